@@ -1,0 +1,1 @@
+//! Scenarios to automata: events in, verdicts out.

@@ -1,0 +1,32 @@
+//! Spans of time in which something could not be seen.
+
+use super::Name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GapId(pub u64);
+
+#[derive(Clone, Debug)]
+pub struct Gap {
+    pub id: GapId,
+    pub scope: Scope,
+    /// A sentence for the user. It may quote the wire.
+    pub reason: String,
+}
+
+/// Which events a gap may hide.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Everything,
+    /// Every event but `send` and `receive`.
+    Calls,
+    /// One publisher's `send` on a topic, and any node's `receive` on it.
+    Publisher {
+        node: Name,
+        topic: Name,
+    },
+    /// One subscriber's `receive` on a topic.
+    Subscriber {
+        node: Name,
+        topic: Name,
+    },
+}

@@ -1,0 +1,69 @@
+//! Patterns over names.
+
+use std::fmt;
+
+use wildmatch::WildMatch;
+
+use super::Name;
+
+/// `*` matches any run of characters, slashes included, and `?` any one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Glob {
+    text: Name,
+    pattern: WildMatch,
+}
+
+impl Eq for Glob {}
+
+impl Glob {
+    /// Adds the leading slash where it is missing, unless a `*` can match it.
+    pub fn new(text: &str) -> Self {
+        let name = Name::new(text);
+        let pattern = if text.starts_with('*') {
+            text
+        } else {
+            name.as_str()
+        };
+        Self {
+            pattern: WildMatch::new(pattern),
+            text: name,
+        }
+    }
+
+    pub fn matches(&self, name: &Name) -> bool {
+        self.pattern.matches(name.as_str())
+    }
+
+    /// The one name that it matches, if it has no wildcard.
+    pub fn literal(&self) -> Option<&Name> {
+        (!self.text.as_str().contains(['*', '?'])).then_some(&self.text)
+    }
+}
+
+impl fmt::Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pattern.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_matches_at_any_depth() {
+        for (glob, name, expected) in [
+            ("*", "/a/b/c", true),
+            ("*/cmd_vel", "/cmd_vel", true),
+            ("talker_*", "/talker_12", true),
+            ("talker_*", "/ns/talker_12", false),
+            ("cmd_vel", "/cmd_vel2", false),
+        ] {
+            assert_eq!(
+                Glob::new(glob).matches(&Name::new(name)),
+                expected,
+                "{glob} on {name}"
+            );
+        }
+    }
+}

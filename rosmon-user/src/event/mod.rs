@@ -1,0 +1,152 @@
+//! The vocabulary that sources speak and the engine hears.
+
+mod demand;
+mod gap;
+mod glob;
+mod name;
+mod time;
+mod value;
+
+pub use demand::{Demand, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField};
+pub use gap::{Gap, GapId, Scope};
+pub use glob::Glob;
+pub use name::{Name, NameMap, NameSet};
+pub use time::{Time, TimeError};
+pub use value::{Message, Value};
+
+/// One input to the engine. Times never decrease along a stream of them.
+#[derive(Clone, Copy)]
+pub enum Observation<'a> {
+    Event(Event<'a>),
+    /// Everything up to this time has been observed.
+    Tick(Time),
+    /// The graph ran before the attach, so earlier messages are unknown. Comes
+    /// first, if at all, and blinds nothing until a verdict hangs on it.
+    JoinedLate(Time),
+    /// From now on, events in the gap's scope may pass unseen.
+    GapOpened(Time, &'a Gap),
+    GapClosed {
+        time: Time,
+        id: GapId,
+        /// The gap hid something that could reach a node, so the run can no
+        /// longer end as `ok` for the properties that it touched.
+        missed: bool,
+    },
+    /// Live only: attached, and the snapshot merged.
+    Ready(Time),
+    /// Live only: the wall clock was stepped. Times go on steadily; from here
+    /// on, Unix time is ahead of them by this many nanoseconds.
+    ClockOffset(i64),
+}
+
+/// Whatever consumes a source: the checker, or the printer of `rosmon events`.
+pub trait Observer {
+    fn observe(&mut self, observation: Observation<'_>);
+}
+
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    pub time: Time,
+    pub kind: EventKind,
+    /// Absent for a message that stands alone in a file.
+    pub node: Option<&'a Name>,
+    /// Absent for `register` and `unregister`.
+    pub topic: Option<&'a Name>,
+    pub origin: Origin,
+    /// Why, for `unregister`.
+    pub reason: Option<Departure>,
+    /// A `send` by the name's earlier owner, whose links are still draining. It
+    /// counts for the topic and its variables, but not for the node.
+    pub superseded: bool,
+    /// The content of a `send`.
+    pub message: Option<&'a dyn Message>,
+}
+
+impl<'a> Event<'a> {
+    pub fn new(time: Time, kind: EventKind, node: &'a Name, topic: Option<&'a Name>) -> Self {
+        Self {
+            time,
+            kind,
+            node: Some(node),
+            topic,
+            origin: Origin::Seen,
+            reason: None,
+            superseded: false,
+            message: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// Seen as it happened.
+    Seen,
+    /// Learned from a snapshot: `"initial": true`.
+    Initial,
+    /// Told before, and told again after a gap because it still holds. It
+    /// restores a property's memory, but is not counted, judged or printed.
+    Recap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum EventKind {
+    Register,
+    Unregister,
+    Publish,
+    Unpublish,
+    Subscribe,
+    Unsubscribe,
+    Send,
+    Receive,
+}
+
+impl EventKind {
+    pub const ALL: [Self; 8] = [
+        Self::Register,
+        Self::Unregister,
+        Self::Publish,
+        Self::Unpublish,
+        Self::Subscribe,
+        Self::Unsubscribe,
+        Self::Send,
+        Self::Receive,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Register => "register",
+            Self::Unregister => "unregister",
+            Self::Publish => "publish",
+            Self::Unpublish => "unpublish",
+            Self::Subscribe => "subscribe",
+            Self::Unsubscribe => "unsubscribe",
+            Self::Send => "send",
+            Self::Receive => "receive",
+        }
+    }
+
+    /// Whether it travels on a link, as opposed to coming from a call.
+    pub fn is_traffic(self) -> bool {
+        matches!(self, Self::Send | Self::Receive)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    Shutdown,
+    /// It exited without unregistering.
+    Crashed,
+    Replaced,
+}
+
+impl Departure {
+    pub const ALL: [Self; 3] = [Self::Shutdown, Self::Crashed, Self::Replaced];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Shutdown => "shutdown",
+            Self::Crashed => "crashed",
+            Self::Replaced => "replaced",
+        }
+    }
+}

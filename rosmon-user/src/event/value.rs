@@ -1,0 +1,27 @@
+//! What a message holds, whatever its encoding.
+
+use super::FieldId;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    Bool(bool),
+    /// Wide enough for both `int64` and `uint64`.
+    Int(i128),
+    Float(f64),
+    /// A `time` or a `duration`, in nanoseconds.
+    Nanos(i64),
+    /// Not always UTF-8.
+    Text(&'a [u8]),
+    /// The field could not be read, and why.
+    Unknown(&'a str),
+}
+
+/// A message whose fields are read in place, on demand.
+pub trait Message {
+    /// One of the fields that the `Demand` lists for this message's topic.
+    fn field(&self, field: FieldId) -> Value<'_>;
+
+    /// Appends the whole message as a JSON object. On an error, which says why
+    /// it can't be shown, `out` is left as it was.
+    fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String>;
+}

@@ -1,0 +1,1 @@
+//! Who is who: calls and frames to events.

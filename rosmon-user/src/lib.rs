@@ -1,0 +1,16 @@
+//! The inside of the `rosmon` binary, exposed for tests, benches and fuzzing.
+//! It offers no stable Rust API. Data flows one way: a module imports only
+//! from those before it in docs/architecture.md.
+#![doc(hidden)]
+#![deny(unsafe_code)]
+
+pub mod cli;
+pub mod engine;
+pub mod event;
+pub mod graph;
+pub mod monitor;
+pub mod net;
+pub mod report;
+pub mod ros;
+pub mod source;
+pub mod spec;

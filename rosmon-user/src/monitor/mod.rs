@@ -1,0 +1,1 @@
+//! The loops that join a source to the engine and a report.

@@ -1,0 +1,1 @@
+//! Verdicts and events, written for people and for programs.

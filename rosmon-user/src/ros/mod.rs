@@ -1,0 +1,1 @@
+//! ROS 1 wire formats: bytes to typed values.
