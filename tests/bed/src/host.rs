@@ -1,0 +1,100 @@
+//! A computer of one's own: private network, host name and /etc/hosts.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::process::{Process, Stream, output_of};
+
+const BOOT: &str = r#"
+    ip link set lo up
+    echo "$1" > /proc/sys/kernel/hostname
+    mount --bind "$2" /etc/hosts
+    echo up
+    exec cat
+"#;
+
+pub struct Host {
+    name: String,
+    /// Keeps the namespaces alive, and names them. Nothing is left to clean up.
+    anchor: Process,
+    home: TempDir,
+}
+
+impl Host {
+    /// A host with only a loopback interface.
+    pub fn boot(name: &str) -> Result<Self> {
+        let home = tempfile::Builder::new().prefix("rosmon-bed-").tempdir()?;
+        let hosts = home.path().join("hosts");
+        // As Debian's installer writes it.
+        let entries = format!("127.0.0.1 localhost\n127.0.1.1 {name}\n::1 ip6-localhost\n");
+        fs::write(&hosts, entries)?;
+        let anchor = Process::start(
+            name,
+            mortal("unshare")
+                .args(["--net", "--uts", "--mount", "sh", "-ec", BOOT, "boot", name])
+                .arg(hosts),
+        )?;
+        anchor
+            .await_text(Stream::Stdout, "up")
+            .context("can't make a private network namespace, which needs root")?;
+        Ok(Self {
+            name: name.to_owned(),
+            anchor,
+            home,
+        })
+    }
+
+    /// A temporary folder, in which this host's programs start.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    /// A program to run on this host, in an environment as bare as sudo leaves it.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = mortal("nsenter");
+        command
+            .args(["--net", "--uts", "--mount"])
+            .arg(format!("--target={}", self.anchor.id()))
+            .arg(format!("--wd={}", self.home().display()))
+            .arg(program)
+            .env("HOME", self.home())
+            .env("TMPDIR", self.home());
+        command
+    }
+
+    pub fn shell(&self, script: &str) -> Result<String> {
+        output_of(self.command("sh").args(["-ec", script]))
+    }
+
+    /// Joins two hosts by a veth pair. Each end is named `to-` and the other host.
+    pub fn cable(&self, address: &str, peer: &Host, peer_address: &str) -> Result<()> {
+        self.shell(&format!(
+            "ip link add to-{} type veth peer name to-{} netns {}",
+            peer.name,
+            self.name,
+            peer.anchor.id()
+        ))?;
+        for (near, address, far) in [(self, address, peer), (peer, peer_address, self)] {
+            near.shell(&format!(
+                "ip address add {address}/24 dev to-{0}; ip link set to-{0} up",
+                far.name
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+/// A program that the kernel kills when the thread that started it ends, however it ends.
+fn mortal(program: &str) -> Command {
+    let mut command = Command::new("setpriv");
+    command
+        .args(["--pdeathsig", "KILL", program])
+        .env_clear()
+        .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    command
+}
