@@ -1,0 +1,127 @@
+//! A message type, and whether a body can be one of its messages.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::error::{DefinitionError, MAX_NAME_BYTES, MAX_TEXT_BYTES, excerpt};
+use super::schema::{self, Element, Struct};
+use super::syntax::{self, Arity};
+use super::walk::{Stop, Walk};
+use crate::event::Value;
+
+const HEADER_MD5: &str = "2176decaecbce78abc3b96ef049fabed";
+
+#[derive(Clone)]
+pub struct Definition {
+    pub(super) root: Arc<Struct>,
+}
+
+/// Whether a type consumes a body exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Exact,
+    Wrong,
+    /// The next length count ends this many bytes into the body.
+    Undecided {
+        needs: usize,
+    },
+}
+
+impl Definition {
+    /// Reads a connection header's `message_definition`: the root type, then a
+    /// section for each type in it.
+    pub fn parse(type_name: &str, text: &str) -> Result<Self, DefinitionError> {
+        if type_name.len() > MAX_NAME_BYTES {
+            return Err(DefinitionError::BadTypeName(excerpt(type_name)));
+        }
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(DefinitionError::TooLong);
+        }
+        let sections = syntax::sections(type_name, text)?;
+        let root = schema::resolve(type_name, |name| {
+            let missing = || DefinitionError::Missing(name.to_owned());
+            sections.get(name).ok_or_else(missing)
+        })?;
+        Ok(Self { root })
+    }
+
+    /// Builds a type from single `.msg` texts. `load` is asked once for each,
+    /// and only for `identifier/identifier`, which is safe in a file name.
+    pub fn assemble(
+        type_name: &str,
+        mut load: impl FnMut(&str) -> Option<String>,
+    ) -> Result<Self, DefinitionError> {
+        let root = schema::resolve(type_name, |name| {
+            if !syntax::is_full_type_name(name) {
+                return Err(DefinitionError::BadTypeName(excerpt(name)));
+            }
+            load(name).ok_or_else(|| DefinitionError::Missing(name.to_owned()))
+        })?;
+        Ok(Self { root })
+    }
+
+    pub fn type_name(&self) -> &str {
+        &self.root.name
+    }
+
+    pub fn md5(&self) -> &str {
+        &self.root.md5
+    }
+
+    /// Whether the first field is a `std_msgs/Header`, in content as well as in
+    /// name: every body then starts with `seq` and `stamp`.
+    pub fn has_header(&self) -> bool {
+        self.root.fields.first().is_some_and(|field| {
+            matches!(&field.element, Element::Struct(inner)
+                if field.arity == Arity::One
+                    && inner.name.ends_with("/Header")
+                    && inner.md5 == HEADER_MD5)
+        })
+    }
+
+    /// One of the root type's own constants.
+    pub fn constant(&self, name: &str) -> Option<Value<'_>> {
+        let mut constants = self.root.constants.iter();
+        Some(constants.rfind(|constant| constant.name == name)?.value())
+    }
+
+    pub fn min_size(&self) -> u64 {
+        self.root.layout.min_size
+    }
+
+    pub fn fixed_size(&self) -> Option<u64> {
+        self.root.layout.is_fixed().then(|| self.min_size())
+    }
+
+    /// Judges a body of `len` bytes, which starts with `known`, by its length
+    /// counts alone.
+    pub fn fit(&self, len: u32, known: &[u8]) -> Fit {
+        let mut unlimited = usize::MAX;
+        self.fit_within(len, known, &mut unlimited)
+            .unwrap_or(Fit::Wrong)
+    }
+
+    /// `fit`, spending one unit of `budget` for each count read. `None` if it
+    /// runs out first.
+    pub fn fit_within(&self, len: u32, known: &[u8], budget: &mut usize) -> Option<Fit> {
+        let layout = &self.root.layout;
+        let Ok(mut walk) = Walk::start(layout, len, known) else {
+            return Some(Fit::Wrong);
+        };
+        walk.budget = *budget;
+        let outcome = walk.pass(layout);
+        *budget = walk.budget;
+        match outcome {
+            Ok(()) if walk.is_tight() => Some(Fit::Exact),
+            Ok(()) | Err(Stop::Overrun) => Some(Fit::Wrong),
+            Err(Stop::Short { needs }) => Some(Fit::Undecided { needs }),
+            Err(Stop::BudgetSpent) => None,
+        }
+    }
+}
+
+impl fmt::Debug for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Definition({}, {})", self.type_name(), self.md5())
+    }
+}

@@ -1,0 +1,16 @@
+//! Message definitions, and the reading of serialised messages by them.
+
+mod definition;
+mod error;
+mod json;
+mod layout;
+mod reader;
+mod route;
+mod scalar;
+mod schema;
+mod syntax;
+mod walk;
+
+pub use definition::{Definition, Fit};
+pub use error::DefinitionError;
+pub use reader::Reader;

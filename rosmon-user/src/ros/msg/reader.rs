@@ -1,0 +1,135 @@
+//! Reads the wanted fields of one type's messages in place.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::definition::Definition;
+use super::json;
+use super::route::Route;
+use super::walk::{Stop, Walk};
+use crate::event::{FieldId, Message, TopicDemand, Value};
+
+pub struct Reader {
+    definition: Arc<Definition>,
+    whole: bool,
+    /// Sorted by id. An error is the cause that the field is unknown.
+    routes: Vec<(FieldId, Result<Route, String>)>,
+}
+
+struct Body<'a> {
+    reader: &'a Reader,
+    len: u32,
+    known: &'a [u8],
+}
+
+impl Reader {
+    /// A path that names no value of this type reads as `Value::Unknown`.
+    pub fn compile(definition: Arc<Definition>, demand: &TopicDemand) -> Self {
+        let fields = demand.fields.iter();
+        let mut routes: Vec<_> = fields
+            .map(|(id, path)| (*id, Route::compile(&definition.root, path)))
+            .collect();
+        routes.sort_by_key(|(id, _)| *id);
+        Self {
+            definition,
+            whole: demand.whole,
+            routes,
+        }
+    }
+
+    pub fn definition(&self) -> &Arc<Definition> {
+        &self.definition
+    }
+
+    /// Why each path that names no value of this type can't be read.
+    pub fn problems(&self) -> impl Iterator<Item = &str> {
+        let routes = self.routes.iter();
+        routes.filter_map(|(_, route)| route.as_ref().err().map(String::as_str))
+    }
+
+    /// How many leading bytes should hold every wanted field, if strings are of
+    /// a usual length. `None` when nothing is gained by cutting messages short.
+    pub fn prefix(&self) -> Option<u32> {
+        if self.whole {
+            return None;
+        }
+        self.readable().try_fold(0, |prefix, route| {
+            let end = u32::try_from(route.allowance).ok()?;
+            route.varying_data_follows.then_some(end.max(prefix))
+        })
+    }
+
+    /// Where the last wanted field ends in the body that starts with `known`;
+    /// if all of it is wanted, where the body ends. The error is the least that
+    /// `known` must hold to tell, and to hold those fields.
+    pub fn extent(&self, known: &[u8]) -> Result<usize, usize> {
+        let needs = |stop| match stop {
+            Stop::Short { needs } => needs,
+            Stop::Overrun | Stop::BudgetSpent => u32::MAX as usize,
+        };
+        let layout = &self.definition.root.layout;
+        let start = || Walk::start(layout, u32::MAX, known).map_err(needs);
+        let mut end = 0;
+        if self.whole {
+            let mut walk = start()?;
+            end = walk.pass(layout).map_or_else(needs, |()| walk.offset());
+        }
+        for route in self.readable() {
+            let mut walk = start()?;
+            end = end.max(route.read(&mut walk).map_or_else(needs, |_| walk.offset()));
+        }
+        if end <= known.len() {
+            Ok(end)
+        } else {
+            Err(end)
+        }
+    }
+
+    /// The body of `len` bytes that starts with `known`.
+    pub fn message<'a>(&'a self, len: u32, known: &'a [u8]) -> impl Message + 'a {
+        Body {
+            reader: self,
+            len,
+            known,
+        }
+    }
+
+    fn readable(&self) -> impl Iterator<Item = &Route> {
+        let routes = self.routes.iter();
+        routes.filter_map(|(_, route)| route.as_ref().ok())
+    }
+}
+
+impl Message for Body<'_> {
+    fn field(&self, field: FieldId) -> Value<'_> {
+        let routes = &self.reader.routes;
+        let Ok(position) = routes.binary_search_by_key(&field, |(id, _)| *id) else {
+            return Value::Unknown("the field was not asked of this topic");
+        };
+        let route = match &routes[position].1 {
+            Ok(route) => route,
+            Err(cause) => return Value::Unknown(cause),
+        };
+        Walk::start(&self.reader.definition.root.layout, self.len, self.known)
+            .and_then(|mut walk| route.read(&mut walk))
+            .unwrap_or_else(|stop| match stop {
+                Stop::Short { .. } => Value::Unknown("the copied prefix was too short"),
+                Stop::Overrun | Stop::BudgetSpent => {
+                    Value::Unknown("the message does not match its definition")
+                }
+            })
+    }
+
+    fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String> {
+        json::write(&self.reader.definition.root, self.len, self.known, out)
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("definition", &self.definition)
+            .finish_non_exhaustive()
+    }
+}
