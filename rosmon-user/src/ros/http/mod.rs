@@ -38,3 +38,6 @@ pub enum HttpError {
     #[error("the connection closed in the middle of an HTTP message")]
     CutOff,
 }
+
+#[cfg(test)]
+mod tests;

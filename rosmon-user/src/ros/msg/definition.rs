@@ -125,3 +125,6 @@ impl fmt::Debug for Definition {
         write!(f, "Definition({}, {})", self.type_name(), self.md5())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,6 +2,8 @@
 
 mod definition;
 mod error;
+#[cfg(test)]
+mod examples;
 mod json;
 mod layout;
 mod reader;

@@ -9,3 +9,6 @@ pub use call::{Call, Reply, Response};
 pub use encode::encode_call;
 pub use parse::{XmlRpcError, parse_call, parse_response};
 pub use value::Value;
+
+#[cfg(test)]
+mod tests;

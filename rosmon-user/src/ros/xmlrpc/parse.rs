@@ -11,9 +11,9 @@ use super::{Call, Response, Value};
 
 /// Arrays and structs in one another. A parameter takes a level for each part
 /// of its name.
-const MAX_DEPTH: usize = 128;
+pub const MAX_DEPTH: usize = 128;
 /// In one document.
-const MAX_VALUES: usize = 1 << 20;
+pub const MAX_VALUES: usize = 1 << 20;
 
 /// No variant quotes the document, because parameters may hold secrets.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

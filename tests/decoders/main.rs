@@ -1,0 +1,7 @@
+//! The decoders against the libraries whose output they read: genmsg, genpy,
+//! Python's XML-RPC and XmlRpc++.
+
+mod calls;
+mod definitions;
+mod messages;
+mod oracle;
