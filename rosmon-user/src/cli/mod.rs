@@ -1,1 +1,48 @@
 //! The command line.
+
+mod checking;
+mod events;
+mod recording;
+mod replay;
+mod scenarios;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::report::diagnose;
+
+const VIOLATED: u8 = 1;
+const COULD_NOT_RUN: u8 = 2;
+
+/// A runtime monitor that watches a running ROS 1 graph from the kernel
+#[derive(Parser)]
+#[command(
+    name = "rosmon",
+    version,
+    after_help = "Exit status: 0 no violation; 1 violations or, with --strict, a blind property; \
+                  2 could not run."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print events as JSON Lines
+    Events(events::Arguments),
+    /// Check scenarios against a recording; needs no root
+    Replay(replay::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Events(arguments) => events::run(arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
+    };
+    result.unwrap_or_else(|error| {
+        diagnose(format_args!("{error:#}"));
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}

@@ -125,6 +125,10 @@ impl EventKind {
         }
     }
 
+    pub fn has_topic(self) -> bool {
+        !matches!(self, Self::Register | Self::Unregister)
+    }
+
     /// Whether it travels on a link, as opposed to coming from a call.
     pub fn is_traffic(self) -> bool {
         matches!(self, Self::Send | Self::Receive)

@@ -1,1 +1,26 @@
 //! The loops that join a source to the engine and a report.
+
+mod checker;
+
+pub use checker::{Checker, Outcome};
+
+use crate::event::{Demand, Observer};
+use crate::report::EventPrinter;
+
+/// What a loop feeds: the checker, or the printer of `rosmon events`.
+pub trait Consumer: Observer {
+    fn demand(&self) -> &Demand;
+
+    /// Nobody reads the results any more, so the loop should stop.
+    fn output_closed(&self) -> bool;
+}
+
+impl Consumer for EventPrinter {
+    fn demand(&self) -> &Demand {
+        self.demand()
+    }
+
+    fn output_closed(&self) -> bool {
+        self.output_closed()
+    }
+}

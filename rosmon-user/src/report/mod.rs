@@ -1,1 +1,38 @@
 //! Verdicts and events, written for people and for programs.
+
+mod events;
+mod json;
+mod output;
+mod terminal;
+mod text;
+
+pub use events::EventPrinter;
+pub use json::Json;
+pub use output::Output;
+pub use terminal::Terminal;
+pub use text::{diagnose, printable};
+
+use std::io::{self, Write};
+
+use crate::engine::{Notice, PropertySummary};
+use crate::event::Time;
+
+/// What a capture cost and lost. All zero for a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CaptureStats {
+    pub packets_lost: u64,
+    pub bytes_copied: u64,
+}
+
+/// One thing that `run` or `replay` has to say.
+#[derive(Clone, Copy)]
+pub enum Record<'a> {
+    Ready(Time),
+    Notice(&'a Notice),
+    Summary(&'a [PropertySummary], CaptureStats),
+}
+
+/// A way of writing records, each as whole lines.
+pub trait Format {
+    fn write(&self, record: Record<'_>, out: &mut dyn Write) -> io::Result<()>;
+}

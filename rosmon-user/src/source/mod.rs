@@ -1,1 +1,3 @@
 //! Where input comes from.
+
+pub mod jsonl;

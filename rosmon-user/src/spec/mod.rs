@@ -1,1 +1,44 @@
 //! Text to a checked scenario, with source spans.
+//!
+//! `lexer` makes tokens, `outline` groups them into the sections' entries,
+//! `parser` reads an entry's expression, `resolve` gives its names a meaning,
+//! and `assemble` joins the results. Each goes on after a mistake.
+
+mod assemble;
+mod error;
+mod handler;
+mod lexer;
+mod outline;
+mod parser;
+mod resolve;
+mod scenario;
+mod sources;
+mod syntax;
+
+pub use error::{Span, SpecError};
+pub use scenario::{
+    Arithmetic, Comparison, Connective, EventPattern, Formula, Handler, PastOperator, Piece,
+    Property, Relation, Rule, Scalar, Scenario, Severity, Term, Variable,
+};
+
+pub const MAX_FILE_BYTES: usize = 1 << 20;
+
+/// Checks a scenario's text. The mistakes come in file order.
+pub fn parse(text: &str) -> Result<Scenario, Vec<SpecError>> {
+    if text.len() > MAX_FILE_BYTES {
+        let message = format!("a scenario is at most {MAX_FILE_BYTES} bytes");
+        return Err(vec![
+            SpecError::new(Span::default(), message).help("split it into several files"),
+        ]);
+    }
+    let mut errors = Vec::new();
+    let tokens = lexer::tokenize(text);
+    let outline = outline::outline(&tokens, &mut errors);
+    let scenario = assemble::assemble(text, &outline, &mut errors);
+    if errors.is_empty() {
+        return Ok(scenario);
+    }
+    errors.sort_by_key(|error| error.span.start);
+    errors.dedup();
+    Err(errors)
+}

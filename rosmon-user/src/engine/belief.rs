@@ -1,0 +1,125 @@
+//! What is known of a condition's truth.
+//!
+//! A comparison with NaN is neither true nor false, and lies between them:
+//! `false and NaN` is false, `true and NaN` is NaN. What could not be seen is a
+//! range over those three, so one `min` and one `max` give the three-valued
+//! logic and the NaN rule together.
+
+use std::ops::Not;
+
+use super::variables::Slot;
+use crate::spec::Connective;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Truth {
+    False,
+    NaN,
+    True,
+}
+
+/// Why something is unknown. Where several meet, the later variant is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    NoValueYet(Slot),
+    BeforeAttach,
+    Gap,
+    /// In the property's comparison with this index.
+    IllTyped(u32),
+    Unreadable(Slot),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Belief {
+    least: Truth,
+    most: Truth,
+    /// Present exactly when `least` and `most` differ.
+    cause: Option<Cause>,
+}
+
+/// What a step means for its property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    Violated { by_nan: bool },
+    Unknown(Cause),
+}
+
+impl Belief {
+    pub const FALSE: Self = Self::exactly(Truth::False);
+    pub const NAN: Self = Self::exactly(Truth::NaN);
+    pub const TRUE: Self = Self::exactly(Truth::True);
+
+    const fn exactly(truth: Truth) -> Self {
+        Self {
+            least: truth,
+            most: truth,
+            cause: None,
+        }
+    }
+
+    fn between(least: Truth, most: Truth, cause: Option<Cause>) -> Self {
+        let cause = cause.filter(|_| least != most);
+        Self { least, most, cause }
+    }
+
+    pub fn unknown(cause: Cause) -> Self {
+        Self::between(Truth::False, Truth::True, Some(cause))
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        let (least, most) = (self.least.min(other.least), self.most.min(other.most));
+        Self::between(least, most, self.cause.max(other.cause))
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        !(!self).and(!other)
+    }
+
+    pub fn connect(self, connective: Connective, other: Self) -> Self {
+        match connective {
+            Connective::And => self.and(other),
+            Connective::Or => self.or(other),
+            Connective::Implies => (!self).or(other),
+            Connective::Iff => self.and(other).or((!self).and(!other)),
+            Connective::Xor => self.connect(Connective::Iff, !other),
+        }
+    }
+
+    /// Either this or `other`; `cause` is why it is not known which.
+    pub fn either(self, other: Self, cause: Cause) -> Self {
+        let (least, most) = (self.least.min(other.least), self.most.max(other.most));
+        if (least, most) == (self.least, self.most) {
+            return self;
+        }
+        Self::between(least, most, self.cause.max(other.cause).max(Some(cause)))
+    }
+
+    pub fn verdict(self) -> Verdict {
+        match (self.most, self.cause) {
+            (Truth::True, None) => Verdict::Holds,
+            (Truth::True, Some(cause)) => Verdict::Unknown(cause),
+            (most, _) => Verdict::Violated {
+                by_nan: most == Truth::NaN,
+            },
+        }
+    }
+}
+
+impl From<bool> for Belief {
+    fn from(truth: bool) -> Self {
+        if truth { Self::TRUE } else { Self::FALSE }
+    }
+}
+
+impl Not for Belief {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        let opposite = |truth| match truth {
+            Truth::False => Truth::True,
+            Truth::NaN => Truth::NaN,
+            Truth::True => Truth::False,
+        };
+        Self::between(opposite(self.most), opposite(self.least), self.cause)
+    }
+}

@@ -1,0 +1,98 @@
+//! What the engine has to tell.
+
+use crate::event::{Name, Time};
+use crate::spec::{Scalar, Severity};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notice {
+    pub time: Time,
+    pub news: News,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum News {
+    /// The first violation of an episode.
+    Violation(Alert),
+    Recovered {
+        property: String,
+        violations: u64,
+    },
+    Blind {
+        properties: Vec<String>,
+        reason: String,
+    },
+    Sighted {
+        properties: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alert {
+    pub property: String,
+    pub severity: Severity,
+    pub message: String,
+    pub node: Option<Name>,
+    pub topic: Option<Name>,
+    /// The variables that the property reads; `None` where unknown.
+    pub values: Vec<(String, Option<Scalar>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ok,
+    Violated,
+    Blind,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Violated => "violated",
+            Self::Blind => "blind",
+        }
+    }
+}
+
+/// A property's account of the whole run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PropertySummary {
+    pub name: String,
+    pub severity: Severity,
+    pub status: Status,
+    pub steps: u64,
+    pub violations: u64,
+    pub episodes: u64,
+    pub blind_spells: u64,
+    /// Why it is blind, or else why it last was.
+    pub blind_reason: Option<String>,
+}
+
+/// Notices that wait to be reported.
+#[derive(Default)]
+pub struct Notices(pub Vec<Notice>);
+
+impl Notices {
+    /// Properties that go blind for one reason, or see again together, share a notice.
+    pub fn push(&mut self, time: Time, mut news: News) {
+        let recent = self.0.iter_mut().rev();
+        for earlier in recent.take_while(|earlier| earlier.time == time) {
+            match (&mut earlier.news, &mut news) {
+                (
+                    News::Blind { properties, reason },
+                    News::Blind {
+                        properties: more,
+                        reason: same,
+                    },
+                ) if reason == same => return properties.append(more),
+                (News::Sighted { properties }, News::Sighted { properties: more }) => {
+                    return properties.append(more);
+                }
+                (News::Blind { .. }, News::Sighted { .. })
+                | (News::Sighted { .. }, News::Blind { .. }) => break,
+                _ => {}
+            }
+        }
+        self.0.push(Notice { time, news });
+    }
+}

@@ -1,0 +1,176 @@
+//! Which events step a property, and which of those a gap may hide.
+
+use std::sync::Arc;
+
+use super::belief::{Belief, Cause};
+use crate::event::{Event, EventKind, Glob, Name, Scope, TopicSet};
+use crate::spec::EventPattern;
+
+/// One class of events that step the property.
+#[derive(PartialEq)]
+struct Trigger {
+    kind: EventKind,
+    node: Option<Glob>,
+    topics: Option<TopicSet>,
+}
+
+pub struct Triggers {
+    patterns: Vec<Arc<EventPattern>>,
+    triggers: Vec<Trigger>,
+}
+
+impl Triggers {
+    /// `read` holds the topic of each variable that the property reads.
+    pub fn new<'a>(patterns: Vec<Arc<EventPattern>>, read: impl Iterator<Item = &'a Glob>) -> Self {
+        let mut triggers = Vec::new();
+        for topic in read {
+            let messages = Trigger {
+                kind: EventKind::Send,
+                node: None,
+                topics: Some(TopicSet {
+                    matching: topic.clone(),
+                    except: Vec::new(),
+                }),
+            };
+            if !triggers.contains(&messages) {
+                triggers.push(messages);
+            }
+        }
+        for pattern in &patterns {
+            let topics = pattern.topics.iter().cloned().map(Some);
+            let topicless = pattern.topics.is_empty().then_some(None);
+            triggers.extend(topics.chain(topicless).map(|topics| Trigger {
+                kind: pattern.kind,
+                node: pattern.node.clone(),
+                topics,
+            }));
+        }
+        Self { patterns, triggers }
+    }
+
+    /// The topics whose `send` or `receive` it names.
+    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
+        let traffic = self.patterns.iter().filter(|it| it.kind.is_traffic());
+        traffic.flat_map(|pattern| &pattern.topics)
+    }
+
+    pub fn are_all_messages_on(&self, topic: &Glob) -> bool {
+        self.triggers.iter().all(|trigger| {
+            let on_topic = |set: &TopicSet| match set.matching.literal() {
+                Some(name) => topic.matches(name),
+                None => set.matching == *topic,
+            };
+            trigger.kind == EventKind::Send && trigger.topics.as_ref().is_some_and(on_topic)
+        })
+    }
+
+    /// The truth of each named event, if `event` steps the property.
+    pub fn step_for(&self, event: &Event<'_>) -> Option<Vec<Belief>> {
+        let node = event.node.filter(|_| !event.superseded);
+        let by = |glob: &Option<Glob>| {
+            glob.as_ref()
+                .is_none_or(|glob| node.is_some_and(|node| glob.matches(node)))
+        };
+        let on = |sets: &[TopicSet]| {
+            sets.is_empty() || event.topic.is_some_and(|topic| any_contains(sets, topic))
+        };
+        let is_trigger =
+            |it: &Trigger| it.kind == event.kind && by(&it.node) && on(it.topics.as_slice());
+        let occurs =
+            |it: &Arc<EventPattern>| it.kind == event.kind && by(&it.node) && on(&it.topics);
+        let truths = || self.patterns.iter().map(|it| occurs(it).into()).collect();
+        self.triggers.iter().any(is_trigger).then(truths)
+    }
+
+    /// The steps that may pass unseen in `scope`. None, if it leaves the
+    /// property untouched.
+    pub fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
+        let unseen = self.triggers.iter().filter_map(|it| it.within(scope));
+        self.steps(unseen, Cause::Gap)
+    }
+
+    /// The steps that traffic may have caused before the attach.
+    pub fn steps_before_attach(&self) -> Vec<Vec<Belief>> {
+        let traffic = self.triggers.iter().filter(|it| it.kind.is_traffic());
+        let unseen = traffic.filter_map(|it| it.within(&Scope::Everything));
+        self.steps(unseen, Cause::BeforeAttach)
+    }
+
+    fn steps<'a>(&self, unseen: impl Iterator<Item = Unseen<'a>>, why: Cause) -> Vec<Vec<Belief>> {
+        let truths = |unseen: Unseen<'_>| {
+            let patterns = self.patterns.iter();
+            patterns.map(|it| unseen.is(it, why)).collect()
+        };
+        unseen.map(truths).collect()
+    }
+}
+
+fn any_contains(sets: &[TopicSet], topic: &Name) -> bool {
+    sets.iter().any(|set| set.contains(topic))
+}
+
+/// An event of a trigger's class, with its node and topic where they are certain.
+struct Unseen<'a> {
+    trigger: &'a Trigger,
+    node: Option<&'a Name>,
+    topic: Option<&'a Name>,
+}
+
+impl Trigger {
+    fn within<'a>(&'a self, scope: &'a Scope) -> Option<Unseen<'a>> {
+        let (node, topic) = match (scope, self.kind) {
+            (Scope::Everything, _) => (None, None),
+            (Scope::Calls, kind) if !kind.is_traffic() => (None, None),
+            (Scope::Publisher { topic, .. }, EventKind::Receive) => (None, Some(topic)),
+            (Scope::Publisher { node, topic }, EventKind::Send)
+            | (Scope::Subscriber { node, topic }, EventKind::Receive) => (Some(node), Some(topic)),
+            _ => return None,
+        };
+        let (glob, set) = (self.node.as_ref(), self.topics.as_ref());
+        let by_node = glob.zip(node).is_none_or(|(glob, it)| glob.matches(it));
+        let on_topic = set.zip(topic).is_none_or(|(set, it)| set.contains(it));
+        (by_node && on_topic).then(|| Unseen {
+            trigger: self,
+            node: node.or(glob.and_then(Glob::literal)),
+            topic: topic.or(set.and_then(|set| set.matching.literal())),
+        })
+    }
+}
+
+impl Unseen<'_> {
+    fn is(&self, pattern: &EventPattern, why: Cause) -> Belief {
+        let belief = |truth: Option<bool>| truth.map_or(Belief::unknown(why), Belief::from);
+        Belief::from(pattern.kind == self.trigger.kind)
+            .and(belief(self.is_by(pattern.node.as_ref())))
+            .and(belief(self.is_on(&pattern.topics)))
+    }
+
+    /// `None` is "perhaps".
+    fn is_by(&self, wanted: Option<&Glob>) -> Option<bool> {
+        let Some(wanted) = wanted else {
+            return Some(true);
+        };
+        // A send that counts for its topic may be superseded, and so no node's.
+        let may_be_nobodys = self.trigger.kind == EventKind::Send && self.trigger.node.is_none();
+        match (self.node, &self.trigger.node) {
+            (Some(node), _) if !wanted.matches(node) => Some(false),
+            (Some(_), _) => (!may_be_nobodys).then_some(true),
+            (None, Some(glob)) if glob == wanted => Some(true),
+            (None, Some(glob)) => (!glob.matches(wanted.literal()?)).then_some(false),
+            (None, None) => None,
+        }
+    }
+
+    /// `None` is "perhaps".
+    fn is_on(&self, wanted: &[TopicSet]) -> Option<bool> {
+        match (self.topic, &self.trigger.topics) {
+            (_, None) => Some(true),
+            (Some(topic), _) => Some(any_contains(wanted, topic)),
+            (None, Some(set)) if wanted.contains(set) => Some(true),
+            (None, Some(set)) => {
+                let apart = |it: &TopicSet| it.matching.literal().is_some_and(|t| !set.contains(t));
+                wanted.iter().all(apart).then_some(false)
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The latest value of every field that some property reads.
+
+use std::sync::Arc;
+
+use super::belief::Cause;
+use crate::event::{FieldId, Message, Name, Scope, Value, WantedField};
+use crate::spec::{Scalar, Variable};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot(u32);
+
+struct Held {
+    variable: Arc<Variable>,
+    field: FieldId,
+    /// Stale while `missing` is set; kept so that a string's buffer is reused.
+    value: Scalar,
+    missing: Option<Cause>,
+    /// Why it was last unreadable.
+    failure: String,
+    /// How many open gaps may hide its messages.
+    gaps: usize,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    held: Vec<Held>,
+    fields: Vec<WantedField>,
+}
+
+impl Variables {
+    pub fn slot_for(&mut self, variable: &Arc<Variable>) -> Slot {
+        if let Some(slot) = self
+            .slots()
+            .find(|&slot| self.variable(slot) == &**variable)
+        {
+            return slot;
+        }
+        let slot = Slot(self.held.len() as u32);
+        let field = self.field_for(variable);
+        self.held.push(Held {
+            variable: Arc::clone(variable),
+            field,
+            value: variable.default.clone().unwrap_or(Scalar::Bool(false)),
+            missing: variable
+                .default
+                .is_none()
+                .then_some(Cause::NoValueYet(slot)),
+            failure: String::new(),
+            gaps: 0,
+        });
+        slot
+    }
+
+    fn field_for(&mut self, variable: &Variable) -> FieldId {
+        let same = |it: &WantedField| it.topic == variable.topic && it.path == variable.path;
+        FieldId(self.fields.iter().position(same).unwrap_or_else(|| {
+            self.fields.push(WantedField {
+                topic: variable.topic.clone(),
+                path: variable.path.clone(),
+                read_between_messages: false,
+            });
+            self.fields.len() - 1
+        }))
+    }
+
+    fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.held.len() as u32).map(Slot)
+    }
+
+    fn held(&self, slot: Slot) -> &Held {
+        &self.held[slot.0 as usize]
+    }
+
+    pub fn variable(&self, slot: Slot) -> &Variable {
+        &self.held(slot).variable
+    }
+
+    pub fn failure(&self, slot: Slot) -> &str {
+        &self.held(slot).failure
+    }
+
+    pub fn fields(&self) -> &[WantedField] {
+        &self.fields
+    }
+
+    pub fn note_read_between_messages(&mut self, slot: Slot) {
+        let FieldId(field) = self.held(slot).field;
+        self.fields[field].read_between_messages = true;
+    }
+
+    pub fn on_topic(&self, topic: &Name) -> Vec<Slot> {
+        let slots = self.slots();
+        slots
+            .filter(|&slot| self.variable(slot).topic.matches(topic))
+            .collect()
+    }
+
+    pub fn get(&self, slot: Slot) -> Result<&Scalar, Cause> {
+        let held = self.held(slot);
+        held.missing.map_or(Ok(&held.value), Err)
+    }
+
+    pub fn update(&mut self, slot: Slot, message: Option<&dyn Message>) {
+        let held = &mut self.held[slot.0 as usize];
+        let value = match message {
+            Some(message) => message.field(held.field),
+            None => Value::Unknown("a send came without its message"),
+        };
+        held.missing = None;
+        if let (Value::Text(text), Scalar::Text(buffer)) = (value, &mut held.value) {
+            return text.clone_into(buffer);
+        }
+        match Scalar::from_value(value) {
+            Ok(value) => held.value = value,
+            Err(why) => {
+                why.clone_into(&mut held.failure);
+                held.missing = Some(Cause::Unreadable(slot));
+            }
+        }
+    }
+
+    /// A value seen during a gap holds for its own step only, since a hidden
+    /// message may follow at once.
+    pub fn forget_if_hidden(&mut self, slot: Slot) {
+        let held = &mut self.held[slot.0 as usize];
+        if held.gaps > 0 {
+            held.missing = Some(Cause::Gap);
+        }
+    }
+
+    /// Returns the slots to `reveal` when the gap closes.
+    pub fn hide(&mut self, scope: &Scope) -> Vec<Slot> {
+        let hidden = match scope {
+            Scope::Everything => self.slots().collect(),
+            Scope::Publisher { topic, .. } => self.on_topic(topic),
+            Scope::Calls | Scope::Subscriber { .. } => Vec::new(),
+        };
+        for &slot in &hidden {
+            self.held[slot.0 as usize].gaps += 1;
+            self.forget_if_hidden(slot);
+        }
+        hidden
+    }
+
+    /// They stay unknown until their next message.
+    pub fn reveal(&mut self, hidden: &[Slot]) {
+        for slot in hidden {
+            self.held[slot.0 as usize].gaps -= 1;
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The records of `--json`.
+
+use std::io::{self, Write};
+
+use serde::ser::Error;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::{Format, Record};
+use crate::engine::{News, Notice, PropertySummary, Status};
+use crate::event::{Name, Time};
+use crate::spec::Scalar;
+
+pub struct Json;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Line<'a> {
+    Ready,
+    Violation {
+        property: &'a str,
+        time: Seconds,
+        severity: &'a str,
+        message: &'a str,
+        node: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        topic: Option<&'a str>,
+        values: Values<'a>,
+    },
+    Recovered {
+        property: &'a str,
+        time: Seconds,
+        violations: u64,
+    },
+    Blind {
+        properties: &'a [String],
+        reason: &'a str,
+        time: Seconds,
+    },
+    Sighted {
+        properties: &'a [String],
+        time: Seconds,
+    },
+    Summary {
+        packets_lost: u64,
+        bytes_copied: u64,
+        properties: Vec<Entry<'a>>,
+    },
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    name: &'a str,
+    status: &'a str,
+    steps: u64,
+    violations: u64,
+    episodes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
+/// Written digit for digit: a float would lose the nanoseconds.
+struct Seconds(Time);
+
+impl Serialize for Seconds {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let digits = RawValue::from_string(self.0.to_string()).map_err(S::Error::custom)?;
+        digits.serialize(serializer)
+    }
+}
+
+struct Values<'a>(&'a [(String, Option<Scalar>)]);
+
+impl Serialize for Values<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let values = self.0.iter();
+        serializer.collect_map(values.map(|(name, value)| (name, value.as_ref().map(Shown))))
+    }
+}
+
+struct Shown<'a>(&'a Scalar);
+
+impl Serialize for Shown<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self.0 {
+            Scalar::Bool(flag) => serializer.serialize_bool(flag),
+            Scalar::Int(whole) => serializer.serialize_i128(whole),
+            Scalar::Float(float) if float.is_finite() => serializer.serialize_f64(float),
+            Scalar::Nanos(nanos) => Seconds(Time::from_nanos(nanos)).serialize(serializer),
+            Scalar::Float(_) | Scalar::Text(_) => serializer.collect_str(self.0),
+        }
+    }
+}
+
+fn notice_line(notice: &Notice) -> Line<'_> {
+    let time = Seconds(notice.time);
+    match &notice.news {
+        News::Violation(alert) => Line::Violation {
+            property: &alert.property,
+            time,
+            severity: alert.severity.as_str(),
+            message: &alert.message,
+            node: alert.node.as_ref().map(Name::as_str),
+            topic: alert.topic.as_ref().map(Name::as_str),
+            values: Values(&alert.values),
+        },
+        News::Recovered {
+            property,
+            violations,
+        } => Line::Recovered {
+            property,
+            time,
+            violations: *violations,
+        },
+        News::Blind { properties, reason } => Line::Blind {
+            properties,
+            reason,
+            time,
+        },
+        News::Sighted { properties } => Line::Sighted { properties, time },
+    }
+}
+
+fn entry(summary: &PropertySummary) -> Entry<'_> {
+    let is_blind = summary.status == Status::Blind;
+    Entry {
+        name: &summary.name,
+        status: summary.status.as_str(),
+        steps: summary.steps,
+        violations: summary.violations,
+        episodes: summary.episodes,
+        reason: summary.blind_reason.as_deref().filter(|_| is_blind),
+    }
+}
+
+impl Format for Json {
+    fn write(&self, record: Record<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let line = match record {
+            Record::Ready(_) => Line::Ready,
+            Record::Notice(notice) => notice_line(notice),
+            Record::Summary(properties, stats) => Line::Summary {
+                packets_lost: stats.packets_lost,
+                bytes_copied: stats.bytes_copied,
+                properties: properties.iter().map(entry).collect(),
+            },
+        };
+        serde_json::to_writer(&mut *out, &line)?;
+        writeln!(out)
+    }
+}

@@ -1,0 +1,131 @@
+//! Records for a person: a line for each, then a summary table.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
+
+use super::{CaptureStats, Format, Record, printable};
+use crate::engine::{Alert, News, PropertySummary, Status};
+use crate::event::Time;
+use crate::spec::Scalar;
+
+/// September 2001. Earlier times count from a recording's or a simulation's start.
+const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
+
+pub struct Terminal {
+    zone: TimeZone,
+}
+
+impl Terminal {
+    pub fn in_local_time() -> Self {
+        Self {
+            zone: TimeZone::system(),
+        }
+    }
+
+    fn clock(&self, time: Time) -> String {
+        match Timestamp::from_nanosecond(time.as_nanos().into()) {
+            Ok(instant) if time >= EARLIEST_UNIX_TIME => {
+                let local = self.zone.to_datetime(instant);
+                local.strftime("%H:%M:%S%.3f").to_string()
+            }
+            _ => format!("{time} s"),
+        }
+    }
+}
+
+impl Format for Terminal {
+    fn write(&self, record: Record<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let (time, (label, text)) = match record {
+            Record::Ready(time) => (time, ("ready", "monitoring".to_owned())),
+            Record::Notice(notice) => (notice.time, describe(&notice.news)),
+            Record::Summary(properties, stats) => return write_summary(properties, stats, out),
+        };
+        let (clock, text) = (self.clock(time), printable(&text));
+        writeln!(out, "{clock:>12}  {label:<9}  {text}")
+    }
+}
+
+fn describe(news: &News) -> (&'static str, String) {
+    match news {
+        News::Violation(alert) => ("VIOLATION", describe_alert(alert)),
+        News::Recovered {
+            property,
+            violations,
+        } => {
+            let violations = counted(*violations, "violation");
+            ("recovered", format!("{property}  after {violations}"))
+        }
+        News::Blind { properties, reason } => {
+            ("BLIND", format!("{}  {reason}", properties.join(", ")))
+        }
+        News::Sighted { properties } => ("sighted", properties.join(", ")),
+    }
+}
+
+fn describe_alert(alert: &Alert) -> String {
+    let mut parts = vec![format!("{} ({})", alert.property, alert.severity.as_str())];
+    parts.extend(alert.node.iter().map(ToString::to_string));
+    parts.extend(alert.values.iter().map(|(name, value)| match value {
+        Some(text @ Scalar::Text(_)) => format!("{name}=\"{text}\""),
+        Some(value) => format!("{name}={value}"),
+        None => format!("{name}=unknown"),
+    }));
+    parts.push(alert.message.replace('\n', " | "));
+    parts.join("  ")
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn remark(property: &PropertySummary) -> String {
+    let mut remarks = Vec::new();
+    if property.steps == 0 {
+        remarks.push("never took a step: nothing that it mentions was seen".to_owned());
+    }
+    remarks.extend(property.blind_reason.iter().map(|reason| {
+        if property.status == Status::Blind {
+            reason.clone()
+        } else {
+            let spells = counted(property.blind_spells, "blind spell");
+            format!("{spells}: {reason}")
+        }
+    }));
+    remarks.join("; ")
+}
+
+fn write_summary(
+    properties: &[PropertySummary],
+    stats: CaptureStats,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let headings = ["property", "status", "steps", "violations", "episodes", ""];
+    let mut rows = vec![headings.map(str::to_owned)];
+    rows.extend(properties.iter().map(|property| {
+        [
+            printable(&property.name).into_owned(),
+            property.status.as_str().to_owned(),
+            property.steps.to_string(),
+            property.violations.to_string(),
+            property.episodes.to_string(),
+            printable(&remark(property)).into_owned(),
+        ]
+    }));
+    let widest = rows.iter().map(|[name, ..]| name.width()).max();
+    writeln!(out)?;
+    for [name, status, steps, violations, episodes, remark] in &rows {
+        let padding = " ".repeat(widest.unwrap_or_default() - name.width());
+        let counts = format!("{steps:>10}  {violations:>10}  {episodes:>8}");
+        let row = format!("{name}{padding}  {status:<8}  {counts}  {remark}");
+        writeln!(out, "{}", row.trim_end())?;
+    }
+    if stats != CaptureStats::default() {
+        let lost = counted(stats.packets_lost, "packet");
+        let copied = counted(stats.bytes_copied, "byte");
+        writeln!(out, "\n{lost} lost, {copied} copied from the kernel")?;
+    }
+    Ok(())
+}

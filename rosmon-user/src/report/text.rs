@@ -1,0 +1,30 @@
+//! Text from the wire or from a file, kept from acting on a terminal.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Escapes control characters, line breaks included, and those that reorder text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if acts(character) {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// Writes `rosmon: MESSAGE` on stderr, as one printable line.
+pub fn diagnose(message: impl Display) {
+    let line = format!("rosmon: {}\n", printable(&message.to_string()));
+    // With stderr gone there is nowhere left to complain.
+    let _ = io::stderr().write_all(line.as_bytes());
+}

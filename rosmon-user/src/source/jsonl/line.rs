@@ -1,0 +1,229 @@
+//! One line's text to what it says. Messages stay text until a field is wanted.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::event::{Departure, EventKind, Origin, Time, TimeError};
+
+/// The topic of a line that has neither `node_event` nor `message`.
+const TRACE_TOPIC: &str = "/trace";
+
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error("the line is longer than {0} MiB")]
+    TooLong(usize),
+    #[error("the line is not UTF-8 text; the input must be JSON Lines, saved as UTF-8")]
+    NotUtf8,
+    #[error("{problem} at column {column}; each line must be one whole JSON object")]
+    NotAnObject { problem: String, column: usize },
+    #[error("`time` can't be read: {0}")]
+    Time(#[from] TimeError),
+    #[error("`node_event` can't be read: {0}")]
+    NodeEvent(String),
+    #[error("`{0}` is not a type of event; the types are {types}", types = EventKind::ALL.map(EventKind::as_str).join(", "))]
+    UnknownKind(String),
+    #[error("a `{}` event needs a `topic`", .0.as_str())]
+    NoTopic(EventKind),
+    #[error("`message` holds an object for each topic, as in {{\"/estop\":{{\"data\":true}}}}")]
+    Message,
+}
+
+pub struct Line<'a> {
+    pub time: Option<Time>,
+    pub node_event: Option<NodeEvent<'a>>,
+    /// Topics, each with a message that no node is named for.
+    pub lone_messages: Vec<(Cow<'a, str>, &'a str)>,
+}
+
+pub struct NodeEvent<'a> {
+    pub node: Cow<'a, str>,
+    pub kind: EventKind,
+    pub topic: Option<Cow<'a, str>>,
+    pub origin: Origin,
+    pub reason: Option<Departure>,
+    pub superseded: bool,
+    pub message: Option<&'a str>,
+}
+
+/// A string that is copied only if it has escapes.
+#[derive(Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+/// An object's members in order, their values still text.
+pub struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
+
+impl<'a> Members<'a> {
+    /// Of a repeated key, the last counts.
+    pub fn get(&self, key: &str) -> Option<&'a str> {
+        let member = self.0.iter().rfind(|(name, _)| name == key);
+        member.map(|(_, value)| *value)
+    }
+
+    /// A `time` or a `duration`, in nanoseconds.
+    pub fn as_nanos(&self) -> Option<i64> {
+        let part = |key| self.get(key)?.parse::<i64>().ok();
+        let whole = part("secs")?.checked_mul(1_000_000_000)?;
+        whole.checked_add(part("nsecs")?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((Text(key), value)) = map.next_entry::<_, &RawValue>()? {
+            self.0.push((key, value.get()));
+        }
+        Ok(self)
+    }
+}
+
+impl<'a> Line<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, LineError> {
+        let members: Members<'a> =
+            serde_json::from_str(text).map_err(|error| LineError::NotAnObject {
+                problem: without_position(&error),
+                column: error.column(),
+            })?;
+        let given = |key| members.get(key).filter(|value| *value != "null");
+        let mut lone_messages = match given("message") {
+            Some(json) => messages(json)?,
+            None if members
+                .get("node_event")
+                .or(members.get("message"))
+                .is_none() =>
+            {
+                vec![(Cow::Borrowed(TRACE_TOPIC), text)]
+            }
+            None => Vec::new(),
+        };
+        let node_event = given("node_event").map(|json| node_event(json, &mut lone_messages));
+        Ok(Self {
+            time: given("time").map(time).transpose()?,
+            node_event: node_event.transpose()?,
+            lone_messages,
+        })
+    }
+}
+
+/// serde_json counts lines and columns within the text that it was given.
+fn without_position(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let problem = message.rsplit_once(" at line ").map(|(problem, _)| problem);
+    problem.unwrap_or(&message).to_owned()
+}
+
+fn time(json: &str) -> Result<Time, TimeError> {
+    if !json.starts_with('{') {
+        return json.trim_matches('"').parse();
+    }
+    let stamp = serde_json::from_str::<Members<'_>>(json).ok();
+    let nanos = stamp.and_then(|stamp| stamp.as_nanos());
+    nanos.map(Time::from_nanos).ok_or(TimeError::NotANumber)
+}
+
+fn messages(json: &str) -> Result<Vec<(Cow<'_, str>, &str)>, LineError> {
+    match serde_json::from_str(json) {
+        Ok(Members(messages)) if messages.iter().all(|(_, it)| it.starts_with('{')) => Ok(messages),
+        _ => Err(LineError::Message),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `node` and `type`")]
+struct WrittenEvent<'a> {
+    #[serde(borrow)]
+    node: Text<'a>,
+    #[serde(borrow, rename = "type")]
+    kind: Text<'a>,
+    #[serde(borrow)]
+    topic: Option<Text<'a>>,
+    #[serde(borrow)]
+    reason: Option<Text<'a>>,
+    initial: Option<bool>,
+    superseded: Option<bool>,
+}
+
+/// Takes the event's own message out of `messages`.
+fn node_event<'a>(
+    json: &'a str,
+    messages: &mut Vec<(Cow<'a, str>, &'a str)>,
+) -> Result<NodeEvent<'a>, LineError> {
+    let written: WrittenEvent<'a> = serde_json::from_str(json)
+        .map_err(|error| LineError::NodeEvent(without_position(&error)))?;
+    let Text(spelling) = written.kind;
+    let kind = EventKind::ALL
+        .into_iter()
+        .find(|kind| kind.as_str().eq_ignore_ascii_case(&spelling))
+        .ok_or_else(|| LineError::UnknownKind(spelling.into_owned()))?;
+    let topic = match (written.topic, messages.as_slice()) {
+        _ if !kind.has_topic() => None,
+        (Some(Text(topic)), _) => Some(topic),
+        (None, [(only, _)]) if kind.is_traffic() => Some(only.clone()),
+        (None, _) => return Err(LineError::NoTopic(kind)),
+    };
+    // A `receive` may quote its message too; that is not a second send.
+    let own = topic
+        .as_ref()
+        .filter(|_| kind.is_traffic())
+        .and_then(|topic| {
+            let mut topics = messages.iter().map(|(it, _)| it.trim_start_matches('/'));
+            let position = topics.position(|it| it == topic.trim_start_matches('/'))?;
+            Some(messages.remove(position).1)
+        });
+    let reason = written.reason.and_then(|Text(reason)| {
+        let mut departures = Departure::ALL.into_iter();
+        departures.find(|departure| departure.as_str() == reason)
+    });
+    Ok(NodeEvent {
+        node: written.node.0,
+        kind,
+        topic,
+        origin: match written.initial {
+            Some(true) => Origin::Initial,
+            _ => Origin::Seen,
+        },
+        reason,
+        superseded: kind == EventKind::Send && written.superseded == Some(true),
+        message: own.filter(|_| kind == EventKind::Send),
+    })
+}
+
+/// Python's `json` writes `NaN` and `Infinity` bare, which JSON does not allow.
+pub fn quote_non_finite(text: &str) -> Cow<'_, str> {
+    let (mut quoted, mut copied) = (String::new(), 0);
+    let (mut in_string, mut escaped) = (false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        if in_string {
+            in_string = escaped || byte != b'"';
+            escaped = !escaped && byte == b'\\';
+        } else if byte == b'"' {
+            in_string = true;
+        } else if at >= copied
+            && let Some(word) = ["NaN", "Infinity", "-Infinity"]
+                .into_iter()
+                .find(|word| text.as_bytes()[at..].starts_with(word.as_bytes()))
+        {
+            quoted.extend([&text[copied..at], "\"", word, "\""]);
+            copied = at + word.len();
+        }
+    }
+    if quoted.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(quoted + &text[copied..])
+}

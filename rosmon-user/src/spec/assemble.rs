@@ -1,0 +1,210 @@
+//! The sections' entries to a scenario.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::lexer::{Token, span_of};
+use super::outline::{Entry, LOGICS, Outline};
+use super::resolve::{Meaning, Resolver};
+use super::sources::Sources;
+use super::syntax::{Prefix, Shape};
+use super::{
+    Arithmetic, Handler, Property, Rule, Scalar, Scenario, Severity, Span, SpecError, Term, handler,
+};
+
+const MAX_PROPERTIES: usize = 1000;
+
+/// The scenario is complete only if `errors` stays empty.
+pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) -> Scenario {
+    let sources = Sources::read(&outline.sources, errors);
+    let definitions = outline.variables.iter().chain(&outline.events);
+    let labels = definitions.map(|entry| entry.label.as_str()).collect();
+    let mut resolver = Resolver::new(text, sources, labels, errors);
+    for entry in &outline.variables {
+        define(entry, &mut resolver, variable);
+    }
+    for entry in &outline.events {
+        define(entry, &mut resolver, |entry, resolver| {
+            let expr = resolver.parse(entry.body, entry.span)?;
+            resolver.condition(&expr).map(Meaning::Condition)
+        });
+    }
+    let mut shared = Handler::default();
+    for entry in &outline.violations {
+        read_handler(entry, &mut shared, &mut resolver);
+    }
+    let properties = properties(text, &outline.properties, &shared, &mut resolver);
+    if properties.is_empty() && errors.is_empty() {
+        errors.push(
+            SpecError::new(Span::default(), "this scenario has no property")
+                .help("add one, as in `Property:` and then `ltl: [] !too_fast`"),
+        );
+    }
+    Scenario { properties }
+}
+
+fn define(
+    entry: &Entry<'_>,
+    resolver: &mut Resolver<'_>,
+    read: impl FnOnce(&Entry<'_>, &mut Resolver<'_>) -> Option<Meaning>,
+) {
+    if entry.prefix.is_some() || entry.is_labelled("ltl") {
+        let error = SpecError::new(entry.span, "this belongs under `Property:`");
+        resolver.errors.push(error.help("add that heading above"));
+    } else {
+        let meaning = read(entry, resolver);
+        resolver.define(&entry.label, entry.span, meaning);
+    }
+}
+
+fn variable(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Meaning> {
+    let mut pairs = entry.body.windows(2);
+    let keyword = pairs.position(|pair| !pair[0].is(".") && pair[1].is_keyword("default"));
+    let (body, default) = entry
+        .body
+        .split_at(keyword.map_or(entry.body.len(), |before| before + 1));
+    let default = default
+        .split_first()
+        .and_then(|(keyword, value)| default_value(keyword, value, resolver));
+    let expr = resolver.parse(body, entry.span)?;
+    match &expr.shape {
+        // Here a path is a field even if it ends in `send` or `register`.
+        Shape::Reference(reference) if !reference.path.is_empty() => {
+            let mut variable = resolver.field(reference, expr.span)?;
+            variable.name.clone_from(&entry.label);
+            variable.default = default;
+            Some(Meaning::Value(Term::Variable(Arc::new(variable))))
+        }
+        _ if default.is_some() => resolver.fail(
+            SpecError::new(expr.span, "only a field takes a default")
+                .help("give the field a variable of its own, with the default"),
+        ),
+        _ => resolver.meaning(&expr),
+    }
+}
+
+fn default_value(keyword: &Token, value: &[Token], resolver: &mut Resolver<'_>) -> Option<Scalar> {
+    let expr = resolver.parse(value, keyword.span)?;
+    let literal = match expr.shape {
+        Shape::Literal(value) => Some(value),
+        Shape::Prefix(Prefix::Sign(Arithmetic::Subtract), operand) => match operand.shape {
+            Shape::Literal(Scalar::Int(value)) => Some(Scalar::Int(-value)),
+            Shape::Literal(Scalar::Float(value)) => Some(Scalar::Float(-value)),
+            _ => None,
+        },
+        _ => None,
+    };
+    literal.or_else(|| {
+        let error = SpecError::new(expr.span, "a default is a plain value");
+        resolver.fail(error.help("write a number, a string in quotes, `true` or `false`"))
+    })
+}
+
+/// The logic that an entry's label names, if it begins a property.
+fn logic(entry: &Entry<'_>) -> Option<&'static str> {
+    let word = entry.prefix.map_or(&entry.label, |prefix| &prefix.text);
+    LOGICS.into_iter().find(|it| it.eq_ignore_ascii_case(word))
+}
+
+fn properties(
+    text: &str,
+    entries: &[Entry<'_>],
+    shared: &Handler,
+    resolver: &mut Resolver<'_>,
+) -> Vec<Property> {
+    let mut properties = Vec::new();
+    let mut names = BTreeSet::new();
+    let groups = entries.chunk_by(|_, next| next.is_handler() || next.is_labelled("severity"));
+    for (position, group) in groups.enumerate() {
+        let (head, details) = (&group[0], &group[1..]);
+        if position == MAX_PROPERTIES {
+            let message = format!("a scenario has at most {MAX_PROPERTIES} properties");
+            let error = SpecError::new(head.span, message);
+            resolver
+                .errors
+                .push(error.help("split it into several files"));
+            break;
+        }
+        let name = match head.prefix {
+            Some(_) => head.label.clone(),
+            None => format!("V{}", position + 1),
+        };
+        if !names.insert(name.clone()) {
+            let error = SpecError::new(head.span, format!("two properties are called `{name}`"));
+            let help = "name this one differently: `ltl NAME: ...`";
+            resolver.errors.push(error.help(help));
+        }
+        let rule = rule(head, resolver);
+        let (mut severity, mut handler) = (Severity::default(), None);
+        for entry in details {
+            if entry.is_handler() {
+                read_handler(entry, handler.get_or_insert_default(), resolver);
+            } else {
+                severity = read_severity(entry, resolver).unwrap_or(severity);
+            }
+        }
+        properties.extend(rule.map(|rule| Property {
+            name,
+            text: span_of(head.body).excerpt(text),
+            severity,
+            rule,
+            handler: handler.unwrap_or_else(|| shared.clone()),
+        }));
+    }
+    properties
+}
+
+fn rule(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Rule> {
+    let label = &entry.label;
+    let error = match logic(entry) {
+        Some(logic @ ("ltl" | "ptltl")) => {
+            let expr = resolver.parse(entry.body, entry.span)?;
+            return match &expr.shape {
+                Shape::Prefix(Prefix::Always, body) => resolver.condition(body).map(Rule::Always),
+                _ if logic == "ptltl" => resolver.condition(&expr).map(Rule::Always),
+                _ => resolver.condition(&expr).map(Rule::Initially),
+            };
+        }
+        Some(logic) => SpecError::unsupported(entry.span, &format!("`{logic}` properties are"))
+            .help("write it in `ltl`, with `[]` and the past-time operators"),
+        None if entry.is_handler() || entry.is_labelled("severity") => {
+            SpecError::new(entry.span, format!("`{label}` follows no property"))
+                .help("move it below an `ltl:` line")
+        }
+        None => SpecError::new(entry.span, format!("`Property:` has no entry `{label}`")).suggest(
+            label,
+            ["ltl", "severity", "@violation"],
+            &format!("a named property begins `ltl {label}:`"),
+        ),
+    };
+    resolver.fail(error)
+}
+
+fn read_handler(entry: &Entry<'_>, handler: &mut Handler, resolver: &mut Resolver<'_>) {
+    let label = &entry.label;
+    if entry.is_labelled("violation") {
+        return handler::read(entry, handler, resolver);
+    }
+    let mut others = ["validation", "match", "fail"].into_iter();
+    let error = if others.any(|other| entry.is_labelled(other)) {
+        SpecError::unsupported(entry.span, &format!("`@{label}` handlers are"))
+    } else {
+        SpecError::new(entry.span, format!("there is no handler `{label}`"))
+    };
+    resolver.errors.push(error.help("use `@violation:`"));
+}
+
+fn read_severity(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Severity> {
+    let mut severities = Severity::ALL.into_iter();
+    let (found, span) = match entry.body {
+        [word] => (
+            severities.find(|it| word.is_keyword(it.as_str())),
+            word.span,
+        ),
+        _ => (None, entry.span),
+    };
+    found.or_else(|| {
+        let error = SpecError::new(span, "this is not a severity");
+        resolver.fail(error.help("write `info`, `warning` or `critical`"))
+    })
+}

@@ -1,0 +1,109 @@
+//! Mistakes in a scenario, and how they are shown.
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// A range of bytes in the scenario's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn to(self, last: Self) -> Self {
+        Self {
+            start: self.start,
+            end: last.end,
+        }
+    }
+
+    /// The text that it covers, on one line and without comments between lines.
+    pub(super) fn excerpt(self, text: &str) -> String {
+        let covered = text.get(self.start..self.end).unwrap_or_default();
+        let (mut excerpt, mut previous_end) = (String::new(), 0);
+        for token in super::lexer::tokenize(covered) {
+            if token.span.start > previous_end {
+                excerpt.push(' ');
+            }
+            excerpt.push_str(&covered[token.span.start..token.span.end]);
+            previous_end = token.span.end;
+        }
+        excerpt
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct SpecError {
+    pub span: Span,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl SpecError {
+    pub(super) fn new(span: Span, message: impl Into<String>) -> Self {
+        Self {
+            span,
+            message: message.into(),
+            help: None,
+        }
+    }
+
+    /// `what` belongs to the wider language, and ends in "is" or "are".
+    pub(super) fn unsupported(span: Span, what: &str) -> Self {
+        Self::new(span, format!("{what} not supported"))
+    }
+
+    pub(super) fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Offers the choice nearest to what was typed, or else `otherwise`.
+    pub(super) fn suggest<'a>(
+        self,
+        typed: &str,
+        choices: impl IntoIterator<Item = &'a str>,
+        otherwise: &str,
+    ) -> Self {
+        match nearest(typed, choices) {
+            Some(choice) => self.help(format!("did you mean `{choice}`?")),
+            None => self.help(otherwise),
+        }
+    }
+
+    /// The message with its line, column and a quotation of `text`.
+    pub fn render(&self, path: &str, text: &str) -> String {
+        // An editor shows no column for the byte-order mark.
+        let visible = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let shift = |offset: usize| offset.saturating_sub(text.len() - visible.len());
+        let place = AnnotationKind::Primary.span(shift(self.span.start)..shift(self.span.end));
+        let report = Level::ERROR
+            .primary_title(&self.message)
+            .element(Snippet::source(visible).path(path).annotation(place))
+            .elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        Renderer::plain().render(&[report])
+    }
+}
+
+pub(super) fn nearest<'a>(
+    typed: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    // These bounds keep a huge file of mistakes quick.
+    const MAX_CHOICES: usize = 200;
+    const MAX_NAME_BYTES: usize = 64;
+    if typed.len() > MAX_NAME_BYTES {
+        return None;
+    }
+    let typed = typed.to_lowercase();
+    let tolerance = typed.chars().count().div_ceil(3);
+    choices
+        .into_iter()
+        .take(MAX_CHOICES)
+        .filter(|choice| choice.len() <= MAX_NAME_BYTES)
+        .map(|choice| (strsim::osa_distance(&typed, &choice.to_lowercase()), choice))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min()
+        .map(|(_, choice)| choice)
+}

@@ -1,0 +1,109 @@
+//! The actions of a `@violation:` handler.
+
+use super::lexer::{Kind, Token, span_of, tokenize};
+use super::outline::Entry;
+use super::resolve::{Meaning, Resolver};
+use super::{Handler, Piece, SpecError};
+
+const ACTIONS: &str =
+    "the actions are `print \"text {var}\"`, `System.out.println(\"text\")` and `RESET`";
+
+pub fn starts_action(token: &Token) -> bool {
+    token.is_any_keyword(&["print", "system", "reset", "exec"])
+}
+
+/// Adds the entry's actions to `handler`.
+pub fn read(entry: &Entry<'_>, handler: &mut Handler, resolver: &mut Resolver<'_>) {
+    if entry.is_empty() {
+        return;
+    }
+    let lines = entry
+        .body
+        .chunk_by(|_, next| !(next.starts_line && starts_action(next)));
+    for action in lines.flat_map(|line| line.split(|token| token.is(";"))) {
+        match action {
+            [] => {}
+            [reset] if reset.is_any_keyword(&["reset", "__reset"]) => handler.reset = true,
+            [print, argument @ ..]
+                if print.is_keyword("print")
+                    && let Some(text) = string_argument(argument) =>
+            {
+                handler.lines.push(template(text, resolver));
+            }
+            _ if let Some(text) = println_argument(action) => {
+                let plain = Piece::Text(text.text.as_str().into());
+                handler.lines.push(vec![plain]);
+            }
+            [exec, ..] if exec.is_keyword("exec") => resolver.errors.push(
+                SpecError::unsupported(exec.span, "`exec` is")
+                    .help("pipe the output of `--json` into your program"),
+            ),
+            _ => resolver.errors.push(not_an_action(action)),
+        }
+    }
+}
+
+fn not_an_action(action: &[Token]) -> SpecError {
+    match action.iter().find(|token| token.kind == Kind::UnclosedText) {
+        Some(unclosed) => unclosed.unexpected("a string"),
+        None => SpecError::new(span_of(action), "this is not an action; no Java is run")
+            .help(format!("{ACTIONS}, separated by `;`")),
+    }
+}
+
+fn string_argument(tokens: &[Token]) -> Option<&Token> {
+    let text = match tokens {
+        [text] => text,
+        [opening, text, closing] if opening.is("(") && closing.is(")") => text,
+        _ => return None,
+    };
+    (text.kind == Kind::Text).then_some(text)
+}
+
+fn println_argument(action: &[Token]) -> Option<&Token> {
+    let (callee, argument) = action.split_at_checked(5)?;
+    let mut parts = callee.iter().zip(["system", ".", "out", ".", "println"]);
+    let is_println = parts.all(|(token, part)| token.is_keyword(part) || token.is(part));
+    string_argument(argument).filter(|_| is_println)
+}
+
+/// Splits a string at each `{var}`. A doubled brace stands for itself.
+fn template(string: &Token, resolver: &mut Resolver<'_>) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let mut rest = string.text.as_str();
+    while let Some(at) = rest.find(['{', '}']) {
+        let (brace, after) = rest[at..].split_at(1);
+        if brace == "}" || after.starts_with('{') {
+            pieces.push(Piece::Text(rest[..=at].into()));
+            rest = after.strip_prefix(brace).unwrap_or(after);
+        } else if let Some((inside, after)) = after.split_once('}') {
+            pieces.push(Piece::Text(rest[..at].into()));
+            pieces.extend(placeholder(inside, string, resolver));
+            rest = after;
+        } else {
+            let error = SpecError::new(string.span, "a `{` in this string is never closed");
+            let help = "write `{name}` for a variable's value and `{{` for a brace";
+            resolver.errors.push(error.help(help));
+            break;
+        }
+    }
+    pieces.push(Piece::Text(rest.into()));
+    pieces
+}
+
+fn placeholder(inside: &str, string: &Token, resolver: &mut Resolver<'_>) -> Option<Piece> {
+    let earlier_errors = resolver.errors.len();
+    let expr = resolver.parse(&tokenize(inside), string.span);
+    let meaning = expr.and_then(|expr| resolver.meaning(&expr));
+    // Escapes shift the offsets inside a string, so point at all of it.
+    for error in &mut resolver.errors[earlier_errors..] {
+        error.span = string.span;
+    }
+    match meaning? {
+        Meaning::Value(term) => Some(Piece::Value(term)),
+        Meaning::Condition(_) => resolver.fail(
+            SpecError::new(string.span, format!("`{inside}` has no value to print"))
+                .help("name a variable between the braces"),
+        ),
+    }
+}

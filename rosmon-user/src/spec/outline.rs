@@ -1,0 +1,196 @@
+//! Tokens to sections and their `label: body` entries. Layout plays almost no
+//! part: a body runs up to the next label.
+
+use super::error::nearest;
+use super::lexer::{Kind, Token, join, span_of};
+use super::{Span, SpecError, handler};
+
+pub const LOGICS: [&str; 5] = ["ltl", "ptltl", "fsm", "ere", "cfg"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    Source,
+    Var,
+    Event,
+    Property,
+    Violation,
+}
+
+const SECTIONS: [(&str, Section); 5] = [
+    ("Source", Section::Source),
+    ("Var", Section::Var),
+    ("Event", Section::Event),
+    ("Property", Section::Property),
+    ("Violation", Section::Violation),
+];
+
+#[derive(Clone)]
+pub struct Entry<'a> {
+    /// The `@` of `@violation:`, or the logic of `ltl name:`.
+    pub prefix: Option<&'a Token>,
+    pub label: String,
+    pub span: Span,
+    pub body: &'a [Token],
+}
+
+impl Entry<'_> {
+    pub fn is_labelled(&self, label: &str) -> bool {
+        self.label.eq_ignore_ascii_case(label)
+    }
+
+    pub fn is_handler(&self) -> bool {
+        self.prefix.is_some_and(|prefix| prefix.is("@"))
+    }
+
+    /// Whether the body is left out or reads `None`.
+    pub fn is_empty(&self) -> bool {
+        match self.body {
+            [only] => only.is_keyword("none"),
+            body => body.is_empty(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Outline<'a> {
+    pub sources: Vec<Entry<'a>>,
+    pub variables: Vec<Entry<'a>>,
+    pub events: Vec<Entry<'a>>,
+    pub properties: Vec<Entry<'a>>,
+    pub violations: Vec<Entry<'a>>,
+}
+
+pub fn outline<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Outline<'a> {
+    let mut outline = Outline::default();
+    let mut current = None;
+    for entry in entries(tokens, errors) {
+        if let Some(section) = heading(&entry, current, errors) {
+            current = Some(section);
+            if entry.is_empty() {
+                continue;
+            }
+            if section != Section::Violation {
+                errors.push(unlabelled(entry.body, section));
+                continue;
+            }
+        }
+        match current {
+            Some(Section::Source) => outline.sources.push(entry),
+            Some(Section::Var) => outline.variables.push(entry),
+            Some(Section::Event) => outline.events.push(entry),
+            Some(Section::Property) => outline.properties.push(entry),
+            Some(Section::Violation) => outline.violations.push(entry),
+            None => errors.push(
+                SpecError::new(entry.span, format!("`{}` is in no section", entry.label))
+                    .help("put it under `Source:`, `Var:`, `Event:` or `Property:`"),
+            ),
+        }
+    }
+    outline
+}
+
+fn unlabelled(body: &[Token], section: Section) -> SpecError {
+    let example = match section {
+        Section::Source => "topic: cmd_vel",
+        Section::Var => "speed: cmd_vel.linear.x",
+        Section::Event => "too_fast: speed > 16",
+        Section::Property | Section::Violation => "ltl: [] !too_fast",
+    };
+    SpecError::new(span_of(&body[..1]), "this entry has no label")
+        .help(format!("an entry here looks like `{example}`"))
+}
+
+/// The section that this entry opens, if it is a heading.
+fn heading(
+    entry: &Entry<'_>,
+    current: Option<Section>,
+    errors: &mut Vec<SpecError>,
+) -> Option<Section> {
+    if entry.prefix.is_some() {
+        return None;
+    }
+    let named = |label: &str| {
+        let mut sections = SECTIONS.iter();
+        let found = sections.find(|(name, _)| name.eq_ignore_ascii_case(label));
+        found.map(|(_, section)| *section)
+    };
+    if let Some(section) = named(&entry.label) {
+        // A variable or an event may be called `source` or `violation`.
+        let defines_a_name = matches!(current, Some(Section::Var | Section::Event))
+            && !entry.is_empty()
+            && !entry.body[0].starts_line
+            && !handler::starts_action(&entry.body[0]);
+        return (!defines_a_name).then_some(section);
+    }
+    if !entry.is_empty() {
+        return None;
+    }
+    let meant = nearest(&entry.label, SECTIONS.map(|(name, _)| name))?;
+    let message = format!("there is no section `{}`", entry.label);
+    errors.push(SpecError::new(entry.span, message).help(format!("did you mean `{meant}:`?")));
+    named(meant)
+}
+
+fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a>> {
+    let mut entries: Vec<Entry<'a>> = Vec::new();
+    let mut close = |entries: &mut Vec<Entry<'a>>, body: &'a [Token]| match entries.last_mut() {
+        Some(entry) => entry.body = without_separators(body),
+        None => errors.extend(body.first().map(|token| {
+            token
+                .unexpected("a section")
+                .help("a scenario begins with `Source:`; a comment begins with `#`")
+        })),
+    };
+    let (mut body_start, mut quantifying) = (0, false);
+    for (position, token) in tokens.iter().enumerate() {
+        // The colon of `any r in ranges: ...` labels nothing.
+        quantifying = !token.starts_line && quantifying || token.is_keyword("in");
+        let before = &tokens[body_start..position];
+        if token.is(":")
+            && !quantifying
+            && let Some((body, entry)) = split_label(before)
+        {
+            close(&mut entries, body);
+            entries.push(entry);
+            body_start = position + 1;
+        }
+    }
+    close(&mut entries, &tokens[body_start..]);
+    entries
+}
+
+/// Splits what precedes a colon into the previous body and the new entry's label.
+fn split_label(tokens: &[Token]) -> Option<(&[Token], Entry<'_>)> {
+    let (last, mut body) = tokens.split_last()?;
+    if last.kind != Kind::Word {
+        return None;
+    }
+    while let [earlier @ .., word, hyphen] = body
+        && word.kind == Kind::Word
+        && hyphen.is("-")
+        && word.touches(hyphen)
+    {
+        body = earlier;
+    }
+    let label = &tokens[body.len()..];
+    let prefix = body
+        .last()
+        .filter(|token| !label[0].starts_line && (token.is("@") || token.is_any_keyword(&LOGICS)));
+    let (label, span) = join(label);
+    let entry = Entry {
+        prefix,
+        label,
+        span,
+        body: &[],
+    };
+    Some((&body[..body.len() - usize::from(prefix.is_some())], entry))
+}
+
+fn without_separators(mut body: &[Token]) -> &[Token] {
+    while let [rest @ .., last] = body
+        && (last.is(";") || last.is(","))
+    {
+        body = rest;
+    }
+    body
+}

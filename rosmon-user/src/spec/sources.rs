@@ -1,0 +1,134 @@
+//! The Source section: the nodes and topics that a scenario speaks of.
+
+use std::collections::BTreeMap;
+
+use super::lexer::{Kind, Token, join};
+use super::outline::Entry;
+use super::{Span, SpecError};
+use crate::event::{Glob, Name, TopicSet};
+
+/// Every node uses these, so `node.publish` would otherwise never be quiet.
+const HOUSEKEEPING_TOPICS: [&str; 3] = ["/rosout", "/clock", "/statistics"];
+const MAX_NAMES: usize = 1000;
+
+#[derive(Default)]
+pub struct Sources {
+    pub nodes: Declared,
+    pub topics: Declared,
+}
+
+/// Patterns, by the name that the scenario calls them.
+#[derive(Default)]
+pub struct Declared(BTreeMap<String, Glob>);
+
+impl Declared {
+    /// By its short name, or written out as it was declared.
+    pub fn get(&self, name: &str) -> Option<&Glob> {
+        self.0.get(name).or_else(|| {
+            let whole = Glob::new(name);
+            self.0.values().find(|glob| **glob == whole)
+        })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// Reads `pattern` or `pattern as alias`.
+    fn declare(&mut self, item: &[Token]) -> Result<(), SpecError> {
+        let (pattern, alias) = match item {
+            [pattern @ .., keyword, alias] if keyword.is_keyword("as") => (pattern, Some(alias)),
+            pattern => (pattern, None),
+        };
+        let (text, span) = read_pattern(pattern, join(item).1)?;
+        let last_part = text.rsplit('/').next().unwrap_or_default();
+        let name = match alias {
+            Some(alias) if alias.kind == Kind::Word => alias.text.as_str(),
+            Some(alias) => return Err(alias.unexpected("an alias").help("use a plain word")),
+            // Nothing can spell such a name, but a topic counts without being named.
+            None if last_part.contains(['*', '?']) => &text,
+            None => last_part,
+        };
+        let glob = Glob::new(&text);
+        if let Some(other) = self.0.get(name).filter(|other| **other != glob) {
+            let message = format!("`{name}` already stands for {other}");
+            return Err(SpecError::new(span, message)
+                .help(format!("give this one an alias: `{text} as {name}2`")));
+        }
+        if self.0.len() == MAX_NAMES {
+            let message = format!("a scenario lists at most {MAX_NAMES} nodes and as many topics");
+            return Err(SpecError::new(span, message).help("use a glob, such as `/camera/*`"));
+        }
+        self.0.insert(name.to_owned(), glob);
+        Ok(())
+    }
+}
+
+fn read_pattern(tokens: &[Token], item: Span) -> Result<(String, Span), SpecError> {
+    const FORM: &str = "list names as in `cmd_vel, /base/odom as odom, /talker_* as talker`";
+    let is_part = |token: &Token| {
+        matches!(token.kind, Kind::Word | Kind::Number)
+            || ["/", "*", "?", "-"].iter().any(|symbol| token.is(symbol))
+    };
+    let is_quoted = matches!(tokens, [only] if only.kind == Kind::Text);
+    if let Some(token) = tokens.iter().find(|token| !is_quoted && !is_part(token)) {
+        return Err(token.unexpected("a node or topic name").help(FORM));
+    }
+    if let Some(pair) = tokens.windows(2).find(|pair| !pair[0].touches(&pair[1])) {
+        return Err(pair[1].unexpected("`,` or `as NAME`").help(FORM));
+    }
+    let (text, span) = join(tokens);
+    if text.is_empty() || text.ends_with('/') || text.contains("//") {
+        return Err(SpecError::new(item, "this name has an empty part").help(FORM));
+    }
+    Ok((text, span))
+}
+
+impl Sources {
+    pub fn read(entries: &[Entry<'_>], errors: &mut Vec<SpecError>) -> Self {
+        let mut sources = Self::default();
+        for entry in entries {
+            let declared = match entry.label.to_ascii_lowercase().as_str() {
+                "topic" | "topics" => &mut sources.topics,
+                "node" | "nodes" => &mut sources.nodes,
+                "param" => {
+                    let error = SpecError::unsupported(entry.span, "ROS parameters are");
+                    errors.push(error.help("write the value into the rule"));
+                    continue;
+                }
+                label => {
+                    let message = format!("`Source:` has no entry `{}`", entry.label);
+                    let otherwise = "it lists `topic:` and `node:`; is a heading missing above?";
+                    let error = SpecError::new(entry.span, message);
+                    errors.push(error.suggest(label, ["topic", "node"], otherwise));
+                    continue;
+                }
+            };
+            if !entry.is_empty() {
+                let lines = entry.body.chunk_by(|_, next| !next.starts_line);
+                let items = lines.flat_map(|line| line.split(|token| token.is(",")));
+                let items = items.filter(|item| !item.is_empty());
+                errors.extend(items.filter_map(|item| declared.declare(item).err()));
+            }
+        }
+        sources
+    }
+
+    /// The topics that `node.publish` and its kin count on.
+    pub fn implied_topics(&self) -> Vec<TopicSet> {
+        if self.topics.0.is_empty() {
+            return vec![TopicSet {
+                matching: Glob::new("*"),
+                except: HOUSEKEEPING_TOPICS.map(Name::new).into(),
+            }];
+        }
+        self.topics.0.values().map(exactly).collect()
+    }
+}
+
+pub fn exactly(topic: &Glob) -> TopicSet {
+    TopicSet {
+        matching: topic.clone(),
+        except: Vec::new(),
+    }
+}
