@@ -1,0 +1,28 @@
+//! The cast of the tests. Whatever goes wrong here panics, so that every process
+//! still in scope prints what it said.
+
+mod events;
+mod puppet;
+mod robot;
+mod run;
+
+pub use events::{EventLog, Events};
+pub use puppet::{Library, Puppet};
+pub use robot::{Attach, Robot};
+pub use run::{Report, Run};
+
+/// The rosmon under test.
+pub const ROSMON: &str = env!("CARGO_BIN_EXE_rosmon");
+
+/// A scenario whose one property, `polite`, takes a step for each String on
+/// /chatter and is violated by the word "rude".
+pub const POLITE: &str = r#"
+Source:
+    topic: chatter
+Var:
+    text: chatter.data
+Event:
+    insult: text == "rude"
+Property:
+    ltl polite: [] !insult
+"#;

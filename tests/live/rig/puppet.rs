@@ -1,0 +1,107 @@
+//! The strings of tests/nodes/puppet.py and puppet.cpp, which list their orders.
+
+use rosmon_bed::{Graph, Process, Stream};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Library {
+    Roscpp,
+    Rospy,
+}
+
+pub struct Puppet {
+    /// As ROS resolves it, such as `/fleet/talker`.
+    pub name: String,
+    pub api_uri: String,
+    pub process: Process,
+}
+
+impl Puppet {
+    pub fn start(graph: &Graph, library: Library, name: &str) -> Self {
+        let source = match library {
+            Library::Roscpp => "tests/nodes/puppet.cpp",
+            Library::Rospy => "tests/nodes/puppet.py",
+        };
+        let (namespace, base) = name.rsplit_once('/').expect("a resolved name");
+        let mut program = graph.program(source).unwrap();
+        program.arg(format!("__name:={base}"));
+        if !namespace.is_empty() {
+            program.env("ROS_NAMESPACE", namespace);
+        }
+        let process = Process::start(&format!("{name} ({library:?})"), &mut program).unwrap();
+        let up = process.await_lines(Stream::Stdout, 1, |line| line.starts_with("up "));
+        Self {
+            name: name.to_owned(),
+            api_uri: up.unwrap()[0]["up ".len()..].to_owned(),
+            process,
+        }
+    }
+
+    /// A rospy /talker that a rospy /listener hears on /chatter.
+    pub fn chatting(graph: &Graph) -> (Self, Self) {
+        let talker = Self::start(graph, Library::Rospy, "/talker");
+        let listener = Self::start(graph, Library::Rospy, "/listener");
+        talker.link("String", "/chatter", &[&listener]);
+        (talker, listener)
+    }
+
+    #[track_caller]
+    pub fn order(&self, order: &str) {
+        self.process.order(order).unwrap();
+    }
+
+    /// Advertises a topic, and waits until the listeners are connected to it.
+    pub fn link(&self, kind: &str, topic: &str, listeners: &[&Puppet]) {
+        self.order(&format!("advertise {kind} {topic} plain"));
+        for listener in listeners {
+            listener.order(&format!("subscribe {kind} {topic}"));
+        }
+        self.order(&format!("await-subscribers {topic} {}", listeners.len()));
+    }
+
+    /// Says each word on /chatter, and waits until the listener has them.
+    pub fn say(&self, words: &[&str], listener: &Puppet) {
+        for word in words {
+            self.order(&format!("say /chatter {word}"));
+        }
+        listener.hears_all("/chatter", self);
+    }
+
+    /// Waits for all that `talker` has sent, and checks that it came unchanged.
+    #[track_caller]
+    pub fn hears_all(&self, topic: &str, talker: &Puppet) {
+        let sent = talker.sent(topic);
+        let prefix = format!("got {topic} ");
+        let is_message = |line: &str| line.starts_with(&prefix);
+        let process = &self.process;
+        process
+            .await_lines(Stream::Stdout, sent.len(), is_message)
+            .unwrap();
+        assert!(self.got(topic) == sent, "ROS itself garbled {topic}");
+    }
+
+    /// A digest of each message that it published.
+    pub fn sent(&self, topic: &str) -> Vec<String> {
+        self.reported(&format!("sent {topic} "))
+    }
+
+    /// A digest of each message that its callback was given.
+    pub fn got(&self, topic: &str) -> Vec<String> {
+        self.reported(&format!("got {topic} "))
+    }
+
+    fn reported(&self, prefix: &str) -> Vec<String> {
+        let lines = self.process.lines(Stream::Stdout);
+        let digests = lines.iter().filter_map(|line| line.strip_prefix(prefix));
+        digests.map(str::to_owned).collect()
+    }
+
+    pub fn api_port(&self) -> &str {
+        let (_, port) = self.api_uri.rsplit_once(':').expect("a URI with a port");
+        port.trim_end_matches('/')
+    }
+
+    pub fn exit_cleanly(&mut self) {
+        self.process.tell("exit").unwrap();
+        assert!(self.process.await_exit().unwrap().success());
+    }
+}
