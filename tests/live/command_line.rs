@@ -42,7 +42,7 @@ fn the_terminal_output_names_the_property_the_node_and_the_values() {
     fs::write(robot.host.home().join("polite.rosmon"), POLITE).unwrap();
     let mut rosmon = robot.rosmon();
     let mut rosmon = Process::start("rosmon", rosmon.args(["run", "polite.rosmon"])).unwrap();
-    rosmon.await_text(Stream::Stderr, "ready").unwrap();
+    rosmon.await_text(Stream::Stdout, "ready").unwrap();
 
     talker.say(&["rude"], &listener);
 

@@ -73,7 +73,7 @@ fn watch(rosmon: &Path, ros: &Ros, host: &Host, record: bool) -> Result<Summary>
         run
     };
     let mut shown = Process::start_shown("rosmon", &mut run())?;
-    shown.await_text(Stream::Stderr, "ready")?;
+    shown.await_text(Stream::Stdout, "ready")?;
     // The terminal output is for people. A second rosmon gives us the counts to check.
     let mut counter = Process::start("rosmon --json", run().arg("--json"))?;
     counter.await_text(Stream::Stdout, r#""ready""#)?;
