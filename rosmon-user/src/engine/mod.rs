@@ -8,6 +8,8 @@ mod notice;
 mod property;
 mod routes;
 mod sight;
+#[cfg(test)]
+mod tests;
 mod triggers;
 mod variables;
 mod wording;

@@ -1,12 +1,14 @@
 //! The words of a property's alerts, and of its reasons for being blind.
 
+use std::sync::Arc;
+
 use super::belief::Cause;
 use super::expression::{Expression, Test};
 use super::variables::{Slot, Variables};
 use crate::spec::{Piece, Property, Scalar};
 
 enum Part {
-    Text(String),
+    Text(Arc<str>),
     Value(Expression),
 }
 
@@ -19,22 +21,22 @@ impl Template {
         let mut parts = Vec::new();
         for line in &property.handler.lines {
             if !parts.is_empty() {
-                parts.push(Part::Text("\n".to_owned()));
+                parts.push(Part::Text("\n".into()));
             }
             parts.extend(line.iter().map(|piece| match piece {
-                Piece::Text(text) => Part::Text(text.to_string()),
+                Piece::Text(text) => Part::Text(Arc::clone(text)),
                 Piece::Value(term) => Part::Value(Expression::compile(term, variables)),
             }));
         }
         if parts.is_empty() {
-            parts.push(Part::Text(format!("violated: {}", property.text)));
+            parts.push(Part::Text(format!("violated: {}", property.text).into()));
         }
         Self(parts)
     }
 
     pub fn fill(&self, variables: &Variables) -> String {
         let fill = |part: &Part| match part {
-            Part::Text(text) => text.clone(),
+            Part::Text(text) => text.to_string(),
             Part::Value(expression) => match expression.evaluate(variables).map(Scalar::from_value)
             {
                 Ok(Ok(value)) => value.to_string(),

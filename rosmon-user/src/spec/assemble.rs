@@ -29,10 +29,7 @@ pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) 
             resolver.condition(&expr).map(Meaning::Condition)
         });
     }
-    let mut shared = Handler::default();
-    for entry in &outline.violations {
-        read_handler(entry, &mut shared, &mut resolver);
-    }
+    let shared = shared_handler(outline, &mut resolver);
     let properties = properties(text, &outline.properties, &shared, &mut resolver);
     if properties.is_empty() && errors.is_empty() {
         errors.push(
@@ -41,6 +38,21 @@ pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) 
         );
     }
     Scenario { properties }
+}
+
+/// The `Violation:` section. Every property may get a copy, and each copy counts.
+fn shared_handler(outline: &Outline<'_>, resolver: &mut Resolver<'_>) -> Handler {
+    let mut shared = Handler::default();
+    let parts_before = resolver.file_parts();
+    for entry in &outline.violations {
+        read_handler(entry, &mut shared, resolver);
+    }
+    if let Some(first) = outline.violations.first() {
+        let pieces: usize = shared.lines.iter().map(Vec::len).sum();
+        let parts = pieces + resolver.file_parts() - parts_before;
+        resolver.spend_on_file(parts.saturating_mul(outline.properties.len()), first.span);
+    }
+    shared
 }
 
 fn define(

@@ -14,6 +14,8 @@ mod resolve;
 mod scenario;
 mod sources;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use error::{Span, SpecError};
 pub use scenario::{

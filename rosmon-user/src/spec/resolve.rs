@@ -91,21 +91,34 @@ impl<'a> Resolver<'a> {
         self.errors.push(error.help("give this one another name"));
     }
 
+    pub fn file_parts(&self) -> usize {
+        self.file_parts
+    }
+
+    /// Counts parts that belong to no one expression against the file's limit.
+    pub fn spend_on_file(&mut self, parts: usize, span: Span) -> Option<()> {
+        if self.file_parts > MAX_FILE_PARTS {
+            return None;
+        }
+        self.file_parts += parts;
+        self.within(self.file_parts, MAX_FILE_PARTS, "a scenario", span)
+    }
+
+    fn within(&mut self, parts: usize, limit: usize, what: &str, span: Span) -> Option<()> {
+        if parts <= limit {
+            return Some(());
+        }
+        let message = format!("{what} has at most {limit} parts, with its names written out");
+        self.fail(SpecError::new(span, message).help("split it into smaller ones"))
+    }
+
     fn spend(&mut self, parts: usize, span: Span) -> Option<()> {
-        if self.entry_parts > MAX_ENTRY_PARTS || self.file_parts > MAX_FILE_PARTS {
+        if self.entry_parts > MAX_ENTRY_PARTS {
             return None;
         }
         self.entry_parts += parts;
-        self.file_parts += parts;
-        let (what, limit) = if self.file_parts > MAX_FILE_PARTS {
-            ("a scenario", MAX_FILE_PARTS)
-        } else if self.entry_parts > MAX_ENTRY_PARTS {
-            ("an expression", MAX_ENTRY_PARTS)
-        } else {
-            return Some(());
-        };
-        let message = format!("{what} has at most {limit} parts, with its names written out");
-        self.fail(SpecError::new(span, message).help("split it into smaller ones"))
+        self.within(self.entry_parts, MAX_ENTRY_PARTS, "an expression", span)?;
+        self.spend_on_file(parts, span)
     }
 
     pub fn condition(&mut self, expr: &Expr) -> Option<Formula> {
@@ -346,9 +359,7 @@ impl<'a> Resolver<'a> {
             ),
         };
         let topics = topics.map_or_else(|error| self.fail(error), Some)?;
-        self.file_parts += topics
-            .len()
-            .min(MAX_FILE_PARTS.saturating_sub(self.file_parts));
+        self.spend_on_file(topics.len(), span)?;
         Some(EventPattern { kind, node, topics })
     }
 }

@@ -1,0 +1,115 @@
+//! How JSON Lines are read and printed.
+
+use serde_json::json;
+
+use crate::rosmon::{Folder, SPEED_LIMIT, replay, values_of_x};
+
+fn events(recording: &str, flags: &str) -> String {
+    let run = Folder::new("", recording).run(&format!("events --input - {flags}"));
+    assert_eq!((run.status, &*run.stderr), (0, ""));
+    run.stdout
+}
+
+const PRINTED: &str = r#"{"time":1798217326.123456789,"node_event":{"node":"/n","type":"publish","topic":"/t","initial":true}}
+{"time":1798217327.0,"node_event":{"node":"/n","type":"send","topic":"/t","superseded":true},"message":{"/t":{"x":"-Infinity","big":18446744073709551615}}}
+{"time":1798217327.0,"node_event":{"node":"/\"m\"","type":"receive","topic":"/t"}}
+{"time":1798217328.5,"node_event":{"node":"/n","type":"unregister","reason":"crashed"}}
+"#;
+
+#[test]
+fn printed_events_read_back_exactly() {
+    assert_eq!(events(PRINTED, "--topic *"), PRINTED);
+}
+
+#[test]
+fn traffic_is_printed_for_the_named_topics_only() {
+    let lines: Vec<_> = PRINTED.lines().collect();
+    assert_eq!(
+        events(PRINTED, "--topic u"),
+        format!("{}\n{}\n", lines[0], lines[3])
+    );
+}
+
+#[test]
+fn what_a_person_leaves_out_is_filled_in() {
+    let written = "\u{feff}{\"node_event\": {\"node\": \"n\", \"type\": \"register\"}}\r\n\r\n\
+        {\"time\": 2e0, \"message\": {\"t\": {\"x\":NaN,\"s\":\"\\\"NaN\"}}}\r\n\
+        {\"node_event\":{\"node\":\"m\",\"type\":\"receive\"},\"message\":{\"t\":{}}}\n\
+        {\"p\":true}";
+    let expected = r#"{"time":0.0,"node_event":{"node":"/n","type":"register"}}
+{"time":2.0,"message":{"/t":{"x":"NaN","s":"\"NaN"}}}
+{"time":2.0,"node_event":{"node":"/m","type":"receive","topic":"/t"}}
+{"time":2.0,"message":{"/trace":{"p":true}}}
+"#;
+    assert_eq!(events(written, "--topic t --topic /tr*"), expected);
+}
+
+#[test]
+fn a_bad_line_is_named_and_costs_only_itself() {
+    let nested = format!("{{\"a\":{}", "[".repeat(100_000));
+    for (bad, complaint) in [
+        (&br#"{"message":{"t":{"x":"#[..], "column"),
+        (b"[1]", "JSON object"),
+        (b"\xff", "UTF-8"),
+        (br#"{"time":"soon"}"#, "`time`"),
+        (br#"{"time":1798217326123}"#, "milliseconds"),
+        (br#"{"node_event":{"node":"n","type":"sent"}}"#, "`sent`"),
+        (
+            br#"{"node_event":{"node":"n","type":"publish"}}"#,
+            "`topic`",
+        ),
+        (br#"{"node_event":{"type":"register"}}"#, "`node`"),
+        (br#"{"message":{"x":17}}"#, "for each topic"),
+        (nested.as_bytes(), "JSON object"),
+    ] {
+        let good = values_of_x(&["1"]);
+        let run = replay(
+            SPEED_LIMIT,
+            [good.as_bytes(), bad, b"\n", good.as_bytes()].concat(),
+        );
+        assert!(
+            run.stderr.starts_with("rosmon: r.jsonl, line 2: "),
+            "{run:?}"
+        );
+        assert!(run.stderr.contains(complaint), "{run:?}");
+        assert_eq!(run.each("type"), json!(["blind", "sighted", "summary"]));
+        assert_eq!(run.column("status"), json!(["blind"]));
+        assert_eq!(run.column("steps"), json!([2]));
+    }
+}
+
+#[test]
+fn a_bad_line_may_have_held_what_a_later_step_needs() {
+    let scenario = "Source: topic: t  Property: ltl: [] t.x == 2 => <*> t.x == 1";
+    let run = replay(scenario, format!("garbage\n{}", values_of_x(&["2"])));
+    assert_eq!(run.column("status"), json!(["blind"]));
+}
+
+#[test]
+fn a_line_out_of_order_is_still_checked() {
+    let run = replay(
+        SPEED_LIMIT,
+        "{\"time\":5}\n{\"time\":4,\"message\":{\"t\":{\"x\":17}}}",
+    );
+    assert_eq!(run.each("time"), json!([5.0]));
+    assert!(run.stderr.contains("line 2: time goes backwards"));
+}
+
+#[test]
+fn a_whole_camera_frame_fits_on_a_line() {
+    let pixels = "255,".repeat(3 << 20);
+    let frame = format!(r#"{{"message":{{"t":{{"data":[{pixels}0],"x":17}}}}}}"#);
+    assert_eq!(replay(SPEED_LIMIT, frame).column("violations"), json!([1]));
+}
+
+#[test]
+fn an_endless_line_is_skipped() {
+    let mut recording = vec![b' '; 129 << 20];
+    recording.extend(format!("\n{}", values_of_x(&["17"])).bytes());
+    let run = replay(SPEED_LIMIT, recording);
+    assert!(
+        run.stderr
+            .contains("line 1: the line is longer than 128 MiB")
+    );
+    assert_eq!(run.column("violations"), json!([1]));
+}
