@@ -86,6 +86,13 @@ fn a_bad_line_may_have_held_what_a_later_step_needs() {
 }
 
 #[test]
+fn an_empty_recording_draws_a_warning() {
+    let run = replay(SPEED_LIMIT, "\n");
+    assert_eq!(run.stderr, "rosmon: r.jsonl is empty\n");
+    assert_eq!(run.column("steps"), json!([0]));
+}
+
+#[test]
 fn a_line_out_of_order_is_still_checked() {
     let run = replay(
         SPEED_LIMIT,

@@ -66,7 +66,7 @@ fn the_scenarios_in_the_reference_load() {
     let examples: Vec<_> = reference.split("```rosmon\n").skip(1).collect();
     assert!(!examples.is_empty());
     for example in examples {
-        let run = replay(example.split("```").next().unwrap(), "");
+        let run = replay(example.split("```").next().unwrap(), "{}");
         assert_eq!((run.status, &*run.stderr), (0, ""));
     }
 }

@@ -55,7 +55,9 @@ pub fn play(path: &Path, consumer: &mut impl Consumer) -> Result<()> {
         good > 0 || bad == 0 || consumer.output_closed(),
         "{name} is not JSON Lines: none of its lines can be read"
     );
-    if bad > MAX_LISTED_BAD_LINES {
+    if good + bad == 0 {
+        diagnose(format_args!("{name} is empty"));
+    } else if bad > MAX_LISTED_BAD_LINES {
         diagnose(format_args!("{name}: in all, {bad} lines can't be read"));
     }
     Ok(())

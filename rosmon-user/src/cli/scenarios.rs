@@ -27,7 +27,10 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
             Err(error) => diagnose(format_args!("{error:#}")),
         }
     }
-    ensure!(scenarios.len() == files.len(), "nothing was checked");
+    ensure!(
+        scenarios.len() == files.len(),
+        "a scenario can't be loaded, so nothing was checked"
+    );
     qualify_shared_names(&mut scenarios, &files);
     Ok(scenarios)
 }
