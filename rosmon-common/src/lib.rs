@@ -1,1 +1,28 @@
-#![no_std]
+//! What the kernel programs and userspace share: the layout of their maps, and
+//! the filter's decisions as pure functions, so that they are tested on the host.
+#![cfg_attr(not(test), no_std)]
+
+pub mod cursor;
+pub mod flow;
+pub mod opening;
+pub mod owners;
+
+#[cfg(feature = "user")]
+mod plain_data {
+    use crate::{flow, opening, owners};
+
+    macro_rules! plain_data {
+        ($($kind:ty),*) => {$(
+            // SAFETY: `repr(C)`, integers only, and no padding.
+            unsafe impl aya::Pod for $kind {}
+        )*};
+    }
+
+    plain_data!(
+        flow::FlowKey,
+        flow::Mode,
+        opening::TopicKey,
+        owners::Listener,
+        owners::Home
+    );
+}

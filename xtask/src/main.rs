@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help`.
 
 mod demo;
+mod ebpf;
 mod packages;
 mod shell;
 mod test;
@@ -19,11 +20,14 @@ enum Chore {
     },
     /// Run the linters and every test (needs root)
     Test,
+    /// Rebuild the committed eBPF objects
+    BuildEbpf,
 }
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Demo { record } => demo::run(record),
         Chore::Test => test::run(),
+        Chore::BuildEbpf => ebpf::build(),
     }
 }

@@ -1,0 +1,175 @@
+//! The socket filter. It returns how many bytes of each packet are copied to
+//! the ring, and runs in the sender's time, so it copies as few as it can.
+
+use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
+use aya_ebpf::macros::{map, socket_filter};
+use aya_ebpf::maps::{HashMap, LruHashMap};
+use aya_ebpf::programs::SkBuffContext;
+use rosmon_common::cursor::{Cursor, Payload};
+use rosmon_common::flow::{Claim, FlowKey, Mode};
+use rosmon_common::opening::{self, Opening, TopicKey};
+
+use crate::segment::{ACK, FIN, RST, SYN, Segment};
+
+const LOOPBACK_INDEX: u32 = 1;
+const PACKET_OUTGOING: u32 = 4;
+
+/// Written by userspace.
+#[map]
+static MODES: HashMap<FlowKey, Mode> = HashMap::with_max_entries(32_768, BPF_F_NO_PREALLOC);
+/// Written by userspace: the mode in which a new link on a topic starts.
+#[map]
+static TOPICS: HashMap<TopicKey, Mode> = HashMap::with_max_entries(16_384, BPF_F_NO_PREALLOC);
+#[map]
+static CLAIMS: LruHashMap<FlowKey, Claim> = LruHashMap::with_max_entries(16_384, 0);
+#[map]
+static CURSORS: LruHashMap<FlowKey, Cursor> = LruHashMap::with_max_entries(8_192, 0);
+
+#[socket_filter]
+pub fn filter(packet: SkBuffContext) -> i64 {
+    // SAFETY: the context is a valid `__sk_buff` for the whole run.
+    let (interface, direction) = unsafe { ((*packet.skb.skb).ifindex, (*packet.skb.skb).pkt_type) };
+    // Loopback shows each packet twice. On its way out, a flow's are in order.
+    if interface == LOOPBACK_INDEX && direction != PACKET_OUTGOING {
+        return 0;
+    }
+    let Some(segment) = Segment::parse(&packet) else {
+        return 0;
+    };
+    let Some(keep) = decide(&segment) else {
+        return 0;
+    };
+    #[cfg(feature = "diagnostic")]
+    aya_log_ebpf::info!(
+        &packet,
+        "port {} to {}: copied {} of {} payload bytes",
+        segment.flow.source_port,
+        segment.flow.destination_port,
+        keep,
+        segment.length()
+    );
+    i64::from(segment.header_length + keep)
+}
+
+/// How many payload bytes to copy after the headers, or `None` to copy nothing.
+#[inline(always)]
+fn decide(segment: &Segment) -> Option<u32> {
+    if segment.flags & SYN != 0 {
+        // Only the answer proves that the ports are in use anew.
+        return (segment.flags & ACK != 0 && forget(&segment.flow)).then_some(0);
+    }
+    let closing = (segment.flags & (FIN | RST) != 0).then_some(0);
+    // SAFETY: an entry replaced meanwhile is still some valid mode.
+    let mode = match unsafe { MODES.get(&segment.flow) } {
+        Some(mode) if mode.is_skip() => return closing,
+        Some(mode) => *mode,
+        // SAFETY: as above.
+        None => match unsafe { CLAIMS.get(&segment.flow) } {
+            None => return claim(segment),
+            Some(claim) if !claim.covers(segment.sequence) => return closing,
+            Some(claim) if claim.mode.is_skip() => return keep_handshake(segment).or(closing),
+            Some(claim) => claim.mode,
+        },
+    };
+    if mode.is_full() || segment.length() == 0 {
+        return Some(segment.length());
+    }
+    Some(keep_prefixes(segment, &mode))
+}
+
+/// Whether anything was known of the connection.
+#[inline(always)]
+fn forget(flow: &FlowKey) -> bool {
+    let back = flow.reversed();
+    let known = MODES.get_ptr(flow).is_some() || CLAIMS.get_ptr(flow).is_some();
+    if known {
+        let _ = (
+            MODES.remove(flow),
+            CLAIMS.remove(flow),
+            CURSORS.remove(flow),
+        );
+        let _ = (
+            MODES.remove(&back),
+            CLAIMS.remove(&back),
+            CURSORS.remove(&back),
+        );
+    }
+    known
+}
+
+/// Takes up a connection whose client has just spoken ROS. Nothing is kept of
+/// any other, so other traffic can't crowd out a link.
+#[inline(always)]
+fn claim(segment: &Segment) -> Option<u32> {
+    let back = segment.flow.reversed();
+    let answer_mode = match opening::recognise(segment) {
+        Opening::Other => return None,
+        Opening::Call => Mode::FULL,
+        Opening::Subscription {
+            topic_at,
+            topic_length,
+        } => {
+            let _ = CURSORS.insert(&back, Cursor::at_handshake(segment.acknowledged), 0);
+            topic_mode(segment, topic_at, topic_length).unwrap_or(Mode::FOLLOW)
+        }
+    };
+    let request = Claim {
+        mode: Mode::FULL,
+        first_sequence: segment.sequence,
+    };
+    let answer = Claim {
+        mode: answer_mode,
+        first_sequence: segment.acknowledged,
+    };
+    let _ = (
+        CLAIMS.insert(&segment.flow, request, 0),
+        CLAIMS.insert(&back, answer, 0),
+    );
+    Some(segment.length())
+}
+
+#[inline(always)]
+fn topic_mode(segment: &Segment, topic_at: u32, topic_length: u32) -> Option<Mode> {
+    let mut key = TopicKey::OTHERS;
+    // A relative name is the same topic to userspace, but another key here.
+    if !segment.read(topic_at, topic_length, &mut key.0) || key.0[0] != b'/' {
+        return None;
+    }
+    // SAFETY: an entry replaced meanwhile is still some valid mode.
+    if let Some(mode) = unsafe { TOPICS.get(&key) } {
+        return Some(*mode);
+    }
+    key = TopicKey::OTHERS;
+    // SAFETY: as above.
+    unsafe { TOPICS.get(&key) }.copied()
+}
+
+#[inline(always)]
+fn keep_handshake(segment: &Segment) -> Option<u32> {
+    let slot = CURSORS.get_ptr_mut(&segment.flow)?;
+    // SAFETY: the slot is one aligned word of a map, so a race can't tear it.
+    let (keep, next) = unsafe { slot.read_volatile() }.keep_handshake(segment.sequence, segment);
+    // SAFETY: as above.
+    unsafe { slot.write_volatile(next) };
+    (keep > 0).then_some(keep)
+}
+
+#[inline(always)]
+fn keep_prefixes(segment: &Segment, mode: &Mode) -> u32 {
+    if CURSORS.get_ptr(&segment.flow).is_none() {
+        let _ = CURSORS.insert(
+            &segment.flow,
+            Cursor::joining(mode, segment.sequence, segment),
+            0,
+        );
+    }
+    let Some(slot) = CURSORS.get_ptr_mut(&segment.flow) else {
+        return segment.length();
+    };
+    // SAFETY: the slot is one aligned word of a map, so a race can't tear it.
+    let cursor = unsafe { slot.read_volatile() };
+    let (keep, next) = cursor.keep_prefixes(mode, segment.sequence, segment);
+    // SAFETY: as above.
+    unsafe { slot.write_volatile(next) };
+    keep
+}

@@ -1,0 +1,149 @@
+//! Reading a TCP segment out of a packet that starts at its IP header.
+
+use aya_ebpf::helpers::generated::bpf_skb_load_bytes;
+use aya_ebpf::programs::SkBuffContext;
+use rosmon_common::cursor::Payload;
+use rosmon_common::flow::FlowKey;
+
+const ETHERTYPE_IPV4: u16 = 0x0800;
+const ETHERTYPE_IPV6: u16 = 0x86dd;
+const PROTOCOL_TCP: u8 = 6;
+
+pub const FIN: u8 = 0x01;
+pub const SYN: u8 = 0x02;
+pub const RST: u8 = 0x04;
+pub const ACK: u8 = 0x10;
+
+pub struct Segment<'a> {
+    packet: &'a SkBuffContext,
+    pub flow: FlowKey,
+    pub sequence: u32,
+    pub acknowledged: u32,
+    pub flags: u8,
+    /// Of the IP and TCP headers together.
+    pub header_length: u32,
+    payload_length: u32,
+}
+
+#[repr(C)]
+struct Ipv4Header {
+    version_and_words: u8,
+    service: u8,
+    total_length: u16,
+    id: u16,
+    fragment: u16,
+    hops: u8,
+    protocol: u8,
+    checksum: u16,
+    source: u32,
+    destination: u32,
+}
+
+#[repr(C)]
+struct Ipv6Header {
+    version_and_label: u32,
+    payload_length: u16,
+    next_header: u8,
+    hops: u8,
+    source: [u32; 4],
+    destination: [u32; 4],
+}
+
+#[repr(C)]
+struct TcpHeader {
+    source_port: u16,
+    destination_port: u16,
+    sequence: u32,
+    acknowledged: u32,
+    words: u8,
+    flags: u8,
+    window: u16,
+}
+
+#[inline(always)]
+fn mapped(address: u32) -> [u32; 4] {
+    [0, 0, 0xffff_u32.to_be(), address]
+}
+
+impl<'a> Segment<'a> {
+    #[inline(always)]
+    pub fn parse(packet: &'a SkBuffContext) -> Option<Self> {
+        let (source, destination, ip_length, stated_length) =
+            match u16::from_be(packet.skb.protocol() as u16) {
+                ETHERTYPE_IPV4 => {
+                    let ip: Ipv4Header = packet.load(0).ok()?;
+                    if ip.protocol != PROTOCOL_TCP || u16::from_be(ip.fragment) & 0x3fff != 0 {
+                        return None;
+                    }
+                    let ip_length = u32::from(ip.version_and_words & 0xf) * 4;
+                    let total = u32::from(u16::from_be(ip.total_length));
+                    (mapped(ip.source), mapped(ip.destination), ip_length, total)
+                }
+                ETHERTYPE_IPV6 => {
+                    let ip: Ipv6Header = packet.load(0).ok()?;
+                    if ip.next_header != PROTOCOL_TCP {
+                        return None;
+                    }
+                    let total = 40 + u32::from(u16::from_be(ip.payload_length));
+                    (ip.source, ip.destination, 40, total)
+                }
+                _ => return None,
+            };
+        let tcp: TcpHeader = packet.load(ip_length as usize).ok()?;
+        let header_length = ip_length + u32::from(tcp.words >> 4) * 4;
+        // Ethernet pads short packets, and one past 64 KiB states no length.
+        let total = if stated_length > ip_length {
+            stated_length.min(packet.len())
+        } else {
+            packet.len()
+        };
+        Some(Self {
+            packet,
+            flow: FlowKey {
+                source,
+                destination,
+                source_port: u16::from_be(tcp.source_port),
+                destination_port: u16::from_be(tcp.destination_port),
+            },
+            sequence: u32::from_be(tcp.sequence),
+            acknowledged: u32::from_be(tcp.acknowledged),
+            flags: tcp.flags,
+            header_length,
+            payload_length: total.checked_sub(header_length)?,
+        })
+    }
+
+    /// Fills the start of `into` with `length` payload bytes. `N` is a power of two.
+    #[inline(always)]
+    pub fn read<const N: usize>(&self, offset: u32, length: u32, into: &mut [u8; N]) -> bool {
+        let last = length.wrapping_sub(1) as usize;
+        if last >= N {
+            return false;
+        }
+        // Old verifiers follow a mask but not the comparison, which the
+        // optimiser would otherwise take as a reason to drop the mask.
+        // SAFETY: a read of a local.
+        let length = (unsafe { core::ptr::read_volatile(&last) } & (N - 1)) as u32 + 1;
+        let (packet, offset) = (self.packet.skb.skb.cast(), self.header_length + offset);
+        // SAFETY: `length` is at most `N`, and the helper checks the packet's bounds.
+        unsafe { bpf_skb_load_bytes(packet, offset, into.as_mut_ptr().cast(), length) == 0 }
+    }
+}
+
+impl Payload for Segment<'_> {
+    #[inline(always)]
+    fn length(&self) -> u32 {
+        self.payload_length
+    }
+
+    #[inline(always)]
+    fn u32_at(&self, offset: u32) -> Option<u32> {
+        if u64::from(offset) + 4 > u64::from(self.payload_length) {
+            return None;
+        }
+        self.packet
+            .load((self.header_length + offset) as usize)
+            .ok()
+            .map(u32::from_le)
+    }
+}
