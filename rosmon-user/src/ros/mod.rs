@@ -1,5 +1,7 @@
 //! ROS 1 wire formats: bytes to typed values.
 
+pub mod api;
 pub mod http;
 pub mod msg;
+pub mod tcpros;
 pub mod xmlrpc;

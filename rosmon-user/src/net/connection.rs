@@ -1,0 +1,111 @@
+//! Both directions of a TCP connection, as seen from beside it.
+
+use super::stream::Stream;
+use super::{Chunk, Segment};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Client,
+    Server,
+}
+
+#[derive(Default)]
+pub struct Connection {
+    client: Stream,
+    server: Stream,
+    receipt: Option<Receipt>,
+    reset: bool,
+}
+
+/// The client's last word on what the server has sent.
+#[derive(Clone, Copy)]
+struct Receipt {
+    acknowledged: u32,
+    window: u16,
+    widest_window: u16,
+}
+
+impl Connection {
+    /// For a connection on which the client's `first` segment starts the conversation.
+    pub fn opened_by(first: &Segment<'_>) -> Self {
+        Self {
+            client: Stream::starting_at(first.sequence),
+            server: first
+                .acknowledged
+                .map(Stream::starting_at)
+                .unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    pub fn push(
+        &mut self,
+        from: Side,
+        segment: &Segment<'_>,
+        mut deliver: impl FnMut(Side, Chunk<'_>),
+    ) {
+        let (own, other, to) = match from {
+            Side::Client => (&mut self.client, &mut self.server, Side::Server),
+            Side::Server => (&mut self.server, &mut self.client, Side::Client),
+        };
+        if segment.rst {
+            // A reset that answers an acknowledgement takes its number from it.
+            let answers = from == Side::Server
+                && self
+                    .receipt
+                    .is_some_and(|receipt| receipt.acknowledged == segment.sequence);
+            self.reset |= answers || own.accepts_reset(segment.sequence);
+            return;
+        }
+        if let Some(acknowledged) = segment.acknowledged {
+            other.acknowledge(acknowledged, &mut |chunk| deliver(to, chunk));
+            let stale = |last: Receipt| (acknowledged.wrapping_sub(last.acknowledged) as i32) < 0;
+            if from == Side::Client && !self.receipt.is_some_and(stale) {
+                let widest = self.receipt.map_or(0, |last| last.widest_window);
+                let (window, widest_window) = (segment.window, widest.max(segment.window));
+                self.receipt = Some(Receipt {
+                    acknowledged,
+                    window,
+                    widest_window,
+                });
+            }
+        }
+        own.push(segment, &mut |chunk| deliver(from, chunk));
+    }
+
+    /// Packets were dropped, on this connection or another.
+    pub fn set_adrift(&mut self) {
+        self.client.set_adrift();
+        self.server.set_adrift();
+        self.receipt = None;
+    }
+
+    /// Whether the server can send no more. A client's FIN alone does not stop it.
+    pub fn is_over(&self) -> bool {
+        self.reset || self.server.has_ended()
+    }
+
+    pub fn client_has_ended(&self) -> bool {
+        self.client.has_ended()
+    }
+
+    /// Whether the server may have data that it can't send yet. A sender already
+    /// waits when the window is smaller than a segment, well before it is zero.
+    pub fn is_backlogged(&self) -> bool {
+        self.server.buffered() > 0
+            || self.receipt.is_some_and(|receipt| {
+                receipt.window <= receipt.widest_window / 4
+                    || self
+                        .server
+                        .distance_to(receipt.acknowledged)
+                        .is_some_and(|d| d < 0)
+            })
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.client.buffered() + self.server.buffered()
+    }
+}
+
+#[cfg(test)]
+mod tests;

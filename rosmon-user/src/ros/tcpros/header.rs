@@ -1,0 +1,119 @@
+//! Connection headers.
+
+use std::borrow::Cow;
+
+use rosmon_common::opening::MAX_HEADER;
+
+use super::length_at;
+use crate::ros::msg::Definition;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum HeaderError {
+    #[error("it claims {0} bytes, past the limit of {MAX_HEADER}")]
+    TooLong(u32),
+    #[error("a field runs past its end")]
+    Overrun,
+    #[error("a field has no `=`")]
+    NoEquals,
+    #[error("it has no `{0}` field")]
+    Lacks(&'static str),
+    #[error("part of it was not seen")]
+    Unseen,
+}
+
+/// The fields, without the total length before them.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Header(Vec<u8>);
+
+impl Header {
+    /// With its length, as it is sent.
+    pub fn encode(fields: &[(&str, &str)]) -> Vec<u8> {
+        let framed = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), bytes].concat();
+        let fields = fields
+            .iter()
+            .flat_map(|(key, value)| framed(format!("{key}={value}").as_bytes()));
+        framed(&fields.collect::<Vec<u8>>())
+    }
+
+    pub fn new(fields: Vec<u8>) -> Self {
+        Self(fields)
+    }
+
+    pub fn validate(&self) -> Result<(), HeaderError> {
+        self.fields().try_for_each(|field| field.map(drop))
+    }
+
+    /// Looks among the fields before any malformed one. The last of a name
+    /// counts, as it does for ROS.
+    pub fn get(&self, key: &str) -> Option<Cow<'_, str>> {
+        let named = self
+            .fields()
+            .map_while(Result::ok)
+            .filter(|field| field.0 == key.as_bytes());
+        named
+            .last()
+            .map(|(_, value)| String::from_utf8_lossy(value))
+    }
+
+    pub fn is_latching(&self) -> bool {
+        self.get("latching").as_deref() == Some("1")
+    }
+
+    /// The definition in a publisher's header, checked against the MD5 beside it.
+    pub fn definition(&self) -> Result<Definition, String> {
+        let field = |key| self.get(key).unwrap_or_default();
+        let definition = Definition::parse(&field("type"), &field("message_definition"))
+            .map_err(|error| format!("the one that its publisher sent is malformed: {error}"))?;
+        if definition.md5() != field("md5sum") && field("md5sum") != "*" {
+            return Err("the one that its publisher sent does not match its MD5".to_owned());
+        }
+        Ok(definition)
+    }
+
+    fn fields(&self) -> impl Iterator<Item = Result<(&[u8], &[u8]), HeaderError>> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            let all = Some(std::mem::take(&mut rest)).filter(|all| !all.is_empty())?;
+            let split = length_at(all, 0).and_then(|n| all[4..].split_at_checked(n as usize));
+            let Some((field, after)) = split else {
+                return Some(Err(HeaderError::Overrun));
+            };
+            rest = after;
+            let equals = field
+                .iter()
+                .position(|&byte| byte == b'=')
+                .ok_or(HeaderError::NoEquals);
+            Some(equals.map(|at| (&field[..at], &field[at + 1..])))
+        })
+    }
+}
+
+/// Collects a header from the start of a stream.
+#[derive(Default)]
+pub struct HeaderReader(Vec<u8>);
+
+impl HeaderReader {
+    /// Takes from `bytes` no more than the header, and gives it once it is whole.
+    pub fn push(&mut self, bytes: &mut &[u8]) -> Result<Option<Header>, HeaderError> {
+        self.fill(4, bytes);
+        let Some(length) = length_at(&self.0, 0) else {
+            return Ok(None);
+        };
+        if length > MAX_HEADER {
+            return Err(HeaderError::TooLong(length));
+        }
+        let total = 4 + length as usize;
+        self.fill(total, bytes);
+        Ok((self.0.len() == total).then(|| Header(std::mem::take(&mut self.0).split_off(4))))
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.0.len()
+    }
+
+    fn fill(&mut self, total: usize, bytes: &mut &[u8]) {
+        let (taken, rest) = bytes.split_at(total.saturating_sub(self.0.len()).min(bytes.len()));
+        self.0.extend_from_slice(taken);
+        *bytes = rest;
+    }
+}
