@@ -1,1 +1,179 @@
 //! Who is who: calls and frames to events.
+//!
+//! The graph does no I/O and reads no clock. Packets, ticks and facts come in
+//! as one ordered stream, and what it needs done goes out as `Request`s.
+
+mod calls;
+mod copies;
+mod coverage;
+mod dialogue;
+mod feeds;
+mod handshake;
+mod link;
+mod master;
+mod outlet;
+mod registry;
+mod survey;
+mod taps;
+mod traffic;
+mod trimming;
+mod types;
+
+use std::time::Duration;
+
+pub use dialogue::*;
+
+use self::coverage::Coverage;
+use self::feeds::Feeds;
+use self::master::Master;
+use self::outlet::Outlet;
+use self::registry::Registry;
+use self::survey::Surveys;
+use self::taps::Taps;
+use self::types::Types;
+use crate::event::{Demand, Name, Observation, Observer, Scope, Time};
+use crate::net::Segment;
+
+/// How often connections are looked over for stale state.
+const SWEEP_PERIOD: Duration = Duration::from_millis(250);
+
+pub struct Graph<'o> {
+    outlet: Outlet<'o>,
+    /// The name under which rosmon itself asks a publisher for a definition.
+    own_name: Name,
+    master: Master,
+    registry: Registry,
+    types: Types,
+    taps: Taps,
+    feeds: Feeds,
+    coverage: Coverage,
+    surveys: Surveys,
+    next_sweep: Time,
+    /// Nothing is due before this.
+    next_review: Time,
+}
+
+impl<'o> Graph<'o> {
+    /// Its first input is a `Fact::Master`.
+    pub fn new(
+        demand: Demand,
+        own_name: Name,
+        start: Time,
+        observer: &'o mut dyn Observer,
+    ) -> Self {
+        let mut outlet = Outlet::new(start, observer);
+        Self {
+            types: Types::new(demand, &mut outlet),
+            outlet,
+            own_name,
+            master: Master::default(),
+            registry: Registry::default(),
+            taps: Taps::default(),
+            feeds: Feeds::default(),
+            coverage: Coverage::default(),
+            surveys: Surveys::default(),
+            next_sweep: start,
+            next_review: start,
+        }
+    }
+
+    pub fn segment(&mut self, time: Time, segment: &Segment<'_>) {
+        self.advance(time);
+        self.take_segment(segment);
+    }
+
+    pub fn tick(&mut self, time: Time) {
+        self.advance(time);
+        self.outlet.observe(Observation::Tick(self.outlet.now));
+    }
+
+    /// The ring overflowed, which may have touched any connection.
+    pub fn packets_lost(&mut self, count: u64) {
+        self.taps.set_adrift();
+        self.surveys
+            .want(self.types.watched(self.registry.topics()));
+        let reason =
+            format!("{count} packets were lost: rosmon fell behind and its ring overflowed");
+        self.lose_calls(reason.clone());
+        self.outlet.report_missed(Scope::Everything, reason);
+    }
+
+    /// Unix time is now `offset` nanoseconds ahead of the graph's own.
+    pub fn clock_stepped(&mut self, offset: i64) {
+        self.outlet.observe(Observation::ClockOffset(offset));
+        let reason = "the clock was stepped, or the machine was suspended";
+        self.outlet
+            .report_missed(Scope::Everything, reason.to_owned());
+    }
+
+    pub fn fact(&mut self, time: Time, fact: Fact) {
+        self.advance(time);
+        match fact {
+            Fact::Master(report) => self.merge_master(report),
+            Fact::LocalAddresses(addresses) => self.master.local_addresses = addresses,
+            Fact::Ownership { flow, api, owner } => self.note_owner(flow, &api, owner),
+            Fact::Exited(pid) => {
+                self.registry.process_exited(pid, self.outlet.now);
+                self.follow_consequences();
+            }
+            Fact::Definition { topic, definition } => {
+                self.types
+                    .learn_from_files(&topic, definition, &mut self.outlet)
+            }
+            Fact::Survey(survey) => self.merge_survey(survey),
+        }
+        self.review_soon();
+    }
+
+    pub fn next_request(&mut self) -> Option<Request> {
+        self.outlet.requests.pop_front()
+    }
+
+    /// When a tick would next have something to do.
+    pub fn next_deadline(&self) -> Time {
+        self.next_review
+    }
+
+    /// Gives what was still waiting, and names what stayed unseen.
+    pub fn finish(mut self) {
+        self.registry.release_all(&mut self.outlet);
+        for link in self.taps.links_mut() {
+            link.report_unplaced(Time::MAX, &mut self.outlet);
+        }
+        self.coverage
+            .finish(&self.registry, &self.feeds, &mut self.outlet);
+        self.master.finish(&mut self.outlet);
+        if !self.outlet.is_ready {
+            let reason = "rosmon was stopped before it had attached".to_owned();
+            self.outlet.open_gap(Scope::Everything, reason);
+        }
+    }
+
+    /// Does what falls due up to `time`, each thing at its own moment.
+    fn advance(&mut self, time: Time) {
+        while self.next_review <= time {
+            self.outlet.now = self.outlet.now.max(self.next_review);
+            self.review();
+        }
+        self.outlet.now = self.outlet.now.max(time);
+    }
+
+    fn review_soon(&mut self) {
+        self.next_review = self.outlet.now;
+    }
+
+    fn review(&mut self) {
+        if self.outlet.now >= self.next_sweep {
+            self.sweep();
+            self.next_sweep = self.outlet.now + SWEEP_PERIOD;
+        }
+        let (feeds, taps) = (&self.feeds, &self.taps);
+        let departures = self.registry.release_due(
+            |node, topic| taps.activity(feeds.links_of(node, topic)),
+            &mut self.outlet,
+        );
+        let coverage = self.review_coverage();
+        let surveys = self.review_surveys();
+        self.next_review = self.next_sweep.min(departures).min(coverage).min(surveys);
+    }
+}

@@ -1,0 +1,66 @@
+//! The exchange of headers with which a link opens.
+
+use crate::net::{Chunk, Side};
+use crate::ros::tcpros::{Header, HeaderError, HeaderReader};
+
+#[derive(Default)]
+pub struct Handshake {
+    readers: [HeaderReader; 2],
+    /// The subscriber's header, or what is wrong with it.
+    pub request: Option<Result<Header, HeaderError>>,
+    /// The publisher's.
+    pub answer: Option<Result<Header, HeaderError>>,
+    /// What the publisher sent after its header, in the packets that ended it.
+    pub following: Vec<Following>,
+}
+
+pub enum Following {
+    Data { bytes: Vec<u8>, trimmed: u32 },
+    Other(Chunk<'static>),
+}
+
+impl Following {
+    pub fn as_chunk(&self) -> Chunk<'_> {
+        match self {
+            Self::Data { bytes, trimmed } => Chunk::Data {
+                bytes,
+                trimmed: *trimmed,
+            },
+            Self::Other(chunk) => *chunk,
+        }
+    }
+}
+
+impl Handshake {
+    pub fn push(&mut self, from: Side, chunk: Chunk<'_>) {
+        let (reader, header) = match from {
+            Side::Client => (&mut self.readers[0], &mut self.request),
+            Side::Server => (&mut self.readers[1], &mut self.answer),
+        };
+        let following = match chunk {
+            Chunk::End => return,
+            Chunk::Data { mut bytes, trimmed } => {
+                if header.is_none() {
+                    *header = reader.push(&mut bytes).transpose();
+                }
+                if bytes.is_empty() && trimmed == 0 {
+                    return;
+                }
+                Following::Data {
+                    bytes: bytes.to_vec(),
+                    trimmed,
+                }
+            }
+            Chunk::Lost(count) => Following::Other(Chunk::Lost(count)),
+            Chunk::Conflict => Following::Other(Chunk::Conflict),
+        };
+        header.get_or_insert(Err(HeaderError::Unseen));
+        if from == Side::Server {
+            self.following.push(following);
+        }
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.readers.iter().map(HeaderReader::buffered).sum()
+    }
+}

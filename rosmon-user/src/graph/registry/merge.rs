@@ -1,0 +1,118 @@
+//! Bringing the registry into line with a snapshot of the master.
+
+use std::collections::BTreeSet;
+
+use super::{Registration, Registry, Standing};
+use crate::event::{EventKind, Name, NameMap, NameSet, Origin};
+use crate::graph::outlet::Outlet;
+use crate::graph::{ListedNode, Owner};
+use crate::ros::api::{Change, MasterCall, Role};
+
+/// What calls have changed since a snapshot was asked for. There the wire is
+/// the better witness, for the snapshot may be older.
+#[derive(Default)]
+pub struct Touched(NameMap<Name, NameSet<Registration>>);
+
+impl Touched {
+    pub fn note(&mut self, call: &MasterCall) {
+        let of_node = self.0.entry(call.node.clone()).or_default();
+        if let Change::Register { role, key, .. } | Change::Unregister { role, key } = &call.change
+        {
+            of_node.insert((*role, key.clone()));
+        }
+    }
+
+    fn covers(&self, node: &Name, registration: &Registration) -> bool {
+        self.0
+            .get(node)
+            .is_some_and(|touched| touched.contains(registration))
+    }
+}
+
+impl Registry {
+    /// Gives an initial event for each difference: `register`, then `publish`,
+    /// then `subscribe`, then the departures.
+    pub fn merge(
+        &mut self,
+        mut listed: Vec<ListedNode>,
+        touched: &Touched,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let origin = Origin::Initial;
+        let is_known = |registry: &Self, node: &ListedNode| {
+            registry
+                .nodes
+                .get(&node.name)
+                .is_some_and(|known| known.api == node.api)
+        };
+        let outdated: NameSet<Name> = listed
+            .extract_if(.., |node| {
+                !is_known(self, node) && touched.0.contains_key(&node.name)
+            })
+            .map(|node| node.name)
+            .collect();
+        for node in &listed {
+            if !is_known(self, node) {
+                self.admit(
+                    &node.name,
+                    &node.api,
+                    Owner::Genuine(node.pid),
+                    origin,
+                    outlet,
+                );
+            }
+        }
+        let mut stands = BTreeSet::new();
+        for role in [Role::Publisher, Role::Subscriber, Role::Service] {
+            for node in &listed {
+                for registration in node.registrations.iter().filter(|(r, _)| *r == role) {
+                    stands.insert((&node.name, registration));
+                    if !touched.covers(&node.name, registration) {
+                        self.add(&node.name, registration.clone(), origin, outlet);
+                    }
+                }
+            }
+        }
+        let gone = self.registrations().filter(|&(name, registration)| {
+            !stands.contains(&(name, registration))
+                && !touched.covers(name, registration)
+                && !outdated.contains(name)
+        });
+        for (name, registration) in gone
+            .map(|(n, r)| (n.clone(), r.clone()))
+            .collect::<Vec<_>>()
+        {
+            self.remove(&name, &registration, origin, outlet);
+        }
+        for node in listed.iter().filter(|node| node.is_dead) {
+            if self.pid_if_live(&node.name).is_some() && !touched.0.contains_key(&node.name) {
+                self.mark_dead(&node.name, origin, outlet.now);
+            }
+        }
+    }
+
+    /// Tells again all that holds, so that properties remember it after a gap.
+    pub fn recap(&self, outlet: &mut Outlet<'_>) {
+        let is_genuine = |name: &Name| matches!(self.nodes[name].standing, Standing::Genuine(_));
+        for name in self.nodes.keys().filter(|name| is_genuine(name)) {
+            outlet.announce(EventKind::Register, name, None, Origin::Recap);
+        }
+        for (role, kind) in [
+            (Role::Publisher, EventKind::Publish),
+            (Role::Subscriber, EventKind::Subscribe),
+        ] {
+            for (name, (_, topic)) in self
+                .registrations()
+                .filter(|(n, r)| r.0 == role && is_genuine(n))
+            {
+                outlet.announce(kind, name, Some(topic), Origin::Recap);
+            }
+        }
+    }
+
+    fn registrations(&self) -> impl Iterator<Item = (&Name, &Registration)> {
+        self.nodes
+            .iter()
+            .flat_map(|(name, node)| node.registrations.iter().map(move |r| (name, r)))
+    }
+}

@@ -1,0 +1,217 @@
+//! Taking up links whose handshakes were not seen, from what their nodes say of them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::link::{self, Link};
+use super::taps::{Purpose, Tap};
+use super::{
+    DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
+};
+use crate::event::{Name, NameSet, Observation, Origin, Time};
+use crate::net::{Connection, Flow};
+use crate::ros::api::Role;
+use crate::ros::msg::Definition;
+use crate::ros::tcpros::Framer;
+
+/// After the first survey, busy links get this long to show a boundary before `ready`.
+const SETTLING: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(1)];
+
+/// One survey runs at a time.
+#[derive(Default)]
+pub struct Surveys {
+    wanted: BTreeSet<Name>,
+    /// Topics whose messages do not fit the definition that was found for them.
+    doubted: NameSet<Name>,
+    running: Option<Running>,
+    /// When the attach's survey was merged.
+    settling_since: Option<Time>,
+}
+
+struct Running {
+    since: Time,
+    topics: BTreeSet<Name>,
+}
+
+impl Surveys {
+    pub fn want(&mut self, topics: impl IntoIterator<Item = Name>) {
+        self.wanted.extend(topics);
+    }
+
+    pub fn doubt_definition(&mut self, topic: &Name) {
+        self.doubted.insert(topic.clone());
+        self.wanted.insert(topic.clone());
+    }
+}
+
+impl Graph<'_> {
+    /// Starts the next survey or ends the attach, and says when to look again.
+    pub(super) fn review_surveys(&mut self) -> Time {
+        if self.surveys.running.is_none() && !self.surveys.wanted.is_empty() {
+            self.start_survey();
+        }
+        let is_surveying = self.surveys.running.is_some() && self.surveys.settling_since.is_none();
+        if self.outlet.is_ready || !self.master.is_settled() || is_surveying {
+            return Time::MAX;
+        }
+        let (now, [shortest, longest]) = (self.outlet.now, SETTLING);
+        let waited = now.since(*self.surveys.settling_since.get_or_insert(now));
+        if waited < shortest
+            || (waited < longest && self.taps.links().any(Link::has_unplaced_bytes))
+        {
+            return now + shortest;
+        }
+        self.outlet.is_ready = true;
+        self.outlet.observe(Observation::Ready(now));
+        Time::MAX
+    }
+
+    fn start_survey(&mut self) {
+        let wanted = std::mem::take(&mut self.surveys.wanted);
+        let doubted = std::mem::take(&mut self.surveys.doubted);
+        let plan = |topic: &Name| {
+            let demand = self.types.demand(topic)?;
+            Some(SurveyedTopic {
+                topic: topic.clone(),
+                type_name: self.types.type_of(topic).cloned(),
+                definition: match doubted.contains(topic) {
+                    true => DefinitionNeed::Refuted,
+                    false => self.types.need(topic),
+                },
+                needs_fields: demand.needs_definition(),
+                needs_latched_value: demand.latched_value,
+                publishers: self.registry.contacts(Role::Publisher, topic),
+                subscribers: self.registry.contacts(Role::Subscriber, topic),
+            })
+        };
+        let links = self.taps.links().map(|link| &link.state);
+        let known = links.filter(|link| !link.is_unproved || !doubted.contains(&link.topic));
+        self.outlet.request(Request::Survey(SurveyPlan {
+            topics: wanted.iter().filter_map(plan).collect(),
+            known: known.map(|link| link.flow).collect(),
+        }));
+        self.surveys.running = Some(Running {
+            since: self.outlet.now,
+            topics: wanted,
+        });
+    }
+
+    pub(super) fn merge_survey(&mut self, survey: Survey) {
+        let Some(Running { since, topics }) = self.surveys.running.take() else {
+            return;
+        };
+        if let Some(sockets) = &survey.sockets {
+            self.close_vanished_links(sockets, since);
+        }
+        for publication in &survey.publications {
+            if publication.is_gone && self.registry.pid_if_live(&publication.node) == Some(None) {
+                // With no process to watch, as on another host, this is the only sign of its death.
+                self.registry
+                    .mark_dead(&publication.node, Origin::Seen, self.outlet.now);
+            } else if self
+                .registry
+                .is_live_publisher(&publication.node, &publication.topic)
+            {
+                self.adopt_links(publication);
+            }
+        }
+        self.follow_consequences();
+        self.update_spells();
+        for topic in &topics {
+            let found: Vec<_> = survey
+                .publications
+                .iter()
+                .filter(|p| p.topic == *topic)
+                .collect();
+            self.coverage
+                .explain(topic, &found, &self.registry, &mut self.outlet);
+        }
+        self.surveys.settling_since.get_or_insert(self.outlet.now);
+    }
+
+    /// A link whose last packets were lost would else cover its topic for ever.
+    fn close_vanished_links(&mut self, sockets: &NameSet<Flow>, since: Time) {
+        let has_vanished = |tap: &Tap| {
+            let mut ends = [tap.flow, tap.flow.reversed()].into_iter();
+            tap.link().is_some()
+                && tap.last_active < since
+                && ends
+                    .clone()
+                    .any(|end| self.master.is_local(end.source.ip()))
+                && !ends.any(|end| sockets.contains(&end))
+        };
+        let vanished = self.taps.iter().filter(|(_, tap)| has_vanished(tap));
+        for id in vanished.map(|(id, _)| id).collect::<Vec<_>>() {
+            self.close(id);
+        }
+    }
+
+    fn adopt_links(&mut self, publication: &SurveyedPublication) {
+        let SurveyedPublication {
+            node,
+            topic,
+            definition,
+            ..
+        } = publication;
+        for found in &publication.links {
+            let Ok(flow) = found.flow else {
+                continue;
+            };
+            if let Some((id, _)) = self.taps.find(&flow) {
+                match self.taps[id].purpose {
+                    // Its publisher's header was lost, or it was taken for something else.
+                    Purpose::Handshake(_) | Purpose::Skipped => self.close(id),
+                    Purpose::Link(_) | Purpose::Calls(_) => continue,
+                }
+            }
+            let Some(id) = self.insert(Tap {
+                flow: flow.reversed(),
+                opening: None,
+                connection: Connection::default(),
+                last_active: self.outlet.now,
+                purpose: Purpose::Skipped,
+            }) else {
+                return;
+            };
+            let decoding = self
+                .types
+                .decoding(topic, definition.clone(), &mut self.outlet);
+            let ends = (node, topic, found.subscriber.clone());
+            self.start_link(id, ends, decoding, Framer::in_mid_stream(), false);
+            if self.outlet.is_ready {
+                self.coverage.overlooked(topic, node, &found.subscriber);
+            }
+        }
+        let (Ok(definition), Some(feed)) = (definition, self.feeds.find(node, topic)) else {
+            return;
+        };
+        self.share_definition(node, topic, definition);
+        if let Some(latched) = &publication.latched {
+            let decoding = self
+                .types
+                .decoding(topic, Ok(definition.clone()), &mut self.outlet);
+            link::take_latched(latched, &decoding, &mut self.feeds[feed], &mut self.outlet);
+        }
+    }
+
+    /// Gives a publisher's definition to those of its links that were joined without a proven one.
+    pub(super) fn share_definition(
+        &mut self,
+        node: &Name,
+        topic: &Name,
+        definition: &Arc<Definition>,
+    ) {
+        for id in self.feeds.links_of(node, Some(topic)) {
+            if let Some(link) = self.taps[id]
+                .link_mut()
+                .filter(|link| link.would_gain_by(definition))
+            {
+                let decoding = self
+                    .types
+                    .decoding(topic, Ok(definition.clone()), &mut self.outlet);
+                link.redefine(decoding, &mut self.outlet);
+            }
+        }
+    }
+}

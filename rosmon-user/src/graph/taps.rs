@@ -1,0 +1,161 @@
+//! The table of the connections being followed.
+
+use std::ops::{Index, IndexMut};
+
+use foldhash::HashMap;
+use slab::Slab;
+
+use super::calls::CallChannel;
+use super::handshake::Handshake;
+use super::link::Link;
+use super::registry::Activity;
+use crate::event::Time;
+use crate::net::{Connection, Flow, Side};
+
+/// The kernel's table of modes has room for both directions of this many.
+pub const MAX_TAPS: usize = 16_384;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TapId(pub usize);
+
+/// One connection.
+pub struct Tap {
+    /// From the client to the server.
+    pub flow: Flow,
+    /// The first segment's sequence and acknowledgement numbers, which NAT leaves alone.
+    pub opening: Option<(u32, u32)>,
+    pub connection: Connection,
+    pub last_active: Time,
+    pub purpose: Purpose,
+}
+
+pub enum Purpose {
+    Calls(Box<CallChannel>),
+    Handshake(Box<Handshake>),
+    Link(Box<Link>),
+    /// Kept only to take its modes out of the kernel when it closes.
+    Skipped,
+}
+
+#[derive(Default)]
+pub struct Taps {
+    taps: Slab<Tap>,
+    by_flow: HashMap<Flow, (TapId, Side)>,
+    by_opening: HashMap<(u32, u32), TapId>,
+}
+
+impl Taps {
+    pub fn find(&self, flow: &Flow) -> Option<(TapId, Side)> {
+        self.by_flow.get(flow).copied()
+    }
+
+    /// Whether the same connection has been seen under other addresses.
+    pub fn has_opening(&self, opening: (u32, u32)) -> bool {
+        self.by_opening.contains_key(&opening)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.taps.len() >= MAX_TAPS
+    }
+
+    pub fn insert(&mut self, tap: Tap) -> TapId {
+        let (flow, opening) = (tap.flow, tap.opening);
+        let id = TapId(self.taps.insert(tap));
+        self.by_flow.insert(flow, (id, Side::Client));
+        self.by_flow.insert(flow.reversed(), (id, Side::Server));
+        self.by_opening.extend(opening.map(|opening| (opening, id)));
+        id
+    }
+
+    pub fn remove(&mut self, id: TapId) -> Tap {
+        let tap = self.taps.remove(id.0);
+        self.by_flow.remove(&tap.flow);
+        self.by_flow.remove(&tap.flow.reversed());
+        tap.opening
+            .and_then(|opening| self.by_opening.remove(&opening));
+        tap
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (TapId, &Tap)> {
+        self.taps.iter().map(|(index, tap)| (TapId(index), tap))
+    }
+
+    pub fn links_mut(&mut self) -> impl Iterator<Item = &mut Link> {
+        self.taps.iter_mut().filter_map(|(_, tap)| tap.link_mut())
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
+        self.taps.iter().filter_map(|(_, tap)| tap.link())
+    }
+
+    pub fn channels_mut(&mut self) -> impl Iterator<Item = &mut CallChannel> {
+        self.taps
+            .iter_mut()
+            .filter_map(|(_, tap)| match &mut tap.purpose {
+                Purpose::Calls(channel) => Some(&mut **channel),
+                _ => None,
+            })
+    }
+
+    pub fn set_adrift(&mut self) {
+        self.taps
+            .iter_mut()
+            .for_each(|(_, tap)| tap.connection.set_adrift());
+    }
+
+    /// Of the busiest of these links.
+    pub fn activity(&self, links: impl Iterator<Item = TapId>) -> Activity {
+        links
+            .map(|id| self[id].activity())
+            .max()
+            .unwrap_or(Activity::Closed)
+    }
+}
+
+impl Tap {
+    pub fn link(&self) -> Option<&Link> {
+        match &self.purpose {
+            Purpose::Link(link) => Some(link),
+            _ => None,
+        }
+    }
+
+    pub fn link_mut(&mut self) -> Option<&mut Link> {
+        match &mut self.purpose {
+            Purpose::Link(link) => Some(link),
+            _ => None,
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        if self.connection.is_backlogged() || self.link().is_some_and(Link::is_inside_message) {
+            Activity::Backlogged
+        } else {
+            Activity::IdleSince(self.last_active)
+        }
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.connection.buffered()
+            + match &self.purpose {
+                Purpose::Calls(channel) => channel.buffered(),
+                Purpose::Handshake(handshake) => handshake.buffered(),
+                Purpose::Link(link) => link.buffered(),
+                Purpose::Skipped => 0,
+            }
+    }
+}
+
+impl Index<TapId> for Taps {
+    type Output = Tap;
+
+    fn index(&self, id: TapId) -> &Tap {
+        &self.taps[id.0]
+    }
+}
+
+impl IndexMut<TapId> for Taps {
+    fn index_mut(&mut self, id: TapId) -> &mut Tap {
+        &mut self.taps[id.0]
+    }
+}

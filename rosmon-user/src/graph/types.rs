@@ -1,0 +1,252 @@
+//! What is wanted of each topic, and the definitions by which to read it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rosmon_common::flow::Mode;
+
+use super::outlet::Outlet;
+use super::trimming::first_mode;
+use super::{DefinitionNeed, Pid, Request};
+use crate::event::{Demand, FieldId, Message, Name, NameMap, NameSet, TopicDemand, Value};
+use crate::ros::msg::{Definition, Reader};
+use crate::ros::tcpros::Header;
+
+/// Each table here only saves work, and is emptied when it grows past this.
+const MAX_REMEMBERED: usize = 8192;
+
+/// How a link's messages are read.
+pub enum Decoding {
+    Reader(Reader),
+    /// Every field is unknown, for this reason.
+    Undefined(String),
+}
+
+pub struct Types {
+    demand: Demand,
+    by_md5: HashMap<String, Arc<Definition>>,
+    by_name: HashMap<String, Arc<Definition>>,
+    /// As the master has them.
+    topic_types: NameMap<Name, String>,
+    /// The mode in which the kernel starts a new link, where it has been told one.
+    topic_modes: NameMap<Name, Mode>,
+    has_wildcards: bool,
+    noticed: NameSet<String>,
+}
+
+impl Types {
+    pub fn new(demand: Demand, outlet: &mut Outlet<'_>) -> Self {
+        let literals: Vec<_> = demand.globs().map(|glob| glob.literal().cloned()).collect();
+        let mut types = Self {
+            has_wildcards: literals.contains(&None),
+            demand,
+            by_md5: HashMap::default(),
+            by_name: HashMap::default(),
+            topic_types: NameMap::default(),
+            topic_modes: NameMap::default(),
+            noticed: NameSet::default(),
+        };
+        for topic in literals.iter().flatten() {
+            types.tell_kernel(topic, None, outlet);
+        }
+        if !types.has_wildcards {
+            outlet.request(Request::SetTopicMode(None, Mode::SKIP));
+        }
+        types
+    }
+
+    pub fn demand(&self, topic: &Name) -> Option<TopicDemand> {
+        self.demand.for_topic(topic)
+    }
+
+    pub fn watched<'a>(
+        &self,
+        topics: impl Iterator<Item = &'a Name>,
+    ) -> impl Iterator<Item = Name> {
+        topics.filter(|topic| self.demand(topic).is_some()).cloned()
+    }
+
+    pub fn type_of(&self, topic: &Name) -> Option<&String> {
+        self.topic_types.get(topic)
+    }
+
+    pub fn need(&self, topic: &Name) -> DefinitionNeed {
+        let known = self.type_of(topic).and_then(|name| self.by_name.get(name));
+        known
+            .cloned()
+            .map_or(DefinitionNeed::Unknown, DefinitionNeed::Known)
+    }
+
+    /// A link's first message follows its handshake too closely for userspace to
+    /// act between them, so the kernel learns each topic's mode ahead of its links.
+    pub fn topic_heard(
+        &mut self,
+        topic: &Name,
+        publisher: Option<(&str, Option<Pid>)>,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let mut definition = None;
+        if let Some((type_name, publisher)) = publisher.filter(|_| self.demand(topic).is_some()) {
+            remember(&mut self.topic_types, topic.clone(), type_name.to_owned());
+            definition = self.by_name.get(type_name).cloned();
+            if definition.is_none() {
+                let (topic, type_name) = (topic.clone(), type_name.to_owned());
+                outlet.request(Request::Definition {
+                    topic,
+                    type_name,
+                    publisher,
+                });
+            }
+        }
+        if definition.is_some() || (self.has_wildcards && !self.topic_modes.contains_key(topic)) {
+            self.tell_kernel(topic, definition, outlet);
+        }
+    }
+
+    /// A definition from a handshake outranks one from a file.
+    pub fn learn_from_files(
+        &mut self,
+        topic: &Name,
+        found: Arc<Definition>,
+        outlet: &mut Outlet<'_>,
+    ) {
+        remember(&mut self.by_md5, found.md5().to_owned(), found.clone());
+        if !self.by_name.contains_key(found.type_name()) {
+            remember(
+                &mut self.by_name,
+                found.type_name().to_owned(),
+                found.clone(),
+            );
+        }
+        self.tell_kernel(topic, self.by_name.get(found.type_name()).cloned(), outlet);
+    }
+
+    /// The definition that a publisher's header gives or, by its MD5, names.
+    pub fn learn_from_header(&mut self, header: &Header) -> Result<Arc<Definition>, String> {
+        let type_name = header.get("type").unwrap_or_default();
+        let known = header.get("md5sum").and_then(|md5| self.by_md5.get(&*md5));
+        // Types that differ only in their name share an MD5.
+        let definition = match known.filter(|known| known.type_name() == type_name) {
+            Some(known) => known.clone(),
+            None => header
+                .definition()
+                .map(Arc::new)
+                .or_else(|e| known.cloned().ok_or(e))?,
+        };
+        remember(
+            &mut self.by_md5,
+            definition.md5().to_owned(),
+            definition.clone(),
+        );
+        remember(
+            &mut self.by_name,
+            definition.type_name().to_owned(),
+            definition.clone(),
+        );
+        Ok(definition)
+    }
+
+    pub fn decoding(
+        &mut self,
+        topic: &Name,
+        definition: Result<Arc<Definition>, String>,
+        outlet: &mut Outlet<'_>,
+    ) -> Decoding {
+        let demand = self.demand(topic).unwrap_or_default();
+        match definition {
+            Ok(definition) => {
+                let reader = Reader::compile(definition, &demand);
+                for problem in reader.problems() {
+                    self.notice_once(format!("{topic}: {problem}"), outlet);
+                }
+                self.set_topic_mode(topic, first_mode(reader.prefix()), outlet);
+                Decoding::Reader(reader)
+            }
+            Err(cause) => {
+                let reason = format!("no definition for {topic}: {cause}");
+                if demand.needs_definition() {
+                    self.notice_once(reason.clone(), outlet);
+                }
+                Decoding::Undefined(reason)
+            }
+        }
+    }
+
+    fn notice_once(&mut self, text: String, outlet: &mut Outlet<'_>) {
+        if self.noticed.len() < MAX_REMEMBERED && self.noticed.insert(text.clone()) {
+            outlet.request(Request::Notice(text));
+        }
+    }
+
+    fn tell_kernel(
+        &mut self,
+        topic: &Name,
+        definition: Option<Arc<Definition>>,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let mode = match (self.demand(topic), definition) {
+            (None, _) => Mode::SKIP,
+            (Some(demand), _) if !demand.needs_definition() => first_mode(Some(0)),
+            (Some(demand), Some(known)) => first_mode(Reader::compile(known, &demand).prefix()),
+            (Some(_), None) => Mode::FOLLOW,
+        };
+        self.set_topic_mode(topic, mode, outlet);
+    }
+
+    fn set_topic_mode(&mut self, topic: &Name, mode: Mode, outlet: &mut Outlet<'_>) {
+        if self.topic_modes.get(topic) != Some(&mode) {
+            remember(&mut self.topic_modes, topic.clone(), mode);
+            outlet.request(Request::SetTopicMode(Some(topic.clone()), mode));
+        }
+    }
+}
+
+fn remember<K: Eq + std::hash::Hash, V>(table: &mut HashMap<K, V>, key: K, value: V) {
+    if table.len() == MAX_REMEMBERED {
+        table.clear();
+    }
+    table.insert(key, value);
+}
+
+impl Decoding {
+    pub fn definition(&self) -> Option<&Definition> {
+        match self {
+            Self::Reader(reader) => Some(reader.definition()),
+            Self::Undefined(_) => None,
+        }
+    }
+
+    pub fn prefix(&self) -> Option<u32> {
+        match self {
+            Self::Reader(reader) => reader.prefix(),
+            Self::Undefined(_) => Some(0),
+        }
+    }
+
+    /// Where the last wanted field ends or, on an error, how many bytes it takes at least.
+    pub fn extent(&self, known: &[u8]) -> Result<usize, usize> {
+        match self {
+            Self::Reader(reader) => reader.extent(known),
+            Self::Undefined(_) => Ok(0),
+        }
+    }
+
+    pub fn with_message(&self, length: u32, known: &[u8], read: impl FnOnce(&dyn Message)) {
+        match self {
+            Self::Reader(reader) => read(&reader.message(length, known)),
+            Self::Undefined(reason) => read(&Unreadable(reason)),
+        }
+    }
+}
+
+struct Unreadable<'a>(&'a str);
+
+impl Message for Unreadable<'_> {
+    fn field(&self, _: FieldId) -> Value<'_> {
+        Value::Unknown(self.0)
+    }
+
+    fn write_json(&self, _: &mut Vec<u8>) -> Result<(), String> {
+        Err(self.0.to_owned())
+    }
+}
