@@ -4,7 +4,9 @@ mod checking;
 mod events;
 mod recording;
 mod replay;
+mod run;
 mod scenarios;
+mod watching;
 
 use std::process::ExitCode;
 
@@ -30,7 +32,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print events as JSON Lines
+    /// Check scenarios against the live graph; needs root
+    Run(run::Arguments),
+    /// Print events as JSON Lines, from the live graph or a file
     Events(events::Arguments),
     /// Check scenarios against a recording; needs no root
     Replay(replay::Arguments),
@@ -38,6 +42,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let result = match Arguments::parse().command {
+        Command::Run(arguments) => run::run(arguments),
         Command::Events(arguments) => events::run(arguments),
         Command::Replay(arguments) => replay::run(&arguments),
     };

@@ -1,8 +1,10 @@
 //! The loops that join a source to the engine and a report.
 
 mod checker;
+mod live;
 
 pub use checker::{Checker, Outcome};
+pub use live::watch;
 
 use crate::event::{Demand, Observer};
 use crate::report::EventPrinter;

@@ -1,3 +1,4 @@
 //! Where input comes from.
 
 pub mod jsonl;
+pub mod live;

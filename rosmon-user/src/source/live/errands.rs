@@ -1,0 +1,232 @@
+//! Work that may wait on another program. It runs on tokio, off the monitor's
+//! loop, and each result comes back stamped, to take its place among the packets.
+
+use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use rustix::event::{EventfdFlags, eventfd};
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep_until};
+
+use super::exits::Exits;
+use super::processes::{ListenerHolders, Sockets};
+use super::{Clock, Options, msg_files, snapshot, survey};
+use crate::event::{Name, Time};
+use crate::graph::{Fact, MasterReport, Pid, SurveyPlan};
+use crate::ros::api::Endpoint;
+
+/// However much goes wrong, the graph is asked no more often than this.
+const PACE: Duration = Duration::from_millis(500);
+const MAX_QUEUED_FACTS: usize = 1024;
+const MAX_FILE_SEARCHES: usize = 256;
+
+pub struct Settings {
+    pub msg_paths: Vec<PathBuf>,
+    pub passive: bool,
+    pub own_name: Name,
+    pub notify: fn(&str),
+}
+
+pub struct Errands {
+    /// Taken only on the way out.
+    runtime: Option<Runtime>,
+    settings: Arc<Settings>,
+    named_master: Option<Endpoint>,
+    courier: Courier,
+    facts: mpsc::Receiver<(Time, Fact)>,
+    arrived: VecDeque<(Time, Fact)>,
+    interrupted: Arc<OnceLock<Time>>,
+    pub exits: Exits,
+    file_searches: Arc<Semaphore>,
+    next_snapshot: Instant,
+    next_survey: Instant,
+}
+
+/// Carries a result back, and wakes the loop.
+#[derive(Clone)]
+struct Courier {
+    clock: Clock,
+    facts: mpsc::Sender<(Time, Fact)>,
+    doorbell: Arc<OwnedFd>,
+}
+
+impl Courier {
+    async fn deliver(&self, fact: Fact) {
+        if self.facts.send((self.clock.now(), fact)).await.is_ok() {
+            self.ring();
+        }
+    }
+
+    fn ring(&self) {
+        // It fails only when it is ringing already.
+        let _ = rustix::io::write(&self.doorbell, &1_u64.to_ne_bytes());
+    }
+}
+
+/// When the next of a kind of errand may start.
+fn take_turn(next: &mut Instant) -> Instant {
+    let turn = Instant::now().max(*next);
+    *next = turn + PACE;
+    turn
+}
+
+impl Errands {
+    pub fn start(options: Options, own_name: Name, clock: Clock) -> Result<Self> {
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .max_blocking_threads(16)
+            .enable_all()
+            .build()?;
+        let (sender, facts) = mpsc::channel(MAX_QUEUED_FACTS);
+        let doorbell = Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?);
+        let Options {
+            master,
+            msg_paths,
+            passive,
+            notify,
+            ..
+        } = options;
+        let errands = Self {
+            runtime: Some(runtime),
+            settings: Arc::new(Settings {
+                msg_paths,
+                passive,
+                own_name,
+                notify,
+            }),
+            named_master: master,
+            courier: Courier {
+                clock,
+                facts: sender,
+                doorbell,
+            },
+            facts,
+            arrived: VecDeque::new(),
+            interrupted: Arc::default(),
+            exits: Exits::new()?,
+            file_searches: Arc::new(Semaphore::new(MAX_FILE_SEARCHES)),
+            next_snapshot: Instant::now(),
+            next_survey: Instant::now(),
+        };
+        errands.await_signals()?;
+        Ok(errands)
+    }
+
+    fn runtime(&self) -> &Runtime {
+        self.runtime
+            .as_ref()
+            .expect("the runtime lives until the drop")
+    }
+
+    fn await_signals(&self) -> Result<()> {
+        let _inside = self.runtime().enter();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let (mut signals, courier, interrupted) = (
+                signal(kind)?,
+                self.courier.clone(),
+                self.interrupted.clone(),
+            );
+            tokio::spawn(async move {
+                signals.recv().await;
+                interrupted.get_or_init(|| courier.clock.now());
+                courier.ring();
+            });
+        }
+        Ok(())
+    }
+
+    /// When SIGINT or SIGTERM came.
+    pub fn interrupted_at(&self) -> Option<Time> {
+        self.interrupted.get().copied()
+    }
+
+    pub fn doorbell(&self) -> &OwnedFd {
+        &self.courier.doorbell
+    }
+
+    pub fn answer_doorbell(&mut self) {
+        let _ = rustix::io::read(self.doorbell(), &mut [0; 8]);
+    }
+
+    /// Takes in the facts that have come, and says when the first of them was learned.
+    pub fn collect(&mut self) -> Option<Time> {
+        self.arrived
+            .extend(std::iter::from_fn(|| self.facts.try_recv().ok()));
+        let (ended, now) = (self.exits.take_ended(), self.courier.clock.now());
+        self.arrived
+            .extend(ended.into_iter().map(|pid| (now, Fact::Exited(pid))));
+        self.arrived.front().map(|(time, _)| *time)
+    }
+
+    /// The next collected fact, if it was learned by `time`.
+    pub fn next_fact(&mut self, time: Time) -> Option<(Time, Fact)> {
+        self.arrived.pop_front_if(|(learned, _)| *learned <= time)
+    }
+
+    pub fn first_snapshot(&self, sockets: &Sockets, holders: &ListenerHolders) -> MasterReport {
+        let endpoint = self
+            .named_master
+            .clone()
+            .unwrap_or_else(|| snapshot::locate_master(sockets, holders));
+        self.runtime()
+            .block_on(snapshot::take(endpoint, self.named_master.is_some()))
+    }
+
+    pub fn snapshot(&mut self, endpoint: Endpoint) {
+        let turn = take_turn(&mut self.next_snapshot);
+        self.spawn(async move {
+            sleep_until(turn).await;
+            Some(Fact::Master(snapshot::take(endpoint, true).await))
+        });
+    }
+
+    pub fn survey(&mut self, plan: SurveyPlan) {
+        let (turn, settings) = (take_turn(&mut self.next_survey), self.settings.clone());
+        self.spawn(async move {
+            sleep_until(turn).await;
+            Some(Fact::Survey(survey::run(plan, settings).await))
+        });
+    }
+
+    /// Only a head start on the handshake, so it is dropped when too many wait.
+    pub fn find_definition(&self, topic: Name, type_name: String, publisher: Option<Pid>) {
+        let (turn, settings) = (
+            self.file_searches.clone().try_acquire_owned(),
+            self.settings.clone(),
+        );
+        self.spawn(async move {
+            let _turn = turn.ok()?;
+            let found =
+                spawn_blocking(move || msg_files::find(&type_name, &settings.msg_paths, publisher));
+            Some(Fact::Definition {
+                topic,
+                definition: Arc::new(found.await.ok()?.ok()?),
+            })
+        });
+    }
+
+    fn spawn(&self, errand: impl Future<Output = Option<Fact>> + Send + 'static) {
+        let courier = self.courier.clone();
+        self.runtime().spawn(async move {
+            if let Some(fact) = errand.await {
+                courier.deliver(fact).await;
+            }
+        });
+    }
+}
+
+impl Drop for Errands {
+    /// A name look-up that hangs must not hold up the exit.
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The kernel programs, and the maps through which they are steered and asked.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, TcpListener};
+use std::os::fd::AsFd;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use aya::maps::{Array, HashMap, Map, MapData, MapError};
+use aya::programs::{RawTracePoint, SocketFilter};
+use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
+use aya_log::EbpfLogger;
+use rosmon_common::flow::{FlowKey, Mode};
+use rosmon_common::opening::TopicKey;
+use rosmon_common::owners::{Home, Listener, port_pair};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+use crate::event::Name;
+use crate::net::Flow;
+
+const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");
+const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic.o");
+
+pub struct Kernel {
+    modes: HashMap<MapData, FlowKey, Mode>,
+    topics: HashMap<MapData, TopicKey, Mode>,
+    cursors: HashMap<MapData, FlowKey, u64>,
+    /// `None` where the kernel can't tell who opens sockets.
+    pub owners: Option<Owners>,
+    logger: Option<EbpfLogger<FilterLog>>,
+    /// The programs stay attached for as long as this lives.
+    _programs: Ebpf,
+}
+
+/// Process ids here are the kernel's own, which differ from ours in a PID namespace.
+pub struct Owners {
+    callers: HashMap<MapData, u32, u32>,
+    listeners: HashMap<MapData, u32, Listener>,
+    pub shares_our_pids: bool,
+}
+
+/// Turns a refusal into what to run instead.
+pub fn explain(error: anyhow::Error, action: &str) -> anyhow::Error {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if !causes.any(|cause| cause.raw_os_error() == Some(libc::EPERM)) {
+        return error.context(format!(
+            "can't {action}; rosmon needs Linux 5.4 or newer, and 5.8 for --debug-bpf"
+        ));
+    }
+    if rustix::process::geteuid().is_root() {
+        return anyhow!(
+            "not permitted to {action}, even as root: run rosmon with sudo on the host, or give \
+             its container the capabilities NET_RAW, SYS_ADMIN and SYS_PTRACE"
+        );
+    }
+    let program = std::env::current_exe().unwrap_or_else(|_| "rosmon".into());
+    let words = std::iter::once(program.into_os_string()).chain(std::env::args_os().skip(1));
+    let words: Vec<_> = words
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    anyhow!("not permitted to {action}: watching a live graph needs root. Run: sudo {line}")
+}
+
+fn take_map<M: TryFrom<Map, Error = MapError>>(programs: &mut Ebpf, name: &str) -> Result<M> {
+    Ok(programs
+        .take_map(name)
+        .with_context(|| format!("no map {name}"))?
+        .try_into()?)
+}
+
+fn key(flow: Flow) -> FlowKey {
+    let words = |address| {
+        let address = match address {
+            IpAddr::V4(address) => address.to_ipv6_mapped(),
+            IpAddr::V6(address) => address,
+        };
+        let octets = address.octets();
+        std::array::from_fn(|index| u32::from_ne_bytes(octets.as_chunks().0[index]))
+    };
+    FlowKey {
+        source: words(flow.source.ip()),
+        destination: words(flow.destination.ip()),
+        source_port: flow.source.port(),
+        destination_port: flow.destination.port(),
+    }
+}
+
+impl Kernel {
+    pub fn load(socket: impl AsFd, is_diagnostic: bool, notify: fn(&str)) -> Result<Self> {
+        // Before 5.11, maps count as locked memory. Where this is refused, the load says so.
+        let _ = setrlimit(
+            Resource::Memlock,
+            Rlimit {
+                current: None,
+                maximum: None,
+            },
+        );
+        let load = || {
+            let object = if is_diagnostic { DIAGNOSTIC } else { ORDINARY };
+            let mut programs = EbpfLoader::new().btf(None).load(object)?;
+            let filter: &mut SocketFilter = programs
+                .program_mut("filter")
+                .context("no filter")?
+                .try_into()?;
+            filter.load()?;
+            filter.attach(socket)?;
+            Ok(programs)
+        };
+        let mut programs = load().map_err(|error| explain(error, "load the kernel filter"))?;
+        let logger =
+            is_diagnostic.then(|| EbpfLogger::init_with_logger(&mut programs, FilterLog(notify)));
+        let owners = Owners::attach(&mut programs).inspect_err(|error| {
+            notify(&format!(
+                "can't trace who opens sockets, so a caller that exits at once counts as genuine: {error:#}"
+            ));
+        });
+        Ok(Self {
+            modes: take_map(&mut programs, "MODES")?,
+            topics: take_map(&mut programs, "TOPICS")?,
+            cursors: take_map(&mut programs, "CURSORS")?,
+            owners: owners.ok(),
+            logger: logger.transpose()?,
+            _programs: programs,
+        })
+    }
+
+    /// The map has room for every connection that the graph follows. Should a write
+    /// fail all the same, the flow stays as it was, and any bytes missed show as a gap.
+    pub fn set_mode(&mut self, flow: Flow, mode: Mode) {
+        let key = key(flow);
+        // The filter stops following lengths in full mode, so its cursor is stale.
+        if self.modes.get(&key, 0).is_ok_and(|old| old.is_full()) {
+            let _ = self.cursors.remove(&key);
+        }
+        let _ = self.modes.insert(key, mode, 0);
+    }
+
+    pub fn forget(&mut self, flow: Flow) {
+        for flow in [flow, flow.reversed()] {
+            let _ = self.modes.remove(&key(flow));
+        }
+    }
+
+    /// A topic that finds no room, or whose name is too long, starts out copied whole.
+    pub fn set_topic_mode(&mut self, topic: Option<&Name>, mode: Mode) {
+        if let Some(key) = TopicKey::new(topic.map_or("", Name::as_str).as_bytes()) {
+            let _ = self.topics.insert(key, mode, 0);
+        }
+    }
+
+    pub fn flush_log(&mut self) {
+        if let Some(logger) = &mut self.logger {
+            logger.flush();
+        }
+    }
+}
+
+impl Owners {
+    fn attach(programs: &mut Ebpf) -> Result<Self> {
+        let tracer: &mut RawTracePoint = programs
+            .program_mut("owners")
+            .context("no tracer")?
+            .try_into()?;
+        tracer.load()?;
+        tracer.attach("inet_sock_set_state")?;
+        let mut home: Array<_, Home> = take_map(programs, "HOME")?;
+        // Listening again on a port of its own shows the tracer which namespace is ours.
+        let probe = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?.local_addr()?;
+        home.set(
+            0,
+            Home {
+                probe_port: probe.port().into(),
+                ..Home::default()
+            },
+            0,
+        )?;
+        drop(TcpListener::bind(probe)?);
+        let owners = Self {
+            callers: take_map(programs, "CALLERS")?,
+            listeners: take_map(programs, "LISTENERS")?,
+            shares_our_pids: home.get(&0, 0)?.pid == std::process::id(),
+        };
+        let second = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?.local_addr()?;
+        ensure!(
+            owners.listener(second.port()).is_some(),
+            "this kernel lays its sockets out differently"
+        );
+        Ok(owners)
+    }
+
+    /// The process that opened a connection from this host.
+    pub fn caller(&self, flow: Flow) -> Option<u32> {
+        self.callers
+            .get(&port_pair(flow.source.port(), flow.destination.port()), 0)
+            .ok()
+    }
+
+    pub fn listener(&self, port: u16) -> Option<Listener> {
+        self.listeners.get(&port.into(), 0).ok()
+    }
+}
+
+struct FilterLog(fn(&str));
+
+impl log::Log for FilterLog {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        (self.0)(&format!("bpf: {}", record.args()));
+    }
+
+    fn flush(&self) {}
+}

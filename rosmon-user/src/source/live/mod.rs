@@ -1,0 +1,159 @@
+//! The live source: a packet ring fed by the kernel filter, and the answers to
+//! the graph's requests.
+
+mod clock;
+mod errands;
+mod exits;
+mod hosts;
+mod kernel;
+mod msg_files;
+mod ownership;
+mod probe;
+mod processes;
+mod ring;
+mod rpc;
+mod snapshot;
+mod survey;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+pub use clock::Clock;
+pub use errands::Errands;
+pub use ring::Ring;
+
+use self::hosts::Hosts;
+use self::kernel::Kernel;
+use self::ownership::Ownership;
+use crate::event::Name;
+use crate::graph::{Fact, Request};
+use crate::ros::api::Endpoint;
+
+pub struct Options {
+    /// As the user named it; else it is looked for.
+    pub master: Option<Endpoint>,
+    pub msg_paths: Vec<PathBuf>,
+    /// Never connect to a publisher.
+    pub passive: bool,
+    pub debug_bpf: bool,
+    pub ring_bytes: usize,
+    /// Tells the user something. The text may quote the wire.
+    pub notify: fn(&str),
+}
+
+/// All of the live source but its ring, which lends packets while requests are served.
+pub struct Live {
+    pub clock: Clock,
+    pub errands: Errands,
+    /// The name by which rosmon introduces itself to nodes.
+    pub own_name: Name,
+    kernel: Kernel,
+    hosts: Hosts,
+    ownership: Ownership,
+    notify: fn(&str),
+}
+
+impl Live {
+    /// Nothing is captured before `start`, so that the filter can be told its topics first.
+    pub fn open(options: Options) -> Result<(Self, Ring)> {
+        let (clock, notify) = (Clock::start(), options.notify);
+        let own_name = Name::new(&format!(
+            "rosmon_{}_{}",
+            std::process::id(),
+            clock.now().as_nanos()
+        ));
+        let mut ring =
+            Ring::open().map_err(|error| kernel::explain(error.into(), "open a packet socket"))?;
+        let kernel = Kernel::load(&ring, options.debug_bpf, notify)?;
+        ring.allocate(options.ring_bytes)
+            .context("can't allocate the packet ring; try a smaller --ring-size")?;
+        let errands = Errands::start(options, own_name.clone(), clock)?;
+        let (hosts, ownership) = (Hosts::default(), Ownership::default());
+        Ok((
+            Self {
+                clock,
+                errands,
+                own_name,
+                kernel,
+                hosts,
+                ownership,
+                notify,
+            },
+            ring,
+        ))
+    }
+
+    /// Starts the tap, and only then looks at the graph, so that nothing falls between the two.
+    pub fn start(&mut self, ring: &Ring) -> Result<[Fact; 2]> {
+        ring.start().context("can't start the capture")?;
+        let sockets = processes::Sockets::read().context("can't list this host's sockets")?;
+        self.ownership.earlier_listeners = sockets.listener_holders();
+        let master = self
+            .errands
+            .first_snapshot(&sockets, &self.ownership.earlier_listeners);
+        Ok([
+            Fact::LocalAddresses(hosts::local_addresses()),
+            Fact::Master(master),
+        ])
+    }
+
+    /// Does what the graph asks. A fact that is not returned comes later, from the errands.
+    pub fn serve(&mut self, request: Request) -> Option<Fact> {
+        match request {
+            Request::SetMode(flow, mode) => self.kernel.set_mode(flow, mode),
+            Request::Forget(flow) => self.kernel.forget(flow),
+            Request::SetTopicMode(topic, mode) => self.kernel.set_topic_mode(topic.as_ref(), mode),
+            Request::Ownership { flow, api, time } => {
+                let call = ownership::Call {
+                    flow,
+                    api: &api,
+                    at: self.clock.monotonic(time),
+                };
+                let owner = self.ownership.judge(&call, &self.kernel, &mut self.hosts);
+                return Some(Fact::Ownership { flow, api, owner });
+            }
+            Request::LocalAddresses => return Some(Fact::LocalAddresses(hosts::local_addresses())),
+            Request::WatchProcess(pid) => {
+                if let Err(error) = self.errands.exits.watch(pid) {
+                    (self.notify)(&format!(
+                        "can't watch process {}, so its exit may go unnoticed: {error}",
+                        pid.0
+                    ));
+                }
+            }
+            Request::Snapshot(endpoint) => self.errands.snapshot(endpoint),
+            Request::Definition {
+                topic,
+                type_name,
+                publisher,
+            } => {
+                self.errands.find_definition(topic, type_name, publisher);
+            }
+            Request::Survey(plan) => self.errands.survey(plan),
+            Request::Notice(text) => (self.notify)(&text),
+        }
+        None
+    }
+
+    /// Sleeps until the ring or an errand has something, or for `longest`.
+    pub fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
+        let mut sources = [
+            PollFd::new(ring, PollFlags::IN),
+            PollFd::new(self.errands.doorbell(), PollFlags::IN),
+            PollFd::new(&self.errands.exits, PollFlags::IN),
+        ];
+        match poll(&mut sources, Some(&Timespec::try_from(longest)?)) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error).context("can't wait for packets"),
+        }
+        if !sources[1].revents().is_empty() {
+            self.errands.answer_doorbell();
+        }
+        self.kernel.flush_log();
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! One brief handshake with a publisher, for its definition and its latched value.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use rosmon_common::opening::MAX_HEADER;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::rpc::PATIENCE;
+use crate::event::Name;
+use crate::ros::tcpros::Header;
+
+const MAX_LATCHED: u32 = 64 << 20;
+/// A latching publisher that has yet to publish sends nothing.
+const LATCH_PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Answer {
+    pub header: Header,
+    pub latched: Option<Vec<u8>>,
+}
+
+/// `publisher` is the port that an existing link already uses.
+pub async fn ask(publisher: SocketAddr, topic: &Name, own_name: &Name) -> Result<Answer> {
+    let handshake = async {
+        let mut socket = TcpStream::connect(publisher).await?;
+        let fields = [
+            ("callerid", own_name.as_str()),
+            ("md5sum", "*"),
+            ("topic", topic.as_str()),
+            ("type", "*"),
+        ];
+        socket.write_all(&Header::encode(&fields)).await?;
+        anyhow::Ok((
+            Header::new(read_frame(&mut socket, MAX_HEADER).await?),
+            socket,
+        ))
+    };
+    let (header, mut socket) = timeout(PATIENCE, handshake)
+        .await
+        .ok()
+        .context("it did not answer")??;
+    header.validate().context("its header is malformed")?;
+    if let Some(refusal) = header.get("error") {
+        bail!("it refused: {refusal}");
+    }
+    let mut latched = None;
+    if header.is_latching() {
+        latched = timeout(LATCH_PATIENCE, read_frame(&mut socket, MAX_LATCHED))
+            .await
+            .ok()
+            .and_then(Result::ok);
+    }
+    Ok(Answer { header, latched })
+}
+
+async fn read_frame(socket: &mut TcpStream, limit: u32) -> Result<Vec<u8>> {
+    let length = socket.read_u32_le().await?;
+    ensure!(
+        length <= limit,
+        "it sent {length} bytes, past the limit of {limit}"
+    );
+    let mut frame = Vec::new();
+    socket.take(length.into()).read_to_end(&mut frame).await?;
+    ensure!(frame.len() == length as usize, "it hung up");
+    Ok(frame)
+}

@@ -1,0 +1,160 @@
+//! What /proc says of this host's TCP sockets and the processes that hold them.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use procfs::ProcResult;
+use procfs::net::{TcpNetEntry, TcpState};
+use procfs::process::{FDTarget, Process};
+
+use crate::graph::Pid;
+use crate::net::Flow;
+
+/// The processes that hold each listening port, the eldest first.
+pub type ListenerHolders = HashMap<u16, Vec<Pid>>;
+
+/// Of this network namespace.
+pub struct Sockets(Vec<TcpNetEntry>);
+
+fn canonical(address: SocketAddr) -> SocketAddr {
+    SocketAddr::new(address.ip().to_canonical(), address.port())
+}
+
+fn flow_of(socket: &TcpNetEntry) -> Flow {
+    Flow {
+        source: canonical(socket.local_address),
+        destination: canonical(socket.remote_address),
+    }
+}
+
+impl Sockets {
+    pub fn read() -> ProcResult<Self> {
+        // A kernel without IPv6 has no such table.
+        Ok(Self(
+            [procfs::net::tcp()?, procfs::net::tcp6().unwrap_or_default()].concat(),
+        ))
+    }
+
+    fn listeners(&self) -> impl Iterator<Item = &TcpNetEntry> {
+        self.0
+            .iter()
+            .filter(|socket| socket.state == TcpState::Listen)
+    }
+
+    fn listeners_on(&self, port: u16) -> impl Iterator<Item = &TcpNetEntry> {
+        self.listeners()
+            .filter(move |socket| socket.local_address.port() == port)
+    }
+
+    pub fn listening_address(&self, port: u16) -> Option<SocketAddr> {
+        self.listeners_on(port)
+            .next()
+            .map(|socket| canonical(socket.local_address))
+    }
+
+    /// Each as a flow out of this host.
+    pub fn connections(&self) -> impl Iterator<Item = Flow> {
+        let is_over = |state| {
+            matches!(
+                state,
+                &TcpState::Listen | &TcpState::TimeWait | &TcpState::Close
+            )
+        };
+        self.0
+            .iter()
+            .filter(move |socket| !is_over(&socket.state))
+            .map(flow_of)
+    }
+
+    pub fn holds_listener(&self, pid: Pid, port: u16) -> bool {
+        let mut held = process(pid)
+            .into_iter()
+            .flat_map(|process| inodes_of(&process));
+        held.any(|inode| self.listeners_on(port).any(|socket| socket.inode == inode))
+    }
+
+    /// Looks through every process, so it is slow.
+    pub fn connection_holders(&self, flow: Flow) -> Vec<Pid> {
+        let Some(socket) = self
+            .0
+            .iter()
+            .find(|socket| flow_of(socket) == flow && socket.inode != 0)
+        else {
+            return Vec::new();
+        };
+        all_held()
+            .filter(|(_, inode)| *inode == socket.inode)
+            .map(|(pid, _)| pid)
+            .collect()
+    }
+
+    /// Looks through every process, so it is slow.
+    pub fn listener_holders(&self) -> ListenerHolders {
+        let ports: HashMap<u64, u16> = self
+            .listeners()
+            .map(|s| (s.inode, s.local_address.port()))
+            .collect();
+        let mut holders: ListenerHolders = ports.values().map(|&port| (port, Vec::new())).collect();
+        for (pid, inode) in all_held() {
+            if let Some(&port) = ports.get(&inode) {
+                holders.entry(port).or_default().push(pid);
+            }
+        }
+        for pids in holders.values_mut() {
+            pids.sort_by_cached_key(|&pid| {
+                process(pid)
+                    .and_then(|p| p.stat().ok())
+                    .map(|stat| stat.starttime)
+            });
+        }
+        holders
+    }
+}
+
+fn process(pid: Pid) -> Option<Process> {
+    Process::new(pid.0.try_into().ok()?).ok()
+}
+
+fn inodes_of(process: &Process) -> impl Iterator<Item = u64> + use<> {
+    process
+        .fd()
+        .into_iter()
+        .flatten()
+        .filter_map(|descriptor| match descriptor.ok()?.target {
+            FDTarget::Socket(inode) => Some(inode),
+            _ => None,
+        })
+}
+
+fn all_held() -> impl Iterator<Item = (Pid, u64)> {
+    let processes = procfs::process::all_processes()
+        .into_iter()
+        .flatten()
+        .flatten();
+    processes.flat_map(|process| {
+        let pid = Pid(process.pid.unsigned_abs());
+        inodes_of(&process).map(move |inode| (pid, inode))
+    })
+}
+
+pub fn is_rosmaster(pid: Pid) -> bool {
+    let words = process(pid)
+        .and_then(|process| process.cmdline().ok())
+        .unwrap_or_default();
+    words
+        .iter()
+        .take(3)
+        .any(|word| word.rsplit('/').next() == Some("rosmaster"))
+}
+
+pub fn package_path(pid: Pid) -> Vec<PathBuf> {
+    let environment = process(pid)
+        .and_then(|process| process.environ().ok())
+        .unwrap_or_default();
+    let path = environment.get(std::ffi::OsStr::new("ROS_PACKAGE_PATH"));
+    path.into_iter()
+        .flat_map(std::env::split_paths)
+        .filter(|root| root.is_absolute())
+        .collect()
+}

@@ -1,0 +1,161 @@
+//! Finding the master, and asking it who is there.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::timeout;
+
+use super::hosts::{self, Locality};
+use super::processes::{self, ListenerHolders, Sockets};
+use super::rpc;
+use crate::event::Name;
+use crate::graph::{ListedNode, MasterReport, MasterState, Snapshot};
+use crate::ros::api::{Endpoint, Role, wire_name};
+use crate::ros::xmlrpc::Value;
+
+const DEFAULT_PORT: u16 = 11311;
+/// A node on another host that takes longer than this to refuse counts as alive.
+const LIVENESS_PATIENCE: Duration = Duration::from_millis(500);
+
+/// The local listener on 11311, else a running rosmaster's, else where one would be.
+pub fn locate_master(sockets: &Sockets, holders: &ListenerHolders) -> Endpoint {
+    let of_rosmaster = holders
+        .iter()
+        .filter(|(_, pids)| pids.iter().any(|&pid| processes::is_rosmaster(pid)));
+    let address = sockets
+        .listening_address(DEFAULT_PORT)
+        .or_else(|| sockets.listening_address(of_rosmaster.map(|(&port, _)| port).min()?))
+        .unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into());
+    let host: IpAddr = match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        specific => specific,
+    };
+    Endpoint {
+        host: host.to_string(),
+        port: address.port(),
+    }
+}
+
+pub async fn take(endpoint: Endpoint, was_named: bool) -> MasterReport {
+    let addresses = resolve(&endpoint.host, rpc::PATIENCE).await;
+    let is_local = hosts::locality_of(&addresses) != Locality::Elsewhere;
+    let state = match ask(&endpoint, is_local).await {
+        Ok(snapshot) => MasterState::Running(snapshot),
+        // At boot, even loopback may still be down.
+        Err(error) if rpc::was_refused(&error) || (is_local && nothing_listens(endpoint.port)) => {
+            MasterState::Absent { was_named }
+        }
+        Err(error) => MasterState::Unreachable(format!("{error:#}")),
+    };
+    MasterReport {
+        endpoint,
+        remote_addresses: if is_local { Vec::new() } else { addresses },
+        state,
+    }
+}
+
+fn nothing_listens(port: u16) -> bool {
+    Sockets::read().is_ok_and(|sockets| sockets.listening_address(port).is_none())
+}
+
+async fn resolve(host: &str, patience: Duration) -> Vec<IpAddr> {
+    let host = host.to_owned();
+    let found = timeout(patience, spawn_blocking(move || hosts::resolve(&host))).await;
+    found.ok().and_then(Result::ok).unwrap_or_default()
+}
+
+fn rows(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|row| match row.as_array()? {
+            [key, value] => Some((key.as_str()?, value)),
+            _ => None,
+        })
+}
+
+async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
+    let state = rpc::call(master, "getSystemState").await?;
+    let tables = state
+        .as_array()
+        .context("its getSystemState is not a list")?;
+    let mut registered = BTreeMap::<&str, Vec<(Role, Name)>>::new();
+    for (role, table) in [Role::Publisher, Role::Subscriber, Role::Service]
+        .into_iter()
+        .zip(tables)
+    {
+        for (key, nodes) in rows(table) {
+            for node in nodes
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+            {
+                registered
+                    .entry(node)
+                    .or_default()
+                    .push((role, wire_name(key)));
+            }
+        }
+    }
+    let names: Vec<&str> = registered.keys().copied().collect();
+    let apis = rpc::call_each(master, "lookupNode", &names).await?;
+    let types = rpc::call(master, "getTopicTypes").await?;
+    let listed = registered
+        .into_iter()
+        .zip(apis)
+        .filter_map(|((name, registrations), api)| {
+            let api = api?.as_str()?.to_owned();
+            Some(ListedNode {
+                name: wire_name(name),
+                api,
+                pid: None,
+                is_dead: false,
+                registrations,
+            })
+        });
+    let topic_types = rows(&types)
+        .filter_map(|(topic, name)| Some((wire_name(topic), name.as_str()?.to_owned())));
+    Ok(Snapshot {
+        nodes: with_processes(listed.collect(), master_is_local).await?,
+        topic_types: topic_types.collect(),
+    })
+}
+
+/// Finds each local node's process, and which nodes have died.
+async fn with_processes(nodes: Vec<ListedNode>, master_is_local: bool) -> Result<Vec<ListedNode>> {
+    let holders =
+        spawn_blocking(|| Sockets::read().map(|sockets| sockets.listener_holders())).await??;
+    let mut checks = JoinSet::new();
+    for mut node in nodes {
+        let api = Endpoint::parse(&node.api);
+        let holder = api
+            .as_ref()
+            .and_then(|api| holders.get(&api.port))
+            .map(|pids| pids.first().copied());
+        checks.spawn(async move {
+            let Some(api) = api else {
+                return ListedNode { is_dead: true, ..node };
+            };
+            match hosts::locality_of(&resolve(&api.host, LIVENESS_PATIENCE).await) {
+                // Beside a master on another host, loopback may mean any host.
+                Locality::Loopback if !master_is_local => node.pid = holder.flatten(),
+                Locality::Here | Locality::Loopback => (node.pid, node.is_dead) = (holder.flatten(), holder.is_none()),
+                Locality::Elsewhere => {
+                    let attempt = timeout(LIVENESS_PATIENCE, rpc::connect(&api)).await;
+                    node.is_dead = matches!(attempt, Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused);
+                }
+            }
+            node
+        });
+    }
+    let mut nodes = checks.join_all().await;
+    nodes.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(nodes)
+}

@@ -1,0 +1,229 @@
+//! Asking nodes about links whose handshakes were not seen.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+use tokio::sync::Semaphore;
+use tokio::task::{JoinSet, spawn_blocking};
+
+use super::errands::Settings;
+use super::processes::Sockets;
+use super::{msg_files, probe, rpc};
+use crate::event::{Name, NameMap, NameSet};
+use crate::graph::{
+    Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
+    SurveyedTopic,
+};
+use crate::net::Flow;
+use crate::ros::api::{BusRow, Endpoint, Role, wire_name};
+use crate::ros::msg::Definition;
+
+const MAX_PARALLEL_CALLS: usize = 128;
+
+type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
+/// This host's connections, by the publisher's port and the subscriber's.
+type FlowsByPorts = HashMap<(u16, u16), Flow>;
+
+pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
+    let bus = ask_nodes(&plan).await;
+    let sockets = read_connections().await;
+    let ends = sockets
+        .iter()
+        .flatten()
+        .flat_map(|&flow| [flow, flow.reversed()]);
+    let flows: FlowsByPorts = ends
+        .map(|flow| ((flow.source.port(), flow.destination.port()), flow))
+        .collect();
+    let mut tasks = JoinSet::new();
+    for topic in plan.topics.into_iter().map(Arc::new) {
+        for publisher in topic.publishers.clone() {
+            let links = links_of(&publisher, &topic, &bus, &flows);
+            let error = bus
+                .get(&publisher.node)
+                .and_then(|rows| rows.as_ref().err());
+            let is_gone = links.is_empty() && error.is_some_and(rpc::was_refused);
+            let failure = error.map(|error| format!("{error:#}"));
+            let mut visible = links.iter().filter_map(|link| link.flow.ok());
+            let unknown_link = visible.find(|flow| !plan.known.contains(flow));
+            let (topic, settings) = (topic.clone(), settings.clone());
+            tasks.spawn(async move {
+                let (definition, latched) = match unknown_link {
+                    Some(flow) => define(&topic, &publisher, flow.source, settings).await,
+                    None => (Err("it was not looked for".to_owned()), None),
+                };
+                let (node, topic) = (publisher.node, topic.topic.clone());
+                SurveyedPublication {
+                    node,
+                    topic,
+                    links,
+                    failure,
+                    is_gone,
+                    definition,
+                    latched,
+                }
+            });
+        }
+    }
+    let mut publications = tasks.join_all().await;
+    publications.sort_by(|a, b| (&a.topic, &a.node).cmp(&(&b.topic, &b.node)));
+    // A link that closed meanwhile would never show its end.
+    let sockets = read_connections().await;
+    let is_open = |flow: &Flow| {
+        sockets
+            .as_ref()
+            .is_none_or(|open| open.contains(flow) || open.contains(&flow.reversed()))
+    };
+    for publication in &mut publications {
+        publication
+            .links
+            .retain(|link| link.flow.as_ref().ok().is_none_or(is_open));
+    }
+    Survey {
+        publications,
+        sockets,
+    }
+}
+
+async fn read_connections() -> Option<NameSet<Flow>> {
+    spawn_blocking(|| Some(Sockets::read().ok()?.connections().collect()))
+        .await
+        .ok()?
+}
+
+/// Subscribers are asked too, in case a publisher hangs or gives no ports.
+async fn ask_nodes(plan: &SurveyPlan) -> BusInfo {
+    let contacts = plan
+        .topics
+        .iter()
+        .flat_map(|topic| topic.publishers.iter().chain(&topic.subscribers));
+    let apis: NameMap<_, _> = contacts
+        .map(|contact| (contact.node.clone(), contact.api.clone()))
+        .collect();
+    let (mut calls, turns) = (JoinSet::new(), Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)));
+    for (node, api) in apis {
+        let turns = turns.clone();
+        calls.spawn(async move {
+            let _turn = turns.acquire().await;
+            (node, ask_node(&api).await)
+        });
+    }
+    calls.join_all().await.into_iter().collect()
+}
+
+async fn ask_node(api: &str) -> Result<Vec<BusRow>> {
+    let api = Endpoint::parse(api).context("its URI has no host and port")?;
+    let rows = rpc::call(&api, "getBusInfo").await?;
+    Ok(rows
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(BusRow::parse)
+        .collect())
+}
+
+fn links_of(
+    publisher: &Contact,
+    topic: &SurveyedTopic,
+    bus: &BusInfo,
+    flows: &FlowsByPorts,
+) -> Vec<SurveyedLink> {
+    let rows = |node: &Name, role| {
+        let rows = bus.get(node).into_iter().flatten().flatten();
+        rows.filter(move |row| row.role == role && row.topic == topic.topic)
+    };
+    let outgoing =
+        rows(&publisher.node, Role::Publisher).map(|row| (wire_name(&row.peer), row, row.ports));
+    let incoming = topic.subscribers.iter().flat_map(|subscriber| {
+        let rows = rows(&subscriber.node, Role::Subscriber).filter(|row| row.peer == publisher.api);
+        rows.map(|row| {
+            (
+                subscriber.node.clone(),
+                row,
+                row.ports.map(|(own, peer)| (peer, own)),
+            )
+        })
+    });
+    // Both ends list a link, and either may be the one that knows its ports.
+    let mut by_subscriber = BTreeMap::<Name, Vec<Result<Flow, Hidden>>>::new();
+    for (subscriber, row, ports) in outgoing.chain(incoming) {
+        let flow = match (row.transport.as_str(), ports) {
+            ("INTRAPROCESS", _) => Err(Hidden::InsideProcess),
+            ("UDPROS", _) => Err(Hidden::Udp),
+            (_, Some(ports)) => match flows.get(&ports) {
+                Some(&flow) => Ok(flow),
+                // A local publisher's row can outlive its socket.
+                None if publisher.pid.is_some() => continue,
+                None => Err(Hidden::BetweenOtherHosts),
+            },
+            (_, None) if row.role == Role::Subscriber => continue,
+            (_, None) => Err(Hidden::NoPorts),
+        };
+        let known = by_subscriber.entry(subscriber).or_default();
+        known.retain(|earlier| earlier.is_ok() && *earlier != flow);
+        if flow.is_ok() || known.is_empty() {
+            known.push(flow);
+        }
+    }
+    let links = by_subscriber.into_iter().flat_map(|(subscriber, flows)| {
+        flows.into_iter().map(move |flow| SurveyedLink {
+            subscriber: subscriber.clone(),
+            flow,
+        })
+    });
+    links.collect()
+}
+
+/// A definition by the least intrusive way that works, and a latched value if a handshake gave one.
+async fn define(
+    topic: &SurveyedTopic,
+    publisher: &Contact,
+    port: SocketAddr,
+    settings: Arc<Settings>,
+) -> (Result<Arc<Definition>, String>, Option<Vec<u8>>) {
+    let at_hand = match (&topic.definition, topic.type_name.clone()) {
+        (DefinitionNeed::Known(known), _) => Ok(known.clone()),
+        (DefinitionNeed::Refuted, _) => Err("the one at hand does not fit the messages".to_owned()),
+        (DefinitionNeed::Unknown, None) => Err("the master does not know its type".to_owned()),
+        (DefinitionNeed::Unknown, Some(type_name)) => {
+            let (settings, pid) = (settings.clone(), publisher.pid);
+            let found =
+                spawn_blocking(move || msg_files::find(&type_name, &settings.msg_paths, pid)).await;
+            found
+                .unwrap_or_else(|error| Err(error.to_string()))
+                .map(Arc::new)
+        }
+    };
+    let wanted = match &at_hand {
+        Err(_) if topic.needs_fields => "definition",
+        Ok(_) if topic.needs_latched_value => "latched value",
+        _ => return (at_hand, None),
+    };
+    if settings.passive {
+        return (
+            at_hand.map_err(|cause| format!("{cause}, and --passive forbids asking the publisher")),
+            None,
+        );
+    }
+    let (node, name) = (&publisher.node, &topic.topic);
+    (settings.notify)(&format!(
+        "asking {node} for the {wanted} of {name} in one brief handshake, \
+         which counts as a subscriber for an instant (--passive forbids it)"
+    ));
+    match probe::ask(port, name, &settings.own_name).await {
+        Ok(answer) => (
+            answer
+                .header
+                .definition()
+                .map(Arc::new)
+                .or_else(|e| at_hand.map_err(|_| e)),
+            answer.latched,
+        ),
+        Err(error) => (
+            at_hand.map_err(|cause| format!("{cause}, and asking {node} failed: {error:#}")),
+            None,
+        ),
+    }
+}
