@@ -149,8 +149,10 @@ Property:
     listener.process.signal(Signal::STOP).unwrap();
     talker.order("publish /chatter 1000 992 numbered");
     // Both libraries discard what they have not yet handed to the kernel.
-    let await_queued = r#"timeout 60 sh -c 'until ss -Htn state established |
-        awk "{ queued += \$1 + \$2 } END { exit queued != 1000 * 1000 }"; do sleep 0.02; done'"#;
+    // What a socket was handed is its send queue and the bytes acknowledged.
+    let await_queued = r#"timeout 60 sh -c 'until ss -HOtni state established |
+        sed -n "s/ [^ ]*:.* bytes_acked:/ /p" |
+        awk "\$2 + \$3 >= 1000 * 1000 { done = 1 } END { exit !done }"; do sleep 0.02; done'"#;
     robot.host.shell(await_queued).unwrap();
     talker.exit_cleanly();
     // The link is silent for longer than an idle one may be, yet it isn't idle.
