@@ -1,7 +1,7 @@
 //! Following TCPROS message lengths by sequence number, to copy only each
 //! message's first bytes. When unsure, a segment is copied whole.
 
-use crate::flow::Mode;
+use crate::flow::{Excerpt, Mode};
 
 /// roscpp's limit on a message.
 pub const MAX_MESSAGE: u32 = 1_000_000_000;
@@ -139,14 +139,28 @@ impl Cursor {
         (whole, Self::LOST)
     }
 
-    /// Gives up a boundary that went by unseen, and looks for a new one at the
-    /// start of the segment.
+    /// Where the wanted part of a segment starts, if that part is short and much
+    /// comes before it. `keep` is what `keep_prefixes` gave for this cursor.
+    #[inline(always)]
+    pub fn excerpt_offset(self, sequence: u32, keep: u32) -> Option<u32> {
+        let at = self.boundary().wrapping_sub(sequence);
+        let is_worthwhile =
+            at >= Excerpt::SIZE as u32 && at < keep && keep - at <= Excerpt::SIZE as u32;
+        (self.is(Footing::Sure) && self.still_wanted(sequence, at) == 0 && is_worthwhile)
+            .then_some(at)
+    }
+
+    /// Gives up a boundary that went by unseen, and looks for a new one: by the
+    /// landmark, or at the start of the segment.
     #[inline(always)]
     fn reconsidered(self, mode: &Mode, sequence: u32, payload: &impl Payload) -> Self {
         let passed = (self.boundary().wrapping_sub(sequence) as i32) < 0;
         let cursor = if passed { Self::LOST } else { self };
         if !cursor.is(Footing::Lost) && !cursor.is(Footing::Guessed) {
             return cursor;
+        }
+        if let Some(at) = boundary_by_landmark(mode, sequence, payload) {
+            return Self::new(Footing::Sure, sequence.wrapping_add(at), 0);
         }
         match large_message_length(payload) {
             Some(length) if length == mode.typical_length => Self::new(Footing::Sure, sequence, 0),
@@ -156,6 +170,22 @@ impl Cursor {
             _ => cursor,
         }
     }
+}
+
+/// On a backlogged link no message starts a segment. The landmark may lie in this
+/// one or, if it has gone by and lengths are constant, a whole number of messages back.
+#[inline(always)]
+fn boundary_by_landmark(mode: &Mode, sequence: u32, payload: &impl Payload) -> Option<u32> {
+    if mode.typical_length == 0 {
+        return None;
+    }
+    let ahead = mode.landmark.wrapping_sub(sequence);
+    if ahead as i32 >= 0 {
+        return is_typical(payload.u32_at(ahead)?, mode).then_some(ahead);
+    }
+    let stride = mode.typical_length.saturating_add(4);
+    let at = (stride - ahead.wrapping_neg() % stride) % stride;
+    (payload.u32_at(at)? == mode.typical_length).then_some(at)
 }
 
 /// The length of a large message, if one could start with this segment and fill it.

@@ -27,12 +27,14 @@ impl FlowKey {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode {
-    kind: u32,
+    pub(crate) kind: u32,
     /// How many leading bytes of each message are copied.
     pub prefix: u32,
     /// A recent message's length, by which the filter finds a boundary that it
     /// has lost. Zero when none is known.
     pub typical_length: u32,
+    /// With a typical length: the sequence number at which some message starts.
+    pub landmark: u32,
 }
 
 impl Mode {
@@ -41,11 +43,13 @@ impl Mode {
         kind: 0,
         prefix: 0,
         typical_length: 0,
+        landmark: 0,
     };
     pub const FULL: Self = Self {
         kind: 1,
         prefix: 0,
         typical_length: 0,
+        landmark: 0,
     };
     /// Copies everything, yet follows lengths, so that a prefix set later
     /// starts from a sure boundary.
@@ -56,6 +60,7 @@ impl Mode {
             kind: 2,
             prefix,
             typical_length,
+            landmark: 0,
         }
     }
 
@@ -85,5 +90,27 @@ impl Claim {
     #[inline(always)]
     pub fn covers(&self, sequence: u32) -> bool {
         sequence.wrapping_sub(self.first_sequence) < Self::BUDGET
+    }
+}
+
+/// A message's first bytes from the middle of a segment. A filter can only cut a
+/// packet's tail, so these go through a map and spare copying all that precedes them.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Excerpt {
+    /// Within the segment's payload.
+    pub offset: u32,
+    pub length: u32,
+    pub bytes: [u8; Self::SIZE],
+}
+
+impl Excerpt {
+    pub const SIZE: usize = 1024;
+    /// A segment with an excerpt is cut to this much payload, so that userspace looks for it.
+    pub const MARK: u32 = 1;
+
+    #[inline(always)]
+    pub const fn key(source_port: u16, destination_port: u16, sequence: u32) -> u64 {
+        (source_port as u64) << 48 | (destination_port as u64) << 32 | sequence as u64
     }
 }

@@ -21,6 +21,7 @@ mod plain_data {
     plain_data!(
         flow::FlowKey,
         flow::Mode,
+        flow::Excerpt,
         opening::TopicKey,
         owners::Listener,
         owners::Home

@@ -3,10 +3,10 @@
 
 use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::macros::{map, socket_filter};
-use aya_ebpf::maps::{HashMap, LruHashMap};
+use aya_ebpf::maps::{HashMap, LruHashMap, PerCpuArray};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::{Cursor, Payload};
-use rosmon_common::flow::{Claim, FlowKey, Mode};
+use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{self, Opening, TopicKey};
 
 use crate::segment::{ACK, FIN, RST, SYN, Segment};
@@ -24,6 +24,12 @@ static TOPICS: HashMap<TopicKey, Mode> = HashMap::with_max_entries(16_384, BPF_F
 static CLAIMS: LruHashMap<FlowKey, Claim> = LruHashMap::with_max_entries(16_384, 0);
 #[map]
 static CURSORS: LruHashMap<FlowKey, Cursor> = LruHashMap::with_max_entries(8_192, 0);
+
+#[map]
+static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(2_048, 0);
+/// An excerpt is too large for the stack.
+#[map]
+static DRAFT: PerCpuArray<Excerpt> = PerCpuArray::with_max_entries(1, 0);
 
 #[socket_filter]
 pub fn filter(packet: SkBuffContext) -> i64 {
@@ -171,5 +177,25 @@ fn keep_prefixes(segment: &Segment, mode: &Mode) -> u32 {
     let (keep, next) = cursor.keep_prefixes(mode, segment.sequence, segment);
     // SAFETY: as above.
     unsafe { slot.write_volatile(next) };
-    keep
+    let offset = cursor.excerpt_offset(segment.sequence, keep);
+    offset
+        .and_then(|offset| store_excerpt(segment, offset, keep - offset))
+        .unwrap_or(keep)
+}
+
+/// How much of the payload is then left to copy.
+#[inline(always)]
+fn store_excerpt(segment: &Segment, offset: u32, length: u32) -> Option<u32> {
+    // SAFETY: packet taps run with bottom halves off, so this CPU's slot is ours alone.
+    let excerpt = unsafe { &mut *DRAFT.get_ptr_mut(0)? };
+    (excerpt.offset, excerpt.length) = (offset, length);
+    if !segment.read(offset, length, &mut excerpt.bytes) {
+        return None;
+    }
+    let flow = &segment.flow;
+    let key = Excerpt::key(flow.source_port, flow.destination_port, segment.sequence);
+    EXCERPTS
+        .insert(key, &*excerpt, 0)
+        .ok()
+        .map(|()| Excerpt::MARK)
 }

@@ -44,7 +44,8 @@ impl Stream {
             let payload = &self.bytes[segment.clone()];
             let before = cursor.unwrap_or_else(|| Cursor::joining(&mode, sequence, &payload));
             let (keep, after) = before.keep_prefixes(&mode, sequence, &payload);
-            copied[segment.start..][..keep as usize].fill(true);
+            let from = before.excerpt_offset(sequence, keep).unwrap_or(0);
+            copied[segment.start..][from as usize..keep as usize].fill(true);
             cursor = Some(after);
         }
         copied
@@ -124,6 +125,33 @@ fn a_link_joined_inside_a_message_is_found_again_by_its_typical_length() {
     let copied = stream.filter(None, Mode::prefix(PREFIX as u32, 500_000), &segments[1..]);
     stream.assert_prefixes_copied(&copied, 1);
     assert_eq!(count(&copied[stream.frames[2].start..]), 3 * (4 + PREFIX));
+}
+
+#[test]
+fn a_backlogged_link_is_found_by_a_landmark_and_then_copies_only_prefixes() {
+    // The first landmark is stale, and the second still ahead.
+    for (lengths, landmark) in [
+        ([500_000; 5], 0),
+        ([500_000, 510_000, 490_000, 505_000, 495_000], 2),
+    ] {
+        let stream = Stream::of(lengths, &mut fastrand::Rng::with_seed(5));
+        let end = stream.bytes.len();
+        let segments: Vec<_> = (600_000..end)
+            .step_by(65_483)
+            .map(|at| at..end.min(at + 65_483))
+            .collect();
+        let landmark = FIRST_SEQUENCE.wrapping_add(stream.frames[landmark].start as u32);
+        let copied = stream.filter(
+            None,
+            Mode {
+                landmark,
+                ..Mode::prefix(PREFIX as u32, 500_000)
+            },
+            &segments,
+        );
+        stream.assert_prefixes_copied(&copied, 2);
+        assert_eq!(count(&copied[stream.frames[2].start..]), 3 * (4 + PREFIX));
+    }
 }
 
 #[test]

@@ -21,6 +21,9 @@ pub struct Checking {
     /// Exit with status 1 if a property is blind, too
     #[arg(long)]
     strict: bool,
+    /// Check only the given scenarios; there are no built-in ones to leave out
+    #[arg(long)]
+    no_guards: bool,
 }
 
 impl Checking {

@@ -56,7 +56,11 @@ impl Link {
         if framer.is_searching() && decoding.definition().is_none() {
             trimming.copy_whole_for_now();
         }
-        outlet.request(Request::SetMode(flow, trimming.mode()));
+        outlet.requests.extend(
+            trimming
+                .take_change()
+                .map(|mode| Request::SetMode(flow, mode)),
+        );
         let state = LinkState {
             id,
             flow,
@@ -85,7 +89,7 @@ impl Link {
             state,
             ..
         } = self;
-        let mode = state.trimming.mode();
+
         let framing = Framing {
             definition: decoding.definition(),
             wanted: state.trimming.wanted(),
@@ -107,9 +111,23 @@ impl Link {
         } else {
             state.regain_sight(outlet);
         }
-        if state.trimming.mode() != mode {
-            outlet.request(Request::SetMode(state.flow, state.trimming.mode()));
+    }
+
+    /// Tells the kernel of a new mode. `copied_until` is the stream's next sequence
+    /// number, if the filter has just copied a segment whole.
+    pub fn steer(&mut self, copied_until: Option<u32>, outlet: &mut Outlet<'_>) {
+        let state = &mut self.state;
+        if let Some((sequence, distance)) = copied_until.zip(self.framer.distance_to_next()) {
+            state
+                .trimming
+                .point_out(sequence.wrapping_add(distance as u32));
         }
+        outlet.requests.extend(
+            state
+                .trimming
+                .take_change()
+                .map(|mode| Request::SetMode(state.flow, mode)),
+        );
     }
 
     pub fn would_gain_by(&self, offered: &Definition) -> bool {
@@ -123,10 +141,7 @@ impl Link {
         self.state.trimming = Trimming::new(decoding.prefix());
         self.state.trimming.copy_whole_for_now();
         self.decoding = decoding;
-        outlet.request(Request::SetMode(
-            self.state.flow,
-            self.state.trimming.mode(),
-        ));
+        self.steer(None, outlet);
     }
 
     pub fn is_inside_message(&self) -> bool {

@@ -9,7 +9,7 @@ use super::taps::Purpose;
 use super::{Graph, MasterReport, MasterState, Owner, Request, Snapshot};
 use crate::event::{GapId, Name, Observation, Scope};
 use crate::net::Flow;
-use crate::ros::api::{Change, Endpoint, MasterCall, Role};
+use crate::ros::api::{Change, DEFAULT_MASTER_PORT, Endpoint, MasterCall, Role};
 
 #[derive(Default)]
 pub struct Master {
@@ -110,7 +110,14 @@ impl Graph<'_> {
     }
 
     pub(super) fn call_unreadable(&mut self, flow: Flow, cause: &str) {
-        if self.master.endpoint.is_some() && self.master.is_at(flow.destination) {
+        let server = flow.destination;
+        if self.master.endpoint.is_none()
+            && server.port() == DEFAULT_MASTER_PORT
+            && self.master.is_at(server)
+        {
+            self.adopt_master(server);
+        }
+        if self.master.endpoint.is_some() && self.master.is_at(server) {
             let caller = flow.source.ip();
             self.lose_calls(format!(
                 "a call to the master from {caller} could not be read: {cause}"

@@ -55,7 +55,14 @@ impl Graph<'_> {
             });
         let (flow, is_over) = (tap.flow, tap.connection.is_over());
         match &mut tap.purpose {
-            Purpose::Link(link) => link.state.is_received &= !tap.connection.client_has_ended(),
+            Purpose::Link(link) => {
+                link.state.is_received &= !tap.connection.client_has_ended();
+                let is_whole = segment.trimmed == 0 && !segment.payload.is_empty();
+                link.steer(
+                    tap.connection.server_sequence().filter(|_| is_whole),
+                    &mut self.outlet,
+                );
+            }
             Purpose::Handshake(handshake) if handshake.answer.is_some() => {
                 let handshake = std::mem::take(&mut **handshake);
                 self.conclude_handshake(id, handshake);

@@ -14,6 +14,8 @@ pub struct Trimming {
     /// `None` where messages are needed whole.
     prefix: Option<u32>,
     mode: Mode,
+    /// What the kernel was last told.
+    told: Option<Mode>,
     small_run: u32,
     mistrims: u32,
 }
@@ -29,13 +31,22 @@ impl Trimming {
         Self {
             prefix,
             mode: first_mode(prefix),
+            told: None,
             small_run: 0,
             mistrims: 0,
         }
     }
 
-    pub fn mode(&self) -> Mode {
-        self.mode
+    /// The mode, if the kernel has yet to be told of it.
+    pub fn take_change(&mut self) -> Option<Mode> {
+        (self.told.replace(self.mode) != Some(self.mode)).then_some(self.mode)
+    }
+
+    /// The filter copies bytes that nobody wants, so it needs to be shown a boundary.
+    pub fn point_out(&mut self, boundary: u32) {
+        if self.mode.typical_length != 0 {
+            self.mode.landmark = boundary;
+        }
     }
 
     /// How much of a message to wait for. The filter copies small ones whole.

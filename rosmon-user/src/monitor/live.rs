@@ -132,12 +132,29 @@ impl Monitor<'_> {
                 latest = latest.max(self.live.clock.steady(packet.unix_nanos).min(now));
                 self.take_facts(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
-                    self.graph.segment(latest, &segment);
-                    self.serve_requests();
+                    self.take_segment(latest, segment);
                 }
             }
         }
         self.tick(latest);
+    }
+
+    fn take_segment(&mut self, time: Time, segment: Segment<'_>) {
+        let excerpt = self.live.kernel.excerpt(&segment);
+        let halves = excerpt.as_ref().and_then(|excerpt| {
+            self.stats.bytes_copied += size_of_val(excerpt) as u64;
+            segment.split(
+                excerpt.offset,
+                excerpt.bytes.get(..excerpt.length as usize)?,
+            )
+        });
+        match halves {
+            Some(halves) => halves
+                .iter()
+                .for_each(|half| self.graph.segment(time, half)),
+            None => self.graph.segment(time, &segment),
+        }
+        self.serve_requests();
     }
 
     fn tick(&mut self, time: Time) {

@@ -85,6 +85,10 @@ impl Connection {
         self.reset || self.server.has_ended()
     }
 
+    pub fn server_sequence(&self) -> Option<u32> {
+        self.server.next_sequence()
+    }
+
     pub fn client_has_ended(&self) -> bool {
         self.client.has_ended()
     }

@@ -90,6 +90,29 @@ impl<'a> Segment<'a> {
         })
     }
 
+    /// As two segments, the second starting with bytes from the trimmed part that were learned otherwise.
+    pub fn split(self, offset: u32, known: &'a [u8]) -> Option<[Self; 2]> {
+        let before = offset.checked_sub(self.payload.len() as u32)?;
+        let after = self
+            .trimmed
+            .checked_sub(before)?
+            .checked_sub(known.len() as u32)?;
+        let sequence = self.sequence.wrapping_add(offset);
+        Some([
+            Self {
+                trimmed: before,
+                fin: false,
+                ..self
+            },
+            Self {
+                sequence,
+                payload: known,
+                trimmed: after,
+                ..self
+            },
+        ])
+    }
+
     /// Of the payload on the wire.
     pub fn length(&self) -> u64 {
         self.payload.len() as u64 + u64::from(self.trimmed)

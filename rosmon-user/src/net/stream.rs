@@ -70,6 +70,10 @@ impl Stream {
         self.held_bytes
     }
 
+    pub fn next_sequence(&self) -> Option<u32> {
+        self.next.map(|next| next as u32)
+    }
+
     pub fn set_adrift(&mut self) {
         self.adrift = true;
     }

@@ -3,6 +3,7 @@
 use super::xmlrpc::{Call, Reply, Value};
 use crate::event::Name;
 
+pub const DEFAULT_MASTER_PORT: u16 = 11311;
 /// A longer name is kept, and shown, only this far.
 const MAX_NAME: usize = 1024;
 

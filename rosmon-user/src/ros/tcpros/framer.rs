@@ -82,6 +82,14 @@ impl Framer {
         }
     }
 
+    /// How far off the next message is, once no more is wanted of the present one.
+    pub fn distance_to_next(&self) -> Option<u64> {
+        match self.state {
+            State::Passing { remaining } => Some(remaining),
+            _ => None,
+        }
+    }
+
     pub fn buffered(&self) -> usize {
         match &self.state {
             State::Searching(search) => search.buffered(),

@@ -163,9 +163,8 @@ impl Search {
                 is_large && trimmed > 0 && body + length as usize >= end + trimmed as usize;
             match definition.fit_within(length, known, &mut self.budget) {
                 None | Some(Fit::Wrong) => return Finding::Refuted,
-                Some(Fit::Exact) if was_trimmed || (is_large && candidate.starts_segment) => {
-                    return Finding::Sure;
-                }
+                // A count that matches a large length to the byte is no accident.
+                Some(Fit::Exact) if is_large => return Finding::Sure,
                 Some(Fit::Exact) => candidate.messages += 1,
                 Some(Fit::Undecided { .. }) if was_trimmed && candidate.starts_segment => {
                     return Finding::Sure;

@@ -5,7 +5,7 @@ use rustix::time::{ClockId, clock_gettime};
 use crate::event::Time;
 
 /// A smaller step is not told from the noise of reading two clocks.
-const NOISE: i64 = 1_000_000;
+const NOISE: i64 = 40_000;
 /// A smaller step is followed in silence.
 const NOTABLE_STEP: i64 = 100_000_000;
 
@@ -22,13 +22,13 @@ fn read(clock: ClockId) -> i64 {
 }
 
 fn measure_lead() -> i64 {
-    loop {
+    let sample = || {
         let [before, wall, after] =
             [ClockId::Monotonic, ClockId::Realtime, ClockId::Monotonic].map(read);
-        if after - before < NOISE / 2 {
-            return wall - before;
-        }
-    }
+        (after - before, wall - before)
+    };
+    // The quickest of a few, for any one may be interrupted.
+    sample().min(sample()).min(sample()).1
 }
 
 impl Clock {

@@ -9,13 +9,13 @@ use aya::maps::{Array, HashMap, Map, MapData, MapError};
 use aya::programs::{RawTracePoint, SocketFilter};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
-use rosmon_common::flow::{FlowKey, Mode};
+use rosmon_common::flow::{Excerpt, FlowKey, Mode};
 use rosmon_common::opening::TopicKey;
 use rosmon_common::owners::{Home, Listener, port_pair};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::event::Name;
-use crate::net::Flow;
+use crate::net::{Flow, Segment};
 
 const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");
 const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic.o");
@@ -24,6 +24,7 @@ pub struct Kernel {
     modes: HashMap<MapData, FlowKey, Mode>,
     topics: HashMap<MapData, TopicKey, Mode>,
     cursors: HashMap<MapData, FlowKey, u64>,
+    excerpts: HashMap<MapData, u64, Excerpt>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
     logger: Option<EbpfLogger<FilterLog>>,
@@ -120,6 +121,7 @@ impl Kernel {
             modes: take_map(&mut programs, "MODES")?,
             topics: take_map(&mut programs, "TOPICS")?,
             cursors: take_map(&mut programs, "CURSORS")?,
+            excerpts: take_map(&mut programs, "EXCERPTS")?,
             owners: owners.ok(),
             logger: logger.transpose()?,
             _programs: programs,
@@ -148,6 +150,24 @@ impl Kernel {
         if let Some(key) = TopicKey::new(topic.map_or("", Name::as_str).as_bytes()) {
             let _ = self.topics.insert(key, mode, 0);
         }
+    }
+
+    /// The part of a segment that the filter sent by way of a map. One that was
+    /// crowded out of it shows as a wrong trim.
+    pub fn excerpt(&self, segment: &Segment<'_>) -> Option<Excerpt> {
+        if segment.payload.len() != Excerpt::MARK as usize || segment.trimmed == 0 {
+            return None;
+        }
+        let Flow {
+            source,
+            destination,
+        } = segment.flow;
+        self.excerpts
+            .get(
+                &Excerpt::key(source.port(), destination.port(), segment.sequence),
+                0,
+            )
+            .ok()
     }
 
     pub fn flush_log(&mut self) {

@@ -51,7 +51,7 @@ pub struct Live {
     pub errands: Errands,
     /// The name by which rosmon introduces itself to nodes.
     pub own_name: Name,
-    kernel: Kernel,
+    pub kernel: Kernel,
     hosts: Hosts,
     ownership: Ownership,
     notify: fn(&str),

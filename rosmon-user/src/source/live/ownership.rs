@@ -11,7 +11,7 @@ use crate::net::Flow;
 use crate::ros::api::Endpoint;
 
 /// How far a packet's stamp and the tracer's may disagree, in nanoseconds.
-const SLACK: u64 = 5_000_000;
+const SLACK: u64 = 50_000;
 
 pub struct Call<'a> {
     pub flow: Flow,

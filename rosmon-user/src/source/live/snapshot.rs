@@ -14,10 +14,9 @@ use super::processes::{self, ListenerHolders, Sockets};
 use super::rpc;
 use crate::event::Name;
 use crate::graph::{ListedNode, MasterReport, MasterState, Snapshot};
-use crate::ros::api::{Endpoint, Role, wire_name};
+use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, Role, wire_name};
 use crate::ros::xmlrpc::Value;
 
-const DEFAULT_PORT: u16 = 11311;
 /// A node on another host that takes longer than this to refuse counts as alive.
 const LIVENESS_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -27,9 +26,9 @@ pub fn locate_master(sockets: &Sockets, holders: &ListenerHolders) -> Endpoint {
         .iter()
         .filter(|(_, pids)| pids.iter().any(|&pid| processes::is_rosmaster(pid)));
     let address = sockets
-        .listening_address(DEFAULT_PORT)
+        .listening_address(DEFAULT_MASTER_PORT)
         .or_else(|| sockets.listening_address(of_rosmaster.map(|(&port, _)| port).min()?))
-        .unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into());
+        .unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_MASTER_PORT).into());
     let host: IpAddr = match address.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
