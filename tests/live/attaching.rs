@@ -182,3 +182,41 @@ Property:
     };
     assert!(reason.contains("definition"), "{reason}");
 }
+
+#[test]
+fn a_value_latched_before_the_attach_is_learned_where_a_rule_needs_it() {
+    const SCENARIO: &str = r#"
+Source:
+    topic: mode, chatter
+Property:
+    ltl quiet: [] chatter.send => mode.data != "silent"
+"#;
+    for (flags, status) in [(&[][..], "violated"), (&["--passive"], "blind")] {
+        let robot = Robot::start();
+        let (talker, listener) = Puppet::chatting(&robot.graph());
+        talker.order("advertise String /mode latched");
+        talker.order("say /mode silent");
+        listener.order("subscribe String /mode");
+        listener.hears_all("/mode", &talker);
+        let rosmon = Run::with_flags(&robot, SCENARIO, flags);
+
+        talker.say(&["hello"], &listener);
+
+        assert_eq!(rosmon.stop().tally("quiet").status, status);
+    }
+}
+
+#[test]
+fn a_msg_file_that_the_messages_do_not_fit_gives_way_to_the_publishers_word() {
+    let robot = Robot::start();
+    let stale = "mkdir -p src/std_msgs/msg; echo 'float64[5] data' > src/std_msgs/msg/String.msg";
+    robot.host.shell(stale).unwrap();
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    let rosmon = Run::with_flags(&robot, crate::rig::POLITE, &["--msg-path", "src"]);
+
+    talker.say(&["hello"], &listener);
+    rosmon.await_blind("its bytes are no std_msgs/String messages");
+    rosmon.provoke("polite", || talker.say(&["rude"], &listener));
+
+    assert_eq!(rosmon.stop().records("sighted").len(), 1);
+}

@@ -1,5 +1,7 @@
 //! Only the bytes that a scenario needs leave the kernel.
 
+use rosmon_bed::Signal;
+
 use crate::rig::{Attach, Library, POLITE, Puppet, Robot, Run};
 
 const IMAGE_BYTES: u64 = 1280 * 720 * 3;
@@ -11,8 +13,7 @@ fn start_camera(robot: &Robot, library: Library) -> (Puppet, Puppet) {
     (camera, viewer)
 }
 
-fn assert_every_width_is_checked_cheaply(library: Library, attach: Attach) {
-    const SCENARIO: &str = "
+const WIDE: &str = "
 Source:
     topic: image
 Var:
@@ -22,9 +23,11 @@ Event:
 Property:
     ltl wide: [] !narrow
 ";
+
+fn assert_every_width_is_checked_cheaply(library: Library, attach: Attach) {
     let robot = Robot::start();
     let (rosmon, (camera, viewer)) = attach.order(
-        || Run::start(&robot, SCENARIO),
+        || Run::start(&robot, WIDE),
         || start_camera(&robot, library),
     );
 
@@ -39,6 +42,8 @@ Property:
     report.assert_checked("wide", 150, 30);
     report.assert_nothing_missed();
     let (copied, stream) = (report.summary.bytes_copied, 150 * IMAGE_BYTES);
+    let percent = 100.0 * copied as f64 / stream as f64;
+    println!("{library:?} camera, attached {attach:?}: {percent:.2}% of the bytes were copied");
     assert!(
         copied > 0 && copied < stream / 100,
         "{copied} of {stream} bytes"
@@ -55,6 +60,30 @@ fn every_frames_width_is_checked_from_under_a_hundredth_of_a_new_stream() {
 fn every_frames_width_is_checked_from_under_a_hundredth_of_an_old_stream() {
     assert_every_width_is_checked_cheaply(Library::Roscpp, Attach::Late);
     assert_every_width_is_checked_cheaply(Library::Rospy, Attach::Late);
+}
+
+#[test]
+fn a_stream_that_is_always_backlogged_is_checked_as_cheaply() {
+    for attach in [Attach::Early, Attach::Late] {
+        let robot = Robot::start();
+        let (rosmon, (camera, mut viewer)) = attach.order(
+            || Run::start(&robot, WIDE),
+            || start_camera(&robot, Library::Roscpp),
+        );
+
+        // Each frame waits behind the last, and so begins inside a segment.
+        viewer.process.signal(Signal::STOP).unwrap();
+        camera.order("publish /image 100 1280 numbered");
+        viewer.process.signal(Signal::CONT).unwrap();
+        viewer.hears_all("/image", &camera);
+
+        let report = rosmon.stop();
+        report.assert_checked("wide", 100, 0);
+        report.assert_nothing_missed();
+        let percent = report.summary.bytes_copied as f64 / IMAGE_BYTES as f64;
+        println!("Backlogged, attached {attach:?}: {percent:.2}% of the bytes were copied");
+        assert!(percent < 1.0);
+    }
 }
 
 #[test]

@@ -140,12 +140,7 @@ Property:
     talker.say(&["hello"], &listener);
 
     // roscpp would drop the link, unread, on the master's news of the exit. Keep that from it.
-    let api = listener.api_port();
-    let deafen = format!(
-        "nft 'add table ip t; add chain ip t c {{ type filter hook input priority 0; }}'
-         nft add rule ip t c tcp dport {api} drop"
-    );
-    robot.host.shell(&deafen).unwrap();
+    listener.deafen(&robot);
     listener.process.signal(Signal::STOP).unwrap();
     talker.order("publish /chatter 1000 992 numbered");
     // Both libraries discard what they have not yet handed to the kernel.

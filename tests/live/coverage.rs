@@ -63,3 +63,15 @@ fn a_topic_with_no_publisher_is_truly_silent() {
     assert_eq!(report.records("blind").len(), 0);
     assert_eq!(report.exit_status, 0);
 }
+
+#[test]
+fn a_link_inside_one_process_is_blind_and_says_so() {
+    let robot = Robot::start();
+    let rosmon = Run::start(&robot, POLITE);
+    let node = Puppet::start(&robot.graph(), Library::Roscpp, "/talker");
+
+    node.link("String", "/chatter", &[&node]);
+
+    rosmon.await_blind("inside one process");
+    assert_eq!(rosmon.stop().tally("polite").status, "blind");
+}

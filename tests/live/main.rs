@@ -11,5 +11,6 @@ mod crossroads;
 mod decoding;
 mod lifecycle;
 mod networks;
+mod recovery;
 mod registration;
 mod rig;

@@ -87,3 +87,13 @@ fn a_bare_registration_of_a_bystanders_uri_fires_once() {
         assert_one_forgery(&rosmon.stop());
     }
 }
+
+#[test]
+fn a_uri_on_which_the_caller_listened_until_just_before_is_forged() {
+    let robot = Robot::start();
+    let rosmon = watch(&robot);
+
+    forge(&robot, "just-closed");
+
+    assert_one_forgery(&rosmon.stop());
+}

@@ -100,6 +100,16 @@ impl Puppet {
         port.trim_end_matches('/')
     }
 
+    /// From now on, no call reaches its API.
+    pub fn deafen(&self, robot: &super::Robot) {
+        let rules = format!(
+            "nft 'add table ip t; add chain ip t c {{ type filter hook input priority 0; }}'
+             nft add rule ip t c tcp dport {} drop",
+            self.api_port()
+        );
+        robot.host.shell(&rules).unwrap();
+    }
+
     pub fn exit_cleanly(&mut self) {
         self.process.tell("exit").unwrap();
         assert!(self.process.await_exit().unwrap().success());

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::process::Command;
+use std::time::Instant;
 
 use rosmon_bed::{Process, Signal, Stream, Summary, Tally};
 use serde_json::Value;
@@ -42,6 +43,38 @@ impl Run {
     }
 
     #[track_caller]
+    pub fn await_blind(&self, reason: &str) -> Value {
+        self.await_first(reason, |record| {
+            record["type"] == "blind"
+                && record["reason"]
+                    .as_str()
+                    .is_some_and(|why| why.contains(reason))
+        })
+    }
+
+    /// Repeats an offence until it is reported, for a link that rosmon has yet to find.
+    #[track_caller]
+    pub fn provoke(&self, property: &str, offend: impl Fn()) {
+        let started = Instant::now();
+        let is_alert =
+            |record: Value| record["type"] == "violation" && record["property"] == property;
+        while !self
+            .0
+            .lines(Stream::Stdout)
+            .iter()
+            .map(|line| record(line))
+            .any(&is_alert)
+        {
+            assert!(started.elapsed().as_secs() < 60, "{property} never fired");
+            offend();
+        }
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        self.0.signal(signal).unwrap();
+    }
+
+    #[track_caller]
     fn await_first(&self, what: &str, wanted: impl Fn(&Value) -> bool) -> Value {
         let is_wanted = |line: &str| wanted(&record(line));
         match self.0.await_lines(Stream::Stdout, 1, is_wanted) {
@@ -55,7 +88,7 @@ impl Run {
     }
 
     pub fn stop_by(mut self, signal: Signal) -> Report {
-        self.0.signal(signal).unwrap();
+        self.signal(signal);
         self.await_end()
     }
 
