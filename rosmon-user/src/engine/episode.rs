@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::automaton::Letter;
 use super::belief::Belief;
+use super::logic::Letter;
 use crate::event::Time;
 
 const QUIET: Duration = Duration::from_secs(1);

@@ -1,9 +1,9 @@
 //! Scenarios to automata: events in, verdicts out.
 
-mod automaton;
 mod belief;
 mod episode;
 mod expression;
+mod logic;
 mod notice;
 mod property;
 mod routes;

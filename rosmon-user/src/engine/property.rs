@@ -1,9 +1,9 @@
 //! One running property: its automaton, its episodes and its sight.
 
-use super::automaton::{Automaton, Letter};
 use super::belief::{Belief, Cause, Verdict};
 use super::episode::Episodes;
 use super::expression::Test;
+use super::logic::{self, Letter, Monitor, Ruling, Standing};
 use super::notice::{Alert, News, Notices, PropertySummary, Status};
 use super::sight::Sight;
 use super::triggers::Triggers;
@@ -21,7 +21,7 @@ pub struct RunningProperty {
     tests: Vec<Test>,
     /// Of `tests`, when they were last run.
     results: Vec<Belief>,
-    automaton: Automaton,
+    automaton: Box<dyn Monitor>,
     /// The steps that each open gap may hide.
     gaps: Vec<(GapId, Vec<Vec<Belief>>)>,
     /// The same without repeats.
@@ -34,8 +34,7 @@ pub struct RunningProperty {
 
 impl RunningProperty {
     pub fn compile(property: &Property, variables: &mut Variables) -> Self {
-        let resets = property.handler.reset;
-        let (automaton, alphabet) = Automaton::compile(&property.rule, resets, variables);
+        let (automaton, alphabet) = logic::compile(property, variables).unwrap();
         let mut read = Vec::new();
         for test in &alphabet.tests {
             test.collect_slots(&mut read);
@@ -79,17 +78,23 @@ impl RunningProperty {
         variables: &Variables,
         notices: &mut Notices,
     ) {
-        if self.automaton.is_finished() {
+        if (self.automaton.standing() == Standing::Finished) {
             return;
         }
         self.run_tests(variables);
         let (time, tests) = (event.time, self.results.as_slice());
         let letter = Letter { events, tests };
         if event.origin == Origin::Recap {
-            return self.automaton.recall(letter);
+            return self.automaton.recall(time, letter);
         }
         self.steps += 1;
-        match self.automaton.step(letter) {
+        let mut rulings = Vec::new();
+        self.automaton.step(time, letter, &mut rulings);
+        match match rulings.pop() {
+            None => Verdict::Holds,
+            Some(Ruling::Unknown(cause)) => Verdict::Unknown(cause),
+            Some(Ruling::Reached { by_nan, .. }) => Verdict::Violated { by_nan },
+        } {
             Verdict::Holds => {
                 self.episodes.held(time, letter);
                 self.sight.judged(time);
@@ -179,8 +184,12 @@ impl RunningProperty {
     pub fn join_late(&mut self) {
         self.results.fill(Belief::unknown(Cause::BeforeAttach));
         let earlier = self.triggers.steps_before_attach();
-        self.automaton
-            .allow_for(&earlier, &self.results, Cause::BeforeAttach);
+        self.automaton.allow_for(
+            Time::default(),
+            &earlier,
+            &self.results,
+            Cause::BeforeAttach,
+        );
     }
 
     /// Forgets what the open gaps' hidden steps could change from here.
@@ -188,7 +197,7 @@ impl RunningProperty {
         if !self.hidden.is_empty() {
             self.run_tests(variables);
             self.automaton
-                .allow_for(&self.hidden, &self.results, Cause::Gap);
+                .allow_for(Time::default(), &self.hidden, &self.results, Cause::Gap);
         }
     }
 
@@ -203,7 +212,7 @@ impl RunningProperty {
 
     pub fn open_gap(&mut self, time: Time, gap: &Gap, variables: &Variables, out: &mut Notices) {
         let steps = self.triggers.steps_hidden_by(&gap.scope);
-        if steps.is_empty() || self.automaton.is_finished() {
+        if steps.is_empty() || (self.automaton.standing() == Standing::Finished) {
             return;
         }
         self.gaps.push((gap.id, steps));
@@ -221,7 +230,7 @@ impl RunningProperty {
         self.gaps.remove(position);
         self.merge_hidden_steps();
         self.episodes.interrupt(time);
-        let steps_on = !self.automaton.is_finished();
+        let steps_on = !(self.automaton.standing() == Standing::Finished);
         self.sight.close_gap(time, id, missed, steps_on);
         self.report_sight(time, notices);
     }

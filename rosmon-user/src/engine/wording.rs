@@ -19,7 +19,7 @@ impl Template {
     /// A property that prints nothing is described by its formula.
     pub fn compile(property: &Property, variables: &mut Variables) -> Self {
         let mut parts = Vec::new();
-        for line in &property.handler.lines {
+        for line in &property.handlers[0].lines {
             if !parts.is_empty() {
                 parts.push(Part::Text("\n".into()));
             }

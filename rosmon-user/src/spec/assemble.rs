@@ -37,7 +37,10 @@ pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) 
                 .help("add one, as in `Property:` and then `ltl: [] !too_fast`"),
         );
     }
-    Scenario { properties }
+    Scenario {
+        properties,
+        examples: Vec::new(),
+    }
 }
 
 /// The `Violation:` section. Every property may get a copy, and each copy counts.
@@ -160,7 +163,10 @@ fn properties(
             text: span_of(head.body).excerpt(text),
             severity,
             rule,
-            handler: handler.unwrap_or_else(|| shared.clone()),
+            parenthesised: span_of(head.body).excerpt(text),
+            span: span_of(head.body),
+            parameters: Vec::new(),
+            handlers: vec![handler.unwrap_or_else(|| shared.clone())],
         }));
     }
     properties

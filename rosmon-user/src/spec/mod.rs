@@ -16,12 +16,11 @@ mod sources;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod words;
 
 pub use error::{Span, SpecError};
-pub use scenario::{
-    Arithmetic, Comparison, Connective, EventPattern, Formula, Handler, PastOperator, Piece,
-    Property, Relation, Rule, Scalar, Scenario, Severity, Term, Variable,
-};
+pub use scenario::*;
+pub use words::*;
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 

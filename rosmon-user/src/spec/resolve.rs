@@ -167,7 +167,11 @@ impl<'a> Resolver<'a> {
     fn prefix(&mut self, operator: Prefix, operand: &Expr, span: Span) -> Option<Meaning> {
         let formula = match operator {
             Prefix::Not => Formula::Not(self.condition(operand)?.into()),
-            Prefix::Past(operator) => Formula::Past(operator, self.condition(operand)?.into()),
+            Prefix::Past(operator) => Formula::Past(
+                operator,
+                Default::default(),
+                self.condition(operand)?.into(),
+            ),
             Prefix::Sign(sign) => {
                 let zero = Arc::new(constant(Scalar::Int(0)));
                 let signed = Term::Calculate(sign, zero, self.number(operand)?);
@@ -199,7 +203,7 @@ impl<'a> Resolver<'a> {
             }
             Infix::Since => {
                 let (held, start) = self.condition(left).zip(self.condition(right))?;
-                Formula::Since(held.into(), start.into())
+                Formula::Since(Default::default(), held.into(), start.into())
             }
         };
         Some(Meaning::Condition(formula))
@@ -360,7 +364,12 @@ impl<'a> Resolver<'a> {
         };
         let topics = topics.map_or_else(|error| self.fail(error), Some)?;
         self.spend_on_file(topics.len(), span)?;
-        Some(EventPattern { kind, node, topics })
+        Some(EventPattern {
+            kind,
+            node,
+            topics,
+            bindings: Vec::new(),
+        })
     }
 }
 

@@ -2,12 +2,34 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::{Span, Words};
 use crate::event::{EventKind, FieldPath, Glob, Time, TopicSet, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scenario {
     pub properties: Vec<Property>,
+    pub examples: Vec<Example>,
+}
+
+/// A short trace from the `Test:` section, with the verdicts that it must give.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    pub name: String,
+    pub span: Span,
+    /// As `rosmon replay` reads it.
+    pub json_lines: String,
+    pub expectations: Vec<Expectation>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expectation {
+    /// An index into the scenario's properties.
+    pub property: usize,
+    /// `ok`, `violated`, `pending` or `blind`.
+    pub status: &'static str,
+    pub violations: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,9 +37,23 @@ pub struct Property {
     pub name: String,
     /// The formula as it was written, on one line.
     pub text: String,
+    /// The same, with every grouping made explicit.
+    pub parenthesised: String,
+    pub span: Span,
     pub severity: Severity,
     pub rule: Rule,
-    pub handler: Handler,
+    /// At most one for each occasion.
+    pub handlers: Vec<Handler>,
+    /// Their names, without the `$`. It runs once for each combination of values.
+    pub parameters: Vec<String>,
+}
+
+impl Property {
+    pub fn handler(&self, occasion: Occasion) -> Option<&Handler> {
+        self.handlers
+            .iter()
+            .find(|handler| handler.occasion == occasion)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,8 +69,9 @@ pub enum Severity {
 pub enum Rule {
     /// `[] f`: at every step.
     Always(Formula),
-    /// One final verdict, at the first step.
+    /// One final verdict, on the first step.
     Initially(Formula),
+    Words(Words),
 }
 
 /// Something that is true or false at a step.
@@ -45,8 +82,35 @@ pub enum Formula {
     Compare(Arc<Comparison>),
     Not(Box<Formula>),
     Connect(Connective, Box<Formula>, Box<Formula>),
-    Past(PastOperator, Box<Formula>),
-    Since(Box<Formula>, Box<Formula>),
+    Past(PastOperator, Bounds, Box<Formula>),
+    Since(Bounds, Box<Formula>, Box<Formula>),
+    /// `f for 200ms`: `f` holds, and has at every step since one at least that long ago.
+    Lasted(Duration, Box<Formula>),
+    /// Never under a past operator or `Lasted`.
+    Future(FutureOperator, Bounds, Box<Formula>),
+    /// Never under a past operator or `Lasted`.
+    Until(UntilOperator, Bounds, Box<Formula>, Box<Formula>),
+}
+
+/// How far in time an operator reaches. Both ends are inclusive, and the default is no bound.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Bounds {
+    pub lower: Duration,
+    pub upper: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FutureOperator {
+    Next,
+    Eventually,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UntilOperator {
+    Until,
+    WeakUntil,
+    Release,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,13 +130,30 @@ pub enum PastOperator {
 }
 
 /// A node event, such as `car.publish(cmd_vel)`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct EventPattern {
     pub kind: EventKind,
     /// `None` is any node.
     pub node: Option<Glob>,
     /// Empty for the kinds that have no topic.
     pub topics: Vec<TopicSet>,
+    /// It occurs only for the instance whose parameters have these values.
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    /// Without the `$`.
+    pub parameter: String,
+    pub to: Bound,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Bound {
+    Node,
+    Topic,
+    /// `goal.id == $id` is a `send` on that term's topic, with this binding.
+    Value(Term),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -130,9 +211,24 @@ pub enum Scalar {
     Text(Vec<u8>),
 }
 
-/// What a violation sets off.
+/// The verdicts that a handler can be for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Occasion {
+    #[default]
+    Violation,
+    Validation,
+    Match,
+    Fail,
+    /// Entry to the fsm state with this index.
+    State(usize),
+}
+
+/// What a verdict sets off.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Handler {
+    pub occasion: Occasion,
+    /// One entry for each `exec`: a program and its arguments.
+    pub commands: Vec<Vec<String>>,
     /// One entry for each `print`.
     pub lines: Vec<Vec<Piece>>,
     pub reset: bool,

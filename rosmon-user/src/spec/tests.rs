@@ -118,8 +118,14 @@ fn text_from_any_editor_reads_like_clean_text() {
         var：none\r\nevent：\r\n\t发：a．Send（速度）；\r\nproperty：\r\n\
         \tLTL：【】发＝＞\r\n（＊）b。register\r\n\t＠ Violation：Print “快，“真”快！”；reset\r\n";
     let [clean, messy] = [clean, messy].map(|it| parse(it).unwrap().properties.remove(0));
-    assert_eq!((&messy.rule, &messy.handler), (&clean.rule, &clean.handler));
-    assert_eq!(messy.handler.lines, [[Piece::Text("快，“真”快！".into())]]);
+    assert_eq!(
+        (&messy.rule, &messy.handlers),
+        (&clean.rule, &clean.handlers)
+    );
+    assert_eq!(
+        messy.handlers[0].lines,
+        [[Piece::Text("快，“真”快！".into())]]
+    );
 }
 
 #[test]
@@ -134,7 +140,7 @@ fn a_variable_may_share_its_name_with_a_section_an_event_or_an_operator() {
         Property: ltl: [] !violation
         Violation: print \"{R}\"";
     let property = parse(text).unwrap().properties.remove(0);
-    let Piece::Value(Term::Variable(printed)) = &property.handler.lines[0][1] else {
+    let Piece::Value(Term::Variable(printed)) = &property.handlers[0].lines[0][1] else {
         panic!("{property:?}");
     };
     assert_eq!(printed.path.to_string(), "register");

@@ -1,25 +1,84 @@
 //! A past-time formula as a symbolic automaton: its state is one register for
 //! each temporal operator, and a transition is one pass over a list of gates.
 
-use std::sync::Arc;
+use std::hash::Hasher;
 
-use super::belief::{Belief, Cause, Verdict};
-use super::expression::Test;
-use super::variables::Variables;
-use crate::spec::{Connective, EventPattern, Formula, PastOperator, Rule};
+use super::{Alphabet, Letter, Monitor, Ruling, Standing};
+use crate::engine::belief::{Belief, Cause, Verdict};
+use crate::engine::variables::Variables;
+use crate::event::Time;
+use crate::spec::{Connective, Formula, Occasion, PastOperator, Property, Rule};
 
-/// What an automaton reads at each step.
-#[derive(Default)]
-pub struct Alphabet {
-    pub events: Vec<Arc<EventPattern>>,
-    pub tests: Vec<Test>,
+pub fn compile(
+    property: &Property,
+    alphabet: &mut Alphabet,
+    variables: &mut Variables,
+) -> Result<Box<dyn Monitor>, String> {
+    let resets = property
+        .handler(Occasion::Violation)
+        .is_some_and(|it| it.reset);
+    Ok(Box::new(Automaton::compile(
+        &property.rule,
+        resets,
+        alphabet,
+        variables,
+    )))
 }
 
-/// One step's input, indexed as the `Alphabet` is.
-#[derive(Clone, Copy)]
-pub struct Letter<'a> {
-    pub events: &'a [Belief],
-    pub tests: &'a [Belief],
+impl Monitor for Automaton {
+    fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
+        match Automaton::step(self, letter) {
+            Verdict::Holds => {}
+            Verdict::Violated { by_nan } => rulings.push(Ruling::Reached {
+                occasion: Occasion::Violation,
+                time,
+                count: 1,
+                by_nan,
+            }),
+            Verdict::Unknown(cause) => rulings.push(Ruling::Unknown(cause)),
+        }
+    }
+    fn recall(&mut self, _: Time, letter: Letter<'_>) {
+        Automaton::recall(self, letter)
+    }
+    fn deadline(&self) -> Option<Time> {
+        None
+    }
+    fn expire(&mut self, _: Time, _: &mut Vec<Ruling>) {}
+    fn next_clock_step(&self) -> Option<Time> {
+        None
+    }
+    fn is_timed(&self) -> bool {
+        false
+    }
+    fn allow_for(&mut self, _: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
+        Automaton::allow_for(self, hidden, tests, cause)
+    }
+    fn rewind(&mut self) {}
+    fn standing(&self) -> Standing {
+        if self.is_finished() {
+            Standing::Finished
+        } else if self.registers.iter().all(|it| it.value == it.initial) {
+            Standing::Fresh
+        } else {
+            Standing::Running
+        }
+    }
+    fn duplicate(&self) -> Box<dyn Monitor> {
+        Box::new(self.clone())
+    }
+    fn hash_state(&self, _: Time, hasher: &mut dyn Hasher) {
+        hasher.write(self.describe_state().as_bytes())
+    }
+    fn describe_state(&self) -> String {
+        self.registers
+            .iter()
+            .map(|it| if it.value == Belief::TRUE { '1' } else { '0' })
+            .collect()
+    }
+    fn memory_bound(&self) -> String {
+        format!("{} registers", self.registers.len())
+    }
 }
 
 /// Operands are the indices of earlier gates.
@@ -33,6 +92,7 @@ enum Gate {
     Connect(Connective, usize, usize),
 }
 
+#[derive(Clone)]
 struct Register {
     value: Belief,
     initial: Belief,
@@ -40,6 +100,7 @@ struct Register {
     input: usize,
 }
 
+#[derive(Clone)]
 pub struct Automaton {
     gates: Vec<Gate>,
     /// The gate that gives the verdict.
@@ -52,15 +113,21 @@ pub struct Automaton {
 }
 
 impl Automaton {
-    pub fn compile(rule: &Rule, resets: bool, variables: &mut Variables) -> (Self, Alphabet) {
+    pub fn compile(
+        rule: &Rule,
+        resets: bool,
+        alphabet: &mut Alphabet,
+        variables: &mut Variables,
+    ) -> Self {
         let mut compiler = Compiler {
             variables,
-            alphabet: Alphabet::default(),
+            alphabet,
             gates: Vec::new(),
             registers: Vec::new(),
         };
         let (root, finished) = match rule {
             Rule::Always(formula) => (compiler.formula(formula), None),
+            Rule::Words(_) => unreachable!(),
             Rule::Initially(formula) => {
                 let holds = compiler.formula(formula);
                 let always = compiler.gate(Gate::Constant(true));
@@ -77,7 +144,7 @@ impl Automaton {
             finished,
             resets,
         };
-        (automaton, compiler.alphabet)
+        automaton
     }
 
     pub fn is_finished(&self) -> bool {
@@ -151,7 +218,7 @@ impl Automaton {
 
 struct Compiler<'a> {
     variables: &'a mut Variables,
-    alphabet: Alphabet,
+    alphabet: &'a mut Alphabet,
     gates: Vec<Gate>,
     registers: Vec<Register>,
 }
@@ -194,24 +261,16 @@ impl Compiler<'_> {
     fn formula(&mut self, formula: &Formula) -> usize {
         let gate = match formula {
             Formula::Constant(truth) => Gate::Constant(*truth),
-            Formula::Occurs(pattern) => {
-                let events = &mut self.alphabet.events;
-                let known = events.iter().position(|event| event == pattern);
-                Gate::Event(known.unwrap_or_else(|| {
-                    events.push(Arc::clone(pattern));
-                    events.len() - 1
-                }))
-            }
+            Formula::Occurs(pattern) => Gate::Event(self.alphabet.event(pattern)),
             Formula::Compare(comparison) => {
-                let test = Test::compile(comparison, self.variables);
-                self.alphabet.tests.push(test);
-                Gate::Test(self.alphabet.tests.len() - 1)
+                Gate::Test(self.alphabet.test(comparison, self.variables))
             }
+            Formula::Lasted(..) | Formula::Future(..) | Formula::Until(..) => unreachable!(),
             Formula::Not(operand) => Gate::Not(self.formula(operand)),
             Formula::Connect(connective, left, right) => {
                 Gate::Connect(*connective, self.formula(left), self.formula(right))
             }
-            Formula::Past(operator, operand) => {
+            Formula::Past(operator, _, operand) => {
                 let operand = self.formula(operand);
                 return match operator {
                     PastOperator::Previous => self.previous(operand),
@@ -219,7 +278,7 @@ impl Compiler<'_> {
                     PastOperator::SoFar => self.accumulate(Connective::And, Belief::TRUE, operand),
                 };
             }
-            Formula::Since(held, start) => {
+            Formula::Since(_, held, start) => {
                 let (held, start) = (self.formula(held), self.formula(start));
                 return self.since(held, start);
             }

@@ -1,0 +1,131 @@
+//! The logics. Each compiles a rule to a monitor, which reads letters and gives
+//! rulings, and knows nothing of nodes, topics or parameters.
+
+mod ltl;
+
+use std::hash::Hasher;
+use std::sync::Arc;
+
+use super::belief::{Belief, Cause};
+use super::expression::Test;
+use super::variables::Variables;
+use crate::event::Time;
+use crate::spec::{Comparison, EventPattern, Occasion, Property};
+
+/// What a monitor reads at each step.
+#[derive(Default)]
+pub struct Alphabet {
+    pub events: Vec<Arc<EventPattern>>,
+    pub tests: Vec<Test>,
+}
+
+/// One step's input, indexed as the `Alphabet` is. In a step that the clock
+/// causes, every event is false.
+#[derive(Clone, Copy)]
+pub struct Letter<'a> {
+    pub events: &'a [Belief],
+    pub tests: &'a [Belief],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    /// It counts as `count` violations. A validation, match or state is ruled
+    /// only where it has a handler. Any `RESET` has been applied.
+    Reached {
+        occasion: Occasion,
+        time: Time,
+        count: u64,
+        by_nan: bool,
+    },
+    /// One of the above may have been reached, but that hangs on an unknown.
+    Unknown(Cause),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It would behave from here on just as a new monitor does.
+    Fresh,
+    Running,
+    /// An obligation is open.
+    Pending,
+    /// Its verdict was final, and it takes no more steps.
+    Finished,
+}
+
+/// Times given to a monitor never decrease, but across `rewind`.
+pub trait Monitor {
+    /// Deadlines before `time` have been expired. No ruling means that nothing went wrong.
+    fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>);
+
+    /// Takes in, without judging it or starting an obligation, a step that is told again after a gap.
+    fn recall(&mut self, time: Time, letter: Letter<'_>);
+
+    /// The earliest time at which an obligation fails unless a step comes by then.
+    fn deadline(&self) -> Option<Time>;
+
+    /// No step up to and including `now` is still to come.
+    fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>);
+
+    /// When the clock must next cause a step, because a `for` has lasted long enough.
+    fn next_clock_step(&self) -> Option<Time>;
+
+    /// Whether the mere passing of time can change a verdict.
+    fn is_timed(&self) -> bool;
+
+    /// Any number of the `hidden` steps, each with these `tests`, may have come
+    /// unseen since the last call of any kind, up to `time`. In a gap it is called
+    /// at both ends, and before and after each `step` and `expire`. For
+    /// `Cause::BeforeAttach` it is the first call, and reaches back for ever.
+    fn allow_for(&mut self, time: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause);
+
+    /// The clock has jumped back: forgets all that is timed, without a ruling.
+    fn rewind(&mut self);
+
+    fn standing(&self) -> Standing;
+
+    /// Cheap: the compiled rule is shared.
+    fn duplicate(&self) -> Box<dyn Monitor>;
+
+    /// Monitors of one rule that hash alike behave alike, with times taken relative to `now`.
+    fn hash_state(&self, now: Time, hasher: &mut dyn Hasher);
+
+    /// The state in a few words, for a drawing.
+    fn describe_state(&self) -> String;
+
+    /// The most that one monitor can come to hold, in a few words.
+    fn memory_bound(&self) -> String;
+}
+
+/// An error says which limit the rule is past.
+pub fn compile(
+    property: &Property,
+    variables: &mut Variables,
+) -> Result<(Box<dyn Monitor>, Alphabet), String> {
+    let mut alphabet = Alphabet::default();
+    let monitor = ltl::compile(property, &mut alphabet, variables)?;
+    Ok((monitor, alphabet))
+}
+
+impl Alphabet {
+    /// The pattern's index in a letter's `events`.
+    pub fn event(&mut self, pattern: &Arc<EventPattern>) -> usize {
+        self.events
+            .iter()
+            .position(|known| known == pattern)
+            .unwrap_or_else(|| {
+                self.events.push(Arc::clone(pattern));
+                self.events.len() - 1
+            })
+    }
+
+    /// The comparison's index in a letter's `tests`.
+    pub fn test(&mut self, comparison: &Arc<Comparison>, variables: &mut Variables) -> usize {
+        self.tests
+            .iter()
+            .position(|known| known.source == *comparison)
+            .unwrap_or_else(|| {
+                self.tests.push(Test::compile(comparison, variables));
+                self.tests.len() - 1
+            })
+    }
+}
