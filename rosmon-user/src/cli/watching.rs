@@ -33,7 +33,7 @@ pub struct Watching {
     debug_bpf: bool,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration> {
+pub fn parse_seconds(text: &str) -> Result<Duration> {
     let seconds = text
         .parse()
         .ok()

@@ -8,29 +8,40 @@ use crate::event::Time;
 
 const QUIET: Duration = Duration::from_secs(1);
 
+/// How a step went that brought no violation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Held,
+    /// It met the last open obligation.
+    Fulfilled,
+    StillOpen,
+}
+
 #[derive(Default)]
 pub struct Episodes {
-    pub count: u64,
     /// In the open episode; 0 when there is none.
     violations: u64,
     /// The last violation, or the last time that one may have passed unseen.
     quiet_since: Time,
     /// When the variables were first seen to be good again.
     good_since: Option<Time>,
-    /// The last violating step.
+    /// The last violating step. With no tests, silence is enough to end the episode.
     events: Vec<Belief>,
     tests: Vec<Belief>,
 }
 
 impl Episodes {
-    /// Returns whether it opens an episode.
-    pub fn violated(&mut self, time: Time, letter: Letter<'_>) -> bool {
+    pub fn is_open(&self) -> bool {
+        self.violations > 0
+    }
+
+    /// Returns whether they open an episode.
+    pub fn violated(&mut self, time: Time, count: u64, letter: Letter<'_>) -> bool {
+        let opens = !self.is_open();
         letter.events.clone_into(&mut self.events);
         letter.tests.clone_into(&mut self.tests);
         self.interrupt(time);
-        self.violations += 1;
-        let opens = self.violations == 1;
-        self.count += u64::from(opens);
+        self.violations = self.violations.saturating_add(count);
         opens
     }
 
@@ -42,16 +53,23 @@ impl Episodes {
 
     /// In `sent => charge > 0.2` every battery message holds, however low the
     /// charge. So a step vouches for the variables only if a comparison has
-    /// changed, or if the events that failed before now pass.
-    pub fn held(&mut self, time: Time, letter: Letter<'_>) {
-        if self.violations > 0 && (letter.tests != self.tests || letter.events == self.events) {
+    /// changed, the events that failed before now pass, or an obligation is met.
+    pub fn passed(&mut self, time: Time, letter: Letter<'_>, outcome: Outcome) {
+        let is_repeat = outcome == Outcome::Held && letter.events == self.events;
+        if letter.tests != self.tests || is_repeat || outcome == Outcome::Fulfilled {
             self.good_since.get_or_insert(time);
         }
     }
 
+    /// The clock has jumped.
+    pub fn rewind(&mut self, now: Time) {
+        self.quiet_since = now;
+        self.good_since = self.good_since.map(|_| now);
+    }
+
     /// When the open episode ends, unless something happens first.
     pub fn end(&self) -> Option<Time> {
-        let good_since = self.good_since.filter(|_| self.violations > 0)?;
+        let good_since = self.good_since.filter(|_| self.is_open())?;
         Some(good_since.max(self.quiet_since + QUIET))
     }
 

@@ -1,8 +1,11 @@
 //! Scenarios to automata: events in, verdicts out.
 
 mod belief;
+mod binding;
+mod clock;
 mod episode;
 mod expression;
+mod instances;
 mod logic;
 mod notice;
 mod property;
@@ -14,57 +17,69 @@ mod triggers;
 mod variables;
 mod wording;
 
-use std::time::Duration;
-
-use notice::Notices;
+pub use clock::ClockChoice;
+use clock::{Clock, Motion};
 pub use notice::{Alert, News, Notice, PropertySummary, Status};
-use property::RunningProperty;
+use property::{RunningProperty, Shared};
 use routes::Routes;
-use variables::{Slot, Variables};
+use variables::Slot;
 
-use crate::event::{Demand, Event, Gap, GapId, NameMap, Observation, Observer, Time};
-use crate::spec::Scenario;
+use crate::event::{Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Time};
+use crate::spec::{Scenario, Span};
+
+/// A rule that is well formed, but past a limit once it is compiled.
+#[derive(Debug, thiserror::Error)]
+#[error("{property}: {reason}")]
+pub struct TooLarge {
+    /// An index into the scenarios given.
+    pub scenario: usize,
+    pub property: String,
+    pub span: Span,
+    pub reason: String,
+}
 
 pub struct Engine {
     properties: Vec<RunningProperty>,
-    variables: Variables,
+    shared: Shared,
     demand: Demand,
     routes: Routes,
+    clock: Clock,
+    has_started: bool,
     /// The open gaps, with the variables that each hides.
     gaps: NameMap<GapId, Vec<Slot>>,
-    now: Time,
     /// No property has a deadline before this.
     next_deadline: Time,
-    notices: Notices,
 }
 
 impl Engine {
-    pub fn new(scenarios: &[Scenario]) -> Self {
-        let mut variables = Variables::default();
-        let properties: Vec<_> = scenarios
-            .iter()
-            .flat_map(|scenario| &scenario.properties)
-            .map(|property| RunningProperty::compile(property, &mut variables))
-            .collect();
-        let mut demand = Demand {
-            fields: variables.fields().to_vec(),
-            ..Demand::default()
-        };
+    pub fn new(scenarios: &[Scenario]) -> Result<Self, TooLarge> {
+        Self::with_clock(scenarios, ClockChoice::default())
+    }
+
+    pub fn with_clock(scenarios: &[Scenario], clock: ClockChoice) -> Result<Self, TooLarge> {
+        let (mut shared, mut properties) = (Shared::default(), Vec::new());
+        for (scenario, property) in (0..).zip(scenarios).flat_map(|(index, it)| it.properties.iter().map(move |p| (index, p))) {
+            let compiled = RunningProperty::compile(property, &mut shared.variables);
+            let (property, span) = (property.name.clone(), property.span);
+            properties.push(compiled.map_err(|reason| TooLarge { scenario, property, span, reason })?);
+        }
+        let mut demand = Demand { fields: shared.variables.fields().to_vec(), ..Demand::default() };
         for topics in properties.iter().flat_map(|it| it.triggers.traffic()) {
             if !demand.traffic.contains(topics) {
                 demand.traffic.push(topics.clone());
             }
         }
-        Self {
+        let is_time_read = shared.variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
+        Ok(Self {
+            clock: Clock::new(clock, is_time_read, &mut demand),
             properties,
-            variables,
+            shared,
             demand,
             routes: Routes::default(),
+            has_started: false,
             gaps: NameMap::default(),
-            now: Time::default(),
             next_deadline: Time::MAX,
-            notices: Notices::default(),
-        }
+        })
     }
 
     pub fn demand(&self) -> &Demand {
@@ -73,66 +88,102 @@ impl Engine {
 
     /// What there is to tell since the last call, oldest first.
     pub fn take_notices(&mut self) -> Vec<Notice> {
-        self.notices.0.sort_by_key(|notice| notice.time);
-        std::mem::take(&mut self.notices.0)
+        self.shared.notices.0.sort_by_key(|notice| notice.time);
+        std::mem::take(&mut self.shared.notices.0)
     }
 
     /// Ends the input. It may leave last notices to take.
     pub fn finish(&mut self) -> Vec<PropertySummary> {
         let properties = self.properties.iter_mut();
-        properties
-            .map(|property| property.finish(self.now, &mut self.notices))
-            .collect()
+        properties.map(|property| property.finish(self.clock.is_missing(), &mut self.shared)).collect()
     }
 
-    /// An event exactly at a deadline is in time, so only earlier ones pass.
-    fn advance(&mut self, now: Time) {
-        self.now = now;
-        if self.next_deadline < now {
-            let passed = now - Duration::from_nanos(1);
-            self.for_each_property(|property, _, notices| property.advance(passed, notices));
+    /// Moves time on to where the source has come.
+    fn advance(&mut self, time: Time, event: Option<&Event<'_>>) {
+        match self.clock.read(time, event) {
+            Motion::To(now) | Motion::Jump(now) if !self.has_started => {
+                self.has_started = true;
+                self.shared.now = now;
+                self.start_silences();
+            }
+            Motion::To(now) => self.pass_deadlines_before(now),
+            Motion::Jump(now) => {
+                self.shared.now = now;
+                self.shared.variables.rewind(now);
+                self.for_each_property(RunningProperty::rewind);
+            }
         }
     }
 
-    fn for_each_property(&mut self, act: impl Fn(&mut RunningProperty, &Variables, &mut Notices)) {
+    fn start_silences(&mut self) {
+        self.shared.variables.start(self.shared.now);
+        self.for_each_property(|property, shared| drop(property.note_tests(shared)));
+    }
+
+    /// An event exactly at a deadline is in time, so only earlier ones pass.
+    fn pass_deadlines_before(&mut self, now: Time) {
+        while self.next_deadline.max(self.shared.now) < now {
+            self.set_time(self.next_deadline);
+            self.for_each_property(|property, shared| {
+                if property.deadline() <= shared.now {
+                    property.wake(true, shared);
+                }
+            });
+        }
+        self.set_time(now);
+    }
+
+    fn set_time(&mut self, now: Time) {
+        self.shared.now = self.shared.now.max(now);
+        self.shared.variables.set_time(self.shared.now);
+    }
+
+    fn for_each_property(&mut self, act: impl Fn(&mut RunningProperty, &mut Shared)) {
         self.next_deadline = Time::MAX;
         for property in &mut self.properties {
-            act(property, &self.variables, &mut self.notices);
+            act(property, &mut self.shared);
             self.next_deadline = self.next_deadline.min(property.deadline());
         }
     }
 
     fn step(&mut self, event: &Event<'_>) {
-        let route = self.routes.of(event, &self.properties, &self.variables);
-        for &slot in &route.updates {
-            self.variables.update(slot, event.message);
+        let shared = &mut self.shared;
+        let route = self.routes.of(event, &self.properties, &shared.variables);
+        let updates = if event.origin == Origin::Recap { &[][..] } else { &route.updates };
+        let is_in_gap = !self.gaps.is_empty();
+        if is_in_gap {
+            route.steps.iter().for_each(|(index, _)| self.properties[*index].allow_for_gaps(shared));
         }
-        for (index, events) in &route.steps {
+        for &slot in updates {
+            shared.variables.update(slot, event);
+        }
+        for (index, plan) in &route.steps {
+            self.properties[*index].step(event, plan, shared);
+        }
+        if is_in_gap {
+            updates.iter().for_each(|&slot| shared.variables.forget_if_hidden(slot));
+        }
+        for (index, _) in &route.steps {
             let property = &mut self.properties[*index];
-            property.step(event, events, &self.variables, &mut self.notices);
+            property.allow_for_gaps(shared);
             self.next_deadline = self.next_deadline.min(property.deadline());
         }
-        if !self.gaps.is_empty() {
-            for &slot in &route.updates {
-                self.variables.forget_if_hidden(slot);
-            }
-            for (index, _) in &route.steps {
-                self.properties[*index].allow_for_gaps(&self.variables);
-            }
-        }
     }
 
-    fn open_gap(&mut self, time: Time, gap: &Gap) {
+    fn open_gap(&mut self, gap: &Gap) {
         if !self.gaps.contains_key(&gap.id) {
-            self.gaps.insert(gap.id, self.variables.hide(&gap.scope));
-            self.for_each_property(|it, variables, out| it.open_gap(time, gap, variables, out));
+            let scope = if self.clock.is_hidden_by(&gap.scope) { &Scope::Everything } else { &gap.scope };
+            self.for_each_property(RunningProperty::allow_for_gaps);
+            self.gaps.insert(gap.id, self.shared.variables.hide(scope));
+            self.for_each_property(|property, shared| property.open_gap(gap, scope, shared));
         }
     }
 
-    fn close_gap(&mut self, time: Time, id: GapId, missed: bool) {
+    fn close_gap(&mut self, id: GapId, missed: bool) {
         if let Some(hidden) = self.gaps.remove(&id) {
-            self.variables.reveal(&hidden);
-            self.for_each_property(|it, _, out| it.close_gap(time, id, missed, out));
+            self.for_each_property(RunningProperty::allow_for_gaps);
+            self.shared.variables.reveal(&hidden);
+            self.for_each_property(|property, shared| property.close_gap(id, missed, shared));
         }
     }
 }
@@ -141,23 +192,30 @@ impl Observer for Engine {
     fn observe(&mut self, observation: Observation<'_>) {
         match observation {
             Observation::Event(event) => {
-                self.advance(event.time);
+                self.advance(event.time, Some(&event));
                 self.step(&event);
             }
-            Observation::Tick(time) | Observation::Ready(time) => self.advance(time),
+            Observation::Tick(time) => self.advance(time, None),
+            Observation::Attaching => self.shared.is_attaching = true,
+            Observation::Ready(time) => {
+                self.advance(time, None);
+                self.shared.is_attaching = false;
+                self.start_silences();
+            }
             Observation::JoinedLate(time) => {
-                self.advance(time);
-                self.for_each_property(|property, _, _| property.join_late());
+                self.advance(time, None);
+                self.for_each_property(|property, shared| property.join_late(shared));
             }
             Observation::GapOpened(time, gap) => {
-                self.advance(time);
-                self.open_gap(time, gap);
+                self.advance(time, None);
+                self.open_gap(gap);
             }
             Observation::GapClosed { time, id, missed } => {
-                self.advance(time);
-                self.close_gap(time, id, missed);
+                self.advance(time, None);
+                self.close_gap(id, missed);
             }
-            Observation::ClockOffset(_) => {}
+            Observation::ClockOffset(nanos) => self.clock.set_offset(nanos),
+            Observation::SimulatedTime(is_simulated) => self.clock.graph_simulates(is_simulated),
         }
     }
 }

@@ -15,9 +15,7 @@ pub enum News {
     Violation(Alert),
     Recovered {
         property: String,
-        violations: u64,
-    },
-    Blind {
+        violations: u64, binding: Vec<(String, Scalar)>, }, Blind {
         properties: Vec<String>,
         reason: String,
     },
@@ -30,26 +28,33 @@ pub enum News {
 pub struct Alert {
     pub property: String,
     pub severity: Severity,
-    pub message: String,
+    /// What was reached, unless it is a plain violation: `match`, `fail`, `validation` or a state's name.
+pub verdict: Option<String>,
+pub message: String,
     pub node: Option<Name>,
     pub topic: Option<Name>,
     /// The variables that the property reads; `None` where unknown.
     pub values: Vec<(String, Option<Scalar>)>,
+/// The value of each parameter, named without its `$`.
+pub binding: Vec<(String, Scalar)>,
+/// For each `exec`, a program and its arguments.
+pub commands: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Ok,
     Violated,
-    Blind,
-}
+/// An obligation is still open.
+Pending, Blind, }
 
 impl Status {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ok => "ok",
             Self::Violated => "violated",
-            Self::Blind => "blind",
+            Self::Pending => "pending",
+Self::Blind => "blind",
         }
     }
 }

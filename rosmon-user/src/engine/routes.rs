@@ -1,7 +1,6 @@
 //! What each kind of event does, worked out the first time that it is seen.
 
-use super::belief::Belief;
-use super::property::RunningProperty;
+use super::property::{Plan, RunningProperty};
 use super::variables::{Slot, Variables};
 use crate::event::{Event, EventKind, Name, NameMap};
 
@@ -18,20 +17,15 @@ struct Key {
 
 pub struct Route {
     pub updates: Vec<Slot>,
-    /// The index of each property that it steps, with the truth of that one's events.
-    pub steps: Vec<(usize, Vec<Belief>)>,
+    /// The index of each property that it steps, and how.
+    pub steps: Vec<(usize, Plan)>,
 }
 
 #[derive(Default)]
 pub struct Routes(NameMap<Key, Route>);
 
 impl Routes {
-    pub fn of(
-        &mut self,
-        event: &Event<'_>,
-        properties: &[RunningProperty],
-        variables: &Variables,
-    ) -> &Route {
+    pub fn of(&mut self, event: &Event<'_>, properties: &[RunningProperty], variables: &Variables) -> &Route {
         if self.0.len() > MAX_ROUTES {
             self.0.clear();
         }
@@ -41,15 +35,11 @@ impl Routes {
             topic: event.topic.cloned(),
             superseded: event.superseded,
         };
-        self.0.entry(key).or_insert_with(|| Route {
-            updates: match (event.kind, event.topic) {
-                (EventKind::Send, Some(topic)) => variables.on_topic(topic),
-                _ => Vec::new(),
-            },
-            steps: (0..)
-                .zip(properties)
-                .filter_map(|(index, property)| Some((index, property.triggers.step_for(event)?)))
-                .collect(),
+        self.0.entry(key).or_insert_with(|| {
+            let updates = variables.affected_by(event);
+            let plans = (0..).zip(properties);
+            let steps = plans.filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
+            Route { steps: steps.collect(), updates }
         })
     }
 }

@@ -62,8 +62,8 @@ impl<'o> Graph<'o> {
         observer: &'o mut dyn Observer,
     ) -> Self {
         let mut outlet = Outlet::new(start, observer);
-        Self {
-            types: Types::new(demand, &mut outlet),
+        outlet.observe(Observation::Attaching);
+Self { types: Types::new(demand, &mut outlet),
             outlet,
             own_name,
             master: Master::default(),

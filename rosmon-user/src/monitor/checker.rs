@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::Consumer;
-use crate::engine::{Engine, Status};
+use crate::engine::{Engine, News, Status};
 use crate::event::{Demand, Observation, Observer};
-use crate::report::{CaptureStats, Format, Output, Record};
-use crate::spec::{Scenario, Severity};
+use crate::report::{CaptureStats, Executor, Format, Json, Output, Record};
+use crate::spec::Severity;
 
 /// How a run ended, leaving out properties of severity `info`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +21,11 @@ pub struct Checker {
     engine: Engine,
     format: Box<dyn Format>,
     output: Output,
-}
+/// `None` where `exec` handlers are not to run.
+executor: Option<Executor>, }
 
 impl Checker {
-    pub fn new(scenarios: &[Scenario], format: Box<dyn Format>, out: impl Write + 'static) -> Self {
-        Self {
-            engine: Engine::new(scenarios),
+    pub fn new(engine: Engine, format: Box<dyn Format>, out: impl Write + 'static, executor: Option<Executor>) -> Self { Self { engine, executor,
             format,
             output: Output::new(out),
         }
@@ -37,7 +36,8 @@ impl Checker {
         let properties = self.engine.finish();
         self.report_notices();
         self.report(Record::Summary(&properties, stats));
-        self.output.finish()?;
+        if let Some(executor) = self.executor { executor.finish(); }
+self.output.finish()?;
         let any = |status| {
             let mut properties = properties.iter();
             properties.any(|it| it.status == status && it.severity != Severity::Info)
@@ -57,9 +57,16 @@ impl Checker {
     }
 
     fn report_notices(&mut self) {
-        for mut notice in self.engine.take_notices() {
-            notice.time = self.output.wall_time(notice.time);
+        for notice in self.engine.take_notices() {
             self.report(Record::Notice(&notice));
+            if let (News::Violation(alert), Some(executor)) = (&notice.news, &mut self.executor) {
+                for command in &alert.commands {
+                    let mut verdict = Vec::new();
+                    if Json.write(Record::Notice(&notice), &mut verdict).is_ok() {
+                        executor.run(command.clone(), verdict);
+                    }
+                }
+            }
         }
     }
 }

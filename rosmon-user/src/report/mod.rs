@@ -1,12 +1,14 @@
 //! Verdicts and events, written for people and for programs.
 
 mod events;
+mod exec;
 mod json;
 mod output;
 mod terminal;
 mod text;
 
 pub use events::EventPrinter;
+pub use exec::Executor;
 pub use json::Json;
 pub use output::Output;
 pub use terminal::Terminal;

@@ -4,6 +4,7 @@ use super::xmlrpc::{Call, Reply, Value};
 use crate::event::Name;
 
 pub const DEFAULT_MASTER_PORT: u16 = 11311;
+pub const USE_SIM_TIME: &str = "/use_sim_time";
 /// A longer name is kept, and shown, only this far.
 const MAX_NAME: usize = 1024;
 
@@ -14,7 +15,7 @@ pub enum Role {
     Service,
 }
 
-/// A call that can change who the master knows.
+/// A call that can change who the master knows, or whose time counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MasterCall {
     pub node: Name,
@@ -34,9 +35,9 @@ pub enum Change {
         key: Name,
     },
     /// `subscribeParam` registers no topic or service, but does take the name.
-    TakeName {
-        api: String,
-    },
+    TakeName { api: String },
+/// `/use_sim_time` is set, or deleted.
+SimulateTime(bool),
 }
 
 impl MasterCall {
@@ -63,7 +64,13 @@ impl MasterCall {
             "unregisterPublisher" => unregister(Role::Publisher)?,
             "unregisterSubscriber" => unregister(Role::Subscriber)?,
             "unregisterService" => unregister(Role::Service)?,
-            "subscribeParam" => Change::TakeName {
+            "setParam" => Change::SimulateTime(match (key()?.as_str(), call.params.get(2)?) {
+ (USE_SIM_TIME, value) => is_true(value),
+ ("/", all) => all.member(&USE_SIM_TIME[1..]).is_some_and(is_true),
+ _ => return None,
+}),
+"deleteParam" if key()?.as_str() == USE_SIM_TIME => Change::SimulateTime(false),
+"subscribeParam" => Change::TakeName {
                 api: text(1)?.to_owned(),
             },
             _ => return None,
@@ -78,6 +85,8 @@ impl MasterCall {
         reply.code == 1 && !is_void
     }
 }
+
+pub fn is_true(flag: &Value) -> bool { matches!(flag, Value::Bool(true) | Value::Int(1)) }
 
 fn bounded(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_NAME)]

@@ -140,7 +140,8 @@ impl Registry {
             Change::Unregister { role, key } => {
                 self.remove(node, &(*role, key.clone()), Origin::Seen, outlet);
             }
-            Change::TakeName { api } => {
+            Change::SimulateTime(_) => {}
+Change::TakeName { api } => {
                 if self.nodes.get(node).is_some_and(|known| known.api != *api) {
                     self.evict(node, Origin::Seen, outlet);
                 }

@@ -14,7 +14,7 @@ use super::processes::{self, ListenerHolders, Sockets};
 use super::rpc;
 use crate::event::Name;
 use crate::graph::{ListedNode, MasterReport, MasterState, Snapshot};
-use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, Role, wire_name};
+use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, Role, USE_SIM_TIME, is_true, wire_name};
 use crate::ros::xmlrpc::Value;
 
 /// A node on another host that takes longer than this to refuse counts as alive.
@@ -106,7 +106,8 @@ async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
     let names: Vec<&str> = registered.keys().copied().collect();
     let apis = rpc::call_each(master, "lookupNode", &names).await?;
     let types = rpc::call(master, "getTopicTypes").await?;
-    let listed = registered
+    let flag = rpc::call_each(master, "getParam", &[USE_SIM_TIME]).await?.pop().flatten();
+let listed = registered
         .into_iter()
         .zip(apis)
         .filter_map(|((name, registrations), api)| {
@@ -123,7 +124,7 @@ async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
         .filter_map(|(topic, name)| Some((wire_name(topic), name.as_str()?.to_owned())));
     Ok(Snapshot {
         nodes: with_processes(listed.collect(), master_is_local).await?,
-        topic_types: topic_types.collect(),
+        topic_types: topic_types.collect(), simulates_time: flag.as_ref().is_some_and(is_true),
     })
 }
 

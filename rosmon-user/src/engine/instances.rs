@@ -1,0 +1,233 @@
+//! A property's instances, one for each combination of its parameters' values.
+//!
+//! An event steps the instances that agree with the values it carries. An instance
+//! that binds only some parameters gives no verdicts: it stands for all values not
+//! yet seen, and a new instance starts as a copy of the fullest one that it extends.
+//! A property with no parameters has only the first, which binds nothing.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hasher};
+use std::ops::{Index, IndexMut};
+
+use foldhash::{HashMap, HashSet};
+use slab::Slab;
+
+use super::binding::{Binding, Mask};
+use super::episode::Episodes;
+use super::logic::{Monitor, Standing};
+use crate::event::Time;
+use crate::spec::Scalar;
+
+pub const MAX_INSTANCES: usize = 100_000;
+/// Of one instance's values together, for they come from the wire.
+const MAX_BINDING_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct InstanceId(usize);
+
+pub struct Instance {
+    pub binding: Binding,
+    /// The same, as expressions read it.
+    pub values: Vec<Option<Scalar>>,
+    pub monitor: Box<dyn Monitor>,
+    pub episodes: Episodes,
+    /// Its place in the schedule, which may be too early but never too late.
+    scheduled: Option<Time>,
+}
+
+pub struct Instances {
+    all: Slab<Instance>,
+    parameters: usize,
+    /// The sets of parameters that events bind.
+    event_masks: Vec<Mask>,
+    /// Their unions, the fullest first.
+    instance_masks: Vec<Mask>,
+    by_binding: HashMap<Box<[u8]>, InstanceId>,
+    /// By the part of their binding that some event carries.
+    by_part: HashMap<Box<[u8]>, HashSet<InstanceId>>,
+    schedule: BTreeSet<(Time, InstanceId)>,
+    key: Vec<u8>,
+    agreeing: Vec<InstanceId>,
+}
+
+impl Instances {
+    pub const FIRST: InstanceId = InstanceId(0);
+
+    pub fn new(monitor: Box<dyn Monitor>, parameters: usize, event_masks: Vec<Mask>) -> Self {
+        let mut instance_masks = vec![0];
+        for mask in &event_masks {
+            let unions: Vec<_> = instance_masks.iter().map(|known| known | mask).collect();
+            instance_masks.extend(unions);
+            instance_masks.sort_unstable_by_key(|mask: &Mask| (mask.count_zeros(), *mask));
+            instance_masks.dedup();
+        }
+        let mut instances = Self {
+            all: Slab::new(),
+            parameters,
+            event_masks,
+            instance_masks,
+            by_binding: HashMap::default(),
+            by_part: HashMap::default(),
+            schedule: BTreeSet::new(),
+            key: Vec::new(),
+            agreeing: Vec::new(),
+        };
+        instances.insert(Binding::default(), monitor);
+        instances
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = InstanceId> {
+        self.all.iter().map(|(index, _)| InstanceId(index))
+    }
+
+    pub fn contains(&self, id: InstanceId) -> bool { self.all.contains(id.0) }
+
+pub fn gives_verdicts(&self, id: InstanceId) -> bool {
+        self[id].binding.mask == self.instance_masks[0]
+    }
+
+    /// Whether some event steps instances without naming them.
+    pub fn has_partial_events(&self) -> bool {
+        self.event_masks.iter().any(|mask| *mask != self.instance_masks[0])
+    }
+
+    /// Adds to `stepped` the instances that an event with this binding steps,
+    /// making those that are new. False if there was no room for one.
+    pub fn gather(&mut self, binding: &Binding, stepped: &mut Vec<InstanceId>) -> bool {
+        let mut had_room = true;
+        for position in 0..self.instance_masks.len() {
+            let mask = self.instance_masks[position];
+            let is_only_one = mask == binding.mask && position == 0;
+            self.find_agreeing(binding, mask);
+            if binding.mask & !mask == 0 {
+                stepped.extend(&self.agreeing);
+                if is_only_one && !self.agreeing.is_empty() {
+                    break;
+                }
+                continue;
+            }
+            for index in 0..self.agreeing.len() {
+                let parent = self.agreeing[index];
+                let joined = self[parent].binding.joined(binding);
+                if self.find(&joined, joined.mask).is_some() {
+                    continue;
+                }
+                if self.all.len() > MAX_INSTANCES || joined.size() > MAX_BINDING_BYTES {
+                    had_room = false;
+                } else {
+                    stepped.push(self.insert(joined, self[parent].monitor.duplicate()));
+                }
+            }
+        }
+        had_room
+    }
+
+    fn find(&mut self, binding: &Binding, mask: Mask) -> Option<InstanceId> {
+        binding.write_key(mask, mask, &mut self.key);
+        self.by_binding.get(&self.key[..]).copied()
+    }
+
+    fn find_agreeing(&mut self, binding: &Binding, mask: Mask) {
+        self.agreeing.clear();
+        let shared = mask & binding.mask;
+        if shared == mask {
+            let found = self.find(binding, mask);
+            self.agreeing.extend(found);
+        } else {
+            binding.write_key(mask, shared, &mut self.key);
+            self.agreeing.extend(self.by_part.get(&self.key[..]).into_iter().flatten());
+        }
+    }
+
+    fn insert(&mut self, binding: Binding, monitor: Box<dyn Monitor>) -> InstanceId {
+        let id = InstanceId(self.all.vacant_key());
+        binding.write_key(binding.mask, binding.mask, &mut self.key);
+        self.by_binding.insert(self.key[..].into(), id);
+        for shared in parts(&self.event_masks, binding.mask) {
+            binding.write_key(binding.mask, shared, &mut self.key);
+            self.by_part.entry(self.key[..].into()).or_default().insert(id);
+        }
+        let values = (0..self.parameters).map(|parameter| binding.value(parameter)).collect();
+        self.all.insert(Instance { binding, values, monitor, episodes: Episodes::default(), scheduled: None });
+        id
+    }
+
+    /// Drops an instance that could be made again just as it is.
+    pub fn drop_if_idle(&mut self, id: InstanceId, now: Time) {
+        let instance = &self.all[id.0];
+        if id == Self::FIRST || instance.episodes.is_open() || instance.monitor.standing() != Standing::Fresh {
+            return;
+        }
+        let binding = &instance.binding;
+        let lesser = self.instance_masks.iter().filter(|&&mask| mask != binding.mask && mask & !binding.mask == 0);
+        let parent = lesser.copied().find_map(|mask| {
+            binding.write_key(mask, mask, &mut self.key);
+            self.by_binding.get(&self.key[..])
+        });
+        let parent = &self.all[parent.unwrap_or(&Self::FIRST).0].monitor;
+        if parent.standing() == Standing::Fresh || state_of(&**parent, now) == state_of(&*instance.monitor, now) {
+            self.remove(id);
+        }
+    }
+
+    fn remove(&mut self, id: InstanceId) {
+        let Instance { binding, scheduled, .. } = self.all.remove(id.0);
+        scheduled.map(|time| self.schedule.remove(&(time, id)));
+        binding.write_key(binding.mask, binding.mask, &mut self.key);
+        self.by_binding.remove(&self.key[..]);
+        for shared in parts(&self.event_masks, binding.mask) {
+            binding.write_key(binding.mask, shared, &mut self.key);
+            if self.by_part.get_mut(&self.key[..]).is_some_and(|group| group.remove(&id) && group.is_empty()) {
+                self.by_part.remove(&self.key[..]);
+            }
+        }
+    }
+
+    /// Has the instance looked at again no later than `due`.
+    pub fn schedule(&mut self, id: InstanceId, due: Time) {
+        let scheduled = &mut self.all[id.0].scheduled;
+        if due < scheduled.unwrap_or(Time::MAX) {
+            scheduled.replace(due).map(|later| self.schedule.remove(&(later, id)));
+            self.schedule.insert((due, id));
+        }
+    }
+
+    pub fn next_due(&self) -> Time {
+        self.schedule.first().map_or(Time::MAX, |(time, _)| *time)
+    }
+
+    /// Takes the instances that are due by `now` off the schedule.
+    pub fn take_due(&mut self, now: Time, due: &mut Vec<InstanceId>) {
+        while self.next_due() <= now
+            && let Some((_, id)) = self.schedule.pop_first()
+        {
+            self[id].scheduled = None;
+            due.push(id);
+        }
+    }
+}
+
+/// The proper parts of `mask` by which events look an instance up.
+fn parts(event_masks: &[Mask], mask: Mask) -> impl Iterator<Item = Mask> {
+    event_masks.iter().map(move |event| event & mask).filter(move |shared| *shared != mask)
+}
+
+fn state_of(monitor: &dyn Monitor, now: Time) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    monitor.hash_state(now, &mut hasher);
+    hasher.finish()
+}
+
+impl Index<InstanceId> for Instances {
+    type Output = Instance;
+
+    fn index(&self, id: InstanceId) -> &Instance {
+        &self.all[id.0]
+    }
+}
+
+impl IndexMut<InstanceId> for Instances {
+    fn index_mut(&mut self, id: InstanceId) -> &mut Instance {
+        &mut self.all[id.0]
+    }
+}

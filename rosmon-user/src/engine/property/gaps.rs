@@ -1,0 +1,72 @@
+//! What a property may have missed.
+
+use super::{RunningProperty, Shared};
+use crate::engine::belief::{Belief, Cause};
+use crate::engine::instances::Instances;
+use crate::engine::logic::Standing;
+use crate::event::{Gap, GapId, Scope};
+
+impl RunningProperty {
+    pub fn join_late(&mut self, shared: &Shared) {
+        self.results.fill(Belief::unknown(Cause::BeforeAttach));
+        let earlier = self.triggers.steps_before_attach();
+        let monitor = &mut self.instances[Instances::FIRST].monitor;
+        monitor.allow_for(shared.now, &earlier, &self.results, Cause::BeforeAttach);
+        self.settle(Instances::FIRST, shared);
+    }
+
+    /// Forgets what the open gaps' hidden steps could have changed by now.
+    pub fn allow_for_gaps(&mut self, shared: &mut Shared) {
+        if self.hidden.is_empty() {
+            return;
+        }
+        for id in self.instances.ids().collect::<Vec<_>>() {
+            self.run_tests(id, &mut shared.variables);
+            self.instances[id].monitor.allow_for(shared.now, &self.hidden, &self.results, Cause::Gap);
+            self.settle(id, shared);
+        }
+    }
+
+    fn merge_hidden_steps(&mut self) {
+        self.hidden.clear();
+        for step in self.gaps.iter().flat_map(|(_, steps)| steps) {
+            if !self.hidden.contains(step) {
+                self.hidden.push(step.clone());
+            }
+        }
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.parameters.is_empty() && self.instances[Instances::FIRST].monitor.standing() == Standing::Finished
+    }
+
+    pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
+        let steps = self.triggers.steps_hidden_by(scope);
+        if steps.is_empty() || self.is_finished() {
+            return;
+        }
+        self.gaps.push((gap.id, steps));
+        self.merge_hidden_steps();
+        self.allow_for_gaps(shared);
+        self.note_tests(shared);
+        if self.sight.open_gap(shared.now, gap) {
+            self.report_blind(shared.now, gap.reason.clone(), &mut shared.notices);
+        }
+    }
+
+    /// `allow_for_gaps` has been called, while the gap's variables were still hidden.
+    pub fn close_gap(&mut self, id: GapId, missed: bool, shared: &mut Shared) {
+        let Some(position) = self.gaps.iter().position(|(open, _)| *open == id) else {
+            return;
+        };
+        self.gaps.remove(position);
+        self.merge_hidden_steps();
+        self.sight.close_gap(shared.now, id, missed, !self.is_finished());
+        for id in self.instances.ids().collect::<Vec<_>>() {
+            self.instances[id].episodes.interrupt(shared.now);
+            self.settle(id, shared);
+        }
+        self.note_tests(shared);
+        self.report_sight(shared.now, &mut shared.notices);
+    }
+}

@@ -1,0 +1,263 @@
+//! One running property: which of its instances each event steps, and with what.
+
+mod gaps;
+mod timing;
+mod verdicts;
+
+use super::belief::{Belief, Cause};
+use super::binding::{Binding, MAX_PARAMETERS, Mask};
+use super::expression::{Expression, Failure, Test};
+use super::instances::{InstanceId, Instances};
+use super::logic::{self, Letter, Ruling, Standing};
+use super::notice::Notices;
+use super::sight::Sight;
+use super::triggers::Triggers;
+use super::variables::{ParameterSlot, Slot, Variables};
+use super::wording::Wording;
+use crate::event::{Event, GapId, Name, Origin, Time, Value};
+use crate::spec::{Bound, EventPattern, Property, Severity};
+
+/// What all properties share.
+#[derive(Default)]
+pub struct Shared {
+    pub now: Time,
+    pub variables: Variables,
+    pub notices: Notices,
+    /// A live attach is under way, so a silence means nothing yet.
+    pub is_attaching: bool,
+}
+
+/// What one kind of event means to a property.
+pub struct Plan {
+    /// The truth of each named event, before bindings are looked at.
+    events: Vec<Belief>,
+    /// The true ones that bind parameters.
+    binding: Vec<usize>,
+    /// Whether a true one binds none.
+    is_named: bool,
+    /// The variables that it updates and the property reads.
+    slots: Vec<Slot>,
+}
+
+/// Where a named event finds a parameter's value.
+enum Carrier {
+    Node,
+    Topic,
+    Value(Expression, Vec<Slot>),
+}
+
+pub struct RunningProperty {
+    name: String,
+    severity: Severity,
+    wording: Wording,
+    pub triggers: Triggers,
+    read: Vec<Slot>,
+    tests: Vec<Test>,
+    /// Of `tests`, when they were last run.
+    results: Vec<Belief>,
+    parameters: Vec<(String, ParameterSlot)>,
+    /// For each named event, the parameters that it binds.
+    carriers: Vec<Vec<(usize, Carrier)>>,
+    /// For each named event, its binding in the present step, unless it has none.
+    carried: Vec<(bool, Binding)>,
+    instances: Instances,
+    /// An idle instance still answers for its node or topic at events that name neither.
+    keeps_idle: bool,
+    /// A violation's cause may be a variable, which must be seen to be good again.
+    watches_state: bool,
+    clockwork: timing::Clockwork,
+    /// The steps that each open gap may hide.
+    gaps: Vec<(GapId, Vec<Vec<Belief>>)>,
+    /// The same without repeats.
+    hidden: Vec<Vec<Belief>>,
+    sight: Sight,
+    tally: verdicts::Tally,
+    /// Buffers, kept so that a step allocates nothing.
+    stepped: Vec<InstanceId>,
+    events: Vec<Belief>,
+    rulings: Vec<Ruling>,
+}
+
+impl RunningProperty {
+    /// An error says which limit it is past.
+    pub fn compile(property: &Property, variables: &mut Variables) -> Result<Self, String> {
+        if property.parameters.len() > MAX_PARAMETERS {
+            return Err(format!("a property has at most {MAX_PARAMETERS} parameters"));
+        }
+        let (monitor, alphabet) = logic::compile(property, variables)?;
+        let mut read = Vec::new();
+        for test in &alphabet.tests {
+            test.collect_slots(&mut read);
+        }
+        let carriers: Vec<_> = alphabet.events.iter().map(|event| carriers_of(event, property, variables)).collect();
+        let feeding: Vec<_> = read.iter().flat_map(|&slot| variables.event_patterns(slot)).collect();
+        let mask_of = |event: &Vec<(usize, Carrier)>| event.iter().fold(0, |mask: Mask, (it, _)| mask | 1 << it);
+        let mut event_masks: Vec<_> = carriers.iter().map(mask_of).collect();
+        let triggers = Triggers::new(alphabet.events, &feeding);
+        if feeding.iter().any(|pattern| !triggers.binds_whenever(pattern)) {
+            event_masks.push(0);
+        }
+        event_masks.sort_unstable();
+        event_masks.dedup();
+        let clockwork = timing::Clockwork::new(&alphabet.tests, &*monitor);
+        for &slot in &read {
+            if clockwork.is_timed || !triggers.are_all_among(&variables.event_patterns(slot)) {
+                variables.note_read_between_messages(slot);
+            }
+        }
+        let binds_values = carriers.iter().flatten().any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
+        let instances = Instances::new(monitor, property.parameters.len(), event_masks);
+        let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
+        Ok(Self {
+            name: property.name.clone(),
+            severity: property.severity,
+            parameters: property.parameters.iter().map(parameter).collect(),
+            wording: Wording::compile(property, variables),
+            triggers,
+            // An id comes and goes with its messages, and may never be seen again.
+            keeps_idle: instances.has_partial_events() && !binds_values,
+            watches_state: !read.is_empty() && !binds_values,
+            read,
+            results: vec![Belief::FALSE; alphabet.tests.len()],
+            tests: alphabet.tests,
+            carried: vec![Default::default(); carriers.len()],
+            events: vec![Belief::FALSE; carriers.len()],
+            carriers,
+            instances,
+            clockwork,
+            gaps: Vec::new(),
+            hidden: Vec::new(),
+            sight: Sight::default(),
+            tally: verdicts::Tally::default(),
+            stepped: Vec::new(),
+            rulings: Vec::new(),
+        })
+    }
+
+    /// `None` if such an event does not step it. `updated` are the variables that the event feeds.
+    pub fn plan(&self, event: &Event<'_>, updated: &[Slot]) -> Option<Plan> {
+        let events = self.triggers.step_for(event)?;
+        let occurring = (0..events.len()).filter(|&index| events[index] == Belief::TRUE);
+        let (plain, binding): (Vec<_>, _) = occurring.partition(|&index| self.carriers[index].is_empty());
+        let slots = self.read.iter().copied().filter(|slot| updated.contains(slot)).collect();
+        Some(Plan { events, binding, is_named: !plain.is_empty(), slots })
+    }
+
+    pub fn step(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
+        let is_named = plan.is_named || !plan.binding.is_empty();
+        let variables = &shared.variables;
+        let is_idle = !plan.slots.iter().any(|&slot| variables.was_updated(slot))
+            || self.tests.iter().all(|test| test.is_warming_up(variables))
+            || (shared.is_attaching && self.clockwork.has_clocked_tests);
+        if is_named || !is_idle {
+            self.gather(event, plan, shared);
+            for position in 0..self.stepped.len() {
+                let id = self.stepped[position];
+                self.events.copy_from_slice(&plan.events);
+                for &index in &plan.binding {
+                    let (is_carried, binding) = &self.carried[index];
+                    self.events[index] = (*is_carried && binding.is_part_of(&self.instances[id].binding)).into();
+                }
+                self.step_instance(id, shared.now, Some(event), is_named, shared);
+            }
+        }
+        self.note_tests(shared);
+    }
+
+    /// Finds the instances that the event steps. A message that names one
+    /// instance steps no other, though it updates the variables of all.
+    fn gather(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
+        self.stepped.clear();
+        if self.parameters.is_empty() {
+            return self.stepped.push(Instances::FIRST);
+        }
+        for &index in &plan.binding {
+            let (is_carried, binding) = &mut self.carried[index];
+            let carried = carry(&self.carriers[index], event, &shared.variables, binding);
+            *is_carried = carried == Ok(true);
+            if let Err(cause) = carried {
+                self.hang(shared.now, cause, shared);
+            } else if *is_carried && !self.instances.gather(binding, &mut self.stepped) {
+                self.run_out_of_room(shared);
+            }
+        }
+        if plan.is_named || plan.binding.is_empty() {
+            self.instances.gather(&Binding::default(), &mut self.stepped);
+        }
+        // Also so that alerts come in the same order in every run.
+        self.stepped.sort_unstable();
+        self.stepped.dedup();
+    }
+
+    /// With `self.events` as the truth of the named events. No `event` means that the clock causes it.
+    fn step_instance(&mut self, id: InstanceId, time: Time, event: Option<&Event<'_>>, is_named: bool, shared: &mut Shared) {
+        let was = self.instances[id].monitor.standing();
+        if was == Standing::Finished {
+            return;
+        }
+        self.run_tests(id, &mut shared.variables);
+        let letter = Letter { events: &self.events, tests: &self.results };
+        let monitor = &mut self.instances[id].monitor;
+        if event.is_some_and(|event| event.origin == Origin::Recap) {
+            monitor.recall(time, letter);
+        } else {
+            monitor.step(time, letter, &mut self.rulings);
+            // A window that is still filling is no reason to call a message's step blind.
+            if !is_named && self.tests.iter().any(|test| test.is_warming_up(&shared.variables)) {
+                self.rulings.retain(|ruling| !matches!(ruling, Ruling::Unknown(_)));
+            }
+            self.judge_step(id, time, event, was, shared);
+        }
+        self.settle(id, shared);
+    }
+
+    fn run_tests(&mut self, id: InstanceId, variables: &mut Variables) {
+        for ((_, slot), value) in self.parameters.iter().zip(&self.instances[id].values) {
+            variables.set_parameter(*slot, value.as_ref());
+        }
+        for (index, (test, result)) in (0..).zip(self.tests.iter().zip(&mut self.results)) {
+            *result = test.evaluate(variables, Cause::IllTyped(index));
+        }
+    }
+}
+
+fn carriers_of(event: &EventPattern, property: &Property, variables: &mut Variables) -> Vec<(usize, Carrier)> {
+    let carriers = event.bindings.iter().filter_map(|binding| {
+        let parameter = property.parameters.iter().position(|name| *name == binding.parameter)?;
+        let carrier = match &binding.to {
+            Bound::Node => Carrier::Node,
+            Bound::Topic => Carrier::Topic,
+            Bound::Value(term) => {
+                let (expression, mut slots) = (Expression::compile(term, variables), Vec::new());
+                expression.collect_slots(&mut slots);
+                Carrier::Value(expression, slots)
+            }
+        };
+        Some((parameter, carrier))
+    });
+    carriers.collect()
+}
+
+/// Fills `binding` from the event. False if the event carries no such values.
+fn carry(carriers: &[(usize, Carrier)], event: &Event<'_>, variables: &Variables, binding: &mut Binding) -> Result<bool, Cause> {
+    fn text(name: Option<&Name>) -> Option<Value<'_>> {
+        name.map(|name| Value::Text(name.as_str().as_bytes()))
+    }
+    binding.clear();
+    for (parameter, carrier) in carriers {
+        let value = match carrier {
+            Carrier::Node => text(event.node.filter(|_| !event.superseded)),
+            Carrier::Topic => text(event.topic),
+            Carrier::Value(_, slots) if !slots.iter().all(|&slot| variables.was_updated(slot)) => None,
+            Carrier::Value(expression, slots) => match expression.evaluate(variables) {
+                Ok(value) => Some(value),
+                Err(Failure::Missing(cause)) => return Err(cause),
+                Err(_) => return slots.first().map_or(Ok(false), |&slot| Err(Cause::Unreadable(slot))),
+            },
+        };
+        if !value.is_some_and(|value| binding.bind(*parameter, value)) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,148 @@
+//! What a property does as time passes: clock steps, deadlines, and the ends of episodes.
+
+use std::time::Duration;
+
+use super::{RunningProperty, Shared};
+use crate::engine::belief::Belief;
+use crate::engine::expression::Test;
+use crate::engine::instances::{InstanceId, Instances};
+use crate::engine::logic::Monitor;
+use crate::event::Time;
+
+const INSTANT: Duration = Duration::from_nanos(1);
+
+pub struct Clockwork {
+    /// The mere passing of time can change a verdict.
+    pub is_timed: bool,
+    pub has_clocked_tests: bool,
+    /// The earliest time at which a test's result may differ with no event.
+    change: Option<Time>,
+    /// When to look at that: first an instant before, for a limit that is reached and then passed.
+    look: Time,
+    /// Each test's result at the last step, or `None` while it warms up.
+    known: Vec<Option<Belief>>,
+}
+
+impl Clockwork {
+    pub fn new(tests: &[Test], monitor: &dyn Monitor) -> Self {
+        let has_clocked_tests = tests.iter().any(Test::is_clock_driven);
+        Self {
+            is_timed: has_clocked_tests || monitor.is_timed(),
+            has_clocked_tests,
+            change: None,
+            look: Time::MAX,
+            known: vec![None; tests.len()],
+        }
+    }
+}
+
+impl RunningProperty {
+    pub fn is_timed(&self) -> bool {
+        self.clockwork.is_timed
+    }
+
+    /// The next time at which `wake` may have something to do.
+    pub fn deadline(&self) -> Time {
+        let sight = self.sight.end().unwrap_or(Time::MAX);
+        self.clockwork.look.min(self.instances.next_due()).min(sight)
+    }
+
+    /// Notes how the clock-driven tests stand, and says whether one has changed.
+    pub fn note_tests(&mut self, shared: &mut Shared) -> bool {
+        if !self.clockwork.has_clocked_tests || shared.is_attaching {
+            return false;
+        }
+        self.run_tests(Instances::FIRST, &mut shared.variables);
+        let (variables, mut has_changed) = (&shared.variables, false);
+        let tests = self.tests.iter().zip(&self.results).zip(&mut self.clockwork.known);
+        for ((test, &result), known) in tests.filter(|((test, _), _)| test.is_clock_driven()) {
+            let result = (!test.is_warming_up(variables)).then_some(result);
+            has_changed |= std::mem::replace(known, result) != result && result.is_some();
+        }
+        self.clockwork.change = self.tests.iter().filter_map(|test| test.next_change(variables)).min();
+        self.clockwork.look = self.clockwork.change.map_or(Time::MAX, |change| change - INSTANT);
+        has_changed
+    }
+
+    /// No event up to and including `shared.now` is still to come. At the end of
+    /// input, a deadline at that very time has not passed, and `expires` is false.
+    pub fn wake(&mut self, expires: bool, shared: &mut Shared) {
+        let now = shared.now;
+        self.allow_for_gaps(shared);
+        if let Some(change) = self.clockwork.change.filter(|_| self.clockwork.look <= now) {
+            // `age(scan) <= 300ms` fails only past 300 ms, but is stamped at that deadline.
+            let is_past_limit = expires && self.tests.iter().any(|test| test.is_at_limit(&shared.variables));
+            if change <= now || is_past_limit {
+                shared.variables.set_time(change.max(now));
+                if self.note_tests(shared) {
+                    for id in self.instances.ids().collect::<Vec<_>>() {
+                        self.step_by_clock(id, shared);
+                    }
+                }
+            } else {
+                self.clockwork.look = change;
+            }
+        }
+        let mut due = std::mem::take(&mut self.stepped);
+        due.clear();
+        self.instances.take_due(now, &mut due);
+        for &id in &due {
+            self.wake_instance(id, expires, shared);
+        }
+        self.stepped = due;
+        self.report_sight(now, &mut shared.notices);
+    }
+
+    fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
+        self.events.fill(Belief::FALSE);
+        self.step_instance(id, shared.now, None, false, shared);
+    }
+
+    fn wake_instance(&mut self, id: InstanceId, expires: bool, shared: &mut Shared) {
+        let now = shared.now;
+        if self.instances[id].monitor.next_clock_step().is_some_and(|due| due <= now) {
+            self.step_by_clock(id, shared);
+            if !self.instances.contains(id) {
+                return;
+            }
+        }
+        if expires && self.instances[id].monitor.deadline().is_some_and(|due| due <= now) {
+            self.run_tests(id, &mut shared.variables);
+            self.instances[id].monitor.expire(now, &mut self.rulings);
+            self.judge_expiry(id, now, shared);
+        }
+        if let Some(end) = self.episode_end(id).filter(|end| *end <= now) {
+            self.close_episode(id, end, &mut shared.notices);
+        }
+        self.settle(id, shared);
+    }
+
+    /// A gap may hide further violations, so no episode ends during one.
+    fn episode_end(&self, id: InstanceId) -> Option<Time> {
+        self.instances[id].episodes.end().filter(|_| !self.sight.is_in_gap())
+    }
+
+    /// After any change to an instance: schedules it, or drops it.
+    pub(super) fn settle(&mut self, id: InstanceId, shared: &Shared) {
+        let mut due = self.episode_end(id).unwrap_or(Time::MAX);
+        if self.clockwork.is_timed {
+            let monitor = &self.instances[id].monitor;
+            due = [monitor.deadline(), monitor.next_clock_step()].into_iter().flatten().fold(due, Time::min);
+        }
+        self.instances.schedule(id, due);
+        if !self.keeps_idle && self.instances.gives_verdicts(id) {
+            self.instances.drop_if_idle(id, shared.now);
+        }
+    }
+
+    /// The clock has jumped to `shared.now`.
+    pub fn rewind(&mut self, shared: &mut Shared) {
+        self.sight.rewind(shared.now);
+        for id in self.instances.ids().collect::<Vec<_>>() {
+            self.instances[id].monitor.rewind();
+            self.instances[id].episodes.rewind(shared.now);
+            self.settle(id, shared);
+        }
+        self.note_tests(shared);
+    }
+}

@@ -1,0 +1,182 @@
+//! From a monitor's rulings to counts, episodes and notices.
+
+use super::{Carrier, RunningProperty, Shared};
+use crate::engine::belief::Cause;
+use crate::engine::episode::Outcome;
+use crate::engine::instances::InstanceId;
+use crate::engine::logic::{Letter, Ruling, Standing};
+use crate::engine::notice::{Alert, News, Notices, PropertySummary, Status};
+use crate::engine::variables::{Slot, Variables};
+use crate::engine::wording;
+use crate::event::{Event, Name, Time};
+use crate::spec::{Occasion, Scalar};
+
+#[derive(Default)]
+pub struct Tally {
+    steps: u64,
+    violations: u64,
+    episodes: u64,
+    /// Times that there was no room for a new instance.
+    refusals: u64,
+}
+
+/// With the table full, idle instances are looked for at every so many refusals.
+const SWEEP_PERIOD: u64 = 10_000;
+
+impl RunningProperty {
+    /// `was` is how the instance stood before the step.
+    pub(super) fn judge_step(&mut self, id: InstanceId, time: Time, event: Option<&Event<'_>>, was: Standing, shared: &mut Shared) {
+        if !self.instances.gives_verdicts(id) {
+            return self.rulings.clear();
+        }
+        self.tally.steps += 1;
+        if !self.rulings.iter().any(|ruling| matches!(ruling, Ruling::Unknown(_))) {
+            self.sight.judged(time);
+            self.report_sight(time, &mut shared.notices);
+        }
+        let instance = &mut self.instances[id];
+        if self.rulings.is_empty() && instance.episodes.is_open() {
+            let outcome = match (was, instance.monitor.standing()) {
+                (_, Standing::Pending) => Outcome::StillOpen,
+                (Standing::Pending, _) => Outcome::Fulfilled,
+                _ => Outcome::Held,
+            };
+            instance.episodes.passed(time, Letter { events: &self.events, tests: &self.results }, outcome);
+        }
+        self.take_rulings(id, time, event, true, shared);
+    }
+
+    pub(super) fn judge_expiry(&mut self, id: InstanceId, time: Time, shared: &mut Shared) {
+        if !self.instances.gives_verdicts(id) {
+            return self.rulings.clear();
+        }
+        self.take_rulings(id, time, None, false, shared);
+    }
+
+    fn take_rulings(&mut self, id: InstanceId, now: Time, event: Option<&Event<'_>>, is_step: bool, shared: &mut Shared) {
+        for index in 0..self.rulings.len() {
+            match self.rulings[index] {
+                Ruling::Reached { occasion, time, count, by_nan } => {
+                    self.tally.violations = self.tally.violations.saturating_add(count);
+                    let events = if is_step { &self.events[..] } else { &[] };
+                    let tests = if self.watches_state { &self.results[..] } else { &[] };
+                    if self.instances[id].episodes.violated(time, count, Letter { events, tests }) {
+                        self.tally.episodes += 1;
+                        let alert = self.alert(id, occasion, event, by_nan, &shared.variables);
+                        shared.notices.push(time, News::Violation(alert));
+                    }
+                }
+                Ruling::Unknown(cause) => {
+                    self.instances[id].episodes.interrupt(now);
+                    self.hang(now, cause, shared);
+                }
+            }
+        }
+        self.rulings.clear();
+    }
+
+    /// A verdict hangs on `cause`.
+    pub(super) fn hang(&mut self, time: Time, cause: Cause, shared: &mut Shared) {
+        let explain = || wording::explain(cause, &self.tests, &shared.variables, self.sight.latest_gap());
+        let reason = self.sight.needs_reason(cause).then(explain);
+        if let Some(reason) = self.sight.hung(time, cause, reason) {
+            self.report_blind(time, reason, &mut shared.notices);
+        }
+    }
+
+    pub(super) fn run_out_of_room(&mut self, shared: &mut Shared) {
+        if self.tally.refusals.is_multiple_of(SWEEP_PERIOD) {
+            for id in self.instances.ids().collect::<Vec<_>>() {
+                if !self.stepped.contains(&id) {
+                    self.instances.drop_if_idle(id, shared.now);
+                }
+            }
+        }
+        self.tally.refusals += 1;
+        self.hang(shared.now, Cause::TooMuchState, shared);
+    }
+
+    fn binding(&self, id: InstanceId) -> Vec<(String, Scalar)> {
+        let named = self.parameters.iter().zip(&self.instances[id].values);
+        named.filter_map(|((name, _), value)| Some((name.clone(), value.clone()?))).collect()
+    }
+
+    fn alert(&self, id: InstanceId, occasion: Occasion, event: Option<&Event<'_>>, by_nan: bool, variables: &Variables) -> Alert {
+        let binding = self.binding(id);
+        let mut message = self.wording.message(occasion, &binding, variables);
+        if by_nan {
+            message += &wording::blame_nan(&self.read, variables);
+        }
+        // With no event to blame, an instance still knows whom it is about.
+        let bound = |wanted: fn(&Carrier) -> bool| {
+            let (parameter, _) = self.carriers.iter().flatten().find(|(_, carrier)| wanted(carrier))?;
+            Some(Name::new(&self.instances[id].values[*parameter].as_ref()?.to_string()))
+        };
+        let named_value = |&slot: &Slot| (variables.name(slot).to_owned(), variables.value(slot));
+        Alert {
+            property: self.name.clone(),
+            severity: self.severity,
+            verdict: self.wording.verdict(occasion),
+            message,
+            node: event.map_or_else(|| bound(|it| matches!(it, Carrier::Node)), |it| it.node.cloned()),
+            topic: event.map_or_else(|| bound(|it| matches!(it, Carrier::Topic)), |it| it.topic.cloned()),
+            values: self.read.iter().map(named_value).collect(),
+            binding,
+            commands: self.wording.commands(occasion),
+        }
+    }
+
+    pub(super) fn close_episode(&mut self, id: InstanceId, end: Time, notices: &mut Notices) {
+        let (property, violations) = (self.name.clone(), self.instances[id].episodes.close());
+        notices.push(end, News::Recovered { property, violations, binding: self.binding(id) });
+    }
+
+    pub(super) fn report_blind(&self, time: Time, reason: String, notices: &mut Notices) {
+        let properties = vec![self.name.clone()];
+        notices.push(time, News::Blind { properties, reason });
+    }
+
+    /// Says that it sees again, if that is due by `now`.
+    pub(super) fn report_sight(&mut self, now: Time, notices: &mut Notices) {
+        if let Some(end) = self.sight.end().filter(|end| *end <= now) {
+            self.report_sighted(end, notices);
+        }
+    }
+
+    fn report_sighted(&mut self, time: Time, notices: &mut Notices) {
+        self.sight.tell_sighted();
+        let properties = vec![self.name.clone()];
+        notices.push(time, News::Sighted { properties });
+    }
+
+    /// The input has ended. `lacks_clock` means that time never moved for want of /clock.
+    pub fn finish(&mut self, lacks_clock: bool, shared: &mut Shared) -> PropertySummary {
+        self.wake(false, shared);
+        if self.sight.end().is_some() {
+            self.report_sighted(shared.now, &mut shared.notices);
+        }
+        let mut why_not_ok = self.sight.why_not_ok();
+        if lacks_clock && self.is_timed() && self.tally.steps > 0 && why_not_ok.is_none() {
+            let reason = "time is simulated, but no message was seen on /clock";
+            self.report_blind(shared.now, reason.to_owned(), &mut shared.notices);
+            why_not_ok = Some(reason);
+        }
+        let mut judged = self.instances.ids().filter(|&id| self.instances.gives_verdicts(id));
+        let is_pending = judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
+        PropertySummary {
+            name: self.name.clone(),
+            severity: self.severity,
+            status: match why_not_ok {
+                _ if self.tally.violations > 0 => Status::Violated,
+                Some(_) => Status::Blind,
+                None if is_pending => Status::Pending,
+                None => Status::Ok,
+            },
+            steps: self.tally.steps,
+            violations: self.tally.violations,
+            episodes: self.tally.episodes,
+            blind_spells: self.sight.spells,
+            blind_reason: why_not_ok.or(self.sight.latest_reason.as_deref()).map(str::to_owned),
+        }
+    }
+}
