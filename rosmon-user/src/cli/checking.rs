@@ -27,23 +27,23 @@ pub struct Checking {
     /// Check only the given scenarios; there are no built-in ones to leave out
     #[arg(long)]
     no_guards: bool,
-/// Judge by this clock [default: ros while a live graph has /use_sim_time set, else wall]
-#[arg(long, value_enum)]
-clock: Option<Clock>,
-/// Kill an `exec` handler after this long
-#[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
-exec_timeout: Duration,
-/// Run no `exec` handler
-#[arg(long)]
-no_exec: bool,
+    /// Judge by this clock [default: ros while a live graph has /use_sim_time set, else wall]
+    #[arg(long, value_enum)]
+    clock: Option<Clock>,
+    /// Kill an `exec` handler after this long
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
+    exec_timeout: Duration,
+    /// Run no `exec` handler
+    #[arg(long)]
+    no_exec: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Clock {
-/// The packets' times, or a recording's
-Wall,
-/// The messages on /clock
-Ros,
+    /// The packets' times, or a recording's
+    Wall,
+    /// The messages on /clock
+    Ros,
 }
 
 impl Checking {
@@ -58,12 +58,26 @@ impl Checking {
         } else {
             Box::new(Terminal::in_local_time())
         };
-        let clock = match self.clock { None => ClockChoice::AsTheGraph, Some(Clock::Wall) => ClockChoice::Wall, Some(Clock::Ros) => ClockChoice::Ros };
-let engine = Engine::with_clock(&scenarios, clock)?;
-let mut handlers = scenarios.iter().flat_map(|it| &it.properties).flat_map(|it| &it.handlers);
-let runs_programs = !self.no_exec && handlers.any(|handler| !handler.commands.is_empty());
-let executor = runs_programs.then(|| Executor::start(self.exec_timeout)).transpose();
-Ok(Checker::new(engine, format, io::stdout(), executor.context("can't start the thread for `exec`")?))
+        let clock = match self.clock {
+            None => ClockChoice::AsTheGraph,
+            Some(Clock::Wall) => ClockChoice::Wall,
+            Some(Clock::Ros) => ClockChoice::Ros,
+        };
+        let engine = Engine::with_clock(&scenarios, clock)?;
+        let mut handlers = scenarios
+            .iter()
+            .flat_map(|it| &it.properties)
+            .flat_map(|it| &it.handlers);
+        let runs_programs = !self.no_exec && handlers.any(|handler| !handler.commands.is_empty());
+        let executor = runs_programs
+            .then(|| Executor::start(self.exec_timeout))
+            .transpose();
+        Ok(Checker::new(
+            engine,
+            format,
+            io::stdout(),
+            executor.context("can't start the thread for `exec`")?,
+        ))
     }
 
     /// Writes the summary and gives the exit status.

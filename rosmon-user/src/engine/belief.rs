@@ -26,6 +26,8 @@ pub enum Cause {
     /// In the property's comparison with this index.
     IllTyped(u32),
     Unreadable(Slot),
+    /// A cap on memory or work was reached.
+    TooMuchState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

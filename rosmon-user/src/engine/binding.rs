@@ -35,7 +35,9 @@ fn encode(value: Value<'_>, into: &mut Vec<u8>) {
     match value {
         Value::Int(whole) => write(INT, &whole.to_le_bytes()),
         // JSON does not tell 7 from 7.0.
-        Value::Float(float) if (float as i128) as f64 == float => write(INT, &(float as i128).to_le_bytes()),
+        Value::Float(float) if (float as i128) as f64 == float => {
+            write(INT, &(float as i128).to_le_bytes())
+        }
         Value::Float(float) => write(FLOAT, &float.to_le_bytes()),
         Value::Nanos(nanos) => write(NANOS, &nanos.to_le_bytes()),
         Value::Bool(flag) => write(BOOL, &[flag.into()]),
@@ -58,14 +60,17 @@ impl Binding {
         let earlier = bytes.len();
         encode(value, bytes);
         self.mask |= 1 << parameter;
-        earlier == 0 || bytes[..earlier] == bytes[earlier..] && {
-            bytes.truncate(earlier);
-            true
-        }
+        earlier == 0
+            || bytes[..earlier] == bytes[earlier..] && {
+                bytes.truncate(earlier);
+                true
+            }
     }
 
     pub fn value(&self, parameter: usize) -> Option<Scalar> {
-        let (&tag, bytes) = self.values[parameter].split_first().filter(|_| self.mask & 1 << parameter != 0)?;
+        let (&tag, bytes) = self.values[parameter]
+            .split_first()
+            .filter(|_| self.mask & 1 << parameter != 0)?;
         Some(match tag {
             INT => Scalar::Int(i128::from_le_bytes(*bytes.first_chunk()?)),
             FLOAT => Scalar::Float(f64::from_le_bytes(*bytes.first_chunk()?)),
@@ -76,18 +81,28 @@ impl Binding {
     }
 
     pub fn size(&self) -> usize {
-        members(self.mask).map(|parameter| self.values[parameter].len()).sum()
+        members(self.mask)
+            .map(|parameter| self.values[parameter].len())
+            .sum()
     }
 
     pub fn is_part_of(&self, other: &Self) -> bool {
-        self.mask & !other.mask == 0 && members(self.mask).all(|it| self.values[it] == other.values[it])
+        self.mask & !other.mask == 0
+            && members(self.mask).all(|it| self.values[it] == other.values[it])
     }
 
     /// The two agree on the parameters that they share.
     pub fn joined(&self, other: &Self) -> Self {
-        let mut joined = Self { mask: self.mask | other.mask, ..Self::default() };
+        let mut joined = Self {
+            mask: self.mask | other.mask,
+            ..Self::default()
+        };
         for parameter in members(joined.mask) {
-            let from = if self.mask & 1 << parameter != 0 { self } else { other };
+            let from = if self.mask & 1 << parameter != 0 {
+                self
+            } else {
+                other
+            };
             joined.values[parameter].clone_from(&from.values[parameter]);
         }
         joined

@@ -1,6 +1,9 @@
 //! The time by which properties are judged: the source's own, or ROS's from /clock.
 
-use crate::event::{Demand, Event, EventKind, FieldId, FieldPath, Glob, Name, PathStep, Scope, Time, Value, WantedField};
+use crate::event::{
+    Demand, Event, EventKind, FieldId, FieldPath, Glob, Name, PathStep, Scope, Time, Value,
+    WantedField,
+};
 
 const TOPIC: &str = "/clock";
 
@@ -36,7 +39,8 @@ pub struct Clock {
 impl Clock {
     /// Adds /clock to the demand if it may be needed.
     pub fn new(choice: ClockChoice, is_time_read: bool, demand: &mut Demand) -> Self {
-        let is_needed = choice == ClockChoice::Ros || (choice == ClockChoice::AsTheGraph && is_time_read);
+        let is_needed =
+            choice == ClockChoice::Ros || (choice == ClockChoice::AsTheGraph && is_time_read);
         let field = is_needed.then(|| {
             demand.fields.push(WantedField {
                 topic: Glob::new(TOPIC),
@@ -46,11 +50,22 @@ impl Clock {
             FieldId(demand.fields.len() - 1)
         });
         let is_simulated = choice == ClockChoice::Ros;
-        Self { choice, topic: Name::new(TOPIC), field, is_simulated, simulated: None, offset: 0, has_jumped: false }
+        Self {
+            choice,
+            topic: Name::new(TOPIC),
+            field,
+            is_simulated,
+            simulated: None,
+            offset: 0,
+            has_jumped: false,
+        }
     }
 
     pub fn graph_simulates(&mut self, is_simulated: bool) {
-        if self.choice == ClockChoice::AsTheGraph && self.field.is_some() && self.is_simulated != is_simulated {
+        if self.choice == ClockChoice::AsTheGraph
+            && self.field.is_some()
+            && self.is_simulated != is_simulated
+        {
             (self.is_simulated, self.simulated, self.has_jumped) = (is_simulated, None, true);
         }
     }
@@ -74,13 +89,20 @@ impl Clock {
     pub fn read(&mut self, time: Time, event: Option<&Event<'_>>) -> Motion {
         let time = if self.is_simulated {
             if let Some(told) = event.and_then(|event| self.told_by(event)) {
-                self.has_jumped |= self.simulated.replace(told).is_none_or(|before| told < before);
+                self.has_jumped |= self
+                    .simulated
+                    .replace(told)
+                    .is_none_or(|before| told < before);
             }
             self.simulated.unwrap_or_default()
         } else {
             Time::from_nanos(time.as_nanos().saturating_add(self.offset))
         };
-        if std::mem::take(&mut self.has_jumped) { Motion::Jump(time) } else { Motion::To(time) }
+        if std::mem::take(&mut self.has_jumped) {
+            Motion::Jump(time)
+        } else {
+            Motion::To(time)
+        }
     }
 
     fn told_by(&self, event: &Event<'_>) -> Option<Time> {

@@ -33,7 +33,7 @@ impl Expression {
         }
     }
 
-    fn collect_slots(&self, slots: &mut Vec<Slot>) {
+    pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
         match self {
             Self::Variable(slot) if !slots.contains(slot) => slots.push(*slot),
             Self::Variable(_) | Self::Constant(_) => {}
@@ -92,6 +92,19 @@ impl Test {
     pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
         self.left.collect_slots(slots);
         self.right.collect_slots(slots);
+    }
+
+    pub fn is_warming_up(&self, _: &Variables) -> bool {
+        false
+    }
+    pub fn is_clock_driven(&self) -> bool {
+        false
+    }
+    pub fn next_change(&self, _: &Variables) -> Option<crate::event::Time> {
+        None
+    }
+    pub fn is_at_limit(&self, _: &Variables) -> bool {
+        false
     }
 
     pub fn evaluate(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {

@@ -80,15 +80,19 @@ impl Instances {
         self.all.iter().map(|(index, _)| InstanceId(index))
     }
 
-    pub fn contains(&self, id: InstanceId) -> bool { self.all.contains(id.0) }
+    pub fn contains(&self, id: InstanceId) -> bool {
+        self.all.contains(id.0)
+    }
 
-pub fn gives_verdicts(&self, id: InstanceId) -> bool {
+    pub fn gives_verdicts(&self, id: InstanceId) -> bool {
         self[id].binding.mask == self.instance_masks[0]
     }
 
     /// Whether some event steps instances without naming them.
     pub fn has_partial_events(&self) -> bool {
-        self.event_masks.iter().any(|mask| *mask != self.instance_masks[0])
+        self.event_masks
+            .iter()
+            .any(|mask| *mask != self.instance_masks[0])
     }
 
     /// Adds to `stepped` the instances that an event with this binding steps,
@@ -135,7 +139,8 @@ pub fn gives_verdicts(&self, id: InstanceId) -> bool {
             self.agreeing.extend(found);
         } else {
             binding.write_key(mask, shared, &mut self.key);
-            self.agreeing.extend(self.by_part.get(&self.key[..]).into_iter().flatten());
+            self.agreeing
+                .extend(self.by_part.get(&self.key[..]).into_iter().flatten());
         }
     }
 
@@ -145,39 +150,64 @@ pub fn gives_verdicts(&self, id: InstanceId) -> bool {
         self.by_binding.insert(self.key[..].into(), id);
         for shared in parts(&self.event_masks, binding.mask) {
             binding.write_key(binding.mask, shared, &mut self.key);
-            self.by_part.entry(self.key[..].into()).or_default().insert(id);
+            self.by_part
+                .entry(self.key[..].into())
+                .or_default()
+                .insert(id);
         }
-        let values = (0..self.parameters).map(|parameter| binding.value(parameter)).collect();
-        self.all.insert(Instance { binding, values, monitor, episodes: Episodes::default(), scheduled: None });
+        let values = (0..self.parameters)
+            .map(|parameter| binding.value(parameter))
+            .collect();
+        self.all.insert(Instance {
+            binding,
+            values,
+            monitor,
+            episodes: Episodes::default(),
+            scheduled: None,
+        });
         id
     }
 
     /// Drops an instance that could be made again just as it is.
     pub fn drop_if_idle(&mut self, id: InstanceId, now: Time) {
         let instance = &self.all[id.0];
-        if id == Self::FIRST || instance.episodes.is_open() || instance.monitor.standing() != Standing::Fresh {
+        if id == Self::FIRST
+            || instance.episodes.is_open()
+            || instance.monitor.standing() != Standing::Fresh
+        {
             return;
         }
         let binding = &instance.binding;
-        let lesser = self.instance_masks.iter().filter(|&&mask| mask != binding.mask && mask & !binding.mask == 0);
+        let lesser = self
+            .instance_masks
+            .iter()
+            .filter(|&&mask| mask != binding.mask && mask & !binding.mask == 0);
         let parent = lesser.copied().find_map(|mask| {
             binding.write_key(mask, mask, &mut self.key);
             self.by_binding.get(&self.key[..])
         });
         let parent = &self.all[parent.unwrap_or(&Self::FIRST).0].monitor;
-        if parent.standing() == Standing::Fresh || state_of(&**parent, now) == state_of(&*instance.monitor, now) {
+        if parent.standing() == Standing::Fresh
+            || state_of(&**parent, now) == state_of(&*instance.monitor, now)
+        {
             self.remove(id);
         }
     }
 
     fn remove(&mut self, id: InstanceId) {
-        let Instance { binding, scheduled, .. } = self.all.remove(id.0);
+        let Instance {
+            binding, scheduled, ..
+        } = self.all.remove(id.0);
         scheduled.map(|time| self.schedule.remove(&(time, id)));
         binding.write_key(binding.mask, binding.mask, &mut self.key);
         self.by_binding.remove(&self.key[..]);
         for shared in parts(&self.event_masks, binding.mask) {
             binding.write_key(binding.mask, shared, &mut self.key);
-            if self.by_part.get_mut(&self.key[..]).is_some_and(|group| group.remove(&id) && group.is_empty()) {
+            if self
+                .by_part
+                .get_mut(&self.key[..])
+                .is_some_and(|group| group.remove(&id) && group.is_empty())
+            {
                 self.by_part.remove(&self.key[..]);
             }
         }
@@ -187,7 +217,9 @@ pub fn gives_verdicts(&self, id: InstanceId) -> bool {
     pub fn schedule(&mut self, id: InstanceId, due: Time) {
         let scheduled = &mut self.all[id.0].scheduled;
         if due < scheduled.unwrap_or(Time::MAX) {
-            scheduled.replace(due).map(|later| self.schedule.remove(&(later, id)));
+            scheduled
+                .replace(due)
+                .map(|later| self.schedule.remove(&(later, id)));
             self.schedule.insert((due, id));
         }
     }
@@ -209,7 +241,10 @@ pub fn gives_verdicts(&self, id: InstanceId) -> bool {
 
 /// The proper parts of `mask` by which events look an instance up.
 fn parts(event_masks: &[Mask], mask: Mask) -> impl Iterator<Item = Mask> {
-    event_masks.iter().map(move |event| event & mask).filter(move |shared| *shared != mask)
+    event_masks
+        .iter()
+        .map(move |event| event & mask)
+        .filter(move |shared| *shared != mask)
 }
 
 fn state_of(monitor: &dyn Monitor, now: Time) -> u64 {

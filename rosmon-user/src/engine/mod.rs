@@ -9,6 +9,7 @@ mod instances;
 mod logic;
 mod notice;
 mod property;
+mod reasons;
 mod routes;
 mod sight;
 #[cfg(test)]
@@ -24,7 +25,9 @@ use property::{RunningProperty, Shared};
 use routes::Routes;
 use variables::Slot;
 
-use crate::event::{Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Time};
+use crate::event::{
+    Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Time,
+};
 use crate::spec::{Scenario, Span};
 
 /// A rule that is well formed, but past a limit once it is compiled.
@@ -58,18 +61,30 @@ impl Engine {
 
     pub fn with_clock(scenarios: &[Scenario], clock: ClockChoice) -> Result<Self, TooLarge> {
         let (mut shared, mut properties) = (Shared::default(), Vec::new());
-        for (scenario, property) in (0..).zip(scenarios).flat_map(|(index, it)| it.properties.iter().map(move |p| (index, p))) {
+        for (scenario, property) in (0..)
+            .zip(scenarios)
+            .flat_map(|(index, it)| it.properties.iter().map(move |p| (index, p)))
+        {
             let compiled = RunningProperty::compile(property, &mut shared.variables);
             let (property, span) = (property.name.clone(), property.span);
-            properties.push(compiled.map_err(|reason| TooLarge { scenario, property, span, reason })?);
+            properties.push(compiled.map_err(|reason| TooLarge {
+                scenario,
+                property,
+                span,
+                reason,
+            })?);
         }
-        let mut demand = Demand { fields: shared.variables.fields().to_vec(), ..Demand::default() };
+        let mut demand = Demand {
+            fields: shared.variables.fields().to_vec(),
+            ..Demand::default()
+        };
         for topics in properties.iter().flat_map(|it| it.triggers.traffic()) {
             if !demand.traffic.contains(topics) {
                 demand.traffic.push(topics.clone());
             }
         }
-        let is_time_read = shared.variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
+        let is_time_read =
+            shared.variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
         Ok(Self {
             clock: Clock::new(clock, is_time_read, &mut demand),
             properties,
@@ -95,7 +110,9 @@ impl Engine {
     /// Ends the input. It may leave last notices to take.
     pub fn finish(&mut self) -> Vec<PropertySummary> {
         let properties = self.properties.iter_mut();
-        properties.map(|property| property.finish(self.clock.is_missing(), &mut self.shared)).collect()
+        properties
+            .map(|property| property.finish(self.clock.is_missing(), &mut self.shared))
+            .collect()
     }
 
     /// Moves time on to where the source has come.
@@ -117,7 +134,7 @@ impl Engine {
 
     fn start_silences(&mut self) {
         self.shared.variables.start(self.shared.now);
-        self.for_each_property(|property, shared| drop(property.note_tests(shared)));
+        self.for_each_property(|property, shared| _ = property.note_tests(shared));
     }
 
     /// An event exactly at a deadline is in time, so only earlier ones pass.
@@ -149,10 +166,17 @@ impl Engine {
     fn step(&mut self, event: &Event<'_>) {
         let shared = &mut self.shared;
         let route = self.routes.of(event, &self.properties, &shared.variables);
-        let updates = if event.origin == Origin::Recap { &[][..] } else { &route.updates };
+        let updates = if event.origin == Origin::Recap {
+            &[][..]
+        } else {
+            &route.updates
+        };
         let is_in_gap = !self.gaps.is_empty();
         if is_in_gap {
-            route.steps.iter().for_each(|(index, _)| self.properties[*index].allow_for_gaps(shared));
+            route
+                .steps
+                .iter()
+                .for_each(|(index, _)| self.properties[*index].allow_for_gaps(shared));
         }
         for &slot in updates {
             shared.variables.update(slot, event);
@@ -161,7 +185,9 @@ impl Engine {
             self.properties[*index].step(event, plan, shared);
         }
         if is_in_gap {
-            updates.iter().for_each(|&slot| shared.variables.forget_if_hidden(slot));
+            updates
+                .iter()
+                .for_each(|&slot| shared.variables.forget_if_hidden(slot));
         }
         for (index, _) in &route.steps {
             let property = &mut self.properties[*index];
@@ -172,7 +198,11 @@ impl Engine {
 
     fn open_gap(&mut self, gap: &Gap) {
         if !self.gaps.contains_key(&gap.id) {
-            let scope = if self.clock.is_hidden_by(&gap.scope) { &Scope::Everything } else { &gap.scope };
+            let scope = if self.clock.is_hidden_by(&gap.scope) {
+                &Scope::Everything
+            } else {
+                &gap.scope
+            };
             self.for_each_property(RunningProperty::allow_for_gaps);
             self.gaps.insert(gap.id, self.shared.variables.hide(scope));
             self.for_each_property(|property, shared| property.open_gap(gap, scope, shared));

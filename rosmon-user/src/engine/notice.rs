@@ -15,7 +15,10 @@ pub enum News {
     Violation(Alert),
     Recovered {
         property: String,
-        violations: u64, binding: Vec<(String, Scalar)>, }, Blind {
+        violations: u64,
+        binding: Vec<(String, Scalar)>,
+    },
+    Blind {
         properties: Vec<String>,
         reason: String,
     },
@@ -29,24 +32,26 @@ pub struct Alert {
     pub property: String,
     pub severity: Severity,
     /// What was reached, unless it is a plain violation: `match`, `fail`, `validation` or a state's name.
-pub verdict: Option<String>,
-pub message: String,
+    pub verdict: Option<String>,
+    pub message: String,
     pub node: Option<Name>,
     pub topic: Option<Name>,
     /// The variables that the property reads; `None` where unknown.
     pub values: Vec<(String, Option<Scalar>)>,
-/// The value of each parameter, named without its `$`.
-pub binding: Vec<(String, Scalar)>,
-/// For each `exec`, a program and its arguments.
-pub commands: Vec<Vec<String>>,
+    /// The value of each parameter, named without its `$`.
+    pub binding: Vec<(String, Scalar)>,
+    /// For each `exec`, a program and its arguments.
+    pub commands: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Ok,
     Violated,
-/// An obligation is still open.
-Pending, Blind, }
+    /// An obligation is still open.
+    Pending,
+    Blind,
+}
 
 impl Status {
     pub fn as_str(self) -> &'static str {
@@ -54,7 +59,7 @@ impl Status {
             Self::Ok => "ok",
             Self::Violated => "violated",
             Self::Pending => "pending",
-Self::Blind => "blind",
+            Self::Blind => "blind",
         }
     }
 }

@@ -25,7 +25,12 @@ pub struct Route {
 pub struct Routes(NameMap<Key, Route>);
 
 impl Routes {
-    pub fn of(&mut self, event: &Event<'_>, properties: &[RunningProperty], variables: &Variables) -> &Route {
+    pub fn of(
+        &mut self,
+        event: &Event<'_>,
+        properties: &[RunningProperty],
+        variables: &Variables,
+    ) -> &Route {
         if self.0.len() > MAX_ROUTES {
             self.0.clear();
         }
@@ -38,8 +43,12 @@ impl Routes {
         self.0.entry(key).or_insert_with(|| {
             let updates = variables.affected_by(event);
             let plans = (0..).zip(properties);
-            let steps = plans.filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
-            Route { steps: steps.collect(), updates }
+            let steps = plans
+                .filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
+            Route {
+                steps: steps.collect(),
+                updates,
+            }
         })
     }
 }

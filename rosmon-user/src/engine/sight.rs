@@ -50,8 +50,10 @@ impl Sight {
     /// Returns whether its reason is news.
     pub fn open_gap(&mut self, time: Time, gap: &Gap) -> bool {
         self.latest_gap.clone_from(&gap.reason);
-if gap.is_quiet { return false; }
-let is_news = self.gaps.iter().all(|(_, reason)| *reason != gap.reason);
+        if gap.is_quiet {
+            return false;
+        }
+        let is_news = self.gaps.iter().all(|(_, reason)| *reason != gap.reason);
         self.gaps.push((gap.id, gap.reason.clone()));
         self.latest_reason = Some(gap.reason.clone());
         self.tell_blind(time);
@@ -101,7 +103,10 @@ let is_news = self.gaps.iter().all(|(_, reason)| *reason != gap.reason);
         }
         let reason = reason?;
         doubt.reason.clone_from(&reason);
-        if matches!(cause, Cause::Unreadable(_) | Cause::IllTyped(_) | Cause::TooMuchState) {
+        if matches!(
+            cause,
+            Cause::Unreadable(_) | Cause::IllTyped(_) | Cause::TooMuchState
+        ) {
             self.spoiled.get_or_insert_with(|| reason.clone());
         }
         (!told_by_its_gap).then(|| self.latest_reason.insert(reason).clone())
@@ -120,9 +125,11 @@ let is_news = self.gaps.iter().all(|(_, reason)| *reason != gap.reason);
     }
 
     /// The clock has jumped.
-pub fn rewind(&mut self, now: Time) { self.told_blind_until = self.told_blind_until.map(|_| now); }
+    pub fn rewind(&mut self, now: Time) {
+        self.told_blind_until = self.told_blind_until.map(|_| now);
+    }
 
-pub fn tell_sighted(&mut self) {
+    pub fn tell_sighted(&mut self) {
         self.told_blind_until = None;
     }
 

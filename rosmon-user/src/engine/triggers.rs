@@ -22,16 +22,27 @@ pub struct Triggers {
 fn triggers_of(pattern: &EventPattern) -> impl Iterator<Item = Trigger> {
     let topics = pattern.topics.iter().cloned().map(Some);
     let topicless = pattern.topics.is_empty().then_some(None);
-    topics.chain(topicless).map(|topics| Trigger { kind: pattern.kind, node: pattern.node.clone(), topics })
+    topics.chain(topicless).map(|topics| Trigger {
+        kind: pattern.kind,
+        node: pattern.node.clone(),
+        topics,
+    })
 }
 
 impl Trigger {
     /// Whether each of its events is surely one of the pattern's.
     fn is_among(&self, pattern: &EventPattern) -> bool {
-        let covers = |wider: &TopicSet, own: &TopicSet| own.matching.literal().map_or(wider == own, |name| wider.contains(name));
+        let covers = |wider: &TopicSet, own: &TopicSet| {
+            own.matching
+                .literal()
+                .map_or(wider == own, |name| wider.contains(name))
+        };
         self.kind == pattern.kind
             && (pattern.node.is_none() || pattern.node == self.node)
-            && self.topics.as_ref().is_none_or(|own| pattern.topics.iter().any(|wider| covers(wider, own)))
+            && self
+                .topics
+                .as_ref()
+                .is_none_or(|own| pattern.topics.iter().any(|wider| covers(wider, own)))
     }
 }
 
@@ -39,7 +50,11 @@ impl Triggers {
     /// `feeding` are the events that update the variables that the property reads.
     pub fn new(patterns: Vec<Arc<EventPattern>>, feeding: &[Arc<EventPattern>]) -> Self {
         let mut triggers = Vec::new();
-        for trigger in feeding.iter().chain(&patterns).flat_map(|pattern| triggers_of(pattern)) {
+        for trigger in feeding
+            .iter()
+            .chain(&patterns)
+            .flat_map(|pattern| triggers_of(pattern))
+        {
             if !triggers.contains(&trigger) {
                 triggers.push(trigger);
             }
@@ -49,16 +64,24 @@ impl Triggers {
 
     /// The topics whose `send` or `receive` steps it.
     pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
-        self.triggers.iter().filter(|it| it.kind.is_traffic()).filter_map(|it| it.topics.as_ref())
+        self.triggers
+            .iter()
+            .filter(|it| it.kind.is_traffic())
+            .filter_map(|it| it.topics.as_ref())
     }
 
     pub fn are_all_among(&self, patterns: &[Arc<EventPattern>]) -> bool {
-        self.triggers.iter().all(|trigger| patterns.iter().any(|pattern| trigger.is_among(pattern)))
+        self.triggers
+            .iter()
+            .all(|trigger| patterns.iter().any(|pattern| trigger.is_among(pattern)))
     }
 
     /// Whether each such event is also a named one that binds a parameter.
     pub fn binds_whenever(&self, pattern: &EventPattern) -> bool {
-        let binding = self.patterns.iter().filter(|named| !named.bindings.is_empty());
+        let binding = self
+            .patterns
+            .iter()
+            .filter(|named| !named.bindings.is_empty());
         triggers_of(pattern).all(|trigger| binding.clone().any(|named| trigger.is_among(named)))
     }
 
@@ -141,8 +164,8 @@ impl Unseen<'_> {
         Belief::from(pattern.kind == self.trigger.kind)
             .and(belief(self.is_by(pattern.node.as_ref())))
             .and(belief(self.is_on(&pattern.topics)))
-// It may carry any values.
-.and(belief(pattern.bindings.is_empty().then_some(true)))
+            // It may carry any values.
+            .and(belief(pattern.bindings.is_empty().then_some(true)))
     }
 
     /// `None` is "perhaps".

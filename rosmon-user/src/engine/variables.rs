@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::belief::Cause;
-use crate::event::{FieldId, Message, Name, Scope, Value, WantedField};
-use crate::spec::{Scalar, Variable};
+use crate::event::{Event, EventKind, FieldId, Name, Scope, Time, TopicSet, Value, WantedField};
+use crate::spec::{EventPattern, Scalar, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot(u32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct ParameterSlot;
 
 struct Held {
     variable: Arc<Variable>,
@@ -88,7 +91,45 @@ impl Variables {
         self.fields[field].read_between_messages = true;
     }
 
-    pub fn on_topic(&self, topic: &Name) -> Vec<Slot> {
+    pub fn parameter_slot(&mut self, _name: &str) -> ParameterSlot {
+        ParameterSlot
+    }
+    pub fn set_parameter(&mut self, _slot: ParameterSlot, _value: Option<&Scalar>) {}
+    pub fn start(&mut self, _now: Time) {}
+    pub fn set_time(&mut self, _now: Time) {}
+    pub fn rewind(&mut self, _now: Time) {}
+    pub fn reads_time(&self) -> bool {
+        false
+    }
+    pub fn was_updated(&self, _slot: Slot) -> bool {
+        true
+    }
+    pub fn name(&self, slot: Slot) -> &str {
+        &self.variable(slot).name
+    }
+    pub fn value(&self, slot: Slot) -> Option<Scalar> {
+        self.get(slot).ok().cloned()
+    }
+    pub fn event_patterns(&self, slot: Slot) -> Vec<Arc<EventPattern>> {
+        let topics = vec![TopicSet {
+            matching: self.variable(slot).topic.clone(),
+            except: Vec::new(),
+        }];
+        vec![Arc::new(EventPattern {
+            kind: EventKind::Send,
+            node: None,
+            topics,
+            bindings: Vec::new(),
+        })]
+    }
+    pub fn affected_by(&self, event: &Event<'_>) -> Vec<Slot> {
+        event
+            .topic
+            .filter(|_| event.kind == EventKind::Send)
+            .map_or_else(Vec::new, |topic| self.on_topic(topic))
+    }
+
+    fn on_topic(&self, topic: &Name) -> Vec<Slot> {
         let slots = self.slots();
         slots
             .filter(|&slot| self.variable(slot).topic.matches(topic))
@@ -100,9 +141,9 @@ impl Variables {
         held.missing.map_or(Ok(&held.value), Err)
     }
 
-    pub fn update(&mut self, slot: Slot, message: Option<&dyn Message>) {
+    pub fn update(&mut self, slot: Slot, event: &Event<'_>) {
         let held = &mut self.held[slot.0 as usize];
-        let value = match message {
+        let value = match event.message {
             Some(message) => message.field(held.field),
             None => Value::Unknown("a send came without its message"),
         };

@@ -1,25 +1,34 @@
-//! The words of a property's alerts, and of its reasons for being blind.
+//! What a property's handlers say and run.
 
 use std::sync::Arc;
 
-use super::belief::Cause;
-use super::expression::{Expression, Test};
-use super::variables::{Slot, Variables};
-use crate::spec::{Piece, Property, Scalar};
+use super::expression::Expression;
+use super::variables::Variables;
+use crate::spec::{Handler, Language, Occasion, Piece, Property, Rule, Scalar, Words};
 
 enum Part {
     Text(Arc<str>),
     Value(Expression),
 }
 
-/// A handler's text, with a line for each `print`.
-pub struct Template(Vec<Part>);
+struct Response {
+    occasion: Occasion,
+    /// With a line for each `print`.
+    parts: Vec<Part>,
+    commands: Vec<Vec<String>>,
+}
 
-impl Template {
-    /// A property that prints nothing is described by its formula.
-    pub fn compile(property: &Property, variables: &mut Variables) -> Self {
+pub struct Wording {
+    formula: String,
+    /// The names of an fsm's states.
+    states: Vec<String>,
+    responses: Vec<Response>,
+}
+
+impl Response {
+    fn compile(handler: &Handler, variables: &mut Variables) -> Self {
         let mut parts = Vec::new();
-        for line in &property.handlers[0].lines {
+        for line in &handler.lines {
             if !parts.is_empty() {
                 parts.push(Part::Text("\n".into()));
             }
@@ -28,13 +37,39 @@ impl Template {
                 Piece::Value(term) => Part::Value(Expression::compile(term, variables)),
             }));
         }
-        if parts.is_empty() {
-            parts.push(Part::Text(format!("violated: {}", property.text).into()));
+        Self {
+            occasion: handler.occasion,
+            parts,
+            commands: handler.commands.clone(),
         }
-        Self(parts)
+    }
+}
+
+impl Wording {
+    pub fn compile(property: &Property, variables: &mut Variables) -> Self {
+        let states = match &property.rule {
+            Rule::Words(Words {
+                language: Language::Fsm(states),
+                ..
+            }) => &states[..],
+            _ => &[],
+        };
+        let handlers = property.handlers.iter();
+        Self {
+            formula: property.text.clone(),
+            states: states.iter().map(|state| state.name.clone()).collect(),
+            responses: handlers
+                .map(|handler| Response::compile(handler, variables))
+                .collect(),
+        }
     }
 
-    pub fn fill(&self, variables: &Variables) -> String {
+    fn response(&self, occasion: Occasion) -> Option<&Response> {
+        self.responses.iter().find(|it| it.occasion == occasion)
+    }
+
+    /// A property that prints nothing is described by its formula.
+    pub fn message(&self, occasion: Occasion, variables: &Variables) -> String {
         let fill = |part: &Part| match part {
             Part::Text(text) => text.to_string(),
             Part::Value(expression) => match expression.evaluate(variables).map(Scalar::from_value)
@@ -43,48 +78,33 @@ impl Template {
                 _ => "unknown".to_owned(),
             },
         };
-        self.0.iter().map(fill).collect()
+        let formula = &self.formula;
+        match (self.response(occasion), occasion) {
+            (Some(response), _) if !response.parts.is_empty() => {
+                response.parts.iter().map(fill).collect()
+            }
+            (_, Occasion::Violation) => format!("violated: {formula}"),
+            (_, Occasion::Validation) => format!("holds: {formula}"),
+            (_, Occasion::Match) => format!("matched: {formula}"),
+            (_, Occasion::Fail) => format!("failed: {formula}"),
+            (_, Occasion::State(state)) => format!("entered the state {}", self.states[state]),
+        }
     }
-}
 
-pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
-    let is_nan = |slot: &&Slot| matches!(variables.get(**slot), Ok(Scalar::Float(x)) if x.is_nan());
-    match read.iter().find(is_nan) {
-        Some(&slot) => format!(" ({} is NaN)", variables.variable(slot).name),
-        None => " (a calculation or an earlier value is NaN)".to_owned(),
+    /// The handler's name, unless the occasion is a plain violation.
+    pub fn verdict(&self, occasion: Occasion) -> Option<String> {
+        let name = match occasion {
+            Occasion::Violation => return None,
+            Occasion::Validation => "validation",
+            Occasion::Match => "match",
+            Occasion::Fail => "fail",
+            Occasion::State(state) => &self.states[state],
+        };
+        Some(name.to_owned())
     }
-}
 
-pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: &str) -> String {
-    match cause {
-        Cause::NoValueYet(slot) => {
-            let variable = variables.variable(slot);
-            let (name, topic) = (&variable.name, &variable.topic);
-            format!("{name} has no value yet: no message has been seen on {topic}")
-        }
-        Cause::BeforeAttach => "the verdict depends on messages sent before the attach".to_owned(),
-        Cause::Gap => format!("the verdict depends on what could not be seen: {latest_gap}"),
-        Cause::Unreadable(slot) => {
-            let variable = variables.variable(slot);
-            let (name, topic) = (&variable.name, &variable.topic);
-            let failure = variables.failure(slot);
-            format!("{name} can't be read from {topic}: {failure}")
-        }
-        Cause::IllTyped(test) => {
-            let test = &tests[test as usize];
-            let mut read = Vec::new();
-            test.collect_slots(&mut read);
-            let describe = |slot| {
-                let sort = match variables.get(slot).ok()? {
-                    Scalar::Bool(_) => "a bool",
-                    Scalar::Int(_) | Scalar::Float(_) => "a number",
-                    Scalar::Nanos(_) => "a time",
-                    Scalar::Text(_) => "a string",
-                };
-                Some(format!("; {} is {sort}", variables.variable(slot).name))
-            };
-            let sorts: String = read.into_iter().filter_map(describe).collect();
-            format!("the types in `{}` do not fit{sorts}", test.source.text)
-        }
+    pub fn commands(&self, occasion: Occasion) -> Vec<Vec<String>> {
+        self.response(occasion)
+            .map_or_else(Vec::new, |it| it.commands.clone())
     }
 }

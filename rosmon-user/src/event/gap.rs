@@ -11,9 +11,9 @@ pub struct Gap {
     pub scope: Scope,
     /// A sentence for the user. It may quote the wire.
     pub reason: String,
-/// Too young to be worth telling: it keeps a silence from counting, but blinds
-/// a property only when a verdict hangs on it. If it lasts, a told one follows.
-pub is_quiet: bool,
+    /// Too young to be worth telling: it keeps a silence from counting, but blinds
+    /// a property only when a verdict hangs on it. If it lasts, a told one follows.
+    pub is_quiet: bool,
 }
 
 /// Which events a gap may hide.

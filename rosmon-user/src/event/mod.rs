@@ -33,10 +33,10 @@ pub enum Observation<'a> {
         missed: bool,
     },
     /// Live only: comes first. Until `Ready`, messages may go by unclaimed.
-Attaching,
-/// Live only: whether the graph now takes its time from /clock.
-SimulatedTime(bool),
-/// Live only: attached, and the snapshot merged.
+    Attaching,
+    /// Live only: whether the graph now takes its time from /clock.
+    SimulatedTime(bool),
+    /// Live only: attached, and the snapshot merged.
     Ready(Time),
     /// Live only: the wall clock was stepped. Times go on steadily; from here
     /// on, Unix time is ahead of them by this many nanoseconds.

@@ -21,8 +21,8 @@ pub struct Coverage {
     changed: NameSet<Name>,
     /// By topic.
     unlinked: BTreeMap<Name, Unlinked>,
-/// Publishers that have just lost their last link, by topic, and when to stop trusting their silence.
-severed: VecDeque<(Time, Name, Name)>,
+    /// Publishers that have just lost their last link, by topic, and when to stop trusting their silence.
+    severed: VecDeque<(Time, Name, Name)>,
 }
 
 #[derive(Default)]
@@ -36,8 +36,8 @@ struct Unlinked {
 struct Spell {
     since: Time,
     reported: Option<(GapId, Cause)>,
-/// Open well before it is reported, or a watchdog would blame the publisher meanwhile.
-quiet_gap: Option<GapId>,
+    /// Open well before it is reported, or a watchdog would blame the publisher meanwhile.
+    quiet_gap: Option<GapId>,
     /// A link was there all along, and has only now been found.
     was_overlooked: bool,
 }
@@ -119,8 +119,10 @@ impl Spell {
         } else if self.reported.is_none() && was_never_seen {
             self.report(Cause::NoSubscriber, who, topic, outlet);
         }
-        if let Some(gap) = self.quiet_gap { outlet.close_gap(gap, false); }
-if let Some((gap, cause)) = self.reported {
+        if let Some(gap) = self.quiet_gap {
+            outlet.close_gap(gap, false);
+        }
+        if let Some((gap, cause)) = self.reported {
             outlet.close_gap(
                 gap,
                 was_never_seen || self.was_overlooked || cause.hides_deliveries(),
@@ -150,18 +152,23 @@ impl Coverage {
     }
 
     /// Says when the next is due.
-fn open_quiet_gaps(&mut self, outlet: &mut Outlet<'_>) -> Time {
-  while let Some((_, topic, node)) = self.severed.pop_front_if(|(due, ..)| *due <= outlet.now) {
-    let spell = self.unlinked.get_mut(&topic).and_then(|u| u.spells.get_mut(&(Role::Publisher, node.clone())));
-    if let Some(spell) = spell.filter(|spell| spell.quiet_gap.is_none()) {
-      let reason = Cause::NoSubscriber.describe(Role::Publisher, &node, &topic);
-      spell.quiet_gap = Some(outlet.open_quiet_gap(Scope::Publisher { node, topic }, reason));
+    fn open_quiet_gaps(&mut self, outlet: &mut Outlet<'_>) -> Time {
+        while let Some((_, topic, node)) = self.severed.pop_front_if(|(due, ..)| *due <= outlet.now)
+        {
+            let spell = self
+                .unlinked
+                .get_mut(&topic)
+                .and_then(|u| u.spells.get_mut(&(Role::Publisher, node.clone())));
+            if let Some(spell) = spell.filter(|spell| spell.quiet_gap.is_none()) {
+                let reason = Cause::NoSubscriber.describe(Role::Publisher, &node, &topic);
+                spell.quiet_gap =
+                    Some(outlet.open_quiet_gap(Scope::Publisher { node, topic }, reason));
+            }
+        }
+        self.severed.front().map_or(Time::MAX, |(due, ..)| *due)
     }
-  }
-  self.severed.front().map_or(Time::MAX, |(due, ..)| *due)
-}
 
-/// Reports each spell on the topic with the cause that a survey found.
+    /// Reports each spell on the topic with the cause that a survey found.
     pub fn explain(
         &mut self,
         topic: &Name,
@@ -245,7 +252,11 @@ impl Graph<'_> {
             }
         }
         let next_severed = self.coverage.open_quiet_gaps(&mut self.outlet);
-self.coverage.unlinked.values().filter_map(|u| u.due).fold(next_severed, Time::min)
+        self.coverage
+            .unlinked
+            .values()
+            .filter_map(|u| u.due)
+            .fold(next_severed, Time::min)
     }
 
     pub(super) fn update_spells(&mut self) {
@@ -267,12 +278,21 @@ self.coverage.unlinked.values().filter_map(|u| u.due).fold(next_severed, Time::m
             }
             for who in lacking {
                 let now = self.outlet.now;
-unlinked.spells.entry(who).or_insert_with_key(|who| {
-  if who.0 == Role::Publisher && !was_never_seen(who, topic, &self.feeds) {
-     self.coverage.severed.push_back((now + DYING, topic.clone(), who.1.clone()));
-  }
-  Spell { since: now, reported: None, quiet_gap: None, was_overlooked: false }
-});
+                unlinked.spells.entry(who).or_insert_with_key(|who| {
+                    if who.0 == Role::Publisher && !was_never_seen(who, topic, &self.feeds) {
+                        self.coverage.severed.push_back((
+                            now + DYING,
+                            topic.clone(),
+                            who.1.clone(),
+                        ));
+                    }
+                    Spell {
+                        since: now,
+                        reported: None,
+                        quiet_gap: None,
+                        was_overlooked: false,
+                    }
+                });
             }
             if !unlinked.spells.is_empty() {
                 unlinked.due.get_or_insert(self.outlet.now + GRACE);

@@ -85,7 +85,7 @@ pub enum MasterState {
 pub struct Snapshot {
     pub nodes: Vec<ListedNode>,
     pub topic_types: Vec<(Name, String)>,
-pub simulates_time: bool,
+    pub simulates_time: bool,
 }
 
 pub struct ListedNode {

@@ -172,8 +172,12 @@ impl Graph<'_> {
 
     fn apply(&mut self, accepted: &OwnedCall) {
         let MasterCall { node, change } = &accepted.call;
-        if let Change::SimulateTime(is_simulated) = change { return self.outlet.observe(Observation::SimulatedTime(*is_simulated)); }
-if self.registry.is_full() && matches!(change, Change::Register { .. }) {
+        if let Change::SimulateTime(is_simulated) = change {
+            return self
+                .outlet
+                .observe(Observation::SimulatedTime(*is_simulated));
+        }
+        if self.registry.is_full() && matches!(change, Change::Register { .. }) {
             let reason = format!("the graph has more than {MAX_REGISTRATIONS} registrations");
             return self.outlet.report_missed(Scope::Calls, reason);
         }
@@ -217,8 +221,11 @@ if self.registry.is_full() && matches!(change, Change::Register { .. }) {
         let is_first = !std::mem::replace(&mut self.master.has_reported, true);
         let touched = self.master.touched.take().unwrap_or_default();
         let endpoint = report.endpoint;
-        if let MasterState::Running(snapshot) = &report.state { self.outlet.observe(Observation::SimulatedTime(snapshot.simulates_time)); }
-if is_first && !matches!(report.state, MasterState::Absent { .. }) {
+        if let MasterState::Running(snapshot) = &report.state {
+            self.outlet
+                .observe(Observation::SimulatedTime(snapshot.simulates_time));
+        }
+        if is_first && !matches!(report.state, MasterState::Absent { .. }) {
             self.outlet
                 .observe(Observation::JoinedLate(self.outlet.now));
         }

@@ -63,7 +63,8 @@ impl<'o> Graph<'o> {
     ) -> Self {
         let mut outlet = Outlet::new(start, observer);
         outlet.observe(Observation::Attaching);
-Self { types: Types::new(demand, &mut outlet),
+        Self {
+            types: Types::new(demand, &mut outlet),
             outlet,
             own_name,
             master: Master::default(),

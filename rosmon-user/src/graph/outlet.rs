@@ -38,15 +38,22 @@ impl<'o> Outlet<'o> {
         }));
     }
 
-    pub fn open_gap(&mut self, scope: Scope, reason: String) -> GapId { self.open(scope, reason, false) }
+    pub fn open_gap(&mut self, scope: Scope, reason: String) -> GapId {
+        self.open(scope, reason, false)
+    }
 
-pub fn open_quiet_gap(&mut self, scope: Scope, reason: String) -> GapId { self.open(scope, reason, true) }
+    pub fn open_quiet_gap(&mut self, scope: Scope, reason: String) -> GapId {
+        self.open(scope, reason, true)
+    }
 
-fn open(&mut self, scope: Scope, reason: String, is_quiet: bool) -> GapId {
+    fn open(&mut self, scope: Scope, reason: String, is_quiet: bool) -> GapId {
         self.gaps_opened += 1;
         let gap = Gap {
             id: GapId(self.gaps_opened),
-            scope, reason, is_quiet };
+            scope,
+            reason,
+            is_quiet,
+        };
         self.observe(Observation::GapOpened(self.now, &gap));
         gap.id
     }

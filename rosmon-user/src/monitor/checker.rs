@@ -21,11 +21,20 @@ pub struct Checker {
     engine: Engine,
     format: Box<dyn Format>,
     output: Output,
-/// `None` where `exec` handlers are not to run.
-executor: Option<Executor>, }
+    /// `None` where `exec` handlers are not to run.
+    executor: Option<Executor>,
+}
 
 impl Checker {
-    pub fn new(engine: Engine, format: Box<dyn Format>, out: impl Write + 'static, executor: Option<Executor>) -> Self { Self { engine, executor,
+    pub fn new(
+        engine: Engine,
+        format: Box<dyn Format>,
+        out: impl Write + 'static,
+        executor: Option<Executor>,
+    ) -> Self {
+        Self {
+            engine,
+            executor,
             format,
             output: Output::new(out),
         }
@@ -36,8 +45,10 @@ impl Checker {
         let properties = self.engine.finish();
         self.report_notices();
         self.report(Record::Summary(&properties, stats));
-        if let Some(executor) = self.executor { executor.finish(); }
-self.output.finish()?;
+        if let Some(executor) = self.executor {
+            executor.finish();
+        }
+        self.output.finish()?;
         let any = |status| {
             let mut properties = properties.iter();
             properties.any(|it| it.status == status && it.severity != Severity::Info)

@@ -85,7 +85,9 @@ impl Observer for EventPrinter {
                 self.output.flush();
                 diagnose("ready");
             }
-            Observation::GapOpened(_, gap) if !gap.is_quiet => diagnose(format_args!("blind: {}", gap.reason)),
+            Observation::GapOpened(_, gap) if !gap.is_quiet => {
+                diagnose(format_args!("blind: {}", gap.reason))
+            }
             Observation::ClockOffset(nanos) => self.output.set_clock_offset(nanos),
             _ => {}
         }

@@ -35,15 +35,23 @@ impl Executor {
     pub fn start(patience: Duration) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let ((jobs, queue), (ending, ended)) = (mpsc::channel(MAX_QUEUED), oneshot::channel());
-        let worker = thread::Builder::new().spawn(move || runtime.block_on(work(queue, ended, patience)))?;
-        Ok(Self { jobs, ending, worker, dropped: 0 })
+        let worker =
+            thread::Builder::new().spawn(move || runtime.block_on(work(queue, ended, patience)))?;
+        Ok(Self {
+            jobs,
+            ending,
+            worker,
+            dropped: 0,
+        })
     }
 
     /// `verdict` becomes the program's standard input.
     pub fn run(&mut self, command: Vec<String>, verdict: Vec<u8>) {
         if self.jobs.try_send(Job { command, verdict }).is_err() {
             if self.dropped == 0 {
-                diagnose(format_args!("exec: {MAX_QUEUED} handlers are waiting, so further ones are dropped"));
+                diagnose(format_args!(
+                    "exec: {MAX_QUEUED} handlers are waiting, so further ones are dropped"
+                ));
             }
             self.dropped += 1;
         }
@@ -54,7 +62,10 @@ impl Executor {
         drop((self.jobs, self.ending));
         let _ = self.worker.join();
         if self.dropped > 0 {
-            diagnose(format_args!("exec: in all, {} handlers were dropped", self.dropped));
+            diagnose(format_args!(
+                "exec: in all, {} handlers were dropped",
+                self.dropped
+            ));
         }
     }
 }
@@ -80,7 +91,10 @@ async fn work(mut queue: mpsc::Receiver<Job>, ended: oneshot::Receiver<()>, pati
     };
     tokio::select! { () = start_all => {}, () = out_of_time => {} }
     if !queue.is_empty() {
-        diagnose(format_args!("exec: {} handlers had not started by the end", queue.len()));
+        diagnose(format_args!(
+            "exec: {} handlers had not started by the end",
+            queue.len()
+        ));
     }
     running.join_all().await;
 }
@@ -89,8 +103,14 @@ async fn execute(job: &Job, patience: Duration) -> Result<(), String> {
     let (program, arguments) = job.command.split_first().ok_or("it names no program")?;
     // Its output is no result of rosmon's. In a group of its own, its children end with it.
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::piped()).stdout(io::stderr()).process_group(0);
-    let mut child = command.spawn().map_err(|error| format!("it can't be started: {error}"))?;
+    command
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(io::stderr())
+        .process_group(0);
+    let mut child = command
+        .spawn()
+        .map_err(|error| format!("it can't be started: {error}"))?;
     let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
     let input = child.stdin.take();
     let run = async {

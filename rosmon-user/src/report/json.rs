@@ -26,15 +26,19 @@ enum Line<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         topic: Option<&'a str>,
         values: Values<'a>,
-#[serde(skip_serializing_if = "Option::is_none")] verdict: Option<&'a str>,
-#[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")] binding: &'a [(String, Scalar)],
-},
+        #[serde(skip_serializing_if = "Option::is_none")]
+        verdict: Option<&'a str>,
+        #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")]
+        binding: &'a [(String, Scalar)],
+    },
     Recovered {
         property: &'a str,
         time: Seconds,
         violations: u64,
-#[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")] binding: &'a [(String, Scalar)],
-}, Blind {
+        #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")]
+        binding: &'a [(String, Scalar)],
+    },
+    Blind {
         properties: &'a [String],
         reason: &'a str,
         time: Seconds,
@@ -81,7 +85,7 @@ impl Serialize for Values<'_> {
 }
 
 fn as_map<S: Serializer>(binding: &[(String, Scalar)], serializer: S) -> Result<S::Ok, S::Error> {
- serializer.collect_map(binding.iter().map(|(name, value)| (name, Shown(value))))
+    serializer.collect_map(binding.iter().map(|(name, value)| (name, Shown(value))))
 }
 
 struct Shown<'a>(&'a Scalar);
@@ -108,11 +112,16 @@ fn notice_line(notice: &Notice) -> Line<'_> {
             message: &alert.message,
             node: alert.node.as_ref().map(Name::as_str),
             topic: alert.topic.as_ref().map(Name::as_str),
-            values: Values(&alert.values), verdict: alert.verdict.as_deref(), binding: &alert.binding,
+            values: Values(&alert.values),
+            verdict: alert.verdict.as_deref(),
+            binding: &alert.binding,
         },
         News::Recovered {
             property,
-            violations, binding } => Line::Recovered { binding,
+            violations,
+            binding,
+        } => Line::Recovered {
+            binding,
             property,
             time,
             violations: *violations,

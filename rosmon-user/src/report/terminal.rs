@@ -53,10 +53,18 @@ fn describe(news: &News) -> (&'static str, String) {
         News::Violation(alert) => ("VIOLATION", describe_alert(alert)),
         News::Recovered {
             property,
-            violations, binding } => {
+            violations,
+            binding,
+        } => {
             let violations = counted(*violations, "violation");
-            let binding: String = binding.iter().map(|(name, value)| format!("  ${name}={value}")).collect();
-("recovered", format!("{property}{binding}  after {violations}"))
+            let binding: String = binding
+                .iter()
+                .map(|(name, value)| format!("  ${name}={value}"))
+                .collect();
+            (
+                "recovered",
+                format!("{property}{binding}  after {violations}"),
+            )
         }
         News::Blind { properties, reason } => {
             ("BLIND", format!("{}  {reason}", properties.join(", ")))
@@ -68,8 +76,13 @@ fn describe(news: &News) -> (&'static str, String) {
 fn describe_alert(alert: &Alert) -> String {
     let mut parts = vec![format!("{} ({})", alert.property, alert.severity.as_str())];
     parts.extend(alert.node.iter().map(ToString::to_string));
-    parts.extend(alert.binding.iter().map(|(name, value)| format!("${name}={value}")));
-parts.extend(alert.values.iter().map(|(name, value)| match value {
+    parts.extend(
+        alert
+            .binding
+            .iter()
+            .map(|(name, value)| format!("${name}={value}")),
+    );
+    parts.extend(alert.values.iter().map(|(name, value)| match value {
         Some(text @ Scalar::Text(_)) => format!("{name}=\"{text}\""),
         Some(value) => format!("{name}={value}"),
         None => format!("{name}=unknown"),

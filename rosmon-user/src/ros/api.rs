@@ -35,9 +35,11 @@ pub enum Change {
         key: Name,
     },
     /// `subscribeParam` registers no topic or service, but does take the name.
-    TakeName { api: String },
-/// `/use_sim_time` is set, or deleted.
-SimulateTime(bool),
+    TakeName {
+        api: String,
+    },
+    /// `/use_sim_time` is set, or deleted.
+    SimulateTime(bool),
 }
 
 impl MasterCall {
@@ -65,12 +67,12 @@ impl MasterCall {
             "unregisterSubscriber" => unregister(Role::Subscriber)?,
             "unregisterService" => unregister(Role::Service)?,
             "setParam" => Change::SimulateTime(match (key()?.as_str(), call.params.get(2)?) {
- (USE_SIM_TIME, value) => is_true(value),
- ("/", all) => all.member(&USE_SIM_TIME[1..]).is_some_and(is_true),
- _ => return None,
-}),
-"deleteParam" if key()?.as_str() == USE_SIM_TIME => Change::SimulateTime(false),
-"subscribeParam" => Change::TakeName {
+                (USE_SIM_TIME, value) => is_true(value),
+                ("/", all) => all.member(&USE_SIM_TIME[1..]).is_some_and(is_true),
+                _ => return None,
+            }),
+            "deleteParam" if key()?.as_str() == USE_SIM_TIME => Change::SimulateTime(false),
+            "subscribeParam" => Change::TakeName {
                 api: text(1)?.to_owned(),
             },
             _ => return None,
@@ -86,7 +88,9 @@ impl MasterCall {
     }
 }
 
-pub fn is_true(flag: &Value) -> bool { matches!(flag, Value::Bool(true) | Value::Int(1)) }
+pub fn is_true(flag: &Value) -> bool {
+    matches!(flag, Value::Bool(true) | Value::Int(1))
+}
 
 fn bounded(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_NAME)]

@@ -3,10 +3,10 @@
 use super::{Span, SpecError};
 
 /// Longer symbols come before their prefixes. Blanks may stand inside any.
-const SYMBOLS: [&str; 35] = [
+const SYMBOLS: [&str; 41] = [
     "<=>", "<->", "(*)", "<*>", "[*]", "[]", "<>", "=>", "->", "<=", ">=", "==", "!=", "&&", "||",
     "(", ")", "[", "]", "<", ">", "=", "!", "+", "-", "*", "/", "%", ".", ",", ":", ";", "@", "$",
-    "?",
+    "?", "|", "&", "~", "^", "{", "}",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

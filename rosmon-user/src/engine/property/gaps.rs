@@ -22,7 +22,12 @@ impl RunningProperty {
         }
         for id in self.instances.ids().collect::<Vec<_>>() {
             self.run_tests(id, &mut shared.variables);
-            self.instances[id].monitor.allow_for(shared.now, &self.hidden, &self.results, Cause::Gap);
+            self.instances[id].monitor.allow_for(
+                shared.now,
+                &self.hidden,
+                &self.results,
+                Cause::Gap,
+            );
             self.settle(id, shared);
         }
     }
@@ -37,7 +42,8 @@ impl RunningProperty {
     }
 
     pub(super) fn is_finished(&self) -> bool {
-        self.parameters.is_empty() && self.instances[Instances::FIRST].monitor.standing() == Standing::Finished
+        self.parameters.is_empty()
+            && self.instances[Instances::FIRST].monitor.standing() == Standing::Finished
     }
 
     pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
@@ -61,7 +67,8 @@ impl RunningProperty {
         };
         self.gaps.remove(position);
         self.merge_hidden_steps();
-        self.sight.close_gap(shared.now, id, missed, !self.is_finished());
+        self.sight
+            .close_gap(shared.now, id, missed, !self.is_finished());
         for id in self.instances.ids().collect::<Vec<_>>() {
             self.instances[id].episodes.interrupt(shared.now);
             self.settle(id, shared);

@@ -82,19 +82,33 @@ impl RunningProperty {
     /// An error says which limit it is past.
     pub fn compile(property: &Property, variables: &mut Variables) -> Result<Self, String> {
         if property.parameters.len() > MAX_PARAMETERS {
-            return Err(format!("a property has at most {MAX_PARAMETERS} parameters"));
+            return Err(format!(
+                "a property has at most {MAX_PARAMETERS} parameters"
+            ));
         }
         let (monitor, alphabet) = logic::compile(property, variables)?;
         let mut read = Vec::new();
         for test in &alphabet.tests {
             test.collect_slots(&mut read);
         }
-        let carriers: Vec<_> = alphabet.events.iter().map(|event| carriers_of(event, property, variables)).collect();
-        let feeding: Vec<_> = read.iter().flat_map(|&slot| variables.event_patterns(slot)).collect();
-        let mask_of = |event: &Vec<(usize, Carrier)>| event.iter().fold(0, |mask: Mask, (it, _)| mask | 1 << it);
+        let carriers: Vec<_> = alphabet
+            .events
+            .iter()
+            .map(|event| carriers_of(event, property, variables))
+            .collect();
+        let feeding: Vec<_> = read
+            .iter()
+            .flat_map(|&slot| variables.event_patterns(slot))
+            .collect();
+        let mask_of = |event: &Vec<(usize, Carrier)>| {
+            event.iter().fold(0, |mask: Mask, (it, _)| mask | 1 << it)
+        };
         let mut event_masks: Vec<_> = carriers.iter().map(mask_of).collect();
         let triggers = Triggers::new(alphabet.events, &feeding);
-        if feeding.iter().any(|pattern| !triggers.binds_whenever(pattern)) {
+        if feeding
+            .iter()
+            .any(|pattern| !triggers.binds_whenever(pattern))
+        {
             event_masks.push(0);
         }
         event_masks.sort_unstable();
@@ -105,7 +119,10 @@ impl RunningProperty {
                 variables.note_read_between_messages(slot);
             }
         }
-        let binds_values = carriers.iter().flatten().any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
+        let binds_values = carriers
+            .iter()
+            .flatten()
+            .any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
         let instances = Instances::new(monitor, property.parameters.len(), event_masks);
         let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
         Ok(Self {
@@ -138,9 +155,20 @@ impl RunningProperty {
     pub fn plan(&self, event: &Event<'_>, updated: &[Slot]) -> Option<Plan> {
         let events = self.triggers.step_for(event)?;
         let occurring = (0..events.len()).filter(|&index| events[index] == Belief::TRUE);
-        let (plain, binding): (Vec<_>, _) = occurring.partition(|&index| self.carriers[index].is_empty());
-        let slots = self.read.iter().copied().filter(|slot| updated.contains(slot)).collect();
-        Some(Plan { events, binding, is_named: !plain.is_empty(), slots })
+        let (plain, binding): (Vec<_>, _) =
+            occurring.partition(|&index| self.carriers[index].is_empty());
+        let slots = self
+            .read
+            .iter()
+            .copied()
+            .filter(|slot| updated.contains(slot))
+            .collect();
+        Some(Plan {
+            events,
+            binding,
+            is_named: !plain.is_empty(),
+            slots,
+        })
     }
 
     pub fn step(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
@@ -156,7 +184,8 @@ impl RunningProperty {
                 self.events.copy_from_slice(&plan.events);
                 for &index in &plan.binding {
                     let (is_carried, binding) = &self.carried[index];
-                    self.events[index] = (*is_carried && binding.is_part_of(&self.instances[id].binding)).into();
+                    self.events[index] =
+                        (*is_carried && binding.is_part_of(&self.instances[id].binding)).into();
                 }
                 self.step_instance(id, shared.now, Some(event), is_named, shared);
             }
@@ -182,7 +211,8 @@ impl RunningProperty {
             }
         }
         if plan.is_named || plan.binding.is_empty() {
-            self.instances.gather(&Binding::default(), &mut self.stepped);
+            self.instances
+                .gather(&Binding::default(), &mut self.stepped);
         }
         // Also so that alerts come in the same order in every run.
         self.stepped.sort_unstable();
@@ -190,21 +220,37 @@ impl RunningProperty {
     }
 
     /// With `self.events` as the truth of the named events. No `event` means that the clock causes it.
-    fn step_instance(&mut self, id: InstanceId, time: Time, event: Option<&Event<'_>>, is_named: bool, shared: &mut Shared) {
+    fn step_instance(
+        &mut self,
+        id: InstanceId,
+        time: Time,
+        event: Option<&Event<'_>>,
+        is_named: bool,
+        shared: &mut Shared,
+    ) {
         let was = self.instances[id].monitor.standing();
         if was == Standing::Finished {
             return;
         }
         self.run_tests(id, &mut shared.variables);
-        let letter = Letter { events: &self.events, tests: &self.results };
+        let letter = Letter {
+            events: &self.events,
+            tests: &self.results,
+        };
         let monitor = &mut self.instances[id].monitor;
         if event.is_some_and(|event| event.origin == Origin::Recap) {
             monitor.recall(time, letter);
         } else {
             monitor.step(time, letter, &mut self.rulings);
             // A window that is still filling is no reason to call a message's step blind.
-            if !is_named && self.tests.iter().any(|test| test.is_warming_up(&shared.variables)) {
-                self.rulings.retain(|ruling| !matches!(ruling, Ruling::Unknown(_)));
+            if !is_named
+                && self
+                    .tests
+                    .iter()
+                    .any(|test| test.is_warming_up(&shared.variables))
+            {
+                self.rulings
+                    .retain(|ruling| !matches!(ruling, Ruling::Unknown(_)));
             }
             self.judge_step(id, time, event, was, shared);
         }
@@ -221,9 +267,16 @@ impl RunningProperty {
     }
 }
 
-fn carriers_of(event: &EventPattern, property: &Property, variables: &mut Variables) -> Vec<(usize, Carrier)> {
+fn carriers_of(
+    event: &EventPattern,
+    property: &Property,
+    variables: &mut Variables,
+) -> Vec<(usize, Carrier)> {
     let carriers = event.bindings.iter().filter_map(|binding| {
-        let parameter = property.parameters.iter().position(|name| *name == binding.parameter)?;
+        let parameter = property
+            .parameters
+            .iter()
+            .position(|name| *name == binding.parameter)?;
         let carrier = match &binding.to {
             Bound::Node => Carrier::Node,
             Bound::Topic => Carrier::Topic,
@@ -239,7 +292,12 @@ fn carriers_of(event: &EventPattern, property: &Property, variables: &mut Variab
 }
 
 /// Fills `binding` from the event. False if the event carries no such values.
-fn carry(carriers: &[(usize, Carrier)], event: &Event<'_>, variables: &Variables, binding: &mut Binding) -> Result<bool, Cause> {
+fn carry(
+    carriers: &[(usize, Carrier)],
+    event: &Event<'_>,
+    variables: &Variables,
+    binding: &mut Binding,
+) -> Result<bool, Cause> {
     fn text(name: Option<&Name>) -> Option<Value<'_>> {
         name.map(|name| Value::Text(name.as_str().as_bytes()))
     }
@@ -248,11 +306,17 @@ fn carry(carriers: &[(usize, Carrier)], event: &Event<'_>, variables: &Variables
         let value = match carrier {
             Carrier::Node => text(event.node.filter(|_| !event.superseded)),
             Carrier::Topic => text(event.topic),
-            Carrier::Value(_, slots) if !slots.iter().all(|&slot| variables.was_updated(slot)) => None,
+            Carrier::Value(_, slots) if !slots.iter().all(|&slot| variables.was_updated(slot)) => {
+                None
+            }
             Carrier::Value(expression, slots) => match expression.evaluate(variables) {
                 Ok(value) => Some(value),
                 Err(Failure::Missing(cause)) => return Err(cause),
-                Err(_) => return slots.first().map_or(Ok(false), |&slot| Err(Cause::Unreadable(slot))),
+                Err(_) => {
+                    return slots
+                        .first()
+                        .map_or(Ok(false), |&slot| Err(Cause::Unreadable(slot)));
+                }
             },
         };
         if !value.is_some_and(|value| binding.bind(*parameter, value)) {

@@ -44,7 +44,10 @@ impl RunningProperty {
     /// The next time at which `wake` may have something to do.
     pub fn deadline(&self) -> Time {
         let sight = self.sight.end().unwrap_or(Time::MAX);
-        self.clockwork.look.min(self.instances.next_due()).min(sight)
+        self.clockwork
+            .look
+            .min(self.instances.next_due())
+            .min(sight)
     }
 
     /// Notes how the clock-driven tests stand, and says whether one has changed.
@@ -54,13 +57,24 @@ impl RunningProperty {
         }
         self.run_tests(Instances::FIRST, &mut shared.variables);
         let (variables, mut has_changed) = (&shared.variables, false);
-        let tests = self.tests.iter().zip(&self.results).zip(&mut self.clockwork.known);
+        let tests = self
+            .tests
+            .iter()
+            .zip(&self.results)
+            .zip(&mut self.clockwork.known);
         for ((test, &result), known) in tests.filter(|((test, _), _)| test.is_clock_driven()) {
             let result = (!test.is_warming_up(variables)).then_some(result);
             has_changed |= std::mem::replace(known, result) != result && result.is_some();
         }
-        self.clockwork.change = self.tests.iter().filter_map(|test| test.next_change(variables)).min();
-        self.clockwork.look = self.clockwork.change.map_or(Time::MAX, |change| change - INSTANT);
+        self.clockwork.change = self
+            .tests
+            .iter()
+            .filter_map(|test| test.next_change(variables))
+            .min();
+        self.clockwork.look = self
+            .clockwork
+            .change
+            .map_or(Time::MAX, |change| change - INSTANT);
         has_changed
     }
 
@@ -71,7 +85,11 @@ impl RunningProperty {
         self.allow_for_gaps(shared);
         if let Some(change) = self.clockwork.change.filter(|_| self.clockwork.look <= now) {
             // `age(scan) <= 300ms` fails only past 300 ms, but is stamped at that deadline.
-            let is_past_limit = expires && self.tests.iter().any(|test| test.is_at_limit(&shared.variables));
+            let is_past_limit = expires
+                && self
+                    .tests
+                    .iter()
+                    .any(|test| test.is_at_limit(&shared.variables));
             if change <= now || is_past_limit {
                 shared.variables.set_time(change.max(now));
                 if self.note_tests(shared) {
@@ -100,13 +118,22 @@ impl RunningProperty {
 
     fn wake_instance(&mut self, id: InstanceId, expires: bool, shared: &mut Shared) {
         let now = shared.now;
-        if self.instances[id].monitor.next_clock_step().is_some_and(|due| due <= now) {
+        if self.instances[id]
+            .monitor
+            .next_clock_step()
+            .is_some_and(|due| due <= now)
+        {
             self.step_by_clock(id, shared);
             if !self.instances.contains(id) {
                 return;
             }
         }
-        if expires && self.instances[id].monitor.deadline().is_some_and(|due| due <= now) {
+        if expires
+            && self.instances[id]
+                .monitor
+                .deadline()
+                .is_some_and(|due| due <= now)
+        {
             self.run_tests(id, &mut shared.variables);
             self.instances[id].monitor.expire(now, &mut self.rulings);
             self.judge_expiry(id, now, shared);
@@ -119,7 +146,10 @@ impl RunningProperty {
 
     /// A gap may hide further violations, so no episode ends during one.
     fn episode_end(&self, id: InstanceId) -> Option<Time> {
-        self.instances[id].episodes.end().filter(|_| !self.sight.is_in_gap())
+        self.instances[id]
+            .episodes
+            .end()
+            .filter(|_| !self.sight.is_in_gap())
     }
 
     /// After any change to an instance: schedules it, or drops it.
@@ -127,7 +157,10 @@ impl RunningProperty {
         let mut due = self.episode_end(id).unwrap_or(Time::MAX);
         if self.clockwork.is_timed {
             let monitor = &self.instances[id].monitor;
-            due = [monitor.deadline(), monitor.next_clock_step()].into_iter().flatten().fold(due, Time::min);
+            due = [monitor.deadline(), monitor.next_clock_step()]
+                .into_iter()
+                .flatten()
+                .fold(due, Time::min);
         }
         self.instances.schedule(id, due);
         if !self.keeps_idle && self.instances.gives_verdicts(id) {

@@ -6,8 +6,8 @@ use crate::engine::episode::Outcome;
 use crate::engine::instances::InstanceId;
 use crate::engine::logic::{Letter, Ruling, Standing};
 use crate::engine::notice::{Alert, News, Notices, PropertySummary, Status};
+use crate::engine::reasons;
 use crate::engine::variables::{Slot, Variables};
-use crate::engine::wording;
 use crate::event::{Event, Name, Time};
 use crate::spec::{Occasion, Scalar};
 
@@ -25,12 +25,23 @@ const SWEEP_PERIOD: u64 = 10_000;
 
 impl RunningProperty {
     /// `was` is how the instance stood before the step.
-    pub(super) fn judge_step(&mut self, id: InstanceId, time: Time, event: Option<&Event<'_>>, was: Standing, shared: &mut Shared) {
+    pub(super) fn judge_step(
+        &mut self,
+        id: InstanceId,
+        time: Time,
+        event: Option<&Event<'_>>,
+        was: Standing,
+        shared: &mut Shared,
+    ) {
         if !self.instances.gives_verdicts(id) {
             return self.rulings.clear();
         }
         self.tally.steps += 1;
-        if !self.rulings.iter().any(|ruling| matches!(ruling, Ruling::Unknown(_))) {
+        if !self
+            .rulings
+            .iter()
+            .any(|ruling| matches!(ruling, Ruling::Unknown(_)))
+        {
             self.sight.judged(time);
             self.report_sight(time, &mut shared.notices);
         }
@@ -41,7 +52,14 @@ impl RunningProperty {
                 (Standing::Pending, _) => Outcome::Fulfilled,
                 _ => Outcome::Held,
             };
-            instance.episodes.passed(time, Letter { events: &self.events, tests: &self.results }, outcome);
+            instance.episodes.passed(
+                time,
+                Letter {
+                    events: &self.events,
+                    tests: &self.results,
+                },
+                outcome,
+            );
         }
         self.take_rulings(id, time, event, true, shared);
     }
@@ -53,14 +71,33 @@ impl RunningProperty {
         self.take_rulings(id, time, None, false, shared);
     }
 
-    fn take_rulings(&mut self, id: InstanceId, now: Time, event: Option<&Event<'_>>, is_step: bool, shared: &mut Shared) {
+    fn take_rulings(
+        &mut self,
+        id: InstanceId,
+        now: Time,
+        event: Option<&Event<'_>>,
+        is_step: bool,
+        shared: &mut Shared,
+    ) {
         for index in 0..self.rulings.len() {
             match self.rulings[index] {
-                Ruling::Reached { occasion, time, count, by_nan } => {
+                Ruling::Reached {
+                    occasion,
+                    time,
+                    count,
+                    by_nan,
+                } => {
                     self.tally.violations = self.tally.violations.saturating_add(count);
                     let events = if is_step { &self.events[..] } else { &[] };
-                    let tests = if self.watches_state { &self.results[..] } else { &[] };
-                    if self.instances[id].episodes.violated(time, count, Letter { events, tests }) {
+                    let tests = if self.watches_state {
+                        &self.results[..]
+                    } else {
+                        &[]
+                    };
+                    if self.instances[id]
+                        .episodes
+                        .violated(time, count, Letter { events, tests })
+                    {
                         self.tally.episodes += 1;
                         let alert = self.alert(id, occasion, event, by_nan, &shared.variables);
                         shared.notices.push(time, News::Violation(alert));
@@ -77,7 +114,14 @@ impl RunningProperty {
 
     /// A verdict hangs on `cause`.
     pub(super) fn hang(&mut self, time: Time, cause: Cause, shared: &mut Shared) {
-        let explain = || wording::explain(cause, &self.tests, &shared.variables, self.sight.latest_gap());
+        let explain = || {
+            reasons::explain(
+                cause,
+                &self.tests,
+                &shared.variables,
+                self.sight.latest_gap(),
+            )
+        };
         let reason = self.sight.needs_reason(cause).then(explain);
         if let Some(reason) = self.sight.hung(time, cause, reason) {
             self.report_blind(time, reason, &mut shared.notices);
@@ -98,19 +142,34 @@ impl RunningProperty {
 
     fn binding(&self, id: InstanceId) -> Vec<(String, Scalar)> {
         let named = self.parameters.iter().zip(&self.instances[id].values);
-        named.filter_map(|((name, _), value)| Some((name.clone(), value.clone()?))).collect()
+        named
+            .filter_map(|((name, _), value)| Some((name.clone(), value.clone()?)))
+            .collect()
     }
 
-    fn alert(&self, id: InstanceId, occasion: Occasion, event: Option<&Event<'_>>, by_nan: bool, variables: &Variables) -> Alert {
+    fn alert(
+        &self,
+        id: InstanceId,
+        occasion: Occasion,
+        event: Option<&Event<'_>>,
+        by_nan: bool,
+        variables: &Variables,
+    ) -> Alert {
         let binding = self.binding(id);
-        let mut message = self.wording.message(occasion, &binding, variables);
+        let mut message = self.wording.message(occasion, variables);
         if by_nan {
-            message += &wording::blame_nan(&self.read, variables);
+            message += &reasons::blame_nan(&self.read, variables);
         }
         // With no event to blame, an instance still knows whom it is about.
         let bound = |wanted: fn(&Carrier) -> bool| {
-            let (parameter, _) = self.carriers.iter().flatten().find(|(_, carrier)| wanted(carrier))?;
-            Some(Name::new(&self.instances[id].values[*parameter].as_ref()?.to_string()))
+            let (parameter, _) = self
+                .carriers
+                .iter()
+                .flatten()
+                .find(|(_, carrier)| wanted(carrier))?;
+            Some(Name::new(
+                &self.instances[id].values[*parameter].as_ref()?.to_string(),
+            ))
         };
         let named_value = |&slot: &Slot| (variables.name(slot).to_owned(), variables.value(slot));
         Alert {
@@ -118,8 +177,14 @@ impl RunningProperty {
             severity: self.severity,
             verdict: self.wording.verdict(occasion),
             message,
-            node: event.map_or_else(|| bound(|it| matches!(it, Carrier::Node)), |it| it.node.cloned()),
-            topic: event.map_or_else(|| bound(|it| matches!(it, Carrier::Topic)), |it| it.topic.cloned()),
+            node: event.map_or_else(
+                || bound(|it| matches!(it, Carrier::Node)),
+                |it| it.node.cloned(),
+            ),
+            topic: event.map_or_else(
+                || bound(|it| matches!(it, Carrier::Topic)),
+                |it| it.topic.cloned(),
+            ),
             values: self.read.iter().map(named_value).collect(),
             binding,
             commands: self.wording.commands(occasion),
@@ -128,7 +193,14 @@ impl RunningProperty {
 
     pub(super) fn close_episode(&mut self, id: InstanceId, end: Time, notices: &mut Notices) {
         let (property, violations) = (self.name.clone(), self.instances[id].episodes.close());
-        notices.push(end, News::Recovered { property, violations, binding: self.binding(id) });
+        notices.push(
+            end,
+            News::Recovered {
+                property,
+                violations,
+                binding: self.binding(id),
+            },
+        );
     }
 
     pub(super) fn report_blind(&self, time: Time, reason: String, notices: &mut Notices) {
@@ -161,8 +233,12 @@ impl RunningProperty {
             self.report_blind(shared.now, reason.to_owned(), &mut shared.notices);
             why_not_ok = Some(reason);
         }
-        let mut judged = self.instances.ids().filter(|&id| self.instances.gives_verdicts(id));
-        let is_pending = judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
+        let mut judged = self
+            .instances
+            .ids()
+            .filter(|&id| self.instances.gives_verdicts(id));
+        let is_pending =
+            judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
         PropertySummary {
             name: self.name.clone(),
             severity: self.severity,
@@ -176,7 +252,9 @@ impl RunningProperty {
             violations: self.tally.violations,
             episodes: self.tally.episodes,
             blind_spells: self.sight.spells,
-            blind_reason: why_not_ok.or(self.sight.latest_reason.as_deref()).map(str::to_owned),
+            blind_reason: why_not_ok
+                .or(self.sight.latest_reason.as_deref())
+                .map(str::to_owned),
         }
     }
 }

@@ -1,6 +1,8 @@
 mod against_definitions;
 mod blindness;
 
+use std::time::Duration;
+
 use super::*;
 use crate::event::{EventKind, FieldId, Message, Name, Origin, Scope, Value};
 
@@ -33,7 +35,7 @@ impl Run {
              Property: {properties}"
         );
         Self {
-            engine: Engine::new(&[crate::spec::parse(&text).expect(properties)]),
+            engine: Engine::new(&[crate::spec::parse(&text).expect(properties)]).unwrap(),
             now: Time::default(),
             origin: Origin::Seen,
             superseded: false,
@@ -70,7 +72,12 @@ impl Run {
 
     fn open_gap(&mut self, id: u64, scope: Scope) {
         let (id, reason) = (GapId(id), "lost".to_owned());
-        let gap = Gap { id, scope, reason };
+        let gap = Gap {
+            id,
+            scope,
+            reason,
+            is_quiet: false,
+        };
         self.engine.observe(Observation::GapOpened(self.now, &gap));
     }
 
@@ -152,5 +159,5 @@ fn the_demand_names_each_field_once_and_knows_which_outlive_their_message() {
         .iter()
         .map(|it| it.matching.to_string())
         .collect();
-    assert_eq!(traffic, ["/t"]);
+    assert_eq!(traffic, ["/t", "/u"]);
 }

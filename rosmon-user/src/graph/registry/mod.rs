@@ -141,7 +141,7 @@ impl Registry {
                 self.remove(node, &(*role, key.clone()), Origin::Seen, outlet);
             }
             Change::SimulateTime(_) => {}
-Change::TakeName { api } => {
+            Change::TakeName { api } => {
                 if self.nodes.get(node).is_some_and(|known| known.api != *api) {
                     self.evict(node, Origin::Seen, outlet);
                 }

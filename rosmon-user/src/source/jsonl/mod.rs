@@ -182,6 +182,7 @@ impl Teller {
                 id: *self.gap.insert(GapId(line_number)),
                 scope: Scope::Everything,
                 reason: format!("line {line_number} of the input can't be read"),
+                is_quiet: false,
             };
             observer.observe(Observation::GapOpened(self.time.unwrap_or_default(), &gap));
         }

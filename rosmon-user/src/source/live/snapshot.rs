@@ -106,8 +106,11 @@ async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
     let names: Vec<&str> = registered.keys().copied().collect();
     let apis = rpc::call_each(master, "lookupNode", &names).await?;
     let types = rpc::call(master, "getTopicTypes").await?;
-    let flag = rpc::call_each(master, "getParam", &[USE_SIM_TIME]).await?.pop().flatten();
-let listed = registered
+    let flag = rpc::call_each(master, "getParam", &[USE_SIM_TIME])
+        .await?
+        .pop()
+        .flatten();
+    let listed = registered
         .into_iter()
         .zip(apis)
         .filter_map(|((name, registrations), api)| {
@@ -124,7 +127,8 @@ let listed = registered
         .filter_map(|(topic, name)| Some((wire_name(topic), name.as_str()?.to_owned())));
     Ok(Snapshot {
         nodes: with_processes(listed.collect(), master_is_local).await?,
-        topic_types: topic_types.collect(), simulates_time: flag.as_ref().is_some_and(is_true),
+        topic_types: topic_types.collect(),
+        simulates_time: flag.as_ref().is_some_and(is_true),
     })
 }
 
