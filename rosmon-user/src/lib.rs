@@ -4,6 +4,7 @@
 #![doc(hidden)]
 #![deny(unsafe_code)]
 
+pub mod check;
 pub mod cli;
 pub mod engine;
 pub mod event;

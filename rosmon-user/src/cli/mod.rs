@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod checking;
 mod events;
 mod recording;
@@ -38,6 +39,8 @@ enum Command {
     Events(events::Arguments),
     /// Check scenarios against a recording; needs no root
     Replay(replay::Arguments),
+    /// Explain scenarios, show how each rule can be violated, and run their tests
+    Check(check::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -45,6 +48,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Events(arguments) => events::run(arguments),
         Command::Replay(arguments) => replay::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
     };
     result.unwrap_or_else(|error| {
         diagnose(format_args!("{error:#}"));

@@ -12,14 +12,20 @@ use crate::spec::{self, Scenario};
 
 const MAX_LISTED_MISTAKES: usize = 100;
 
-/// Reports every file's mistakes on stderr before it gives up.
-pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+/// The scenario files that these files and folders stand for, each once.
+pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         files.extend(files_at(path)?);
     }
     let mut seen = HashSet::new();
     files.retain(|file| seen.insert(fs::canonicalize(file).unwrap_or_else(|_| file.clone())));
+    Ok(files)
+}
+
+/// Reports every file's mistakes on stderr before it gives up.
+pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+    let files = find(paths)?;
     let mut scenarios = Vec::new();
     for file in &files {
         match load_file(file) {

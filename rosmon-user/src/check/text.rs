@@ -1,0 +1,62 @@
+//! A review, written for people.
+
+use std::io::{self, Write};
+
+use super::{Mismatch, Review, TestResult};
+use crate::report::printable;
+
+pub fn write(file: &str, review: &Review, out: &mut dyn Write) -> io::Result<()> {
+    let mut lines = vec![file.to_owned()];
+    lines.extend(review.tests.iter().flat_map(test_lines));
+    lines.push(String::new());
+    lines
+        .iter()
+        .try_for_each(|line| writeln!(out, "{}", printable(line)))
+}
+
+fn test_lines(test: &TestResult) -> Vec<String> {
+    let outcome = if test.has_passed() {
+        "passed"
+    } else {
+        "FAILED"
+    };
+    let mut lines = vec![format!("test {}: {outcome}", test.name)];
+    let faults = test
+        .mismatches
+        .iter()
+        .map(mismatch)
+        .chain(test.bad_lines.iter().cloned());
+    lines.extend(faults.map(|fault| format!("  {fault}")));
+    lines
+}
+
+fn mismatch(
+    Mismatch {
+        expected,
+        got,
+        first_alert,
+    }: &Mismatch,
+) -> String {
+    let count = expected
+        .violations
+        .map_or(String::new(), |count| format!(" {count}"));
+    let mut line = format!(
+        "{}: expected {}{count}, got {}",
+        got.name,
+        expected.status,
+        got.status.as_str()
+    );
+    if got.violations > 0 {
+        line += &format!(" {}", got.violations);
+    }
+    line += &format!(" after {}", counted(got.steps, "step"));
+    match (first_alert, &got.blind_reason) {
+        (Some((time, message)), _) => format!("{line}; first at {time} s: {message}"),
+        (None, Some(reason)) => format!("{line}; {reason}"),
+        (None, None) => line,
+    }
+}
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
