@@ -1,16 +1,12 @@
 //! The sections' entries to a scenario.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use super::lexer::{Token, span_of};
+use super::lexer::span_of;
 use super::outline::{Entry, LOGICS, Outline};
 use super::resolve::{Meaning, Resolver};
 use super::sources::Sources;
-use super::syntax::{Prefix, Shape};
-use super::{
-    Arithmetic, Handler, Property, Rule, Scalar, Scenario, Severity, Span, SpecError, Term, handler,
-};
+use super::{Handler, Property, Rule, Scenario, Severity, Span, SpecError, handler};
 
 const MAX_PROPERTIES: usize = 1000;
 
@@ -21,7 +17,9 @@ pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) 
     let labels = definitions.map(|entry| entry.label.as_str()).collect();
     let mut resolver = Resolver::new(text, sources, labels, errors);
     for entry in &outline.variables {
-        define(entry, &mut resolver, variable);
+        define(entry, &mut resolver, |entry, resolver| {
+            resolver.variable(entry)
+        });
     }
     for entry in &outline.events {
         define(entry, &mut resolver, |entry, resolver| {
@@ -72,49 +70,6 @@ fn define(
     }
 }
 
-fn variable(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Meaning> {
-    let mut pairs = entry.body.windows(2);
-    let keyword = pairs.position(|pair| !pair[0].is(".") && pair[1].is_keyword("default"));
-    let (body, default) = entry
-        .body
-        .split_at(keyword.map_or(entry.body.len(), |before| before + 1));
-    let default = default
-        .split_first()
-        .and_then(|(keyword, value)| default_value(keyword, value, resolver));
-    let expr = resolver.parse(body, entry.span)?;
-    match &expr.shape {
-        // Here a path is a field even if it ends in `send` or `register`.
-        Shape::Reference(reference) if !reference.path.is_empty() => {
-            let mut variable = resolver.field(reference, expr.span)?;
-            variable.name.clone_from(&entry.label);
-            variable.default = default;
-            Some(Meaning::Value(Term::Variable(Arc::new(variable))))
-        }
-        _ if default.is_some() => resolver.fail(
-            SpecError::new(expr.span, "only a field takes a default")
-                .help("give the field a variable of its own, with the default"),
-        ),
-        _ => resolver.meaning(&expr),
-    }
-}
-
-fn default_value(keyword: &Token, value: &[Token], resolver: &mut Resolver<'_>) -> Option<Scalar> {
-    let expr = resolver.parse(value, keyword.span)?;
-    let literal = match expr.shape {
-        Shape::Literal(value) => Some(value),
-        Shape::Prefix(Prefix::Sign(Arithmetic::Subtract), operand) => match operand.shape {
-            Shape::Literal(Scalar::Int(value)) => Some(Scalar::Int(-value)),
-            Shape::Literal(Scalar::Float(value)) => Some(Scalar::Float(-value)),
-            _ => None,
-        },
-        _ => None,
-    };
-    literal.or_else(|| {
-        let error = SpecError::new(expr.span, "a default is a plain value");
-        resolver.fail(error.help("write a number, a string in quotes, `true` or `false`"))
-    })
-}
-
 /// The logic that an entry's label names, if it begins a property.
 fn logic(entry: &Entry<'_>) -> Option<&'static str> {
     let word = entry.prefix.map_or(&entry.label, |prefix| &prefix.text);
@@ -158,30 +113,25 @@ fn properties(
                 severity = read_severity(entry, resolver).unwrap_or(severity);
             }
         }
-        properties.extend(rule.map(|rule| Property {
+        properties.extend(rule.map(|(rule, parenthesised, parameters)| Property {
             name,
             text: span_of(head.body).excerpt(text),
             severity,
             rule,
-            parenthesised: span_of(head.body).excerpt(text),
+            parenthesised,
             span: span_of(head.body),
-            parameters: Vec::new(),
+            parameters,
             handlers: vec![handler.unwrap_or_else(|| shared.clone())],
         }));
     }
     properties
 }
 
-fn rule(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Rule> {
+fn rule(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<(Rule, String, Vec<String>)> {
     let label = &entry.label;
     let error = match logic(entry) {
         Some(logic @ ("ltl" | "ptltl")) => {
-            let expr = resolver.parse(entry.body, entry.span)?;
-            return match &expr.shape {
-                Shape::Prefix(Prefix::Always, body) => resolver.condition(body).map(Rule::Always),
-                _ if logic == "ptltl" => resolver.condition(&expr).map(Rule::Always),
-                _ => resolver.condition(&expr).map(Rule::Initially),
-            };
+            return resolver.ltl(entry.body, entry.span, logic == "ptltl");
         }
         Some(logic) => SpecError::unsupported(entry.span, &format!("`{logic}` properties are"))
             .help("write it in `ltl`, with `[]` and the past-time operators"),

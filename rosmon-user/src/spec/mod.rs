@@ -13,6 +13,7 @@ mod parser;
 mod resolve;
 mod scenario;
 mod sources;
+mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;

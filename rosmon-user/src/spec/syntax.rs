@@ -1,29 +1,64 @@
 //! An expression as it was written. Formulas and values share one grammar;
 //! `resolve` tells them apart.
 
-use super::{Arithmetic, Connective, PastOperator, Relation, Scalar, Span};
-use crate::event::PathStep;
+use std::time::Duration;
+
+use super::{
+    Arithmetic, Bounds, Connective, FutureOperator, PastOperator, Relation, Scalar, Span,
+    UntilOperator,
+};
 
 #[derive(Debug)]
 pub struct Expr {
     pub span: Span,
     pub shape: Shape,
+    pub in_parentheses: bool,
 }
 
 #[derive(Debug)]
 pub enum Shape {
     Literal(Scalar),
-    Reference(Reference),
+    Reference(Box<Reference>),
+    Call(Word, Vec<Expr>),
+    /// Only to the right of `in`.
+    List(Vec<Expr>),
     Prefix(Prefix, Box<Expr>),
     Infix(Infix, Box<Expr>, Box<Expr>),
+    Lasted(Box<Expr>, Duration),
+    Quantified(Box<Quantified>),
 }
 
-/// `speed`, `scan.ranges[0]` or `car.publish(cmd_vel)`.
+/// `speed`, `$n`, `scan.ranges[0]` or `car.publish(cmd_vel)`.
 #[derive(Debug)]
 pub struct Reference {
     pub head: Word,
-    pub path: Vec<PathStep>,
+    pub path: Vec<Step>,
     pub argument: Option<Word>,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    Field(String),
+    /// An index or a filter.
+    Select(Expr),
+}
+
+/// `any index, element in array: body`.
+#[derive(Debug)]
+pub struct Quantified {
+    pub all: bool,
+    pub index: Option<Word>,
+    pub element: Word,
+    pub array: Expr,
+    pub body: Expr,
+}
+
+/// The body of an entry under `Var:`.
+#[derive(Debug)]
+pub struct Declaration {
+    pub value: Expr,
+    pub default: Option<Expr>,
+    pub expires: Option<Duration>,
 }
 
 #[derive(Debug)]
@@ -34,17 +69,20 @@ pub struct Word {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Prefix {
-    Always,
     Not,
-    Past(PastOperator),
+    Past(PastOperator, Bounds),
+    Future(FutureOperator, Bounds),
     Sign(Arithmetic),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Infix {
     Connect(Connective),
-    Since,
+    Since(Bounds),
+    Until(UntilOperator, Bounds),
     Compare(Relation),
+    In,
+    NotIn,
     Calculate(Arithmetic),
 }
 
@@ -58,6 +96,8 @@ pub enum Binding {
     Xor,
     And,
     Since,
+    Temporal,
+    For,
     Not,
     Compare,
     Sum,
@@ -65,11 +105,29 @@ pub enum Binding {
     Sign,
 }
 
+impl Expr {
+    pub fn new(span: Span, shape: Shape) -> Self {
+        Self {
+            span,
+            shape,
+            in_parentheses: false,
+        }
+    }
+}
+
+impl Word {
+    /// The name after the `$`, if it has one.
+    pub fn parameter(&self) -> Option<&str> {
+        self.text.strip_prefix('$')
+    }
+}
+
 impl Prefix {
     pub fn binding(self) -> Binding {
         match self {
-            Self::Always => Binding::Always,
-            Self::Not | Self::Past(_) => Binding::Not,
+            Self::Future(FutureOperator::Always, _) => Binding::Always,
+            Self::Past(..) | Self::Future(..) => Binding::Temporal,
+            Self::Not => Binding::Not,
             Self::Sign(_) => Binding::Sign,
         }
     }
@@ -83,8 +141,8 @@ impl Infix {
             Self::Connect(Connective::Or) => Binding::Or,
             Self::Connect(Connective::Xor) => Binding::Xor,
             Self::Connect(Connective::And) => Binding::And,
-            Self::Since => Binding::Since,
-            Self::Compare(_) => Binding::Compare,
+            Self::Since(_) | Self::Until(..) => Binding::Since,
+            Self::Compare(_) | Self::In | Self::NotIn => Binding::Compare,
             Self::Calculate(Arithmetic::Add | Arithmetic::Subtract) => Binding::Sum,
             Self::Calculate(_) => Binding::Product,
         }

@@ -37,39 +37,6 @@ fn operators_bind_as_the_reference_says() {
 }
 
 #[test]
-fn the_wider_language_is_refused_not_misread() {
-    for (entry, place) in [
-        ("ltl: [] a => <> b", "<>"),
-        ("ltl: [] a => o b", "o"),
-        ("ltl: [] a => o (b)", "o"),
-        ("ltl: a U b", "U"),
-        ("ltl: [] (a W b)", "W"),
-        ("ltl: [] a or [] b", "[] b"),
-        ("ltl: ([] a) => b", "([] a)"),
-        ("ltl: [] <*>[0,500ms] a", "["),
-        ("ltl: [] a S[2s,inf] b", "["),
-        ("ltl: [] $n.register", "$"),
-        ("ltl: [] n.publish($t)", "$"),
-        ("ltl: [] abs(x) < 2", "abs"),
-        ("ltl: [] x < 300ms", "300ms"),
-        ("ltl: [] (a for 200ms) => b", "for"),
-        ("ltl: [] any r in t.ranges: r < 1", "any"),
-        ("ltl: [] t.ranges[x] < 1", "[x"),
-        ("ltl: [] now - x < 1", "now"),
-        ("fsm: idle [ a -> idle ]", "fsm"),
-        ("ere: a b*", "ere"),
-        ("cfg g: S -> a S b | epsilon", "g"),
-        ("ltl: [] a @match: print \"m\"", "match"),
-        ("ltl: [] a @violation: exec [\"true\"]", "exec"),
-    ] {
-        let text = format!("{HEAD}{entry}");
-        let (found, said) = mistake(&text);
-        assert_eq!(found, place, "{entry}");
-        assert!(said.contains("not supported"), "{entry}: {said}");
-    }
-}
-
-#[test]
 fn a_slip_is_pointed_at_with_its_fix() {
     for (entry, place, fix) in [
         ("ltl: [] car-control.send", "car-control", "`car_control`"),

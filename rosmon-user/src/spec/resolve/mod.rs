@@ -1,0 +1,209 @@
+//! Expressions to formulas and terms: names get their meaning, and conditions
+//! are told from values.
+
+mod formula;
+mod pattern;
+mod value;
+mod variable;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::lexer::Token;
+use super::parser::{self, Names};
+use super::sources::Sources;
+use super::syntax::{Expr, Reference, Shape, Word};
+use super::{Formula, Span, SpecError, Term};
+#[allow(unused_imports, reason = "for the grammars of fsm, ere and cfg")]
+pub use formula::parameters;
+
+/// Both count operators and operands with every name written out, since a few
+/// definitions that each use the last one twice make a huge formula.
+const MAX_ENTRY_PARTS: usize = 1000;
+const MAX_FILE_PARTS: usize = 200_000;
+
+#[derive(Clone)]
+pub enum Meaning {
+    Condition(Formula),
+    Value(Term),
+}
+
+struct Definition {
+    /// `None` if it has a mistake, which its uses do not repeat.
+    meaning: Option<Meaning>,
+    parts: usize,
+    /// Its place among the definitions.
+    order: usize,
+}
+
+/// Its methods return `None` once they have put the reason in `errors`.
+pub struct Resolver<'a> {
+    pub errors: &'a mut Vec<SpecError>,
+    text: &'a str,
+    sources: Sources,
+    /// Every name that the file defines, further down too.
+    labels: BTreeSet<&'a str>,
+    definitions: BTreeMap<String, Definition>,
+    entry_parts: usize,
+    file_parts: usize,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(
+        text: &'a str,
+        sources: Sources,
+        labels: BTreeSet<&'a str>,
+        errors: &'a mut Vec<SpecError>,
+    ) -> Self {
+        Self {
+            errors,
+            text,
+            sources,
+            labels,
+            definitions: BTreeMap::new(),
+            entry_parts: 0,
+            file_parts: 0,
+        }
+    }
+
+    pub fn fail<T>(&mut self, error: SpecError) -> Option<T> {
+        self.errors.push(error);
+        None
+    }
+
+    /// Begins a new entry.
+    pub fn parse(&mut self, tokens: &[Token], after: Span) -> Option<Expr> {
+        self.entry_parts = 0;
+        parser::expression(tokens, after, self).map_or_else(|error| self.fail(error), Some)
+    }
+
+    /// Names the meaning of the entry parsed last.
+    pub fn define(&mut self, name: &str, span: Span, meaning: Option<Meaning>) {
+        let problem = if self.definitions.contains_key(name) {
+            "is defined twice"
+        } else if parser::RESERVED.contains(&name.to_ascii_lowercase().as_str()) {
+            "is a word of the language"
+        } else {
+            let (parts, order) = (self.entry_parts, self.definitions.len());
+            let definition = Definition {
+                meaning,
+                parts,
+                order,
+            };
+            self.definitions.insert(name.to_owned(), definition);
+            return;
+        };
+        let error = SpecError::new(span, format!("`{name}` {problem}"));
+        self.errors.push(error.help("give this one another name"));
+    }
+
+    pub fn file_parts(&self) -> usize {
+        self.file_parts
+    }
+
+    /// Counts parts that belong to no one expression against the file's limit.
+    pub fn spend_on_file(&mut self, parts: usize, span: Span) -> Option<()> {
+        if self.file_parts > MAX_FILE_PARTS {
+            return None;
+        }
+        self.file_parts += parts;
+        self.within(self.file_parts, MAX_FILE_PARTS, "a scenario", span)
+    }
+
+    fn within(&mut self, parts: usize, limit: usize, what: &str, span: Span) -> Option<()> {
+        if parts <= limit {
+            return Some(());
+        }
+        let message = format!("{what} has at most {limit} parts, with its names written out");
+        self.fail(SpecError::new(span, message).help("split it into smaller ones"))
+    }
+
+    fn spend(&mut self, parts: usize, span: Span) -> Option<()> {
+        if self.entry_parts > MAX_ENTRY_PARTS {
+            return None;
+        }
+        self.entry_parts += parts;
+        self.within(self.entry_parts, MAX_ENTRY_PARTS, "an expression", span)?;
+        self.spend_on_file(parts, span)
+    }
+
+    pub fn meaning(&mut self, expr: &Expr) -> Option<Meaning> {
+        self.spend(1, expr.span)?;
+        match &expr.shape {
+            Shape::Literal(value) => Some(Meaning::Value(value::constant(value.clone()))),
+            Shape::Reference(reference) => self.reference(reference, expr.span),
+            Shape::Prefix(operator, operand) => self.prefix(*operator, operand),
+            Shape::Infix(operator, left, right) => self.infix(*operator, left, right),
+            Shape::Lasted(held, span) => self.lasted(held, *span).map(Meaning::Condition),
+            Shape::Call(..) | Shape::List(_) | Shape::Quantified(_) => self.fail(
+                SpecError::unsupported(expr.span, "functions and quantifiers are")
+                    .help("use comparisons"),
+            ),
+        }
+    }
+
+    fn reference(&mut self, reference: &Reference, span: Span) -> Option<Meaning> {
+        if reference.path.is_empty() {
+            self.definition(&reference.head)
+        } else if let Some(kind) = pattern::event_kind(reference) {
+            let pattern = self.event(kind, reference, span)?;
+            Some(Meaning::Condition(Formula::Occurs(pattern.into())))
+        } else {
+            let variable = self.field(reference, span)?;
+            Some(Meaning::Value(Term::Variable(variable.into())))
+        }
+    }
+
+    fn definition(&mut self, name: &Word) -> Option<Meaning> {
+        let Word { text, span } = name;
+        if let Some(parts) = self.definitions.get(text).map(|found| found.parts) {
+            self.definitions.get(text)?.meaning.as_ref()?;
+            self.spend(parts.saturating_sub(1), *span)?;
+            return self.definitions.get(text)?.meaning.clone();
+        }
+        let error = |problem: &str| SpecError::new(*span, format!("`{text}` {problem}"));
+        let error = if self.labels.contains(text.as_str()) {
+            error("is used before it is defined")
+                .help("a definition may use variables, and the events above it")
+        } else if self.sources.topics.get(text).is_some() {
+            error("is a topic").help(format!("write `{text}.send`, or name one of its fields"))
+        } else if self.sources.nodes.get(text).is_some() {
+            error("is a node").help(format!("name one of its events, as in `{text}.publish`"))
+        } else if text == "now" {
+            SpecError::unsupported(*span, "`now` is").help("compare fields with each other")
+        } else {
+            let otherwise = "define it under `Var:` or `Event:`; a string needs quotes";
+            error("is not defined").suggest(text, self.labels.iter().copied(), otherwise)
+        };
+        self.fail(error)
+    }
+
+    fn undeclared(&self, name: &Word) -> SpecError {
+        let Word { text, span } = name;
+        if self.labels.contains(text.as_str()) {
+            return SpecError::new(*span, format!("`{text}` is not a node or a topic"))
+                .help("give the whole path from the topic, as in `scan.ranges[0]`");
+        }
+        let names = self
+            .sources
+            .nodes
+            .names()
+            .chain(self.sources.topics.names());
+        let otherwise = format!(
+            "list it there after `topic:` or `node:`; a glob needs an alias: `/{text}_* as {text}`"
+        );
+        SpecError::new(*span, format!("`{text}` is not declared in `Source:`"))
+            .suggest(text, names, &otherwise)
+    }
+}
+
+impl Names for Resolver<'_> {
+    fn is_variable(&self, name: &str) -> bool {
+        let meaning = self.definitions.get(name).map(|found| &found.meaning);
+        matches!(meaning, Some(None | Some(Meaning::Value(_))))
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        let Sources { nodes, topics } = &self.sources;
+        self.labels.contains(name) || nodes.get(name).or_else(|| topics.get(name)).is_some()
+    }
+}
