@@ -11,6 +11,7 @@ use crate::spec::{Arithmetic, Comparison, Relation, Scalar, Term};
 pub enum Expression {
     Constant(Arc<Scalar>),
     Variable(Slot),
+    IllTyped,
     Calculate(Arithmetic, Box<Expression>, Box<Expression>),
 }
 
@@ -24,19 +25,21 @@ impl Expression {
     pub fn compile(term: &Term, variables: &mut Variables) -> Self {
         match term {
             Term::Constant(value) => Self::Constant(Arc::clone(value)),
-            Term::Variable(variable) => Self::Variable(variables.slot_for(variable)),
+
             Term::Calculate(operator, left, right) => Self::Calculate(
                 *operator,
                 Self::compile(left, variables).into(),
                 Self::compile(right, variables).into(),
             ),
+            _ => super::variables::Variable::of(term)
+                .map_or(Self::IllTyped, |it| Self::Variable(variables.slot_for(&it))),
         }
     }
 
     pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
         match self {
             Self::Variable(slot) if !slots.contains(slot) => slots.push(*slot),
-            Self::Variable(_) | Self::Constant(_) => {}
+            Self::Variable(_) | Self::Constant(_) | Self::IllTyped => {}
             Self::Calculate(_, left, right) => {
                 left.collect_slots(slots);
                 right.collect_slots(slots);
@@ -46,6 +49,7 @@ impl Expression {
 
     pub fn evaluate<'a>(&'a self, variables: &'a Variables) -> Result<Value<'a>, Failure> {
         match self {
+            Self::IllTyped => Err(Failure::IllTyped),
             Self::Constant(value) => Ok(value.as_value()),
             Self::Variable(slot) => Ok(variables.get(*slot).map_err(Failure::Missing)?.as_value()),
             Self::Calculate(operator, left, right) => {

@@ -4,7 +4,43 @@ use std::sync::Arc;
 
 use super::belief::Cause;
 use crate::event::{Event, EventKind, FieldId, Name, Scope, Time, TopicSet, Value, WantedField};
-use crate::spec::{EventPattern, Scalar, Variable};
+use crate::spec::{EventPattern, Root, Scalar, Step, Term};
+
+#[derive(PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub topic: crate::event::Glob,
+    path: crate::event::FieldPath,
+    default: Option<Scalar>,
+}
+
+impl Variable {
+    pub fn of(term: &Term) -> Option<Arc<Self>> {
+        use crate::event::{FieldPath, PathStep};
+        let (name, field, default) = match term {
+            Term::Variable(it) => (&it.name, it.term.as_field()?, it.default.clone()),
+            Term::Field(it) => (&it.text, it, None),
+            _ => return None,
+        };
+        let Root::Topic(topic) = field.root.clone() else {
+            return None;
+        };
+        let step = |step: &Step| match step {
+            Step::Name(name) => Some(PathStep::Field(name.clone())),
+            Step::Index(Term::Constant(index)) => {
+                index.to_string().parse().ok().map(PathStep::Index)
+            }
+            _ => None,
+        };
+        let path = FieldPath(field.steps.iter().map(step).collect::<Option<_>>()?);
+        Some(Arc::new(Self {
+            name: name.clone(),
+            topic,
+            path,
+            default,
+        }))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot(u32);

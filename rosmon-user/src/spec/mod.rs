@@ -11,16 +11,20 @@ mod lexer;
 mod outline;
 mod parser;
 mod resolve;
+mod scalar;
 mod scenario;
 mod sources;
 mod spelling;
 mod syntax;
+mod term;
 #[cfg(test)]
 mod tests;
 mod words;
 
 pub use error::{Span, SpecError};
+pub use scalar::Scalar;
 pub use scenario::*;
+pub use term::*;
 pub use words::*;
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;

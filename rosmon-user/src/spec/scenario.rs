@@ -1,11 +1,10 @@
 //! A checked scenario: every name is resolved and every definition written out.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Span, Words};
-use crate::event::{EventKind, FieldPath, Glob, Time, TopicSet, Value};
+use super::{Comparison, Span, Term, Words};
+use crate::event::{EventKind, Glob, TopicSet};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scenario {
@@ -156,61 +155,6 @@ pub enum Bound {
     Value(Term),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Comparison {
-    /// As it was written, for messages.
-    pub text: String,
-    pub relation: Relation,
-    pub left: Term,
-    pub right: Term,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-/// Something that has a value at a step.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Term {
-    Constant(Arc<Scalar>),
-    Variable(Arc<Variable>),
-    Calculate(Arithmetic, Arc<Term>, Arc<Term>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arithmetic {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-}
-
-/// The latest value of a field on a topic.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Variable {
-    pub name: String,
-    pub topic: Glob,
-    pub path: FieldPath,
-    pub default: Option<Scalar>,
-}
-
-/// A known `Value` that owns its text.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Scalar {
-    Bool(bool),
-    Int(i128),
-    Float(f64),
-    Nanos(i64),
-    Text(Vec<u8>),
-}
-
 /// The verdicts that a handler can be for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Occasion {
@@ -248,54 +192,6 @@ impl Severity {
             Self::Info => "info",
             Self::Warning => "warning",
             Self::Critical => "critical",
-        }
-    }
-}
-
-impl Scalar {
-    pub fn as_value(&self) -> Value<'_> {
-        match self {
-            Self::Bool(value) => Value::Bool(*value),
-            Self::Int(value) => Value::Int(*value),
-            Self::Float(value) => Value::Float(*value),
-            Self::Nanos(value) => Value::Nanos(*value),
-            Self::Text(value) => Value::Text(value),
-        }
-    }
-
-    /// The error is why the value is unknown.
-    pub fn from_value(value: Value<'_>) -> Result<Self, &str> {
-        Ok(match value {
-            Value::Bool(value) => Self::Bool(value),
-            Value::Int(value) => Self::Int(value),
-            Value::Float(value) => Self::Float(value),
-            Value::Nanos(value) => Self::Nanos(value),
-            Value::Text(value) => Self::Text(value.to_vec()),
-            Value::Unknown(why) => return Err(why),
-        })
-    }
-
-    /// How a float that JSON has no number for is written.
-    pub fn spell_non_finite(value: f64) -> Option<&'static str> {
-        match value {
-            f64::INFINITY => Some("Infinity"),
-            f64::NEG_INFINITY => Some("-Infinity"),
-            _ => value.is_nan().then_some("NaN"),
-        }
-    }
-}
-
-impl fmt::Display for Scalar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool(value) => value.fmt(f),
-            Self::Int(value) => value.fmt(f),
-            Self::Float(value) => match Self::spell_non_finite(*value) {
-                Some(spelling) => f.write_str(spelling),
-                None => write!(f, "{value:?}"),
-            },
-            Self::Nanos(value) => Time::from_nanos(*value).fmt(f),
-            Self::Text(value) => String::from_utf8_lossy(value).fmt(f),
         }
     }
 }

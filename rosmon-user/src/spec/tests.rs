@@ -110,7 +110,7 @@ fn a_variable_may_share_its_name_with_a_section_an_event_or_an_operator() {
     let Piece::Value(Term::Variable(printed)) = &property.handlers[0].lines[0][1] else {
         panic!("{property:?}");
     };
-    assert_eq!(printed.path.to_string(), "register");
+    assert_eq!(printed.term.as_field().unwrap().text, "t.register");
 }
 
 #[test]

@@ -66,7 +66,7 @@ impl Resolver<'_> {
             Meaning::Value(Term::Constant(value)) if let Scalar::Bool(value) = *value => {
                 Some(Formula::Constant(value))
             }
-            Meaning::Value(flag @ Term::Variable(_)) => {
+            Meaning::Value(flag @ (Term::Variable(_) | Term::Field(_))) => {
                 Some(self.comparison(Relation::Equal, flag, constant(Scalar::Bool(true)), span))
             }
             Meaning::Value(_) => self.fail(

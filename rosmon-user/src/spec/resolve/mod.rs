@@ -148,8 +148,8 @@ impl<'a> Resolver<'a> {
             let pattern = self.event(kind, reference, span)?;
             Some(Meaning::Condition(Formula::Occurs(pattern.into())))
         } else {
-            let variable = self.field(reference, span)?;
-            Some(Meaning::Value(Term::Variable(variable.into())))
+            let field = self.field(reference, span)?;
+            Some(Meaning::Value(Term::Field(field.into())))
         }
     }
 

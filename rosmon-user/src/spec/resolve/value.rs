@@ -110,13 +110,16 @@ impl Resolver<'_> {
 
 fn topics(term: &Term) -> Vec<Glob> {
     match term {
-        Term::Constant(_) => Vec::new(),
-        Term::Variable(variable) => vec![variable.topic.clone()],
+        Term::Variable(variable) => topics(&variable.term),
+        Term::Field(field) if let crate::spec::Root::Topic(topic) = &field.root => {
+            vec![topic.clone()]
+        }
         Term::Calculate(_, left, right) => {
             let mut both = [topics(left), topics(right)].concat();
             both.dedup();
             both
         }
+        _ => Vec::new(),
     }
 }
 
@@ -134,12 +137,12 @@ enum Sort {
 /// `None` for a field, whose type only its messages tell.
 fn sort(term: &Term) -> Option<Sort> {
     match term {
-        Term::Variable(_) => None,
         Term::Calculate(..) => Some(Sort::Number),
         Term::Constant(value) => Some(match **value {
             Scalar::Bool(_) => Sort::Bool,
             Scalar::Text(_) => Sort::Text,
             _ => Sort::Number,
         }),
+        _ => None,
     }
 }

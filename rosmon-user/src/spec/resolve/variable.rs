@@ -6,7 +6,7 @@ use super::{Meaning, Resolver};
 use crate::event::{EventKind, FieldPath, PathStep};
 use crate::spec::outline::Entry;
 use crate::spec::syntax::{Declaration, Expr, Prefix, Reference, Shape, Step};
-use crate::spec::{Arithmetic, Scalar, Span, SpecError, Term, Variable, parser};
+use crate::spec::{self, Arithmetic, Scalar, Span, SpecError, Term, Variable, parser};
 
 impl Resolver<'_> {
     /// An entry under `Var:`.
@@ -25,9 +25,13 @@ impl Resolver<'_> {
         match &value.shape {
             // Here a path is a field even if it ends in `send` or `register`.
             Shape::Reference(reference) if !reference.path.is_empty() => {
-                let mut variable = self.field(reference, value.span)?;
-                variable.name.clone_from(&entry.label);
-                variable.default = default;
+                let term = Term::Field(Arc::new(self.field(reference, value.span)?));
+                let variable = Variable {
+                    name: entry.label.clone(),
+                    term,
+                    default,
+                    expires: None,
+                };
                 Some(Meaning::Value(Term::Variable(Arc::new(variable))))
             }
             _ if default.is_some() => self.fail(
@@ -55,7 +59,7 @@ impl Resolver<'_> {
     }
 
     /// A topic's field, named as it was written.
-    pub fn field(&mut self, reference: &Reference, span: Span) -> Option<Variable> {
+    pub fn field(&mut self, reference: &Reference, span: Span) -> Option<spec::Field> {
         let head = &reference.head.text;
         let steps = reference.path.iter().map(|step| match step {
             Step::Field(name) => Some(PathStep::Field(name.clone())),
@@ -87,11 +91,16 @@ impl Resolver<'_> {
                     .help(format!("name the field first, as in `{head}.data[0]`"))
             }
             Some(topic) => {
-                return Some(Variable {
-                    name: format!("{head}.{path}"),
-                    topic: topic.clone(),
-                    path,
-                    default: None,
+                let step = |step: &PathStep| match step {
+                    PathStep::Field(name) => spec::Step::Name(name.clone()),
+                    PathStep::Index(index) => {
+                        spec::Step::Index(Scalar::Int((*index).into()).into())
+                    }
+                };
+                return Some(spec::Field {
+                    text: format!("{head}.{path}"),
+                    root: spec::Root::Topic(topic.clone()),
+                    steps: path.0.iter().map(step).collect(),
                 });
             }
             None if self.sources.nodes.get(head).is_some() => no_event(),

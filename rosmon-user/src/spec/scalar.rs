@@ -1,0 +1,63 @@
+//! A single value, as a scenario writes it or an alert shows it.
+
+use std::fmt;
+
+use crate::event::{Time, Value};
+
+/// A known `Value` that owns its text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scalar {
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Nanos(i64),
+    Text(Vec<u8>),
+}
+
+impl Scalar {
+    pub fn as_value(&self) -> Value<'_> {
+        match self {
+            Self::Bool(value) => Value::Bool(*value),
+            Self::Int(value) => Value::Int(*value),
+            Self::Float(value) => Value::Float(*value),
+            Self::Nanos(value) => Value::Nanos(*value),
+            Self::Text(value) => Value::Text(value),
+        }
+    }
+
+    /// The error is why the value is unknown.
+    pub fn from_value(value: Value<'_>) -> Result<Self, &str> {
+        Ok(match value {
+            Value::Bool(value) => Self::Bool(value),
+            Value::Int(value) => Self::Int(value),
+            Value::Float(value) => Self::Float(value),
+            Value::Nanos(value) => Self::Nanos(value),
+            Value::Text(value) => Self::Text(value.to_vec()),
+            Value::Unknown(why) => return Err(why),
+        })
+    }
+
+    /// How a float that JSON has no number for is written.
+    pub fn spell_non_finite(value: f64) -> Option<&'static str> {
+        match value {
+            f64::INFINITY => Some("Infinity"),
+            f64::NEG_INFINITY => Some("-Infinity"),
+            _ => value.is_nan().then_some("NaN"),
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Int(value) => value.fmt(f),
+            Self::Float(value) => match Self::spell_non_finite(*value) {
+                Some(spelling) => f.write_str(spelling),
+                None => write!(f, "{value:?}"),
+            },
+            Self::Nanos(value) => Time::from_nanos(*value).fmt(f),
+            Self::Text(value) => String::from_utf8_lossy(value).fmt(f),
+        }
+    }
+}
