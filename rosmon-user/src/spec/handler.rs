@@ -1,12 +1,13 @@
-//! The actions of a `@violation:` handler.
+//! The actions of a handler.
 
+use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token, span_of, tokenize};
 use super::outline::Entry;
 use super::resolve::{Meaning, Resolver};
-use super::{Handler, Piece, SpecError};
+use super::{Handler, Piece, Span, SpecError};
 
-const ACTIONS: &str =
-    "the actions are `print \"text {var}\"`, `System.out.println(\"text\")` and `RESET`";
+const ACTIONS: &str = "the actions are `print \"text {var}\"`, `System.out.println(\"text\")`, `RESET` and, for any other work, `exec [\"program\", \"argument\"]`";
+const EXEC: &str = "no shell is used, so write it as in `exec [\"logger\", \"-t\", \"rosmon\"]`";
 
 pub fn starts_action(token: &Token) -> bool {
     token.is_any_keyword(&["print", "system", "reset", "exec"])
@@ -34,13 +35,52 @@ pub fn read(entry: &Entry<'_>, handler: &mut Handler, resolver: &mut Resolver<'_
                 let plain = Piece::Text(text.text.as_str().into());
                 handler.lines.push(vec![plain]);
             }
-            [exec, ..] if exec.is_keyword("exec") => resolver.errors.push(
-                SpecError::unsupported(exec.span, "`exec` is")
-                    .help("pipe the output of `--json` into your program"),
-            ),
+            [exec, list @ ..] if exec.is_keyword("exec") => {
+                match command(Cursor::new(list, exec.span, EXEC)) {
+                    Ok(command) => handler.commands.push(command),
+                    Err(error) => resolver.errors.push(error),
+                }
+            }
             _ => resolver.errors.push(not_an_action(action)),
         }
     }
+}
+
+/// Counts copies of a handler, read since the file had `parts_before`, against the file's limit.
+pub fn spend_on_copies(
+    handler: &Handler,
+    copies: usize,
+    parts_before: usize,
+    span: Span,
+    resolver: &mut Resolver<'_>,
+) -> Option<()> {
+    const BYTES_PER_PART: usize = 64;
+    let pieces: usize = handler.lines.iter().map(Vec::len).sum();
+    let arguments: usize = handler
+        .commands
+        .iter()
+        .flatten()
+        .map(|it| 1 + it.len() / BYTES_PER_PART)
+        .sum();
+    let parts = 1 + pieces + arguments + resolver.file_parts() - parts_before;
+    resolver.spend_on_file(parts.saturating_mul(copies), span)
+}
+
+fn command(mut cursor: Cursor<'_>) -> Parsed<Vec<String>> {
+    cursor.require(&["["])?;
+    let mut words = Vec::new();
+    while words.is_empty()
+        || cursor.eat(&[","]) && !cursor.rest.first().is_some_and(|next| next.is("]"))
+    {
+        let word = cursor.take_if(|token| token.kind == Kind::Text);
+        words.push(
+            word.ok_or_else(|| cursor.expected("a string"))?
+                .text
+                .clone(),
+        );
+    }
+    cursor.require(&["]"])?;
+    cursor.end("`;`").map(|()| words)
 }
 
 fn not_an_action(action: &[Token]) -> SpecError {

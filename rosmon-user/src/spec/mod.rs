@@ -5,11 +5,15 @@
 //! and `assemble` joins the results. Each goes on after a mistake.
 
 mod assemble;
+mod automata;
+mod cursor;
 mod error;
+mod examples;
 mod handler;
 mod lexer;
 mod outline;
 mod parser;
+mod properties;
 mod resolve;
 mod scalar;
 mod scenario;

@@ -3,7 +3,7 @@
 
 use super::error::nearest;
 use super::lexer::{Kind, Token, join, span_of};
-use super::{Span, SpecError, handler};
+use super::{Span, SpecError, handler, parser};
 
 pub const LOGICS: [&str; 5] = ["ltl", "ptltl", "fsm", "ere", "cfg"];
 
@@ -14,19 +14,21 @@ enum Section {
     Event,
     Property,
     Violation,
+    Test,
 }
 
-const SECTIONS: [(&str, Section); 5] = [
+const SECTIONS: [(&str, Section); 6] = [
     ("Source", Section::Source),
     ("Var", Section::Var),
     ("Event", Section::Event),
     ("Property", Section::Property),
     ("Violation", Section::Violation),
+    ("Test", Section::Test),
 ];
 
 #[derive(Clone)]
 pub struct Entry<'a> {
-    /// The `@` of `@violation:`, or the logic of `ltl name:`.
+    /// The `@` of `@violation:`, or the first word of `ltl name:` or `trace name:`.
     pub prefix: Option<&'a Token>,
     pub label: String,
     pub span: Span,
@@ -58,6 +60,7 @@ pub struct Outline<'a> {
     pub events: Vec<Entry<'a>>,
     pub properties: Vec<Entry<'a>>,
     pub violations: Vec<Entry<'a>>,
+    pub tests: Vec<Entry<'a>>,
 }
 
 pub fn outline<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Outline<'a> {
@@ -80,6 +83,7 @@ pub fn outline<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Outline<
             Some(Section::Event) => outline.events.push(entry),
             Some(Section::Property) => outline.properties.push(entry),
             Some(Section::Violation) => outline.violations.push(entry),
+            Some(Section::Test) => outline.tests.push(entry),
             None => errors.push(
                 SpecError::new(entry.span, format!("`{}` is in no section", entry.label))
                     .help("put it under `Source:`, `Var:`, `Event:` or `Property:`"),
@@ -95,6 +99,7 @@ fn unlabelled(body: &[Token], section: Section) -> SpecError {
         Section::Var => "speed: cmd_vel.linear.x",
         Section::Event => "too_fast: speed > 16",
         Section::Property | Section::Violation => "ltl: [] !too_fast",
+        Section::Test => "trace speeding: at 0 cmd_vel linear.x = 17",
     };
     SpecError::new(span_of(&body[..1]), "this entry has no label")
         .help(format!("an entry here looks like `{example}`"))
@@ -141,14 +146,17 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
                 .help("a scenario begins with `Source:`; a comment begins with `#`")
         })),
     };
-    let (mut body_start, mut quantifying) = (0, false);
+    let (mut body_start, mut quantifying) = (0, 0_usize);
     for (position, token) in tokens.iter().enumerate() {
         // The colon of `any r in ranges: ...` labels nothing.
-        quantifying = !token.starts_line && quantifying || token.is_keyword("in");
+        if parser::opens_quantifier(&tokens[position..]) {
+            quantifying += 1;
+        }
         let before = &tokens[body_start..position];
-        if token.is(":")
-            && !quantifying
-            && let Some((body, entry)) = split_label(before)
+        if token.is(":") && quantifying > 0 {
+            quantifying -= 1;
+        } else if token.is(":")
+            && let Some((body, entry)) = split_label(before, entries.last())
         {
             close(&mut entries, body);
             entries.push(entry);
@@ -160,7 +168,10 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
 }
 
 /// Splits what precedes a colon into the previous body and the new entry's label.
-fn split_label(tokens: &[Token]) -> Option<(&[Token], Entry<'_>)> {
+fn split_label<'a>(
+    tokens: &'a [Token],
+    previous: Option<&Entry<'_>>,
+) -> Option<(&'a [Token], Entry<'a>)> {
     let (last, mut body) = tokens.split_last()?;
     if last.kind != Kind::Word {
         return None;
@@ -173,9 +184,13 @@ fn split_label(tokens: &[Token]) -> Option<(&[Token], Entry<'_>)> {
         body = earlier;
     }
     let label = &tokens[body.len()..];
-    let prefix = body
-        .last()
-        .filter(|token| !label[0].starts_line && (token.is("@") || token.is_any_keyword(&LOGICS)));
+    // Elsewhere `trace` may well be a topic.
+    let is_in_tests = previous
+        .is_some_and(|it| it.is_labelled("test") && body.len() == 1 || it.is_labelled("expect"));
+    let is_trace = |token: &Token| token.is_keyword("trace") && (token.starts_line || is_in_tests);
+    let prefix = body.last().filter(|token| {
+        !label[0].starts_line && (token.is("@") || token.is_any_keyword(&LOGICS) || is_trace(token))
+    });
     let (label, span) = join(label);
     let entry = Entry {
         prefix,

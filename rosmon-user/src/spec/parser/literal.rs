@@ -64,7 +64,7 @@ impl Parser<'_> {
     }
 }
 
-fn number(text: &str, span: Span) -> Parsed<Scalar> {
+pub fn number(text: &str, span: Span) -> Parsed<Scalar> {
     if let Ok(whole) = text.parse() {
         return Ok(Scalar::Int(whole));
     }

@@ -7,6 +7,8 @@ mod literal;
 mod operator;
 mod reference;
 
+pub use literal::number;
+
 use super::lexer::{Kind, Token};
 use super::spelling::Operand;
 use super::syntax::{Binding, Declaration, Expr, Infix, Prefix, Quantified, Shape, Word};

@@ -35,7 +35,6 @@ impl Resolver<'_> {
 
     /// An event as a symbol of an fsm, ere or cfg: its place in the order
     /// declared, and its formula, which has no temporal operator.
-    #[allow(dead_code, reason = "for the grammars of fsm, ere and cfg")]
     pub fn named_event(&mut self, name: &str, span: Span) -> Option<(usize, Formula)> {
         self.entry_parts = 0;
         let text = name.to_owned();

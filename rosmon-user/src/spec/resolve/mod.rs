@@ -13,7 +13,6 @@ use super::parser::{self, Names};
 use super::sources::Sources;
 use super::syntax::{Expr, Reference, Shape, Word};
 use super::{Formula, Span, SpecError, Term};
-#[allow(unused_imports, reason = "for the grammars of fsm, ere and cfg")]
 pub use formula::parameters;
 
 /// Both count operators and operands with every name written out, since a few
@@ -94,6 +93,14 @@ impl<'a> Resolver<'a> {
         };
         let error = SpecError::new(span, format!("`{name}` {problem}"));
         self.errors.push(error.help("give this one another name"));
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.labels.contains(name)
     }
 
     pub fn file_parts(&self) -> usize {

@@ -1,0 +1,217 @@
+//! The `Property:` section: each rule with its name, severity and handlers.
+
+use super::lexer::span_of;
+use super::outline::{Entry, LOGICS};
+use super::resolve::{self, Resolver};
+use super::{
+    Handler, Language, Occasion, Property, Rule, Severity, SpecError, Words, automata, handler,
+};
+
+const MAX_PROPERTIES: usize = 1000;
+
+/// The occasions that each name of a handler stands for.
+type Occasions = Vec<(String, Vec<Occasion>)>;
+
+/// Also returns every property's name, those with mistakes included. `shared` is the `Violation:` section.
+pub fn read(
+    text: &str,
+    entries: &[Entry<'_>],
+    shared: &Handler,
+    resolver: &mut Resolver<'_>,
+) -> (Vec<Property>, Vec<String>) {
+    let (mut properties, mut names) = (Vec::new(), Vec::new());
+    for group in entries.chunk_by(|_, next| next.is_handler() || next.is_labelled("severity")) {
+        let (head, details) = (&group[0], &group[1..]);
+        if names.len() == MAX_PROPERTIES {
+            let message = format!("a scenario has at most {MAX_PROPERTIES} properties");
+            resolver
+                .errors
+                .push(SpecError::new(head.span, message).help("split it into several files"));
+            break;
+        }
+        let name = match head.prefix {
+            Some(_) => head.label.clone(),
+            None => format!("V{}", names.len() + 1),
+        };
+        if names.contains(&name) {
+            let error = SpecError::new(head.span, format!("two properties are called `{name}`"));
+            resolver
+                .errors
+                .push(error.help("name this one differently: `ltl NAME: ...`"));
+        }
+        names.push(name.clone());
+        let mut read = rule(name, text, head, resolver);
+        for entry in details {
+            if entry.is_handler() {
+                add_handler(entry, read.as_mut(), resolver);
+            } else if let (Some(severity), Some((property, _))) =
+                (severity(entry, resolver), &mut read)
+            {
+                property.severity = severity;
+            }
+        }
+        properties.extend(read.map(|(mut property, occasions)| {
+            if property.handlers.is_empty() {
+                property.handlers.push(Handler {
+                    occasion: occasions[0].1[0],
+                    ..shared.clone()
+                });
+            }
+            property
+        }));
+    }
+    (properties, names)
+}
+
+/// A property as yet without handlers, and those that it may have: `violation` first.
+fn rule(
+    name: String,
+    text: &str,
+    entry: &Entry<'_>,
+    resolver: &mut Resolver<'_>,
+) -> Option<(Property, Occasions)> {
+    let (span, mut states) = (span_of(entry.body), Vec::new());
+    let (rule, parenthesised, parameters) = match logic(entry, resolver)? {
+        logic @ ("ltl" | "ptltl") => resolver.ltl(entry.body, entry.span, logic == "ptltl")?,
+        logic => {
+            let automaton = automata::read(logic, entry, span.excerpt(text), resolver)?;
+            let parameters =
+                resolve::parameters(automaton.words.symbols.iter().map(|it| &it.holds));
+            states = automaton.state_names;
+            (
+                Rule::Words(automaton.words),
+                automaton.parenthesised,
+                parameters,
+            )
+        }
+    };
+    let common: &[_] = match &rule {
+        Rule::Words(Words {
+            language: Language::Fsm(_),
+            ..
+        }) => &[("violation", Occasion::Fail), ("fail", Occasion::Fail)],
+        Rule::Words(_) => &[
+            ("violation", Occasion::Fail),
+            ("fail", Occasion::Fail),
+            ("match", Occasion::Match),
+        ],
+        _ => &[
+            ("violation", Occasion::Violation),
+            ("validation", Occasion::Validation),
+        ],
+    };
+    let common = common
+        .iter()
+        .map(|&(name, occasion)| (name.to_owned(), vec![occasion]));
+    let states = states
+        .into_iter()
+        .map(|(name, members)| (name, members.into_iter().map(Occasion::State).collect()));
+    let property = Property {
+        name,
+        text: span.excerpt(text),
+        parenthesised,
+        span,
+        severity: Severity::default(),
+        rule,
+        handlers: Vec::new(),
+        parameters,
+    };
+    Some((property, common.chain(states).collect()))
+}
+
+/// The logic that an entry's label names.
+fn logic(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<&'static str> {
+    let label = &entry.label;
+    let word = entry.prefix.map_or(label, |prefix| &prefix.text);
+    LOGICS
+        .into_iter()
+        .find(|it| it.eq_ignore_ascii_case(word))
+        .or_else(|| {
+            let error = |message| SpecError::new(entry.span, message);
+            resolver.fail(if entry.is_handler() || entry.is_labelled("severity") {
+                error(format!("`{label}` follows no property")).help("move it below an `ltl:` line")
+            } else if entry.prefix.is_some() || entry.is_labelled("expect") {
+                error("this belongs under `Test:`".to_owned()).help("add that heading above")
+            } else {
+                let entries = LOGICS.into_iter().chain(["severity", "@violation"]);
+                error(format!("`Property:` has no entry `{label}`")).suggest(
+                    label,
+                    entries,
+                    &format!("a named property begins `ltl {label}:`"),
+                )
+            })
+        })
+}
+
+/// The actions are checked even where the rule has a mistake.
+fn add_handler(
+    entry: &Entry<'_>,
+    read: Option<&mut (Property, Occasions)>,
+    resolver: &mut Resolver<'_>,
+) {
+    let (mut actions, parts_before) = (Handler::default(), resolver.file_parts());
+    handler::read(entry, &mut actions, resolver);
+    let Some((property, occasions)) = read else {
+        return;
+    };
+    let exact = occasions.iter().find(|(name, _)| *name == entry.label);
+    let Some((_, occasions)) =
+        exact.or_else(|| occasions.iter().find(|(name, _)| entry.is_labelled(name)))
+    else {
+        let names: Vec<_> = occasions.iter().map(|(name, _)| name.as_str()).collect();
+        let error = SpecError::new(
+            entry.span,
+            format!("this property has no handler `{}`", entry.label),
+        );
+        let some = format!(
+            "it can have `@{}:`",
+            names[..names.len().min(8)].join(":`, `@")
+        );
+        return resolver
+            .errors
+            .push(error.suggest(&entry.label, names, &some));
+    };
+    if handler::spend_on_copies(
+        &actions,
+        occasions.len().saturating_sub(1),
+        parts_before,
+        entry.span,
+        resolver,
+    )
+    .is_none()
+    {
+        return;
+    }
+    for &occasion in occasions {
+        match property
+            .handlers
+            .iter_mut()
+            .find(|known| known.occasion == occasion)
+        {
+            Some(known) => {
+                known.commands.extend_from_slice(&actions.commands);
+                known.lines.extend_from_slice(&actions.lines);
+                known.reset |= actions.reset;
+            }
+            None => property.handlers.push(Handler {
+                occasion,
+                ..actions.clone()
+            }),
+        }
+    }
+}
+
+fn severity(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Severity> {
+    let mut severities = Severity::ALL.into_iter();
+    let (found, span) = match entry.body {
+        [word] => (
+            severities.find(|it| word.is_keyword(it.as_str())),
+            word.span,
+        ),
+        _ => (None, entry.span),
+    };
+    found.or_else(|| {
+        let error = SpecError::new(span, "this is not a severity");
+        resolver.fail(error.help("write `info`, `warning` or `critical`"))
+    })
+}
