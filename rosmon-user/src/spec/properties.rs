@@ -2,7 +2,7 @@
 
 use super::lexer::span_of;
 use super::outline::{Entry, LOGICS};
-use super::resolve::{self, Resolver};
+use super::resolve::Resolver;
 use super::{
     Handler, Language, Occasion, Property, Rule, Severity, SpecError, Words, automata, handler,
 };
@@ -52,6 +52,7 @@ pub fn read(
         }
         properties.extend(read.map(|(mut property, occasions)| {
             if property.handlers.is_empty() {
+                resolver.require_printable(shared, &property.parameters, property.span);
                 property.handlers.push(Handler {
                     occasion: occasions[0].1[0],
                     ..shared.clone()
@@ -75,8 +76,8 @@ fn rule(
         logic @ ("ltl" | "ptltl") => resolver.ltl(entry.body, entry.span, logic == "ptltl")?,
         logic => {
             let automaton = automata::read(logic, entry, span.excerpt(text), resolver)?;
-            let parameters =
-                resolve::parameters(automaton.words.symbols.iter().map(|it| &it.holds));
+            let symbols: Vec<_> = automaton.words.symbols.iter().map(|it| &it.holds).collect();
+            let parameters = resolver.parameters(&symbols, span)?;
             states = automaton.state_names;
             (
                 Rule::Words(automaton.words),
@@ -154,6 +155,7 @@ fn add_handler(
     let Some((property, occasions)) = read else {
         return;
     };
+    resolver.require_printable(&actions, &property.parameters, span_of(entry.body));
     let exact = occasions.iter().find(|(name, _)| *name == entry.label);
     let Some((_, occasions)) =
         exact.or_else(|| occasions.iter().find(|(name, _)| entry.is_labelled(name)))

@@ -114,6 +114,10 @@ impl Sources {
         sources
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.nodes.get(name).is_some() || self.topics.get(name).is_some()
+    }
+
     /// The topics that `node.publish` and its kin count on.
     pub fn implied_topics(&self) -> Vec<TopicSet> {
         if self.topics.0.is_empty() {

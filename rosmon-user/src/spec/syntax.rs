@@ -113,6 +113,52 @@ impl Expr {
             in_parentheses: false,
         }
     }
+
+    pub fn as_name(&self) -> Option<&Word> {
+        match &self.shape {
+            Shape::Reference(reference) if reference.path.is_empty() => Some(&reference.head),
+            _ => None,
+        }
+    }
+
+    /// The value of a literal, which may have a sign.
+    pub fn constant(&self) -> Option<Scalar> {
+        match &self.shape {
+            Shape::Literal(value) => Some(value.clone()),
+            Shape::Prefix(Prefix::Sign(sign), operand) => match (sign, operand.constant()?) {
+                (_, Scalar::Bool(_) | Scalar::Text(_)) => None,
+                (Arithmetic::Subtract, Scalar::Int(value)) => Some(Scalar::Int(-value)),
+                (Arithmetic::Subtract, Scalar::Float(value)) => Some(Scalar::Float(-value)),
+                (Arithmetic::Subtract, Scalar::Nanos(value)) => Some(Scalar::Nanos(-value)),
+                (_, value) => Some(value),
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether its form alone shows it to be true or false.
+    pub fn is_condition(&self) -> bool {
+        match &self.shape {
+            Shape::Literal(_) | Shape::Reference(_) | Shape::List(_) => false,
+            Shape::Prefix(Prefix::Sign(_), _) | Shape::Infix(Infix::Calculate(_), ..) => false,
+            Shape::Call(name, _) => name.text.eq_ignore_ascii_case("finite"),
+            _ => true,
+        }
+    }
+
+    /// `a + b - c` as its first operand and the rest, for the operators that `pick`
+    /// takes. Such a chain is as deep as it is long, too deep to recurse on.
+    pub fn chain<T>(&self, pick: fn(Infix) -> Option<T>) -> (&Self, Vec<(T, &Self)>) {
+        let (mut first, mut rest) = (self, Vec::new());
+        while let Shape::Infix(infix, left, right) = &first.shape
+            && let Some(operator) = pick(*infix)
+        {
+            rest.push((operator, &**right));
+            first = left;
+        }
+        rest.reverse();
+        (first, rest)
+    }
 }
 
 impl Word {

@@ -1,3 +1,6 @@
+mod expressions;
+mod formulas;
+
 use super::*;
 
 const HEAD: &str = "Source: topic: t node: n, car_control
@@ -5,9 +8,24 @@ Var: x: t.x  y: t.y
 Event: a: n.publish  b: n.subscribe  c: n.register
 Property: ";
 
-fn rule(formula: &str) -> Rule {
+fn property(formula: &str) -> Property {
     let mut scenario = parse(&format!("{HEAD}ltl: {formula}")).expect(formula);
-    scenario.properties.remove(0).rule
+    scenario.properties.remove(0)
+}
+
+fn rule(formula: &str) -> Rule {
+    property(formula).rule
+}
+
+/// Each case is what follows `Property:`, the place of its mistake, and a part of the advice.
+#[track_caller]
+fn assert_refused(cases: &[(&str, &str, &str)]) {
+    for (entry, place, fix) in cases {
+        let text = format!("{HEAD}{entry}");
+        let (found, said) = mistake(&text);
+        assert_eq!(found, *place, "{entry}: {said}");
+        assert!(said.contains(fix), "{entry}: {said}");
+    }
 }
 
 /// What the first mistake points at, and what it says.
@@ -38,7 +56,7 @@ fn operators_bind_as_the_reference_says() {
 
 #[test]
 fn a_slip_is_pointed_at_with_its_fix() {
-    for (entry, place, fix) in [
+    assert_refused(&[
         ("ltl: [] car-control.send", "car-control", "`car_control`"),
         ("ltl: [] n.pubilsh", "n.pubilsh", "`publish`"),
         ("ltl: [] X > 1", "X", "`x`"),
@@ -54,12 +72,7 @@ fn a_slip_is_pointed_at_with_its_fix() {
         ("ltl: a @violation: x++;", "x++", "no Java"),
         ("ltl V2: a ltl: b", "ltl", "called `V2`"),
         ("ltl: a Violations:", "Violations", "`Violation:`"),
-    ] {
-        let text = format!("{HEAD}{entry}");
-        let (found, said) = mistake(&text);
-        assert_eq!(found, place, "{entry}");
-        assert!(said.contains(fix), "{entry}: {said}");
-    }
+    ]);
 }
 
 #[test]
@@ -118,17 +131,43 @@ fn oversized_scenarios_are_refused_with_the_limit() {
     let doubling: String = (0..60)
         .map(|n| format!("e{}: e{n} and e{n}\n", n + 1))
         .collect();
+    let chain = |link: &str| -> String {
+        let entry = |n: u32| format!("v{}: {}\n", n + 1, link.replace("{}", &n.to_string()));
+        (0..2000).map(entry).collect()
+    };
     let many = "ltl: a\n".repeat(900);
     for text in [
         format!("{HEAD}ltl: {}a", "(".repeat(500)),
         format!("{HEAD}ltl: {}a", "!".repeat(100_000)),
         format!("{HEAD}ltl: {}a", "a and ".repeat(900)),
+        format!("{HEAD}ltl: {}1 > 0", "x + ".repeat(900)),
+        format!("{HEAD}ltl: {}x", "abs(".repeat(500)),
+        format!("{HEAD}ltl: {}0", "t.a[".repeat(400)),
+        format!("{HEAD}ltl: {}a", "any r in t.a: ".repeat(200)),
+        format!("{HEAD}ltl: {}a", "a U ".repeat(500)),
+        format!("{HEAD}ltl: a\nVar: v0: t.x\n{}", chain("v{}.x")),
+        format!("{HEAD}ltl: a\nVar: v0: t.x\n{}", chain("v{} default 0")),
+        format!("{HEAD}ltl: a\nVar: v0: t.x\n{}", chain("prev(v{})")),
+        format!("{HEAD}ltl: a\nVar: v0: t.x\n{}", chain("t.a[v{}]")),
         format!("{HEAD}ltl: e60\nEvent:\ne0: a\n{doubling}"),
         format!("{HEAD}{many}{many}"),
         format!("{HEAD}{many}Violation: print \"{}\"", "{x}".repeat(1000)),
         " ".repeat(MAX_FILE_BYTES + 1),
     ] {
         assert!(mistake(&text).1.contains("at most"), "{:.200}", text);
+    }
+}
+
+#[test]
+fn the_largest_expressions_that_fit_are_read() {
+    let conjunction = format!("{}a", "a and ".repeat(499));
+    let sum = format!("{}1 > $n => $n.send", "x + ".repeat(490));
+    let nested = format!("{}x{} > 0", "abs(".repeat(99), ")".repeat(99));
+    for (formula, operators) in [(conjunction, 498), (sum, 491), (nested, 99)] {
+        assert_eq!(
+            property(&formula).parenthesised.matches('(').count(),
+            operators
+        );
     }
 }
 

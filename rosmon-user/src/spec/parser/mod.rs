@@ -61,7 +61,10 @@ pub fn declaration(tokens: &[Token], after: Span, names: &dyn Names) -> Parsed<D
 
 /// Whether `tokens` begin as `any r in` or `all i, r in` do.
 pub fn opens_quantifier(tokens: &[Token]) -> bool {
-    let names_element = |tokens: &[Token]| matches!(tokens, [name, keyword, ..] if name.kind == Kind::Word && keyword.is_keyword("in"));
+    let names_element = |tokens: &[Token]| match tokens {
+        [name, keyword, ..] => name.kind == Kind::Word && keyword.is_keyword("in"),
+        _ => false,
+    };
     match tokens {
         [keyword, rest @ ..] if keyword.is_any_keyword(&["any", "all"]) => match rest {
             [index, comma, rest @ ..] if comma.is(",") => {
@@ -144,18 +147,14 @@ impl<'a> Parser<'a> {
         }
         self.nesting += 1;
         let mut left = self.operand()?;
-        let mut compared = false;
+        let mut previous = None;
         loop {
             let start = left.span;
             let shape = if Binding::For > floor && self.eat_keyword("for") {
+                self.require_no_chain(previous.replace(Binding::For), Binding::For)?;
                 Shape::Lasted(Box::new(left), self.duration()?)
             } else if let Some(operator) = self.infix(floor)? {
-                let compares = operator.binding() == Binding::Compare;
-                if compares && compared {
-                    return Err(SpecError::new(self.last, "comparisons do not chain")
-                        .help("write `a < b and b < c`"));
-                }
-                compared = compares;
+                self.require_no_chain(previous.replace(operator.binding()), operator.binding())?;
                 let right = self.right_operand(operator)?;
                 Shape::Infix(operator, Box::new(left), Box::new(right))
             } else {
@@ -165,6 +164,20 @@ impl<'a> Parser<'a> {
         }
         self.nesting -= 1;
         Ok(left)
+    }
+
+    fn require_no_chain(&self, previous: Option<Binding>, next: Binding) -> Parsed<()> {
+        let (message, help) = match previous {
+            Some(Binding::Compare) if next >= Binding::Compare => {
+                ("comparisons do not chain", "write `a < b and b < c`")
+            }
+            Some(Binding::For) if next >= Binding::For => (
+                "`for` takes one plain duration",
+                "write it as in `pressed for 200ms`",
+            ),
+            _ => return Ok(()),
+        };
+        Err(SpecError::new(self.last, message).help(help))
     }
 
     fn right_operand(&mut self, operator: Infix) -> Parsed<Expr> {

@@ -159,7 +159,7 @@ pub fn not_an_operator(token: &Token) -> SpecError {
         "≥" => "write `>=`".to_owned(),
         ")" => "remove it, or add its `(`".to_owned(),
         "," => "a decimal point is `.`; conditions are joined by `and`".to_owned(),
-        word @ ("default" | "expires") => format!("`{word}` follows a field under `Var:`, once"),
+        word @ ("default" | "expires") => format!("`{word}` follows a value under `Var:`, once"),
         _ if token.starts_line && token.kind == Kind::Word => {
             format!("if `{}` begins a new entry, its `:` is missing", token.text)
         }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use super::value::constant;
+use super::sort::Sort;
 use super::{Meaning, Resolver};
 use crate::spec::lexer::Token;
 use crate::spec::spelling::{Operand, WithUnit};
 use crate::spec::syntax::{Expr, Infix, Prefix, Shape, Word};
-use crate::spec::{Bounds, Formula, FutureOperator, Relation, Rule, Scalar, Span, SpecError, Term};
+use crate::spec::{
+    Bounds, Condition, Formula, FutureOperator, Rule, Scalar, Span, SpecError, Term,
+};
 
 impl Resolver<'_> {
     /// The body of an `ltl` entry, or of a `ptltl` one if `always`: its rule,
@@ -20,7 +22,7 @@ impl Resolver<'_> {
     ) -> Option<(Rule, String, Vec<String>)> {
         let expr = self.parse(body, after)?;
         let formula = self.condition(&expr)?;
-        let parameters = parameters([&formula]);
+        let parameters = self.parameters(&[&formula], expr.span)?;
         let rule = match formula {
             Formula::Future(FutureOperator::Always, bounds, body)
                 if bounds == Bounds::default() =>
@@ -65,8 +67,8 @@ impl Resolver<'_> {
             Meaning::Value(Term::Constant(value)) if let Scalar::Bool(value) = *value => {
                 Some(Formula::Constant(value))
             }
-            Meaning::Value(flag @ (Term::Variable(_) | Term::Field(_))) => {
-                Some(self.comparison(Relation::Equal, flag, constant(Scalar::Bool(true)), span))
+            Meaning::Value(flag) if Sort::Bool.may_be_that_of(&flag) => {
+                Some(self.holds(flag, span))
             }
             Meaning::Value(_) => self.fail(
                 SpecError::new(span, "expected a condition, found a value")
@@ -87,17 +89,23 @@ impl Resolver<'_> {
     }
 
     /// Resolves both operands before giving up, so that each reports its mistakes.
-    pub(super) fn infix(&mut self, operator: Infix, left: &Expr, right: &Expr) -> Option<Meaning> {
+    pub(super) fn infix(
+        &mut self,
+        whole: &Expr,
+        operator: Infix,
+        left: &Expr,
+        right: &Expr,
+    ) -> Option<Meaning> {
         Some(Meaning::Condition(match operator {
-            Infix::Calculate(operator) => {
-                return self.calculate(operator, left, right).map(Meaning::Value);
-            }
+            Infix::Calculate(_) => return self.calculation(whole).map(Meaning::Value),
+            Infix::Connect(_) => self.connection(whole)?,
             Infix::Compare(relation) => self.compare(relation, left, right)?,
-            Infix::In => self.membership(left, right)?,
-            Infix::NotIn => Formula::Not(self.membership(left, right)?.into()),
-            Infix::Connect(connective) => {
-                let (left, right) = self.condition(left).zip(self.condition(right))?;
-                Formula::Connect(connective, left.into(), right.into())
+            Infix::In | Infix::NotIn => {
+                let mut flag = self.membership(left, right)?;
+                if operator == Infix::NotIn {
+                    flag = Condition::Not(flag).into();
+                }
+                self.holds(flag, left.span.to(right.span))
             }
             Infix::Since(bounds) => {
                 let (held, start) = self.past(left).zip(self.past(right))?;
@@ -108,6 +116,21 @@ impl Resolver<'_> {
                 Formula::Until(operator, bounds, left.into(), right.into())
             }
         }))
+    }
+
+    fn connection(&mut self, expr: &Expr) -> Option<Formula> {
+        let (first, rest) = expr.chain(|infix| match infix {
+            Infix::Connect(connective) => Some(connective),
+            _ => None,
+        });
+        self.spend(rest.len().saturating_sub(1), expr.span)?;
+        let mut result = self.condition(first);
+        for (connective, operand) in rest {
+            let operands = result.zip(self.condition(operand));
+            result = operands
+                .map(|(left, right)| Formula::Connect(connective, left.into(), right.into()));
+        }
+        result
     }
 
     /// The operand of a past operator.
@@ -142,24 +165,8 @@ impl Resolver<'_> {
     }
 }
 
-/// The parameters that these formulas bind, in the order of first mention.
-pub fn parameters<'a>(formulas: impl IntoIterator<Item = &'a Formula>) -> Vec<String> {
-    let mut names = Vec::new();
-    for part in formulas.into_iter().flat_map(parts) {
-        let Formula::Occurs(pattern) = part else {
-            continue;
-        };
-        for binding in &pattern.bindings {
-            if !names.contains(&binding.parameter) {
-                names.push(binding.parameter.clone());
-            }
-        }
-    }
-    names
-}
-
 /// The formula and all within it, from left to right.
-fn parts(formula: &Formula) -> impl Iterator<Item = &Formula> {
+pub fn parts(formula: &Formula) -> impl Iterator<Item = &Formula> {
     let mut waiting = vec![formula];
     std::iter::from_fn(move || {
         let part = waiting.pop()?;

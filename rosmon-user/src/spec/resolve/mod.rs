@@ -2,7 +2,12 @@
 //! are told from values.
 
 mod formula;
+mod function;
+mod parameter;
+mod path;
 mod pattern;
+mod scope;
+mod sort;
 mod value;
 mod variable;
 
@@ -11,9 +16,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::lexer::Token;
 use super::parser::{self, Names};
 use super::sources::Sources;
-use super::syntax::{Expr, Reference, Shape, Word};
+use super::syntax::{Expr, Shape, Word};
 use super::{Formula, Span, SpecError, Term};
-pub use formula::parameters;
+use scope::Scopes;
 
 /// Both count operators and operands with every name written out, since a few
 /// definitions that each use the last one twice make a huge formula.
@@ -42,6 +47,7 @@ pub struct Resolver<'a> {
     /// Every name that the file defines, further down too.
     labels: BTreeSet<&'a str>,
     definitions: BTreeMap<String, Definition>,
+    scopes: Scopes,
     entry_parts: usize,
     file_parts: usize,
 }
@@ -59,6 +65,7 @@ impl<'a> Resolver<'a> {
             sources,
             labels,
             definitions: BTreeMap::new(),
+            scopes: Scopes::default(),
             entry_parts: 0,
             file_parts: 0,
         }
@@ -136,28 +143,30 @@ impl<'a> Resolver<'a> {
     pub fn meaning(&mut self, expr: &Expr) -> Option<Meaning> {
         self.spend(1, expr.span)?;
         match &expr.shape {
-            Shape::Literal(value) => Some(Meaning::Value(value::constant(value.clone()))),
+            Shape::Literal(value) => Some(Meaning::Value(value.clone().into())),
             Shape::Reference(reference) => self.reference(reference, expr.span),
+            Shape::Call(name, arguments) => self.call(name, arguments, expr.span),
             Shape::Prefix(operator, operand) => self.prefix(*operator, operand),
-            Shape::Infix(operator, left, right) => self.infix(*operator, left, right),
+            Shape::Infix(operator, left, right) => self.infix(expr, *operator, left, right),
             Shape::Lasted(held, span) => self.lasted(held, *span).map(Meaning::Condition),
-            Shape::Call(..) | Shape::List(_) | Shape::Quantified(_) => self.fail(
-                SpecError::unsupported(expr.span, "functions and quantifiers are")
-                    .help("use comparisons"),
+            Shape::Quantified(quantified) => {
+                let flag = self.quantified(quantified)?;
+                Some(Meaning::Condition(self.holds(flag, expr.span)))
+            }
+            Shape::List(_) => self.fail(
+                SpecError::new(expr.span, "a list is not a value").help("write `x in [1, 2]`"),
             ),
         }
     }
 
-    fn reference(&mut self, reference: &Reference, span: Span) -> Option<Meaning> {
-        if reference.path.is_empty() {
-            self.definition(&reference.head)
-        } else if let Some(kind) = pattern::event_kind(reference) {
-            let pattern = self.event(kind, reference, span)?;
-            Some(Meaning::Condition(Formula::Occurs(pattern.into())))
-        } else {
-            let field = self.field(reference, span)?;
-            Some(Meaning::Value(Term::Field(field.into())))
-        }
+    /// Reads every item before giving up, so that each reports its mistakes.
+    fn each<I, T>(
+        &mut self,
+        items: &[I],
+        mut read: impl FnMut(&mut Self, &I) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        let results: Vec<_> = items.iter().map(|item| read(self, item)).collect();
+        results.into_iter().collect()
     }
 
     fn definition(&mut self, name: &Word) -> Option<Meaning> {
@@ -175,10 +184,11 @@ impl<'a> Resolver<'a> {
             error("is a topic").help(format!("write `{text}.send`, or name one of its fields"))
         } else if self.sources.nodes.get(text).is_some() {
             error("is a node").help(format!("name one of its events, as in `{text}.publish`"))
-        } else if text == "now" {
-            SpecError::unsupported(*span, "`now` is").help("compare fields with each other")
         } else {
-            let otherwise = "define it under `Var:` or `Event:`; a string needs quotes";
+            let otherwise = &match path::looks_constant(text) {
+                true => format!("define it under `Var:`; a message's constant is `TOPIC.{text}`"),
+                false => "define it under `Var:` or `Event:`; a string needs quotes".to_owned(),
+            };
             error("is not defined").suggest(text, self.labels.iter().copied(), otherwise)
         };
         self.fail(error)
@@ -188,7 +198,7 @@ impl<'a> Resolver<'a> {
         let Word { text, span } = name;
         if self.labels.contains(text.as_str()) {
             return SpecError::new(*span, format!("`{text}` is not a node or a topic"))
-                .help("give the whole path from the topic, as in `scan.ranges[0]`");
+                .help("name one that is listed under `Source:`");
         }
         let names = self
             .sources
@@ -210,7 +220,6 @@ impl Names for Resolver<'_> {
     }
 
     fn is_taken(&self, name: &str) -> bool {
-        let Sources { nodes, topics } = &self.sources;
-        self.labels.contains(name) || nodes.get(name).or_else(|| topics.get(name)).is_some()
+        self.labels.contains(name) || self.sources.has(name)
     }
 }

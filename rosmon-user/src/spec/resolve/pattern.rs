@@ -1,10 +1,10 @@
 //! Node events such as `car.publish(cmd_vel)`, and the parameters that they bind.
 
 use super::Resolver;
-use crate::event::{EventKind, Glob, TopicSet};
+use crate::event::{EventKind, TopicSet};
 use crate::spec::sources::exactly;
 use crate::spec::syntax::{Reference, Step, Word};
-use crate::spec::{Binding, Bound, EventPattern, Span, SpecError, Term};
+use crate::spec::{Binding, Bound, EventPattern, Span, SpecError};
 
 /// The event that a path of one word names.
 pub fn event_kind(reference: &Reference) -> Option<EventKind> {
@@ -13,16 +13,6 @@ pub fn event_kind(reference: &Reference) -> Option<EventKind> {
     };
     let mut kinds = EventKind::ALL.into_iter();
     kinds.find(|kind| kind.as_str().eq_ignore_ascii_case(word))
-}
-
-/// `term == $parameter`: a message on `topic` for which the term has that value.
-pub fn carrying(topic: &Glob, term: Term, parameter: &str) -> EventPattern {
-    EventPattern {
-        kind: EventKind::Send,
-        node: None,
-        topics: vec![exactly(topic)],
-        bindings: vec![binding(parameter, Bound::Value(term))],
-    }
 }
 
 fn binding(parameter: &str, to: Bound) -> Binding {

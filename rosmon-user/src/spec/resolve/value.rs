@@ -1,56 +1,62 @@
-//! Values: arithmetic and comparisons.
+//! Arithmetic, comparisons and `in`.
 
 use std::sync::Arc;
 
-use super::{Meaning, Resolver, pattern};
-use crate::event::Glob;
-use crate::spec::syntax::{Expr, Shape};
+use super::sort::{Sort, may_be_alike};
+use super::{Meaning, Resolver, parameter};
+use crate::spec::syntax::{Expr, Infix, Shape, Word};
 use crate::spec::{
-    Arithmetic, Comparison, Connective, Formula, Relation, Scalar, Span, SpecError, Term,
+    Arithmetic, Comparison, Condition, Connective, Formula, Relation, Scalar, Span, SpecError, Term,
 };
 
 impl Resolver<'_> {
-    fn number(&mut self, expr: &Expr) -> Option<Arc<Term>> {
+    /// A value, or a condition as a bool.
+    pub(super) fn term(&mut self, expr: &Expr) -> Option<Term> {
+        let meaning = self.meaning(expr)?;
+        self.require_term(meaning, expr.span)
+    }
+
+    pub(super) fn require_term(&mut self, meaning: Meaning, span: Span) -> Option<Term> {
+        match meaning {
+            Meaning::Value(term) => Some(term),
+            Meaning::Condition(formula) => Term::from_formula(&formula).or_else(|| {
+                let message = "a node event or a temporal operator cannot stand inside a value";
+                self.fail(SpecError::new(span, message).help(
+                    "move it outside; a quantifier reaches as far right as it can, \
+                     so write `(any x in array: x > 1) and event`",
+                ))
+            }),
+        }
+    }
+
+    pub(super) fn number(&mut self, expr: &Expr) -> Option<Term> {
         match self.meaning(expr)? {
-            Meaning::Value(term) if !matches!(sort(&term), Some(Sort::Text | Sort::Bool)) => {
-                Some(Arc::new(term))
-            }
+            Meaning::Value(term) if Sort::Number.may_be_that_of(&term) => Some(term),
             _ => self.fail(
-                SpecError::new(expr.span, "arithmetic needs a number here")
+                SpecError::new(expr.span, "a number is needed here")
                     .help("conditions are joined by `and` and `or`; strings are only compared"),
             ),
         }
     }
 
     pub(super) fn signed(&mut self, sign: Arithmetic, operand: &Expr) -> Option<Term> {
-        let zero = Arc::new(constant(Scalar::Int(0)));
-        Some(Term::Calculate(sign, zero, self.number(operand)?))
+        let zero = Arc::new(Scalar::Int(0).into());
+        Some(Term::Calculate(sign, zero, self.number(operand)?.into()))
     }
 
-    pub(super) fn calculate(
-        &mut self,
-        operator: Arithmetic,
-        left: &Expr,
-        right: &Expr,
-    ) -> Option<Term> {
-        let (left, right) = self.number(left).zip(self.number(right))?;
-        Some(Term::Calculate(operator, left, right))
-    }
-
-    pub(super) fn membership(&mut self, _: &Expr, right: &Expr) -> Option<Formula> {
-        self.fail(SpecError::unsupported(right.span, "`in` is").help("use comparisons"))
-    }
-
-    fn binds(&mut self, value: &Expr, parameter: &str) -> Option<Formula> {
-        if let Meaning::Value(term) = self.meaning(value)?
-            && let [topic] = topics(&term).as_slice()
-        {
-            return Some(Formula::Occurs(
-                pattern::carrying(topic, term, parameter).into(),
-            ));
+    pub(super) fn calculation(&mut self, expr: &Expr) -> Option<Term> {
+        let (first, rest) = expr.chain(|infix| match infix {
+            Infix::Calculate(operator) => Some(operator),
+            _ => None,
+        });
+        self.spend(rest.len().saturating_sub(1), expr.span)?;
+        let mut result = self.number(first);
+        for (operator, operand) in rest {
+            let operands = result.zip(self.number(operand));
+            result =
+                operands.map(|(left, right)| Term::Calculate(operator, left.into(), right.into()));
         }
-        let error = SpecError::new(value.span, "a parameter takes its value from one topic");
-        self.fail(error.help("compare it with a field, as in `goal.id == $id`"))
+        result
     }
 
     pub(super) fn compare(
@@ -60,89 +66,97 @@ impl Resolver<'_> {
         right: &Expr,
     ) -> Option<Formula> {
         let span = left.span.to(right.span);
-        for (value, other) in [(left, right), (right, left)] {
-            if let Shape::Reference(other) = &other.shape
-                && let Some(parameter) = other.head.parameter()
-                && other.path.is_empty()
-                && relation == Relation::Equal
-            {
-                return self.binds(value, parameter);
-            }
-        }
-        let (first, second) = match self.meaning(left).zip(self.meaning(right))? {
-            (Meaning::Value(left), Meaning::Value(right)) => {
-                if sort(&left).zip(sort(&right)).is_some_and(|(a, b)| a != b) {
-                    let error = SpecError::new(span, "these are values of different types");
-                    return self.fail(error.help("a number is written without quotes"));
-                }
-                return Some(self.comparison(relation, left, right, span));
-            }
-            meanings => meanings,
+        let is_equality = matches!(relation, Relation::Equal | Relation::NotEqual);
+        self.scopes.begin_comparison();
+        let first = self.meaning(left);
+        let second = match &first {
+            Some(Meaning::Value(known)) if is_equality => self.meaning_beside(known, right),
+            _ => self.meaning(right),
         };
-        let connective = match relation {
-            Relation::Equal => Connective::Iff,
-            Relation::NotEqual => Connective::Xor,
+        match first.zip(second)? {
+            (Meaning::Value(left), Meaning::Value(right)) => {
+                self.require_alike(&left, &right, span)?;
+                let may_bind = relation == Relation::Equal && self.scopes.is_empty();
+                let binding = may_bind.then(|| parameter::bound_by(&left, &right));
+                Some(match binding.flatten() {
+                    Some(pattern) => Formula::Occurs(pattern.into()),
+                    None => Formula::Compare(Arc::new(Comparison {
+                        text: span.excerpt(self.text),
+                        relation,
+                        left,
+                        right,
+                    })),
+                })
+            }
+            (first, second) if is_equality => {
+                let connective = match relation {
+                    Relation::Equal => Connective::Iff,
+                    _ => Connective::Xor,
+                };
+                let first = self.require_condition(first, left.span)?;
+                let second = self.require_condition(second, right.span)?;
+                Some(Formula::Connect(connective, first.into(), second.into()))
+            }
             _ => {
                 let error = SpecError::new(span, "a condition is neither larger nor smaller");
-                return self.fail(error.help("compare a variable, as in `speed > 16`"));
+                self.fail(error.help("compare a variable, as in `speed > 16`"))
             }
+        }
+    }
+
+    pub(super) fn membership(&mut self, sought: &Expr, among: &Expr) -> Option<Term> {
+        self.scopes.begin_comparison();
+        let value = self.term(sought);
+        let Shape::List(items) = &among.shape else {
+            let (value, array) = value.zip(self.array(among))?;
+            return Some(Condition::InArray(value, array).into());
         };
-        let first = self.require_condition(first, left.span)?;
-        let second = self.require_condition(second, right.span)?;
-        Some(Formula::Connect(connective, first.into(), second.into()))
+        let value = value?;
+        let list = self.each(items, |resolver, item| {
+            let meaning = resolver.meaning_beside(&value, item)?;
+            let term = resolver.require_term(meaning, item.span)?;
+            resolver.require_alike(&value, &term, item.span)?;
+            Some(term)
+        })?;
+        Some(Condition::InList(value, list).into())
     }
 
-    pub(super) fn comparison(
-        &self,
-        relation: Relation,
-        left: Term,
-        right: Term,
-        span: Span,
-    ) -> Formula {
-        Formula::Compare(Arc::new(Comparison {
-            text: span.excerpt(self.text),
-            relation,
-            left,
-            right,
-        }))
-    }
-}
-
-fn topics(term: &Term) -> Vec<Glob> {
-    match term {
-        Term::Variable(variable) => topics(&variable.term),
-        Term::Field(field) if let crate::spec::Root::Topic(topic) = &field.root => {
-            vec![topic.clone()]
+    /// What `known` is tested for equality with. Beside a field, a bare name may be
+    /// one of its message's constants; beside a parameter, a name from `Source:`.
+    fn meaning_beside(&mut self, known: &Term, expr: &Expr) -> Option<Meaning> {
+        let Some(name) = expr.as_name().filter(|name| self.is_undefined(name)) else {
+            return self.meaning(expr);
+        };
+        let Word { text, span } = name;
+        let (nodes, topics) = (&self.sources.nodes, &self.sources.topics);
+        if let Term::Parameter(_) = known
+            && let Some(declared) = nodes.get(text).or_else(|| topics.get(text))
+        {
+            let whole = declared.to_string();
+            if whole.contains(['*', '?']) {
+                let error = SpecError::new(*span, format!("`{text}` stands for several names"));
+                return self
+                    .fail(error.help(format!("test one of its events, as in `{text}.send`")));
+            }
+            self.spend(1, *span)?;
+            return Some(Meaning::Value(Scalar::Text(whole.into()).into()));
         }
-        Term::Calculate(_, left, right) => {
-            let mut both = [topics(left), topics(right)].concat();
-            both.dedup();
-            both
+        match self.constant_beside(known, name) {
+            Some(constant) => Some(Meaning::Value(constant)),
+            None => self.meaning(expr),
         }
-        _ => Vec::new(),
     }
-}
 
-pub fn constant(value: Scalar) -> Term {
-    Term::Constant(Arc::new(value))
-}
+    fn require_alike(&mut self, first: &Term, second: &Term, span: Span) -> Option<()> {
+        if may_be_alike(first, second) {
+            return Some(());
+        }
+        let error = SpecError::new(span, "these are values of different types");
+        self.fail(error.help("a number is written without quotes"))
+    }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Sort {
-    Bool,
-    Number,
-    Text,
-}
-
-/// `None` for a field, whose type only its messages tell.
-fn sort(term: &Term) -> Option<Sort> {
-    match term {
-        Term::Calculate(..) => Some(Sort::Number),
-        Term::Constant(value) => Some(match **value {
-            Scalar::Bool(_) => Sort::Bool,
-            Scalar::Text(_) => Sort::Text,
-            _ => Sort::Number,
-        }),
-        _ => None,
+    /// The condition that `flag` is true.
+    pub(super) fn holds(&self, flag: Term, span: Span) -> Formula {
+        Formula::Compare(Comparison::holds(span.excerpt(self.text), flag).into())
     }
 }

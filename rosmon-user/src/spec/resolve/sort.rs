@@ -1,0 +1,38 @@
+//! What can be told of a value's type before any message definition is known.
+
+use crate::spec::{Function, Measure, Scalar, Term};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Bool,
+    Number,
+    Text,
+}
+
+impl Sort {
+    /// `None` for a field or a parameter, whose type only messages tell.
+    pub fn of(term: &Term) -> Option<Self> {
+        match term {
+            Term::Field(_) | Term::Parameter(_) => None,
+            Term::Variable(variable) => Self::of(&variable.term),
+            Term::History(history) if let Measure::Previous(term) = &history.measure => {
+                Self::of(term)
+            }
+            Term::Constant(value) => Some(match **value {
+                Scalar::Bool(_) => Self::Bool,
+                Scalar::Text(_) => Self::Text,
+                _ => Self::Number,
+            }),
+            Term::Condition(_) | Term::Call(Function::Finite, _) => Some(Self::Bool),
+            _ => Some(Self::Number),
+        }
+    }
+
+    pub fn may_be_that_of(self, term: &Term) -> bool {
+        Self::of(term).is_none_or(|sort| sort == self)
+    }
+}
+
+pub fn may_be_alike(first: &Term, second: &Term) -> bool {
+    Sort::of(first).is_none_or(|sort| sort.may_be_that_of(second))
+}
