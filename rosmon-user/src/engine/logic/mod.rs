@@ -2,6 +2,7 @@
 //! rulings, and knows nothing of nodes, topics or parameters.
 
 mod ltl;
+mod words;
 
 use std::hash::Hasher;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use super::belief::{Belief, Cause};
 use super::expression::Test;
 use super::variables::Variables;
 use crate::event::Time;
-use crate::spec::{Comparison, EventPattern, Occasion, Property};
+use crate::spec::{Comparison, EventPattern, Occasion, Property, Rule};
 
 /// What a monitor reads at each step.
 #[derive(Default)]
@@ -102,7 +103,10 @@ pub fn compile(
     variables: &mut Variables,
 ) -> Result<(Box<dyn Monitor>, Alphabet), String> {
     let mut alphabet = Alphabet::default();
-    let monitor = ltl::compile(property, &mut alphabet, variables)?;
+    let monitor = match &property.rule {
+        Rule::Words(rule) => words::compile(rule, &property.handlers, &mut alphabet, variables)?,
+        _ => ltl::compile(property, &mut alphabet, variables)?,
+    };
     Ok((monitor, alphabet))
 }
 

@@ -1,0 +1,56 @@
+//! fsm, ere and cfg. Each compiles to a recogniser, which reads symbols; one
+//! monitor adds handlers, `RESET` and unknowns to all three.
+
+mod budget;
+mod cfg;
+mod condition;
+mod ere;
+mod minimise;
+mod monitor;
+mod recogniser;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use super::{Alphabet, Monitor};
+use crate::engine::variables::Variables;
+use crate::spec::{Handler, Language, Words};
+use cfg::Parser;
+use condition::Condition;
+use monitor::WordMonitor;
+use table::Table;
+
+/// An error says which limit the rule is past.
+pub fn compile(
+    words: &Words,
+    handlers: &[Handler],
+    alphabet: &mut Alphabet,
+    variables: &mut Variables,
+) -> Result<Box<dyn Monitor>, String> {
+    let symbols = words.symbols.iter();
+    let conditions = symbols
+        .clone()
+        .map(|symbol| {
+            Condition::compile(&symbol.holds, alphabet, variables).ok_or_else(|| {
+                let name = &symbol.name;
+                format!("`{name}` has a temporal operator, which fsm, ere and cfg can't read")
+            })
+        })
+        .collect::<Result<_, _>>()?;
+    let names: Vec<_> = symbols.map(|symbol| symbol.name.as_str()).collect();
+    Ok(match &words.language {
+        Language::Fsm(states) => {
+            let table = Table::of_fsm(states, names.len())?;
+            Box::new(WordMonitor::new(table, conditions, handlers))
+        }
+        Language::Ere(expression) => {
+            let automaton = minimise::minimise(&ere::determinise(expression, names.len())?);
+            let table = Table::of_minimal(&automaton, &names);
+            Box::new(WordMonitor::new(table, conditions, handlers))
+        }
+        Language::Cfg(grammar) => {
+            let parser = Parser::new(grammar, &names)?;
+            Box::new(WordMonitor::new(parser, conditions, handlers))
+        }
+    })
+}
