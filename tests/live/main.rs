@@ -14,3 +14,4 @@ mod networks;
 mod recovery;
 mod registration;
 mod rig;
+mod timing;

@@ -3,6 +3,8 @@
 mod cfg;
 mod ere;
 mod fsm;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
