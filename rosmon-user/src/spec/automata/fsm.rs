@@ -1,6 +1,6 @@
 //! `idle [ arm -> armed  default idle ]  armed [ fire -> idle ]`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ARROW, Reading, Symbols};
 use crate::spec::cursor::{Cursor, Parsed};
@@ -78,7 +78,7 @@ fn state(
         return Ok(state);
     }
     cursor.require(&["["])?;
-    let mut labels: Vec<&str> = Vec::new();
+    let mut labels = BTreeSet::new();
     while !cursor.eat(&["]"]) {
         let label = cursor.word("an event, `default` or `]`")?;
         let is_default = label.is_keyword("default");
@@ -92,14 +92,12 @@ fn state(
         } else {
             state.edges.extend(symbols.index(label).zip(target));
         }
-        if labels.contains(&text) {
+        if !labels.insert(text) {
             let error = SpecError::new(
                 label.span,
                 format!("`{}` has two edges for `{text}`", name.text),
             );
             symbols.complain(error.help("keep one of them"));
-        } else if !symbols.is_faulty {
-            labels.push(text);
         }
         cursor.eat(&[",", ";"]);
     }
