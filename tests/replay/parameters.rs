@@ -165,3 +165,15 @@ fn answered_goals_take_no_room_but_too_many_open_ones_are_blind() {
     assert_eq!(crowded.column("status"), json!(["blind"]));
     assert!(crowded.stdout.contains("cap"), "{}", crowded.stdout);
 }
+
+#[test]
+fn a_rule_past_a_limit_is_refused_with_its_place_beside_other_mistakes() {
+    let scenario = "Source: topic: t\nProperty:\nltl: [] t.a == $a or t.b == $b or t.c == $c or t.d == $d or t.e == $e\nltl: [] typo";
+
+    let run = replay(scenario, "");
+
+    assert_eq!(run.status, 2);
+    for said in ["at most 4 parameters", "s.rosmon:3:6", "s.rosmon:4:9"] {
+        assert!(run.stderr.contains(said), "{}", run.stderr);
+    }
+}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::engine;
 use crate::report::{diagnose, printable};
 use crate::spec::{self, Scenario};
 
@@ -85,7 +86,7 @@ fn load_file(path: &Path) -> Result<Scenario> {
     let Ok(text) = String::from_utf8(bytes) else {
         bail!("{name} is not UTF-8 text; save it again as UTF-8");
     };
-    spec::parse(&text).or_else(|mistakes| {
+    spec::parse_within(&text, engine::fits).or_else(|mistakes| {
         let mut stderr = io::stderr().lock();
         for mistake in mistakes.iter().take(MAX_LISTED_MISTAKES) {
             for line in mistake.render(&name, &text).lines().chain([""]) {

@@ -28,7 +28,7 @@ use variables::Slot;
 use crate::event::{
     Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Time,
 };
-use crate::spec::{Scenario, Span};
+use crate::spec::{Property, Scenario, Span};
 
 /// A rule that is well formed, but past a limit once it is compiled.
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +39,11 @@ pub struct TooLarge {
     pub property: String,
     pub span: Span,
     pub reason: String,
+}
+
+/// An error says which limit the property is past, once it is compiled.
+pub fn fits(property: &Property) -> Result<(), String> {
+    RunningProperty::compile(property, &mut Shared::default().variables).map(drop)
 }
 
 pub struct Engine {
