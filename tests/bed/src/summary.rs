@@ -16,6 +16,7 @@ pub struct Tally {
     pub status: String,
     pub steps: usize,
     pub violations: usize,
+    pub episodes: usize,
 }
 
 impl Summary {
