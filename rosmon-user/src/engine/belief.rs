@@ -96,6 +96,38 @@ impl Belief {
         Self::between(least, most, self.cause.max(other.cause).max(Some(cause)))
     }
 
+    /// Why it is not known exactly, if it is not.
+    pub fn cause(self) -> Option<Cause> {
+        self.cause
+    }
+
+    /// Whether it is at least as true as `other`, however their unknowns turn out.
+    pub fn dominates(self, other: Self) -> bool {
+        self.least >= other.most
+    }
+
+    /// Its answers to four questions, each of which `and` and `or` treat as a
+    /// plain bool: surely true? surely not false? maybe true? maybe not false?
+    pub fn answers(self) -> [bool; 4] {
+        [
+            self.least == Truth::True,
+            self.least != Truth::False,
+            self.most == Truth::True,
+            self.most != Truth::False,
+        ]
+    }
+
+    /// The reverse of `answers`. `cause` is kept only if they leave it unknown.
+    pub fn from_answers(answers: [bool; 4], cause: Cause) -> Self {
+        let truth = |is_true, is_not_false| match (is_true, is_not_false) {
+            (true, _) => Truth::True,
+            (false, true) => Truth::NaN,
+            (false, false) => Truth::False,
+        };
+        let least = truth(answers[0], answers[1]);
+        Self::between(least, truth(answers[2], answers[3]).max(least), Some(cause))
+    }
+
     pub fn verdict(self) -> Verdict {
         match (self.most, self.cause) {
             (Truth::True, None) => Verdict::Holds,

@@ -1,288 +1,272 @@
-//! A past-time formula as a symbolic automaton: its state is one register for
-//! each temporal operator, and a transition is one pass over a list of gates.
+//! Linear temporal logic, past and future, with time bounds. docs/ltl.md gives the meaning.
+//!
+//! A formula is split in two. Its past subformulas become a `circuit`, whose
+//! memory is `past`. What is above them becomes a `tree`. Each instance of that
+//! leaves a `remainder`, which every step rewrites until it is true or false.
 
+mod circuit;
+mod cohorts;
+mod past;
+mod portrait;
+mod progress;
+mod remainder;
+mod residual;
+mod state;
+mod table;
+mod tally;
+mod tree;
+mod window;
+
+use std::cell::RefCell;
 use std::hash::Hasher;
+use std::rc::Rc;
+use std::time::Duration;
 
+use self::circuit::{Circuit, Wiring};
+use self::cohorts::{Bench, Buffers, MAX_COHORTS, MAX_MEMBERS};
+use self::portrait::Names;
+use self::progress::Spares;
+use self::remainder::{MAX_OBLIGATIONS, Rewriter};
+use self::state::State;
+use self::table::Table;
+use self::tally::{Handling, Tally};
+use self::tree::Tree;
+use self::window::MAX_SPANS;
 use super::{Alphabet, Letter, Monitor, Ruling, Standing};
-use crate::engine::belief::{Belief, Cause, Verdict};
+use crate::engine::belief::{Belief, Cause};
 use crate::engine::variables::Variables;
 use crate::event::Time;
-use crate::spec::{Connective, Formula, Occasion, PastOperator, Property, Rule};
+use crate::spec::{Bounds, Property, Rule};
 
 pub fn compile(
     property: &Property,
     alphabet: &mut Alphabet,
     variables: &mut Variables,
 ) -> Result<Box<dyn Monitor>, String> {
-    let resets = property
-        .handler(Occasion::Violation)
-        .is_some_and(|it| it.reset);
-    Ok(Box::new(Automaton::compile(
-        &property.rule,
-        resets,
+    let (formula, repeats) = match &property.rule {
+        Rule::Always(formula) => (formula, true),
+        Rule::Initially(formula) => (formula, false),
+        Rule::Words(_) => return Err("this is no ltl rule".to_owned()),
+    };
+    let mut wiring = Wiring {
+        circuit: Circuit::default(),
         alphabet,
         variables,
-    )))
+    };
+    let tree = Tree::grow(formula, &mut wiring)?;
+    let Wiring {
+        circuit, alphabet, ..
+    } = wiring;
+    let needs_table = !repeats && !tree.is_timed() && tree.as_gate().is_none();
+    let program = Program {
+        table: needs_table
+            .then(|| Table::build(&tree, &circuit))
+            .transpose()?,
+        repeats,
+        handling: Handling::of(property),
+        horizon: tree.horizon(),
+        has_parameters: !property.parameters.is_empty(),
+        names: Names::new(&circuit, &tree.nodes, alphabet),
+        scratch: RefCell::new(Scratch {
+            truths: vec![Belief::FALSE; circuit.gates.len()],
+            spares: Spares::default(),
+            buffers: Buffers::default(),
+        }),
+        circuit,
+        tree,
+    };
+    Ok(Box::new(LtlMonitor {
+        state: State::new(&program),
+        program: Rc::new(program),
+    }))
 }
 
-impl Monitor for Automaton {
+/// A compiled rule, which all of its monitors share.
+struct Program {
+    circuit: Circuit,
+    tree: Tree,
+    table: Option<Table>,
+    /// It is `[] f`, and `tree` is `f`.
+    repeats: bool,
+    handling: Handling,
+    horizon: Duration,
+    has_parameters: bool,
+    names: Names,
+    scratch: RefCell<Scratch>,
+}
+
+/// Holds nothing that matters from one call to the next.
+struct Scratch {
+    truths: Vec<Belief>,
+    spares: Spares,
+    buffers: Buffers,
+}
+
+impl Program {
+    /// Lends `work` the shared buffers, and room for the truth of every gate. It does not nest.
+    fn at_bench<T>(&self, work: impl FnOnce(&mut Bench<'_>, &mut [Belief]) -> T) -> T {
+        let Scratch {
+            truths,
+            spares,
+            buffers,
+        } = &mut *self.scratch.borrow_mut();
+        let rewriter = Rewriter {
+            tree: &self.tree,
+            table: self.table.as_ref(),
+            spares,
+            lost_track: None,
+        };
+        work(
+            &mut Bench {
+                rewriter,
+                buffers,
+                tally: Tally::default(),
+            },
+            truths,
+        )
+    }
+}
+
+#[derive(Clone)]
+struct LtlMonitor {
+    program: Rc<Program>,
+    state: State,
+}
+
+impl Monitor for LtlMonitor {
     fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
-        match Automaton::step(self, letter) {
-            Verdict::Holds => {}
-            Verdict::Violated { by_nan } => rulings.push(Ruling::Reached {
-                occasion: Occasion::Violation,
-                time,
-                count: 1,
-                by_nan,
-            }),
-            Verdict::Unknown(cause) => rulings.push(Ruling::Unknown(cause)),
-        }
+        self.state.step(&self.program, time, letter, rulings);
     }
-    fn recall(&mut self, _: Time, letter: Letter<'_>) {
-        Automaton::recall(self, letter)
+
+    fn recall(&mut self, time: Time, letter: Letter<'_>) {
+        self.state.recall(&self.program, time, letter);
     }
+
+    /// Also the end of any other time bound that bears on `standing`.
     fn deadline(&self) -> Option<Time> {
-        None
+        let State {
+            cohorts,
+            past,
+            unsure,
+            ..
+        } = &self.state;
+        // A parameter's instance can be dropped once its windows have emptied.
+        let lapse = self.program.has_parameters.then(|| past.lapse()).flatten();
+        let sure_again = unsure.map(|(end, _)| end).filter(|end| *end < Time::MAX);
+        let ends = [cohorts.deadline(&self.program.tree), lapse, sure_again];
+        ends.into_iter().flatten().min()
     }
-    fn expire(&mut self, _: Time, _: &mut Vec<Ruling>) {}
+
+    fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>) {
+        self.state.expire(&self.program, now, rulings);
+    }
+
     fn next_clock_step(&self) -> Option<Time> {
-        None
+        self.state.past.alarm.filter(|_| !self.state.is_finished())
     }
+
     fn is_timed(&self) -> bool {
-        false
+        !self.program.circuit.windows.is_empty() || self.program.tree.is_timed()
     }
-    fn allow_for(&mut self, _: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
-        Automaton::allow_for(self, hidden, tests, cause)
+
+    fn allow_for(&mut self, time: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
+        self.state
+            .allow_for(&self.program, time, hidden, tests, cause);
     }
-    fn rewind(&mut self) {}
+
+    fn rewind(&mut self) {
+        self.state.rewind();
+    }
+
     fn standing(&self) -> Standing {
-        if self.is_finished() {
+        let State {
+            past,
+            cohorts,
+            starts,
+            unsure,
+            ..
+        } = &self.state;
+        if self.state.is_finished() {
             Standing::Finished
-        } else if self.registers.iter().all(|it| it.value == it.initial) {
+        } else if cohorts.is_pending() {
+            Standing::Pending
+        } else if cohorts.0.is_empty()
+            && *starts == Belief::TRUE
+            && unsure.is_none()
+            && past.is_blank()
+        {
             Standing::Fresh
         } else {
             Standing::Running
         }
     }
+
     fn duplicate(&self) -> Box<dyn Monitor> {
         Box::new(self.clone())
     }
-    fn hash_state(&self, _: Time, hasher: &mut dyn Hasher) {
-        hasher.write(self.describe_state().as_bytes())
+
+    fn hash_state(&self, now: Time, hasher: &mut dyn Hasher) {
+        portrait::hash(&self.state, &self.program, now, hasher);
     }
+
     fn describe_state(&self) -> String {
-        self.registers
-            .iter()
-            .map(|it| if it.value == Belief::TRUE { '1' } else { '0' })
-            .collect()
+        portrait::describe(&self.state, &self.program)
     }
+
     fn memory_bound(&self) -> String {
-        format!("{} registers", self.registers.len())
-    }
-}
-
-/// Operands are the indices of earlier gates.
-#[derive(Clone, Copy)]
-enum Gate {
-    Constant(bool),
-    Event(usize),
-    Test(usize),
-    Register(usize),
-    Not(usize),
-    Connect(Connective, usize, usize),
-}
-
-#[derive(Clone)]
-struct Register {
-    value: Belief,
-    initial: Belief,
-    /// The gate whose output it holds in the next step.
-    input: usize,
-}
-
-#[derive(Clone)]
-pub struct Automaton {
-    gates: Vec<Gate>,
-    /// The gate that gives the verdict.
-    root: usize,
-    outputs: Vec<Belief>,
-    registers: Vec<Register>,
-    /// For a rule with one final verdict, the register that says it was given.
-    finished: Option<usize>,
-    resets: bool,
-}
-
-impl Automaton {
-    pub fn compile(
-        rule: &Rule,
-        resets: bool,
-        alphabet: &mut Alphabet,
-        variables: &mut Variables,
-    ) -> Self {
-        let mut compiler = Compiler {
-            variables,
-            alphabet,
-            gates: Vec::new(),
-            registers: Vec::new(),
+        let Program {
+            circuit,
+            tree,
+            table,
+            repeats,
+            ..
+        } = &*self.program;
+        let counted = |count, noun| {
+            (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
         };
-        let (root, finished) = match rule {
-            Rule::Always(formula) => (compiler.formula(formula), None),
-            Rule::Words(_) => unreachable!(),
-            Rule::Initially(formula) => {
-                let holds = compiler.formula(formula);
-                let always = compiler.gate(Gate::Constant(true));
-                let finished = compiler.previous(always);
-                let root = compiler.gate(Gate::Connect(Connective::Or, finished, holds));
-                (root, Some(compiler.registers.len() - 1))
-            }
+        let spans = circuit
+            .windows
+            .iter()
+            .map(|timed| most_spans(timed.bounds))
+            .sum();
+        let future = match table {
+            Some(table) => Some(format!(
+                "one instance, over a table of {} states",
+                table.states
+            )),
+            None if tree.as_gate().is_some() => None,
+            None if !repeats => Some(format!(
+                "one instance of up to {MAX_OBLIGATIONS} obligations"
+            )),
+            None if tree.is_timed() => Some(format!(
+                "one time for each open instance, up to {MAX_MEMBERS}"
+            )),
+            None => Some(format!(
+                "one count for each kind of open instance, up to {MAX_COHORTS}"
+            )),
         };
-        let automaton = Self {
-            outputs: vec![Belief::FALSE; compiler.gates.len()],
-            gates: compiler.gates,
-            root,
-            registers: compiler.registers,
-            finished,
-            resets,
-        };
-        automaton
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.finished
-            .is_some_and(|register| self.registers[register].value == Belief::TRUE)
-    }
-
-    fn evaluate(&mut self, letter: Letter<'_>) -> Verdict {
-        for (index, gate) in self.gates.iter().enumerate() {
-            self.outputs[index] = match *gate {
-                Gate::Constant(truth) => truth.into(),
-                Gate::Event(event) => letter.events[event],
-                Gate::Test(test) => letter.tests[test],
-                Gate::Register(register) => self.registers[register].value,
-                Gate::Not(operand) => !self.outputs[operand],
-                Gate::Connect(connective, left, right) => {
-                    self.outputs[left].connect(connective, self.outputs[right])
-                }
-            };
-        }
-        self.outputs[self.root].verdict()
-    }
-
-    /// What a register holds after the step just evaluated.
-    fn next(&self, register: usize, verdict: Verdict) -> Belief {
-        let Register { initial, input, .. } = self.registers[register];
-        match verdict {
-            Verdict::Violated { .. } if self.resets => initial,
-            Verdict::Unknown(cause) if self.resets => self.outputs[input].either(initial, cause),
-            _ => self.outputs[input],
-        }
-    }
-
-    pub fn step(&mut self, letter: Letter<'_>) -> Verdict {
-        let verdict = self.evaluate(letter);
-        for register in 0..self.registers.len() {
-            self.registers[register].value = self.next(register, verdict);
-        }
-        verdict
-    }
-
-    /// Takes a step that is not judged, and so resets nothing.
-    pub fn recall(&mut self, letter: Letter<'_>) {
-        self.evaluate(letter);
-        for register in &mut self.registers {
-            register.value = self.outputs[register.input];
-        }
-    }
-
-    /// Widens the state to all that any run of the `hidden` steps leads to.
-    /// Registers only ever widen, so this ends.
-    pub fn allow_for(&mut self, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
-        let mut widened = !self.registers.is_empty();
-        while std::mem::take(&mut widened) {
-            for events in hidden {
-                let verdict = self.evaluate(Letter { events, tests });
-                for register in 0..self.registers.len() {
-                    // A final verdict is about the first step since the attach.
-                    if cause == Cause::BeforeAttach && self.finished == Some(register) {
-                        continue;
-                    }
-                    let before = self.registers[register].value;
-                    let after = before.either(self.next(register, verdict), cause);
-                    self.registers[register].value = after;
-                    widened |= after != before;
-                }
-            }
+        let parts = [
+            counted(circuit.registers.len(), "register"),
+            counted(spans, "time span"),
+            future,
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        if parts.is_empty() {
+            "nothing".to_owned()
+        } else {
+            parts.join(", ")
         }
     }
 }
 
-struct Compiler<'a> {
-    variables: &'a mut Variables,
-    alphabet: &'a mut Alphabet,
-    gates: Vec<Gate>,
-    registers: Vec<Register>,
-}
-
-impl Compiler<'_> {
-    fn gate(&mut self, gate: Gate) -> usize {
-        self.gates.push(gate);
-        self.gates.len() - 1
-    }
-
-    fn register(&mut self, initial: Belief, input: usize) -> usize {
-        self.registers.push(Register {
-            value: initial,
-            initial,
-            input,
-        });
-        self.gate(Gate::Register(self.registers.len() - 1))
-    }
-
-    fn previous(&mut self, operand: usize) -> usize {
-        self.register(Belief::FALSE, operand)
-    }
-
-    /// `start or (held and its own previous output)`.
-    fn since(&mut self, held: usize, start: usize) -> usize {
-        let output = self.gates.len() + 2;
-        let before = self.previous(output);
-        let kept = self.gate(Gate::Connect(Connective::And, held, before));
-        self.gate(Gate::Connect(Connective::Or, start, kept))
-    }
-
-    /// `operand`, joined by `connective` to its own previous output.
-    fn accumulate(&mut self, connective: Connective, initial: Belief, operand: usize) -> usize {
-        let output = self.gates.len() + 1;
-        let before = self.register(initial, output);
-        self.gate(Gate::Connect(connective, before, operand))
-    }
-
-    /// Returns the gate that gives its truth.
-    fn formula(&mut self, formula: &Formula) -> usize {
-        let gate = match formula {
-            Formula::Constant(truth) => Gate::Constant(*truth),
-            Formula::Occurs(pattern) => Gate::Event(self.alphabet.event(pattern)),
-            Formula::Compare(comparison) => {
-                Gate::Test(self.alphabet.test(comparison, self.variables))
-            }
-            Formula::Lasted(..) | Formula::Future(..) | Formula::Until(..) => unreachable!(),
-            Formula::Not(operand) => Gate::Not(self.formula(operand)),
-            Formula::Connect(connective, left, right) => {
-                Gate::Connect(*connective, self.formula(left), self.formula(right))
-            }
-            Formula::Past(operator, _, operand) => {
-                let operand = self.formula(operand);
-                return match operator {
-                    PastOperator::Previous => self.previous(operand),
-                    PastOperator::Once => self.accumulate(Connective::Or, Belief::FALSE, operand),
-                    PastOperator::SoFar => self.accumulate(Connective::And, Belief::TRUE, operand),
-                };
-            }
-            Formula::Since(_, held, start) => {
-                let (held, start) = (self.formula(held), self.formula(start));
-                return self.since(held, start);
-            }
-        };
-        self.gate(gate)
-    }
+/// Spans are disjoint, each is `upper - lower` long or more, and all end within `upper` from now.
+fn most_spans(bounds: Bounds) -> usize {
+    let Some(upper) = bounds.upper.filter(|_| !bounds.lower.is_zero()) else {
+        return 1;
+    };
+    let fitting = upper
+        .as_nanos()
+        .checked_div(upper.saturating_sub(bounds.lower).as_nanos());
+    let fitting = fitting.and_then(|it| usize::try_from(it + 1).ok());
+    fitting.map_or(MAX_SPANS, |it| it.min(MAX_SPANS))
 }
