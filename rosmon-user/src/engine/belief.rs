@@ -20,7 +20,12 @@ enum Truth {
 /// Why something is unknown. Where several meet, the later variant is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
+    /// A filter found nothing in the latest message, or a parameter is not bound.
+    NoMatch,
+    /// This history is still too short.
+    WarmingUp(Slot),
     NoValueYet(Slot),
+    Expired(Slot),
     BeforeAttach,
     Gap,
     /// In the property's comparison with this index.
@@ -28,6 +33,13 @@ pub enum Cause {
     Unreadable(Slot),
     /// A cap on memory or work was reached.
     TooMuchState,
+}
+
+impl Cause {
+    /// Nothing was missed, but there is nothing to judge yet.
+    pub fn is_warm_up(self) -> bool {
+        matches!(self, Self::NoMatch | Self::WarmingUp(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +111,10 @@ impl Belief {
     /// Why it is not known exactly, if it is not.
     pub fn cause(self) -> Option<Cause> {
         self.cause
+    }
+
+    pub fn is_warming_up(self) -> bool {
+        self.cause.is_some_and(Cause::is_warm_up)
     }
 
     /// Whether it is at least as true as `other`, however their unknowns turn out.

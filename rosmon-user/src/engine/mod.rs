@@ -83,7 +83,8 @@ impl Engine {
             fields: shared.variables.fields().to_vec(),
             ..Demand::default()
         };
-        for topics in properties.iter().flat_map(|it| it.triggers.traffic()) {
+        let stepping = properties.iter().flat_map(|it| it.triggers.traffic());
+        for topics in stepping.chain(shared.variables.traffic()) {
             if !demand.traffic.contains(topics) {
                 demand.traffic.push(topics.clone());
             }
@@ -183,9 +184,7 @@ impl Engine {
                 .iter()
                 .for_each(|(index, _)| self.properties[*index].allow_for_gaps(shared));
         }
-        for &slot in updates {
-            shared.variables.update(slot, event);
-        }
+        shared.variables.update(updates, event);
         for (index, plan) in &route.steps {
             self.properties[*index].step(event, plan, shared);
         }

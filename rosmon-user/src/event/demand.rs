@@ -37,8 +37,13 @@ pub struct FieldPath(pub Vec<PathStep>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum PathStep {
+    /// A field, or a constant of the type reached so far.
     Field(String),
     Index(u32),
+    /// Every element of an array, which makes the field a `Column`.
+    Each,
+    /// Comes last: the elements in an array, or the bytes in a string.
+    Length,
 }
 
 /// What is wanted of one topic.
@@ -94,6 +99,8 @@ impl fmt::Display for FieldPath {
                 PathStep::Field(name) if position == 0 => f.write_str(name)?,
                 PathStep::Field(name) => write!(f, ".{name}")?,
                 PathStep::Index(index) => write!(f, "[{index}]")?,
+                PathStep::Each => f.write_str("[*]")?,
+                PathStep::Length => {}
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The vocabulary that sources speak and the engine hears.
 
+mod column;
 mod demand;
 mod gap;
 mod glob;
@@ -7,6 +8,7 @@ mod name;
 mod time;
 mod value;
 
+pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
 pub use demand::{Demand, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField};
 pub use gap::{Gap, GapId, Scope};
 pub use glob::Glob;

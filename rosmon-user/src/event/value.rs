@@ -1,6 +1,6 @@
 //! What a message holds, whatever its encoding.
 
-use super::FieldId;
+use super::{Column, FieldId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
@@ -20,6 +20,11 @@ pub enum Value<'a> {
 pub trait Message {
     /// One of the fields that the `Demand` lists for this message's topic.
     fn field(&self, field: FieldId) -> Value<'_>;
+
+    /// Fills an empty column with such a field, whose path may have `PathStep::Each`.
+    fn read_column(&self, field: FieldId, column: &mut Column) {
+        column.push(0, self.field(field));
+    }
 
     /// Appends the whole message as a JSON object. On an error, which says why
     /// it can't be shown, `out` is left as it was.

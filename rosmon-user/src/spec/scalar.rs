@@ -37,6 +37,15 @@ impl Scalar {
         })
     }
 
+    /// Like `from_value`, but a string's buffer is reused.
+    pub fn set<'a>(&mut self, value: Value<'a>) -> Result<(), &'a str> {
+        match (value, &mut *self) {
+            (Value::Text(text), Self::Text(buffer)) => text.clone_into(buffer),
+            _ => *self = Self::from_value(value)?,
+        }
+        Ok(())
+    }
+
     /// How a float that JSON has no number for is written.
     pub fn spell_non_finite(value: f64) -> Option<&'static str> {
         match value {

@@ -174,10 +174,10 @@ impl RunningProperty {
     pub fn step(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
         let is_named = plan.is_named || !plan.binding.is_empty();
         let variables = &shared.variables;
-        let is_idle = !plan.slots.iter().any(|&slot| variables.was_updated(slot))
-            || self.tests.iter().all(|test| test.is_warming_up(variables))
-            || (shared.is_attaching && self.clockwork.has_clocked_tests);
-        if is_named || !is_idle {
+        if !is_named && !plan.slots.iter().any(|&slot| variables.was_updated(slot)) {
+            return;
+        }
+        if is_named || !(shared.is_attaching && self.clockwork.has_clocked_tests) {
             self.gather(event, plan, shared);
             for position in 0..self.stepped.len() {
                 let id = self.stepped[position];
@@ -233,6 +233,9 @@ impl RunningProperty {
             return;
         }
         self.run_tests(id, &mut shared.variables);
+        if event.is_some() && !is_named && self.results.iter().all(|it| it.is_warming_up()) {
+            return self.settle(id, shared);
+        }
         let letter = Letter {
             events: &self.events,
             tests: &self.results,
@@ -243,14 +246,10 @@ impl RunningProperty {
         } else {
             monitor.step(time, letter, &mut self.rulings);
             // A window that is still filling is no reason to call a message's step blind.
-            if !is_named
-                && self
-                    .tests
-                    .iter()
-                    .any(|test| test.is_warming_up(&shared.variables))
-            {
-                self.rulings
-                    .retain(|ruling| !matches!(ruling, Ruling::Unknown(_)));
+            if !is_named {
+                self.rulings.retain(
+                    |ruling| !matches!(ruling, Ruling::Unknown(cause) if cause.is_warm_up()),
+                );
             }
             self.judge_step(id, time, event, was, shared);
         }
@@ -311,6 +310,7 @@ fn carry(
             }
             Carrier::Value(expression, slots) => match expression.evaluate(variables) {
                 Ok(value) => Some(value),
+                Err(Failure::Missing(cause)) if cause.is_warm_up() => None,
                 Err(Failure::Missing(cause)) => return Err(cause),
                 Err(_) => {
                     return slots

@@ -62,8 +62,8 @@ impl RunningProperty {
             .iter()
             .zip(&self.results)
             .zip(&mut self.clockwork.known);
-        for ((test, &result), known) in tests.filter(|((test, _), _)| test.is_clock_driven()) {
-            let result = (!test.is_warming_up(variables)).then_some(result);
+        for ((_, &result), known) in tests.filter(|((test, _), _)| test.is_clock_driven()) {
+            let result = (!result.is_warming_up()).then_some(result);
             has_changed |= std::mem::replace(known, result) != result && result.is_some();
         }
         self.clockwork.change = self
@@ -82,6 +82,8 @@ impl RunningProperty {
     /// input, a deadline at that very time has not passed, and `expires` is false.
     pub fn wake(&mut self, expires: bool, shared: &mut Shared) {
         let now = shared.now;
+        // Another property may have looked an instant ahead.
+        shared.variables.set_time(now);
         self.allow_for_gaps(shared);
         if let Some(change) = self.clockwork.change.filter(|_| self.clockwork.look <= now) {
             // `age(scan) <= 300ms` fails only past 300 ms, but is stamped at that deadline.

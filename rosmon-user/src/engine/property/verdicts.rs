@@ -185,7 +185,12 @@ impl RunningProperty {
                 || bound(|it| matches!(it, Carrier::Topic)),
                 |it| it.topic.cloned(),
             ),
-            values: self.read.iter().map(named_value).collect(),
+            values: self
+                .read
+                .iter()
+                .filter(|&&slot| variables.is_single(slot))
+                .map(named_value)
+                .collect(),
             binding,
             commands: self.wording.commands(occasion),
         }

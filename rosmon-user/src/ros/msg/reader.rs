@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::definition::Definition;
 use super::json;
-use super::route::Route;
+use super::route::{Halt, Route};
 use super::walk::{Stop, Walk};
-use crate::event::{FieldId, Message, TopicDemand, Value};
+use crate::event::{Column, FieldId, Message, TopicDemand, Value};
 
 pub struct Reader {
     definition: Arc<Definition>,
@@ -94,30 +94,50 @@ impl Reader {
         }
     }
 
+    /// The routes that need bytes of a message.
     fn readable(&self) -> impl Iterator<Item = &Route> {
         let routes = self.routes.iter();
-        routes.filter_map(|(_, route)| route.as_ref().ok())
+        routes
+            .filter_map(|(_, route)| route.as_ref().ok())
+            .filter(|route| !route.is_constant())
+    }
+}
+
+impl<'a> Body<'a> {
+    /// The error is why the field is unknown.
+    fn start(&self, field: FieldId) -> Result<(&'a Route, Walk<'a>), &'a str> {
+        let routes = &self.reader.routes;
+        let position = routes.binary_search_by_key(&field, |(id, _)| *id);
+        let position = position.map_err(|_| "the field was not asked of this topic")?;
+        let route = routes[position].1.as_ref().map_err(String::as_str)?;
+        let walk = Walk::start(&self.reader.definition.root.layout, self.len, self.known);
+        Ok((route, walk.map_err(why_stopped)?))
+    }
+}
+
+fn why_stopped(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Short { .. } => "the copied prefix was too short",
+        Stop::Overrun | Stop::BudgetSpent => "the message does not match its definition",
     }
 }
 
 impl Message for Body<'_> {
     fn field(&self, field: FieldId) -> Value<'_> {
-        let routes = &self.reader.routes;
-        let Ok(position) = routes.binary_search_by_key(&field, |(id, _)| *id) else {
-            return Value::Unknown("the field was not asked of this topic");
-        };
-        let route = match &routes[position].1 {
-            Ok(route) => route,
-            Err(cause) => return Value::Unknown(cause),
-        };
-        Walk::start(&self.reader.definition.root.layout, self.len, self.known)
-            .and_then(|mut walk| route.read(&mut walk))
-            .unwrap_or_else(|stop| match stop {
-                Stop::Short { .. } => Value::Unknown("the copied prefix was too short"),
-                Stop::Overrun | Stop::BudgetSpent => {
-                    Value::Unknown("the message does not match its definition")
-                }
-            })
+        self.start(field)
+            .and_then(|(route, mut walk)| route.read(&mut walk).map_err(why_stopped))
+            .unwrap_or_else(Value::Unknown)
+    }
+
+    fn read_column(&self, field: FieldId, column: &mut Column) {
+        match self
+            .start(field)
+            .map(|(route, walk)| route.read_all(walk, column))
+        {
+            Ok(Ok(()) | Err(Halt::TooLong)) => {}
+            Ok(Err(Halt::Walk(stop))) => column.fail(why_stopped(stop)),
+            Err(why) => column.fail(why),
+        }
     }
 
     fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String> {

@@ -40,7 +40,7 @@ pub enum Element {
 pub struct Constant {
     pub name: String,
     /// `None` for a string.
-    scalar: Option<Scalar>,
+    pub scalar: Option<Scalar>,
     text: String,
 }
 

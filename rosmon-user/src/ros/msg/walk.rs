@@ -2,6 +2,7 @@
 
 use super::layout::{COUNT_BYTES, Layout, Part};
 
+#[derive(Clone)]
 pub struct Walk<'a> {
     known: &'a [u8],
     /// Never past the body's length, because `slack` pays for every step.

@@ -1,0 +1,430 @@
+//! Terms to nodes, with a slot for all that must be remembered.
+//!
+//! Whatever depends on one topic's message alone gets a slot too, and is worked
+//! out once, on arrival. That is what lets a filtered field keep its value.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use super::node::{Array, Cell, MAX_REGISTERS, Node, Register, Selector};
+use crate::engine::variables::{Key, Memory, Slot, Source, Variables};
+use crate::event::{FieldPath, Glob, PathStep};
+use crate::spec::{
+    Comparison, Condition, Extreme, Field, Function, History, Measure, Occurrences, Quantifier,
+    Relation, Root, Scalar, Step, Term, Variable,
+};
+
+/// The error says why a term can't be evaluated.
+type Compiled<T> = Result<T, &'static str>;
+
+/// A part of a message.
+#[derive(Clone)]
+struct Place {
+    topic: Glob,
+    path: Vec<PathStep>,
+    /// One for each `PathStep::Each`.
+    registers: Vec<Register>,
+}
+
+pub struct Compiler<'a> {
+    variables: &'a mut Variables,
+    /// The elements in scope, innermost last.
+    elements: Vec<(Arc<str>, Place)>,
+    registers_in_use: usize,
+    /// Within an index, the topic of its array.
+    indexed_topic: Option<Glob>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(variables: &'a mut Variables) -> Self {
+        Self {
+            variables,
+            elements: Vec::new(),
+            registers_in_use: 0,
+            indexed_topic: None,
+        }
+    }
+
+    pub fn term(&mut self, term: &Term) -> Node {
+        let slot = match term {
+            Term::History(history) => self.history(term, history),
+            Term::Variable(variable) if !variable.is_plain() => {
+                self.kept(term, variable.name.clone(), Some(variable))
+            }
+            _ => match name_if_kept(term) {
+                Some(name) => self.kept(term, name, None),
+                None => return self.in_place(term),
+            },
+        };
+        if self.indexed_topic.is_some() && self.indexed_topic == sole_topic(term) {
+            Node::Matched(slot)
+        } else {
+            Node::Slot(slot)
+        }
+    }
+
+    pub fn comparison(&mut self, comparison: &Comparison) -> Node {
+        match comparison {
+            // As a value, a condition would lose what is known of a range of truths.
+            Comparison {
+                relation: Relation::Equal,
+                left: left @ Term::Condition(_),
+                right: Term::Constant(right),
+                ..
+            } if **right == Scalar::Bool(true) => self.term(left),
+            Comparison {
+                relation,
+                left,
+                right,
+                ..
+            } => Node::Compare(*relation, self.pair(left, right)),
+        }
+    }
+
+    fn pair(&mut self, left: &Term, right: &Term) -> Box<[Node; 2]> {
+        Box::new([self.term(left), self.term(right)])
+    }
+
+    fn terms(&mut self, terms: &[Term]) -> Vec<Node> {
+        terms.iter().map(|term| self.term(term)).collect()
+    }
+
+    fn kept(&mut self, term: &Term, name: String, variable: Option<&Variable>) -> Slot {
+        let key = Key::Term(term.clone());
+        self.variables.find(&key).unwrap_or_else(|| {
+            let meant = match term {
+                Term::Variable(variable) => &variable.term,
+                _ => term,
+            };
+            let source = match fixed_path(meant) {
+                Some((topic, path)) => Source::Field(self.variables.field_for(topic, path)),
+                None => {
+                    let (node, inputs) = with_inputs(Compiler::new(self.variables).in_place(meant));
+                    Source::Term { node, inputs }
+                }
+            };
+            let memory = Memory::latest(
+                variable.and_then(|it| it.default.clone()),
+                variable.and_then(|it| it.expires),
+            );
+            self.variables.add(key, name, source, memory)
+        })
+    }
+
+    fn history(&mut self, term: &Term, history: &History) -> Slot {
+        use Measure::{Age, Average, Count, Interval, Previous, Rate};
+        let key = Key::Term(term.clone());
+        self.variables.find(&key).unwrap_or_else(|| {
+            let mut sample = |term, is_condition| {
+                let (node, inputs) = with_inputs(Compiler::new(self.variables).term(term));
+                if is_condition {
+                    Source::Holding { node, inputs }
+                } else {
+                    Source::Term { node, inputs }
+                }
+            };
+            let source = match &history.measure {
+                Previous(term) | Average(term, _) => sample(term, false),
+                Interval(of) | Age(of) | Count(of, _) | Rate(of, _) => match of {
+                    Occurrences::Events(pattern) => Source::Events(Arc::clone(pattern)),
+                    Occurrences::Updates(term) => sample(term, false),
+                    Occurrences::Holding(term) => sample(term, true),
+                },
+            };
+            self.variables.add(
+                key,
+                history.text.clone(),
+                source,
+                Memory::history(&history.measure),
+            )
+        })
+    }
+
+    /// With no slot for the term as a whole, unless it needs a memory.
+    fn in_place(&mut self, term: &Term) -> Node {
+        let outside = (self.registers_in_use, self.elements.len());
+        let node = self.build(term).unwrap_or_else(Node::Refused);
+        self.registers_in_use = outside.0;
+        self.elements.truncate(outside.1);
+        node
+    }
+
+    fn build(&mut self, term: &Term) -> Compiled<Node> {
+        Ok(match term {
+            Term::Constant(value) => Node::Constant(Arc::clone(value)),
+            Term::Variable(variable) if variable.is_plain() => self.term(&variable.term),
+            Term::Variable(_) | Term::History(_) => self.term(term),
+            Term::Parameter(name) => Node::Parameter(self.variables.parameter_slot(name)),
+            Term::Now => {
+                self.variables.note_time_read();
+                Node::Now
+            }
+            Term::Position(element) => {
+                Node::Position(*self.element(element)?.registers.last().ok_or(UNBOUND)?)
+            }
+            Term::Field(field) => {
+                let (selectors, place) = self.place(field)?;
+                Node::Element(selectors, self.cell(&place, None))
+            }
+            Term::Call(..) if let Some(field) = measured_field(term) => {
+                let (selectors, place) = self.place(field)?;
+                Node::Element(selectors, self.cell(&place, Some(PathStep::Length)))
+            }
+            Term::Call(function, arguments) => Node::Call(*function, self.terms(arguments)),
+            Term::Calculate(operator, left, right) => {
+                Node::Calculate(*operator, self.pair(left, right))
+            }
+            Term::Extreme(which, field) => {
+                let (array, element) = self.array(field)?;
+                Node::Extreme(*which, array, self.cell(&element, None))
+            }
+            Term::IndexOf(field, sought) => {
+                let (array, is_sought) = self.search(field, sought)?;
+                Node::Find(array, is_sought)
+            }
+            Term::Condition(condition) => self.condition(condition)?,
+        })
+    }
+
+    fn condition(&mut self, condition: &Condition) -> Compiled<Node> {
+        Ok(match condition {
+            Condition::Compare(comparison) => self.comparison(comparison),
+            Condition::Not(operand) => Node::Not(self.term(operand).into()),
+            Condition::Connect(connective, left, right) => {
+                Node::Connect(*connective, self.pair(left, right))
+            }
+            Condition::InList(sought, list) => {
+                Node::InList(self.term(sought).into(), self.terms(list))
+            }
+            Condition::InArray(sought, field) => {
+                let (array, is_sought) = self.search(field, sought)?;
+                Node::Quantify(Quantifier::Any, array, is_sought)
+            }
+            Condition::Quantify {
+                quantifier,
+                element,
+                array,
+                body,
+            } => {
+                let (array, place) = self.array(array)?;
+                Node::Quantify(*quantifier, array, self.body(element, place, body))
+            }
+        })
+    }
+
+    fn body(&mut self, element: &Arc<str>, place: Place, body: &Term) -> Box<Node> {
+        self.elements.push((Arc::clone(element), place));
+        let indexed_topic = self.indexed_topic.take();
+        let body = self.term(body);
+        self.indexed_topic = indexed_topic;
+        self.elements.pop();
+        body.into()
+    }
+
+    /// An array, and the condition that its element equals `sought`.
+    fn search(&mut self, field: &Field, sought: &Term) -> Compiled<(Box<Array>, Box<Node>)> {
+        let (array, element) = self.array(field)?;
+        let sides = [
+            Node::Element(Vec::new(), self.cell(&element, None)),
+            self.term(sought),
+        ];
+        Ok((array, Node::Compare(Relation::Equal, sides.into()).into()))
+    }
+
+    fn element(&self, name: &str) -> Compiled<&Place> {
+        let found = self.elements.iter().rfind(|(it, _)| **it == *name);
+        found.map(|(_, place)| place).ok_or(UNBOUND)
+    }
+
+    /// Where the field is, once the selectors have run.
+    fn place(&mut self, field: &Field) -> Compiled<(Vec<Selector>, Place)> {
+        let mut place = match &field.root {
+            Root::Topic(topic) => Place {
+                topic: topic.clone(),
+                path: Vec::new(),
+                registers: Vec::new(),
+            },
+            Root::Element(name) => self.element(name)?.clone(),
+        };
+        let mut selectors = Vec::new();
+        for step in &field.steps {
+            let index = match step {
+                Step::Index(index) if fixed_step(step).is_none() => {
+                    let outside = self.indexed_topic.replace(place.topic.clone());
+                    let index = self.term(index);
+                    self.indexed_topic = outside;
+                    index
+                }
+                Step::Filter { element, condition } => {
+                    let (array, candidate) = self.array_at(Vec::new(), place.clone())?;
+                    let search = Node::Find(array, self.body(element, candidate, condition));
+                    self.registers_in_use -= 1;
+                    search
+                }
+                Step::Name(_) | Step::Index(_) => {
+                    place.path.extend(fixed_step(step));
+                    continue;
+                }
+            };
+            selectors.push(Selector {
+                register: self.enter(&mut place)?,
+                index,
+            });
+        }
+        Ok((selectors, place))
+    }
+
+    /// Moves on from an array to the element that a new register will pick.
+    fn enter(&mut self, place: &mut Place) -> Compiled<Register> {
+        if self.registers_in_use == MAX_REGISTERS {
+            return Err("it nests quantifiers, filters and indices past the limit of 32");
+        }
+        let register = Register(self.registers_in_use);
+        self.registers_in_use += 1;
+        place.path.push(PathStep::Each);
+        place.registers.push(register);
+        Ok(register)
+    }
+
+    /// With the place of its element.
+    fn array(&mut self, field: &Field) -> Compiled<(Box<Array>, Place)> {
+        let (selectors, place) = self.place(field)?;
+        self.array_at(selectors, place)
+    }
+
+    fn array_at(
+        &mut self,
+        selectors: Vec<Selector>,
+        mut place: Place,
+    ) -> Compiled<(Box<Array>, Place)> {
+        let length = self.cell(&place, Some(PathStep::Length));
+        let register = self.enter(&mut place)?;
+        Ok((
+            Box::new(Array {
+                selectors,
+                length,
+                register,
+            }),
+            place,
+        ))
+    }
+
+    fn cell(&mut self, place: &Place, last: Option<PathStep>) -> Cell {
+        let path = FieldPath(place.path.iter().cloned().chain(last).collect());
+        let name = path.to_string();
+        let field = self.variables.field_for(&place.topic, path);
+        let key = Key::Column(field);
+        let slot = self.variables.find(&key);
+        let slot = slot.unwrap_or_else(|| {
+            self.variables
+                .add(key, name, Source::Field(field), Memory::column())
+        });
+        Cell {
+            slot,
+            registers: place.registers.clone(),
+        }
+    }
+}
+
+const UNBOUND: &str = "it names an element outside that element's quantifier";
+
+fn with_inputs(node: Node) -> (Node, Vec<Slot>) {
+    let mut inputs = Vec::new();
+    node.collect_slots(&mut inputs);
+    (node, inputs)
+}
+
+/// What to call the term, if it is worth a slot and depends on one message alone.
+fn name_if_kept(term: &Term) -> Option<String> {
+    let name = match term {
+        // Its default or its clock may give it a value before any message.
+        Term::Variable(_)
+            if term.has_part(&|it| matches!(it, Term::Variable(it) if !it.is_plain())) =>
+        {
+            return None;
+        }
+        Term::Variable(variable) => variable.name.clone(),
+        Term::Field(field) => field.text.clone(),
+        Term::Call(..) => format!("len({})", measured_field(term)?.text),
+        Term::Extreme(Extreme::Min, array) => format!("min({})", array.text),
+        Term::Extreme(Extreme::Max, array) => format!("max({})", array.text),
+        Term::IndexOf(array, sought) => format!("index({}, {})", array.text, brief(sought)),
+        Term::Condition(condition) => match &**condition {
+            Condition::InArray(sought, array) => format!("{} in {}", brief(sought), array.text),
+            Condition::Quantify {
+                quantifier: Quantifier::Any,
+                element,
+                array,
+                ..
+            } => format!("any {element} in {}", array.text),
+            Condition::Quantify { element, array, .. } => {
+                format!("all {element} in {}", array.text)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    sole_topic(term).map(|_| name)
+}
+
+fn brief(term: &Term) -> String {
+    match term {
+        Term::Constant(value) => value.to_string(),
+        Term::Variable(variable) => variable.name.clone(),
+        Term::Field(field) => field.text.clone(),
+        _ => "...".to_owned(),
+    }
+}
+
+/// The topic whose messages alone can change the term.
+fn sole_topic(term: &Term) -> Option<Glob> {
+    let topic = RefCell::new(None);
+    let reads_more = term.has_part(&|part| match part {
+        Term::Field(field) if let Root::Topic(own) = &field.root => {
+            topic.borrow_mut().get_or_insert_with(|| own.clone()) != own
+        }
+        Term::Variable(variable) => variable.expires.is_some(),
+        _ => matches!(part, Term::Now | Term::Parameter(_) | Term::History(_)),
+    });
+    topic
+        .into_inner()
+        .filter(|_| !reads_more && term.is_closed())
+}
+
+/// The argument of `len`, which may be an array.
+fn measured_field(term: &Term) -> Option<&Field> {
+    match term {
+        Term::Call(Function::Len, arguments) if let [argument] = &**arguments => {
+            argument.as_field().map(Arc::as_ref)
+        }
+        _ => None,
+    }
+}
+
+fn fixed_step(step: &Step) -> Option<PathStep> {
+    match step {
+        Step::Name(name) => Some(PathStep::Field(name.clone())),
+        Step::Index(Term::Constant(index)) if let Scalar::Int(index) = **index => {
+            index.try_into().ok().map(PathStep::Index)
+        }
+        Step::Index(_) | Step::Filter { .. } => None,
+    }
+}
+
+/// Where a message has the term's value ready.
+fn fixed_path(term: &Term) -> Option<(&Glob, FieldPath)> {
+    let (field, last) = match term {
+        Term::Field(field) => (&**field, None),
+        _ => (measured_field(term)?, Some(Some(PathStep::Length))),
+    };
+    let Root::Topic(topic) = &field.root else {
+        return None;
+    };
+    let path = field
+        .steps
+        .iter()
+        .map(fixed_step)
+        .chain(last)
+        .collect::<Option<_>>()?;
+    Some((topic, FieldPath(path)))
+}

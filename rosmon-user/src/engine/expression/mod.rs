@@ -1,0 +1,154 @@
+//! Terms and comparisons, evaluated over the variables.
+
+mod arithmetic;
+mod compile;
+mod evaluate;
+mod node;
+
+use std::sync::Arc;
+
+pub use arithmetic::number;
+use compile::Compiler;
+pub use evaluate::{Context, Fault, MAX_VISITS};
+pub use node::Node;
+
+use super::belief::{Belief, Cause};
+use super::variables::{Memory, Slot, Threshold, Variables};
+use crate::event::{Time, Value};
+use crate::spec::{Comparison, Term};
+
+/// For evaluations that belong to no property's list of tests.
+const FAULTY: Cause = Cause::IllTyped(0);
+
+/// A compiled term.
+pub struct Expression(Node);
+
+/// Why an expression has no value.
+pub enum Failure {
+    Missing(Cause),
+    IllTyped,
+}
+
+impl Expression {
+    pub fn compile(term: &Term, variables: &mut Variables) -> Self {
+        Self(Compiler::new(variables).term(term))
+    }
+
+    /// Adds the variables that it reads, and that `slots` lacks.
+    pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
+        self.0.collect_slots(slots);
+    }
+
+    pub fn evaluate<'a>(&'a self, variables: &'a Variables) -> Result<Value<'a>, Failure> {
+        variables
+            .context(FAULTY)
+            .value(&self.0)
+            .or_else(|cause| match self.0 {
+                _ if cause == FAULTY => Err(Failure::IllTyped),
+                Node::Slot(slot) => variables.read(slot).shown().ok_or(Failure::Missing(cause)),
+                _ => Err(Failure::Missing(cause)),
+            })
+    }
+}
+
+/// A compiled comparison.
+pub struct Test {
+    pub source: Arc<Comparison>,
+    node: Node,
+    is_clock_driven: bool,
+}
+
+impl Test {
+    pub fn compile(source: &Arc<Comparison>, variables: &mut Variables) -> Self {
+        let node = Compiler::new(variables).comparison(source);
+        let mut is_clock_driven = false;
+        node.for_each_slot(&mut |slot, _| {
+            is_clock_driven |= variables.held(slot).memory.is_clock_driven()
+        });
+        Self {
+            source: Arc::clone(source),
+            node,
+            is_clock_driven,
+        }
+    }
+
+    /// Adds the variables that it reads, and that `slots` lacks.
+    pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
+        self.node.collect_slots(slots);
+    }
+
+    pub fn evaluate(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
+        variables.context(if_ill_typed).truth(&self.node)
+    }
+
+    /// Evaluates it again, for the fault that this finds.
+    pub fn examine<'a>(&'a self, variables: &'a Variables) -> Context<'a> {
+        let mut context = variables.context(FAULTY);
+        context.truth(&self.node);
+        context
+    }
+
+    pub fn is_clock_driven(&self) -> bool {
+        self.is_clock_driven
+    }
+
+    /// The earliest time at which its result may differ with no event.
+    pub fn next_change(&self, variables: &Variables) -> Option<Time> {
+        let mut earliest = None;
+        self.for_each_clock(variables, |memory, threshold| {
+            earliest = memory
+                .next_change(variables.now(), threshold)
+                .into_iter()
+                .chain(earliest)
+                .min();
+        });
+        earliest
+    }
+
+    /// Whether a time limit in it is reached now, and passed an instant later.
+    pub fn is_at_limit(&self, variables: &Variables) -> bool {
+        let mut is_at_limit = false;
+        self.for_each_clock(variables, |memory, threshold| {
+            is_at_limit |= memory.is_at_limit(variables.now(), threshold);
+        });
+        is_at_limit
+    }
+
+    /// Visits each memory in it that the clock drives. One that is compared with
+    /// something that only events change comes with that threshold.
+    fn for_each_clock(
+        &self,
+        variables: &Variables,
+        mut visit: impl FnMut(&Memory, Option<&Threshold<'_>>),
+    ) {
+        if !self.is_clock_driven {
+            return;
+        }
+        // An expiry is an edge of its own, at which all is looked at afresh.
+        let is_steady = |slot| {
+            !matches!(
+                variables.held(slot).memory,
+                Memory::Age(_) | Memory::Count(_) | Memory::Average(_)
+            )
+        };
+        self.node.for_each_slot(&mut |slot, side| {
+            let memory = &variables.held(slot).memory;
+            if !memory.is_clock_driven() {
+                return;
+            }
+            let Some(side) = side.filter(|side| side.other.is_steady(&is_steady)) else {
+                return visit(memory, None);
+            };
+            let limit = variables.context(FAULTY).value(side.other).ok();
+            let judge = |value: Value<'_>| arithmetic::compare(value, side.relation, limit?);
+            let level = limit.and_then(number).unwrap_or(f64::NAN);
+            visit(
+                memory,
+                Some(&Threshold {
+                    level,
+                    judge: &judge,
+                }),
+            );
+        });
+    }
+}

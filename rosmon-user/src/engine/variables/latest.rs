@@ -1,0 +1,167 @@
+//! Memories of the last sample or two.
+
+use std::mem;
+use std::time::Duration;
+
+use super::Slot;
+use super::memory::Sample;
+use crate::engine::belief::Cause;
+use crate::event::{Column, Time, Value};
+use crate::spec::Scalar;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Empty,
+    Known,
+    Missing(Cause),
+}
+
+/// A sample that outlives its event.
+struct Kept {
+    state: State,
+    /// Stale unless it is known; kept so that a string's buffer is reused.
+    value: Scalar,
+}
+
+impl Default for Kept {
+    fn default() -> Self {
+        Self {
+            state: State::Empty,
+            value: Scalar::Bool(false),
+        }
+    }
+}
+
+impl Kept {
+    fn take(&mut self, sample: Sample<'_>) {
+        self.state = match sample.or_else(|cause| cause.map_or(Ok(Value::Float(f64::NAN)), Err)) {
+            Ok(value) => self
+                .value
+                .set(value)
+                .map_or(State::Empty, |()| State::Known),
+            Err(cause) => State::Missing(cause),
+        };
+    }
+
+    fn get(&self, if_empty: Cause) -> Result<Value<'_>, Cause> {
+        match self.state {
+            State::Empty => Err(if_empty),
+            State::Known => Ok(self.value.as_value()),
+            State::Missing(cause) => Err(cause),
+        }
+    }
+}
+
+pub struct Latest {
+    kept: Kept,
+    default: Option<Scalar>,
+    expires: Option<Duration>,
+    /// The latest time at which it may have been updated.
+    updated: Option<Time>,
+}
+
+impl Latest {
+    pub fn new(default: Option<Scalar>, expires: Option<Duration>) -> Self {
+        Self {
+            kept: Kept::default(),
+            default,
+            expires,
+            updated: None,
+        }
+    }
+
+    pub fn take(&mut self, sample: Sample<'_>, now: Time) {
+        let has_not_begun = matches!(
+            sample,
+            Err(Some(Cause::WarmingUp(_) | Cause::NoValueYet(_)))
+        );
+        if !(has_not_begun && self.default.is_some()) {
+            self.kept.take(sample);
+            self.updated = Some(now);
+        }
+    }
+
+    pub fn read(&self, slot: Slot, now: Time, is_in_gap: bool) -> Result<Value<'_>, Cause> {
+        let default = |otherwise| self.default.as_ref().map(Scalar::as_value).ok_or(otherwise);
+        match self.kept.state {
+            State::Empty => default(Cause::NoValueYet(slot)),
+            _ if !is_in_gap && self.expiry().is_some_and(|expiry| expiry <= now) => {
+                default(Cause::Expired(slot))
+            }
+            _ => self.kept.get(Cause::NoValueYet(slot)),
+        }
+    }
+
+    pub fn can_expire(&self) -> bool {
+        self.expires.is_some()
+    }
+
+    /// The first instant at which it is too old.
+    pub fn expiry(&self) -> Option<Time> {
+        Some(self.updated? + self.expires? + Duration::from_nanos(1))
+    }
+
+    pub fn forget(&mut self) {
+        self.kept.state = State::Missing(Cause::Gap);
+    }
+
+    pub fn end_gap(&mut self, now: Time) {
+        self.updated = Some(now);
+    }
+
+    pub fn rewind(&mut self, now: Time) {
+        self.updated = self.updated.map(|_| now);
+    }
+}
+
+#[derive(Default)]
+pub struct Previous {
+    latest: Kept,
+    before: Kept,
+}
+
+impl Previous {
+    pub fn take(&mut self, sample: Sample<'_>) {
+        mem::swap(&mut self.latest, &mut self.before);
+        self.latest.take(sample);
+    }
+
+    pub fn read(&self, slot: Slot) -> Result<Value<'_>, Cause> {
+        match (self.before.state, self.latest.state) {
+            // A wrong field is to be told at once.
+            (State::Empty, State::Missing(cause)) => Err(cause),
+            _ => self.before.get(Cause::WarmingUp(slot)),
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.latest.state = State::Missing(Cause::Gap);
+        self.before.state = State::Missing(Cause::Gap);
+    }
+}
+
+#[derive(Default)]
+pub struct KeptColumn {
+    pub column: Column,
+    state: State,
+}
+
+impl KeptColumn {
+    /// The column has been filled.
+    pub fn take(&mut self) {
+        self.state = State::Known;
+    }
+
+    pub fn get(&self, slot: Slot) -> Result<&Column, Cause> {
+        match self.state {
+            State::Empty => Err(Cause::NoValueYet(slot)),
+            State::Known => Ok(&self.column),
+            State::Missing(cause) => Err(cause),
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.state = State::Missing(Cause::Gap);
+    }
+}

@@ -1,0 +1,254 @@
+//! What is remembered of past events for the expressions that read it.
+//!
+//! Each slot has a `Source`, which makes a sample of an event, and a `Memory`,
+//! which keeps what is needed of the samples. A slot reads only earlier ones,
+//! so an event updates them in order.
+
+mod latest;
+mod memory;
+mod slots;
+mod timers;
+mod window;
+
+use std::sync::Arc;
+
+pub use memory::{Memory, Reading, Threshold};
+pub use slots::{Held, Key, Source};
+
+use super::belief::Cause;
+use super::expression::Context;
+use crate::event::{Event, FieldId, FieldPath, Glob, Scope, Time, TopicSet, WantedField};
+use crate::spec::{EventPattern, Scalar};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot(u32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct ParameterSlot(usize);
+
+impl Slot {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The value of a `$name` in the instance that is being judged.
+pub struct Parameter {
+    name: String,
+    /// Stale while unbound; kept so that a string's buffer is reused.
+    value: Scalar,
+    is_bound: bool,
+}
+
+impl ParameterSlot {
+    pub fn value(self, parameters: &[Parameter]) -> Option<&Scalar> {
+        let parameter = parameters.get(self.0)?;
+        parameter.is_bound.then_some(&parameter.value)
+    }
+}
+
+#[derive(Default)]
+pub struct Variables {
+    held: Vec<Held>,
+    fields: Vec<WantedField>,
+    parameters: Vec<Parameter>,
+    /// The slots whose samples leave as time passes.
+    windows: Vec<Slot>,
+    reads_time: bool,
+    now: Time,
+    /// Counts events, so that a slot can tell whether the present one updated it.
+    serial: u64,
+}
+
+/// Compiling.
+impl Variables {
+    pub fn find(&self, key: &Key) -> Option<Slot> {
+        self.slots().find(|&slot| self.held(slot).key == *key)
+    }
+
+    pub fn add(&mut self, key: Key, name: String, source: Source, memory: Memory) -> Slot {
+        let slot = Slot(self.held.len() as u32);
+        self.reads_time |= memory.reads_time();
+        if matches!(memory, Memory::Count(_) | Memory::Average(_)) {
+            self.windows.push(slot);
+        }
+        self.held.push(Held::new(key, name, source, memory, self));
+        if self.held(slot).patterns.len() > 1 {
+            self.note_read_between_messages(slot);
+        }
+        slot
+    }
+
+    pub fn field_for(&mut self, topic: &Glob, path: FieldPath) -> FieldId {
+        let same = |it: &WantedField| it.topic == *topic && it.path == path;
+        FieldId(self.fields.iter().position(same).unwrap_or_else(|| {
+            self.fields.push(WantedField {
+                topic: topic.clone(),
+                path,
+                read_between_messages: false,
+            });
+            self.fields.len() - 1
+        }))
+    }
+
+    pub fn parameter_slot(&mut self, name: &str) -> ParameterSlot {
+        let known = self.parameters.iter().position(|it| it.name == name);
+        ParameterSlot(known.unwrap_or_else(|| {
+            self.parameters.push(Parameter {
+                name: name.to_owned(),
+                value: Scalar::Bool(false),
+                is_bound: false,
+            });
+            self.parameters.len() - 1
+        }))
+    }
+
+    pub fn note_time_read(&mut self) {
+        self.reads_time = true;
+    }
+
+    pub fn note_read_between_messages(&mut self, slot: Slot) {
+        for FieldId(field) in &self.held[slot.index()].fields {
+            self.fields[*field].read_between_messages = true;
+        }
+    }
+
+    pub fn reads_time(&self) -> bool {
+        self.reads_time
+    }
+
+    pub fn fields(&self) -> &[WantedField] {
+        &self.fields
+    }
+
+    /// The topics whose traffic is counted or timed, if only to be printed.
+    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
+        let timed = self
+            .held
+            .iter()
+            .filter(|held| matches!(held.source, Source::Events(_)));
+        timed.flat_map(|held| held.triggers.traffic())
+    }
+
+    /// The events that feed it.
+    pub fn event_patterns(&self, slot: Slot) -> Vec<Arc<EventPattern>> {
+        self.held(slot).patterns.clone()
+    }
+}
+
+/// Reading.
+impl Variables {
+    fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.held.len() as u32).map(Slot)
+    }
+
+    pub fn held(&self, slot: Slot) -> &Held {
+        &self.held[slot.index()]
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// `if_ill_typed` is the cause for whatever goes wrong in the expression itself.
+    pub fn context(&self, if_ill_typed: Cause) -> Context<'_> {
+        Context::new(&self.held, &self.parameters, self.now, if_ill_typed)
+    }
+
+    pub fn read(&self, slot: Slot) -> Reading<'_> {
+        self.held(slot).read(slot, self.now)
+    }
+
+    pub fn name(&self, slot: Slot) -> &str {
+        &self.held(slot).name
+    }
+
+    /// Whether it has one value, which an alert can show.
+    pub fn is_single(&self, slot: Slot) -> bool {
+        !matches!(self.held(slot).memory, Memory::Column(_))
+    }
+
+    /// What an alert shows of it.
+    pub fn value(&self, slot: Slot) -> Option<Scalar> {
+        Scalar::from_value(self.read(slot).shown()?).ok()
+    }
+
+    /// By the present event.
+    pub fn was_updated(&self, slot: Slot) -> bool {
+        self.held(slot).updated == self.serial
+    }
+
+    pub fn affected_by(&self, event: &Event<'_>) -> Vec<Slot> {
+        self.slots()
+            .filter(|&slot| self.held(slot).triggers.step_for(event).is_some())
+            .collect()
+    }
+}
+
+/// Following events and the clock.
+impl Variables {
+    pub fn set_parameter(&mut self, slot: ParameterSlot, value: Option<&Scalar>) {
+        let parameter = &mut self.parameters[slot.0];
+        parameter.is_bound = value.is_some_and(|it| parameter.value.set(it.as_value()).is_ok());
+    }
+
+    /// Silences are measured from here, and windows fill from here.
+    pub fn start(&mut self, now: Time) {
+        self.now = now;
+        self.held.iter_mut().for_each(|held| held.memory.start(now));
+    }
+
+    /// The clock has jumped, so earlier times mean nothing.
+    pub fn rewind(&mut self, now: Time) {
+        self.now = now;
+        self.held
+            .iter_mut()
+            .for_each(|held| held.memory.rewind(now));
+    }
+
+    pub fn set_time(&mut self, now: Time) {
+        self.now = now;
+        for slot in &self.windows {
+            self.held[slot.index()].memory.slide(now);
+        }
+    }
+
+    /// Makes `event` the present one. `slots` are in the order that `affected_by` gives.
+    pub fn update(&mut self, slots: &[Slot], event: &Event<'_>) {
+        self.serial += 1;
+        for &slot in slots {
+            if let (earlier, [held, ..]) = self.held.split_at_mut(slot.index()) {
+                held.update(slot, event, earlier, self.now, self.serial);
+            }
+        }
+    }
+
+    /// A value seen during a gap holds for its own step only, since a hidden
+    /// message may follow at once.
+    pub fn forget_if_hidden(&mut self, slot: Slot) {
+        let held = &mut self.held[slot.index()];
+        if held.gaps > 0 {
+            held.memory.forget();
+        }
+    }
+
+    /// Returns the slots to `reveal` when the gap closes.
+    pub fn hide(&mut self, scope: &Scope) -> Vec<Slot> {
+        let is_hidden = |&slot: &Slot| !self.held(slot).triggers.steps_hidden_by(scope).is_empty();
+        let hidden: Vec<_> = self.slots().filter(is_hidden).collect();
+        for &slot in &hidden {
+            self.held[slot.index()].gaps += 1;
+            self.forget_if_hidden(slot);
+        }
+        hidden
+    }
+
+    /// They stay unknown for as long as a hidden event could still matter.
+    pub fn reveal(&mut self, hidden: &[Slot]) {
+        for slot in hidden {
+            let held = &mut self.held[slot.index()];
+            held.gaps -= 1;
+            held.memory.end_gap(self.now);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! One slot: what feeds it, and how an event becomes its sample.
+
+use std::sync::Arc;
+
+use super::memory::{Memory, Reading, Sample};
+use super::{Slot, Variables};
+use crate::engine::belief::{Belief, Cause};
+use crate::engine::expression::{Context, Node};
+use crate::engine::reasons;
+use crate::engine::triggers::Triggers;
+use crate::event::{Event, EventKind, FieldId, Origin, PathStep, Time, TopicSet, Value};
+use crate::spec::{EventPattern, Term};
+
+const NO_MESSAGE: &str = "a send came without its message";
+/// Stands for the slot's own term while that is evaluated.
+const OWN_FAULT: Cause = Cause::IllTyped(u32::MAX);
+
+/// Slots with equal keys would be equal, so properties share them.
+#[derive(PartialEq)]
+pub enum Key {
+    Term(Term),
+    Column(FieldId),
+}
+
+pub enum Source {
+    Field(FieldId),
+    Events(Arc<EventPattern>),
+    /// Evaluated when one of `inputs` is updated.
+    Term {
+        node: Node,
+        inputs: Vec<Slot>,
+    },
+    /// Likewise, but a false result is no sample.
+    Holding {
+        node: Node,
+        inputs: Vec<Slot>,
+    },
+}
+
+pub struct Held {
+    pub key: Key,
+    pub name: String,
+    pub source: Source,
+    pub memory: Memory,
+    /// The events that feed it, through other slots too.
+    pub patterns: Vec<Arc<EventPattern>>,
+    pub triggers: Triggers,
+    /// The fields that feed it, through other slots too.
+    pub fields: Vec<FieldId>,
+    /// It holds how long an array or a string is.
+    pub is_length: bool,
+    /// The serial number of the event that last updated it.
+    pub updated: u64,
+    /// The last event that could have updated it had no match.
+    pub is_unmatched: bool,
+    /// Why it was last unreadable.
+    failure: String,
+    /// How many open gaps may hide its events.
+    pub gaps: usize,
+}
+
+fn add_missing<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !all.contains(item) {
+            all.push(item.clone());
+        }
+    }
+}
+
+impl Held {
+    pub fn new(
+        key: Key,
+        name: String,
+        source: Source,
+        memory: Memory,
+        variables: &Variables,
+    ) -> Self {
+        let (mut patterns, mut fields) = (Vec::new(), Vec::new());
+        match &source {
+            Source::Field(field) => {
+                let matching = variables.fields[field.0].topic.clone();
+                let topics = vec![TopicSet {
+                    matching,
+                    except: Vec::new(),
+                }];
+                patterns.push(Arc::new(EventPattern {
+                    kind: EventKind::Send,
+                    node: None,
+                    topics,
+                    bindings: Vec::new(),
+                }));
+                fields.push(*field);
+            }
+            Source::Events(pattern) => patterns.push(Arc::clone(pattern)),
+            Source::Term { inputs, .. } | Source::Holding { inputs, .. } => {
+                for &input in inputs {
+                    add_missing(&mut patterns, &variables.held(input).patterns);
+                    add_missing(&mut fields, &variables.held(input).fields);
+                }
+            }
+        }
+        let is_length = matches!(source, Source::Field(FieldId(field)) if variables.fields[field].path.0.last() == Some(&PathStep::Length));
+        Self {
+            is_length,
+            key,
+            name,
+            source,
+            memory,
+            triggers: Triggers::new(Vec::new(), &patterns),
+            patterns,
+            fields,
+            updated: 0,
+            is_unmatched: false,
+            failure: String::new(),
+            gaps: 0,
+        }
+    }
+
+    pub fn read(&self, slot: Slot, now: Time) -> Reading<'_> {
+        self.memory.read(slot, now, self.gaps > 0)
+    }
+
+    pub fn failure(&self) -> &str {
+        match &self.memory {
+            Memory::Column(kept) => kept.column.failure(),
+            _ => &self.failure,
+        }
+    }
+
+    pub fn update(
+        &mut self,
+        slot: Slot,
+        event: &Event<'_>,
+        earlier: &[Held],
+        now: Time,
+        serial: u64,
+    ) {
+        self.is_unmatched = true;
+        let sample = match (&self.source, &mut self.memory) {
+            (Source::Field(field), Memory::Column(kept)) => {
+                kept.column.clear();
+                match event.message {
+                    Some(message) => message.read_column(*field, &mut kept.column),
+                    None => kept.column.fail(NO_MESSAGE),
+                }
+                Ok(Value::Bool(true))
+            }
+            (Source::Field(field), _) => Ok(event
+                .message
+                .map_or(Value::Unknown(NO_MESSAGE), |it| it.field(*field))),
+            (Source::Events(_), _) => Ok(Value::Bool(true)),
+            (Source::Term { node, inputs } | Source::Holding { node, inputs }, _) => {
+                if inputs
+                    .iter()
+                    .all(|input| earlier[input.index()].updated != serial)
+                {
+                    return;
+                }
+                let mut context = Context::new(earlier, &[], now, OWN_FAULT);
+                let sample = match self.source {
+                    Source::Holding { .. } => match context.truth(node) {
+                        Belief::FALSE => return,
+                        Belief::NAN => Err(None),
+                        truth => truth
+                            .cause()
+                            .map_or(Ok(Value::Bool(true)), |cause| Err(Some(cause))),
+                    },
+                    _ => context.value(node).map_err(Some),
+                };
+                match sample {
+                    Err(Some(Cause::NoMatch)) => return,
+                    Err(Some(OWN_FAULT)) => {
+                        self.failure = reasons::describe_fault("it", &context, inputs);
+                        Err(Some(Cause::Unreadable(slot)))
+                    }
+                    sample => sample,
+                }
+            }
+        };
+        let mut unreadable = |why: &str| {
+            why.clone_into(&mut self.failure);
+            Err(Some(Cause::Unreadable(slot)))
+        };
+        let sample: Sample<'_> = match (sample, &self.memory) {
+            (Ok(Value::Unknown(why)), _) => unreadable(why),
+            (Ok(Value::Text(_)), Memory::Average(_)) => unreadable("strings have no average"),
+            _ => sample,
+        };
+        self.memory.take(sample, now, event.origin == Origin::Seen);
+        (self.updated, self.is_unmatched) = (serial, false);
+    }
+}

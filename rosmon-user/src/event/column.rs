@@ -1,0 +1,136 @@
+//! One field of every element of an array, copied out of a message.
+
+use super::Value;
+
+/// Enough for a 2048 by 2048 map, in 64 MiB.
+pub const MAX_ELEMENTS: usize = 1 << 22;
+
+/// A tree with a level for each `PathStep::Each`. It is filled depth first,
+/// and its buffers are reused from message to message.
+#[derive(Debug, Default)]
+pub struct Column {
+    /// The first has one cell. An array's elements lie side by side in the next.
+    levels: Vec<Vec<Cell>>,
+    text: Vec<u8>,
+    elements: usize,
+    /// Why the first unknown value is so.
+    failure: String,
+}
+
+/// A `Value` in half the room.
+#[derive(Clone, Copy, Debug)]
+enum Cell {
+    Bool(bool),
+    Signed(i64),
+    Unsigned(u64),
+    Float(f64),
+    Nanos(i64),
+    Text { start: u32, length: u32 },
+    Array { start: u32, length: u32 },
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PastTheEnd {
+    pub index: u32,
+    pub length: u32,
+}
+
+/// The column is past `MAX_ELEMENTS`, and now says so in place of any value.
+#[derive(Clone, Copy, Debug)]
+pub struct TooLong;
+
+impl Column {
+    pub fn clear(&mut self) {
+        self.levels.iter_mut().for_each(Vec::clear);
+        self.text.clear();
+        self.failure.clear();
+        self.elements = 0;
+    }
+
+    /// Makes every value unknown.
+    pub fn fail(&mut self, why: &str) {
+        self.clear();
+        self.push(0, Value::Unknown(why));
+    }
+
+    fn level(&mut self, depth: usize) -> &mut Vec<Cell> {
+        if self.levels.len() <= depth {
+            self.levels.resize_with(depth + 1, Vec::new);
+        }
+        &mut self.levels[depth]
+    }
+
+    /// Exactly `length` values or arrays must follow at the next depth.
+    pub fn begin_array(&mut self, depth: usize, length: usize) -> Result<(), TooLong> {
+        self.elements = self.elements.saturating_add(length);
+        if self.elements > MAX_ELEMENTS {
+            self.fail(&format!(
+                "it has more than the limit of {MAX_ELEMENTS} elements"
+            ));
+            return Err(TooLong);
+        }
+        let (start, length) = (self.level(depth + 1).len() as u32, length as u32);
+        self.level(depth).push(Cell::Array { start, length });
+        Ok(())
+    }
+
+    /// A value in place of an array stands for all of that array's elements.
+    pub fn push(&mut self, depth: usize, value: Value<'_>) {
+        let cell = match value {
+            Value::Bool(flag) => Cell::Bool(flag),
+            Value::Int(whole) if let Ok(signed) = whole.try_into() => Cell::Signed(signed),
+            Value::Int(whole) => whole
+                .try_into()
+                .map_or(Cell::Float(whole as f64), Cell::Unsigned),
+            Value::Float(float) => Cell::Float(float),
+            Value::Nanos(nanos) => Cell::Nanos(nanos),
+            Value::Text(text) => {
+                // No source reads a message of 4 GiB.
+                let (start, length) = (self.text.len() as u32, text.len() as u32);
+                self.text.extend_from_slice(text);
+                Cell::Text { start, length }
+            }
+            Value::Unknown(why) => {
+                if self.failure.is_empty() {
+                    self.failure.push_str(why);
+                }
+                Cell::Unknown
+            }
+        };
+        self.level(depth).push(cell);
+    }
+
+    pub fn failure(&self) -> &str {
+        &self.failure
+    }
+
+    /// With an index for each `PathStep::Each`, outermost first.
+    pub fn get(&self, mut indices: impl Iterator<Item = u32>) -> Result<Value<'_>, PastTheEnd> {
+        let mut position = 0;
+        for level in &self.levels {
+            return Ok(
+                match level.get(position).copied().unwrap_or(Cell::Unknown) {
+                    Cell::Array { start, length } => {
+                        let index = indices.next().unwrap_or_default();
+                        if index >= length {
+                            return Err(PastTheEnd { index, length });
+                        }
+                        position = (start + index) as usize;
+                        continue;
+                    }
+                    Cell::Bool(flag) => Value::Bool(flag),
+                    Cell::Signed(whole) => Value::Int(whole.into()),
+                    Cell::Unsigned(whole) => Value::Int(whole.into()),
+                    Cell::Float(float) => Value::Float(float),
+                    Cell::Nanos(nanos) => Value::Nanos(nanos),
+                    Cell::Text { start, length } => {
+                        Value::Text(&self.text[start as usize..][..length as usize])
+                    }
+                    Cell::Unknown => break,
+                },
+            );
+        }
+        Ok(Value::Unknown(&self.failure))
+    }
+}
