@@ -17,21 +17,22 @@ pub struct Sources {
     pub topics: Declared,
 }
 
-/// Patterns, by the name that the scenario calls them.
 #[derive(Default)]
-pub struct Declared(BTreeMap<String, Glob>);
+pub struct Declared {
+    /// By the name that the scenario calls them.
+    patterns: BTreeMap<String, Glob>,
+    by_whole_name: BTreeMap<String, Glob>,
+}
 
 impl Declared {
     /// By its short name, or written out as it was declared.
     pub fn get(&self, name: &str) -> Option<&Glob> {
-        self.0.get(name).or_else(|| {
-            let whole = Glob::new(name);
-            self.0.values().find(|glob| **glob == whole)
-        })
+        let whole = || self.by_whole_name.get(&Glob::new(name).to_string());
+        self.patterns.get(name).or_else(whole)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.patterns.keys().map(String::as_str)
     }
 
     /// Reads `pattern` or `pattern as alias`.
@@ -50,16 +51,17 @@ impl Declared {
             None => last_part,
         };
         let glob = Glob::new(&text);
-        if let Some(other) = self.0.get(name).filter(|other| **other != glob) {
+        if let Some(other) = self.patterns.get(name).filter(|other| **other != glob) {
             let message = format!("`{name}` already stands for {other}");
             return Err(SpecError::new(span, message)
                 .help(format!("give this one an alias: `{text} as {name}2`")));
         }
-        if self.0.len() == MAX_NAMES {
+        if self.patterns.len() == MAX_NAMES {
             let message = format!("a scenario lists at most {MAX_NAMES} nodes and as many topics");
             return Err(SpecError::new(span, message).help("use a glob, such as `/camera/*`"));
         }
-        self.0.insert(name.to_owned(), glob);
+        self.by_whole_name.insert(glob.to_string(), glob.clone());
+        self.patterns.insert(name.to_owned(), glob);
         Ok(())
     }
 }
@@ -120,13 +122,13 @@ impl Sources {
 
     /// The topics that `node.publish` and its kin count on.
     pub fn implied_topics(&self) -> Vec<TopicSet> {
-        if self.topics.0.is_empty() {
+        if self.topics.patterns.is_empty() {
             return vec![TopicSet {
                 matching: Glob::new("*"),
                 except: HOUSEKEEPING_TOPICS.map(Name::new).into(),
             }];
         }
-        self.topics.0.values().map(exactly).collect()
+        self.topics.patterns.values().map(exactly).collect()
     }
 }
 

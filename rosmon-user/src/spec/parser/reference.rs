@@ -4,6 +4,9 @@ use super::{Parsed, Parser, RESERVED};
 use crate::spec::lexer::{Kind, Token, join};
 use crate::spec::syntax::{Binding, Reference, Shape, Step, Word};
 
+/// Keeps a long `r-r-r-...` from being joined anew at each `r`.
+const MAX_NAME_PARTS: usize = 64;
+
 pub fn starts_at(token: &Token) -> bool {
     token.is("/") || token.is("$") || token.kind == Kind::Word && !token.is_any_keyword(&RESERVED)
 }
@@ -36,10 +39,6 @@ impl Parser<'_> {
         let is_part = |token: &Token| {
             matches!(token.kind, Kind::Word | Kind::Number) || token.is("/") || token.is("-")
         };
-        let is_value = |token: &Token| {
-            let may_be_local = self.scopes > 0 && token.kind == Kind::Word;
-            may_be_local || token.is_keyword("now") || self.names.is_variable(&token.text)
-        };
         let length = match self.rest {
             [sign, name, ..] if sign.is("$") && name.kind == Kind::Word => 2,
             [sign, ..] if sign.is("$") => {
@@ -47,17 +46,17 @@ impl Parser<'_> {
                 let help = "a parameter is written as in `$n`";
                 return Err(self.expected("a name").help(help));
             }
+            [first, ..] if is_part(first) && self.names.is_variable(&first.text) => 1,
             [first, ..] if is_part(first) => {
-                let pairs = self.rest.windows(2);
+                let pairs = self.rest.windows(2).take(MAX_NAME_PARTS);
                 let joined = |pair: &&[Token]| pair[0].touches(&pair[1]) && is_part(&pair[1]);
                 let length = 1 + pairs.take_while(joined).count();
-                let is_declared = self.names.is_taken(&join(&self.rest[..length]).0);
-                let is_whole = is_declared && !self.names.is_variable(&first.text);
-                if is_value(first) && !is_whole {
-                    1
-                } else {
-                    length
-                }
+                // `r-1` under a quantifier, and `now-stamp`.
+                let may_be_value =
+                    first.kind == Kind::Word && self.scopes > 0 || first.is_keyword("now");
+                let is_arithmetic =
+                    may_be_value && !self.names.is_taken(&join(&self.rest[..length]).0);
+                if is_arithmetic { 1 } else { length }
             }
             _ => return Err(self.expected("a name").help("name a topic from `Source:`")),
         };

@@ -101,7 +101,7 @@ impl Resolver<'_> {
             ));
         };
         let further = self.each(&reference.path, Self::step)?;
-        let steps = start.steps.iter().cloned().chain(further).collect();
+        let steps = self.copy_steps(&start.steps, further, span)?;
         let name = reference.to_string();
         let term = field(start.root.clone(), steps, &name);
         if expires.is_none() {
@@ -114,6 +114,17 @@ impl Resolver<'_> {
             default: None,
             expires,
         })))
+    }
+
+    /// Each use of a long path copies it, so the copies count against the file's limit.
+    fn copy_steps(&mut self, start: &[Step], further: Vec<Step>, span: Span) -> Option<Vec<Step>> {
+        const BYTES_PER_PART: usize = 64;
+        let parts = start.iter().map(|step| match step {
+            Step::Name(name) => 1 + name.len() / BYTES_PER_PART,
+            _ => 1,
+        });
+        self.spend_on_file(parts.sum(), span)?;
+        Some(start.iter().cloned().chain(further).collect())
     }
 
     fn step(&mut self, step: &syntax::Step) -> Option<Step> {
@@ -152,7 +163,7 @@ impl Resolver<'_> {
     }
 
     /// `FULL` in `battery.status == FULL`: a constant of the message that has the field.
-    pub(super) fn constant_beside(&self, known: &Term, name: &Word) -> Option<Term> {
+    pub(super) fn constant_beside(&mut self, known: &Term, name: &Word) -> Option<Term> {
         let text = name.text.as_str();
         let is_slip =
             || nearest(text, self.labels.iter().copied()).is_some_and(|it| looks_constant(it));
@@ -167,7 +178,11 @@ impl Resolver<'_> {
             .steps
             .iter()
             .rposition(|step| matches!(step, Step::Name(_)))?;
-        let steps = [&beside.steps[..last_name], &[Step::Name(text.into())]].concat();
+        let steps = self.copy_steps(
+            &beside.steps[..last_name],
+            vec![Step::Name(text.into())],
+            name.span,
+        )?;
         Some(field(beside.root.clone(), steps, text))
     }
 }

@@ -132,12 +132,11 @@ impl Resolver<'_> {
         if let Term::Parameter(_) = known
             && let Some(declared) = nodes.get(text).or_else(|| topics.get(text))
         {
-            let whole = declared.to_string();
-            if whole.contains(['*', '?']) {
+            let Some(whole) = declared.literal().map(ToString::to_string) else {
                 let error = SpecError::new(*span, format!("`{text}` stands for several names"));
                 return self
                     .fail(error.help(format!("test one of its events, as in `{text}.send`")));
-            }
+            };
             self.spend(1, *span)?;
             return Some(Meaning::Value(Scalar::Text(whole.into()).into()));
         }
