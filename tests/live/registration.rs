@@ -16,9 +16,9 @@ fn forge(robot: &Robot, uri: &str) {
 }
 
 #[track_caller]
-fn assert_one_forgery(report: &Report) {
-    // One step: a publish with no register before it.
-    report.assert_checked("V1", 1, 1);
+fn assert_one_forgery(report: &Report, bystanders: usize) {
+    // Each bystander's register, and a publish with no register before it.
+    report.assert_checked("V1", bystanders + 1, 1);
     let [alert] = report.records("violation")[..] else {
         panic!("there should be one alert");
     };
@@ -70,7 +70,7 @@ fn a_bare_registration_of_a_dead_uri_fires_once() {
 
     forge(&robot, "http://127.0.0.1:9/");
 
-    assert_one_forgery(&rosmon.stop());
+    assert_one_forgery(&rosmon.stop(), 0);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_bare_registration_of_a_bystanders_uri_fires_once() {
 
         forge(&robot, &bystander.api_uri);
 
-        assert_one_forgery(&rosmon.stop());
+        assert_one_forgery(&rosmon.stop(), 1);
     }
 }
 
@@ -95,5 +95,5 @@ fn a_uri_on_which_the_caller_listened_until_just_before_is_forged() {
 
     forge(&robot, "just-closed");
 
-    assert_one_forgery(&rosmon.stop());
+    assert_one_forgery(&rosmon.stop(), 0);
 }
