@@ -3,12 +3,24 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
-use super::{Mismatch, Review, TestResult};
+use super::{Mismatch, PropertyReview, Review, TestResult, Violation};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Record<'a> {
+    Property {
+        file: &'a str,
+        name: &'a str,
+        formula: &'a str,
+        parenthesised: &'a str,
+        steps: &'a [String],
+        memory: &'a [String],
+        #[serde(flatten)]
+        search: Search<'a>,
+        warnings: Vec<Warning>,
+    },
     Test {
         file: &'a str,
         name: &'a str,
@@ -16,6 +28,29 @@ enum Record<'a> {
         failures: Vec<Failure<'a>>,
         bad_lines: &'a [String],
     },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "search", rename_all = "snake_case")]
+enum Search<'a> {
+    Found {
+        witness: Vec<&'a RawValue>,
+        shortest: bool,
+        needs_nan: bool,
+    },
+    Impossible {
+        witness: (),
+    },
+    NotFound {
+        witness: (),
+        within: usize,
+    },
+}
+
+#[derive(Serialize)]
+struct Warning {
+    kind: &'static str,
+    message: String,
 }
 
 #[derive(Serialize)]
@@ -33,11 +68,44 @@ struct Verdicts<'a> {
 }
 
 pub fn write(file: &str, review: &Review, out: &mut dyn Write) -> io::Result<()> {
-    for record in review.tests.iter().map(|it| test(file, it)) {
+    let properties = review.properties.iter().map(|it| property(file, it));
+    for record in properties.chain(review.tests.iter().map(|it| test(file, it))) {
         serde_json::to_writer(&mut *out, &record)?;
         writeln!(out)?;
     }
     Ok(())
+}
+
+fn property<'a>(file: &'a str, property: &'a PropertyReview) -> Record<'a> {
+    let warning = |it: &super::Warning| Warning {
+        kind: it.kind(),
+        message: it.to_string(),
+    };
+    Record::Property {
+        file,
+        name: &property.name,
+        formula: &property.text,
+        parenthesised: &property.parenthesised,
+        steps: &property.steps,
+        memory: &property.memory,
+        search: match &property.violation {
+            Violation::Shown(witness) => Search::Found {
+                witness: witness
+                    .lines
+                    .iter()
+                    .flat_map(|line| serde_json::from_str(line))
+                    .collect(),
+                shortest: witness.is_shortest,
+                needs_nan: witness.needs_nan,
+            },
+            Violation::Impossible => Search::Impossible { witness: () },
+            Violation::NotFound { within } => Search::NotFound {
+                witness: (),
+                within: *within,
+            },
+        },
+        warnings: property.warnings.iter().map(warning).collect(),
+    }
 }
 
 fn test<'a>(file: &'a str, test: &'a TestResult) -> Record<'a> {

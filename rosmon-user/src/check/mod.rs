@@ -1,29 +1,121 @@
-//! What can be told of a scenario without a robot. The analysis gives values;
-//! `text` and `json` write them.
+//! What can be told of a scenario without a robot. `review` and `automaton`
+//! give values; `text`, `json` and `drawing` write them.
 
+mod automaton;
+mod budget;
+mod conflicts;
+pub mod drawing;
 mod examples;
 pub mod json;
+mod labels;
+mod letters;
+mod outline;
+mod parts;
 mod playback;
+mod proof;
 pub mod text;
+mod warnings;
+mod witness;
 
+pub use automaton::{Automaton, automaton};
 pub use examples::{Mismatch, TestResult};
+pub use warnings::Warning;
+pub use witness::Witness;
 
 use std::slice;
 
-use crate::engine::{Engine, TooLarge};
-use crate::spec::Scenario;
+use budget::Budget;
+use parts::Terms;
+use proof::Proof;
+
+use crate::engine::{Compiled, Engine, TooLarge};
+use crate::spec::{Property, Scenario};
 
 /// All that there is to say of one scenario.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Review {
+    pub properties: Vec<PropertyReview>,
     pub tests: Vec<TestResult>,
 }
 
-pub fn review(scenario: &Scenario) -> Result<Review, TooLarge> {
+#[derive(Clone, Debug, PartialEq)]
+pub struct PropertyReview {
+    pub name: String,
+    pub text: String,
+    pub parenthesised: String,
+    pub steps: Vec<String>,
+    pub memory: Vec<String>,
+    pub violation: Violation,
+    pub warnings: Vec<Warning>,
+}
+
+/// Whether a property can be violated.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Violation {
+    Shown(Witness),
+    /// This is proved.
+    Impossible,
+    /// This proves nothing.
+    NotFound {
+        within: usize,
+    },
+}
+
+/// Reviews the properties that are `wanted`, and runs every test.
+pub fn review(scenario: &Scenario, wanted: impl Fn(&Property) -> bool) -> Result<Review, TooLarge> {
     Engine::new(slice::from_ref(scenario))?;
-    let tests = scenario.examples.iter();
-    let tests = tests.map(|example| examples::run(scenario, example));
+    let chosen: Vec<_> = scenario.properties.iter().filter(|it| wanted(it)).collect();
+    let properties = chosen.iter().map(|property| {
+        Ok(review_property(
+            &compile(property)?,
+            Budget::among(chosen.len()),
+        ))
+    });
+    let tests = scenario
+        .examples
+        .iter()
+        .map(|example| examples::run(scenario, example));
     Ok(Review {
+        properties: properties.collect::<Result<_, _>>()?,
         tests: tests.collect::<Result<_, _>>()?,
     })
+}
+
+fn compile(property: &Property) -> Result<Compiled<'_>, TooLarge> {
+    Compiled::new(property).map_err(|reason| TooLarge {
+        scenario: 0,
+        property: property.name.clone(),
+        span: property.span,
+        reason,
+    })
+}
+
+fn review_property(compiled: &Compiled<'_>, mut budget: Budget) -> PropertyReview {
+    let (property, terms) = (compiled.property, Terms::of(compiled));
+    let steps = outline::steps(compiled, &terms);
+    let proved = match proof::prove(compiled, budget.split_off(4)) {
+        _ if steps.is_empty() => Some(Warning::NeverStepped),
+        Some(Proof::NeverViolated { can_be_pending }) => {
+            Some(Warning::NeverViolated { can_be_pending })
+        }
+        Some(Proof::AlwaysViolated { by_step }) => Some(Warning::AlwaysViolated { by_step }),
+        None => None,
+    };
+    let violation = match proved {
+        Some(Warning::NeverStepped | Warning::NeverViolated { .. }) => Violation::Impossible,
+        _ => witness::find(compiled, &terms, budget)
+            .map_or_else(|within| Violation::NotFound { within }, Violation::Shown),
+    };
+    PropertyReview {
+        name: property.name.clone(),
+        text: property.text.clone(),
+        parenthesised: property.parenthesised.clone(),
+        steps,
+        memory: outline::memory(compiled, &terms),
+        violation,
+        warnings: proved
+            .into_iter()
+            .chain(warnings::from_shape(property))
+            .collect(),
+    }
 }

@@ -5,6 +5,7 @@ mod binding;
 mod clock;
 mod episode;
 mod expression;
+mod inspect;
 mod instances;
 mod logic;
 mod notice;
@@ -18,8 +19,12 @@ mod triggers;
 mod variables;
 mod wording;
 
+pub use belief::Belief;
 pub use clock::ClockChoice;
 use clock::{Clock, Motion};
+pub use inspect::Compiled;
+pub use instances::MAX_INSTANCES;
+pub use logic::{Letter, Monitor, Ruling, Standing};
 pub use notice::{Alert, News, Notice, PropertySummary, Status};
 use property::{RunningProperty, Shared};
 use routes::Routes;
@@ -79,6 +84,10 @@ impl Engine {
                 reason,
             })?);
         }
+        Ok(Self::assemble(properties, shared, clock))
+    }
+
+    fn assemble(properties: Vec<RunningProperty>, shared: Shared, clock: ClockChoice) -> Self {
         let mut demand = Demand {
             fields: shared.variables.fields().to_vec(),
             ..Demand::default()
@@ -91,7 +100,7 @@ impl Engine {
         }
         let is_time_read =
             shared.variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
-        Ok(Self {
+        Self {
             clock: Clock::new(clock, is_time_read, &mut demand),
             properties,
             shared,
@@ -100,7 +109,7 @@ impl Engine {
             has_started: false,
             gaps: NameMap::default(),
             next_deadline: Time::MAX,
-        })
+        }
     }
 
     pub fn demand(&self) -> &Demand {

@@ -4,11 +4,13 @@ mod gaps;
 mod timing;
 mod verdicts;
 
+use std::hash::{Hash, Hasher};
+
 use super::belief::{Belief, Cause};
 use super::binding::{Binding, MAX_PARAMETERS, Mask};
 use super::expression::{Expression, Failure, Test};
 use super::instances::{InstanceId, Instances};
-use super::logic::{self, Letter, Ruling, Standing};
+use super::logic::{self, Alphabet, Letter, Monitor, Ruling, Standing};
 use super::notice::Notices;
 use super::sight::Sight;
 use super::triggers::Triggers;
@@ -87,6 +89,15 @@ impl RunningProperty {
             ));
         }
         let (monitor, alphabet) = logic::compile(property, variables)?;
+        Ok(Self::assemble(property, monitor, alphabet, variables))
+    }
+
+    pub fn assemble(
+        property: &Property,
+        monitor: Box<dyn Monitor>,
+        alphabet: Alphabet,
+        variables: &mut Variables,
+    ) -> Self {
         let mut read = Vec::new();
         for test in &alphabet.tests {
             test.collect_slots(&mut read);
@@ -125,7 +136,7 @@ impl RunningProperty {
             .any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
         let instances = Instances::new(monitor, property.parameters.len(), event_masks);
         let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
-        Ok(Self {
+        Self {
             name: property.name.clone(),
             severity: property.severity,
             parameters: property.parameters.iter().map(parameter).collect(),
@@ -148,7 +159,18 @@ impl RunningProperty {
             tally: verdicts::Tally::default(),
             stepped: Vec::new(),
             rulings: Vec::new(),
-        })
+        }
+    }
+
+    pub fn results(&self) -> &[Belief] {
+        &self.results
+    }
+
+    pub fn hash_monitors(&self, now: Time, mut hasher: &mut dyn Hasher) {
+        for instance in self.instances.ids().map(|id| &self.instances[id]) {
+            format!("{:?}", instance.values).hash(&mut hasher);
+            instance.monitor.hash_state(now, hasher);
+        }
     }
 
     /// `None` if such an event does not step it. `updated` are the variables that the event feeds.

@@ -118,6 +118,9 @@ impl Teller {
         let time = self.time.map_or(stated, |previous| previous.max(stated));
         self.time = Some(time);
         self.close_gap(observer);
+        if line.node_event.is_none() && line.lone_messages.is_empty() {
+            observer.observe(Observation::Tick(time));
+        }
         let blank = Event {
             time,
             kind: EventKind::Send,

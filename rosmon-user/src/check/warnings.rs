@@ -1,0 +1,184 @@
+//! Signs that a rule does not say what its author meant.
+
+use std::fmt;
+
+use super::conflicts::{Claim, are_exclusive};
+use super::outline::event_text;
+use super::parts::{self, push_new};
+use crate::event::EventKind;
+use crate::spec::{Bounds, Connective, Formula, PastOperator, Property};
+
+/// Of contradictions, for one property.
+const MAX_LISTED: usize = 5;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Warning {
+    NeverStepped,
+    NeverViolated {
+        can_be_pending: bool,
+    },
+    AlwaysViolated {
+        by_step: u64,
+    },
+    /// Two conditions that are needed in one step.
+    ContradictoryComparisons(String, String),
+    ExclusiveEvents(String, String),
+    /// `a => (*) b`, with the formula as it was probably meant.
+    PreviousForOnce {
+        trigger: String,
+        rewritten: String,
+    },
+}
+
+impl Warning {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::NeverStepped | Self::NeverViolated { .. } => "never_violated",
+            Self::AlwaysViolated { .. } => "always_violated",
+            Self::ContradictoryComparisons(..) | Self::ExclusiveEvents(..) => "contradiction",
+            Self::PreviousForOnce { .. } => "previous_step",
+        }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NeverStepped => f.write_str(
+                "it can never be violated: it mentions no event or topic, so it takes no step",
+            ),
+            Self::NeverViolated {
+                can_be_pending: false,
+            } => f.write_str("it can never be violated, whatever the robot does"),
+            Self::NeverViolated {
+                can_be_pending: true,
+            } => f.write_str(
+                "it can never be violated, only pending; give it a deadline, as in `<>[0,5s]`",
+            ),
+            Self::AlwaysViolated { by_step } => write!(
+                f,
+                "it is violated by every trace that gives it values, by step {by_step}"
+            ),
+            Self::ContradictoryComparisons(one, other) => write!(
+                f,
+                "`{one}` and `{other}` are needed in one step, but contradict each other"
+            ),
+            Self::ExclusiveEvents(one, other) => write!(
+                f,
+                "`{one}` and `{other}` are needed in one step, but are different events, each with a step of its own; `<*>` says \"earlier\" and `<>` \"later\""
+            ),
+            Self::PreviousForOnce { trigger, rewritten } => write!(
+                f,
+                "`(*)` is the step just before, so a second `{trigger}` violates it; for \"at any time before\", write `{rewritten}`"
+            ),
+        }
+    }
+}
+
+/// An event or a comparison, with the truth that is asked of it.
+type Literal<'a> = (&'a Formula, bool);
+
+/// What must hold in the present step for `formula` to come out as `truth`.
+fn needs<'a>(formula: &'a Formula, truth: bool, into: &mut Vec<Literal<'a>>) {
+    match (formula, truth) {
+        (Formula::Occurs(_) | Formula::Compare(_), _) => into.push((formula, truth)),
+        (Formula::Not(operand), _) => needs(operand, !truth, into),
+        (Formula::Lasted(_, operand), true) => needs(operand, true, into),
+        (Formula::Connect(connective @ Connective::And, left, right), true)
+        | (
+            Formula::Connect(connective @ (Connective::Or | Connective::Implies), left, right),
+            false,
+        ) => {
+            needs(left, *connective != Connective::Or, into);
+            needs(right, truth, into);
+        }
+        _ => {}
+    }
+}
+
+fn needed(formula: &Formula, truth: bool) -> Vec<Literal<'_>> {
+    let mut literals = Vec::new();
+    needs(formula, truth, &mut literals);
+    literals
+}
+
+fn literal_text((atom, truth): Literal<'_>) -> String {
+    let text = match atom {
+        Formula::Occurs(event) => event_text(event),
+        Formula::Compare(comparison) => comparison.text.clone(),
+        _ => String::new(),
+    };
+    if truth { text } else { format!("not ({text})") }
+}
+
+fn conflict(one: Literal<'_>, other: Literal<'_>) -> Option<Warning> {
+    let warning: fn(String, String) -> Warning = match (one, other) {
+        ((Formula::Occurs(a), true), (Formula::Occurs(b), true)) if are_exclusive(a, b) => {
+            Warning::ExclusiveEvents
+        }
+        ((Formula::Compare(a), is_a), (Formula::Compare(b), is_b))
+            if Claim::of(a, is_a)?.contradicts(&Claim::of(b, is_b)?) =>
+        {
+            Warning::ContradictoryComparisons
+        }
+        _ => return None,
+    };
+    Some(warning(literal_text(one), literal_text(other)))
+}
+
+/// Those that the formula's shape alone gives.
+pub fn from_shape(property: &Property) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for formula in parts::subformulas(&property.rule) {
+        let Formula::Connect(connective, left, right) = formula else {
+            continue;
+        };
+        // `a or b` can't be false if their opposites conflict; `a => b` is idle if either pair does.
+        let truths: &[(bool, bool)] = match connective {
+            Connective::And => &[(true, true)],
+            Connective::Or => &[(false, false)],
+            Connective::Implies => &[(true, true), (true, false)],
+            Connective::Xor | Connective::Iff => &[],
+        };
+        for &(is_left, is_right) in truths {
+            let (ones, others) = (needed(left, is_left), needed(right, is_right));
+            let mut pairs = ones
+                .iter()
+                .flat_map(|one| others.iter().map(move |other| (*one, *other)));
+            if let Some(warning) = pairs
+                .find_map(|(one, other)| conflict(one, other))
+                .filter(|_| warnings.len() < MAX_LISTED)
+            {
+                push_new(&mut warnings, warning);
+            }
+        }
+        if *connective == Connective::Implies
+            && let Some(warning) = previous_for_once(property, left, right)
+        {
+            push_new(&mut warnings, warning);
+        }
+    }
+    warnings
+}
+
+/// A variable lasts from step to step, so only an event under `(*)` is suspect.
+fn previous_for_once(property: &Property, left: &Formula, right: &Formula) -> Option<Warning> {
+    let Formula::Past(PastOperator::Previous, bounds, operand) = right else {
+        return None;
+    };
+    let Formula::Occurs(earlier) = &**operand else {
+        return None;
+    };
+    let trigger = match left {
+        Formula::Occurs(event) if are_exclusive(event, earlier) => event_text(event),
+        Formula::Compare(comparison) if earlier.kind != EventKind::Send => comparison.text.clone(),
+        _ => return None,
+    };
+    let is_only_one = property.parenthesised.matches("(*)").count() == 1;
+    let rewritten = if is_only_one {
+        property.parenthesised.replace("(*)", "<*>")
+    } else {
+        "<*>".to_owned()
+    };
+    (*bounds == Bounds::default()).then_some(Warning::PreviousForOnce { trigger, rewritten })
+}

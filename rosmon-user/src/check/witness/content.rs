@@ -1,0 +1,154 @@
+//! What the messages of a witness hold, and their JSON.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::check::parts::number;
+use crate::event::Time;
+use crate::report::printable;
+use crate::spec::Scalar;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Name(String),
+    Index(usize),
+}
+
+/// A topic's name, and then the path within its message.
+pub type Place = Vec<Key>;
+
+pub type Leaves = BTreeMap<Place, Leaf>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Leaf {
+    Value(Scalar),
+    /// A time, so many seconds from when the message is sent.
+    FromNow(f64),
+    /// An array with at least so many elements.
+    Length(usize),
+}
+
+/// The leaves of one topic's message, in the order of their places.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Content(Vec<(Place, Leaf)>);
+
+/// A JSON string with nothing left in it that a terminal's escaping would spoil.
+pub fn quoted(text: &str) -> String {
+    let json = serde_json::Value::from(text).to_string();
+    if printable(&json) == json {
+        return json;
+    }
+    let escaped = |unit: u16| match u8::try_from(unit) {
+        Ok(plain @ b' '..=b'~') => char::from(plain).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    json.encode_utf16().map(escaped).collect()
+}
+
+impl Content {
+    pub fn on(topic: &str, leaves: &Leaves) -> Self {
+        let is_on_topic =
+            |place: &Place| matches!(place.first(), Some(Key::Name(name)) if name == topic);
+        let own = leaves.iter().filter(|(place, _)| is_on_topic(place));
+        Self(
+            own.map(|(place, leaf)| (place.clone(), leaf.clone()))
+                .collect(),
+        )
+    }
+
+    pub fn size(&self) -> usize {
+        let size = |(_, leaf): &(Place, Leaf)| {
+            if let Leaf::Length(length) = leaf {
+                1 + length
+            } else {
+                1
+            }
+        };
+        self.0.iter().map(size).sum()
+    }
+
+    /// The same with one number or flag made NaN, for each of them.
+    pub fn with_nan(&self) -> impl Iterator<Item = Self> {
+        let can_be_nan = |&index: &usize| matches!(&self.0[index].1, Leaf::Value(value) if !matches!(value, Scalar::Text(_)));
+        (0..self.0.len()).filter(can_be_nan).map(|index| {
+            let mut spoiled = self.clone();
+            spoiled.0[index].1 = Leaf::Value(Scalar::Float(f64::NAN));
+            spoiled
+        })
+    }
+
+    pub fn to_json(&self, now: Time) -> String {
+        let mut json = String::new();
+        write_tree(&self.0, 1, now, &mut json);
+        json
+    }
+}
+
+/// `leaves` share the first `depth` keys of their places.
+fn write_tree(leaves: &[(Place, Leaf)], depth: usize, now: Time, json: &mut String) {
+    let (own, below) = leaves.split_at(
+        leaves
+            .iter()
+            .take_while(|(place, _)| place.len() <= depth)
+            .count(),
+    );
+    let least_length = match own.first() {
+        Some((place, Leaf::Value(value))) if below.is_empty() => {
+            return write_value(place, value, json);
+        }
+        Some((_, Leaf::FromNow(seconds))) => {
+            return write_time(now.as_nanos().saturating_add(nanos(*seconds)), json);
+        }
+        Some((_, Leaf::Length(length))) => Some(*length),
+        _ => None,
+    };
+    let (mut members, mut elements) = (Vec::new(), Vec::new());
+    for group in below.chunk_by(|(one, _), (other, _)| one[depth] == other[depth]) {
+        let mut child = String::new();
+        write_tree(group, depth + 1, now, &mut child);
+        match &group[0].0[depth] {
+            Key::Name(name) => members.push(format!("{}:{child}", quoted(name))),
+            Key::Index(index) => {
+                // An element that nothing reads only has to look like its neighbours.
+                let filler = if child.starts_with(['{', '[']) {
+                    child.clone()
+                } else if child.starts_with('"') {
+                    quoted("")
+                } else {
+                    "0".to_owned()
+                };
+                elements.resize(*index, filler);
+                elements.push(child);
+            }
+        }
+    }
+    if elements.is_empty() && least_length.is_none() {
+        let _ = write!(json, "{{{}}}", members.join(","));
+    } else {
+        let filler = elements.last().cloned().unwrap_or_else(|| "0".to_owned());
+        elements.resize(elements.len().max(least_length.unwrap_or(0)), filler);
+        let _ = write!(json, "[{}]", elements.join(","));
+    }
+}
+
+fn write_value(place: &Place, value: &Scalar, json: &mut String) {
+    let is_stamp = matches!(place.last(), Some(Key::Name(name)) if name == "stamp");
+    match (value, number(value)) {
+        (Scalar::Text(_), _) => *json += &quoted(&value.to_string()),
+        (_, Some(float)) if !float.is_finite() => *json += &quoted(&value.to_string()),
+        (_, Some(seconds)) if is_stamp => write_time(nanos(seconds), json),
+        _ => *json += &value.to_string(),
+    }
+}
+
+fn nanos(seconds: f64) -> i64 {
+    (seconds * 1e9).round() as i64
+}
+
+fn write_time(nanos: i64, json: &mut String) {
+    let (secs, nsecs) = (
+        nanos.div_euclid(1_000_000_000),
+        nanos.rem_euclid(1_000_000_000),
+    );
+    let _ = write!(json, r#"{{"secs":{secs},"nsecs":{nsecs}}}"#);
+}
