@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::belief::Belief;
 use super::logic::Letter;
 use crate::event::Time;
+use crate::spec::Occasion;
 
 const QUIET: Duration = Duration::from_secs(1);
 
@@ -21,6 +22,8 @@ pub enum Outcome {
 pub struct Episodes {
     /// In the open episode; 0 when there is none.
     violations: u64,
+    /// Those that have had their alert in it. Each has a handler of its own to run.
+    alerted: Vec<Occasion>,
     /// The last violation, or the last time that one may have passed unseen.
     quiet_since: Time,
     /// When the variables were first seen to be good again.
@@ -43,6 +46,13 @@ impl Episodes {
         self.interrupt(time);
         self.violations = self.violations.saturating_add(count);
         opens
+    }
+
+    /// Whether this is the episode's first verdict on such an occasion.
+    pub fn is_news(&mut self, occasion: Occasion) -> bool {
+        let is_news = !self.alerted.contains(&occasion);
+        self.alerted.extend(is_news.then_some(occasion));
+        is_news
     }
 
     /// Starts the wait for a recovery over.
@@ -75,6 +85,7 @@ impl Episodes {
 
     /// Returns the number of violations in the episode.
     pub fn close(&mut self) -> u64 {
+        self.alerted.clear();
         std::mem::take(&mut self.violations)
     }
 }

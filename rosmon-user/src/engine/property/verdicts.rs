@@ -94,11 +94,10 @@ impl RunningProperty {
                     } else {
                         &[]
                     };
-                    if self.instances[id]
-                        .episodes
-                        .violated(time, count, Letter { events, tests })
-                    {
-                        self.tally.episodes += 1;
+                    let episodes = &mut self.instances[id].episodes;
+                    self.tally.episodes +=
+                        u64::from(episodes.violated(time, count, Letter { events, tests }));
+                    if episodes.is_news(occasion) {
                         let alert = self.alert(id, occasion, event, by_nan, &shared.variables);
                         shared.notices.push(time, News::Violation(alert));
                     }
