@@ -1,6 +1,7 @@
 //! Black-box tests of `rosmon replay` and `rosmon events --input`.
 
 mod commands;
+mod docs;
 mod handlers;
 mod input;
 mod parameters;

@@ -61,17 +61,6 @@ fn a_bad_drive_gives_these_records() {
 }
 
 #[test]
-fn the_scenarios_in_the_reference_load() {
-    let reference = read("docs/language.md");
-    let examples: Vec<_> = reference.split("```rosmon\n").skip(1).collect();
-    assert!(!examples.is_empty());
-    for example in examples {
-        let run = replay(example.split("```").next().unwrap(), "{}");
-        assert_eq!((run.status, &*run.stderr), (0, ""));
-    }
-}
-
-#[test]
 fn comparisons_hold_for_every_kind_of_value() {
     let message = r#"{"n":7,"f":0.5,"big":18446744073709551615,"on":true,"one":1,"s":"a\u00e9",
         "word":"NaN","far":"Infinity","r":[1,{"k":-2}],"d":{"secs":1,"nsecs":500000000},

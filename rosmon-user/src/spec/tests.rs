@@ -150,6 +150,11 @@ fn oversized_scenarios_are_refused_with_the_limit() {
         format!("{HEAD}ltl: a\nVar: v0: t.x\n{}", chain("prev(v{})")),
         format!("{HEAD}ltl: a\nVar: v0: t.x\n{}", chain("t.a[v{}]")),
         format!("{HEAD}ltl: e60\nEvent:\ne0: a\n{doubling}"),
+        format!(
+            "{HEAD}ltl: {}a Var: v: t.{}",
+            "v.b or ".repeat(100),
+            "n".repeat(500_000)
+        ),
         format!("{HEAD}{many}{many}"),
         format!("{HEAD}{many}Violation: print \"{}\"", "{x}".repeat(1000)),
         " ".repeat(MAX_FILE_BYTES + 1),
@@ -173,16 +178,21 @@ fn the_largest_expressions_that_fit_are_read() {
 
 #[test]
 fn damaged_scenarios_give_errors_that_can_be_shown() {
-    let sample: Vec<char> = include_str!("../../../specs/crossroads.rosmon")
-        .chars()
-        .collect();
-    let noise: Vec<char> = "\u{feff}\r\n\t\u{1b}：“”\"'{}\\[]()<>*$@#.-/S中1e"
+    let pages = [
+        include_str!("../../../docs/language.md"),
+        include_str!("../../../docs/expressions.md"),
+    ];
+    let blocks = pages
+        .iter()
+        .flat_map(|page| page.split("```rosmon\n").skip(1));
+    let samples: Vec<_> = blocks.filter_map(|rest| rest.split("```").next()).collect();
+    let noise: Vec<char> = "\u{feff}\r\n\t\u{1b}：“”\"'{}\\[]()<>*$@#.-/SUo中1e,:="
         .chars()
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut refused = 0;
     for _ in 0..1500 {
-        let mut text = sample.clone();
+        let mut text: Vec<_> = samples[random.usize(..samples.len())].chars().collect();
         for _ in 0..random.usize(1..5) {
             let start = random.usize(..text.len());
             let end = text.len().min(start + random.usize(..4));
@@ -191,6 +201,7 @@ fn damaged_scenarios_give_errors_that_can_be_shown() {
         let text = String::from_iter(text);
         for error in parse(&text).err().unwrap_or_default() {
             assert!(error.render("s.rosmon", &text).contains("s.rosmon:"));
+            assert!(error.help.is_some(), "{error} in {text}");
             refused += 1;
         }
     }
