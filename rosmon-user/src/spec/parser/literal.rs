@@ -94,7 +94,9 @@ pub fn number(text: &str, span: Span) -> Parsed<Scalar> {
 fn nanos(digits: &str, factor: i64, power: i32) -> Option<i64> {
     let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let exponent = exponent.parse::<i32>().ok()?.checked_add(power)?;
+    let exponent = exponent.parse::<i32>().ok()?.checked_add(power);
+    // Reading a time takes a turn for each power of ten.
+    let exponent = exponent.filter(|exponent| *exponent < 100)?;
     let seconds: Time = format!("0{whole}.{fraction}0e{exponent}").parse().ok()?;
     seconds.as_nanos().checked_mul(factor)
 }

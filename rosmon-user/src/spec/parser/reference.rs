@@ -54,8 +54,9 @@ impl Parser<'_> {
                 // `r-1` under a quantifier, and `now-stamp`.
                 let may_be_value =
                     first.kind == Kind::Word && self.scopes > 0 || first.is_keyword("now");
-                let is_arithmetic =
-                    may_be_value && !self.names.is_taken(&join(&self.rest[..length]).0);
+                let is_arithmetic = may_be_value
+                    && (length > MAX_NAME_PARTS
+                        || !self.names.is_taken(&join(&self.rest[..length]).0));
                 if is_arithmetic { 1 } else { length }
             }
             _ => return Err(self.expected("a name").help("name a topic from `Source:`")),
