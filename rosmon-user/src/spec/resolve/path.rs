@@ -165,8 +165,7 @@ impl Resolver<'_> {
     /// `FULL` in `battery.status == FULL`: a constant of the message that has the field.
     pub(super) fn constant_beside(&mut self, known: &Term, name: &Word) -> Option<Term> {
         let text = name.text.as_str();
-        let is_slip =
-            || nearest(text, self.labels.iter().copied()).is_some_and(|it| looks_constant(it));
+        let is_slip = || nearest(text, self.labels.iter().copied()).is_some_and(looks_constant);
         if !looks_constant(text) || self.sources.has(text) || is_slip() {
             return None;
         }

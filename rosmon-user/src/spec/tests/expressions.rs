@@ -98,6 +98,11 @@ fn what_is_wrong_whatever_the_definition_is_refused_at_load() {
         ("ltl: a Var: v: 3 default 1", "3", "read a topic"),
         ("ltl: a Var: v: x + 1 default 'a'", "'a'", "type"),
         ("ltl: a Var: v: t.x default y", "y", "plain value"),
+        (
+            "ltl: a Var: v: n.register expires 1s",
+            "n.register",
+            "node event",
+        ),
         ("ltl: x expires 1s", "expires", "under `Var:`"),
     ]);
 }
