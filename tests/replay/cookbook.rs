@@ -1,0 +1,66 @@
+//! The scenarios that come with rosmon, in specs/ and in docs/automata.md.
+
+use std::collections::HashSet;
+use std::fs;
+
+use ::rosmon::spec::{self, Example};
+
+use crate::rosmon::{Folder, in_repository, read, replay};
+
+/// Each one's file name and text.
+fn shipped() -> Vec<(String, String)> {
+    let files = fs::read_dir(in_repository("specs")).unwrap();
+    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let shipped: Vec<_> = names.map(|name| (name.clone(), read(&format!("specs/{name}")))).collect();
+    assert!(!shipped.is_empty());
+    shipped
+}
+
+/// Every property passes one of the scenario's traces and fails another, and `check` has no complaint.
+fn assert_proves_itself(name: &str, text: &str) {
+    let scenario = spec::parse(text).expect(name);
+    let folder = Folder::new(text, "");
+    let check = folder.run("check --strict s.rosmon");
+    assert_eq!((check.status, &*check.stderr), (0, ""), "{name}: {}", check.stdout);
+    for (index, property) in scenario.properties.iter().enumerate() {
+        for status in ["ok", "violated"] {
+            let expects = |example: &&Example| example.expectations.iter().any(|it| (it.property, it.status) == (index, status));
+            let Some(example) = scenario.examples.iter().find(expects) else {
+                panic!("{name} has no trace in which {} is {status}", property.name);
+            };
+            let run = replay(text, &example.json_lines);
+            assert_eq!(run.column("status")[index], status, "{name}: {run:?}");
+            assert_ne!(run.column("steps")[index], 0, "{name}: {run:?}");
+        }
+    }
+}
+
+#[test]
+fn every_shipped_scenario_passes_one_trace_and_fails_another() {
+    for (name, text) in shipped() {
+        assert_proves_itself(&name, &text);
+    }
+}
+
+#[test]
+fn so_does_every_example_of_an_automaton() {
+    let page = read("docs/automata.md");
+    let examples: Vec<_> = page.split("```rosmon\n").skip(1).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let text = example.split("```").next().unwrap();
+        assert_proves_itself(text, text);
+    }
+}
+
+#[test]
+fn the_cookbook_lists_every_scenario_and_their_names_do_not_clash() {
+    let (page, mut names) = (read("docs/cookbook.md"), HashSet::new());
+    for (file, text) in shipped() {
+        assert!(page.contains(&format!("(../specs/{file})")), "{file}");
+        for (number, property) in (1..).zip(spec::parse(&text).unwrap().properties) {
+            let is_unnamed = property.name == format!("V{number}");
+            assert!(is_unnamed || names.insert(property.name), "{file}");
+        }
+    }
+}
