@@ -11,7 +11,9 @@ use crate::rosmon::{Folder, in_repository, read, replay};
 fn shipped() -> Vec<(String, String)> {
     let files = fs::read_dir(in_repository("specs")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
-    let shipped: Vec<_> = names.map(|name| (name.clone(), read(&format!("specs/{name}")))).collect();
+    let shipped: Vec<_> = names
+        .map(|name| (name.clone(), read(&format!("specs/{name}"))))
+        .collect();
     assert!(!shipped.is_empty());
     shipped
 }
@@ -21,10 +23,20 @@ fn assert_proves_itself(name: &str, text: &str) {
     let scenario = spec::parse(text).expect(name);
     let folder = Folder::new(text, "");
     let check = folder.run("check --strict s.rosmon");
-    assert_eq!((check.status, &*check.stderr), (0, ""), "{name}: {}", check.stdout);
+    assert_eq!(
+        (check.status, &*check.stderr),
+        (0, ""),
+        "{name}: {}",
+        check.stdout
+    );
     for (index, property) in scenario.properties.iter().enumerate() {
         for status in ["ok", "violated"] {
-            let expects = |example: &&Example| example.expectations.iter().any(|it| (it.property, it.status) == (index, status));
+            let expects = |example: &&Example| {
+                example
+                    .expectations
+                    .iter()
+                    .any(|it| (it.property, it.status) == (index, status))
+            };
             let Some(example) = scenario.examples.iter().find(expects) else {
                 panic!("{name} has no trace in which {} is {status}", property.name);
             };

@@ -2,6 +2,7 @@
 
 mod commands;
 mod docs;
+mod cookbook;
 mod handlers;
 mod input;
 mod parameters;

@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask --help`.
 
+mod bench;
 mod demo;
 mod ebpf;
 mod packages;
@@ -20,6 +21,8 @@ enum Chore {
     },
     /// Run the linters and every test (needs root)
     Test,
+    /// Run a benchmark
+    Bench(bench::Arguments),
     /// Rebuild the committed eBPF objects
     BuildEbpf,
 }
@@ -28,6 +31,7 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Demo { record } => demo::run(record),
         Chore::Test => test::run(),
+        Chore::Bench(arguments) => bench::run(arguments),
         Chore::BuildEbpf => ebpf::build(),
     }
 }

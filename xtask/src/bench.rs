@@ -1,0 +1,42 @@
+//! `cargo xtask bench`: runs one of the programs in rosmon-user/benches.
+
+use anyhow::Result;
+
+use crate::shell::{self, cargo};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Build without full optimisation, to try a benchmark out
+    #[arg(long, global = true)]
+    dev: bool,
+    #[command(subcommand)]
+    benchmark: Benchmark,
+}
+
+#[derive(clap::Subcommand)]
+enum Benchmark {
+    /// Heap in use and the cost of a step, over a long run of each cookbook rule
+    Memory {
+        /// How many events each rule is given [default: 100000000]
+        #[arg(long)]
+        steps: Option<u64>,
+        /// Run only this cookbook rule, or only the comparison of `instances`
+        #[arg(long, value_name = "NAME")]
+        only: Option<String>,
+    },
+}
+
+pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
+    let mut bench = cargo();
+    bench.args(["bench", "--locked", "--package", "rosmon"]);
+    if dev {
+        bench.args(["--profile", "dev"]);
+    }
+    match benchmark {
+        Benchmark::Memory { steps, only } => bench
+            .args(["--bench", "memory", "--"])
+            .args(steps.map(|steps| format!("--steps={steps}")))
+            .args(only.map(|name| format!("--only={name}"))),
+    };
+    shell::run(&mut bench)
+}
