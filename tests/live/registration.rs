@@ -1,4 +1,4 @@
-//! The paper's first example, `[] publishes => (*) registered`: genuine and forged nodes.
+//! The paper's first example, in which a node registers before it publishes: genuine and forged nodes.
 
 use rosmon_bed::{Stream, in_checkout};
 
@@ -60,7 +60,8 @@ fn nodes_that_live_very_briefly_are_genuine() {
         talker.exit_cleanly();
     }
 
-    rosmon.stop().assert_checked("V1", 6 * 2, 0);
+    // Each registers, publishes and leaves.
+    rosmon.stop().assert_checked("V1", 6 * 3, 0);
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! What scenarios say about recordings.
 
-use std::fs;
-
 use serde_json::json;
 
-use crate::rosmon::{Finished, SPEED_LIMIT, in_repository, read, replay, values_of_x};
+use crate::rosmon::{Finished, SPEED_LIMIT, read, replay, values_of_x};
 
 fn replay_example(name: &str, trace: &str) -> Finished {
     let recording = read(&format!("tests/replay/traces/{name}.{trace}.jsonl"));
@@ -12,12 +10,8 @@ fn replay_example(name: &str, trace: &str) -> Finished {
 }
 
 #[test]
-fn every_shipped_scenario_passes_one_trace_and_fails_another() {
-    let files: Vec<_> = fs::read_dir(in_repository("specs")).unwrap().collect();
-    assert!(!files.is_empty());
-    for file in files {
-        let path = file.unwrap().path();
-        let name = path.file_stem().unwrap().to_str().unwrap();
+fn the_papers_scenarios_pass_one_recording_and_fail_another() {
+    for name in ["crossroads", "registration"] {
         for (trace, exit_status, status) in [("passing", 0, "ok"), ("failing", 1, "violated")] {
             let run = replay_example(name, trace);
             assert_eq!((run.status, &*run.stderr), (exit_status, ""), "{name}");

@@ -27,7 +27,7 @@ pub struct Robot {
 
 impl Robot {
     pub fn new(rule: &str, topics: &[Topic]) -> Result<Self> {
-        let path = in_checkout(format!("specs/{rule}.rosmon"));
+        let path = in_checkout(&format!("specs/{rule}.rosmon"));
         let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
         let scenario =
             rosmon::spec::parse(&text).map_err(|errors| anyhow!("{rule}: {errors:?}"))?;
