@@ -1,8 +1,8 @@
 //! Black-box tests of `rosmon replay` and `rosmon events --input`.
 
 mod commands;
-mod docs;
 mod cookbook;
+mod docs;
 mod handlers;
 mod input;
 mod parameters;

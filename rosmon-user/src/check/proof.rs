@@ -39,7 +39,8 @@ pub fn prove(original: &Compiled<'_>, mut budget: Budget) -> Option<Proof> {
     )?;
     never_violated(compiled, &letters, step_cost, &mut budget).or_else(|| {
         // `[] !crashed` fails at each of its steps, yet is sound, for there need be none.
-        let with_idle = !matches!(property.rule, Rule::Words(_));
+        let with_idle =
+            !matches!(property.rule, Rule::Words(_)) || !compiled.comparisons.is_empty();
         let letters = Letters::of(
             compiled,
             Choices {
