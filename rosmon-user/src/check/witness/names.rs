@@ -10,7 +10,16 @@ pub const VARIANTS: usize = 2;
 
 /// A name that the glob matches.
 pub fn example(glob: &Glob, variant: usize) -> Name {
-    Name::new(&glob.to_string().replace(['*', '?'], letter(variant)))
+    let mut name = String::new();
+    for character in glob.to_string().chars() {
+        match character {
+            // No part of a ROS name starts with a digit.
+            '*' | '?' if name.is_empty() || name.ends_with('/') => name += letter(variant),
+            '*' | '?' => name += &(variant + 1).to_string(),
+            _ => name.push(character),
+        }
+    }
+    Name::new(&name)
 }
 
 /// For an event that any node may cause.
