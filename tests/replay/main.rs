@@ -1,5 +1,7 @@
 //! Black-box tests of `rosmon replay` and `rosmon events --input`.
 
+mod check;
+mod check_search;
 mod commands;
 mod cookbook;
 mod docs;

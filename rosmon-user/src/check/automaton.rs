@@ -13,6 +13,7 @@ const MAX_DRAWN_STATES: usize = 12;
 const MAX_EXPLORED_STEPS: usize = 20_000;
 const MAX_EXPLORED_STATES: usize = 400;
 const MAX_DRAWN_LETTERS: usize = 512;
+const MAX_WAITS: usize = 8;
 const INSTANT: Duration = Duration::from_nanos(1);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -135,16 +136,21 @@ fn verdict_name(occasion: Occasion, rule: &Rule) -> String {
     }
 }
 
+/// Just long enough to reach each lower bound, and to pass each upper one.
+fn waits(rule: &Rule) -> Vec<Duration> {
+    let limits = parts::subformulas(rule).into_iter().map(parts::limits);
+    let waits = limits.flat_map(|limits| limits.into_iter().zip([Duration::ZERO, INSTANT]));
+    let mut waits: Vec<_> = waits.map(|(limit, beyond)| limit.saturating_add(beyond)).filter(|it| !it.is_zero()).collect();
+    waits.sort_unstable();
+    waits.dedup();
+    waits.truncate(MAX_WAITS);
+    waits
+}
+
 /// Up to the first verdict on each path.
 fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
     let rule = &compiled.property.rule;
-    let mut limits: Vec<_> = parts::subformulas(rule)
-        .into_iter()
-        .flat_map(parts::limits)
-        .filter(|it| !it.is_zero())
-        .collect();
-    limits.sort_unstable();
-    limits.dedup();
+    let waits = waits(rule);
     let room = (MAX_EXPLORED_STEPS / letters.all.len().max(1)).min(MAX_EXPLORED_STATES);
     let new = |monitor, now| Explored {
         monitor,
@@ -176,24 +182,14 @@ fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
                 .iter()
                 .map(|letter| target(letters.step(&*monitor, now, letter), now))
                 .collect();
-            let wake = [monitor.deadline(), monitor.next_clock_step()]
-                .into_iter()
-                .flatten()
-                .min();
-            let ends = limits
-                .iter()
-                .map(|limit| now + *limit)
-                .filter(|end| wake.is_none_or(|wake| *end < wake));
             // A step that the clock causes is drawn as a letter, so waiting stops just there.
-            let on_waiting = ends.chain(wake).map(|end| {
+            let wake = [monitor.deadline().map(|due| due + INSTANT), monitor.next_clock_step()];
+            let wake = wake.into_iter().flatten().min();
+            let ends = waits.iter().map(|wait| now + *wait).filter(|end| wake.is_none_or(|wake| *end < wake));
+            let on_waiting = ends.chain(wake.filter(|wake| *wake > now)).map(|end| {
                 let (mut monitor, mut rulings) = (monitor.duplicate(), Vec::new());
-                monitor.expire(end, &mut rulings);
-                let then = if monitor.next_clock_step() == Some(end) {
-                    end
-                } else {
-                    end + INSTANT
-                };
-                target((monitor, first_verdict(&rulings)), then)
+                monitor.expire(end - INSTANT, &mut rulings);
+                target((monitor, first_verdict(&rulings)), end)
             });
             let on_waiting = on_waiting.collect();
             (explored[next].on_letters, explored[next].on_waiting) = (on_letters, on_waiting);

@@ -6,9 +6,10 @@ use layout::backends::svg::SVGWriter;
 use layout::core::base::Orientation;
 use layout::core::color::Color;
 use layout::core::style::StyleAttr;
-use layout::std_shapes::render::get_shape_size;
+use layout::core::geometry::Point;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
+use unicode_width::UnicodeWidthStr;
 
 use super::automaton::{Automaton, Role};
 use crate::report::printable;
@@ -107,7 +108,9 @@ fn node(lines: &[String], fill: u32, line_width: usize) -> Element {
         8,
         FONT_SIZE,
     );
-    let size = get_shape_size(Orientation::TopToBottom, &shape, FONT_SIZE, false);
+    // The layout's own guess is a square for each character, which is twice too wide.
+    let columns = lines.iter().map(|line| line.width()).max().unwrap_or_default();
+    let size = Point::new(0.62 * columns as f64 + 2.0, lines.len() as f64 + 1.0).scale(FONT_SIZE as f64);
     Element::create(shape, look, Orientation::LeftToRight, size)
 }
 

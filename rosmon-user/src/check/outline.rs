@@ -1,7 +1,7 @@
 //! What steps a property, and what it keeps in memory, in words.
 
 use super::parts::{self, Terms, push_new};
-use crate::engine::{Compiled, MAX_INSTANCES};
+use crate::engine::{Compiled, MAX_INSTANCES, MAX_SAMPLES};
 use crate::event::EventKind;
 use crate::spec::{Bound, EventPattern, Formula, Measure, Term};
 
@@ -72,7 +72,7 @@ pub fn memory(compiled: &Compiled<'_>, terms: &Terms) -> Vec<String> {
     let mut memory = vec![monitor];
     for history in terms.histories() {
         let held = match parts::window(&history.measure) {
-            Some(window) => format!("the samples of the last {window:?}"),
+            Some(window) => format!("the samples of the last {window:?}, up to {MAX_SAMPLES},"),
             None if matches!(history.measure, Measure::Previous(_)) => "two values".to_owned(),
             None if matches!(history.measure, Measure::Interval(_)) => "two times".to_owned(),
             None => "one time".to_owned(),

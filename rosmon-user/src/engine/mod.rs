@@ -20,6 +20,7 @@ mod variables;
 mod wording;
 
 pub use belief::Belief;
+pub use variables::MAX_SAMPLES;
 pub use clock::ClockChoice;
 use clock::{Clock, Motion};
 pub use inspect::Compiled;

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub use memory::{Memory, Reading, Threshold};
 pub use slots::{Held, Key, Source};
+pub use window::MAX_SAMPLES;
 
 use super::belief::Cause;
 use super::expression::Context;
