@@ -1,6 +1,7 @@
 //! The decoders against the libraries whose output they read: genmsg, genpy,
 //! Python's XML-RPC and XmlRpc++.
 
+mod allocations;
 mod calls;
 mod definitions;
 mod messages;

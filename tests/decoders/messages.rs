@@ -1,8 +1,9 @@
 //! Random messages of every type against genpy.
 
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use rosmon::event::{FieldId, FieldPath, Message, PathStep, TopicDemand, Value};
+use rosmon::event::{Column, FieldId, FieldPath, Message, PathStep, TopicDemand, Value};
 use rosmon::ros::msg::{Definition, Fit, Reader};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -119,6 +120,62 @@ fn every_field_equals_genpys_and_needs_exactly_its_extent() {
             assert!(prefix as usize >= end, "{place}");
         }
     }
+}
+
+/// Reads a path as a column, from no more bytes than its extent and its prefix allow.
+fn column_of(case: &Case, definition: &Arc<Definition>, path: &FieldPath) -> Column {
+    let (reader, mut column) = (reader_of(definition, path), Column::default());
+    let end = reader.extent(&case.body).unwrap();
+    assert!(
+        reader.prefix().is_none_or(|prefix| prefix as usize >= end),
+        "{path} of {}",
+        case.type_name
+    );
+    reader
+        .message(case.len(), &case.body[..end])
+        .read_column(FieldId(0), &mut column);
+    column
+}
+
+#[test]
+fn every_element_and_length_in_a_column_equals_genpys() {
+    let mut elements = 0;
+    for case in CASES.iter() {
+        let (definition, mut columns) = (case.definition(), HashMap::new());
+        let mut read = |path: &[PathStep], indices: &[u32]| {
+            let column = columns
+                .entry(FieldPath(path.to_vec()))
+                .or_insert_with_key(|path| column_of(case, &definition, path));
+            shown(column.get(indices.iter().copied()).unwrap())
+        };
+        for (path, expected) in case.leaves() {
+            let place = format!("{path} of {}", case.type_name);
+            let (mut each, mut indices, mut value) = (Vec::new(), Vec::new(), &case.value);
+            for step in path.0 {
+                match step {
+                    PathStep::Index(index) => {
+                        let length = read(&[&each[..], &[PathStep::Length]].concat(), &indices);
+                        assert_eq!(
+                            length,
+                            value.as_array().unwrap().len().to_string(),
+                            "{place}"
+                        );
+                        value = &value[index as usize];
+                        each.push(PathStep::Each);
+                        indices.push(index);
+                    }
+                    PathStep::Field(ref name) => {
+                        value = &value[name];
+                        each.push(step);
+                    }
+                    PathStep::Each | PathStep::Length => unreachable!("a leaf names one value"),
+                }
+            }
+            assert_eq!(read(&each, &indices), expected.to_string(), "{place}");
+            elements += usize::from(!indices.is_empty());
+        }
+    }
+    assert!(elements > 1000, "{elements}");
 }
 
 #[test]

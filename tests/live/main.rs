@@ -9,6 +9,7 @@ mod counting;
 mod coverage;
 mod crossroads;
 mod decoding;
+mod expressions;
 mod lifecycle;
 mod networks;
 mod recovery;

@@ -1,5 +1,6 @@
 mod against_definitions;
 mod blindness;
+mod histories;
 
 use std::time::Duration;
 

@@ -2,11 +2,16 @@ use super::super::examples::{IMAGE, image_start, nested, parse, words};
 use super::*;
 use crate::event::{FieldPath, PathStep};
 
-/// In a path, a number between dots is an index. Each path's id is its position.
+/// In a path, a number between dots is an index, `*` each element and `#` the length.
+/// Each path's id is its position.
 fn reader(text: &str, paths: &[&str]) -> Reader {
     let step = |step: &str| {
         let index = step.parse().map(PathStep::Index);
-        index.unwrap_or_else(|_| PathStep::Field(step.to_owned()))
+        index.unwrap_or_else(|_| match step {
+            "*" => PathStep::Each,
+            "#" => PathStep::Length,
+            _ => PathStep::Field(step.to_owned()),
+        })
     };
     let paths = paths.iter().enumerate().rev();
     let demand = TopicDemand {
@@ -50,7 +55,7 @@ fn leading_fields_are_read_from_a_prefix() {
 
 #[test]
 fn a_prefix_is_offered_only_where_it_can_save_something() {
-    let cases: [(&str, &[&str], _); 12] = [
+    let cases: [(&str, &[&str], _); 18] = [
         (IMAGE, &[], Some(0)),
         (IMAGE, &["absent"], Some(0)),
         (IMAGE, &["header.stamp.secs"], Some(8)),
@@ -59,6 +64,12 @@ fn a_prefix_is_offered_only_where_it_can_save_something() {
         ("float32[] ranges", &["ranges.9"], Some(44)),
         ("string[2] names", &["names.0"], Some(260)),
         ("string[2] names", &["names.1"], None),
+        ("float32[] ranges\nint8[] b", &["ranges.*"], None),
+        ("float32[] ranges", &["ranges.#"], Some(4)),
+        ("float32[9] a\nint8[] b", &["a.*"], Some(36)),
+        ("int8[] a\nint8[9] b", &["b.#"], Some(0)),
+        ("int8 ON=1\nint8 a\nint8[] b", &["ON", "a"], Some(1)),
+        ("int8[] a\nA b\n--A\nint8 ON=1", &["b.ON"], Some(0)),
         ("string a\nint8 b\nint8 c", &["b"], None),
         ("int8[] a\nint8 b\nint8[] c", &["b"], None),
         ("A[] a\n--A\nint8 b\nint8[] c", &["a.0.b"], Some(5)),
@@ -133,6 +144,53 @@ fn an_index_never_reads_past_its_array() {
         let body = words(&[count, 5, 6]);
         let message = reader.message(12, &body);
         assert_eq!(message.field(FieldId(0)), Value::Unknown(cause));
+    }
+}
+
+#[test]
+fn a_constant_is_read_from_the_type_that_the_path_reaches() {
+    let text = "string NAME=rover\nfloat32 STEP=0.1\nA[] parts\n--A\nint8 OFF=-1\nint8 state";
+    let reader = reader(text, &["NAME", "STEP", "parts.OFF", "parts.7.OFF"]);
+    let message = reader.message(4, &[0; 4]);
+    let expected = [
+        Value::Text(b"rover"),
+        Value::Float(0.1_f32.into()),
+        Value::Int(-1),
+        Value::Int(-1),
+    ];
+    assert_eq!([0, 1, 2, 3].map(|id| message.field(FieldId(id))), expected);
+}
+
+#[test]
+fn a_column_that_cannot_be_read_whole_is_unknown() {
+    for (text, path, len, body, why) in [
+        (
+            "int32[] a",
+            "a.*",
+            12,
+            words(&[2, 5]),
+            "the copied prefix was too short",
+        ),
+        (
+            "int32[] a",
+            "a.*",
+            8,
+            words(&[2, 5]),
+            "the message does not match its definition",
+        ),
+        (
+            "int8[] a",
+            "a.*",
+            u32::MAX,
+            words(&[1 << 30]),
+            "it has more than the limit of 4194304 elements",
+        ),
+    ] {
+        let (reader, mut column) = (reader(text, &[path]), Column::default());
+        reader
+            .message(len, &body)
+            .read_column(FieldId(0), &mut column);
+        assert_eq!(column.get([0].into_iter()), Ok(Value::Unknown(why)));
     }
 }
 
