@@ -268,13 +268,23 @@ fn a_filter_or_a_quantifier_can_seek_the_instances_own_parameter() {
         (9.0, "t", status("b", 4)),
     ];
     for (property, time) in [
-        ("[] u.id == $id => <>[0,5s] (any g in t.goals: g.id == $id and g.state == 3)", 5.1),
-        ("[] (*) <*> u.id == $id => t.goals[id == $id].state != 4", 9.0),
+        (
+            "[] u.id == $id => <>[0,5s] (any g in t.goals: g.id == $id and g.state == 3)",
+            5.1,
+        ),
+        (
+            "[] (*) <*> u.id == $id => t.goals[id == $id].state != 4",
+            9.0,
+        ),
     ] {
         let run = check("None", property, &lines);
         assert_eq!(run.column("violations"), json!([1]), "{property}: {run:?}");
         let alert = &run.records()[0];
-        assert_eq!((&alert["binding"], &alert["time"]), (&json!({"id": "b"}), &json!(time)), "{property}: {run:?}");
+        assert_eq!(
+            (&alert["binding"], &alert["time"]),
+            (&json!({"id": "b"}), &json!(time)),
+            "{property}: {run:?}"
+        );
     }
 }
 

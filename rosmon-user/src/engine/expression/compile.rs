@@ -3,16 +3,18 @@
 //! Whatever depends on one topic's message alone gets a slot too, and is worked
 //! out once, on arrival. That is what lets a filtered field keep its value.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::node::{Array, Cell, MAX_REGISTERS, Node, Register, Selector};
+use super::shape::{fixed_path, fixed_step, measured_field, name_if_kept, sole_topic};
 use crate::engine::variables::{Key, Memory, Slot, Source, Variables};
 use crate::event::{FieldPath, Glob, PathStep};
 use crate::spec::{
-    Comparison, Condition, Extreme, Field, Function, History, Measure, Occurrences, Quantifier,
-    Relation, Root, Scalar, Step, Term, Variable,
+    Comparison, Condition, Field, History, Measure, Occurrences, Quantifier, Relation, Root,
+    Scalar, Step, Term, Variable,
 };
+
+const UNBOUND: &str = "it names an element outside that element's quantifier";
 
 /// The error says why a term can't be evaluated.
 type Compiled<T> = Result<T, &'static str>;
@@ -326,105 +328,8 @@ impl<'a> Compiler<'a> {
     }
 }
 
-const UNBOUND: &str = "it names an element outside that element's quantifier";
-
 fn with_inputs(node: Node) -> (Node, Vec<Slot>) {
     let mut inputs = Vec::new();
     node.collect_slots(&mut inputs);
     (node, inputs)
-}
-
-/// What to call the term, if it is worth a slot and depends on one message alone.
-fn name_if_kept(term: &Term) -> Option<String> {
-    let name = match term {
-        // Its default or its clock may give it a value before any message.
-        Term::Variable(_)
-            if term.has_part(&|it| matches!(it, Term::Variable(it) if !it.is_plain())) =>
-        {
-            return None;
-        }
-        Term::Variable(variable) => variable.name.clone(),
-        Term::Field(field) => field.text.clone(),
-        Term::Call(..) => format!("len({})", measured_field(term)?.text),
-        Term::Extreme(Extreme::Min, array) => format!("min({})", array.text),
-        Term::Extreme(Extreme::Max, array) => format!("max({})", array.text),
-        Term::IndexOf(array, sought) => format!("index({}, {})", array.text, brief(sought)),
-        Term::Condition(condition) => match &**condition {
-            Condition::InArray(sought, array) => format!("{} in {}", brief(sought), array.text),
-            Condition::Quantify {
-                quantifier: Quantifier::Any,
-                element,
-                array,
-                ..
-            } => format!("any {element} in {}", array.text),
-            Condition::Quantify { element, array, .. } => {
-                format!("all {element} in {}", array.text)
-            }
-            _ => return None,
-        },
-        _ => return None,
-    };
-    sole_topic(term).map(|_| name)
-}
-
-fn brief(term: &Term) -> String {
-    match term {
-        Term::Constant(value) => value.to_string(),
-        Term::Variable(variable) => variable.name.clone(),
-        Term::Field(field) => field.text.clone(),
-        _ => "...".to_owned(),
-    }
-}
-
-/// The topic whose messages alone can change the term.
-fn sole_topic(term: &Term) -> Option<Glob> {
-    let topic = RefCell::new(None);
-    let reads_more = term.has_part(&|part| match part {
-        Term::Field(field) if let Root::Topic(own) = &field.root => {
-            topic.borrow_mut().get_or_insert_with(|| own.clone()) != own
-        }
-        Term::Variable(variable) => variable.expires.is_some(),
-        _ => matches!(part, Term::Now | Term::Parameter(_) | Term::History(_)),
-    });
-    topic
-        .into_inner()
-        .filter(|_| !reads_more && term.is_closed())
-}
-
-/// The argument of `len`, which may be an array.
-fn measured_field(term: &Term) -> Option<&Field> {
-    match term {
-        Term::Call(Function::Len, arguments) if let [argument] = &**arguments => {
-            argument.as_field().map(Arc::as_ref)
-        }
-        _ => None,
-    }
-}
-
-fn fixed_step(step: &Step) -> Option<PathStep> {
-    match step {
-        Step::Name(name) => Some(PathStep::Field(name.clone())),
-        Step::Index(Term::Constant(index)) if let Scalar::Int(index) = **index => {
-            index.try_into().ok().map(PathStep::Index)
-        }
-        Step::Index(_) | Step::Filter { .. } => None,
-    }
-}
-
-/// Where a message has the term's value ready.
-fn fixed_path(term: &Term) -> Option<(&Glob, FieldPath)> {
-    let (field, last) = match term {
-        Term::Field(field) => (&**field, None),
-        _ => (measured_field(term)?, Some(Some(PathStep::Length))),
-    };
-    let Root::Topic(topic) = &field.root else {
-        return None;
-    };
-    let path = field
-        .steps
-        .iter()
-        .map(fixed_step)
-        .chain(last)
-        .collect::<Option<_>>()?;
-    Some((topic, FieldPath(path)))
 }

@@ -4,6 +4,7 @@ mod arithmetic;
 mod compile;
 mod evaluate;
 mod node;
+mod shape;
 
 use std::sync::Arc;
 
