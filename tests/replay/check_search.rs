@@ -30,7 +30,11 @@ fn every_shipped_rule_has_a_witness() {
     let (mut paths, mut rules) = (vec![in_repository("specs")], 0);
     while let Some(path) = paths.pop() {
         if path.is_dir() {
-            paths.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            paths.extend(
+                fs::read_dir(path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
         } else if path.extension().is_some_and(|it| it == "rosmon") {
             for record in confirmed(&fs::read_to_string(&path).unwrap()) {
                 assert_eq!(record["needs_nan"], false, "{path:?}: {record}");
@@ -43,7 +47,12 @@ fn every_shipped_rule_has_a_witness() {
 
 #[test]
 fn witnesses_are_as_short_as_they_can_be() {
-    let all_of = |topic: fn(usize) -> String| (0..24).map(|it| format!("{} > {it}", topic(it))).collect::<Vec<_>>().join(" and ");
+    let all_of = |topic: fn(usize) -> String| {
+        (0..24)
+            .map(|it| format!("{} > {it}", topic(it)))
+            .collect::<Vec<_>>()
+            .join(" and ")
+    };
     let wide = format!("!({})", all_of(|it| format!("t.f{it}")));
     // The lengths are worked out from the language's definitions.
     for (formula, lines) in [
@@ -64,8 +73,14 @@ fn witnesses_are_as_short_as_they_can_be() {
         ("now - t.header.stamp <= 100ms", 1),
         ("t.header.seq == prev(t.header.seq) + 1", 2),
         ("abs(t.x - prev(t.x)) <= 0.5 * dt(t.x)", 2),
-        ("!(any i, r in t.ranges: i > 80 and i < 100 and finite(r) and r < 0.4)", 1),
-        ("!((any r in t.ranges: r > 5) and (any r in t.ranges: r < -1))", 1),
+        (
+            "!(any i, r in t.ranges: i > 80 and i < 100 and finite(r) and r < 0.4)",
+            1,
+        ),
+        (
+            "!((any r in t.ranges: r > 5) and (any r in t.ranges: r < -1))",
+            1,
+        ),
         ("len(t.ranges) < 3 or min(t.ranges) > 0.2", 1),
         ("t.position[index(t.name, 'lift')] < 0.8", 1),
         ("t.transforms[child_frame_id == 'odom'].x < 9", 1),
@@ -76,7 +91,11 @@ fn witnesses_are_as_short_as_they_can_be() {
     ] {
         let record = confirmed(&format!("{NAMES}ltl: [] {formula}")).remove(0);
         let length = record["witness"].as_array().map(Vec::len);
-        assert_eq!((length, &record["needs_nan"]), (Some(lines), &json!(false)), "{record}");
+        assert_eq!(
+            (length, &record["needs_nan"]),
+            (Some(lines), &json!(false)),
+            "{record}"
+        );
     }
 }
 
@@ -84,14 +103,23 @@ fn witnesses_are_as_short_as_they_can_be() {
 fn many_topics_are_brought_to_agree() {
     let topics: Vec<_> = (0..12).map(|it| format!("t{it}")).collect();
     let all_high = topics.join(".x > 1 and ") + ".x > 1";
-    let scenario = format!("Source: topic: {} Property: ltl: [] !({all_high})", topics.join(", "));
-    assert_eq!(confirmed(&scenario)[0]["witness"].as_array().unwrap().len(), 12);
+    let scenario = format!(
+        "Source: topic: {} Property: ltl: [] !({all_high})",
+        topics.join(", ")
+    );
+    assert_eq!(
+        confirmed(&scenario)[0]["witness"].as_array().unwrap().len(),
+        12
+    );
 }
 
 #[test]
 fn a_thousand_properties_are_all_searched() {
     let rule = |it| format!("ltl: [] t.x > {it} => <*>[0,{it}ms] a\n");
-    let run = check(&(NAMES.to_owned() + &(1..=1000).map(rule).collect::<String>()), "--json");
+    let run = check(
+        &(NAMES.to_owned() + &(1..=1000).map(rule).collect::<String>()),
+        "--json",
+    );
     assert_eq!(run.each("search"), json!(vec!["found"; 1000]));
 }
 
@@ -101,16 +129,40 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 
 fn formula(rng: &mut Rng, depth: u32, has_future: bool) -> String {
     let bounds = pick(rng, &["", "", "", "[0,1]", "[1,2]", "[1,inf]"]);
-    let kind = if depth == 0 { 0 } else { rng.usize(..if has_future { 10 } else { 7 }) };
+    let kind = if depth == 0 {
+        0
+    } else {
+        rng.usize(..if has_future { 10 } else { 7 })
+    };
     let mut operand = |has_future| formula(rng, depth.saturating_sub(1), has_future);
     let (left, right) = match kind {
-        0 => return pick(rng, &["a", "b", "c", "a", "b", "p", "q", "t.x < 3", "t.s == 'on'", "t.s == 'off'"]).to_owned(),
+        0 => {
+            return pick(
+                rng,
+                &[
+                    "a",
+                    "b",
+                    "c",
+                    "a",
+                    "b",
+                    "p",
+                    "q",
+                    "t.x < 3",
+                    "t.s == 'on'",
+                    "t.s == 'off'",
+                ],
+            )
+            .to_owned();
+        }
         4..=6 => (operand(false), operand(false)),
         _ => (operand(has_future), operand(has_future)),
     };
     match kind {
         1 => format!("!({left})"),
-        2 | 3 => format!("({left}) {} ({right})", pick(rng, &["and", "or", "or", "=>", "=>", "xor"])),
+        2 | 3 => format!(
+            "({left}) {} ({right})",
+            pick(rng, &["and", "or", "or", "=>", "=>", "xor"])
+        ),
         4 => format!("{}{bounds} ({left})", pick(rng, &["<*>", "[*]"])),
         5 => format!("({left}) S{bounds} ({right})"),
         6 if rng.bool() => format!("(*) ({left})"),
@@ -136,15 +188,23 @@ fn expression(rng: &mut Rng, depth: u32) -> String {
 fn property(rng: &mut Rng) -> String {
     let handler = pick(rng, &["", "", "@match: print 'seen'", "@fail: RESET"]);
     let mut edges = || {
-        let edges = ["a ->", "b ->", "default"].map(|on| format!("{on} {}", pick(rng, &["s0", "s1"])));
+        let edges =
+            ["a ->", "b ->", "default"].map(|on| format!("{on} {}", pick(rng, &["s0", "s1"])));
         edges[..rng.usize(1..=3)].join(" ")
     };
-    let fsm = format!("fsm: s0 [ a -> s1 {} ] s1 [ {} ]", edges().trim_start_matches("a -> s0").trim_start_matches("a -> s1"), edges());
+    let fsm = format!(
+        "fsm: s0 [ a -> s1 {} ] s1 [ {} ]",
+        edges()
+            .trim_start_matches("a -> s0")
+            .trim_start_matches("a -> s1"),
+        edges()
+    );
     match rng.usize(..9) {
         0 => fsm,
         1 => format!("ere: {} {handler}", expression(rng, 3)),
         2 => {
-            let [one, two] = [(); 2].map(|()| pick(rng, &["a S", "S b", "a S b", "b S", "S S", "c"]));
+            let [one, two] =
+                [(); 2].map(|()| pick(rng, &["a S", "S b", "a S b", "b S", "S S", "c"]));
             format!("cfg: S -> a | {one} | {two} | epsilon {handler}")
         }
         3 => format!("ltl: ({})", formula(rng, 3, true)),
@@ -158,7 +218,10 @@ fn trace(rng: &mut Rng, length: usize) -> String {
     let line = |_| {
         time += [0.0, 0.5, 1.0, 2.5][rng.usize(..4)];
         let event = |kind| format!(r#""node_event":{{"node":"n","type":"{kind}","topic":"t"}}"#);
-        let (x, s) = (pick(rng, &["0", "4", "9", "0", "4", "9", "NaN"]), pick(rng, &["on", "off", ""]));
+        let (x, s) = (
+            pick(rng, &["0", "4", "9", "0", "4", "9", "NaN"]),
+            pick(rng, &["on", "off", ""]),
+        );
         let rest = match rng.usize(..6) {
             0 => format!(r#""message":{{"t":{{"x":{x},"s":"{s}"}}}}"#),
             1 => format!(r#""message":{{"u":{{"on":{}}}}}"#, rng.bool()),
@@ -182,14 +245,21 @@ fn random_rules_are_judged_as_random_traces_bear_out() {
             let trace = trace(rng, length);
             let statuses = replay(&scenario, &trace).column("status");
             for (record, status) in records.iter().zip(statuses.as_array().unwrap()) {
-                let shortest = record["witness"].as_array().map(Vec::len).filter(|_| record["shortest"] == true);
+                let shortest = record["witness"]
+                    .as_array()
+                    .map(Vec::len)
+                    .filter(|_| record["shortest"] == true);
                 let is_shorter = shortest.is_some_and(|it| length < it) && !trace.contains("NaN");
-                let is_refuted = *status == "violated" && (record["search"] != "found" || is_shorter);
+                let is_refuted =
+                    *status == "violated" && (record["search"] != "found" || is_shorter);
                 assert!(!is_refuted, "{record}\n{trace}");
             }
         }
         found += records.iter().filter(|it| it["search"] == "found").count();
-        impossible += records.iter().filter(|it| it["search"] == "impossible").count();
+        impossible += records
+            .iter()
+            .filter(|it| it["search"] == "impossible")
+            .count();
         let few = NAMES.to_owned() + &properties[..20].join("\n");
         assert_eq!(check(&few, "--svg").status, 0, "{few}");
     }

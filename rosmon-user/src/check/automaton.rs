@@ -140,7 +140,10 @@ fn verdict_name(occasion: Occasion, rule: &Rule) -> String {
 fn waits(rule: &Rule) -> Vec<Duration> {
     let limits = parts::subformulas(rule).into_iter().map(parts::limits);
     let waits = limits.flat_map(|limits| limits.into_iter().zip([Duration::ZERO, INSTANT]));
-    let mut waits: Vec<_> = waits.map(|(limit, beyond)| limit.saturating_add(beyond)).filter(|it| !it.is_zero()).collect();
+    let mut waits: Vec<_> = waits
+        .map(|(limit, beyond)| limit.saturating_add(beyond))
+        .filter(|it| !it.is_zero())
+        .collect();
     waits.sort_unstable();
     waits.dedup();
     waits.truncate(MAX_WAITS);
@@ -183,9 +186,15 @@ fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
                 .map(|letter| target(letters.step(&*monitor, now, letter), now))
                 .collect();
             // A step that the clock causes is drawn as a letter, so waiting stops just there.
-            let wake = [monitor.deadline().map(|due| due + INSTANT), monitor.next_clock_step()];
+            let wake = [
+                monitor.deadline().map(|due| due + INSTANT),
+                monitor.next_clock_step(),
+            ];
             let wake = wake.into_iter().flatten().min();
-            let ends = waits.iter().map(|wait| now + *wait).filter(|end| wake.is_none_or(|wake| *end < wake));
+            let ends = waits
+                .iter()
+                .map(|wait| now + *wait)
+                .filter(|end| wake.is_none_or(|wake| *end < wake));
             let on_waiting = ends.chain(wake.filter(|wake| *wake > now)).map(|end| {
                 let (mut monitor, mut rulings) = (monitor.duplicate(), Vec::new());
                 monitor.expire(end - INSTANT, &mut rulings);

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use layout::backends::svg::SVGWriter;
 use layout::core::base::Orientation;
 use layout::core::color::Color;
-use layout::core::style::StyleAttr;
 use layout::core::geometry::Point;
+use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use unicode_width::UnicodeWidthStr;
@@ -109,8 +109,13 @@ fn node(lines: &[String], fill: u32, line_width: usize) -> Element {
         FONT_SIZE,
     );
     // The layout's own guess is a square for each character, which is twice too wide.
-    let columns = lines.iter().map(|line| line.width()).max().unwrap_or_default();
-    let size = Point::new(0.62 * columns as f64 + 2.0, lines.len() as f64 + 1.0).scale(FONT_SIZE as f64);
+    let columns = lines
+        .iter()
+        .map(|line| line.width())
+        .max()
+        .unwrap_or_default();
+    let size =
+        Point::new(0.62 * columns as f64 + 2.0, lines.len() as f64 + 1.0).scale(FONT_SIZE as f64);
     Element::create(shape, look, Orientation::LeftToRight, size)
 }
 

@@ -20,7 +20,6 @@ mod variables;
 mod wording;
 
 pub use belief::Belief;
-pub use variables::MAX_SAMPLES;
 pub use clock::ClockChoice;
 use clock::{Clock, Motion};
 pub use inspect::Compiled;
@@ -29,6 +28,7 @@ pub use logic::{Letter, Monitor, Ruling, Standing};
 pub use notice::{Alert, News, Notice, PropertySummary, Status};
 use property::{RunningProperty, Shared};
 use routes::Routes;
+pub use variables::MAX_SAMPLES;
 use variables::Slot;
 
 use crate::event::{
