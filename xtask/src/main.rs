@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod ebpf;
+mod oracles;
 mod packages;
 mod shell;
 mod test;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use rosmon_bed::{Ros, in_checkout, in_target, is_root, output_of};
 
-use crate::packages;
 use crate::shell::{self, as_root, cargo, command};
+use crate::{oracles, packages};
 
 const PACKAGES: &[&str] = &["cppcheck", "git", "nftables", "python3-venv"];
 /// Pinned, so that a new release's new rules fail nobody's unchanged code.
@@ -19,6 +19,7 @@ pub fn run() -> Result<()> {
         as_root("test")
     );
     packages::install(&[&packages::for_ros(), PACKAGES].concat())?;
+    oracles::install()?;
     lint_rust()?;
     lint_python()?;
     lint_cpp()?;

@@ -38,6 +38,9 @@ use crate::engine::variables::Variables;
 use crate::event::Time;
 use crate::spec::{Bounds, Property, Rule};
 
+/// In a gap, each waking renews what was to be tidied away. This keeps such wakings apart.
+const TIDYING_DELAY: Duration = Duration::from_secs(1);
+
 pub fn compile(
     property: &Property,
     alphabet: &mut Alphabet,
@@ -152,8 +155,13 @@ impl Monitor for LtlMonitor {
         } = &self.state;
         // A parameter's instance can be dropped once its windows have emptied.
         let lapse = self.program.has_parameters.then(|| past.lapse()).flatten();
-        let sure_again = unsure.map(|(end, _)| end).filter(|end| *end < Time::MAX);
-        let ends = [cohorts.deadline(&self.program.tree), lapse, sure_again];
+        let tidying = lapse
+            .max(unsure.map(|(end, _)| end))
+            .map(|end| end + TIDYING_DELAY);
+        let ends = [
+            cohorts.deadline(&self.program.tree),
+            tidying.filter(|end| *end < Time::MAX),
+        ];
         ends.into_iter().flatten().min()
     }
 

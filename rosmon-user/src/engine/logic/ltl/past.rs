@@ -131,10 +131,9 @@ impl Past {
         }
     }
 
-    /// When the last thing in a window leaves it, if all do.
+    /// When the last thing in a window leaves it.
     pub fn lapse(&self) -> Option<Time> {
-        let end = self.windows.iter().filter_map(Window::end).max();
-        end.filter(|end| *end < Time::MAX)
+        self.windows.iter().filter_map(Window::end).max()
     }
 
     pub fn is_blank(&self) -> bool {

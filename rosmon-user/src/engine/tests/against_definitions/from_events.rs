@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use super::*;
+use super::super::*;
 use EventKind::{Publish, Receive, Register, Send};
 
 /// A comparison with NaN lies between false and true.

@@ -1,0 +1,9 @@
+//! ltl beside evaluators that are written straight from docs/ltl.md.
+
+mod driver;
+mod formula;
+mod from_events;
+mod lassos;
+mod naive;
+mod random_cases;
+mod worked_examples;

@@ -1,0 +1,5 @@
+//! `rosmon replay` beside two other monitors, each run as an outside program.
+
+mod batch;
+mod reelay;
+mod spot;
