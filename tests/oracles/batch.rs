@@ -72,8 +72,8 @@ pub fn replay(properties: &[String], ticks: &[Option<Letter>]) -> Vec<Vec<(usize
     .unwrap();
     let line = |(tick, letter): (usize, &Option<Letter>)| {
         let [p, q, r] = (*letter)?.map(u8::from);
-        let event =
-            json!({"time": tick * TICK, "event": "register", "node": format!("/n{p}{q}{r}")});
+        let node = format!("/n{p}{q}{r}");
+        let event = json!({"time": tick * TICK, "node_event": {"type": "register", "node": node}});
         Some(format!("{event}\n"))
     };
     let recording: String = ticks.iter().enumerate().filter_map(line).collect();

@@ -190,10 +190,13 @@ impl Cohorts {
         }
     }
 
-    pub fn step(&mut self, step: Step<'_>, bench: &mut Bench<'_>) {
+    pub fn step(&mut self, truths: &[Belief], time: Time, bench: &mut Bench<'_>) {
         for index in (0..self.0.len()).rev() {
             let before = &mut self.0[index].remainder;
-            let (mut after, finding) = bench.rewriter.step(before, step);
+            if before.is_untouched_by(truths, bench.rewriter.tree) {
+                continue;
+            }
+            let (mut after, finding) = bench.rewriter.step(before, Step::Seen(truths, time));
             after.sort();
             let is_unchanged = finding.fate == Fate::Open && after == *before;
             bench.rewriter.discard(std::mem::replace(before, after));

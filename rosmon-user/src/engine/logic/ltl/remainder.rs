@@ -3,7 +3,7 @@
 use super::progress::{Outcome, Progress, Spares, Step};
 use super::residual::{Anchor, Obligation, Residual, Stage};
 use super::table::Table;
-use super::tree::Tree;
+use super::tree::{Node, NodeId, Temporal, Tree};
 use crate::engine::belief::{Belief, Cause, Verdict};
 use crate::event::Time;
 
@@ -95,6 +95,13 @@ impl Remainder {
     /// `is_shaken` means that some way may just have closed.
     fn finding(&self, is_shaken: bool) -> Finding {
         let (best, worst) = (self.claim.at_best(), self.claim.at_worst());
+        if best == Belief::TRUE && worst == Belief::FALSE && self.denial.is_none() {
+            return Finding {
+                fate: Fate::Open,
+                may_fail: None,
+                may_hold: None,
+            };
+        }
         let is_violated = matches!(best.verdict(), Verdict::Violated { .. });
         if !is_violated
             && (worst == Belief::TRUE || self.denial.as_ref().is_some_and(Residual::is_false))
@@ -113,6 +120,23 @@ impl Remainder {
             may_fail: hangs_on(best).filter(|_| is_shaken),
             may_hold: hangs_on(worst).max(undeniable),
         }
+    }
+
+    /// A quick test for the usual step, which leaves every obligation just as it was.
+    pub fn is_untouched_by(&self, truths: &[Belief], tree: &Tree) -> bool {
+        let is = |node: NodeId, wanted: bool| matches!(tree.nodes[node], Node::Now(gate, sign) if truths[gate] == (wanted == sign).into());
+        let stays = |it: &Obligation| match tree.nodes[it.node] {
+            Node::Temporal(Temporal {
+                left: Some(left),
+                right,
+                ..
+            }) => is(left, !it.is_weak) && (it.stage == Stage::Waiting || is(right, it.is_weak)),
+            _ => false,
+        };
+        self.denial.is_none()
+            && self.claim.ways().all(|(belief, owed)| {
+                belief == Belief::TRUE && !owed.is_empty() && owed.iter().all(stays)
+            })
     }
 
     pub fn sort(&mut self) {

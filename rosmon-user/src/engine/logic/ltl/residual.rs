@@ -132,6 +132,13 @@ impl Residual {
         self.owed.extend(obligations);
         let work = (1 + self.ways.len()) * (1 + (self.owed.len() - start) / 8);
         self.simplify_from(start);
+        if self.ways.is_empty() {
+            self.ways.push(Way {
+                belief,
+                owed: start..self.owed.len(),
+            });
+            return work;
+        }
         let (earlier, new) = self.owed.split_at(start);
         let owed_by = |way: &Way| &earlier[way.owed.clone()];
         if self

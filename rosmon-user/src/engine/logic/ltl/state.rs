@@ -56,13 +56,12 @@ impl State {
             self.pass_time(program, (time, Turn::Opens), bench, rulings);
             self.past
                 .take(&program.circuit, Moment::At(time), letter, truths);
-            let step = Step::Seen(truths, time);
-            self.cohorts.step(step, bench);
+            self.cohorts.step(truths, time, bench);
             if self.starts != Belief::FALSE {
                 let doubt = self.starts.cause();
                 match program.tree.as_gate() {
                     Some(gate) => bench.tally.add(Finding::settled(truths[gate], doubt), || 1),
-                    None => self.cohorts.begin(step, doubt, bench),
+                    None => self.cohorts.begin(Step::Seen(truths, time), doubt, bench),
                 }
             }
             self.starts = program.repeats.into();
@@ -94,11 +93,12 @@ impl State {
         let mut next = self.cohorts.next_turn(&program.tree);
         while let Some(due) = next.filter(|due| *due <= until) {
             self.cohorts.turn(due, bench);
-            if self.cohorts.next_turn(&program.tree) != Some(due) {
+            next = self.cohorts.next_turn(&program.tree);
+            if next != Some(due) {
                 self.conclude(program, due.0, bench, rulings);
                 self.allow_for_unseen_reset(until, bench);
+                next = next.filter(|_| !self.cohorts.0.is_empty());
             }
-            next = self.cohorts.next_turn(&program.tree);
         }
         self.now = until.0;
     }

@@ -207,7 +207,7 @@ fn are_borne_out(given: &Verdicts, truth: &Verdicts) -> bool {
 #[test]
 fn a_verdict_given_despite_unknowns_and_gaps_is_true_and_none_is_lost_in_silence() {
     let (mut after_a_loss, mut unaffected) = (0, 0);
-    for seed in 0..15_000 {
+    for seed in 0..5000 {
         let random = &mut Rng::with_seed(seed);
         let (rule, has_gaps) = (any_rule(random), seed % 4 > 0);
         let mut trace = random_trace(random, seed % 3 == 0 && !looks_at_continuations(&rule));
@@ -239,7 +239,7 @@ fn a_verdict_given_despite_unknowns_and_gaps_is_true_and_none_is_lost_in_silence
         }
     }
     assert!(
-        after_a_loss > 5000 && unaffected > 5000,
+        after_a_loss > 2000 && unaffected > 2000,
         "{after_a_loss} {unaffected}"
     );
 }

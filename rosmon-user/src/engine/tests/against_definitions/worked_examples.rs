@@ -3,7 +3,8 @@
 use super::driver::{Atoms, Driver, SECOND};
 use super::naive::Verdict::Violation;
 use crate::engine::belief::{Belief, Cause};
-use crate::engine::logic::{Ruling, Standing};
+use crate::engine::logic::{Letter, Ruling, Standing};
+use crate::event::Time;
 
 /// The atoms that are named are true, and those in capitals unknown.
 fn atoms(names: &str) -> Atoms {
@@ -129,6 +130,40 @@ fn each_of_many_open_deadlines_fires_at_its_own_time() {
         _ => panic!("{ruling:?}"),
     });
     assert!(times.eq(10..100_000));
+}
+
+#[test]
+fn a_steady_run_allocates_nothing() {
+    for property in [
+        "[] p => <>[0,1] q",
+        "[] p => <>[1,2] q",
+        "[] p => o (r U q)",
+        "[] p => r S[1,2] q",
+    ] {
+        let (mut monitor, mut rulings) = (Driver::new(property).monitor, Vec::new());
+        let mut run = |steps: std::ops::Range<i64>| {
+            for step in steps {
+                let time = Time::from_nanos(step * SECOND / 100);
+                let events = &[Belief::TRUE, (step % 250 == 0).into()];
+                monitor.step(
+                    time,
+                    Letter {
+                        events,
+                        tests: &[Belief::TRUE],
+                    },
+                    &mut rulings,
+                );
+                monitor.expire(time, &mut rulings);
+                rulings.clear();
+            }
+        };
+        run(0..10_000);
+        assert_eq!(
+            allocation_counter::measure(|| run(10_000..20_000)).count_total,
+            0,
+            "{property}"
+        );
+    }
 }
 
 #[test]
