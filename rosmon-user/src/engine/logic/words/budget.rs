@@ -2,6 +2,8 @@
 
 /// What compiling one rule may spend.
 pub const COMPILE_WORK: usize = 2_000_000;
+/// What a monitor may spend on one symbol, or on allowing for a gap, in all its states together.
+pub const STEP_WORK: usize = 50_000;
 
 /// A cap on work or on state was reached.
 #[derive(Debug)]

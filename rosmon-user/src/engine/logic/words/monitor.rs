@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use super::budget::Exhausted;
+use super::budget::{Budget, Exhausted, STEP_WORK};
 use super::condition::{Condition, Presence};
 use super::recogniser::{Arrival, Recogniser};
 use crate::engine::belief::{Belief, Cause};
@@ -73,12 +73,13 @@ impl<R: Recogniser> Rule<R> {
         &self,
         places: &[Place<R::State>],
         symbol: usize,
+        budget: &mut Budget,
         outcomes: &mut Vec<Outcome<R::State>>,
     ) -> Result<(), Exhausted> {
         for place in places {
             match place {
                 Place::Ended => outcomes.push((Place::Ended, None)),
-                Place::At(state) => self.recogniser.read(state, symbol, |arrival| {
+                Place::At(state) => self.recogniser.read(state, symbol, budget, |arrival| {
                     outcomes.push(self.outcome(arrival))
                 })?,
             }
@@ -115,6 +116,7 @@ impl<R: Recogniser> Rule<R> {
     ) -> Result<Vec<Place<R::State>>, Exhausted> {
         let mut reached: BTreeSet<_> = from.iter().cloned().collect();
         let (mut frontier, mut outcomes) = (from.to_vec(), Vec::new());
+        let budget = &mut Budget::new(STEP_WORK);
         while !frontier.is_empty() {
             let mut fresh = Vec::new();
             for step in steps {
@@ -124,7 +126,7 @@ impl<R: Recogniser> Rule<R> {
                     .enumerate()
                     .filter(|(_, it)| **it != Presence::Absent)
                 {
-                    self.read(&places, symbol, &mut outcomes)?;
+                    self.read(&places, symbol, budget, &mut outcomes)?;
                     if presence == Presence::Present {
                         places.clear();
                     }
@@ -180,7 +182,9 @@ impl<R: Recogniser> WordMonitor<R> {
         presence: Presence,
     ) -> Result<Option<Ruling>, Exhausted> {
         self.outcomes.clear();
-        self.rule.read(&self.places, symbol, &mut self.outcomes)?;
+        let budget = &mut Budget::new(STEP_WORK);
+        self.rule
+            .read(&self.places, symbol, budget, &mut self.outcomes)?;
         let by_nan = presence == Presence::NaN && agreed(&self.outcomes).is_some();
         if presence != Presence::Present && !by_nan {
             self.outcomes

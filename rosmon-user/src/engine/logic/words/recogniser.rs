@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use super::budget::Exhausted;
+use super::budget::{Budget, Exhausted};
 use crate::spec::Occasion;
 
 /// Where a symbol leads.
@@ -23,6 +23,7 @@ pub trait Recogniser: 'static {
         &self,
         state: &Self::State,
         symbol: usize,
+        budget: &mut Budget,
         arrive: impl FnMut(Arrival<Self::State>),
     ) -> Result<(), Exhausted>;
 

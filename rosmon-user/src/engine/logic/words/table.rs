@@ -1,6 +1,6 @@
 //! A finite automaton as one look-up a symbol: what fsm and ere compile to.
 
-use super::budget::{COMPILE_WORK, Exhausted};
+use super::budget::{Budget, COMPILE_WORK, Exhausted};
 use super::minimise::Automaton;
 use super::recogniser::{Arrival, Recogniser};
 use crate::spec::{FsmState, Occasion};
@@ -93,6 +93,7 @@ impl Recogniser for Table {
         &self,
         state: &usize,
         symbol: usize,
+        _: &mut Budget,
         mut arrive: impl FnMut(Arrival<usize>),
     ) -> Result<(), Exhausted> {
         arrive(match self.0[*state].next[symbol] {

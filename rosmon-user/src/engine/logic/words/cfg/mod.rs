@@ -12,8 +12,6 @@ use floors::Floors;
 use pushdown::{Goal, GoalId, START};
 use stacks::{Builder, Census, MAX_HEIGHT, Stacks};
 
-/// What reading one symbol in one state may spend.
-const SYMBOL_WORK: usize = 20_000;
 /// How many histories are followed exactly, before only the tops of their stacks are kept.
 const EXACT_HISTORIES: usize = 32;
 /// How many goals a description names.
@@ -145,9 +143,9 @@ impl Recogniser for Parser {
         &self,
         parse: &Parse,
         symbol: usize,
+        budget: &mut Budget,
         mut arrive: impl FnMut(Arrival<Parse>),
     ) -> Result<(), Exhausted> {
-        let budget = &mut Budget::new(SYMBOL_WORK);
         let read = Builder::new(&self.goals, &self.census, budget).read(&parse.stacks, symbol)?;
         let mut may_fail = read.is_none();
         if let Some(stacks) = read {

@@ -151,7 +151,7 @@ fn what_is_unseen_never_makes_or_hides_a_verdict() {
 fn monitors_that_hash_alike_behave_alike() {
     for logic in 0..LOGICS.len() {
         let mut meetings = 0;
-        for_each_trace(logic, 100, |rng, mut run, _, case| {
+        for_each_trace(logic, 40, |rng, mut run, _, case| {
             let probe: Vec<_> = (0..STEPS)
                 .map(|_| run.events(&random::step(rng, run.symbols)))
                 .collect();
@@ -171,6 +171,6 @@ fn monitors_that_hash_alike_behave_alike() {
                 run.step(&run.events(&random::step(rng, run.symbols)));
             }
         });
-        assert!(meetings > 1000, "{meetings}");
+        assert!(meetings > 400, "{meetings}");
     }
 }

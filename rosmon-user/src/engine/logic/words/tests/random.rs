@@ -62,9 +62,9 @@ pub fn handlers(rng: &mut Rng) -> Vec<Handler> {
     let occasions = [Occasion::Fail, Occasion::Match]
         .into_iter()
         .chain((0..4).map(Occasion::State));
-    occasions
-        .filter_map(|it| (rng.u8(..4) > 0).then(|| handler(it, rng.bool())))
-        .collect()
+    let mut handlers: Vec<_> = occasions.map(|it| handler(it, rng.bool())).collect();
+    handlers.retain(|_| rng.u8(..4) > 0);
+    handlers
 }
 
 /// The symbols of one step, in order: mostly one, sometimes none or several.
