@@ -103,7 +103,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 fn draw(arguments: &Arguments, scenarios: &[Scenario], output: &mut Output) -> Result<()> {
     const MAX_DRAWN: usize = 50;
-    let formats: [(_, fn(&[Automaton]) -> String); 2] = [
+    type Format = fn(&[Automaton]) -> String;
+    let formats: [(_, Format); 2] = [
         (&arguments.dot, drawing::dot),
         (&arguments.svg, drawing::svg),
     ];
