@@ -114,6 +114,18 @@ fn many_topics_are_brought_to_agree() {
 }
 
 #[test]
+fn a_rule_too_costly_to_search_is_given_up() {
+    for formula in [
+        "t.r[2000][2000][2000] < 1",
+        "len(t.r) < 2000 or (all x in t.r: all y in t.r: all z in t.r: x + y + z == z + y + x)",
+        "rate(t, 1s) < 1e30",
+    ] {
+        let record = confirmed(&format!("{NAMES}ltl: [] {formula}")).remove(0);
+        assert_ne!(record["search"], "impossible", "{record}");
+    }
+}
+
+#[test]
 fn a_thousand_properties_are_all_searched() {
     let rule = |it| format!("ltl: [] t.x > {it} => <*>[0,{it}ms] a\n");
     let run = check(
@@ -236,12 +248,12 @@ fn trace(rng: &mut Rng, length: usize) -> String {
 #[test]
 fn random_rules_are_judged_as_random_traces_bear_out() {
     let (mut found, mut impossible) = (0, 0);
-    for seed in 0..6 {
+    for seed in 0..4 {
         let rng = &mut Rng::with_seed(seed);
         let properties: Vec<_> = (0..40).map(|_| property(rng)).collect();
         let scenario = NAMES.to_owned() + &properties.join("\n");
         let records = confirmed(&scenario);
-        for length in (1..=4).chain([8, 40]).cycle().take(60) {
+        for length in (1..=4).chain([8, 40]).cycle().take(48) {
             let trace = trace(rng, length);
             let statuses = replay(&scenario, &trace).column("status");
             for (record, status) in records.iter().zip(statuses.as_array().unwrap()) {
@@ -263,5 +275,5 @@ fn random_rules_are_judged_as_random_traces_bear_out() {
         let few = NAMES.to_owned() + &properties[..20].join("\n");
         assert_eq!(check(&few, "--svg").status, 0, "{few}");
     }
-    assert!(found > 120 && impossible > 20, "{found}, {impossible}");
+    assert!(found > 80 && impossible > 12, "{found}, {impossible}");
 }

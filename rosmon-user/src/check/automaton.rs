@@ -1,9 +1,10 @@
 //! A property's monitor as a graph that is small enough to read.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::Hasher;
 use std::time::Duration;
 
-use super::letters::{Choices, Letters, Truths, first_verdict, state_of};
+use super::letters::{Choices, Letters, Truths, first_verdict, weigh};
 use super::{labels, outline, parts};
 use crate::engine::{Compiled, Monitor, Standing, TooLarge};
 use crate::event::Time;
@@ -13,6 +14,7 @@ const MAX_DRAWN_STATES: usize = 12;
 const MAX_EXPLORED_STEPS: usize = 20_000;
 const MAX_EXPLORED_STATES: usize = 400;
 const MAX_DRAWN_LETTERS: usize = 512;
+const MAX_STATE_WORK: usize = 500;
 const MAX_WAITS: usize = 8;
 const INSTANT: Duration = Duration::from_nanos(1);
 
@@ -162,16 +164,17 @@ fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
         on_waiting: Vec::new(),
     };
     let mut explored = vec![new(compiled.monitor.duplicate(), Time::default())];
-    let mut known = HashMap::from([(state_of(&*compiled.monitor, Time::default()), 0)]);
+    let mut known = HashMap::from([(weigh(&*compiled.monitor, Time::default()).finish(), 0)]);
     let mut next = 0;
     while let Some(Explored { monitor, now, .. }) = explored.get(next) {
         let (monitor, now) = (monitor.duplicate(), *now);
         let mut target = |(monitor, verdict): (Box<dyn Monitor>, Option<Occasion>), now| {
-            let state = state_of(&*monitor, now);
+            let scales = weigh(&*monitor, now);
+            let (state, is_heavy) = (scales.finish(), scales.work_per_step() > MAX_STATE_WORK);
             match (verdict, known.get(&state)) {
                 (Some(occasion), _) => Target::Verdict(verdict_name(occasion, rule)),
                 (None, Some(&index)) => Target::State(index),
-                (None, None) if explored.len() >= room => Target::Omitted,
+                (None, None) if is_heavy || explored.len() >= room => Target::Omitted,
                 (None, None) => {
                     known.insert(state, explored.len());
                     explored.push(new(monitor, now));

@@ -1,7 +1,8 @@
 //! Every letter that a monitor could be given, and perhaps some that no real event gives.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 
+use super::budget::Scales;
 use super::conflicts::{Claim, are_exclusive};
 use crate::engine::{Belief, Compiled, Letter, Monitor, Ruling};
 use crate::event::{EventKind, Glob, Time};
@@ -74,11 +75,11 @@ pub fn first_verdict(rulings: &[Ruling]) -> Option<Occasion> {
     })
 }
 
-pub fn state_of(monitor: &dyn Monitor, now: Time) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    monitor.hash_state(now, &mut hasher);
-    hasher.write_u8(monitor.standing() as u8);
-    hasher.finish()
+pub fn weigh(monitor: &dyn Monitor, now: Time) -> Scales {
+    let mut scales = Scales::default();
+    monitor.hash_state(now, &mut scales);
+    scales.write_u8(monitor.standing() as u8);
+    scales
 }
 
 /// Whether the next event may have this truth, after those `before` it.

@@ -61,22 +61,45 @@ pub enum Violation {
     },
 }
 
+impl Violation {
+    /// More searching would add nothing.
+    fn is_settled(&self) -> bool {
+        match self {
+            Self::Shown(witness) => witness.is_shortest && !witness.needs_nan,
+            Self::Impossible => true,
+            Self::NotFound { .. } => false,
+        }
+    }
+}
+
 /// Reviews the properties that are `wanted`, and runs every test.
 pub fn review(scenario: &Scenario, wanted: impl Fn(&Property) -> bool) -> Result<Review, TooLarge> {
     Engine::new(slice::from_ref(scenario))?;
     let chosen: Vec<_> = scenario.properties.iter().filter(|it| wanted(it)).collect();
-    let properties = chosen.iter().map(|property| {
-        Ok(review_property(
-            &compile(property)?,
-            Budget::among(chosen.len()),
-        ))
-    });
+    let review_among =
+        |property, count| Ok(review_property(&compile(property)?, Budget::among(count)));
+    let reviews = chosen
+        .iter()
+        .map(|property| review_among(property, chosen.len()));
+    let mut properties: Vec<_> = reviews.collect::<Result<_, _>>()?;
+    // Most are settled at once, so the few that are not get a second round to themselves.
+    let unsettled = properties
+        .iter()
+        .filter(|it| !it.violation.is_settled())
+        .count();
+    if Budget::among(2 * unsettled) > Budget::among(chosen.len()) {
+        for (review, property) in properties.iter_mut().zip(&chosen) {
+            if !review.violation.is_settled() {
+                *review = review_among(property, unsettled)?;
+            }
+        }
+    }
     let tests = scenario
         .examples
         .iter()
         .map(|example| examples::run(scenario, example));
     Ok(Review {
-        properties: properties.collect::<Result<_, _>>()?,
+        properties,
         tests: tests.collect::<Result<_, _>>()?,
     })
 }

@@ -2,10 +2,11 @@
 //! can do, so what holds of all their traces holds of all real ones.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::hash::Hasher;
 use std::sync::Arc;
 
 use super::budget::Budget;
-use super::letters::{Choices, Letters, stand_in, state_of};
+use super::letters::{Choices, Letters, stand_in, weigh};
 use super::parts;
 use crate::engine::{Compiled, Standing};
 use crate::event::Time;
@@ -59,7 +60,7 @@ fn never_violated(
     budget: &mut Budget,
 ) -> Option<Proof> {
     let time = Time::default();
-    let mut seen = HashSet::from([state_of(&*compiled.monitor, time)]);
+    let mut seen = HashSet::from([weigh(&*compiled.monitor, time).finish()]);
     let mut waiting = VecDeque::from([compiled.monitor.duplicate()]);
     let mut can_be_pending = false;
     while let Some(monitor) = waiting.pop_front() {
@@ -69,10 +70,11 @@ fn never_violated(
         }
         for letter in &letters.all {
             let (next, verdict) = letters.step(&*monitor, time, letter);
-            if verdict.is_some() || !budget.spend(step_cost) {
+            let state = weigh(&*next, time);
+            if verdict.is_some() || !budget.spend(step_cost + state.work_per_step()) {
                 return None;
             }
-            if seen.insert(state_of(&*next, time)) {
+            if seen.insert(state.finish()) {
                 waiting.push_back(next);
             }
         }
@@ -98,7 +100,9 @@ fn always_violated(
                 }
                 let (next, verdict) = letters.step(&*monitor, time, letter);
                 if !matches!(verdict, Some(Occasion::Violation | Occasion::Fail)) {
-                    survivors.insert(state_of(&*next, time), next);
+                    let state = weigh(&*next, time);
+                    budget.spend(state.work_per_step());
+                    survivors.insert(state.finish(), next);
                 }
             }
         }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::belief::{Belief, Cause};
-use crate::event::{Event, EventKind, Glob, Name, Scope, TopicSet};
+use crate::event::{Event, EventKind, Glob, Name, NameSet, Scope, TopicSet};
 use crate::spec::EventPattern;
 
 /// One class of events that step the property.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Trigger {
     kind: EventKind,
     node: Option<Glob>,
@@ -49,13 +49,13 @@ impl Trigger {
 impl Triggers {
     /// `feeding` are the events that update the variables that the property reads.
     pub fn new(patterns: Vec<Arc<EventPattern>>, feeding: &[Arc<EventPattern>]) -> Self {
-        let mut triggers = Vec::new();
+        let (mut triggers, mut known) = (Vec::new(), NameSet::default());
         for trigger in feeding
             .iter()
             .chain(&patterns)
             .flat_map(|pattern| triggers_of(pattern))
         {
-            if !triggers.contains(&trigger) {
+            if known.insert(trigger.clone()) {
                 triggers.push(trigger);
             }
         }

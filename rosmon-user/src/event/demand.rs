@@ -14,7 +14,7 @@ pub struct Demand {
     pub fields: Vec<WantedField>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TopicSet {
     pub matching: Glob,
     pub except: Vec<Name>,

@@ -1,6 +1,7 @@
 //! Patterns over names.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use wildmatch::WildMatch;
 
@@ -14,6 +15,12 @@ pub struct Glob {
 }
 
 impl Eq for Glob {}
+
+impl Hash for Glob {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
+}
 
 impl Glob {
     /// Adds the leading slash where it is missing, unless a `*` can match it.

@@ -56,15 +56,41 @@ impl Content {
         )
     }
 
-    pub fn size(&self) -> usize {
-        let size = |(_, leaf): &(Place, Leaf)| {
-            if let Leaf::Length(length) = leaf {
-                1 + length
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// For each leaf, the least lengths of the arrays that lead to it.
+    fn extents(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
+        self.0.iter().map(|(place, leaf)| {
+            let own = if let Leaf::Length(length) = leaf {
+                *length
             } else {
-                1
-            }
-        };
-        self.0.iter().map(size).sum()
+                0
+            };
+            let outer = place.iter().map(|key| {
+                if let Key::Index(index) = key {
+                    index + 1
+                } else {
+                    0
+                }
+            });
+            outer.chain([own]).filter(|length| *length > 0)
+        })
+    }
+
+    pub fn longest_array(&self) -> usize {
+        self.extents().flatten().max().unwrap_or_default()
+    }
+
+    /// About how many values its JSON has.
+    pub fn size(&self) -> usize {
+        let padded = self
+            .extents()
+            .map(|lengths| lengths.fold(1, usize::saturating_mul));
+        self.0
+            .len()
+            .saturating_add(padded.max().unwrap_or_default())
     }
 
     /// The same with one number or flag made NaN, for each of them.

@@ -15,7 +15,7 @@ use crate::spec::{
     Arithmetic, Condition, Extreme, Field, Function, Measure, Quantifier, Root, Scalar, Step, Term,
 };
 
-pub const MAX_ELEMENTS: usize = 2048;
+pub const MAX_ELEMENTS: usize = 8192;
 pub const ZERO: Scalar = Scalar::Int(0);
 pub const FALSE: Scalar = Scalar::Bool(false);
 const FUEL: usize = 50_000;

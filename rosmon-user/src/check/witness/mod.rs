@@ -50,12 +50,11 @@ pub fn find(compiled: &Compiled<'_>, terms: &Terms, mut budget: Budget) -> Resul
 fn look(
     compiled: &Compiled<'_>,
     terms: &Terms,
-    repertoire: &Repertoire,
+    repertoire: &Repertoire<'_>,
     allows_nan: bool,
     budget: &mut Budget,
 ) -> Result<Witness, usize> {
     let search = Search {
-        compiled,
         terms,
         repertoire,
         allows_nan,
@@ -67,11 +66,8 @@ fn look(
         }
         Err(searched) => (search.walk(budget.split_off(1)).ok_or(searched)?, searched),
     };
-    let lines = trial::timed(&moves, repertoire.start)
-        .into_iter()
-        .map(|(time, stimulus)| stimulus.line(time));
     let witness = Witness {
-        lines: lines.collect(),
+        lines: repertoire.bench.lines(&moves),
         is_shortest: moves.len() <= searched + 1,
         needs_nan: allows_nan,
     };

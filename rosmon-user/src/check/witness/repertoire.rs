@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::content::{Content, Leaves};
 use super::dice::Dice;
@@ -10,10 +11,10 @@ use super::names::{self, VARIANTS};
 use super::near;
 use super::pace::Pace;
 use super::stimulus::{self, Deed, Stimulus};
-use super::trial::Trial;
+use super::trial::Bench;
 use crate::check::budget::Budget;
 use crate::check::parts::{self, Terms, push_new};
-use crate::engine::{Belief, Compiled};
+use crate::engine::Compiled;
 use crate::event::{EventKind, Time};
 use crate::spec::{Field, Formula, Occurrences, Root, Term};
 
@@ -25,16 +26,16 @@ const MAX_LOOKALIKES: usize = 10;
 /// A draft's unit of work is slower than the engine's.
 const DRAFT_COST: usize = 8;
 
-pub struct Repertoire {
+pub struct Repertoire<'a> {
     pub stimuli: Vec<Stimulus>,
     /// Messages on several topics that were made to go together.
     pub ensembles: Vec<Vec<Stimulus>>,
     pub pace: Pace,
-    pub start: Time,
+    pub bench: Bench<'a>,
 }
 
-impl Repertoire {
-    pub fn new(compiled: &Compiled<'_>, terms: &Terms, mut budget: Budget) -> Self {
+impl<'a> Repertoire<'a> {
+    pub fn new(compiled: &'a Compiled<'a>, terms: &Terms, mut budget: Budget) -> Self {
         let setting = Setting {
             landmarks: near::landmarks(terms.constants()),
             stamps: stamps(compiled),
@@ -45,6 +46,7 @@ impl Repertoire {
         } else {
             1000 * 1_000_000_000
         });
+        let bench = Bench::new(compiled, terms, start);
         let mut hints = Hints::default();
         let drafts = drafts(compiled, terms, &setting, &mut hints, budget.split_off(2));
         let (deeds, mut stimuli) = (stimulus::deeds(compiled, terms), Vec::new());
@@ -57,11 +59,11 @@ impl Repertoire {
         for (done, deed) in deeds.iter().enumerate() {
             let budget = budget.split_off((deeds.len() - done) as u64);
             stimuli.extend(distinct_messages(
-                compiled,
+                &bench,
                 deed,
                 &drafts,
                 values_linger,
-                (start, budget),
+                budget,
             ));
         }
         let mut senders: Vec<&Deed> = Vec::new();
@@ -74,13 +76,14 @@ impl Repertoire {
             senders
                 .iter()
                 .map(|deed| with_content(deed, leaves))
+                .filter(|stimulus| bench.can_afford(stimulus))
                 .collect()
         });
         Self {
             stimuli,
             ensembles: ensembles.collect(),
             pace: Pace::new(compiled, terms, &hints),
-            start,
+            bench,
         }
     }
 
@@ -109,29 +112,27 @@ fn with_content(deed: &Deed, leaves: &Leaves) -> Stimulus {
 
 /// One message for each way in which the comparisons can come out.
 fn distinct_messages(
-    compiled: &Compiled<'_>,
+    bench: &Bench<'_>,
     deed: &Deed,
     drafts: &[(usize, Leaves)],
     values_linger: bool,
-    (start, mut budget): (Time, Budget),
+    mut budget: Budget,
 ) -> Vec<Stimulus> {
-    let (mut kept, mut tried, mut outcomes) =
-        (Vec::new(), Vec::new(), Vec::<(usize, Vec<Belief>)>::new());
+    let (mut kept, mut tried, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
     for (variant, leaves) in drafts {
         let stimulus = with_content(deed, leaves);
-        if tried.contains(&stimulus) {
+        if tried.contains(&stimulus) || !bench.can_afford(&stimulus) {
             continue;
         }
-        let mut trial = Trial::new(compiled);
-        trial.feed(&[(start, &stimulus)]);
-        let outcome = (*variant, trial.engine.comparison_results().collect());
+        let trial = bench.run(&[(Duration::ZERO, &stimulus)], &mut budget);
+        let outcome = trial.map(|trial| (*variant, trial.comparison_results));
+        let is_spent = outcome.is_none();
         if !outcomes.contains(&outcome) || (values_linger && kept.len() < MAX_LOOKALIKES) {
             push_new(&mut outcomes, outcome);
             kept.push(stimulus.clone());
         }
-        if kept.len() == MAX_MESSAGES
-            || !budget.spend(100 + 20 * compiled.comparisons.len() + 4 * stimulus.size())
-        {
+        // The first is blank, and the second is aimed at a violation.
+        if kept.len() == MAX_MESSAGES || (is_spent && !tried.is_empty()) {
             break;
         }
         tried.push(stimulus);
@@ -195,7 +196,7 @@ fn drafts(
             budget.spend(DRAFT_COST * draft.work_done());
             drafts.push((variant, draft.leaves));
         }
-        if !budget.spend(1) {
+        if !budget.spend(1) && drafts.len() > variants {
             break;
         }
     }

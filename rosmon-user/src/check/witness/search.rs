@@ -7,21 +7,17 @@ use std::time::Duration;
 use super::dice::Dice;
 use super::repertoire::Repertoire;
 use super::stimulus::Stimulus;
-use super::trial::{Move, Trial, timed};
+use super::trial::{Move, Trial};
 use crate::check::budget::Budget;
 use crate::check::parts::{self, Terms};
-use crate::engine::Compiled;
 use crate::event::{EventKind, Time};
 
 const MAX_DEPTH: usize = 200;
 const MAX_WALK_LEGS: usize = 12;
-/// Reading a line and stepping an engine, beyond the rule's own operators.
-const LINE_COST: usize = 30;
 
 pub struct Search<'a> {
-    pub compiled: &'a Compiled<'a>,
     pub terms: &'a Terms,
-    pub repertoire: &'a Repertoire,
+    pub repertoire: &'a Repertoire<'a>,
     pub allows_nan: bool,
 }
 
@@ -34,21 +30,11 @@ struct Recall {
 }
 
 impl<'a> Search<'a> {
-    fn cost(&self, moves: &[Move<'_>], rule_size: usize) -> usize {
-        let contents: usize = moves.iter().map(|(_, stimulus)| stimulus.size()).sum();
-        (LINE_COST + rule_size) * (moves.len() + 3) + 4 * contents
-    }
-
-    fn rule_size(&self) -> usize {
-        parts::subformulas(&self.compiled.property.rule).len() + self.terms.0.len()
-    }
-
     /// Cuts `moves` off after a violation.
-    fn try_out(&self, moves: &mut Vec<Move<'a>>) -> Trial {
-        let mut trial = Trial::new(self.compiled);
-        let read = trial.feed(&timed(moves, self.repertoire.start));
-        moves.truncate(read);
-        trial
+    fn try_out(&self, moves: &mut Vec<Move<'a>>, budget: &mut Budget) -> Option<Trial> {
+        let trial = self.repertoire.bench.run(moves, budget)?;
+        moves.truncate(trial.lines_read);
+        Some(trial)
     }
 
     fn is_witness(&self, trial: &Trial) -> bool {
@@ -59,7 +45,7 @@ impl<'a> Search<'a> {
     pub fn breadth_first(&self, mut budget: Budget) -> Result<Vec<Move<'a>>, usize> {
         let Repertoire { stimuli, pace, .. } = self.repertoire;
         let silence = (!pace.horizon.is_zero()).then_some(&Stimulus::Silence);
-        let (recall, rule_size) = (self.recall(), self.rule_size());
+        let recall = self.recall();
         let (mut seen, mut level) = (HashSet::new(), vec![Vec::new()]);
         for length in 1..=MAX_DEPTH {
             let delays = if length == 1 {
@@ -79,10 +65,7 @@ impl<'a> Search<'a> {
             for start in std::mem::take(&mut level) {
                 for &next in &moves {
                     let mut trace = [&start, &[next][..]].concat();
-                    if !budget.spend(self.cost(&trace, rule_size)) {
-                        return Err(length - 1);
-                    }
-                    let trial = self.try_out(&mut trace);
+                    let trial = self.try_out(&mut trace, &mut budget).ok_or(length - 1)?;
                     if self.is_witness(&trial) {
                         return Ok(trace);
                     }
@@ -126,27 +109,32 @@ impl<'a> Search<'a> {
     /// Traces with the same state have the same futures, as near as is worth telling.
     fn state_after(&self, trace: &[Move<'a>], trial: &Trial, recall: &Recall) -> u64 {
         let mut hasher = DefaultHasher::new();
-        trial.engine.hash_monitors(&mut hasher);
+        let lines = self.repertoire.bench.timed(trace);
+        let (start, now) = lines
+            .first()
+            .zip(lines.last())
+            .map(|(first, last)| (first.0, last.0))
+            .unwrap_or_default();
         let horizon = self.repertoire.pace.horizon;
         let age = |time: Time| {
             if recall.ages {
-                trial.now.since(time).min(horizon)
+                now.since(time).min(horizon)
             } else {
                 Duration::ZERO
             }
         };
         let mut remembered: Vec<(_, Duration, usize)> = Vec::new();
-        for (time, stimulus) in timed(trace, self.repertoire.start).into_iter().rev() {
+        for (time, stimulus) in lines.into_iter().rev() {
             let Some(deed) = stimulus
                 .deed()
-                .filter(|_| recall.ages || stimulus.size() > 0)
+                .filter(|_| recall.ages || stimulus.content().is_some())
             else {
                 continue;
             };
             let channel = (
                 deed.kind,
                 &deed.topic,
-                deed.node.as_ref().filter(|_| stimulus.size() == 0),
+                deed.node.as_ref().filter(|_| stimulus.content().is_none()),
             );
             let later = remembered.iter().filter(|(it, ..)| *it == channel).count();
             if later < recall.messages || (recall.windows && age(time) < horizon) {
@@ -159,26 +147,24 @@ impl<'a> Search<'a> {
             }
         }
         remembered.sort_by_key(|(channel, ..)| *channel);
-        (remembered, age(self.repertoire.start)).hash(&mut hasher);
+        (trial.monitor_state, remembered, age(start)).hash(&mut hasher);
         hasher.finish()
     }
 
     /// Finds what needs a burst of events, or many topics to agree. The result is not surely the shortest.
     pub fn walk(&self, mut budget: Budget) -> Option<Vec<Move<'a>>> {
-        let (mut dice, rule_size, mut shortening) =
-            (Dice::seeded(1), self.rule_size(), budget.split_off(2));
-        loop {
+        let (mut dice, mut shortening) = (Dice::seeded(1), budget.split_off(2));
+        for attempt in 0.. {
             let mut trace = Vec::new();
-            for _ in 0..=dice.below(MAX_WALK_LEGS) {
+            // Few legs at first: they are cheap, and often enough.
+            for _ in 0..=dice.below(MAX_WALK_LEGS.min(attempt / 8)) {
                 self.add_leg(&mut trace, &mut dice);
             }
-            if !budget.spend(self.cost(&trace, rule_size)) {
-                return None;
-            }
-            if self.is_witness(&self.try_out(&mut trace)) {
+            if self.is_witness(&self.try_out(&mut trace, &mut budget)?) {
                 return Some(self.shortened(trace, &mut shortening));
             }
         }
+        None
     }
 
     fn add_leg(&self, trace: &mut Vec<Move<'a>>, dice: &mut Dice) {
@@ -209,15 +195,15 @@ impl<'a> Search<'a> {
 
     /// Leaves out ever smaller runs of lines, as long as the violation stays.
     fn shortened(&self, mut trace: Vec<Move<'a>>, budget: &mut Budget) -> Vec<Move<'a>> {
-        let (mut run, rule_size) = (trace.len().div_ceil(2), self.rule_size());
+        let mut run = trace.len().div_ceil(2);
         while run > 0 {
             let mut from = 0;
-            while from + run <= trace.len() && budget.spend(self.cost(&trace, rule_size)) {
+            while from + run <= trace.len() {
                 let mut shorter = [&trace[..from], &trace[from + run..]].concat();
-                if self.is_witness(&self.try_out(&mut shorter)) {
-                    trace = shorter;
-                } else {
-                    from += run;
+                match self.try_out(&mut shorter, budget) {
+                    Some(trial) if self.is_witness(&trial) => trace = shorter,
+                    Some(_) => from += run,
+                    None => return trace,
                 }
             }
             run /= 2;

@@ -58,10 +58,10 @@ impl Stimulus {
         }
     }
 
-    pub fn size(&self) -> usize {
+    pub fn content(&self) -> Option<&Content> {
         match self {
-            Self::Event(_, content) => content.size(),
-            Self::Silence => 0,
+            Self::Event(_, content) if !content.is_empty() => Some(content),
+            _ => None,
         }
     }
 }

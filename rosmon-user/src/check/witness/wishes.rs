@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::content::Leaf;
-use super::draft::{Draft, FALSE, MAX_ELEMENTS, ZERO, as_index, element_of, neutral};
+use super::draft::{Draft, FALSE, ZERO, as_index, element_of, neutral};
 use super::near::{self, Orders, is_in_order, tidy};
 use crate::check::conflicts::allowed_orders;
 use crate::check::parts::{self, number, push_new};
@@ -16,6 +16,8 @@ use crate::spec::{
 const EQUAL: Orders = [false, true, false];
 /// Of the values near a limit, for one side of one comparison.
 const MAX_TRIES: usize = 3;
+/// Of an array's positions, for one that meets a condition.
+const MAX_SCANNED: usize = 512;
 
 /// The ways for a connective to come out as `truth`. `None` leaves an operand free.
 fn ways(connective: Connective, truth: bool) -> Vec<[Option<bool>; 2]> {
@@ -376,7 +378,7 @@ impl Draft<'_> {
         indices.dedup();
         indices
             .into_iter()
-            .chain(0..MAX_ELEMENTS / 4)
+            .chain(0..MAX_SCANNED)
             .any(|index| grant(self, index))
     }
 }
