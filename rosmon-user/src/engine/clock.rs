@@ -43,6 +43,7 @@ impl Clock {
             choice == ClockChoice::Ros || (choice == ClockChoice::AsTheGraph && is_time_read);
         let field = is_needed.then(|| {
             demand.fields.push(WantedField {
+                kind: EventKind::Send,
                 topic: Glob::new(TOPIC),
                 path: FieldPath(vec![PathStep::Field("clock".to_owned())]),
                 read_between_messages: false,

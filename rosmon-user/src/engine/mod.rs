@@ -93,10 +93,10 @@ impl Engine {
             fields: shared.variables.fields().to_vec(),
             ..Demand::default()
         };
-        let stepping = properties.iter().flat_map(|it| it.triggers.traffic());
-        for topics in stepping.chain(shared.variables.traffic()) {
-            if !demand.traffic.contains(topics) {
-                demand.traffic.push(topics.clone());
+        let stepping = properties.iter().flat_map(|it| it.triggers.wanted());
+        for events in stepping.chain(shared.variables.wanted()) {
+            if !demand.events.contains(&events) {
+                demand.events.push(events);
             }
         }
         let is_time_read =

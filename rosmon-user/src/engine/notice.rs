@@ -1,6 +1,6 @@
 //! What the engine has to tell.
 
-use crate::event::{Name, Time};
+use crate::event::{Actor, Name, Subject, Time};
 use crate::spec::{Scalar, Severity};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,9 @@ pub struct Alert {
     pub verdict: Option<String>,
     pub message: String,
     pub node: Option<Name>,
-    pub topic: Option<Name>,
+    /// The topic, service or parameter.
+    pub subject: Option<(Subject, Name)>,
+    pub actor: Option<Actor>,
     /// The variables that the property reads; `None` where unknown.
     pub values: Vec<(String, Option<Scalar>)>,
     /// The value of each parameter, named without its `$`.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::belief::{Belief, Cause};
-use crate::event::{Event, EventKind, Glob, Name, NameSet, Scope, TopicSet};
+use crate::event::{Event, EventKind, Glob, Name, NameSet, Scope, Subject, TopicSet};
 use crate::spec::EventPattern;
 
 /// One class of events that step the property.
@@ -62,12 +62,16 @@ impl Triggers {
         Self { patterns, triggers }
     }
 
-    /// The topics whose `send` or `receive` steps it.
-    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
-        self.triggers
-            .iter()
-            .filter(|it| it.kind.is_traffic())
-            .filter_map(|it| it.topics.as_ref())
+    /// The events that step it.
+    pub fn wanted(&self) -> impl Iterator<Item = (EventKind, Option<TopicSet>)> {
+        self.triggers.iter().map(|it| (it.kind, it.topics.clone()))
+    }
+
+    /// What the first parameter that is bound to an event's subject stands for.
+    pub fn bound_subject(&self) -> Option<Subject> {
+        let binds =
+            |pattern: &&Arc<EventPattern>| pattern.bindings.iter().any(|it| it.to == Bound::Topic);
+        self.patterns.iter().find(binds)?.kind.subject()
     }
 
     pub fn are_all_among(&self, patterns: &[Arc<EventPattern>]) -> bool {
@@ -141,7 +145,9 @@ impl Trigger {
     fn within<'a>(&'a self, scope: &'a Scope) -> Option<Unseen<'a>> {
         let (node, topic) = match (scope, self.kind) {
             (Scope::Everything, _) => (None, None),
-            (Scope::Calls, kind) if !kind.is_traffic() => (None, None),
+            (Scope::Calls, kind) if kind.is_from_master() => (None, None),
+            (Scope::Kind(hidden), kind) if kind == *hidden => (None, None),
+            (Scope::Service(service), EventKind::Call | EventKind::Reply) => (None, Some(service)),
             (Scope::Publisher { topic, .. }, EventKind::Receive) => (None, Some(topic)),
             (Scope::Publisher { node, topic }, EventKind::Send)
             | (Scope::Subscriber { node, topic }, EventKind::Receive) => (Some(node), Some(topic)),

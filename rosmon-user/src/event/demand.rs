@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use super::{Glob, Name};
+use super::{EventKind, Glob, Name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Demand {
-    /// Topics whose `send` and `receive` events are wanted.
-    pub traffic: Vec<TopicSet>,
-    /// Topics whose messages are wanted whole, to be printed.
-    pub whole: Vec<Glob>,
+    /// The events that are wanted, by subject where they have one. A source may give more.
+    pub events: Vec<(EventKind, Option<TopicSet>)>,
+    /// Those whose messages are wanted whole, to be printed.
+    pub whole: Vec<(EventKind, Glob)>,
     /// Indexed by `FieldId`.
     pub fields: Vec<WantedField>,
 }
@@ -25,6 +25,8 @@ pub struct FieldId(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WantedField {
+    /// The events whose message has it.
+    pub kind: EventKind,
     pub topic: Glob,
     pub path: FieldPath,
     /// A property reads it between this topic's messages too, so a value
@@ -46,7 +48,7 @@ pub enum PathStep {
     Length,
 }
 
-/// What is wanted of one topic.
+/// What is wanted of one topic, one side of a service, or one parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TopicDemand {
     pub whole: bool,
@@ -66,29 +68,86 @@ impl TopicSet {
     }
 }
 
+/// Sends and receives are read from the same bytes.
+fn is_same_work(one: EventKind, other: EventKind) -> bool {
+    one == other || one.is_traffic() && other.is_traffic()
+}
+
 impl Demand {
-    /// `None` for a topic that nobody watches.
+    /// Every event of these kinds, but no message.
+    pub fn of_kinds(kinds: impl IntoIterator<Item = EventKind>) -> Self {
+        let all = |kind: EventKind| (kind, kind.has_topic().then(|| Glob::new("*").into()));
+        Self {
+            events: kinds.into_iter().map(all).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// `None` for a topic whose traffic nobody watches.
     pub fn for_topic(&self, topic: &Name) -> Option<TopicDemand> {
+        self.of(EventKind::Send, topic)
+    }
+
+    /// `None` if no such event on `subject` is wanted.
+    pub fn of(&self, kind: EventKind, subject: &Name) -> Option<TopicDemand> {
         let mut demand = TopicDemand {
-            whole: self.whole.iter().any(|glob| glob.matches(topic)),
+            whole: self.wants_whole(kind, subject),
             ..TopicDemand::default()
         };
         for (index, field) in self.fields.iter().enumerate() {
-            if field.topic.matches(topic) {
+            if field.kind == kind && field.topic.matches(subject) {
                 demand.fields.push((FieldId(index), field.path.clone()));
                 demand.latched_value |= field.read_between_messages;
             }
         }
         let watched =
-            demand.needs_definition() || self.traffic.iter().any(|set| set.contains(topic));
+            demand.needs_definition() || self.subjects(kind).any(|set| set.contains(subject));
         watched.then_some(demand)
     }
 
-    /// Every pattern that makes a topic watched.
-    pub fn globs(&self) -> impl Iterator<Item = &Glob> {
-        let traffic = self.traffic.iter().map(|set| &set.matching);
-        let fields = self.fields.iter().map(|field| &field.topic);
-        traffic.chain(&self.whole).chain(fields)
+    pub fn wants_whole(&self, kind: EventKind, subject: &Name) -> bool {
+        self.whole
+            .iter()
+            .any(|(own, glob)| *own == kind && glob.matches(subject))
+    }
+
+    /// Whether any event of this kind is wanted.
+    pub fn wants(&self, kind: EventKind) -> bool {
+        self.events.iter().any(|(own, _)| *own == kind) || self.globs(kind).next().is_some()
+    }
+
+    /// Every pattern that makes such events on a subject wanted.
+    pub fn globs(&self, kind: EventKind) -> impl Iterator<Item = &Glob> {
+        let events = self.subjects(kind).map(|set| &set.matching);
+        events.chain(self.globs_with_message(kind))
+    }
+
+    /// Those of them by which some of the message is wanted.
+    pub fn globs_with_message(&self, kind: EventKind) -> impl Iterator<Item = &Glob> {
+        let whole = self
+            .whole
+            .iter()
+            .filter(move |(own, _)| *own == kind)
+            .map(|(_, glob)| glob);
+        let fields = self.fields.iter().filter(move |field| field.kind == kind);
+        whole.chain(fields.map(|field| &field.topic))
+    }
+
+    fn subjects(&self, kind: EventKind) -> impl Iterator<Item = &TopicSet> {
+        let events = self
+            .events
+            .iter()
+            .filter(move |(own, _)| is_same_work(*own, kind));
+        events.filter_map(|(_, subjects)| subjects.as_ref())
+    }
+}
+
+impl From<Glob> for TopicSet {
+    fn from(matching: Glob) -> Self {
+        Self {
+            matching,
+            except: Vec::new(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Spans of time in which something could not be seen.
 
-use super::Name;
+use super::{EventKind, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct GapId(pub u64);
@@ -20,8 +20,12 @@ pub struct Gap {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Everything,
-    /// Every event but `send` and `receive`.
+    /// Every event that is learned from calls to the master.
     Calls,
+    /// Every event of one kind.
+    Kind(EventKind),
+    /// The calls and replies of one service.
+    Service(Name),
     /// One publisher's `send` on a topic, and any node's `receive` on it.
     Publisher {
         node: Name,

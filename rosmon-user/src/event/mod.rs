@@ -2,16 +2,20 @@
 
 mod column;
 mod demand;
+mod detail;
 mod gap;
 mod glob;
+mod kind;
 mod name;
 mod time;
 mod value;
 
 pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
 pub use demand::{Demand, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField};
+pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
 pub use gap::{Gap, GapId, Scope};
 pub use glob::Glob;
+pub use kind::{EventKind, Subject};
 pub use name::{Name, NameMap, NameSet};
 pub use time::{Time, TimeError};
 pub use value::{Message, Value};
@@ -56,7 +60,7 @@ pub struct Event<'a> {
     pub kind: EventKind,
     /// Absent for a message that stands alone in a file.
     pub node: Option<&'a Name>,
-    /// Absent for `register` and `unregister`.
+    /// A topic, a service or a parameter, for the kinds that have a subject.
     pub topic: Option<&'a Name>,
     pub origin: Origin,
     /// Why, for `unregister`.
@@ -64,8 +68,11 @@ pub struct Event<'a> {
     /// A `send` by the name's earlier owner, whose links are still draining. It
     /// counts for the topic and its variables, but not for the node.
     pub superseded: bool,
-    /// The content of a `send`.
+    /// For the kinds that have one, where it is wanted.
     pub message: Option<&'a dyn Message>,
+    pub details: Details<'a>,
+    /// Absent where the input knows nothing of addresses and processes.
+    pub actor: Option<&'a Actor>,
 }
 
 impl<'a> Event<'a> {
@@ -79,7 +86,16 @@ impl<'a> Event<'a> {
             reason: None,
             superseded: false,
             message: None,
+            details: &[],
+            actor: None,
         }
+    }
+
+    pub fn detail(&self, key: Key) -> Option<Value<'a>> {
+        self.details
+            .iter()
+            .find(|(own, _)| *own == key)
+            .map(|(_, value)| *value)
     }
 }
 
@@ -92,53 +108,6 @@ pub enum Origin {
     /// Told before, and told again after a gap because it still holds. It
     /// restores a property's memory, but is not counted, judged or printed.
     Recap,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum EventKind {
-    Register,
-    Unregister,
-    Publish,
-    Unpublish,
-    Subscribe,
-    Unsubscribe,
-    Send,
-    Receive,
-}
-
-impl EventKind {
-    pub const ALL: [Self; 8] = [
-        Self::Register,
-        Self::Unregister,
-        Self::Publish,
-        Self::Unpublish,
-        Self::Subscribe,
-        Self::Unsubscribe,
-        Self::Send,
-        Self::Receive,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Register => "register",
-            Self::Unregister => "unregister",
-            Self::Publish => "publish",
-            Self::Unpublish => "unpublish",
-            Self::Subscribe => "subscribe",
-            Self::Unsubscribe => "unsubscribe",
-            Self::Send => "send",
-            Self::Receive => "receive",
-        }
-    }
-
-    pub fn has_topic(self) -> bool {
-        !matches!(self, Self::Register | Self::Unregister)
-    }
-
-    /// Whether it travels on a link, as opposed to coming from a call.
-    pub fn is_traffic(self) -> bool {
-        matches!(self, Self::Send | Self::Receive)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

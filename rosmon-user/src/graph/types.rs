@@ -8,7 +8,9 @@ use rosmon_common::flow::Mode;
 use super::outlet::Outlet;
 use super::trimming::first_mode;
 use super::{DefinitionNeed, Pid, Request};
-use crate::event::{Demand, FieldId, Message, Name, NameMap, NameSet, TopicDemand, Value};
+use crate::event::{
+    Demand, EventKind, FieldId, Message, Name, NameMap, NameSet, TopicDemand, Value,
+};
 use crate::ros::msg::{Definition, Reader};
 use crate::ros::tcpros::Header;
 
@@ -36,7 +38,10 @@ pub struct Types {
 
 impl Types {
     pub fn new(demand: Demand, outlet: &mut Outlet<'_>) -> Self {
-        let literals: Vec<_> = demand.globs().map(|glob| glob.literal().cloned()).collect();
+        let literals: Vec<_> = demand
+            .globs(EventKind::Send)
+            .map(|glob| glob.literal().cloned())
+            .collect();
         let mut types = Self {
             has_wildcards: literals.contains(&None),
             demand,

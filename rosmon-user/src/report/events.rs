@@ -3,15 +3,18 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
+use serde::{Serialize, Serializer};
+
+use super::keys::{Circumstances, Shown};
 use super::{Output, diagnose};
 use crate::event::{
-    Demand, Event, EventKind, Glob, Name, Observation, Observer, Origin, Time, TopicSet,
+    Demand, Departure, Details, Event, Observation, Observer, Origin, Time, TopicSet,
 };
 
 /// Beyond this many, causes may quote the wire and never repeat.
 const MAX_COMPLAINTS: usize = 1000;
 
-/// Prints every call's event, and the traffic of the named topics.
+/// Prints the events that its demand names, and the messages that it wants whole.
 pub struct EventPrinter {
     output: Output,
     demand: Demand,
@@ -20,18 +23,10 @@ pub struct EventPrinter {
 }
 
 impl EventPrinter {
-    pub fn new(topics: Vec<Glob>, out: impl Write + 'static) -> Self {
-        let traffic = topics.iter().map(|glob| TopicSet {
-            matching: glob.clone(),
-            except: Vec::new(),
-        });
+    pub fn new(demand: Demand, out: impl Write + 'static) -> Self {
         Self {
             output: Output::new(out),
-            demand: Demand {
-                traffic: traffic.collect(),
-                whole: topics,
-                fields: Vec::new(),
-            },
+            demand,
             message: Vec::new(),
             complaints: HashSet::new(),
         }
@@ -50,14 +45,17 @@ impl EventPrinter {
     }
 
     fn print(&mut self, event: &Event<'_>) {
-        let is_named = |topic| self.demand.whole.iter().any(|glob| glob.matches(topic));
-        let is_wanted = !event.kind.is_traffic() || event.topic.is_some_and(is_named);
+        let covers =
+            |subjects: &TopicSet| event.topic.is_some_and(|topic| subjects.contains(topic));
+        let mut wanted = self.demand.events.iter();
+        let is_wanted = wanted
+            .any(|(kind, subjects)| *kind == event.kind && subjects.as_ref().is_none_or(covers));
         if !is_wanted || event.origin == Origin::Recap {
             return;
         }
         self.message.clear();
-        if let (EventKind::Send, Some(topic), Some(message)) =
-            (event.kind, event.topic, event.message)
+        if let Some((topic, message)) = event.topic.zip(event.message)
+            && self.demand.wants_whole(event.kind, topic)
             && let Err(why) = message.write_json(&mut self.message)
         {
             self.complain(format!("a message on {topic} can't be shown: {why}"));
@@ -94,6 +92,31 @@ impl Observer for EventPrinter {
     }
 }
 
+#[derive(Serialize)]
+struct NodeEvent<'a> {
+    node: &'a str,
+    #[serde(rename = "type")]
+    kind: &'a str,
+    #[serde(flatten)]
+    circumstances: Circumstances<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    initial: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    superseded: bool,
+    #[serde(flatten, serialize_with = "as_map")]
+    details: Details<'a>,
+}
+
+fn as_map<S: Serializer>(details: Details<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(
+        details
+            .iter()
+            .map(|(key, value)| (key.as_str(), Shown(*value))),
+    )
+}
+
 /// `message` is a JSON object, or empty.
 fn write_event(
     time: Time,
@@ -103,32 +126,27 @@ fn write_event(
 ) -> io::Result<()> {
     write!(out, "{{\"time\":{time}")?;
     if let Some(node) = event.node {
-        write_name(",\"node_event\":{\"node\":", node, out)?;
-        write!(out, ",\"type\":\"{}\"", event.kind.as_str())?;
-        if let Some(topic) = event.topic {
-            write_name(",\"topic\":", topic, out)?;
-        }
-        if let Some(reason) = event.reason {
-            write!(out, ",\"reason\":\"{}\"", reason.as_str())?;
-        }
-        if event.origin == Origin::Initial {
-            out.write_all(b",\"initial\":true")?;
-        }
-        if event.superseded {
-            out.write_all(b",\"superseded\":true")?;
-        }
-        out.write_all(b"}")?;
+        let node_event = NodeEvent {
+            node: node.as_str(),
+            kind: event.kind.as_str(),
+            circumstances: Circumstances {
+                subject: event.kind.subject().zip(event.topic),
+                actor: event.actor,
+            },
+            reason: event.reason.map(Departure::as_str),
+            initial: event.origin == Origin::Initial,
+            superseded: event.superseded,
+            details: event.details,
+        };
+        out.write_all(b",\"node_event\":")?;
+        serde_json::to_writer(&mut *out, &node_event)?;
     }
     if let Some(topic) = event.topic.filter(|_| !message.is_empty()) {
-        write_name(",\"message\":{", topic, out)?;
+        out.write_all(b",\"message\":{")?;
+        serde_json::to_writer(&mut *out, topic.as_str())?;
         out.write_all(b":")?;
         out.write_all(message)?;
         out.write_all(b"}")?;
     }
     out.write_all(b"}\n")
-}
-
-fn write_name(before: &str, name: &Name, out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(before.as_bytes())?;
-    Ok(serde_json::to_writer(out, name.as_str())?)
 }

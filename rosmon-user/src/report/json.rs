@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 
-use serde::ser::Error;
 use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
 
+use super::keys::{Circumstances, Seconds, Shown};
 use super::{Format, Record};
 use crate::engine::{News, Notice, PropertySummary, Status};
-use crate::event::{Name, Time};
+use crate::event::Name;
 use crate::spec::Scalar;
 
 pub struct Json;
@@ -23,8 +22,8 @@ enum Line<'a> {
         severity: &'a str,
         message: &'a str,
         node: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        topic: Option<&'a str>,
+        #[serde(flatten)]
+        circumstances: Circumstances<'a>,
         values: Values<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         verdict: Option<&'a str>,
@@ -65,41 +64,23 @@ struct Entry<'a> {
     reason: Option<&'a str>,
 }
 
-/// Written digit for digit: a float would lose the nanoseconds.
-struct Seconds(Time);
-
-impl Serialize for Seconds {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let digits = RawValue::from_string(self.0.to_string()).map_err(S::Error::custom)?;
-        digits.serialize(serializer)
-    }
-}
-
 struct Values<'a>(&'a [(String, Option<Scalar>)]);
 
 impl Serialize for Values<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let values = self.0.iter();
-        serializer.collect_map(values.map(|(name, value)| (name, value.as_ref().map(Shown))))
+        serializer.collect_map(
+            values.map(|(name, value)| (name, value.as_ref().map(|it| Shown(it.as_value())))),
+        )
     }
 }
 
 fn as_map<S: Serializer>(binding: &[(String, Scalar)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(binding.iter().map(|(name, value)| (name, Shown(value))))
-}
-
-struct Shown<'a>(&'a Scalar);
-
-impl Serialize for Shown<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self.0 {
-            Scalar::Bool(flag) => serializer.serialize_bool(flag),
-            Scalar::Int(whole) => serializer.serialize_i128(whole),
-            Scalar::Float(float) if float.is_finite() => serializer.serialize_f64(float),
-            Scalar::Nanos(nanos) => Seconds(Time::from_nanos(nanos)).serialize(serializer),
-            Scalar::Float(_) | Scalar::Text(_) => serializer.collect_str(self.0),
-        }
-    }
+    serializer.collect_map(
+        binding
+            .iter()
+            .map(|(name, value)| (name, Shown(value.as_value()))),
+    )
 }
 
 fn notice_line(notice: &Notice) -> Line<'_> {
@@ -111,7 +92,13 @@ fn notice_line(notice: &Notice) -> Line<'_> {
             severity: alert.severity.as_str(),
             message: &alert.message,
             node: alert.node.as_ref().map(Name::as_str),
-            topic: alert.topic.as_ref().map(Name::as_str),
+            circumstances: Circumstances {
+                subject: alert
+                    .subject
+                    .as_ref()
+                    .map(|(subject, name)| (*subject, name)),
+                actor: alert.actor.as_ref(),
+            },
             values: Values(&alert.values),
             verdict: alert.verdict.as_deref(),
             binding: &alert.binding,

@@ -3,6 +3,7 @@
 mod events;
 mod exec;
 mod json;
+mod keys;
 mod output;
 mod terminal;
 mod text;

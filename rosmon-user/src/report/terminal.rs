@@ -88,6 +88,7 @@ fn describe_alert(alert: &Alert) -> String {
         None => format!("{name}=unknown"),
     }));
     parts.push(alert.message.replace('\n', " | "));
+    parts.extend(alert.actor.iter().map(|actor| format!("[{actor}]")));
     parts.join("  ")
 }
 

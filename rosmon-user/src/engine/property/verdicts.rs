@@ -180,10 +180,15 @@ impl RunningProperty {
                 || bound(|it| matches!(it, Carrier::Node)),
                 |it| it.node.cloned(),
             ),
-            topic: event.map_or_else(
-                || bound(|it| matches!(it, Carrier::Topic)),
-                |it| it.topic.cloned(),
+            subject: event.map_or_else(
+                || {
+                    self.triggers
+                        .bound_subject()
+                        .zip(bound(|it| matches!(it, Carrier::Topic)))
+                },
+                |it| it.kind.subject().zip(it.topic.cloned()),
             ),
+            actor: event.and_then(|it| it.actor.cloned()),
             values: self
                 .read
                 .iter()

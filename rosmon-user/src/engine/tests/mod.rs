@@ -156,9 +156,10 @@ fn the_demand_names_each_field_once_and_knows_which_outlive_their_message() {
         .collect();
     assert_eq!(fields, [("x".to_owned(), false), ("y".to_owned(), true)]);
     let traffic: Vec<_> = demand
-        .traffic
+        .events
         .iter()
-        .map(|it| it.matching.to_string())
+        .filter(|(kind, _)| kind.is_traffic())
+        .filter_map(|(_, it)| Some(it.as_ref()?.matching.to_string()))
         .collect();
     assert_eq!(traffic, ["/t", "/u"]);
 }

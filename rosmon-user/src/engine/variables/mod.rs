@@ -18,7 +18,9 @@ pub use window::MAX_SAMPLES;
 
 use super::belief::Cause;
 use super::expression::Context;
-use crate::event::{Event, FieldId, FieldPath, Glob, Scope, Time, TopicSet, WantedField};
+use crate::event::{
+    Event, EventKind, FieldId, FieldPath, Glob, Scope, Time, TopicSet, WantedField,
+};
 use crate::spec::{EventPattern, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +86,7 @@ impl Variables {
         let same = |it: &WantedField| it.topic == *topic && it.path == path;
         FieldId(self.fields.iter().position(same).unwrap_or_else(|| {
             self.fields.push(WantedField {
+                kind: EventKind::Send,
                 topic: topic.clone(),
                 path,
                 read_between_messages: false,
@@ -122,13 +125,13 @@ impl Variables {
         &self.fields
     }
 
-    /// The topics whose traffic is counted or timed, if only to be printed.
-    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
+    /// The events that are counted or timed, if only to be printed.
+    pub fn wanted(&self) -> impl Iterator<Item = (EventKind, Option<TopicSet>)> {
         let timed = self
             .held
             .iter()
             .filter(|held| matches!(held.source, Source::Events(_)));
-        timed.flat_map(|held| held.triggers.traffic())
+        timed.flat_map(|held| held.triggers.wanted())
     }
 
     /// The events that feed it.

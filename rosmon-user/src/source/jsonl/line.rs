@@ -7,7 +7,8 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::event::{Departure, EventKind, Origin, Time, TimeError};
+use super::node_event::NodeEvent;
+use crate::event::{EventKind, Subject, Time, TimeError};
 
 /// The topic of a line that has neither `node_event` nor `message`.
 const TRACE_TOPIC: &str = "/trace";
@@ -26,8 +27,8 @@ pub enum LineError {
     NodeEvent(String),
     #[error("`{0}` is not a type of event; the types are {types}", types = EventKind::ALL.map(EventKind::as_str).join(", "))]
     UnknownKind(String),
-    #[error("a `{}` event needs a `topic`", .0.as_str())]
-    NoTopic(EventKind),
+    #[error("a `{}` event needs a `{}`", .0.as_str(), .1.as_str())]
+    NoSubject(EventKind, Subject),
     #[error("`message` holds an object for each topic, as in {{\"/estop\":{{\"data\":true}}}}")]
     Message,
 }
@@ -37,16 +38,6 @@ pub struct Line<'a> {
     pub node_event: Option<NodeEvent<'a>>,
     /// Topics, each with a message that no node is named for.
     pub lone_messages: Vec<(Cow<'a, str>, &'a str)>,
-}
-
-pub struct NodeEvent<'a> {
-    pub node: Cow<'a, str>,
-    pub kind: EventKind,
-    pub topic: Option<Cow<'a, str>>,
-    pub origin: Origin,
-    pub reason: Option<Departure>,
-    pub superseded: bool,
-    pub message: Option<&'a str>,
 }
 
 /// A string that is copied only if it has escapes.
@@ -111,7 +102,7 @@ impl<'a> Line<'a> {
             }
             None => Vec::new(),
         };
-        let node_event = given("node_event").map(|json| node_event(json, &mut lone_messages));
+        let node_event = given("node_event").map(|json| NodeEvent::parse(json, &mut lone_messages));
         Ok(Self {
             time: given("time").map(time).transpose()?,
             node_event: node_event.transpose()?,
@@ -121,7 +112,7 @@ impl<'a> Line<'a> {
 }
 
 /// serde_json counts lines and columns within the text that it was given.
-fn without_position(error: &serde_json::Error) -> String {
+pub fn without_position(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let problem = message.rsplit_once(" at line ").map(|(problem, _)| problem);
     problem.unwrap_or(&message).to_owned()
@@ -141,66 +132,6 @@ fn messages(json: &str) -> Result<Vec<(Cow<'_, str>, &str)>, LineError> {
         Ok(Members(messages)) if messages.iter().all(|(_, it)| it.starts_with('{')) => Ok(messages),
         _ => Err(LineError::Message),
     }
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object with `node` and `type`")]
-struct WrittenEvent<'a> {
-    #[serde(borrow)]
-    node: Text<'a>,
-    #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    #[serde(borrow)]
-    topic: Option<Text<'a>>,
-    #[serde(borrow)]
-    reason: Option<Text<'a>>,
-    initial: Option<bool>,
-    superseded: Option<bool>,
-}
-
-/// Takes the event's own message out of `messages`.
-fn node_event<'a>(
-    json: &'a str,
-    messages: &mut Vec<(Cow<'a, str>, &'a str)>,
-) -> Result<NodeEvent<'a>, LineError> {
-    let written: WrittenEvent<'a> = serde_json::from_str(json)
-        .map_err(|error| LineError::NodeEvent(without_position(&error)))?;
-    let Text(spelling) = written.kind;
-    let kind = EventKind::ALL
-        .into_iter()
-        .find(|kind| kind.as_str().eq_ignore_ascii_case(&spelling))
-        .ok_or_else(|| LineError::UnknownKind(spelling.into_owned()))?;
-    let topic = match (written.topic, messages.as_slice()) {
-        _ if !kind.has_topic() => None,
-        (Some(Text(topic)), _) => Some(topic),
-        (None, [(only, _)]) if kind.is_traffic() => Some(only.clone()),
-        (None, _) => return Err(LineError::NoTopic(kind)),
-    };
-    // A `receive` may quote its message too; that is not a second send.
-    let own = topic
-        .as_ref()
-        .filter(|_| kind.is_traffic())
-        .and_then(|topic| {
-            let mut topics = messages.iter().map(|(it, _)| it.trim_start_matches('/'));
-            let position = topics.position(|it| it == topic.trim_start_matches('/'))?;
-            Some(messages.remove(position).1)
-        });
-    let reason = written.reason.and_then(|Text(reason)| {
-        let mut departures = Departure::ALL.into_iter();
-        departures.find(|departure| departure.as_str() == reason)
-    });
-    Ok(NodeEvent {
-        node: written.node.0,
-        kind,
-        topic,
-        origin: match written.initial {
-            Some(true) => Origin::Initial,
-            _ => Origin::Seen,
-        },
-        reason,
-        superseded: kind == EventKind::Send && written.superseded == Some(true),
-        message: own.filter(|_| kind == EventKind::Send),
-    })
 }
 
 /// Python's `json` writes `NaN` and `Infinity` bare, which JSON does not allow.

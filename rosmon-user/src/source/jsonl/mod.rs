@@ -2,6 +2,7 @@
 
 mod line;
 mod message;
+mod node_event;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -91,7 +92,7 @@ impl<R: Read> JsonLines<R> {
 struct Teller {
     demand: Demand,
     names: HashMap<String, Name>,
-    wanted: NameMap<Name, TopicDemand>,
+    wanted: NameMap<(EventKind, Name), TopicDemand>,
     time: Option<Time>,
     /// Open from a bad line to the next good one.
     gap: Option<GapId>,
@@ -130,10 +131,13 @@ impl Teller {
             reason: None,
             superseded: false,
             message: None,
+            details: &[],
+            actor: None,
         };
         if let Some(told) = line.node_event {
             let node = self.name(&told.node);
-            let topic = told.topic.map(|topic| self.name(&topic));
+            let topic = told.topic.as_ref().map(|topic| self.name(topic));
+            let details = told.details();
             let event = Event {
                 kind: told.kind,
                 node: Some(&node),
@@ -141,6 +145,8 @@ impl Teller {
                 origin: told.origin,
                 reason: told.reason,
                 superseded: told.superseded,
+                details: &details,
+                actor: told.actor.as_ref(),
                 ..blank
             };
             self.tell_event(event, told.message, observer);
@@ -158,8 +164,9 @@ impl Teller {
 
     fn tell_event(&mut self, event: Event<'_>, json: Option<&str>, observer: &mut dyn Observer) {
         let message = json.zip(event.topic).map(|(json, topic)| {
-            let wanted = self.wanted.entry(topic.clone());
-            let wanted = wanted.or_insert_with(|| self.demand.for_topic(topic).unwrap_or_default());
+            let wanted = self.wanted.entry((event.kind, topic.clone()));
+            let wanted =
+                wanted.or_insert_with(|| self.demand.of(event.kind, topic).unwrap_or_default());
             JsonMessage::new(json, &wanted.fields)
         });
         let message = message.as_ref().map(|message| message as &dyn Message);

@@ -1,0 +1,152 @@
+//! The types of event.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum EventKind {
+    Register,
+    Unregister,
+    Publish,
+    Unpublish,
+    Subscribe,
+    Unsubscribe,
+    Send,
+    Receive,
+    /// A subscriber's link opens.
+    Connect,
+    Disconnect,
+    /// A node offers a service.
+    Advertise,
+    Unadvertise,
+    /// A client's request, which is the event's message.
+    Call,
+    /// The server's answer. The response is the event's message.
+    Reply,
+    GetParam,
+    /// Where the value is wanted, the event's message is `{"value": ...}`.
+    SetParam,
+    DeleteParam,
+    /// Any call to the master but a parameter's read or write, whether or not it changes something.
+    MasterCall,
+    /// A call to the API of the event's node.
+    NodeCall,
+    MasterRestart,
+}
+
+/// What the name in an event's `topic` stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Topic,
+    Service,
+    Param,
+}
+
+impl Subject {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Topic => "topic",
+            Self::Service => "service",
+            Self::Param => "param",
+        }
+    }
+}
+
+impl EventKind {
+    pub const ALL: [Self; 20] = [
+        Self::Register,
+        Self::Unregister,
+        Self::Publish,
+        Self::Unpublish,
+        Self::Subscribe,
+        Self::Unsubscribe,
+        Self::Send,
+        Self::Receive,
+        Self::Connect,
+        Self::Disconnect,
+        Self::Advertise,
+        Self::Unadvertise,
+        Self::Call,
+        Self::Reply,
+        Self::GetParam,
+        Self::SetParam,
+        Self::DeleteParam,
+        Self::MasterCall,
+        Self::NodeCall,
+        Self::MasterRestart,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Register => "register",
+            Self::Unregister => "unregister",
+            Self::Publish => "publish",
+            Self::Unpublish => "unpublish",
+            Self::Subscribe => "subscribe",
+            Self::Unsubscribe => "unsubscribe",
+            Self::Send => "send",
+            Self::Receive => "receive",
+            Self::Connect => "connect",
+            Self::Disconnect => "disconnect",
+            Self::Advertise => "advertise",
+            Self::Unadvertise => "unadvertise",
+            Self::Call => "call",
+            Self::Reply => "reply",
+            Self::GetParam => "get_param",
+            Self::SetParam => "set_param",
+            Self::DeleteParam => "delete_param",
+            Self::MasterCall => "master_call",
+            Self::NodeCall => "node_call",
+            Self::MasterRestart => "master_restart",
+        }
+    }
+
+    /// In any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.as_str().eq_ignore_ascii_case(name))
+    }
+
+    pub fn subject(self) -> Option<Subject> {
+        match self {
+            Self::Publish
+            | Self::Unpublish
+            | Self::Subscribe
+            | Self::Unsubscribe
+            | Self::Send
+            | Self::Receive
+            | Self::Connect
+            | Self::Disconnect => Some(Subject::Topic),
+            Self::Advertise | Self::Unadvertise | Self::Call | Self::Reply => {
+                Some(Subject::Service)
+            }
+            Self::GetParam | Self::SetParam | Self::DeleteParam => Some(Subject::Param),
+            Self::Register
+            | Self::Unregister
+            | Self::MasterCall
+            | Self::NodeCall
+            | Self::MasterRestart => None,
+        }
+    }
+
+    /// Whether it is about a topic, a service or a parameter.
+    pub fn has_topic(self) -> bool {
+        self.subject().is_some()
+    }
+
+    /// Whether it is a topic's message on a link.
+    pub fn is_traffic(self) -> bool {
+        matches!(self, Self::Send | Self::Receive)
+    }
+
+    pub fn has_message(self) -> bool {
+        matches!(self, Self::Send | Self::Call | Self::Reply | Self::SetParam)
+    }
+
+    /// Whether it is learned from calls to the master.
+    pub fn is_from_master(self) -> bool {
+        !self.is_traffic()
+            && !matches!(
+                self,
+                Self::Connect | Self::Disconnect | Self::Call | Self::Reply | Self::NodeCall
+            )
+    }
+}
