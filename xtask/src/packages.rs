@@ -25,11 +25,38 @@ const ROS: &[&str] = &[
     "ros-std-msgs",
 ];
 
+/// The rest of ROS that the tests' robots use.
+const ROS_FOR_TESTS: &[&str] = &[
+    "libnodelet-dev",
+    "libnodeletlib-dev",
+    "libnodeletlib-tools",
+    "libstd-srvs-dev",
+    "python3-actionlib",
+    "python3-dynamic-reconfigure",
+    "python3-rosbag",
+    "python3-roslaunch",
+    "python3-rosparam",
+    "python3-rosservice",
+    "python3-std-srvs",
+    "ros-actionlib-msgs",
+    "ros-std-srvs",
+    "rosout",
+    "topic-tools",
+];
+
 /// All that it takes to run a ROS graph. A ROS under /opt is used as it is.
 pub fn for_ros() -> Vec<&'static str> {
     match Ros::under_opt() {
         Some(_) => TOOLS.to_vec(),
         None => [TOOLS, ROS].concat(),
+    }
+}
+
+/// The same, with the tools and libraries that the tests put through their paces.
+pub fn for_tests() -> Vec<&'static str> {
+    match Ros::under_opt() {
+        Some(_) => TOOLS.to_vec(),
+        None => [TOOLS, ROS, ROS_FOR_TESTS].concat(),
     }
 }
 

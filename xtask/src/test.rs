@@ -18,7 +18,7 @@ pub fn run() -> Result<()> {
         "the tests need root, to install packages, make network namespaces and load eBPF. Run:\n    {}",
         as_root("test")
     );
-    packages::install(&[&packages::for_ros(), PACKAGES].concat())?;
+    packages::install(&[&packages::for_tests(), PACKAGES].concat())?;
     oracles::install()?;
     lint_rust()?;
     lint_python()?;
