@@ -6,10 +6,10 @@ mod messages;
 mod robot;
 
 use std::alloc::System;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use rustix::time::{ClockId, clock_gettime};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 use cookbook::{RECIPES, Recipe};
@@ -40,12 +40,18 @@ fn heap_in_use() -> usize {
     stats.bytes_allocated - stats.bytes_deallocated
 }
 
+/// The time that this thread has run, which leaves out its waits for a busy core.
+fn cpu_nanos() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+}
+
 /// Prints the rule's row.
 fn measure(recipe: &Recipe, steps: u64) -> Result<()> {
     let before = heap_in_use();
     let mut robot = Robot::new(recipe.name, recipe.topics)?;
     let (mut round, mut staged) = (0, 0);
-    let start = Instant::now();
+    let start = cpu_nanos();
     let heaps = PERCENTAGES.map(|percentage| {
         while robot.events() < steps / 100 * percentage {
             staged += (recipe.round)(&mut robot, round);
@@ -53,7 +59,7 @@ fn measure(recipe: &Recipe, steps: u64) -> Result<()> {
         }
         heap_in_use().saturating_sub(before)
     });
-    let nanos = start.elapsed().as_nanos() as f64 / robot.events() as f64;
+    let nanos = (cpu_nanos() - start) / robot.events() as f64;
     robot.wait(recipe.last_deadline_ms);
     let summary = robot.finish(staged)?;
     let [early, later, last] = heaps;
@@ -74,7 +80,9 @@ fn main() -> Result<()> {
         RECIPES.map(|it| it.name).join(", ")
     );
     if !recipes.is_empty() {
-        println!("| rule | steps | violations | heap bytes at 1% | at 10% | at 100% | ns a step |");
+        println!(
+            "| rule | steps | violations | heap bytes at 1% | at 10% | at 100% | CPU ns a step |"
+        );
         println!("|---|--:|--:|--:|--:|--:|--:|");
     }
     for recipe in recipes {
