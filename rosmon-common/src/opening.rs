@@ -33,6 +33,8 @@ pub enum Opening {
         topic_at: u32,
         topic_length: u32,
     },
+    /// A service client's TCPROS header.
+    Service,
     Other,
 }
 

@@ -110,7 +110,7 @@ fn claim(segment: &Segment) -> Option<u32> {
     let back = segment.flow.reversed();
     let answer_mode = match opening::recognise(segment) {
         Opening::Other => return None,
-        Opening::Call => Mode::FULL,
+        Opening::Call | Opening::Service => Mode::FULL,
         Opening::Subscription {
             topic_at,
             topic_length,

@@ -9,6 +9,8 @@ pub mod cli;
 pub mod engine;
 pub mod event;
 pub mod graph;
+pub mod inventory;
+pub mod learn;
 pub mod monitor;
 pub mod net;
 pub mod report;

@@ -2,7 +2,11 @@
 
 mod check;
 mod checking;
+mod doctor;
 mod events;
+mod graph;
+mod guards;
+mod learn;
 mod recording;
 mod replay;
 mod run;
@@ -33,7 +37,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Check scenarios against the live graph; needs root
+    /// Check the built-in guards and your scenarios against the live graph; needs root
     Run(run::Arguments),
     /// Print events as JSON Lines, from the live graph or a file
     Events(events::Arguments),
@@ -41,6 +45,12 @@ enum Command {
     Replay(replay::Arguments),
     /// Explain scenarios, show how each rule can be violated, and run their tests
     Check(check::Arguments),
+    /// Show the nodes, topics, rates and processes, and which links rosmon can see
+    Graph(graph::Arguments),
+    /// Watch a healthy run, and draft a scenario from it
+    Learn(learn::Arguments),
+    /// Say whether rosmon can run here and, if not, how to fix it
+    Doctor(doctor::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -49,6 +59,9 @@ pub fn main() -> ExitCode {
         Command::Events(arguments) => events::run(arguments),
         Command::Replay(arguments) => replay::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Graph(arguments) => graph::run(arguments),
+        Command::Learn(arguments) => learn::run(arguments),
+        Command::Doctor(arguments) => doctor::run(arguments),
     };
     result.unwrap_or_else(|error| {
         diagnose(format_args!("{error:#}"));

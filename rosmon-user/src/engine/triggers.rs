@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::belief::{Belief, Cause};
 use crate::event::{Event, EventKind, Glob, Name, NameSet, Scope, Subject, TopicSet};
-use crate::spec::EventPattern;
+use crate::spec::{Bound, EventPattern};
 
 /// One class of events that step the property.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -25,12 +25,16 @@ pub enum Key {
     TakesFrom,
     Caller,
     Sender,
+    Datatype,
+    Bytes,
+    Hidden,
+    Defined,
 }
 
 pub type Details<'a> = &'a [(Key, Value<'a>)];
 
 impl Key {
-    const NAMED: [(Self, &'static str); 18] = [
+    const NAMED: [(Self, &'static str); 22] = [
         (Self::Publisher, "publisher"),
         (Self::Transport, "transport"),
         (Self::Subscribed, "subscribed"),
@@ -49,6 +53,10 @@ impl Key {
         (Self::TakesFrom, "takes_from"),
         (Self::Caller, "caller"),
         (Self::Sender, "sender"),
+        (Self::Datatype, "datatype"),
+        (Self::Bytes, "bytes"),
+        (Self::Hidden, "hidden"),
+        (Self::Defined, "defined"),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {

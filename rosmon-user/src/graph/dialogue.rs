@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
 
-use crate::event::{Name, NameSet, Time};
+use super::{ServiceFact, ServiceRequest};
+use crate::event::{Actor, Name, NameSet, Process, Time};
 use crate::net::Flow;
 use crate::ros::api::{Endpoint, Role};
 use crate::ros::msg::Definition;
@@ -27,6 +28,14 @@ pub enum Request {
     },
     /// To be answered before the next packet.
     LocalAddresses,
+    /// Who opened a connection. To be answered before the next packet.
+    Identify {
+        flow: Flow,
+        time: Time,
+    },
+    /// To be answered before the next packet.
+    Describe(Pid),
+    Service(ServiceRequest),
     WatchProcess(Pid),
     Snapshot(Endpoint),
     /// Looks for a type's .msg files.
@@ -48,12 +57,26 @@ pub enum Fact {
         api: String,
         owner: Owner,
     },
+    Caller {
+        flow: Flow,
+        caller: Caller,
+    },
+    Process(Pid, Process),
+    Service(ServiceFact),
     Exited(Pid),
     Definition {
         topic: Name,
         definition: Arc<Definition>,
     },
     Survey(Survey),
+}
+
+/// Who holds the client's end of a connection.
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    pub actor: Arc<Actor>,
+    /// A local process that runs rosmon's own executable.
+    pub is_rosmon: bool,
 }
 
 /// Whether a caller owns the API URI that it registers.

@@ -203,8 +203,9 @@ impl Graph<'_> {
     }
 
     pub(super) fn follow_consequences(&mut self) {
-        for consequence in self.registry.consequences.drain(..) {
+        for consequence in std::mem::take(&mut self.registry.consequences) {
             match consequence {
+                Consequence::Service(service) => self.service_changed(&service),
                 Consequence::Topic(topic) => self.coverage.reconsider(&topic),
                 Consequence::Superseded(node) => self.feeds.supersede(&node, self.outlet.now),
                 Consequence::Unsubscribed { node, topic } => {

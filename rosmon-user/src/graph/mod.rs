@@ -13,6 +13,7 @@ mod link;
 mod master;
 mod outlet;
 mod registry;
+mod services;
 mod survey;
 mod taps;
 mod traffic;
@@ -22,6 +23,7 @@ mod types;
 use std::time::Duration;
 
 pub use dialogue::*;
+pub use services::*;
 
 use self::coverage::Coverage;
 use self::feeds::Feeds;
@@ -48,6 +50,7 @@ pub struct Graph<'o> {
     feeds: Feeds,
     coverage: Coverage,
     surveys: Surveys,
+    services: Services,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -64,6 +67,7 @@ impl<'o> Graph<'o> {
         let mut outlet = Outlet::new(start, observer);
         outlet.observe(Observation::Attaching);
         Self {
+            services: Services::new(&demand),
             types: Types::new(demand, &mut outlet),
             outlet,
             own_name,
@@ -91,6 +95,7 @@ impl<'o> Graph<'o> {
     /// The ring overflowed, which may have touched any connection.
     pub fn packets_lost(&mut self, count: u64) {
         self.taps.set_adrift();
+        self.services_lost_packets();
         self.surveys
             .want(self.types.watched(self.registry.topics()));
         let reason =
@@ -113,6 +118,13 @@ impl<'o> Graph<'o> {
             Fact::Master(report) => self.merge_master(report),
             Fact::LocalAddresses(addresses) => self.master.local_addresses = addresses,
             Fact::Ownership { flow, api, owner } => self.note_owner(flow, &api, owner),
+            Fact::Caller { flow, caller } => {
+                if let Some((id, _)) = self.taps.find(&flow) {
+                    self.taps[id].caller = caller;
+                }
+            }
+            Fact::Process(pid, process) => self.registry.describe(pid, process),
+            Fact::Service(fact) => self.take_service_fact(fact),
             Fact::Exited(pid) => {
                 self.registry.process_exited(pid, self.outlet.now);
                 self.follow_consequences();
@@ -143,6 +155,7 @@ impl<'o> Graph<'o> {
         }
         self.coverage
             .finish(&self.registry, &self.feeds, &mut self.outlet);
+        self.finish_services();
         self.master.finish(&mut self.outlet);
         if !self.outlet.is_ready {
             let reason = "rosmon was stopped before it had attached".to_owned();
@@ -174,7 +187,8 @@ impl<'o> Graph<'o> {
             &mut self.outlet,
         );
         let coverage = self.review_coverage();
-        let surveys = self.review_surveys();
+        let services = self.review_services();
+        let surveys = self.review_surveys().min(services);
         self.next_review = self.next_sweep.min(departures).min(coverage).min(surveys);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::link::{self, Link};
 use super::taps::{Purpose, Tap};
 use super::{
-    DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
+    Caller, DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
 };
 use crate::event::{Name, NameSet, Observation, Origin, Time};
 use crate::net::{Connection, Flow};
@@ -59,6 +59,7 @@ impl Graph<'_> {
         let waited = now.since(*self.surveys.settling_since.get_or_insert(now));
         if waited < shortest
             || (waited < longest && self.taps.links().any(Link::has_unplaced_bytes))
+            || (waited < longest && self.services.is_attaching())
         {
             return now + shortest;
         }
@@ -162,12 +163,13 @@ impl Graph<'_> {
                 match self.taps[id].purpose {
                     // Its publisher's header was lost, or it was taken for something else.
                     Purpose::Handshake(_) | Purpose::Skipped => self.close(id),
-                    Purpose::Link(_) | Purpose::Calls(_) => continue,
+                    Purpose::Link(_) | Purpose::Calls(_) | Purpose::Service(_) => continue,
                 }
             }
             let Some(id) = self.insert(Tap {
                 flow: flow.reversed(),
                 opening: None,
+                caller: Caller::default(),
                 connection: Connection::default(),
                 last_active: self.outlet.now,
                 purpose: Purpose::Skipped,

@@ -9,6 +9,7 @@ use super::calls::CallChannel;
 use super::handshake::Handshake;
 use super::link::Link;
 use super::registry::Activity;
+use super::{Caller, ServiceLink};
 use crate::event::Time;
 use crate::net::{Connection, Flow, Side};
 
@@ -26,6 +27,8 @@ pub struct Tap {
     pub opening: Option<(u32, u32)>,
     pub connection: Connection,
     pub last_active: Time,
+    /// Known from the second packet on.
+    pub caller: Caller,
     pub purpose: Purpose,
 }
 
@@ -33,6 +36,7 @@ pub enum Purpose {
     Calls(Box<CallChannel>),
     Handshake(Box<Handshake>),
     Link(Box<Link>),
+    Service(Box<ServiceLink>),
     /// Kept only to take its modes out of the kernel when it closes.
     Skipped,
 }
@@ -141,6 +145,7 @@ impl Tap {
                 Purpose::Calls(channel) => channel.buffered(),
                 Purpose::Handshake(handshake) => handshake.buffered(),
                 Purpose::Link(link) => link.buffered(),
+                Purpose::Service(link) => link.buffered(),
                 Purpose::Skipped => 0,
             }
     }

@@ -10,7 +10,7 @@ use super::link::Link;
 use super::registry::Activity;
 use super::taps::{MAX_TAPS, Purpose, Tap, TapId};
 use super::types::Decoding;
-use super::{DefinitionNeed, Graph, Request};
+use super::{Caller, DefinitionNeed, Graph, Request};
 use crate::event::Name;
 use crate::net::{Connection, Flow, Segment, Side};
 use crate::ros::api::wire_name;
@@ -43,6 +43,9 @@ impl Graph<'_> {
         if segment.length() > 0 || tap.connection.is_backlogged() {
             tap.last_active = self.outlet.now;
         }
+        if matches!(tap.purpose, Purpose::Service(_)) {
+            return self.take_service_segment(id, from, segment);
+        }
         let mut heard = Vec::new();
         tap.connection
             .push(from, segment, |from, chunk| match &mut tap.purpose {
@@ -51,7 +54,7 @@ impl Graph<'_> {
                 }
                 Purpose::Calls(channel) => channel.push(from, chunk, &mut heard),
                 Purpose::Handshake(handshake) => handshake.push(from, chunk),
-                Purpose::Link(_) | Purpose::Skipped => {}
+                Purpose::Link(_) | Purpose::Service(_) | Purpose::Skipped => {}
             });
         let (flow, is_over) = (tap.flow, tap.connection.is_over());
         match &mut tap.purpose {
@@ -90,13 +93,19 @@ impl Graph<'_> {
                 Purpose::Calls(Box::default())
             }
             Opening::Call => Purpose::Skipped,
+            Opening::Service => self.open_service(),
         };
         match purpose {
             Purpose::Skipped => self.set_modes(first.flow, Mode::SKIP),
             Purpose::Calls(_) => self.set_modes(first.flow, Mode::FULL),
             _ => {}
         }
+        if !matches!(purpose, Purpose::Skipped) {
+            let (flow, time) = (first.flow, self.outlet.now);
+            self.outlet.request(Request::Identify { flow, time });
+        }
         self.insert(Tap {
+            caller: Caller::default(),
             flow: first.flow,
             opening: (!is_twin).then_some(opening),
             connection: Connection::opened_by(first),
@@ -129,7 +138,7 @@ impl Graph<'_> {
         self.set_modes(self.taps[id].flow, Mode::SKIP);
     }
 
-    fn set_modes(&mut self, flow: Flow, mode: Mode) {
+    pub(super) fn set_modes(&mut self, flow: Flow, mode: Mode) {
         self.outlet.request(Request::SetMode(flow, mode));
         self.outlet.request(Request::SetMode(flow.reversed(), mode));
     }
@@ -243,6 +252,7 @@ impl Graph<'_> {
                     self.call_unreadable(tap.flow, "its connection closed before the reply");
                 }
             }
+            Purpose::Service(link) => self.close_service(*link, &tap.caller),
             Purpose::Handshake(_) | Purpose::Skipped => {}
         }
     }
@@ -277,6 +287,7 @@ impl Graph<'_> {
             match (tap.flow, &mut tap.purpose) {
                 (_, Purpose::Link(link)) => link.state.lose_sight(&cause, &mut self.outlet),
                 (flow, Purpose::Calls(_)) => self.call_unreadable(flow, &cause),
+                (_, Purpose::Service(link)) => link.lose_sight(&cause, &mut self.outlet),
                 _ => {}
             }
             self.close(id);

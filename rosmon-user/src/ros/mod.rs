@@ -3,5 +3,7 @@
 pub mod api;
 pub mod http;
 pub mod msg;
+pub mod srv;
 pub mod tcpros;
+pub mod udpros;
 pub mod xmlrpc;

@@ -4,6 +4,7 @@ mod departures;
 mod merge;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use departures::Activity;
@@ -13,7 +14,7 @@ use self::departures::{Leaving, Wait};
 use super::calls::OwnedCall;
 use super::outlet::Outlet;
 use super::{Contact, Owner, Pid, Request};
-use crate::event::{Departure, EventKind, Name, NameMap, Origin, Time};
+use crate::event::{Actor, Departure, EventKind, Name, NameMap, Origin, Process, Time};
 use crate::ros::api::{Change, Role};
 
 pub const MAX_REGISTRATIONS: usize = 250_000;
@@ -24,6 +25,7 @@ type Registration = (Role, Name);
 
 struct Node {
     api: String,
+    actor: Arc<Actor>,
     standing: Standing,
     registrations: BTreeSet<Registration>,
 }
@@ -45,8 +47,19 @@ pub enum Consequence {
         node: Name,
         topic: Name,
     },
+    /// The service has a new server, or none.
+    Service(Name),
     /// The name has a new owner.
     Superseded(Name),
+}
+
+impl Consequence {
+    fn of((role, key): &Registration) -> Self {
+        match role {
+            Role::Service => Self::Service(key.clone()),
+            Role::Publisher | Role::Subscriber => Self::Topic(key.clone()),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -115,6 +128,13 @@ impl Registry {
         }
     }
 
+    /// The process behind a node.
+    pub fn actor(&self, node: &Name) -> Option<&Arc<Actor>> {
+        self.nodes.get(node).map(|node| &node.actor)
+    }
+
+    pub fn describe(&mut self, _: Pid, _: Process) {}
+
     /// Spares the look-up of a caller whose node is known to be genuine.
     pub fn known_owner(&self, node: &Name, api: &str) -> Option<Owner> {
         self.nodes.get(node).filter(|known| known.api == api)?;
@@ -164,10 +184,7 @@ impl Registry {
             return;
         };
         node.standing = Standing::Dead;
-        let topics = node
-            .registrations
-            .iter()
-            .map(|(_, topic)| Consequence::Topic(topic.clone()));
+        let topics = node.registrations.iter().map(Consequence::of);
         self.consequences.extend(topics);
         // With none left, it unregistered in good order and waits already.
         if !node.registrations.is_empty() {
@@ -196,6 +213,7 @@ impl Registry {
         }
         let node = self.nodes.entry(name.clone()).or_insert_with(|| Node {
             api: api.to_owned(),
+            actor: Arc::default(),
             standing: Standing::Forged,
             registrations: BTreeSet::new(),
         });
@@ -254,6 +272,7 @@ impl Registry {
                     .map(|node| node.registrations.remove(&registration));
                 self.registration_count -= 1;
             }
+            self.consequences.push(Consequence::Service(key.clone()));
             return;
         }
         holders.insert(name.clone());
@@ -313,7 +332,7 @@ impl Registry {
             }
         }
         let (role, topic) = registration.clone();
-        self.consequences.push(Consequence::Topic(topic.clone()));
+        self.consequences.push(Consequence::of(registration));
         if role == Role::Subscriber {
             let recent = &mut self.recently_unsubscribed;
             recent.drain(..recent.partition_point(|(time, ..)| now.since(*time) > CONNECTING));

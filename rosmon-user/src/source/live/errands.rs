@@ -37,7 +37,7 @@ pub struct Settings {
 pub struct Errands {
     /// Taken only on the way out.
     runtime: Option<Runtime>,
-    settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
     named_master: Option<Endpoint>,
     courier: Courier,
     facts: mpsc::Receiver<(Time, Fact)>,
@@ -212,7 +212,7 @@ impl Errands {
         });
     }
 
-    fn spawn(&self, errand: impl Future<Output = Option<Fact>> + Send + 'static) {
+    pub fn spawn(&self, errand: impl Future<Output = Option<Fact>> + Send + 'static) {
         let courier = self.courier.clone();
         self.runtime().spawn(async move {
             if let Some(fact) = errand.await {

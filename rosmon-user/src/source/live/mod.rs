@@ -2,16 +2,20 @@
 //! the graph's requests.
 
 mod clock;
+pub mod doctor;
 mod errands;
 mod exits;
 mod hosts;
+mod identity;
 mod kernel;
 mod msg_files;
+pub mod namespace;
 mod ownership;
 mod probe;
 mod processes;
 mod ring;
 mod rpc;
+mod services;
 mod snapshot;
 mod survey;
 
@@ -27,6 +31,7 @@ pub use errands::Errands;
 pub use ring::Ring;
 
 use self::hosts::Hosts;
+use self::identity::Identities;
 use self::kernel::Kernel;
 use self::ownership::Ownership;
 use crate::event::Name;
@@ -54,6 +59,7 @@ pub struct Live {
     pub kernel: Kernel,
     hosts: Hosts,
     ownership: Ownership,
+    identities: Identities,
     notify: fn(&str),
 }
 
@@ -81,6 +87,7 @@ impl Live {
                 kernel,
                 hosts,
                 ownership,
+                identities: Identities::default(),
                 notify,
             },
             ring,
@@ -117,6 +124,19 @@ impl Live {
                 return Some(Fact::Ownership { flow, api, owner });
             }
             Request::LocalAddresses => return Some(Fact::LocalAddresses(hosts::local_addresses())),
+            Request::Identify { flow, time } => {
+                let caller = self
+                    .identities
+                    .caller(flow, self.clock.monotonic(time), &self.kernel);
+                return Some(Fact::Caller { flow, caller });
+            }
+            Request::Describe(pid) => {
+                return Some(Fact::Process(
+                    pid,
+                    self.identities.process(pid, &self.kernel),
+                ));
+            }
+            Request::Service(request) => return services::serve(self, request),
             Request::WatchProcess(pid) => {
                 if let Err(error) = self.errands.exits.watch(pid) {
                     (self.notify)(&format!(

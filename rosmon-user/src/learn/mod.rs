@@ -1,0 +1,1 @@
+//! A scenario drafted from a healthy run.

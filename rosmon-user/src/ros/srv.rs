@@ -1,0 +1,1 @@
+//! Services: their definitions and frames.

@@ -1,0 +1,1 @@
+//! UDPROS: datagrams to messages.

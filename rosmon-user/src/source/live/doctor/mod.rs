@@ -1,0 +1,1 @@
+//! Whether rosmon can run here.

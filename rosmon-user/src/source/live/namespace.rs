@@ -1,0 +1,1 @@
+//! Entering the network namespace of a container.
