@@ -30,6 +30,9 @@ pub fn event_text(event: &EventPattern) -> String {
     match (node, event.kind.has_topic()) {
         (Some(node), true) => format!("{node}.{kind}({topics})"),
         (Some(node), false) => format!("{node}.{kind}"),
+        (None, true) if matches!(event.kind, EventKind::Connect | EventKind::Disconnect) => {
+            format!("{topics}.{kind}()")
+        }
         (None, true) => format!("{topics}.{kind}"),
         (None, false) => format!("*.{kind}"),
     }

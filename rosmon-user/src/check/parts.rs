@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::engine::Compiled;
-use crate::event::{EventKind, TopicSet};
 use crate::spec::{
-    Bound, Bounds, EventPattern, Field, Formula, History, Measure, Occurrences, Root, Rule, Scalar,
-    Term,
+    Bound, Bounds, EventKey, EventPattern, Field, Formula, History, Measure, Occurrences, Root,
+    Rule, Scalar, Term,
 };
 
 /// The formula, or the condition of each symbol.
@@ -125,6 +124,13 @@ impl Terms {
         })
     }
 
+    pub fn event_keys(&self) -> impl Iterator<Item = EventKey> {
+        self.0.iter().filter_map(|term| match term {
+            Term::Event(key) => Some(*key),
+            _ => None,
+        })
+    }
+
     pub fn reads_now(&self) -> bool {
         self.0.contains(&Term::Now)
     }
@@ -133,20 +139,8 @@ impl Terms {
     pub fn feeding(&self) -> Vec<Arc<EventPattern>> {
         let mut feeding = Vec::new();
         for field in self.fields() {
-            if let Root::Topic(topic) = &field.root {
-                let topics = vec![TopicSet {
-                    matching: topic.clone(),
-                    except: Vec::new(),
-                }];
-                push_new(
-                    &mut feeding,
-                    Arc::new(EventPattern {
-                        kind: EventKind::Send,
-                        node: None,
-                        topics,
-                        bindings: Vec::new(),
-                    }),
-                );
+            if let Root::Message(channel) = &field.root {
+                channel.feeding().for_each(|it| push_new(&mut feeding, it));
             }
         }
         for history in self.histories() {

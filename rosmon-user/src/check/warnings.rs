@@ -6,7 +6,7 @@ use super::conflicts::{Claim, are_exclusive};
 use super::outline::event_text;
 use super::parts::{self, push_new};
 use crate::event::EventKind;
-use crate::spec::{Bounds, Connective, Formula, PastOperator, Property};
+use crate::spec::{Bounds, Connective, Formula, PastOperator, Property, Root, Scalar, Step, Term};
 
 /// Of contradictions, for one property.
 const MAX_LISTED: usize = 5;
@@ -23,6 +23,8 @@ pub enum Warning {
     /// Two conditions that are needed in one step.
     ContradictoryComparisons(String, String),
     ExclusiveEvents(String, String),
+    /// `scan.connect`, which reads a field.
+    FieldForEvent(String),
     /// `a => (*) b`, with the formula as it was probably meant.
     PreviousForOnce {
         trigger: String,
@@ -36,6 +38,7 @@ impl Warning {
             Self::NeverStepped | Self::NeverViolated { .. } => "never_violated",
             Self::AlwaysViolated { .. } => "always_violated",
             Self::ContradictoryComparisons(..) | Self::ExclusiveEvents(..) => "contradiction",
+            Self::FieldForEvent(_) => "field_for_event",
             Self::PreviousForOnce { .. } => "previous_step",
         }
     }
@@ -66,6 +69,10 @@ impl fmt::Display for Warning {
             Self::ExclusiveEvents(one, other) => write!(
                 f,
                 "`{one}` and `{other}` are needed in one step, but are different events, each with a step of its own; `<*>` says \"earlier\" and `<>` \"later\""
+            ),
+            Self::FieldForEvent(text) => write!(
+                f,
+                "`{text}` reads a field of the message; the event is `{text}()`. If the field is meant, name it under `Var:`"
             ),
             Self::PreviousForOnce { trigger, rewritten } => write!(
                 f,
@@ -130,6 +137,9 @@ fn conflict(one: Literal<'_>, other: Literal<'_>) -> Option<Warning> {
 pub fn from_shape(property: &Property) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for formula in parts::subformulas(&property.rule) {
+        if let Some(warning) = field_for_event(formula) {
+            push_new(&mut warnings, warning);
+        }
         let Formula::Connect(connective, left, right) = formula else {
             continue;
         };
@@ -159,6 +169,19 @@ pub fn from_shape(property: &Property) -> Vec<Warning> {
         }
     }
     warnings
+}
+
+fn field_for_event(formula: &Formula) -> Option<Warning> {
+    if let Formula::Compare(comparison) = formula
+        && let Term::Field(field) = &comparison.left
+        && comparison.right == Scalar::Bool(true).into()
+        && matches!(&field.root, Root::Message(channel) if channel.kind == EventKind::Send)
+        && let [Step::Name(word)] = field.steps.as_slice()
+        && let Some(EventKind::Connect | EventKind::Disconnect) = EventKind::named(word)
+    {
+        return Some(Warning::FieldForEvent(field.text.clone()));
+    }
+    None
 }
 
 /// A variable lasts from step to step, so only an event under `(*)` is suspect.

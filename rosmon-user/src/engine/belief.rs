@@ -7,7 +7,7 @@
 
 use std::ops::Not;
 
-use super::variables::Slot;
+use super::variables::{ParameterSlot, Slot};
 use crate::spec::Connective;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +28,8 @@ pub enum Cause {
     Expired(Slot),
     BeforeAttach,
     Gap,
+    /// The event has the key that this stands for, but it can't be told.
+    Untold(ParameterSlot),
     /// In the property's comparison with this index.
     IllTyped(u32),
     Unreadable(Slot),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::belief::Belief;
 use super::logic::Letter;
 use crate::event::Time;
-use crate::spec::Occasion;
+use crate::spec::{Occasion, Severity};
 
 const QUIET: Duration = Duration::from_secs(1);
 
@@ -23,7 +23,7 @@ pub struct Episodes {
     /// In the open episode; 0 when there is none.
     violations: u64,
     /// Those that have had their alert in it. Each has a handler of its own to run.
-    alerted: Vec<Occasion>,
+    alerted: Vec<(Occasion, Severity)>,
     /// The last violation, or the last time that one may have passed unseen.
     quiet_since: Time,
     /// When the variables were first seen to be good again.
@@ -48,10 +48,11 @@ impl Episodes {
         opens
     }
 
-    /// Whether this is the episode's first verdict on such an occasion.
-    pub fn is_news(&mut self, occasion: Occasion) -> bool {
-        let is_news = !self.alerted.contains(&occasion);
-        self.alerted.extend(is_news.then_some(occasion));
+    /// Whether this is the episode's first verdict on such an occasion, or its gravest.
+    pub fn is_news(&mut self, occasion: Occasion, severity: Severity) -> bool {
+        let mut alerted = self.alerted.iter();
+        let is_news = !alerted.any(|&(told, as_grave)| told == occasion && as_grave >= severity);
+        self.alerted.extend(is_news.then_some((occasion, severity)));
         is_news
     }
 

@@ -13,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use slab::Slab;
 
 use super::binding::{Binding, Mask};
+use super::blame::Blame;
 use super::episode::Episodes;
 use super::logic::{Monitor, Standing};
 use crate::event::Time;
@@ -31,6 +32,8 @@ pub struct Instance {
     pub values: Vec<Option<Scalar>>,
     pub monitor: Box<dyn Monitor>,
     pub episodes: Episodes,
+    /// Absent until an event with an actor steps a timed property.
+    pub blame: Option<Box<Blame>>,
     /// Its place in the schedule, which may be too early but never too late.
     scheduled: Option<Time>,
 }
@@ -163,6 +166,7 @@ impl Instances {
             values,
             monitor,
             episodes: Episodes::default(),
+            blame: None,
             scheduled: None,
         });
         id

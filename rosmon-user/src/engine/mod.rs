@@ -2,6 +2,7 @@
 
 mod belief;
 mod binding;
+mod blame;
 mod clock;
 mod episode;
 mod expression;
@@ -32,7 +33,7 @@ pub use variables::MAX_SAMPLES;
 use variables::Slot;
 
 use crate::event::{
-    Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Time,
+    Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Subject, Time,
 };
 use crate::spec::{Property, Scenario, Span};
 
@@ -182,7 +183,9 @@ impl Engine {
     fn step(&mut self, event: &Event<'_>) {
         let shared = &mut self.shared;
         let route = self.routes.of(event, &self.properties, &shared.variables);
-        let updates = if event.origin == Origin::Recap {
+        // A parameter that is told again has its value back. Nothing else is news to a variable.
+        let is_of_param = event.kind.subject() == Some(Subject::Param);
+        let updates = if event.origin == Origin::Recap && !is_of_param {
             &[][..]
         } else {
             &route.updates

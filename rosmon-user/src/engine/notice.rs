@@ -70,6 +70,7 @@ impl Status {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PropertySummary {
     pub name: String,
+    /// The worst among its violations or, unless it is `Violated`, its usual one.
     pub severity: Severity,
     pub status: Status,
     pub steps: u64,

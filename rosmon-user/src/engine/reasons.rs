@@ -3,7 +3,7 @@
 use super::belief::Cause;
 use super::expression::{Context, Fault, MAX_VISITS, Test};
 use super::variables::{Slot, Variables};
-use crate::event::{PastTheEnd, Value};
+use crate::event::{EventKind, PastTheEnd, Value};
 use crate::spec::Scalar;
 
 pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
@@ -25,6 +25,7 @@ fn topics(slot: Slot, variables: &Variables) -> String {
         .held(slot)
         .patterns
         .iter()
+        .filter(|pattern| pattern.kind != EventKind::DeleteParam)
         .flat_map(|pattern| &pattern.topics);
     sets.map(|set| set.matching.to_string())
         .collect::<Vec<_>>()
@@ -43,13 +44,25 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
             } else {
                 ""
             };
-            format!("{name} has no value yet: no {matching}message has been seen on {topic}")
+            let message = match variables.held(slot).patterns.first().map(|it| it.kind) {
+                Some(EventKind::SetParam) => {
+                    return format!("{name} has no value: {topic} is not set");
+                }
+                Some(EventKind::Call) => "request",
+                Some(EventKind::Reply) => "response",
+                _ => "message",
+            };
+            format!("{name} has no value yet: no {matching}{message} has been seen on {topic}")
         }
         Cause::Expired(slot) => {
             let (name, topic) = about(slot);
             format!("{name} has expired: its last message on {topic} is too old")
         }
         Cause::BeforeAttach => "the verdict depends on messages sent before the attach".to_owned(),
+        Cause::Untold(key) => format!(
+            "{} can't be told for an event",
+            variables.parameter_name(key)
+        ),
         Cause::TooMuchState => "the property has reached its cap on memory".to_owned(),
         Cause::Gap => format!("the verdict depends on what could not be seen: {latest_gap}"),
         Cause::Unreadable(slot) => {

@@ -105,7 +105,7 @@ impl Sight {
         doubt.reason.clone_from(&reason);
         if matches!(
             cause,
-            Cause::Unreadable(_) | Cause::IllTyped(_) | Cause::TooMuchState
+            Cause::Untold(_) | Cause::Unreadable(_) | Cause::IllTyped(_) | Cause::TooMuchState
         ) {
             self.spoiled.get_or_insert_with(|| reason.clone());
         }

@@ -74,6 +74,11 @@ impl Triggers {
         self.patterns.iter().find(binds)?.kind.subject()
     }
 
+    /// Whether only one class of events steps it.
+    pub fn is_single(&self) -> bool {
+        self.triggers.len() == 1
+    }
+
     pub fn are_all_among(&self, patterns: &[Arc<EventPattern>]) -> bool {
         self.triggers
             .iter()
@@ -114,10 +119,10 @@ impl Triggers {
         self.steps(unseen, Cause::Gap)
     }
 
-    /// The steps that traffic may have caused before the attach.
+    /// The steps that may have come before the attach, and that no snapshot tells of.
     pub fn steps_before_attach(&self) -> Vec<Vec<Belief>> {
-        let traffic = self.triggers.iter().filter(|it| it.kind.is_traffic());
-        let unseen = traffic.filter_map(|it| it.within(&Scope::Everything));
+        let fleeting = self.triggers.iter().filter(|it| is_fleeting(it.kind));
+        let unseen = fleeting.filter_map(|it| it.within(&Scope::Everything));
         self.steps(unseen, Cause::BeforeAttach)
     }
 
@@ -128,6 +133,14 @@ impl Triggers {
         };
         unseen.map(truths).collect()
     }
+}
+
+/// Whether it leaves no trace in the graph's registrations and links.
+fn is_fleeting(kind: EventKind) -> bool {
+    use EventKind::{Call, MasterCall, MasterRestart, NodeCall, Reply};
+    kind.is_traffic()
+        || kind.subject() == Some(Subject::Param)
+        || matches!(kind, Call | Reply | MasterCall | NodeCall | MasterRestart)
 }
 
 fn any_contains(sets: &[TopicSet], topic: &Name) -> bool {

@@ -1,6 +1,6 @@
 //! The JSON Lines of `rosmon events`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::keys::{Circumstances, Shown};
 use super::{Output, diagnose};
 use crate::event::{
-    Demand, Departure, Details, Event, Observation, Observer, Origin, Time, TopicSet,
+    Demand, Departure, Details, Event, GapId, Observation, Observer, Origin, Time, TopicSet,
 };
 
 /// Beyond this many, causes may quote the wire and never repeat.
@@ -20,6 +20,8 @@ pub struct EventPrinter {
     demand: Demand,
     message: Vec<u8>,
     complaints: HashSet<String>,
+    /// The reason of each open gap that is worth telling.
+    gaps: HashMap<GapId, String>,
 }
 
 impl EventPrinter {
@@ -29,6 +31,7 @@ impl EventPrinter {
             demand,
             message: Vec::new(),
             complaints: HashSet::new(),
+            gaps: HashMap::new(),
         }
     }
 
@@ -84,8 +87,12 @@ impl Observer for EventPrinter {
                 diagnose("ready");
             }
             Observation::GapOpened(_, gap) if !gap.is_quiet => {
-                diagnose(format_args!("blind: {}", gap.reason))
+                if !self.gaps.values().any(|reason| *reason == gap.reason) {
+                    diagnose(format_args!("blind: {}", gap.reason));
+                }
+                self.gaps.insert(gap.id, gap.reason.clone());
             }
+            Observation::GapClosed { id, .. } => drop(self.gaps.remove(&id)),
             Observation::ClockOffset(nanos) => self.output.set_clock_offset(nanos),
             _ => {}
         }

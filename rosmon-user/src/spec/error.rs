@@ -49,11 +49,6 @@ impl SpecError {
         }
     }
 
-    /// `what` belongs to the wider language, and ends in "is" or "are".
-    pub(super) fn unsupported(span: Span, what: &str) -> Self {
-        Self::new(span, format!("{what} not supported"))
-    }
-
     pub(super) fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self

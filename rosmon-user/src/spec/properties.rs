@@ -5,6 +5,7 @@ use super::outline::{Entry, LOGICS};
 use super::resolve::Resolver;
 use super::{
     Handler, Language, Occasion, Property, Rule, Severity, SpecError, Words, automata, handler,
+    options,
 };
 
 const MAX_PROPERTIES: usize = 1000;
@@ -20,7 +21,7 @@ pub fn read(
     resolver: &mut Resolver<'_>,
 ) -> (Vec<Property>, Vec<String>) {
     let (mut properties, mut names) = (Vec::new(), Vec::new());
-    for group in entries.chunk_by(|_, next| next.is_handler() || next.is_labelled("severity")) {
+    for group in entries.chunk_by(|_, next| next.is_handler() || options::is_option(next)) {
         let (head, details) = (&group[0], &group[1..]);
         if names.len() == MAX_PROPERTIES {
             let message = format!("a scenario has at most {MAX_PROPERTIES} properties");
@@ -44,10 +45,8 @@ pub fn read(
         for entry in details {
             if entry.is_handler() {
                 add_handler(entry, read.as_mut(), resolver);
-            } else if let (Some(severity), Some((property, _))) =
-                (severity(entry, resolver), &mut read)
-            {
-                property.severity = severity;
+            } else {
+                options::read(entry, read.as_mut().map(|(it, _)| it), resolver);
             }
         }
         properties.extend(read.map(|(mut property, occasions)| {
@@ -113,6 +112,8 @@ fn rule(
         parenthesised,
         span,
         severity: Severity::default(),
+        severity_cases: Vec::new(),
+        exceptions: Vec::new(),
         rule,
         handlers: Vec::new(),
         parameters,
@@ -129,12 +130,14 @@ fn logic(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<&'static str>
         .find(|it| it.eq_ignore_ascii_case(word))
         .or_else(|| {
             let error = |message| SpecError::new(entry.span, message);
-            resolver.fail(if entry.is_handler() || entry.is_labelled("severity") {
+            resolver.fail(if entry.is_handler() || options::is_option(entry) {
                 error(format!("`{label}` follows no property")).help("move it below an `ltl:` line")
             } else if entry.prefix.is_some() || entry.is_labelled("expect") {
                 error("this belongs under `Test:`".to_owned()).help("add that heading above")
             } else {
-                let entries = LOGICS.into_iter().chain(["severity", "@violation"]);
+                let entries = LOGICS
+                    .into_iter()
+                    .chain(["severity", "except", "@violation"]);
                 error(format!("`Property:` has no entry `{label}`")).suggest(
                     label,
                     entries,
@@ -201,19 +204,4 @@ fn add_handler(
             }),
         }
     }
-}
-
-fn severity(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<Severity> {
-    let mut severities = Severity::ALL.into_iter();
-    let (found, span) = match entry.body {
-        [word] => (
-            severities.find(|it| word.is_keyword(it.as_str())),
-            word.span,
-        ),
-        _ => (None, entry.span),
-    };
-    found.or_else(|| {
-        let error = SpecError::new(span, "this is not a severity");
-        resolver.fail(error.help("write `info`, `warning` or `critical`"))
-    })
 }

@@ -39,7 +39,12 @@ pub struct Property {
     /// The same, with every grouping made explicit.
     pub parenthesised: String,
     pub span: Span,
+    /// Unless one of `severity_cases` holds.
     pub severity: Severity,
+    /// A violation has the first of these whose condition holds in its step.
+    pub severity_cases: Vec<(Severity, Term)>,
+    /// An event whose node, subject, target, caller, exe, script or peer matches one is no step.
+    pub exceptions: Vec<Glob>,
     pub rule: Rule,
     /// At most one for each occasion.
     pub handlers: Vec<Handler>,
@@ -55,7 +60,7 @@ impl Property {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Info,
     #[default]
@@ -134,7 +139,7 @@ pub struct EventPattern {
     pub kind: EventKind,
     /// `None` is any node.
     pub node: Option<Glob>,
-    /// Empty for the kinds that have no topic.
+    /// Or services, or parameters. Empty for the kinds that have no subject.
     pub topics: Vec<TopicSet>,
     /// It occurs only for the instance whose parameters have these values.
     pub bindings: Vec<Binding>,
@@ -151,7 +156,7 @@ pub struct Binding {
 pub enum Bound {
     Node,
     Topic,
-    /// `goal.id == $id` is a `send` on that term's topic, with this binding.
+    /// `goal.id == $id` is a message on that term's channel, with this binding.
     Value(Term),
 }
 

@@ -1,11 +1,11 @@
-//! The Source section: the nodes and topics that a scenario speaks of.
+//! The Source section: the nodes, topics, services and parameters that a scenario speaks of.
 
 use std::collections::BTreeMap;
 
 use super::lexer::{Kind, Token, join};
 use super::outline::Entry;
 use super::{Span, SpecError};
-use crate::event::{Glob, Name, TopicSet};
+use crate::event::{Glob, Name, Subject, TopicSet};
 
 /// Every node uses these, so `node.publish` would otherwise never be quiet.
 const HOUSEKEEPING_TOPICS: [&str; 3] = ["/rosout", "/clock", "/statistics"];
@@ -15,6 +15,8 @@ const MAX_NAMES: usize = 1000;
 pub struct Sources {
     pub nodes: Declared,
     pub topics: Declared,
+    pub services: Declared,
+    pub params: Declared,
 }
 
 #[derive(Default)]
@@ -57,7 +59,7 @@ impl Declared {
                 .help(format!("give this one an alias: `{text} as {name}2`")));
         }
         if self.patterns.len() == MAX_NAMES {
-            let message = format!("a scenario lists at most {MAX_NAMES} nodes and as many topics");
+            let message = format!("a scenario lists at most {MAX_NAMES} names of each kind");
             return Err(SpecError::new(span, message).help("use a glob, such as `/camera/*`"));
         }
         self.by_whole_name.insert(glob.to_string(), glob.clone());
@@ -74,7 +76,7 @@ fn read_pattern(tokens: &[Token], item: Span) -> Result<(String, Span), SpecErro
     };
     let is_quoted = matches!(tokens, [only] if only.kind == Kind::Text);
     if let Some(token) = tokens.iter().find(|token| !is_quoted && !is_part(token)) {
-        return Err(token.unexpected("a node or topic name").help(FORM));
+        return Err(token.unexpected("a name").help(FORM));
     }
     if let Some(pair) = tokens.windows(2).find(|pair| !pair[0].touches(&pair[1])) {
         return Err(pair[1].unexpected("`,` or `as NAME`").help(FORM));
@@ -93,16 +95,17 @@ impl Sources {
             let declared = match entry.label.to_ascii_lowercase().as_str() {
                 "topic" | "topics" => &mut sources.topics,
                 "node" | "nodes" => &mut sources.nodes,
-                "param" => {
-                    let error = SpecError::unsupported(entry.span, "ROS parameters are");
-                    errors.push(error.help("write the value into the rule"));
-                    continue;
-                }
+                "service" | "services" => &mut sources.services,
+                "param" | "params" => &mut sources.params,
                 label => {
                     let message = format!("`Source:` has no entry `{}`", entry.label);
-                    let otherwise = "it lists `topic:` and `node:`; is a heading missing above?";
+                    let otherwise = "it lists `topic:`, `node:`, `service:` and `param:`; is a heading missing above?";
                     let error = SpecError::new(entry.span, message);
-                    errors.push(error.suggest(label, ["topic", "node"], otherwise));
+                    errors.push(error.suggest(
+                        label,
+                        ["topic", "node", "service", "param"],
+                        otherwise,
+                    ));
                     continue;
                 }
             };
@@ -116,25 +119,43 @@ impl Sources {
         sources
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.nodes.get(name).is_some() || self.topics.get(name).is_some()
-    }
-
-    /// The topics that `node.publish` and its kin count on.
-    pub fn implied_topics(&self) -> Vec<TopicSet> {
-        if self.topics.patterns.is_empty() {
-            return vec![TopicSet {
-                matching: Glob::new("*"),
-                except: HOUSEKEEPING_TOPICS.map(Name::new).into(),
-            }];
+    pub fn of(&self, subject: Subject) -> &Declared {
+        match subject {
+            Subject::Topic => &self.topics,
+            Subject::Service => &self.services,
+            Subject::Param => &self.params,
         }
-        self.topics.patterns.values().map(exactly).collect()
     }
-}
 
-pub fn exactly(topic: &Glob) -> TopicSet {
-    TopicSet {
-        matching: topic.clone(),
-        except: Vec::new(),
+    pub fn lists(&self) -> [&Declared; 4] {
+        [&self.nodes, &self.topics, &self.services, &self.params]
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.lists().iter().any(|list| list.get(name).is_some())
+    }
+
+    /// What the name is listed as, other than a node.
+    pub fn subject_of(&self, name: &str) -> Option<Subject> {
+        let subjects = [Subject::Topic, Subject::Service, Subject::Param];
+        subjects
+            .into_iter()
+            .find(|&it| self.of(it).get(name).is_some())
+    }
+
+    /// What `node.publish`, `node.call` and their kin count on.
+    pub fn implied(&self, subject: Subject) -> Vec<TopicSet> {
+        let listed = &self.of(subject).patterns;
+        if !listed.is_empty() {
+            return listed.values().cloned().map(TopicSet::from).collect();
+        }
+        let except = match subject {
+            Subject::Topic => HOUSEKEEPING_TOPICS.map(Name::new).into(),
+            Subject::Service | Subject::Param => Vec::new(),
+        };
+        vec![TopicSet {
+            matching: Glob::new("*"),
+            except,
+        }]
     }
 }

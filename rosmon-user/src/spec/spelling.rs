@@ -102,6 +102,7 @@ impl Display for Reference {
         }
         match &self.argument {
             Some(topic) => write!(f, "({})", topic.text),
+            None if self.has_parentheses => f.write_str("()"),
             None => Ok(()),
         }
     }

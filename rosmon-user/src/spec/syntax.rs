@@ -34,6 +34,8 @@ pub struct Reference {
     pub head: Word,
     pub path: Vec<Step>,
     pub argument: Option<Word>,
+    /// Even empty ones, as in `scan.connect()`.
+    pub has_parentheses: bool,
 }
 
 #[derive(Debug)]

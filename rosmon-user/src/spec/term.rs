@@ -8,8 +8,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Connective, EventPattern, Formula, Scalar};
-use crate::event::Glob;
+use super::{Connective, EventKey, EventPattern, Formula, Scalar};
+use crate::event::{EventKind, Glob};
 
 /// Any condition without a temporal operator or a node event. One that is not
 /// a comparison, such as `finite(x)`, is compared with `true`: see [`Comparison::holds`].
@@ -40,6 +40,8 @@ pub enum Term {
     Variable(Arc<Variable>),
     /// The running instance's value of `$name`. Without the `$`.
     Parameter(Arc<str>),
+    /// `event.method`: of the event that causes the step.
+    Event(EventKey),
     /// The time of the step. Its passing causes no step.
     Now,
     Calculate(Arithmetic, Arc<Term>, Arc<Term>),
@@ -87,7 +89,7 @@ pub enum Extreme {
     Max,
 }
 
-/// A part of a topic's latest message.
+/// A part of a channel's latest message.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     /// As it was written, for messages.
@@ -99,9 +101,17 @@ pub struct Field {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Root {
-    Topic(Glob),
+    Message(Channel),
     /// The element of the nearest enclosing quantifier or filter that has this name.
     Element(Arc<str>),
+}
+
+/// Where messages come from: a topic, one side of a service, or a parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Channel {
+    /// The events that carry them.
+    pub kind: EventKind,
+    pub subject: Glob,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -204,6 +214,26 @@ pub enum Quantifier {
     All,
 }
 
+impl Channel {
+    pub fn pattern(&self) -> EventPattern {
+        EventPattern {
+            kind: self.kind,
+            node: None,
+            topics: vec![self.subject.clone().into()],
+            bindings: Vec::new(),
+        }
+    }
+
+    /// The events that change its fields.
+    pub fn feeding(&self) -> impl Iterator<Item = Arc<EventPattern>> {
+        let deleting = (self.kind == EventKind::SetParam).then(|| EventPattern {
+            kind: EventKind::DeleteParam,
+            ..self.pattern()
+        });
+        [self.pattern()].into_iter().chain(deleting).map(Arc::new)
+    }
+}
+
 impl Comparison {
     /// That `flag` is true.
     pub fn holds(text: String, flag: Term) -> Self {
@@ -259,8 +289,16 @@ impl Term {
     pub fn can_be_sampled(&self) -> bool {
         let is_fed = |part: &Self| matches!(part, Self::Field(_) | Self::History(_));
         self.has_part(&is_fed)
-            && !self.has_part(&|part| matches!(part, Self::Parameter(_)))
+            && !self.has_part(&|part| matches!(part, Self::Parameter(_) | Self::Event(_)))
             && self.is_closed()
+    }
+
+    /// Adds the keys that it reads, and that `keys` lacks.
+    pub fn collect_event_keys(&self, keys: &mut Vec<EventKey>) {
+        match self {
+            Self::Event(key) if !keys.contains(key) => keys.push(*key),
+            _ => self.for_each_operand(&mut |operand, _| operand.collect_event_keys(keys)),
+        }
     }
 
     /// Whether it names no element of a quantifier or filter outside it.
@@ -325,7 +363,7 @@ impl Term {
                 Condition::Quantify { element, body, .. } => return visit(body, Some(element)),
             },
             Self::Constant(_) | Self::Parameter(_) | Self::Now | Self::Position(_) => Vec::new(),
-            Self::Field(_) | Self::Extreme(..) => Vec::new(),
+            Self::Event(_) | Self::Field(_) | Self::Extreme(..) => Vec::new(),
         };
         for operand in operands {
             visit(operand, None);

@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::check::parts::number;
-use crate::event::Time;
+use crate::event::{Departure, EventKind, Name, Time};
 use crate::report::printable;
-use crate::spec::Scalar;
+use crate::spec::{EventKey, Scalar};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
     Name(String),
     Index(usize),
+    /// Comes first: the message that such an event on this subject carries.
+    Channel(EventKind, Name),
+    /// Stands alone: the event's key of this name.
+    OfEvent(&'static str),
 }
 
-/// A topic's name, and then the path within its message.
+/// A channel, and then the path within its message.
 pub type Place = Vec<Key>;
 
 pub type Leaves = BTreeMap<Place, Leaf>;
@@ -28,9 +32,9 @@ pub enum Leaf {
     Length(usize),
 }
 
-/// The leaves of one topic's message, in the order of their places.
+/// The leaves of one message in the order of their places, and the keys of its event.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Content(Vec<(Place, Leaf)>);
+pub struct Content(Vec<(Place, Leaf)>, Vec<(EventKey, Scalar)>);
 
 /// A JSON string with nothing left in it that a terminal's escaping would spoil.
 pub fn quoted(text: &str) -> String {
@@ -46,18 +50,37 @@ pub fn quoted(text: &str) -> String {
 }
 
 impl Content {
-    pub fn on(topic: &str, leaves: &Leaves) -> Self {
-        let is_on_topic =
-            |place: &Place| matches!(place.first(), Some(Key::Name(name)) if name == topic);
-        let own = leaves.iter().filter(|(place, _)| is_on_topic(place));
-        Self(
-            own.map(|(place, leaf)| (place.clone(), leaf.clone()))
-                .collect(),
-        )
+    pub fn on(kind: EventKind, subject: Option<&Name>, leaves: &Leaves) -> Self {
+        let mut content = Self::default();
+        for (place, leaf) in leaves {
+            match (place.first(), leaf) {
+                (Some(Key::Channel(its_kind, name)), _)
+                    if (*its_kind, Some(name)) == (kind, subject) =>
+                {
+                    content.0.push((place.clone(), leaf.clone()))
+                }
+                (Some(Key::OfEvent(name)), Leaf::Value(value)) => {
+                    let key = EventKey::named(name).filter(|&key| can_have(kind, key, value));
+                    content.1.extend(key.map(|key| (key, value.clone())));
+                }
+                _ => {}
+            }
+        }
+        content
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_empty() && self.1.is_empty()
+    }
+
+    /// Members of `node_event`, each after a comma.
+    pub fn keys_to_json(&self) -> String {
+        let mut json = String::new();
+        for (key, value) in &self.1 {
+            let _ = write!(json, r#","{}":"#, key.as_str());
+            write_value(&Place::new(), value, &mut json);
+        }
+        json
     }
 
     /// For each leaf, the least lengths of the arrays that lead to it.
@@ -110,6 +133,20 @@ impl Content {
     }
 }
 
+/// Whether a real event of this kind could say so. Its node, type and subject are the deed's to say.
+fn can_have(kind: EventKind, key: EventKey, value: &Scalar) -> bool {
+    let is_possible = match (key, key.blank(), value) {
+        (EventKey::Reason, ..) => Departure::ALL
+            .iter()
+            .any(|it| it.as_str() == value.to_string()),
+        (EventKey::Detail(_), Scalar::Text(_), Scalar::Text(text)) => !text.is_empty(),
+        (_, Scalar::Int(_), Scalar::Int(whole)) => u32::try_from(*whole).is_ok(),
+        (_, Scalar::Nanos(_), _) => number(value).is_some_and(|it| it.is_finite() && it >= 0.0),
+        (_, blank, _) => std::mem::discriminant(&blank) == std::mem::discriminant(value),
+    };
+    is_possible && key.is_of(kind) && !key.is_identity()
+}
+
 /// `leaves` share the first `depth` keys of their places.
 fn write_tree(leaves: &[(Place, Leaf)], depth: usize, now: Time, json: &mut String) {
     let (own, below) = leaves.split_at(
@@ -146,6 +183,7 @@ fn write_tree(leaves: &[(Place, Leaf)], depth: usize, now: Time, json: &mut Stri
                 elements.resize(*index, filler);
                 elements.push(child);
             }
+            Key::Channel(..) | Key::OfEvent(_) => {}
         }
     }
     if elements.is_empty() && least_length.is_none() {

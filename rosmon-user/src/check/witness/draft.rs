@@ -159,7 +159,9 @@ impl<'a> Draft<'a> {
     /// Where the field is, once each of its filters has an element to match.
     pub fn place(&mut self, field: &Field) -> Option<Place> {
         let mut place = match &field.root {
-            Root::Topic(topic) => vec![Key::Name(example(topic, 0).to_string())],
+            Root::Message(channel) => {
+                vec![Key::Channel(channel.kind, example(&channel.subject, 0))]
+            }
             Root::Element(name) => self.element(name)?.clone(),
         };
         for step in &field.steps {
@@ -196,6 +198,7 @@ impl<'a> Draft<'a> {
         match term {
             Term::Constant(value) => Some((**value).clone()),
             Term::Parameter(name) => self.parameter(name),
+            Term::Event(key) => Some(key.blank()),
             Term::Variable(variable) => variable
                 .default
                 .clone()
@@ -224,6 +227,13 @@ impl<'a> Draft<'a> {
         match term {
             Term::Constant(value) => Some((**value).clone()),
             Term::Parameter(name) => self.parameter(name),
+            Term::Event(key) => match self.fill(
+                vec![Key::OfEvent(key.as_str())],
+                Leaf::Value(if_free.clone()),
+            ) {
+                Leaf::Value(value) => Some(value.clone()),
+                _ => None,
+            },
             Term::Now => Some(ZERO),
             Term::Variable(variable) => self.value(&variable.term, if_free),
             Term::Field(field) => self
@@ -231,7 +241,7 @@ impl<'a> Draft<'a> {
                 .and_then(|place| self.fill_field(field, place, if_free)),
             Term::Position(name) => match self.element(name)?.last()? {
                 Key::Index(index) => Some(Scalar::Int(*index as i128)),
-                Key::Name(_) => None,
+                _ => None,
             },
             Term::Calculate(operator, left, right) => {
                 let (left, right) = (self.number(left, 0), self.number(right, neutral(*operator)));

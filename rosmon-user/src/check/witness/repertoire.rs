@@ -15,7 +15,7 @@ use super::trial::Bench;
 use crate::check::budget::Budget;
 use crate::check::parts::{self, Terms, push_new};
 use crate::engine::Compiled;
-use crate::event::{EventKind, Time};
+use crate::event::Time;
 use crate::spec::{Field, Formula, Occurrences, Root, Term};
 
 const RANDOM_DRAFTS: u64 = 120;
@@ -67,8 +67,11 @@ impl<'a> Repertoire<'a> {
             ));
         }
         let mut senders: Vec<&Deed> = Vec::new();
-        for deed in deeds.iter().filter(|deed| deed.kind == EventKind::Send) {
-            if senders.iter().all(|it| it.topic != deed.topic) {
+        for deed in deeds.iter().filter(|deed| deed.kind.has_message()) {
+            if senders
+                .iter()
+                .all(|it| (it.kind, &it.topic) != (deed.kind, &deed.topic))
+            {
                 senders.push(deed);
             }
         }
@@ -105,9 +108,8 @@ impl<'a> Repertoire<'a> {
 }
 
 fn with_content(deed: &Deed, leaves: &Leaves) -> Stimulus {
-    let topic = deed.topic.as_ref().filter(|_| deed.kind == EventKind::Send);
-    let content = topic.map(|topic| Content::on(topic.as_str(), leaves));
-    Stimulus::Event(deed.clone(), Rc::new(content.unwrap_or_default()))
+    let content = Content::on(deed.kind, deed.topic.as_ref(), leaves);
+    Stimulus::Event(deed.clone(), Rc::new(content))
 }
 
 /// One message for each way in which the comparisons can come out.
@@ -244,7 +246,7 @@ fn spans_topics(left: &Term, right: &Term) -> bool {
     let mut topics = fields
         .iter()
         .map(|field| &field.root)
-        .filter(|root| matches!(root, Root::Topic(_)));
+        .filter(|root| matches!(root, Root::Message(_)));
     topics
         .next()
         .is_some_and(|first| topics.any(|topic| topic != first))

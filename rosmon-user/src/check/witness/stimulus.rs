@@ -7,7 +7,7 @@ use super::names::{VARIANTS, example, some_node};
 use crate::check::parts::{Terms, push_new};
 use crate::engine::Compiled;
 use crate::event::{EventKind, Name, Time};
-use crate::spec::{Bound, EventPattern};
+use crate::spec::{Bound, EventKey, EventPattern, Scalar};
 
 const MAX_DEEDS: usize = 256;
 
@@ -36,16 +36,18 @@ impl Stimulus {
         let topic = topic.as_ref().map(|topic| quoted(topic.as_str()));
         let mut line = format!(r#"{{"time":{time}"#);
         if let Some(node) = node {
-            let topic = topic
-                .as_ref()
-                .map_or(String::new(), |topic| format!(r#","topic":{topic}"#));
+            let subject = kind.subject().zip(topic.as_ref());
+            let subject = subject.map_or(String::new(), |(it, name)| {
+                format!(r#","{}":{name}"#, it.as_str())
+            });
             line += &format!(
-                r#","node_event":{{"node":{},"type":"{}"{topic}}}"#,
+                r#","node_event":{{"node":{},"type":"{}"{subject}{}}}"#,
                 quoted(node.as_str()),
-                kind.as_str()
+                kind.as_str(),
+                content.keys_to_json()
             );
         }
-        if let Some(topic) = topic.filter(|_| *kind == EventKind::Send) {
+        if let Some(topic) = topic.filter(|_| kind.has_message()) {
             line += &format!(r#","message":{{{topic}:{}}}"#, content.to_json(time));
         }
         line + "}"
@@ -94,10 +96,28 @@ pub fn deeds(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Deed> {
             .flat_map(|it| &it.bindings)
             .any(|binding| binding.to == to)
     };
-    let (binds_node, binds_topic) = (binds(Bound::Node), binds(Bound::Topic));
+    let keys: Vec<_> = terms.event_keys().collect();
+    let reads_node = keys.contains(&EventKey::Node);
+    let reads_topic = keys.iter().any(|key| matches!(key, EventKey::Subject(_)));
+    let (binds_node, binds_topic) = (
+        binds(Bound::Node) || reads_node,
+        binds(Bound::Topic) || reads_topic,
+    );
     let variants = |is_bound| 0..if is_bound { VARIANTS } else { 1 };
     let (mut nodes, mut topics) = (vec![None], Vec::new());
     nodes.extend(variants(binds_node).map(|variant| Some(some_node(variant))));
+    // The rule may single out a name, as in `event.node == "/teleop"`.
+    for constant in terms.constants() {
+        if matches!(constant, Scalar::Text(text) if text.starts_with(b"/")) {
+            let name = Some(Name::new(&constant.to_string()));
+            for (names, _) in [(&mut nodes, binds_node), (&mut topics, binds_topic)]
+                .into_iter()
+                .filter(|it| it.1)
+            {
+                push_new(names, name.clone());
+            }
+        }
+    }
     for pattern in &patterns {
         for (glob, variant) in pattern
             .node
@@ -128,7 +148,7 @@ pub fn deeds(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Deed> {
         };
         let nodes = nodes
             .iter()
-            .filter(|node| node.is_some() || pattern.kind == EventKind::Send);
+            .filter(|node| node.is_some() || pattern.kind == EventKind::Send && keys.is_empty());
         let all = nodes.flat_map(|node| {
             own_topics.iter().map(|&topic| Deed {
                 kind: pattern.kind,

@@ -1,17 +1,17 @@
 //! Terms to nodes, with a slot for all that must be remembered.
 //!
-//! Whatever depends on one topic's message alone gets a slot too, and is worked
+//! Whatever depends on one channel's message alone gets a slot too, and is worked
 //! out once, on arrival. That is what lets a filtered field keep its value.
 
 use std::sync::Arc;
 
 use super::node::{Array, Cell, MAX_REGISTERS, Node, Register, Selector};
-use super::shape::{fixed_path, fixed_step, measured_field, name_if_kept, sole_topic};
+use super::shape::{fixed_path, fixed_step, measured_field, name_if_kept, sole_channel};
 use crate::engine::variables::{Key, Memory, Slot, Source, Variables};
-use crate::event::{FieldPath, Glob, PathStep};
+use crate::event::{FieldPath, PathStep};
 use crate::spec::{
-    Comparison, Condition, Field, History, Measure, Occurrences, Quantifier, Relation, Root,
-    Scalar, Step, Term, Variable,
+    Channel, Comparison, Condition, Field, History, Measure, Occurrences, Quantifier, Relation,
+    Root, Scalar, Step, Term, Variable,
 };
 
 const UNBOUND: &str = "it names an element outside that element's quantifier";
@@ -22,7 +22,7 @@ type Compiled<T> = Result<T, &'static str>;
 /// A part of a message.
 #[derive(Clone)]
 struct Place {
-    topic: Glob,
+    channel: Channel,
     path: Vec<PathStep>,
     /// One for each `PathStep::Each`.
     registers: Vec<Register>,
@@ -33,8 +33,8 @@ pub struct Compiler<'a> {
     /// The elements in scope, innermost last.
     elements: Vec<(Arc<str>, Place)>,
     registers_in_use: usize,
-    /// Within an index, the topic of its array.
-    indexed_topic: Option<Glob>,
+    /// Within an index, the channel of its array.
+    indexed_channel: Option<Channel>,
 }
 
 impl<'a> Compiler<'a> {
@@ -43,7 +43,7 @@ impl<'a> Compiler<'a> {
             variables,
             elements: Vec::new(),
             registers_in_use: 0,
-            indexed_topic: None,
+            indexed_channel: None,
         }
     }
 
@@ -58,7 +58,7 @@ impl<'a> Compiler<'a> {
                 None => return self.in_place(term),
             },
         };
-        if self.indexed_topic.is_some() && self.indexed_topic == sole_topic(term) {
+        if self.indexed_channel.is_some() && self.indexed_channel == sole_channel(term) {
             Node::Matched(slot)
         } else {
             Node::Slot(slot)
@@ -99,7 +99,7 @@ impl<'a> Compiler<'a> {
                 _ => term,
             };
             let source = match fixed_path(meant) {
-                Some((topic, path)) => Source::Field(self.variables.field_for(topic, path)),
+                Some((channel, path)) => Source::Field(self.variables.field_for(channel, path)),
                 None => {
                     let (node, inputs) = with_inputs(Compiler::new(self.variables).in_place(meant));
                     Source::Term { node, inputs }
@@ -157,6 +157,7 @@ impl<'a> Compiler<'a> {
             Term::Variable(variable) if variable.is_plain() => self.term(&variable.term),
             Term::Variable(_) | Term::History(_) => self.term(term),
             Term::Parameter(name) => Node::Parameter(self.variables.parameter_slot(name)),
+            Term::Event(key) => Node::Parameter(self.variables.key_slot(*key)),
             Term::Now => {
                 self.variables.note_time_read();
                 Node::Now
@@ -216,9 +217,9 @@ impl<'a> Compiler<'a> {
 
     fn body(&mut self, element: &Arc<str>, place: Place, body: &Term) -> Box<Node> {
         self.elements.push((Arc::clone(element), place));
-        let indexed_topic = self.indexed_topic.take();
+        let indexed_channel = self.indexed_channel.take();
         let body = self.term(body);
-        self.indexed_topic = indexed_topic;
+        self.indexed_channel = indexed_channel;
         self.elements.pop();
         body.into()
     }
@@ -241,8 +242,8 @@ impl<'a> Compiler<'a> {
     /// Where the field is, once the selectors have run.
     fn place(&mut self, field: &Field) -> Compiled<(Vec<Selector>, Place)> {
         let mut place = match &field.root {
-            Root::Topic(topic) => Place {
-                topic: topic.clone(),
+            Root::Message(channel) => Place {
+                channel: channel.clone(),
                 path: Vec::new(),
                 registers: Vec::new(),
             },
@@ -252,9 +253,9 @@ impl<'a> Compiler<'a> {
         for step in &field.steps {
             let index = match step {
                 Step::Index(index) if fixed_step(step).is_none() => {
-                    let outside = self.indexed_topic.replace(place.topic.clone());
+                    let outside = self.indexed_channel.replace(place.channel.clone());
                     let index = self.term(index);
-                    self.indexed_topic = outside;
+                    self.indexed_channel = outside;
                     index
                 }
                 Step::Filter { element, condition } => {
@@ -314,7 +315,7 @@ impl<'a> Compiler<'a> {
     fn cell(&mut self, place: &Place, last: Option<PathStep>) -> Cell {
         let path = FieldPath(place.path.iter().cloned().chain(last).collect());
         let name = path.to_string();
-        let field = self.variables.field_for(&place.topic, path);
+        let field = self.variables.field_for(&place.channel, path);
         let key = Key::Column(field);
         let slot = self.variables.find(&key);
         let slot = slot.unwrap_or_else(|| {

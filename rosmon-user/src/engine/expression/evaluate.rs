@@ -68,10 +68,7 @@ impl<'a> Context<'a> {
             Node::Constant(value) => Ok(value.as_value()),
             Node::Matched(slot) if self.held[slot.index()].is_unmatched => Err(Cause::NoMatch),
             Node::Slot(slot) | Node::Matched(slot) => self.read(*slot).exact(),
-            Node::Parameter(slot) => Ok(slot
-                .value(self.parameters)
-                .ok_or(Cause::NoMatch)?
-                .as_value()),
+            Node::Parameter(slot) => slot.value(self.parameters),
             Node::Now => Ok(Value::Nanos(self.now.as_nanos())),
             Node::Position(register) => Ok(Value::Int(self.positions[register.0].into())),
             Node::Element(selectors, cell) => {

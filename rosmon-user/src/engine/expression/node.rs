@@ -17,6 +17,7 @@ pub enum Node {
     Slot(Slot),
     /// A slot as an index into its own message, which an earlier match must not stand in for.
     Matched(Slot),
+    /// A `$name`, or an `event.KEY`.
     Parameter(ParameterSlot),
     Now,
     Position(Register),

@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use crate::event::{FieldPath, Glob, PathStep};
-use crate::spec::{Condition, Extreme, Field, Function, Quantifier, Root, Scalar, Step, Term};
+use crate::event::{FieldPath, PathStep};
+use crate::spec::{
+    Channel, Condition, Extreme, Field, Function, Quantifier, Root, Scalar, Step, Term,
+};
 
 /// What to call the term, if it is worth a slot and depends on one message alone.
 pub fn name_if_kept(term: &Term) -> Option<String> {
@@ -36,7 +38,7 @@ pub fn name_if_kept(term: &Term) -> Option<String> {
         },
         _ => return None,
     };
-    sole_topic(term).map(|_| name)
+    sole_channel(term).map(|_| name)
 }
 
 fn brief(term: &Term) -> String {
@@ -48,17 +50,20 @@ fn brief(term: &Term) -> String {
     }
 }
 
-/// The topic whose messages alone can change the term.
-pub fn sole_topic(term: &Term) -> Option<Glob> {
-    let topic = RefCell::new(None);
+/// The channel whose messages alone can change the term.
+pub fn sole_channel(term: &Term) -> Option<Channel> {
+    let channel = RefCell::new(None);
     let reads_more = term.has_part(&|part| match part {
-        Term::Field(field) if let Root::Topic(own) = &field.root => {
-            topic.borrow_mut().get_or_insert_with(|| own.clone()) != own
+        Term::Field(field) if let Root::Message(own) = &field.root => {
+            channel.borrow_mut().get_or_insert_with(|| own.clone()) != own
         }
         Term::Variable(variable) => variable.expires.is_some(),
-        _ => matches!(part, Term::Now | Term::Parameter(_) | Term::History(_)),
+        _ => matches!(
+            part,
+            Term::Now | Term::Event(_) | Term::Parameter(_) | Term::History(_)
+        ),
     });
-    topic
+    channel
         .into_inner()
         .filter(|_| !reads_more && term.is_closed())
 }
@@ -84,12 +89,12 @@ pub fn fixed_step(step: &Step) -> Option<PathStep> {
 }
 
 /// Where a message has the term's value ready.
-pub fn fixed_path(term: &Term) -> Option<(&Glob, FieldPath)> {
+pub fn fixed_path(term: &Term) -> Option<(&Channel, FieldPath)> {
     let (field, last) = match term {
         Term::Field(field) => (&**field, None),
         _ => (measured_field(term)?, Some(Some(PathStep::Length))),
     };
-    let Root::Topic(topic) = &field.root else {
+    let Root::Message(channel) = &field.root else {
         return None;
     };
     let path = field
@@ -98,5 +103,5 @@ pub fn fixed_path(term: &Term) -> Option<(&Glob, FieldPath)> {
         .map(fixed_step)
         .chain(last)
         .collect::<Option<_>>()?;
-    Some((topic, FieldPath(path)))
+    Some((channel, FieldPath(path)))
 }

@@ -4,6 +4,7 @@ use super::{RunningProperty, Shared};
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::Instances;
 use crate::engine::logic::Standing;
+use crate::engine::variables::Moment;
 use crate::event::{Gap, GapId, Scope};
 
 impl RunningProperty {
@@ -21,7 +22,7 @@ impl RunningProperty {
             return;
         }
         for id in self.instances.ids().collect::<Vec<_>>() {
-            self.run_tests(id, &mut shared.variables);
+            self.run_tests(id, Moment::Hidden, &mut shared.variables);
             self.instances[id].monitor.allow_for(
                 shared.now,
                 &self.hidden,

@@ -1,6 +1,8 @@
 //! One running property: which of its instances each event steps, and with what.
 
 mod gaps;
+mod keys;
+mod options;
 mod timing;
 mod verdicts;
 
@@ -14,10 +16,10 @@ use super::logic::{self, Alphabet, Letter, Monitor, Ruling, Standing};
 use super::notice::Notices;
 use super::sight::Sight;
 use super::triggers::Triggers;
-use super::variables::{ParameterSlot, Slot, Variables};
+use super::variables::{Moment, ParameterSlot, Slot, Variables};
 use super::wording::Wording;
 use crate::event::{Event, GapId, Name, Origin, Time, Value};
-use crate::spec::{Bound, EventPattern, Property, Severity};
+use crate::spec::{Bound, EventPattern, Property};
 
 /// What all properties share.
 #[derive(Default)]
@@ -50,7 +52,8 @@ enum Carrier {
 
 pub struct RunningProperty {
     name: String,
-    severity: Severity,
+    options: options::Options,
+    keys: keys::Keys,
     wording: Wording,
     pub triggers: Triggers,
     read: Vec<Slot>,
@@ -135,16 +138,19 @@ impl RunningProperty {
             .flatten()
             .any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
         let instances = Instances::new(monitor, property.parameters.len(), event_masks);
+        let options = options::Options::compile(property, variables);
+        let keys = keys::Keys::of(property, &alphabet.tests, variables);
         let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
         Self {
             name: property.name.clone(),
-            severity: property.severity,
+            options,
+            keys,
             parameters: property.parameters.iter().map(parameter).collect(),
             wording: Wording::compile(property, variables),
             triggers,
             // An id comes and goes with its messages, and may never be seen again.
             keeps_idle: instances.has_partial_events() && !binds_values,
-            watches_state: !read.is_empty() && !binds_values,
+            watches_state: read.iter().any(|&slot| variables.is_state(slot)) && !binds_values,
             read,
             results: vec![Belief::FALSE; alphabet.tests.len()],
             tests: alphabet.tests,
@@ -199,7 +205,8 @@ impl RunningProperty {
         if !is_named && !plan.slots.iter().any(|&slot| variables.was_updated(slot)) {
             return;
         }
-        if is_named || !(shared.is_attaching && self.clockwork.has_clocked_tests) {
+        let is_too_early = !is_named && shared.is_attaching && self.clockwork.has_clocked_tests;
+        if !is_too_early && !self.options.excepts(event) {
             self.gather(event, plan, shared);
             for position in 0..self.stepped.len() {
                 let id = self.stepped[position];
@@ -254,7 +261,11 @@ impl RunningProperty {
         if was == Standing::Finished {
             return;
         }
-        self.run_tests(id, &mut shared.variables);
+        self.run_tests(
+            id,
+            event.map_or(Moment::Clock, Moment::Event),
+            &mut shared.variables,
+        );
         if event.is_some() && !is_named && self.results.iter().all(|it| it.is_warming_up()) {
             return self.settle(id, shared);
         }
@@ -266,7 +277,12 @@ impl RunningProperty {
         if event.is_some_and(|event| event.origin == Origin::Recap) {
             monitor.recall(time, letter);
         } else {
+            let timed_event = event.filter(|_| self.clockwork.is_timed);
+            let deadline = timed_event.and_then(|_| monitor.deadline());
             monitor.step(time, letter, &mut self.rulings);
+            if let Some(event) = timed_event {
+                self.note_actor(id, time, event, deadline);
+            }
             // A window that is still filling is no reason to call a message's step blind.
             if !is_named {
                 self.rulings.retain(
@@ -278,7 +294,8 @@ impl RunningProperty {
         self.settle(id, shared);
     }
 
-    fn run_tests(&mut self, id: InstanceId, variables: &mut Variables) {
+    fn run_tests(&mut self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
+        variables.set_keys(&self.keys.tested, moment);
         for ((_, slot), value) in self.parameters.iter().zip(&self.instances[id].values) {
             variables.set_parameter(*slot, value.as_ref());
         }

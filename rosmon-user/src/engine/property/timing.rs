@@ -7,7 +7,8 @@ use crate::engine::belief::Belief;
 use crate::engine::expression::Test;
 use crate::engine::instances::{InstanceId, Instances};
 use crate::engine::logic::Monitor;
-use crate::event::Time;
+use crate::engine::variables::Moment;
+use crate::event::{Event, Time};
 
 const INSTANT: Duration = Duration::from_nanos(1);
 
@@ -55,7 +56,7 @@ impl RunningProperty {
         if !self.clockwork.has_clocked_tests || shared.is_attaching {
             return false;
         }
-        self.run_tests(Instances::FIRST, &mut shared.variables);
+        self.run_tests(Instances::FIRST, Moment::Clock, &mut shared.variables);
         let (variables, mut has_changed) = (&shared.variables, false);
         let tests = self
             .tests
@@ -113,6 +114,26 @@ impl RunningProperty {
         self.report_sight(now, &mut shared.notices);
     }
 
+    /// `event` has just stepped the instance, whose earliest deadline was `before`.
+    pub(super) fn note_actor(
+        &mut self,
+        id: InstanceId,
+        now: Time,
+        event: &Event<'_>,
+        before: Option<Time>,
+    ) {
+        let instance = &mut self.instances[id];
+        if event.actor.is_none() && instance.blame.is_none() {
+            return;
+        }
+        let blame = instance.blame.get_or_insert_default();
+        match instance.monitor.deadline() {
+            Some(after) if Some(after) != before => blame.deadline_moved(now, event, before, after),
+            None if self.triggers.is_single() => blame.heard_from(event),
+            _ => {}
+        }
+    }
+
     fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
         self.events.fill(Belief::FALSE);
         self.step_instance(id, shared.now, None, false, shared);
@@ -136,7 +157,7 @@ impl RunningProperty {
                 .deadline()
                 .is_some_and(|due| due <= now)
         {
-            self.run_tests(id, &mut shared.variables);
+            self.run_tests(id, Moment::Clock, &mut shared.variables);
             self.instances[id].monitor.expire(now, &mut self.rulings);
             self.judge_expiry(id, now, shared);
         }

@@ -7,15 +7,16 @@ use crate::engine::instances::InstanceId;
 use crate::engine::logic::{Letter, Ruling, Standing};
 use crate::engine::notice::{Alert, News, Notices, PropertySummary, Status};
 use crate::engine::reasons;
-use crate::engine::variables::{Slot, Variables};
+use crate::engine::variables::{Moment, Slot, Variables};
 use crate::event::{Event, Name, Time};
-use crate::spec::{Occasion, Scalar};
+use crate::spec::{Occasion, Scalar, Severity};
 
 #[derive(Default)]
 pub struct Tally {
     steps: u64,
     violations: u64,
     episodes: u64,
+    worst: Option<Severity>,
     /// Times that there was no room for a new instance.
     refusals: u64,
 }
@@ -88,6 +89,10 @@ impl RunningProperty {
                     by_nan,
                 } => {
                     self.tally.violations = self.tally.violations.saturating_add(count);
+                    let moment = event.map_or(Moment::Clock, Moment::Event);
+                    shared.variables.set_keys(&self.keys.told, moment);
+                    let severity = self.options.severity(&shared.variables);
+                    self.tally.worst = self.tally.worst.max(Some(severity));
                     let events = if is_step { &self.events[..] } else { &[] };
                     let tests = if self.watches_state {
                         &self.results[..]
@@ -97,8 +102,15 @@ impl RunningProperty {
                     let episodes = &mut self.instances[id].episodes;
                     self.tally.episodes +=
                         u64::from(episodes.violated(time, count, Letter { events, tests }));
-                    if episodes.is_news(occasion) {
-                        let alert = self.alert(id, occasion, event, by_nan, &shared.variables);
+                    if episodes.is_news(occasion, severity) {
+                        let alert = self.alert(
+                            id,
+                            (occasion, severity),
+                            time,
+                            event,
+                            by_nan,
+                            &shared.variables,
+                        );
                         shared.notices.push(time, News::Violation(alert));
                     }
                 }
@@ -149,7 +161,8 @@ impl RunningProperty {
     fn alert(
         &self,
         id: InstanceId,
-        occasion: Occasion,
+        (occasion, severity): (Occasion, Severity),
+        time: Time,
         event: Option<&Event<'_>>,
         by_nan: bool,
         variables: &Variables,
@@ -173,7 +186,7 @@ impl RunningProperty {
         let named_value = |&slot: &Slot| (variables.name(slot).to_owned(), variables.value(slot));
         Alert {
             property: self.name.clone(),
-            severity: self.severity,
+            severity,
             verdict: self.wording.verdict(occasion),
             message,
             node: event.map_or_else(
@@ -188,12 +201,18 @@ impl RunningProperty {
                 },
                 |it| it.kind.subject().zip(it.topic.cloned()),
             ),
-            actor: event.and_then(|it| it.actor.cloned()),
+            actor: event
+                .map_or_else(
+                    || self.instances[id].blame.as_ref()?.actor(time),
+                    |it| it.actor,
+                )
+                .cloned(),
             values: self
                 .read
                 .iter()
                 .filter(|&&slot| variables.is_single(slot))
                 .map(named_value)
+                .chain(self.keys.shown(event))
                 .collect(),
             binding,
             commands: self.wording.commands(occasion),
@@ -248,11 +267,16 @@ impl RunningProperty {
             .filter(|&id| self.instances.gives_verdicts(id));
         let is_pending =
             judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
+        // A mere `info` must not hide that a graver violation could have passed unseen.
+        let usual = self.options.usual_severity;
+        let is_outweighed =
+            |worst: &Severity| *worst == Severity::Info && usual > *worst && why_not_ok.is_some();
+        let worst = self.tally.worst.filter(|worst| !is_outweighed(worst));
         PropertySummary {
             name: self.name.clone(),
-            severity: self.severity,
+            severity: worst.unwrap_or(usual),
             status: match why_not_ok {
-                _ if self.tally.violations > 0 => Status::Violated,
+                _ if worst.is_some() => Status::Violated,
                 Some(_) => Status::Blind,
                 None if is_pending => Status::Pending,
                 None => Status::Ok,

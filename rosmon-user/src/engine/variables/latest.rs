@@ -106,6 +106,10 @@ impl Latest {
         self.kept.state = State::Missing(Cause::Gap);
     }
 
+    pub fn unset(&mut self) {
+        (self.kept.state, self.updated) = (State::Empty, None);
+    }
+
     pub fn end_gap(&mut self, now: Time) {
         self.updated = Some(now);
     }
@@ -151,6 +155,10 @@ impl KeptColumn {
     /// The column has been filled.
     pub fn take(&mut self) {
         self.state = State::Known;
+    }
+
+    pub fn unset(&mut self) {
+        self.state = State::Empty;
     }
 
     pub fn get(&self, slot: Slot) -> Result<&Column, Cause> {

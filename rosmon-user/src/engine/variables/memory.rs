@@ -183,6 +183,15 @@ impl Memory {
         }
     }
 
+    /// The value is gone, as if there had never been one. Its history stays.
+    pub fn unset(&mut self) {
+        match self {
+            Self::Latest(latest) => latest.unset(),
+            Self::Column(kept) => kept.unset(),
+            _ => {}
+        }
+    }
+
     /// An event may have passed unseen.
     pub fn forget(&mut self) {
         match self {

@@ -6,6 +6,7 @@
 
 mod latest;
 mod memory;
+mod parameters;
 mod slots;
 mod timers;
 mod window;
@@ -13,40 +14,21 @@ mod window;
 use std::sync::Arc;
 
 pub use memory::{Memory, Reading, Threshold};
+pub use parameters::{Moment, Parameter, ParameterSlot};
 pub use slots::{Held, Key, Source};
 pub use window::MAX_SAMPLES;
 
 use super::belief::Cause;
 use super::expression::Context;
-use crate::event::{
-    Event, EventKind, FieldId, FieldPath, Glob, Scope, Time, TopicSet, WantedField,
-};
-use crate::spec::{EventPattern, Scalar};
+use crate::event::{Event, EventKind, FieldId, FieldPath, Scope, Time, TopicSet, WantedField};
+use crate::spec::{Channel, EventPattern, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot(u32);
 
-#[derive(Clone, Copy, Debug)]
-pub struct ParameterSlot(usize);
-
 impl Slot {
     pub fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-/// The value of a `$name` in the instance that is being judged.
-pub struct Parameter {
-    name: String,
-    /// Stale while unbound; kept so that a string's buffer is reused.
-    value: Scalar,
-    is_bound: bool,
-}
-
-impl ParameterSlot {
-    pub fn value(self, parameters: &[Parameter]) -> Option<&Scalar> {
-        let parameter = parameters.get(self.0)?;
-        parameter.is_bound.then_some(&parameter.value)
     }
 }
 
@@ -82,28 +64,18 @@ impl Variables {
         slot
     }
 
-    pub fn field_for(&mut self, topic: &Glob, path: FieldPath) -> FieldId {
-        let same = |it: &WantedField| it.topic == *topic && it.path == path;
+    pub fn field_for(&mut self, channel: &Channel, path: FieldPath) -> FieldId {
+        let same = |it: &WantedField| {
+            it.kind == channel.kind && it.topic == channel.subject && it.path == path
+        };
         FieldId(self.fields.iter().position(same).unwrap_or_else(|| {
             self.fields.push(WantedField {
-                kind: EventKind::Send,
-                topic: topic.clone(),
+                kind: channel.kind,
+                topic: channel.subject.clone(),
                 path,
                 read_between_messages: false,
             });
             self.fields.len() - 1
-        }))
-    }
-
-    pub fn parameter_slot(&mut self, name: &str) -> ParameterSlot {
-        let known = self.parameters.iter().position(|it| it.name == name);
-        ParameterSlot(known.unwrap_or_else(|| {
-            self.parameters.push(Parameter {
-                name: name.to_owned(),
-                value: Scalar::Bool(false),
-                is_bound: false,
-            });
-            self.parameters.len() - 1
         }))
     }
 
@@ -125,13 +97,21 @@ impl Variables {
         &self.fields
     }
 
-    /// The events that are counted or timed, if only to be printed.
+    /// The events that are counted or timed, or that unset a value, if only for it to be printed.
     pub fn wanted(&self) -> impl Iterator<Item = (EventKind, Option<TopicSet>)> {
-        let timed = self
-            .held
-            .iter()
-            .filter(|held| matches!(held.source, Source::Events(_)));
-        timed.flat_map(|held| held.triggers.wanted())
+        self.held.iter().flat_map(|held| {
+            let is_timed = matches!(held.source, Source::Events(_));
+            let wanted = held.triggers.wanted();
+            wanted.filter(move |(kind, _)| is_timed || *kind == EventKind::DeleteParam)
+        })
+    }
+
+    /// Whether it stands for something that lasts, as a service's request or response does not.
+    pub fn is_state(&self, slot: Slot) -> bool {
+        let held = self.held(slot);
+        let is_of_service =
+            |it: &Arc<EventPattern>| matches!(it.kind, EventKind::Call | EventKind::Reply);
+        held.memory.is_clock_driven() || !held.patterns.iter().all(is_of_service)
     }
 
     /// The events that feed it.
@@ -191,11 +171,6 @@ impl Variables {
 
 /// Following events and the clock.
 impl Variables {
-    pub fn set_parameter(&mut self, slot: ParameterSlot, value: Option<&Scalar>) {
-        let parameter = &mut self.parameters[slot.0];
-        parameter.is_bound = value.is_some_and(|it| parameter.value.set(it.as_value()).is_ok());
-    }
-
     /// Silences are measured from here, and windows fill from here.
     pub fn start(&mut self, now: Time) {
         self.now = now;

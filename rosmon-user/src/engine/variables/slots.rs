@@ -8,10 +8,9 @@ use crate::engine::belief::{Belief, Cause};
 use crate::engine::expression::{Context, Node};
 use crate::engine::reasons;
 use crate::engine::triggers::Triggers;
-use crate::event::{Event, EventKind, FieldId, Origin, PathStep, Time, TopicSet, Value};
-use crate::spec::{EventPattern, Term};
+use crate::event::{self, Event, EventKind, FieldId, Origin, PathStep, Time, Value, WantedField};
+use crate::spec::{Channel, EventPattern, Term};
 
-const NO_MESSAGE: &str = "a send came without its message";
 /// Stands for the slot's own term while that is evaluated.
 const OWN_FAULT: Cause = Cause::IllTyped(u32::MAX);
 
@@ -59,6 +58,15 @@ pub struct Held {
     pub gaps: usize,
 }
 
+fn no_message(kind: EventKind) -> &'static str {
+    match kind {
+        EventKind::Call => "a call came without its request",
+        EventKind::Reply => "a reply came without its response",
+        EventKind::SetParam => "a set_param came without its value",
+        _ => "a send came without its message",
+    }
+}
+
 fn add_missing<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
     for item in more {
         if !all.contains(item) {
@@ -78,17 +86,9 @@ impl Held {
         let (mut patterns, mut fields) = (Vec::new(), Vec::new());
         match &source {
             Source::Field(field) => {
-                let matching = variables.fields[field.0].topic.clone();
-                let topics = vec![TopicSet {
-                    matching,
-                    except: Vec::new(),
-                }];
-                patterns.push(Arc::new(EventPattern {
-                    kind: EventKind::Send,
-                    node: None,
-                    topics,
-                    bindings: Vec::new(),
-                }));
+                let WantedField { kind, topic, .. } = &variables.fields[field.0];
+                let (kind, subject) = (*kind, topic.clone());
+                patterns.extend(Channel { kind, subject }.feeding());
                 fields.push(*field);
             }
             Source::Events(pattern) => patterns.push(Arc::clone(pattern)),
@@ -136,18 +136,28 @@ impl Held {
         serial: u64,
     ) {
         self.is_unmatched = true;
+        let is_deletion = event.kind == EventKind::DeleteParam;
         let sample = match (&self.source, &mut self.memory) {
+            // What failed brings no message, and changes nothing.
+            (Source::Field(_), _)
+                if event.detail(event::Key::Success) == Some(Value::Bool(false)) =>
+            {
+                return;
+            }
+            (Source::Field(_), _) if is_deletion => Err(Some(Cause::NoValueYet(slot))),
             (Source::Field(field), Memory::Column(kept)) => {
                 kept.column.clear();
                 match event.message {
                     Some(message) => message.read_column(*field, &mut kept.column),
-                    None => kept.column.fail(NO_MESSAGE),
+                    None => kept.column.fail(no_message(event.kind)),
                 }
                 Ok(Value::Bool(true))
             }
             (Source::Field(field), _) => Ok(event
                 .message
-                .map_or(Value::Unknown(NO_MESSAGE), |it| it.field(*field))),
+                .map_or(Value::Unknown(no_message(event.kind)), |it| {
+                    it.field(*field)
+                })),
             (Source::Events(_), _) => Ok(Value::Bool(true)),
             (Source::Term { node, inputs } | Source::Holding { node, inputs }, _) => {
                 if inputs
@@ -186,7 +196,10 @@ impl Held {
             (Ok(Value::Text(_)), Memory::Average(_)) => unreadable("strings have no average"),
             _ => sample,
         };
-        self.memory.take(sample, now, event.origin == Origin::Seen);
+        match sample {
+            Err(Some(Cause::NoValueYet(_))) if is_deletion => self.memory.unset(),
+            _ => self.memory.take(sample, now, event.origin == Origin::Seen),
+        }
         (self.updated, self.is_unmatched) = (serial, false);
     }
 }

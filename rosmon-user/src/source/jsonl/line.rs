@@ -118,7 +118,7 @@ pub fn without_position(error: &serde_json::Error) -> String {
     problem.unwrap_or(&message).to_owned()
 }
 
-fn time(json: &str) -> Result<Time, TimeError> {
+pub fn time(json: &str) -> Result<Time, TimeError> {
     if !json.starts_with('{') {
         return json.trim_matches('"').parse();
     }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::line::{LineError, Members, Text, without_position};
-use crate::event::{Actor, Departure, EventKind, Key, Origin, Process, Time, UNKNOWN, Value};
+use super::line::{LineError, Members, Text, time, without_position};
+use crate::event::{Actor, Departure, EventKind, Key, Origin, Process, UNKNOWN, Value};
 
 pub struct NodeEvent<'a> {
     pub node: Cow<'a, str>,
@@ -70,10 +70,10 @@ impl<'a> NodeEvent<'a> {
             Some(messages.remove(position).1)
         });
         let reason = text(&members, "reason")?;
-        let details = members
-            .0
-            .iter()
-            .filter_map(|(key, json)| Some((Key::named(key)?, detail(json)?)));
+        let details = members.0.iter().filter_map(|(key, json)| {
+            let key = Key::named(key)?;
+            Some((key, detail(key, json)?))
+        });
         Ok(Self {
             node,
             kind,
@@ -101,13 +101,17 @@ impl<'a> NodeEvent<'a> {
     }
 }
 
-/// The only details that are numbers are durations.
-fn detail(json: &str) -> Option<Detail<'_>> {
-    Some(match json {
-        "true" | "false" => Detail::Plain(Value::Bool(json == "true")),
-        _ if let Ok(Text(text)) = serde_json::from_str(json) => Detail::Text(text),
-        _ => Detail::Plain(Value::Nanos(json.parse::<Time>().ok()?.as_nanos())),
-    })
+/// `None` for what no detail can be, such as `null`.
+fn detail(key: Key, json: &str) -> Option<Detail<'_>> {
+    Some(Detail::Plain(match json {
+        "true" | "false" => Value::Bool(json == "true"),
+        _ if let Ok(Text(text)) = serde_json::from_str(json) => match &*text {
+            UNKNOWN => Value::Unknown(UNKNOWN),
+            _ => return Some(Detail::Text(text)),
+        },
+        _ if key == Key::Duration => Value::Nanos(time(json).ok()?.as_nanos()),
+        _ => Value::Int(json.parse().ok()?),
+    }))
 }
 
 fn actor(members: &Members<'_>) -> Result<Option<Actor>, LineError> {
@@ -117,7 +121,7 @@ fn actor(members: &Members<'_>) -> Result<Option<Actor>, LineError> {
             .map(Cow::into_owned))
     };
     let has = |key: &&str| members.get(key).is_some();
-    let process = ["pid", "exe", "user"].iter().any(has).then(|| {
+    let process = ["pid", "exe", "script", "user"].iter().any(has).then(|| {
         Ok::<_, LineError>(Process {
             pid: member(members, "pid")?,
             exe: known("exe")?,

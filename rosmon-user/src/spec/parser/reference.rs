@@ -15,7 +15,7 @@ impl Parser<'_> {
     pub(super) fn reference_or_call(&mut self) -> Parsed<Shape> {
         let head = self.name()?;
         let path = self.path()?;
-        let mut argument = None;
+        let (mut argument, has_parentheses) = (None, self.at("("));
         if let [opening, ..] = self.rest
             && self.eat("(")
         {
@@ -31,6 +31,7 @@ impl Parser<'_> {
             head,
             path,
             argument,
+            has_parentheses,
         })))
     }
 

@@ -6,11 +6,10 @@ use std::time::Duration;
 use super::sort::Sort;
 use super::{Meaning, Resolver};
 use crate::event::EventKind;
-use crate::spec::sources::exactly;
 use crate::spec::syntax::{Expr, Word};
 use crate::spec::{
-    EventPattern, Extreme, Formula, Function, History, Measure, Occurrences, Scalar, Span,
-    SpecError, Term,
+    Channel, Extreme, Formula, Function, History, Measure, Occurrences, Scalar, Span, SpecError,
+    Term,
 };
 
 /// Each with how it is called.
@@ -108,13 +107,16 @@ impl Resolver<'_> {
         let name = expr
             .as_name()
             .filter(|name| !self.definitions.contains_key(&name.text));
-        if let Some(topic) = name.and_then(|name| self.sources.topics.get(&name.text)) {
-            return Some(Occurrences::Events(Arc::new(EventPattern {
-                kind: EventKind::Send,
-                node: None,
-                topics: vec![exactly(topic)],
-                bindings: Vec::new(),
-            })));
+        let lists = [
+            (EventKind::Send, &self.sources.topics),
+            (EventKind::Call, &self.sources.services),
+        ];
+        let channel = lists.into_iter().find_map(|(kind, list)| {
+            let subject = list.get(&name?.text)?.clone();
+            Some(Channel { kind, subject })
+        });
+        if let Some(channel) = channel {
+            return Some(Occurrences::Events(Arc::new(channel.pattern())));
         }
         if let Some(name) =
             name.filter(|name| self.is_undefined(name) && !self.sources.has(&name.text))
@@ -145,8 +147,8 @@ impl Resolver<'_> {
             return Some(());
         }
         self.fail(SpecError::new(span, "this has no history of its own").help(
-            "it must read a topic, and no `$` parameter nor any name of a quantifier or \
-             filter around it",
+            "it must read a topic, and no `$` parameter, `event.KEY` nor any name of a \
+             quantifier or filter around it",
         ))
     }
 

@@ -1,6 +1,8 @@
 //! Expressions to formulas and terms: names get their meaning, and conditions
 //! are told from values.
 
+mod channel;
+mod event_key;
 mod formula;
 mod function;
 mod parameter;
@@ -15,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::lexer::Token;
 use super::parser::{self, Names};
-use super::sources::Sources;
+use super::sources::{Declared, Sources};
 use super::syntax::{Expr, Shape, Word};
 use super::{Formula, Span, SpecError, Term};
 use scope::Scopes;
@@ -176,12 +178,17 @@ impl<'a> Resolver<'a> {
             self.spend(parts.saturating_sub(1), *span)?;
             return self.definitions.get(text)?.meaning.clone();
         }
+        if let Some(value) = self.param_value(text) {
+            return Some(Meaning::Value(value));
+        }
         let error = |problem: &str| SpecError::new(*span, format!("`{text}` {problem}"));
         let error = if self.labels.contains(text.as_str()) {
             error("is used before it is defined")
                 .help("a definition may use variables, and the events above it")
         } else if self.sources.topics.get(text).is_some() {
             error("is a topic").help(format!("write `{text}.send`, or name one of its fields"))
+        } else if self.sources.services.get(text).is_some() {
+            error("is a service").help(format!("write `{text}.call`, or `{text}.request.FIELD`"))
         } else if self.sources.nodes.get(text).is_some() {
             error("is a node").help(format!("name one of its events, as in `{text}.publish`"))
         } else {
@@ -200,13 +207,9 @@ impl<'a> Resolver<'a> {
             return SpecError::new(*span, format!("`{text}` is not a node or a topic"))
                 .help("name one that is listed under `Source:`");
         }
-        let names = self
-            .sources
-            .nodes
-            .names()
-            .chain(self.sources.topics.names());
+        let names = self.sources.lists().into_iter().flat_map(Declared::names);
         let otherwise = format!(
-            "list it there after `topic:` or `node:`; a glob needs an alias: `/{text}_* as {text}`"
+            "list it there after `topic:`, `node:`, `service:` or `param:`; a glob needs an alias: `/{text}_* as {text}`"
         );
         SpecError::new(*span, format!("`{text}` is not declared in `Source:`"))
             .suggest(text, names, &otherwise)
@@ -217,6 +220,7 @@ impl Names for Resolver<'_> {
     fn is_variable(&self, name: &str) -> bool {
         let meaning = self.definitions.get(name).map(|found| &found.meaning);
         matches!(meaning, Some(None | Some(Meaning::Value(_))))
+            || self.sources.params.get(name).is_some()
     }
 
     fn is_taken(&self, name: &str) -> bool {

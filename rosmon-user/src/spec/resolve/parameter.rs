@@ -4,33 +4,29 @@ use std::cell::RefCell;
 
 use super::Resolver;
 use super::formula::parts;
-use crate::event::EventKind;
-use crate::spec::sources::exactly;
 use crate::spec::{
     Binding, Bound, Comparison, Condition, EventPattern, Formula, Handler, Piece, Relation, Root,
     Scalar, Span, SpecError, Term,
 };
 
 /// `term == $id` as an event: a message that gives the term that value. It is
-/// `None`, and so a plain comparison, unless the term reads exactly one topic.
+/// `None`, and so a plain comparison, unless the term reads exactly one channel.
 pub fn bound_by(left: &Term, right: &Term) -> Option<EventPattern> {
     let ((Term::Parameter(name), term) | (term, Term::Parameter(name))) = (left, right) else {
         return None;
     };
-    let topic_of = |part: &Term| match part {
-        Term::Field(field) if let Root::Topic(topic) = &field.root => Some(topic.clone()),
+    let channel_of = |part: &Term| match part {
+        Term::Field(field) if let Root::Message(channel) = &field.root => Some(channel.clone()),
         _ => None,
     };
-    let topic = find(term, topic_of)?;
-    let reads_another = term.has_part(&|part| topic_of(part).is_some_and(|it| it != topic));
+    let channel = find(term, channel_of)?;
+    let reads_another = term.has_part(&|part| channel_of(part).is_some_and(|it| it != channel));
     (term.can_be_sampled() && !reads_another).then(|| EventPattern {
-        kind: EventKind::Send,
-        node: None,
-        topics: vec![exactly(&topic)],
         bindings: vec![Binding {
             parameter: name.to_string(),
             to: Bound::Value(term.clone()),
         }],
+        ..channel.pattern()
     })
 }
 
@@ -79,7 +75,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn require_bound(&mut self, term: &Term, parameters: &[String], span: Span) -> Option<()> {
+    pub fn require_bound(&mut self, term: &Term, parameters: &[String], span: Span) -> Option<()> {
         let unbound = find(term, |part| match part {
             Term::Parameter(name) if !parameters.iter().any(|it| **it == **name) => {
                 Some(name.clone())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scope::Local;
-use super::{Meaning, Resolver, pattern};
+use super::{Meaning, Resolver};
 use crate::event::EventKind;
 use crate::spec::error::nearest;
 use crate::spec::parser::Names;
@@ -26,7 +26,9 @@ impl Resolver<'_> {
             && let Some(element) = self.scopes.filtered(self.is_taken(name))
         {
             field(Root::Element(element), vec![Step::Name(name.into())], name)
-        } else if let Some(kind) = pattern::event_kind(reference).filter(|_| !self.is_own(head)) {
+        } else if name.eq_ignore_ascii_case("event") && !self.is_taken(name) && !path.is_empty() {
+            return self.event_key(reference, span).map(Meaning::Value);
+        } else if let Some(kind) = self.event_kind(reference).filter(|_| !self.is_own(head)) {
             let pattern = self.event(kind, reference, span)?;
             return Some(Meaning::Condition(Formula::Occurs(pattern.into())));
         } else if !path.is_empty() {
@@ -36,7 +38,7 @@ impl Resolver<'_> {
         } else {
             return self.definition(head);
         };
-        self.follow(base, reference, span).map(Meaning::Value)
+        self.follow(base, reference, 0, span).map(Meaning::Value)
     }
 
     /// Whether only `Var:` or `Event:` has this name. With a path, `Source:` comes first.
@@ -51,7 +53,7 @@ impl Resolver<'_> {
             && !self.scopes.is_in_filter()
     }
 
-    /// A path from a topic or a variable, even if it ends in `send` or `register`.
+    /// A path from a name in `Source:` or a variable, even if it ends in `send` or `register`.
     pub(super) fn field(&mut self, reference: &Reference, span: Span) -> Option<Term> {
         let Reference { head, path, .. } = reference;
         let name = &head.text;
@@ -60,27 +62,22 @@ impl Resolver<'_> {
             let meaning = self.definition(head)?;
             let base = self.require_term(meaning, head.span)?;
             self.spend(path.len(), span)?;
-            return self.follow(base, reference, span);
+            return self.follow(base, reference, 0, span);
         }
-        let error = match self.sources.topics.get(name) {
-            Some(_) if is_indexed => {
-                SpecError::new(span, format!("`{name}` is a topic, not an array"))
-                    .help(format!("name the field first, as in `{name}.data[0]`"))
-            }
-            Some(topic) => {
-                let message = field(Root::Topic(topic.clone()), Vec::new(), name);
-                return self.follow(message, reference, span);
-            }
-            None if head.parameter().is_some() || self.sources.has(name) => {
-                no_event(reference, span)
-            }
-            None => self.undeclared(head),
-        };
-        self.fail(error)
+        match self.start_of(reference, span) {
+            Ok((message, taken)) => self.follow(message, reference, taken, span),
+            Err(error) => self.fail(error),
+        }
     }
 
-    /// Continues from `base`, which is what the reference's head means.
-    fn follow(&mut self, base: Term, reference: &Reference, span: Span) -> Option<Term> {
+    /// Continues from `base`, which is what the reference means up to the first `taken` steps of its path.
+    fn follow(
+        &mut self,
+        base: Term,
+        reference: &Reference,
+        taken: usize,
+        span: Span,
+    ) -> Option<Term> {
         if reference.argument.is_some() {
             return self.fail(no_event(reference, span));
         }
@@ -100,7 +97,7 @@ impl Resolver<'_> {
                  without a default",
             ));
         };
-        let further = self.each(&reference.path, Self::step)?;
+        let further = self.each(&reference.path[taken..], Self::step)?;
         let steps = self.copy_steps(&start.steps, further, span)?;
         let name = reference.to_string();
         let term = field(start.root.clone(), steps, &name);
@@ -173,6 +170,9 @@ impl Resolver<'_> {
             Term::Variable(variable) => variable.term.as_field(),
             _ => known.as_field(),
         }?;
+        if matches!(&beside.root, Root::Message(channel) if channel.kind == EventKind::SetParam) {
+            return None;
+        }
         let last_name = beside
             .steps
             .iter()
@@ -192,21 +192,18 @@ pub fn looks_constant(name: &str) -> bool {
     name.len() > 1 && name.chars().all(is_part) && name != "NOW"
 }
 
-fn field(root: Root, steps: Vec<Step>, text: &str) -> Term {
+pub fn field(root: Root, steps: Vec<Step>, text: &str) -> Term {
     let text = text.to_owned();
     Term::Field(Arc::new(Field { text, root, steps }))
 }
 
-fn no_event(reference: &Reference, span: Span) -> SpecError {
+pub fn no_event(reference: &Reference, span: Span) -> SpecError {
     let kinds = EventKind::ALL.map(EventKind::as_str);
     let typed = match reference.path.first() {
         Some(syntax::Step::Field(name)) => name.as_str(),
         _ => "[...]",
     };
-    let otherwise = format!(
-        "the events are {}; only a topic has fields",
-        kinds.join(", ")
-    );
+    let otherwise = format!("the events are {}; a node has no fields", kinds.join(", "));
     SpecError::new(
         span,
         format!("`{}` has no event `{typed}`", reference.head.text),

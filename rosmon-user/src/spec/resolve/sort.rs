@@ -18,13 +18,18 @@ impl Sort {
             Term::History(history) if let Measure::Previous(term) = &history.measure => {
                 Self::of(term)
             }
-            Term::Constant(value) => Some(match **value {
-                Scalar::Bool(_) => Self::Bool,
-                Scalar::Text(_) => Self::Text,
-                _ => Self::Number,
-            }),
+            Term::Constant(value) => Some(Self::of_value(value)),
+            Term::Event(key) => Some(Self::of_value(&key.blank())),
             Term::Condition(_) | Term::Call(Function::Finite, _) => Some(Self::Bool),
             _ => Some(Self::Number),
+        }
+    }
+
+    fn of_value(value: &Scalar) -> Self {
+        match value {
+            Scalar::Bool(_) => Self::Bool,
+            Scalar::Text(_) => Self::Text,
+            _ => Self::Number,
         }
     }
 

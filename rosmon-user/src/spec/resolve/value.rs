@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::sort::{Sort, may_be_alike};
 use super::{Meaning, Resolver, parameter};
+use crate::event::Key;
 use crate::spec::syntax::{Expr, Infix, Shape, Word};
 use crate::spec::{
-    Arithmetic, Comparison, Condition, Connective, Formula, Relation, Scalar, Span, SpecError, Term,
+    Arithmetic, Comparison, Condition, Connective, EventKey, Formula, Relation, Scalar, Span,
+    SpecError, Term,
 };
 
 impl Resolver<'_> {
@@ -76,6 +78,9 @@ impl Resolver<'_> {
         match first.zip(second)? {
             (Meaning::Value(left), Meaning::Value(right)) => {
                 self.require_alike(&left, &right, span)?;
+                if is_equality {
+                    self.require_possible(&left, &right, span)?;
+                }
                 let may_bind = relation == Relation::Equal && self.scopes.is_empty();
                 let binding = may_bind.then(|| parameter::bound_by(&left, &right));
                 Some(match binding.flatten() {
@@ -116,22 +121,29 @@ impl Resolver<'_> {
             let meaning = resolver.meaning_beside(&value, item)?;
             let term = resolver.require_term(meaning, item.span)?;
             resolver.require_alike(&value, &term, item.span)?;
+            resolver.require_possible(&value, &term, item.span)?;
             Some(term)
         })?;
         Some(Condition::InList(value, list).into())
     }
 
     /// What `known` is tested for equality with. Beside a field, a bare name may be
-    /// one of its message's constants; beside a parameter, a name from `Source:`.
+    /// one of its message's constants; beside a parameter or an event's key, a name from `Source:`.
     fn meaning_beside(&mut self, known: &Term, expr: &Expr) -> Option<Meaning> {
         let Some(name) = expr.as_name().filter(|name| self.is_undefined(name)) else {
             return self.meaning(expr);
         };
         let Word { text, span } = name;
-        let (nodes, topics) = (&self.sources.nodes, &self.sources.topics);
-        if let Term::Parameter(_) = known
-            && let Some(declared) = nodes.get(text).or_else(|| topics.get(text))
-        {
+        let [nodes, topics, services, params] = self.sources.lists();
+        let lists = match known {
+            Term::Event(EventKey::Subject(subject)) => vec![self.sources.of(*subject)],
+            Term::Event(EventKey::Detail(Key::Target)) => vec![topics, services, params],
+            Term::Event(_) if Sort::Text.may_be_that_of(known) => vec![nodes],
+            // Beside `$name`, a parameter's name is its value.
+            Term::Parameter(_) => vec![nodes, topics, services],
+            _ => Vec::new(),
+        };
+        if let Some(declared) = lists.iter().find_map(|list| list.get(text)) {
             let Some(whole) = declared.literal().map(ToString::to_string) else {
                 let error = SpecError::new(*span, format!("`{text}` stands for several names"));
                 return self

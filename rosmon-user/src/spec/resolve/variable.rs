@@ -19,10 +19,9 @@ impl Resolver<'_> {
             .map_or_else(|error| self.fail(error), Some)?;
         let fallback = default.as_ref().map(|expr| self.default_value(expr));
         let meaning = match &value.shape {
-            // Here a topic's path is a field even if it ends in `send` or `register`.
+            // Here a topic's or a parameter's path is a field even if it ends in `send` or `register`.
             Shape::Reference(reference)
-                if !reference.path.is_empty()
-                    && self.sources.topics.get(&reference.head.text).is_some() =>
+                if !reference.path.is_empty() && self.has_fields(reference) =>
             {
                 self.spend(1, value.span)?;
                 Meaning::Value(self.field(reference, value.span)?)

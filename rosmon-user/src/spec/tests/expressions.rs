@@ -48,8 +48,14 @@ fn in_a_filter_the_first_name_is_the_elements_even_if_a_variable_shares_it() {
         panic!("{condition:?}");
     };
     let roots = [&comparison.left, &comparison.right].map(|it| it.as_field().unwrap().root.clone());
-    let topic = crate::event::Glob::new("/t");
-    assert_eq!(roots, [Root::Element(element.clone()), Root::Topic(topic)]);
+    let topic = crate::spec::Channel {
+        kind: crate::event::EventKind::Send,
+        subject: crate::event::Glob::new("/t"),
+    };
+    assert_eq!(
+        roots,
+        [Root::Element(element.clone()), Root::Message(topic)]
+    );
 }
 
 #[test]

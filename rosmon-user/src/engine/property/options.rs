@@ -1,0 +1,55 @@
+//! Which events a property passes over, and how grave a violation is.
+
+use crate::engine::expression::Expression;
+use crate::engine::variables::Variables;
+use crate::event::{Event, Glob, Key, Name, Value};
+use crate::spec::{EventKey, Property, Severity, Term};
+
+/// Beside its node and its subject, what an event is excepted by.
+const EXCEPTING_KEYS: [EventKey; 5] = [
+    EventKey::Detail(Key::Target),
+    EventKey::Detail(Key::Caller),
+    EventKey::Exe,
+    EventKey::Script,
+    EventKey::Peer,
+];
+
+pub struct Options {
+    pub usual_severity: Severity,
+    severity_cases: Vec<(Severity, Expression)>,
+    exceptions: Vec<Glob>,
+}
+
+impl Options {
+    pub fn compile(property: &Property, variables: &mut Variables) -> Self {
+        let case = |(severity, condition): &(Severity, Term)| {
+            (*severity, Expression::compile(condition, variables))
+        };
+        Self {
+            usual_severity: property.severity,
+            severity_cases: property.severity_cases.iter().map(case).collect(),
+            exceptions: property.exceptions.clone(),
+        }
+    }
+
+    pub fn excepts(&self, event: &Event<'_>) -> bool {
+        let is_listed = |name: &Name| self.exceptions.iter().any(|glob| glob.matches(name));
+        let has_listed = |key: &EventKey| match key.read(event) {
+            Some(Value::Text(text @ [_, ..])) => {
+                is_listed(&Name::new(&String::from_utf8_lossy(text)))
+            }
+            _ => false,
+        };
+        !self.exceptions.is_empty()
+            && (event.node.into_iter().chain(event.topic).any(is_listed)
+                || EXCEPTING_KEYS.iter().any(has_listed))
+    }
+
+    /// A case that may or may not hold is passed over.
+    pub fn severity(&self, variables: &Variables) -> Severity {
+        let mut cases = self.severity_cases.iter();
+        let case = cases
+            .find(|(_, condition)| matches!(condition.evaluate(variables), Ok(Value::Bool(true))));
+        case.map_or(self.usual_severity, |(severity, _)| *severity)
+    }
+}
