@@ -1,43 +1,44 @@
-//! A connection to the master: each call paired with its reply.
+//! An XML-RPC connection: each call paired with its reply.
 
 use std::collections::VecDeque;
 
-use super::Owner;
 use crate::net::{Chunk, Side};
-use crate::ros::api::{Change, MasterCall};
 use crate::ros::http::{HttpError, HttpStream};
-use crate::ros::xmlrpc::{self, Call};
+use crate::ros::xmlrpc::{self, Call, Reply};
 
 /// Real clients wait for each reply.
 const MAX_UNANSWERED: usize = 1024;
 
-#[derive(Clone)]
-pub struct OwnedCall {
-    pub call: MasterCall,
-    pub owner: Owner,
+/// What is kept of a call until its reply.
+pub trait Question: Sized {
+    fn parse(call: Call) -> Option<Self>;
+
+    /// Whether it is a loss not to know how it was answered.
+    fn needs_reply(&self) -> bool;
 }
 
-pub enum Heard {
-    /// Its caller is best identified now, while it waits.
-    Asked(MasterCall),
-    Accepted(OwnedCall),
+pub enum Heard<Q> {
+    /// Calls have joined the unanswered ones. Their caller is best identified now, while it waits.
+    Asked,
+    /// With no reply if it was a fault, or can't be read.
+    Answered(Q, Option<Reply>),
     /// A call may have taken effect unseen, and why.
     Unreadable(String),
 }
 
-struct Unanswered {
+struct Unanswered<Q> {
     is_multicall: bool,
-    /// The calls that matter, each with its place among the replies.
-    calls: Vec<(usize, OwnedCall)>,
+    /// Each with its place among the replies.
+    calls: Vec<(usize, Q)>,
 }
 
-pub struct CallChannel {
+pub struct CallChannel<Q> {
     requests: HttpStream,
     responses: HttpStream,
-    unanswered: VecDeque<Unanswered>,
+    unanswered: VecDeque<Unanswered<Q>>,
 }
 
-impl Default for CallChannel {
+impl<Q> Default for CallChannel<Q> {
     fn default() -> Self {
         Self {
             requests: HttpStream::requests(),
@@ -47,8 +48,8 @@ impl Default for CallChannel {
     }
 }
 
-impl CallChannel {
-    pub fn push(&mut self, from: Side, chunk: Chunk<'_>, heard: &mut Vec<Heard>) {
+impl<Q: Question> CallChannel<Q> {
+    pub fn push(&mut self, from: Side, chunk: Chunk<'_>, heard: &mut Vec<Heard<Q>>) {
         let outcome = match (from, chunk) {
             (Side::Client, Chunk::Data { bytes, trimmed: 0 }) => self.read_requests(bytes, heard),
             (Side::Server, Chunk::Data { bytes, trimmed: 0 }) => self.read_responses(bytes, heard),
@@ -70,26 +71,34 @@ impl CallChannel {
         }
     }
 
-    pub fn unanswered_calls(&mut self) -> impl Iterator<Item = &mut OwnedCall> {
+    pub fn unanswered_calls(&mut self) -> impl Iterator<Item = &mut Q> {
         self.unanswered
             .iter_mut()
             .flat_map(|request| &mut request.calls)
             .map(|(_, call)| call)
     }
 
-    pub fn note_owner(&mut self, of_api: &str, owner: Owner) {
-        for asked in self.unanswered_calls() {
-            if matches!(&asked.call.change, Change::Register { api, .. } if api == of_api) {
-                asked.owner = owner;
-            }
-        }
+    /// Takes out a call whose outcome is known by other means.
+    pub fn withdraw(&mut self, is_it: impl Fn(&Q) -> bool) -> Option<Q> {
+        self.unanswered.iter_mut().find_map(|request| {
+            let position = request.calls.iter().position(|(_, call)| is_it(call))?;
+            Some(request.calls.remove(position).1)
+        })
+    }
+
+    pub fn into_unanswered(self) -> impl Iterator<Item = Q> {
+        let calls = self
+            .unanswered
+            .into_iter()
+            .flat_map(|request| request.calls);
+        calls.map(|(_, call)| call)
     }
 
     pub fn buffered(&self) -> usize {
         self.requests.buffered() + self.responses.buffered()
     }
 
-    fn read_requests(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<(), String> {
+    fn read_requests(&mut self, bytes: &[u8], heard: &mut Vec<Heard<Q>>) -> Result<(), String> {
         self.requests.push(bytes);
         while let Some(body) = self
             .requests
@@ -100,39 +109,31 @@ impl CallChannel {
                 self.requests.reset();
                 return Err(format!("more than {MAX_UNANSWERED} calls await a reply"));
             }
-            // Its reply will still come, so it keeps its place in the queue.
-            let call = xmlrpc::parse_call(&body).unwrap_or_else(|error| {
-                heard.push(Heard::Unreadable(error.to_string()));
-                Call::default()
-            });
-            let inner = call.flatten();
+            let (is_multicall, inner) = match xmlrpc::parse_call(&body) {
+                Ok(call) => (call.is_multicall(), call.flatten()),
+                // Its reply will still come, so it keeps its place in the queue.
+                Err(error) => {
+                    heard.push(Heard::Unreadable(error.to_string()));
+                    (false, Vec::new())
+                }
+            };
             if inner.iter().any(Call::is_multicall) {
                 heard.push(Heard::Unreadable(
                     "a multicall holds another multicall".to_owned(),
                 ));
             }
-            let parsed = inner.iter().map(MasterCall::parse).enumerate();
-            let calls = parsed.filter_map(|(place, call)| {
-                let call = call?;
-                heard.push(Heard::Asked(call.clone()));
-                Some((
-                    place,
-                    OwnedCall {
-                        call,
-                        owner: Owner::Genuine(None),
-                    },
-                ))
-            });
-            let calls = calls.collect();
+            let calls = inner.into_iter().enumerate();
+            let calls = calls.filter_map(|(place, call)| Some((place, Q::parse(call)?)));
             self.unanswered.push_back(Unanswered {
-                is_multicall: call.is_multicall(),
-                calls,
+                is_multicall,
+                calls: calls.collect(),
             });
+            heard.push(Heard::Asked);
         }
         Ok(())
     }
 
-    fn read_responses(&mut self, bytes: &[u8], heard: &mut Vec<Heard>) -> Result<(), String> {
+    fn read_responses(&mut self, bytes: &[u8], heard: &mut Vec<Heard<Q>>) -> Result<(), String> {
         self.responses.push(bytes);
         loop {
             match self.responses.next_body() {
@@ -146,17 +147,22 @@ impl CallChannel {
         }
     }
 
-    /// Other replies, parameter values among them, are never parsed.
-    fn answer(&mut self, body: &[u8], heard: &mut Vec<Heard>) -> Result<(), String> {
+    fn answer(&mut self, body: &[u8], heard: &mut Vec<Heard<Q>>) -> Result<(), String> {
         let Some(request) = self.unanswered.pop_front().filter(|r| !r.calls.is_empty()) else {
             return Ok(());
         };
-        let response = xmlrpc::parse_response(body).map_err(|error| error.to_string())?;
-        let replies = response.flatten(request.is_multicall);
-        for (place, asked) in request.calls {
-            if matches!(replies.get(place), Some(Some(reply)) if asked.call.took_effect(reply)) {
-                heard.push(Heard::Accepted(asked));
+        let mut replies = match xmlrpc::parse_response(body) {
+            Ok(response) => response.flatten(request.is_multicall),
+            Err(error) if request.calls.iter().any(|(_, call)| call.needs_reply()) => {
+                return Err(error.to_string());
             }
+            Err(_) => Vec::new(),
+        };
+        for (place, asked) in request.calls {
+            heard.push(Heard::Answered(
+                asked,
+                replies.get_mut(place).and_then(Option::take),
+            ));
         }
         Ok(())
     }

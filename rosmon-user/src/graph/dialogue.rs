@@ -6,13 +6,20 @@ use std::sync::Arc;
 use rosmon_common::flow::Mode;
 
 use super::{ServiceFact, ServiceRequest};
-use crate::event::{Actor, Name, NameSet, Process, Time};
+use crate::event::{Actor, Name, NameSet, Time};
 use crate::net::Flow;
 use crate::ros::api::{Endpoint, Role};
 use crate::ros::msg::Definition;
+use crate::ros::xmlrpc::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pid(pub u32);
+
+impl Pid {
+    pub fn of(actor: &Actor) -> Option<Self> {
+        actor.process.as_ref()?.pid.map(Self)
+    }
+}
 
 pub enum Request {
     SetMode(Flow, Mode),
@@ -33,11 +40,13 @@ pub enum Request {
         flow: Flow,
         time: Time,
     },
-    /// To be answered before the next packet.
-    Describe(Pid),
+    /// Whether anything listens at a node's API URI. There may be no answer.
+    Liveness(String),
+    /// The parameters whose values each snapshot is to read.
+    ReadParams(Vec<Name>),
     Service(ServiceRequest),
     WatchProcess(Pid),
-    Snapshot(Endpoint),
+    Snapshot(SnapshotPlan),
     /// Looks for a type's .msg files.
     Definition {
         topic: Name,
@@ -61,7 +70,10 @@ pub enum Fact {
         flow: Flow,
         caller: Caller,
     },
-    Process(Pid, Process),
+    Liveness {
+        api: String,
+        is_alive: bool,
+    },
     Service(ServiceFact),
     Exited(Pid),
     Definition {
@@ -79,12 +91,24 @@ pub struct Caller {
     pub is_rosmon: bool,
 }
 
+impl Caller {
+    pub fn pid(&self) -> Option<Pid> {
+        Pid::of(&self.actor)
+    }
+}
+
 /// Whether a caller owns the API URI that it registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
     /// Also when it can't be told. The process is named where it is known.
     Genuine(Option<Pid>),
     Forged,
+}
+
+pub struct SnapshotPlan {
+    pub endpoint: Endpoint,
+    /// Of the nodes whose processes need not be looked for again.
+    pub known_apis: NameSet<String>,
 }
 
 pub struct MasterReport {
@@ -109,12 +133,34 @@ pub struct Snapshot {
     pub nodes: Vec<ListedNode>,
     pub topic_types: Vec<(Name, String)>,
     pub simulates_time: bool,
+    pub incarnation: Incarnation,
+    /// Of a master on this host.
+    pub pid: Option<Pid>,
+    /// `None` for one that is not set.
+    pub params: Vec<(Name, Option<Value>)>,
+}
+
+/// What tells one run of a master from the next.
+#[derive(Default)]
+pub struct Incarnation {
+    /// As the master sees it, so in a container it may be the same each time.
+    pub pid: Option<i64>,
+    /// roslaunch sets it a moment after the master's start.
+    pub run_id: Option<String>,
+}
+
+impl Incarnation {
+    pub fn may_be(&self, other: &Self) -> bool {
+        let run_ids = self.run_id.as_ref().zip(other.run_id.as_ref());
+        self.pid == other.pid && run_ids.is_none_or(|(own, other)| own == other)
+    }
 }
 
 pub struct ListedNode {
     pub name: Name,
     pub api: String,
     pub pid: Option<Pid>,
+    pub actor: Arc<Actor>,
     /// The master goes on listing a node that has died.
     pub is_dead: bool,
     pub registrations: Vec<(Role, Name)>,
@@ -130,7 +176,8 @@ pub struct SurveyPlan {
 pub struct SurveyedTopic {
     pub topic: Name,
     pub type_name: Option<String>,
-    pub definition: DefinitionNeed,
+    /// `None` where only its links are wanted.
+    pub definition: Option<DefinitionNeed>,
     pub needs_fields: bool,
     pub needs_latched_value: bool,
     pub publishers: Vec<Contact>,
@@ -174,6 +221,10 @@ pub struct SurveyedLink {
     pub subscriber: Name,
     /// From the publisher to the subscriber.
     pub flow: Result<Flow, Hidden>,
+    /// Who holds its other end, if the subscriber that it names does not vouch for it.
+    pub holder: Option<Caller>,
+    /// The subscriber has hung up, which a publisher may not notice until it next sends.
+    pub is_half_closed: bool,
 }
 
 /// Why a link that exists can't be seen.

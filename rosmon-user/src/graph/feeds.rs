@@ -1,13 +1,14 @@
 //! A feed is one publisher's traffic on one watched topic, over all its links.
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 use std::time::Duration;
 
 use slab::Slab;
 
 use super::copies::Copies;
 use super::taps::TapId;
-use crate::event::{Name, NameMap, Time};
+use crate::event::{Actor, Name, NameMap, Time};
 
 /// How long a node's sends are set apart from those of the node that took its name.
 const SUPERSEDED_FOR: Duration = Duration::from_secs(5);
@@ -18,6 +19,7 @@ pub struct FeedId(usize);
 pub struct Feed {
     pub node: Name,
     pub topic: Name,
+    pub actor: Arc<Actor>,
     pub copies: Copies,
     pub superseded_until: Option<Time>,
 }
@@ -37,6 +39,7 @@ impl Feeds {
             FeedId(self.feeds.insert(Feed {
                 node,
                 topic,
+                actor: Arc::default(),
                 copies,
                 superseded_until: None,
             }))

@@ -1,6 +1,9 @@
 //! The exchange of headers with which a link opens.
 
+use super::Owner;
+use crate::event::Name;
 use crate::net::{Chunk, Side};
+use crate::ros::api::wire_name;
 use crate::ros::tcpros::{Header, HeaderError, HeaderReader};
 
 #[derive(Default)]
@@ -12,6 +15,9 @@ pub struct Handshake {
     pub answer: Option<Result<Header, HeaderError>>,
     /// What the publisher sent after its header, in the packets that ended it.
     pub following: Vec<Following>,
+    is_questioned: bool,
+    /// Whether the peer owns each API URI that has subscribed under its name.
+    pub owners: Vec<(String, Owner)>,
 }
 
 pub enum Following {
@@ -58,6 +64,18 @@ impl Handshake {
         if from == Side::Server {
             self.following.push(following);
         }
+    }
+
+    /// The subscriber and its topic, the first time that they are known.
+    pub fn take_question(&mut self) -> Option<(Name, Name)> {
+        let request = self.request.as_ref()?.as_ref().ok()?;
+        if std::mem::replace(&mut self.is_questioned, true) {
+            return None;
+        }
+        Some((
+            wire_name(&request.get("callerid")?),
+            wire_name(&request.get("topic")?),
+        ))
     }
 
     pub fn buffered(&self) -> usize {

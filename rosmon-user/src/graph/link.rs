@@ -1,5 +1,6 @@
 //! A watched link: its messages to `send` and `receive` events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rosmon_common::cursor::MIN_TRIMMED;
@@ -7,11 +8,13 @@ use rosmon_common::cursor::MIN_TRIMMED;
 use super::Request;
 use super::copies::Fingerprint;
 use super::feeds::{Feed, FeedId};
-use super::outlet::Outlet;
+use super::outlet::{Grounds, Outlet};
 use super::taps::TapId;
 use super::trimming::{MIN_PREFIX, Trimming};
 use super::types::Decoding;
-use crate::event::{Event, EventKind, GapId, Name, Observation, Origin, Scope, Time};
+use crate::event::{
+    Actor, Event, EventKind, GapId, Key, Name, Observation, Origin, Scope, Time, Value,
+};
 use crate::net::{Chunk, Flow};
 use crate::ros::msg::Definition;
 use crate::ros::tcpros::{Framed, Framer, Framing, Trouble};
@@ -34,6 +37,7 @@ pub struct LinkState {
     pub publisher: Name,
     pub topic: Name,
     pub subscriber: Name,
+    receiver: Arc<Actor>,
     /// False once the subscriber has left, though messages may still arrive.
     pub is_received: bool,
     /// Its definition came from elsewhere than its own handshake, and no message has fitted it yet.
@@ -47,7 +51,7 @@ impl Link {
     pub fn new(
         (id, flow): (TapId, Flow),
         (feed_id, feed): (FeedId, &Feed),
-        subscriber: Name,
+        (subscriber, receiver): (Name, Arc<Actor>),
         decoding: Decoding,
         framer: Framer,
         outlet: &mut Outlet<'_>,
@@ -67,6 +71,7 @@ impl Link {
             publisher: feed.node.clone(),
             topic: feed.topic.clone(),
             subscriber,
+            receiver,
             is_received: true,
             is_unproved: framer.is_searching(),
             trimming,
@@ -244,7 +249,7 @@ impl LinkState {
                 EventKind::Receive,
                 &self.subscriber,
                 Some(&self.topic),
-                Origin::Seen,
+                Grounds::new(Origin::Seen, &self.receiver),
             );
         }
     }
@@ -276,6 +281,8 @@ fn send(
                 .superseded_until
                 .is_some_and(|until| outlet.now < until),
             message: Some(message),
+            details: &[(Key::Bytes, Value::Int(length.into()))],
+            actor: Some(&feed.actor),
             ..Event::new(outlet.now, EventKind::Send, &feed.node, Some(&feed.topic))
         }));
     });

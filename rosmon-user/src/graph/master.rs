@@ -1,15 +1,17 @@
-//! Finding the master, following its calls, and catching up when some were missed.
+//! Finding the master, outliving it, and catching up when calls to it were missed.
 
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
-use super::calls::{Heard, OwnedCall};
 use super::outlet::Outlet;
-use super::registry::{Consequence, MAX_REGISTRATIONS, Touched};
-use super::taps::Purpose;
-use super::{Graph, MasterReport, MasterState, Owner, Request, Snapshot};
-use crate::event::{GapId, Name, Observation, Scope};
+use super::registry::Touched;
+use super::{Graph, Incarnation, MasterReport, MasterState, Pid, Request, Snapshot, SnapshotPlan};
+use crate::event::{Event, EventKind, GapId, Name, NameSet, Observation, Scope, Time};
 use crate::net::Flow;
-use crate::ros::api::{Change, DEFAULT_MASTER_PORT, Endpoint, MasterCall, Role};
+use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, MASTER, MasterCall, Role};
+
+/// How often a master is asked while calls to it can't tell all: it is on another host, or gone.
+const POLL_PERIOD: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Master {
@@ -19,8 +21,14 @@ pub struct Master {
     remote_addresses: Vec<IpAddr>,
     has_reported: bool,
     was_found: bool,
+    /// `None` until a snapshot has told it.
+    incarnation: Option<Incarnation>,
+    pid: Option<Pid>,
+    has_ended: bool,
+    next_poll: Time,
     /// While a snapshot is being taken.
     touched: Option<Touched>,
+    is_polling: bool,
     /// More was missed since that snapshot was asked for.
     is_behind: bool,
     /// Open until a snapshot has made up for missed calls.
@@ -31,6 +39,31 @@ pub struct Master {
 impl Master {
     pub fn is_settled(&self) -> bool {
         self.has_reported
+    }
+
+    pub fn was_found(&self) -> bool {
+        self.was_found
+    }
+
+    pub fn is_remote(&self) -> bool {
+        !self.remote_addresses.is_empty()
+    }
+
+    /// Whether a registration from this address may have gone unseen.
+    pub fn may_have_missed(&self, caller: IpAddr) -> bool {
+        !self.was_found
+            || self.missed_calls.or(self.unreachable).is_some()
+            || (self.is_remote() && !self.is_local(caller))
+    }
+
+    pub fn uri(&self) -> Option<String> {
+        self.endpoint
+            .as_ref()
+            .map(|endpoint| format!("http://{endpoint}/"))
+    }
+
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        self.endpoint.as_ref()
     }
 
     /// Whether calls to `server` are worth reading. The list of local addresses
@@ -49,23 +82,86 @@ impl Master {
             .is_none_or(|endpoint| endpoint.port == server.port())
     }
 
-    fn is_at(&self, server: SocketAddr) -> bool {
-        self.has_port(server)
-            && match &self.remote_addresses[..] {
-                [] => self.is_local(server.ip()),
-                remote => remote.contains(&server.ip()),
-            }
+    pub fn is_at(&self, server: SocketAddr) -> bool {
+        self.has_port(server) && self.is_its_host(server.ip())
+    }
+
+    pub fn is_its_host(&self, address: IpAddr) -> bool {
+        match &self.remote_addresses[..] {
+            [] => self.is_local(address),
+            remote => remote.contains(&address),
+        }
     }
 
     pub fn is_local(&self, address: IpAddr) -> bool {
         address.is_loopback() || self.local_addresses.contains(&address)
     }
 
+    /// Whether `server`, which has answered a call, is the master. `is_proof` is
+    /// for an answer that only a master gives.
+    pub fn is_answering(
+        &mut self,
+        server: SocketAddr,
+        is_proof: bool,
+        outlet: &mut Outlet<'_>,
+    ) -> bool {
+        let is_expected = self.endpoint.is_some() || server.port() == DEFAULT_MASTER_PORT;
+        if !self.was_found && (is_proof || is_expected) {
+            self.adopt(server, outlet);
+        }
+        self.was_found
+    }
+
+    fn adopt(&mut self, server: SocketAddr, outlet: &mut Outlet<'_>) {
+        self.was_found = true;
+        let endpoint = Endpoint {
+            host: server.ip().to_string(),
+            port: server.port(),
+        };
+        outlet.request(Request::Notice(format!(
+            "found the ROS master at {endpoint}"
+        )));
+        self.endpoint = Some(endpoint);
+        // It may have run unnoticed since before the attach.
+        self.ask_for_snapshot(outlet);
+    }
+
+    pub fn note_touched(&mut self, call: &MasterCall) {
+        if let Some(touched) = &mut self.touched {
+            touched.note(call);
+        }
+    }
+
+    pub fn process_exited(&mut self, pid: Pid, outlet: &mut Outlet<'_>) {
+        if self.pid == Some(pid) {
+            self.note_end(outlet);
+        }
+    }
+
+    fn note_end(&mut self, outlet: &mut Outlet<'_>) {
+        self.pid = None;
+        if self.was_found && !std::mem::replace(&mut self.has_ended, true) {
+            let notice = "the ROS master has ended: its nodes' links are still watched";
+            outlet.request(Request::Notice(notice.to_owned()));
+        }
+    }
+
     fn ask_for_snapshot(&mut self, outlet: &mut Outlet<'_>) {
         self.is_behind = self.touched.is_some();
-        if let Some(endpoint) = self.endpoint.clone().filter(|_| !self.is_behind) {
-            self.touched = Some(Touched::default());
-            outlet.request(Request::Snapshot(endpoint));
+        if !self.is_behind {
+            self.ask(None, outlet);
+        }
+    }
+
+    /// A poll lists the nodes that need no second look.
+    fn ask(&mut self, known: Option<NameSet<String>>, outlet: &mut Outlet<'_>) {
+        if let Some(endpoint) = self.endpoint.clone() {
+            (self.touched, self.is_polling) = (Some(Touched::default()), known.is_some());
+            let known_apis = known.unwrap_or_default();
+            outlet.request(Request::Snapshot(SnapshotPlan {
+                endpoint,
+                known_apis,
+            }));
         }
     }
 
@@ -77,45 +173,13 @@ impl Master {
 }
 
 impl Graph<'_> {
-    pub(super) fn hear(&mut self, flow: Flow, heard: Heard) {
-        match heard {
-            Heard::Asked(MasterCall {
-                node,
-                change: Change::Register { api, .. },
-            }) => match self.registry.known_owner(&node, &api) {
-                Some(owner) => self.note_owner(flow, &api, owner),
-                None => self.outlet.request(Request::Ownership {
-                    flow,
-                    api,
-                    time: self.outlet.now,
-                }),
-            },
-            Heard::Accepted(accepted) if self.master.is_at(flow.destination) => {
-                if !self.master.was_found {
-                    self.adopt_master(flow.destination);
-                }
-                self.apply(&accepted);
-            }
-            Heard::Unreadable(cause) => self.call_unreadable(flow, &cause),
-            Heard::Asked(_) | Heard::Accepted(_) => {}
-        }
-    }
-
-    pub(super) fn note_owner(&mut self, flow: Flow, api: &str, owner: Owner) {
-        if let Some((id, _)) = self.taps.find(&flow)
-            && let Purpose::Calls(channel) = &mut self.taps[id].purpose
-        {
-            channel.note_owner(api, owner);
-        }
-    }
-
     pub(super) fn call_unreadable(&mut self, flow: Flow, cause: &str) {
         let server = flow.destination;
         if self.master.endpoint.is_none()
             && server.port() == DEFAULT_MASTER_PORT
             && self.master.is_at(server)
         {
-            self.adopt_master(server);
+            self.master.adopt(server, &mut self.outlet);
         }
         if self.master.endpoint.is_some() && self.master.is_at(server) {
             let caller = flow.source.ip();
@@ -137,90 +201,42 @@ impl Graph<'_> {
         self.review_soon();
     }
 
-    /// A link can open before the master's reply to its publisher is on the
-    /// wire. The link proves that the call was accepted, and `publish` must come first.
-    pub(super) fn settle_registrations(&mut self, publisher: &Name, topic: &Name) {
-        if self.registry.holds(publisher, Role::Publisher, topic) {
-            return;
+    /// Says when to look again.
+    pub(super) fn review_master(&mut self) -> Time {
+        let master = &mut self.master;
+        if !(master.is_remote() || master.has_ended) || master.touched.is_some() {
+            return Time::MAX;
         }
-        let waiting = self
-            .taps
-            .channels_mut()
-            .flat_map(|channel| channel.unanswered_calls());
-        let found = waiting.filter(|asked| asked.call.node == *publisher).find(|asked| {
-            matches!(&asked.call.change, Change::Register { role: Role::Publisher, key, .. } if key == topic)
-        });
-        if let Some(accepted) = found.map(|asked| asked.clone()) {
-            self.apply(&accepted);
+        if self.outlet.now >= master.next_poll {
+            master.ask(Some(self.registry.apis()), &mut self.outlet);
+            return Time::MAX;
         }
+        master.next_poll
     }
 
-    fn adopt_master(&mut self, server: SocketAddr) {
-        self.master.was_found = true;
-        let endpoint = Endpoint {
-            host: server.ip().to_string(),
-            port: server.port(),
-        };
-        self.outlet.request(Request::Notice(format!(
-            "found the ROS master at {endpoint}"
-        )));
-        // It may have run unnoticed since before the attach.
-        if self.master.endpoint.replace(endpoint).is_none() {
+    /// A master has answered a call.
+    pub(super) fn notice_restart(&mut self) {
+        if self.master.has_ended {
+            self.report_restart();
             self.master.ask_for_snapshot(&mut self.outlet);
         }
     }
 
-    fn apply(&mut self, accepted: &OwnedCall) {
-        let MasterCall { node, change } = &accepted.call;
-        if let Change::SimulateTime(is_simulated) = change {
-            return self
-                .outlet
-                .observe(Observation::SimulatedTime(*is_simulated));
-        }
-        if self.registry.is_full() && matches!(change, Change::Register { .. }) {
-            let reason = format!("the graph has more than {MAX_REGISTRATIONS} registrations");
-            return self.outlet.report_missed(Scope::Calls, reason);
-        }
-        if let Some(touched) = &mut self.master.touched {
-            touched.note(&accepted.call);
-        }
-        self.registry.apply(accepted, &mut self.outlet);
-        if let Change::Register {
-            role: Role::Publisher | Role::Subscriber,
-            key,
-            type_name,
-            ..
-        } = change
-        {
-            let pid = self.registry.pid_if_live(node).flatten();
-            self.types.topic_heard(
-                key,
-                type_name.as_deref().map(|name| (name, pid)),
-                &mut self.outlet,
-            );
-        }
-        self.follow_consequences();
-    }
-
-    pub(super) fn follow_consequences(&mut self) {
-        for consequence in std::mem::take(&mut self.registry.consequences) {
-            match consequence {
-                Consequence::Service(service) => self.service_changed(&service),
-                Consequence::Topic(topic) => self.coverage.reconsider(&topic),
-                Consequence::Superseded(node) => self.feeds.supersede(&node, self.outlet.now),
-                Consequence::Unsubscribed { node, topic } => {
-                    for link in self.taps.links_mut().map(|link| &mut link.state) {
-                        link.is_received &= link.subscriber != node || link.topic != topic;
-                    }
-                }
-            }
-        }
-        self.review_soon();
+    fn report_restart(&mut self) {
+        (self.master.has_ended, self.master.incarnation) = (false, None);
+        let orphans = self.registry.orphan_all();
+        self.outlet.request(Request::Notice(format!(
+            "the ROS master has restarted; nodes that it does not know, whose links are still watched: {orphans}"
+        )));
+        let master = Name::new(MASTER);
+        let event = Event::new(self.outlet.now, EventKind::MasterRestart, &master, None);
+        self.outlet.observe(Observation::Event(event));
     }
 
     pub(super) fn merge_master(&mut self, report: MasterReport) {
         let is_first = !std::mem::replace(&mut self.master.has_reported, true);
         let touched = self.master.touched.take().unwrap_or_default();
+        self.master.next_poll = self.outlet.now + POLL_PERIOD;
         let endpoint = report.endpoint;
         if let MasterState::Running(snapshot) = &report.state {
             self.outlet
@@ -230,10 +246,14 @@ impl Graph<'_> {
             self.outlet
                 .observe(Observation::JoinedLate(self.outlet.now));
         }
-        if self.master.remote_addresses.is_empty() && !report.remote_addresses.is_empty() {
+        if !self.master.is_remote() && !report.remote_addresses.is_empty() {
             let reason = format!(
                 "the master at {endpoint} is on another host, so only this host's calls are seen"
             );
+            self.outlet.request(Request::Notice(format!(
+                "{reason}. Links and calls that touch this host are checked; those between \
+                 other hosts are not, so run rosmon there too"
+            )));
             self.outlet.open_gap(Scope::Calls, reason);
             self.master.remote_addresses = report.remote_addresses;
         }
@@ -241,6 +261,10 @@ impl Graph<'_> {
             self.master.endpoint = Some(endpoint.clone());
         }
         match report.state {
+            // Nothing that a poll could tell is missed for good.
+            MasterState::Unreachable(_) if self.master.is_polling && !self.master.is_behind => {
+                return;
+            }
             MasterState::Unreachable(cause) => {
                 if self.master.unreachable.is_none() {
                     let reason = format!("the master at {endpoint} can't be asked: {cause}");
@@ -252,7 +276,9 @@ impl Graph<'_> {
                 let notice = format!("no ROS master at {endpoint} yet: waiting for one");
                 self.outlet.request(Request::Notice(notice));
             }
-            MasterState::Absent { .. } => {}
+            // A call that was answered since then is the later news.
+            MasterState::Absent { .. } if self.master.is_behind => {}
+            MasterState::Absent { .. } => self.master.note_end(&mut self.outlet),
             MasterState::Running(snapshot) => self.merge_snapshot(snapshot, &touched),
         }
         if self.master.is_behind {
@@ -267,20 +293,50 @@ impl Graph<'_> {
                 .flatten()
                 .for_each(|gap| self.outlet.close_gap(gap, true));
             self.registry.recap(&mut self.outlet);
+            self.params.recap(&mut self.outlet);
         }
     }
 
     fn merge_snapshot(&mut self, snapshot: Snapshot, touched: &Touched) {
-        self.master.was_found = true;
-        self.registry
-            .merge(snapshot.nodes, touched, &mut self.outlet);
+        let master = &mut self.master;
+        let is_same = master
+            .incarnation
+            .as_ref()
+            .map(|known| known.may_be(&snapshot.incarnation));
+        if master.has_ended && is_same == Some(true) {
+            // It was taken before that master's end was known.
+            master.has_ended = !master.is_remote();
+            return;
+        }
+        if master.has_ended || is_same == Some(false) {
+            self.report_restart();
+        }
+        let master = &mut self.master;
+        (master.was_found, master.incarnation) = (true, Some(snapshot.incarnation));
+        if let Some(pid) = snapshot
+            .pid
+            .filter(|&pid| master.pid.replace(pid) != Some(pid))
+        {
+            self.outlet.request(Request::WatchProcess(pid));
+        }
+        self.registry.merge(
+            snapshot.nodes,
+            &snapshot.topic_types,
+            touched,
+            &mut self.outlet,
+        );
+        self.params
+            .merge(snapshot.params, touched, &mut self.outlet);
         for (topic, type_name) in &snapshot.topic_types {
+            let is_known = self.master.is_polling && self.types.type_of(topic).is_some();
             let publisher = self.registry.contacts(Role::Publisher, topic).pop();
             let publisher = publisher.map(|publisher| (type_name.as_str(), publisher.pid));
-            self.types.topic_heard(topic, publisher, &mut self.outlet);
+            self.types
+                .topic_heard(topic, publisher.filter(|_| !is_known), &mut self.outlet);
         }
-        self.surveys
-            .want(self.types.watched(self.registry.topics()));
+        if !self.master.is_polling {
+            self.survey_all();
+        }
         self.follow_consequences();
     }
 }

@@ -4,37 +4,48 @@
 //! as one ordered stream, and what it needs done goes out as `Request`s.
 
 mod calls;
+mod connections;
 mod copies;
 mod coverage;
 mod dialogue;
 mod feeds;
 mod handshake;
 mod link;
+mod linking;
 mod master;
+mod master_calls;
+mod node_calls;
 mod outlet;
+mod params;
 mod registry;
 mod services;
 mod survey;
+mod suspicions;
 mod taps;
 mod traffic;
 mod trimming;
 mod types;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use dialogue::*;
 pub use services::*;
 
+use self::connections::HiddenLinks;
 use self::coverage::Coverage;
 use self::feeds::Feeds;
 use self::master::Master;
+use self::node_calls::UnsettledCall;
 use self::outlet::Outlet;
+use self::params::Params;
 use self::registry::Registry;
 use self::survey::Surveys;
-use self::taps::Taps;
+use self::suspicions::Suspicions;
+use self::taps::{Purpose, Taps};
 use self::types::Types;
 use crate::event::{Demand, Name, Observation, Observer, Scope, Time};
-use crate::net::Segment;
+use crate::net::{Flow, Segment};
 
 /// How often connections are looked over for stale state.
 const SWEEP_PERIOD: Duration = Duration::from_millis(250);
@@ -51,6 +62,11 @@ pub struct Graph<'o> {
     coverage: Coverage,
     surveys: Surveys,
     services: Services,
+    params: Params,
+    demand: Arc<Demand>,
+    suspicions: Suspicions,
+    unsettled_calls: Vec<UnsettledCall>,
+    hidden_links: HiddenLinks,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -66,9 +82,15 @@ impl<'o> Graph<'o> {
     ) -> Self {
         let mut outlet = Outlet::new(start, observer);
         outlet.observe(Observation::Attaching);
+        let demand = Arc::new(demand);
         Self {
-            services: Services::new(&demand),
-            types: Types::new(demand, &mut outlet),
+            services: Services::new(demand.clone()),
+            params: Params::new(demand.clone(), &mut outlet),
+            types: Types::new(demand.clone(), &mut outlet),
+            demand,
+            suspicions: Suspicions::default(),
+            unsettled_calls: Vec::new(),
+            hidden_links: HiddenLinks::default(),
             outlet,
             own_name,
             master: Master::default(),
@@ -96,8 +118,7 @@ impl<'o> Graph<'o> {
     pub fn packets_lost(&mut self, count: u64) {
         self.taps.set_adrift();
         self.services_lost_packets();
-        self.surveys
-            .want(self.types.watched(self.registry.topics()));
+        self.survey_all();
         let reason =
             format!("{count} packets were lost: rosmon fell behind and its ring overflowed");
         self.lose_calls(reason.clone());
@@ -113,19 +134,20 @@ impl<'o> Graph<'o> {
     }
 
     pub fn fact(&mut self, time: Time, fact: Fact) {
-        self.advance(time);
+        match fact {
+            // These answer for the last packet, and belong to its moment.
+            Fact::LocalAddresses(addresses) => return self.master.local_addresses = addresses,
+            Fact::Ownership { flow, api, owner } => return self.note_owner(flow, api, owner),
+            Fact::Caller { flow, caller } => return self.note_caller(flow, caller),
+            _ => self.advance(time),
+        }
         match fact {
             Fact::Master(report) => self.merge_master(report),
-            Fact::LocalAddresses(addresses) => self.master.local_addresses = addresses,
-            Fact::Ownership { flow, api, owner } => self.note_owner(flow, &api, owner),
-            Fact::Caller { flow, caller } => {
-                if let Some((id, _)) = self.taps.find(&flow) {
-                    self.taps[id].caller = caller;
-                }
-            }
-            Fact::Process(pid, process) => self.registry.describe(pid, process),
+            Fact::LocalAddresses(_) | Fact::Ownership { .. } | Fact::Caller { .. } => {}
+            Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
             Fact::Service(fact) => self.take_service_fact(fact),
             Fact::Exited(pid) => {
+                self.master.process_exited(pid, &mut self.outlet);
                 self.registry.process_exited(pid, self.outlet.now);
                 self.follow_consequences();
             }
@@ -136,6 +158,30 @@ impl<'o> Graph<'o> {
             Fact::Survey(survey) => self.merge_survey(survey),
         }
         self.review_soon();
+    }
+
+    fn note_caller(&mut self, flow: Flow, caller: Caller) {
+        for call in self.unsettled_calls.iter_mut().filter(|it| it.flow == flow) {
+            call.caller = caller.clone();
+        }
+        if let Some((id, _)) = self.taps.find(&flow) {
+            self.taps[id].caller = caller;
+        }
+    }
+
+    fn note_owner(&mut self, flow: Flow, api: String, owner: Owner) {
+        for call in self.unsettled_calls.iter_mut().filter(|it| it.flow == flow) {
+            call.owner = owner;
+        }
+        match self
+            .taps
+            .find(&flow)
+            .map(|(id, _)| &mut self.taps[id].purpose)
+        {
+            Some(Purpose::MasterCalls(channel)) => channel.note_owner(&api, owner),
+            Some(Purpose::Handshake(handshake)) => handshake.owners.push((api, owner)),
+            _ => {}
+        }
     }
 
     pub fn next_request(&mut self) -> Option<Request> {
@@ -149,6 +195,8 @@ impl<'o> Graph<'o> {
 
     /// Gives what was still waiting, and names what stayed unseen.
     pub fn finish(mut self) {
+        self.settle_node_calls();
+        self.finish_suspicions();
         self.registry.release_all(&mut self.outlet);
         for link in self.taps.links_mut() {
             link.report_unplaced(Time::MAX, &mut self.outlet);
@@ -165,6 +213,9 @@ impl<'o> Graph<'o> {
 
     /// Does what falls due up to `time`, each thing at its own moment.
     fn advance(&mut self, time: Time) {
+        if !self.unsettled_calls.is_empty() {
+            self.settle_node_calls();
+        }
         while self.next_review <= time {
             self.outlet.now = self.outlet.now.max(self.next_review);
             self.review();
@@ -187,8 +238,9 @@ impl<'o> Graph<'o> {
             &mut self.outlet,
         );
         let coverage = self.review_coverage();
-        let services = self.review_services();
-        let surveys = self.review_surveys().min(services);
+        let calls = self.review_master().min(self.review_suspicions());
+        self.review_services();
+        let surveys = self.review_surveys().min(calls);
         self.next_review = self.next_sweep.min(departures).min(coverage).min(surveys);
     }
 }

@@ -1,11 +1,40 @@
 //! Where the graph's events, gaps and requests leave it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::Request;
 use crate::event::{
-    Event, EventKind, Gap, GapId, Name, Observation, Observer, Origin, Scope, Time,
+    Actor, Details, Event, EventKind, Gap, GapId, Key, Name, Observation, Observer, Origin, Scope,
+    Time, Value,
 };
+
+/// How an event is known, and who was behind it.
+#[derive(Clone, Copy)]
+pub struct Grounds<'a> {
+    pub origin: Origin,
+    pub actor: &'a Arc<Actor>,
+}
+
+impl<'a> Grounds<'a> {
+    pub fn new(origin: Origin, actor: &'a Arc<Actor>) -> Self {
+        Self { origin, actor }
+    }
+}
+
+pub fn text(text: &str) -> Value<'_> {
+    Value::Text(text.as_bytes())
+}
+
+/// The details that have a value.
+pub fn present<'a>(
+    details: impl IntoIterator<Item = (Key, Option<Value<'a>>)>,
+) -> Vec<(Key, Value<'a>)> {
+    details
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
+}
 
 pub struct Outlet<'o> {
     pub now: Time,
@@ -31,9 +60,28 @@ impl<'o> Outlet<'o> {
         self.observer.observe(observation);
     }
 
-    pub fn announce(&mut self, kind: EventKind, node: &Name, topic: Option<&Name>, origin: Origin) {
+    pub fn announce(
+        &mut self,
+        kind: EventKind,
+        node: &Name,
+        topic: Option<&Name>,
+        grounds: Grounds<'_>,
+    ) {
+        self.announce_with(kind, node, topic, grounds, &[]);
+    }
+
+    pub fn announce_with(
+        &mut self,
+        kind: EventKind,
+        node: &Name,
+        topic: Option<&Name>,
+        grounds: Grounds<'_>,
+        details: Details<'_>,
+    ) {
         self.observe(Observation::Event(Event {
-            origin,
+            origin: grounds.origin,
+            actor: Some(grounds.actor),
+            details,
             ..Event::new(self.now, kind, node, topic)
         }));
     }

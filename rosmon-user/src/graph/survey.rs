@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::link::{self, Link};
-use super::taps::{Purpose, Tap};
+use super::taps::{Purpose, Tap, TapId};
 use super::{
-    Caller, DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
+    DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
 };
-use crate::event::{Name, NameSet, Observation, Origin, Time};
-use crate::net::{Connection, Flow};
+use crate::event::{Name, NameSet, Observation, Origin, Time, TopicDemand};
+use crate::net::Flow;
 use crate::ros::api::Role;
 use crate::ros::msg::Definition;
 use crate::ros::tcpros::Framer;
@@ -68,28 +68,36 @@ impl Graph<'_> {
         Time::MAX
     }
 
+    /// Looks for the links whose handshakes may have gone unseen.
+    pub(super) fn survey_all(&mut self) {
+        let is_wanted =
+            |topic: &&Name| self.types.demand(topic).is_some() || self.wants_connections(topic);
+        let wanted: Vec<_> = self.registry.topics().filter(is_wanted).cloned().collect();
+        self.surveys.want(wanted);
+    }
+
     fn start_survey(&mut self) {
         let wanted = std::mem::take(&mut self.surveys.wanted);
         let doubted = std::mem::take(&mut self.surveys.doubted);
         let plan = |topic: &Name| {
-            let demand = self.types.demand(topic)?;
-            Some(SurveyedTopic {
+            let demand = self.types.demand(topic);
+            SurveyedTopic {
                 topic: topic.clone(),
                 type_name: self.types.type_of(topic).cloned(),
-                definition: match doubted.contains(topic) {
+                definition: demand.as_ref().map(|_| match doubted.contains(topic) {
                     true => DefinitionNeed::Refuted,
                     false => self.types.need(topic),
-                },
-                needs_fields: demand.needs_definition(),
-                needs_latched_value: demand.latched_value,
+                }),
+                needs_fields: demand.as_ref().is_some_and(TopicDemand::needs_definition),
+                needs_latched_value: demand.is_some_and(|demand| demand.latched_value),
                 publishers: self.registry.contacts(Role::Publisher, topic),
                 subscribers: self.registry.contacts(Role::Subscriber, topic),
-            })
+            }
         };
         let links = self.taps.links().map(|link| &link.state);
         let known = links.filter(|link| !link.is_unproved || !doubted.contains(&link.topic));
         self.outlet.request(Request::Survey(SurveyPlan {
-            topics: wanted.iter().filter_map(plan).collect(),
+            topics: wanted.iter().map(plan).collect(),
             known: known.map(|link| link.flow).collect(),
         }));
         self.surveys.running = Some(Running {
@@ -135,7 +143,7 @@ impl Graph<'_> {
     fn close_vanished_links(&mut self, sockets: &NameSet<Flow>, since: Time) {
         let has_vanished = |tap: &Tap| {
             let mut ends = [tap.flow, tap.flow.reversed()].into_iter();
-            tap.link().is_some()
+            (tap.link().is_some() || tap.ends.is_some())
                 && tap.last_active < since
                 && ends
                     .clone()
@@ -155,27 +163,23 @@ impl Graph<'_> {
             definition,
             ..
         } = publication;
+        let is_watched = self.types.demand(topic).is_some();
+        let is_defined = is_watched.then_some(definition.is_ok());
         for found in &publication.links {
             let Ok(flow) = found.flow else {
+                self.connect_surveyed(None, (node, topic), found, None);
                 continue;
             };
-            if let Some((id, _)) = self.taps.find(&flow) {
-                match self.taps[id].purpose {
-                    // Its publisher's header was lost, or it was taken for something else.
-                    Purpose::Handshake(_) | Purpose::Skipped => self.close(id),
-                    Purpose::Link(_) | Purpose::Calls(_) | Purpose::Service(_) => continue,
-                }
-            }
-            let Some(id) = self.insert(Tap {
-                flow: flow.reversed(),
-                opening: None,
-                caller: Caller::default(),
-                connection: Connection::default(),
-                last_active: self.outlet.now,
-                purpose: Purpose::Skipped,
-            }) else {
-                return;
+            let Some(id) = self.take_over(flow, is_watched) else {
+                continue;
             };
+            if self.taps[id].ends.is_none() {
+                self.connect_surveyed(Some(id), (node, topic), found, is_defined);
+            }
+            if !is_watched {
+                self.skip(id);
+                continue;
+            }
             let decoding = self
                 .types
                 .decoding(topic, definition.clone(), &mut self.outlet);
@@ -195,6 +199,24 @@ impl Graph<'_> {
                 .decoding(topic, Ok(definition.clone()), &mut self.outlet);
             link::take_latched(latched, &decoding, &mut self.feeds[feed], &mut self.outlet);
         }
+    }
+
+    /// A fresh tap for a link that a survey found, unless it is followed well enough already.
+    fn take_over(&mut self, flow: Flow, is_watched: bool) -> Option<TapId> {
+        let mut fresh = Tap::joined(flow.reversed(), Purpose::Skipped, self.outlet.now);
+        if let Some((id, _)) = self.taps.find(&flow) {
+            let tap = &mut self.taps[id];
+            match &tap.purpose {
+                // Its publisher's header was lost, or it was taken for something else.
+                Purpose::Handshake(_) if is_watched => {}
+                Purpose::Skipped if is_watched && !tap.caller.is_rosmon => {}
+                Purpose::Service(link) if link.is_suspect() => {}
+                _ => return None,
+            }
+            fresh.ends = tap.ends.take();
+            self.close(id);
+        }
+        self.insert(fresh)
     }
 
     /// Gives a publisher's definition to those of its links that were joined without a proven one.

@@ -6,8 +6,11 @@ use foldhash::HashMap;
 use slab::Slab;
 
 use super::calls::CallChannel;
+use super::connections::Ends;
 use super::handshake::Handshake;
 use super::link::Link;
+use super::master_calls::OwnedCall;
+use super::node_calls::NodeChannel;
 use super::registry::Activity;
 use super::{Caller, ServiceLink};
 use crate::event::Time;
@@ -30,10 +33,13 @@ pub struct Tap {
     /// Known from the second packet on.
     pub caller: Caller,
     pub purpose: Purpose,
+    /// Of a link whose `connect` has been given, and its `disconnect` not yet.
+    pub ends: Option<Box<Ends>>,
 }
 
 pub enum Purpose {
-    Calls(Box<CallChannel>),
+    MasterCalls(Box<CallChannel<OwnedCall>>),
+    NodeCalls(Box<NodeChannel>),
     Handshake(Box<Handshake>),
     Link(Box<Link>),
     Service(Box<ServiceLink>),
@@ -92,13 +98,8 @@ impl Taps {
         self.taps.iter().filter_map(|(_, tap)| tap.link())
     }
 
-    pub fn channels_mut(&mut self) -> impl Iterator<Item = &mut CallChannel> {
-        self.taps
-            .iter_mut()
-            .filter_map(|(_, tap)| match &mut tap.purpose {
-                Purpose::Calls(channel) => Some(&mut **channel),
-                _ => None,
-            })
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Tap> {
+        self.taps.iter_mut().map(|(_, tap)| tap)
     }
 
     pub fn set_adrift(&mut self) {
@@ -117,6 +118,19 @@ impl Taps {
 }
 
 impl Tap {
+    /// For a connection whose opening was not seen.
+    pub fn joined(flow: Flow, purpose: Purpose, now: Time) -> Self {
+        Self {
+            flow,
+            opening: None,
+            connection: Connection::default(),
+            last_active: now,
+            caller: Caller::default(),
+            purpose,
+            ends: None,
+        }
+    }
+
     pub fn link(&self) -> Option<&Link> {
         match &self.purpose {
             Purpose::Link(link) => Some(link),
@@ -142,7 +156,8 @@ impl Tap {
     pub fn buffered(&self) -> usize {
         self.connection.buffered()
             + match &self.purpose {
-                Purpose::Calls(channel) => channel.buffered(),
+                Purpose::MasterCalls(channel) => channel.buffered(),
+                Purpose::NodeCalls(channel) => channel.calls.buffered(),
                 Purpose::Handshake(handshake) => handshake.buffered(),
                 Purpose::Link(link) => link.buffered(),
                 Purpose::Service(link) => link.buffered(),

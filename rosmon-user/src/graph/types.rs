@@ -25,7 +25,7 @@ pub enum Decoding {
 }
 
 pub struct Types {
-    demand: Demand,
+    demand: Arc<Demand>,
     by_md5: HashMap<String, Arc<Definition>>,
     by_name: HashMap<String, Arc<Definition>>,
     /// As the master has them.
@@ -37,7 +37,7 @@ pub struct Types {
 }
 
 impl Types {
-    pub fn new(demand: Demand, outlet: &mut Outlet<'_>) -> Self {
+    pub fn new(demand: Arc<Demand>, outlet: &mut Outlet<'_>) -> Self {
         let literals: Vec<_> = demand
             .globs(EventKind::Send)
             .map(|glob| glob.literal().cloned())

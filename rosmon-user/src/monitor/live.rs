@@ -164,7 +164,7 @@ impl Monitor<'_> {
     }
 
     fn take_facts(&mut self, until: Time) {
-        while let Some((time, fact)) = self.live.errands.next_fact(until) {
+        while let Some((time, fact)) = self.live.next_fact(until) {
             self.graph.fact(time, fact);
             self.serve_requests();
         }

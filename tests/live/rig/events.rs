@@ -52,7 +52,11 @@ impl Events {
     /// Prints node events, and these topics' traffic. Returns once rosmon is ready.
     pub fn start(robot: &Robot, topics: &[&str]) -> Self {
         let mut rosmon = robot.rosmon();
-        rosmon.arg("events");
+        rosmon.args([
+            "events",
+            "--type",
+            "register,unregister,publish,unpublish,subscribe,unsubscribe,send,receive",
+        ]);
         for topic in topics {
             rosmon.args(["--topic", topic]);
         }

@@ -1,11 +1,12 @@
 //! `unpublish` and `unregister` wait for the links concerned to drain, because a
 //! node that exits cleanly goes on sending its backlog.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Registry;
-use crate::event::{Departure, Event, EventKind, Name, NameSet, Observation, Origin, Time};
-use crate::graph::outlet::Outlet;
+use crate::event::{Actor, Departure, Event, EventKind, Name, NameSet, Observation, Origin, Time};
+use crate::graph::outlet::{Grounds, Outlet};
 
 const IDLE: Duration = Duration::from_millis(200);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -28,17 +29,19 @@ pub struct Wait {
     node: Name,
     leaving: Leaving,
     origin: Origin,
+    actor: Arc<Actor>,
     since: Time,
     /// An unwatched topic's links are not followed, and count as idle from the call on.
     pub may_have_unseen_links: bool,
 }
 
 impl Wait {
-    pub fn new(node: &Name, leaving: Leaving, origin: Origin, since: Time) -> Self {
+    pub fn new(node: &Name, leaving: Leaving, grounds: Grounds<'_>, since: Time) -> Self {
         Self {
             node: node.clone(),
             leaving,
-            origin,
+            origin: grounds.origin,
+            actor: grounds.actor.clone(),
             since,
             may_have_unseen_links: false,
         }
@@ -56,10 +59,11 @@ impl Wait {
     }
 }
 
-pub fn announce(node: &Name, reason: Departure, origin: Origin, outlet: &mut Outlet<'_>) {
+pub fn announce(node: &Name, reason: Departure, grounds: Grounds<'_>, outlet: &mut Outlet<'_>) {
     let event = Event::new(outlet.now, EventKind::Unregister, node, None);
     outlet.observe(Observation::Event(Event {
-        origin,
+        origin: grounds.origin,
+        actor: Some(grounds.actor),
         reason: Some(reason),
         ..event
     }));
@@ -111,9 +115,10 @@ impl Registry {
 
     fn release(&mut self, mut is_over: impl FnMut(&Wait) -> bool, outlet: &mut Outlet<'_>) {
         for wait in self.waits.extract_if(.., |wait| is_over(wait)) {
+            let grounds = Grounds::new(wait.origin, &wait.actor);
             match &wait.leaving {
                 Leaving::Topic(topic) => {
-                    outlet.announce(EventKind::Unpublish, &wait.node, Some(topic), wait.origin);
+                    outlet.announce(EventKind::Unpublish, &wait.node, Some(topic), grounds);
                 }
                 Leaving::Graph(reason) => {
                     if self
@@ -123,7 +128,7 @@ impl Registry {
                     {
                         self.nodes.remove(&wait.node);
                     }
-                    announce(&wait.node, *reason, wait.origin, outlet);
+                    announce(&wait.node, *reason, grounds, outlet);
                 }
             }
         }

@@ -4,26 +4,39 @@ use std::collections::BTreeSet;
 
 use super::{Registration, Registry, Standing};
 use crate::event::{EventKind, Name, NameMap, NameSet, Origin};
-use crate::graph::outlet::Outlet;
+use crate::graph::outlet::{Grounds, Outlet};
 use crate::graph::{ListedNode, Owner};
 use crate::ros::api::{Change, MasterCall, Role};
 
 /// What calls have changed since a snapshot was asked for. There the wire is
 /// the better witness, for the snapshot may be older.
 #[derive(Default)]
-pub struct Touched(NameMap<Name, NameSet<Registration>>);
+pub struct Touched {
+    nodes: NameMap<Name, NameSet<Registration>>,
+    params: NameSet<Name>,
+}
 
 impl Touched {
     pub fn note(&mut self, call: &MasterCall) {
-        let of_node = self.0.entry(call.node.clone()).or_default();
+        if call.reads_param() {
+            return;
+        }
+        if let Change::Param(_) = call.change {
+            return self.params.extend(call.target.clone());
+        }
+        let of_node = self.nodes.entry(call.node.clone()).or_default();
         if let Change::Register { role, key, .. } | Change::Unregister { role, key } = &call.change
         {
             of_node.insert((*role, key.clone()));
         }
     }
 
+    pub fn params(&self) -> impl Iterator<Item = &Name> {
+        self.params.iter()
+    }
+
     fn covers(&self, node: &Name, registration: &Registration) -> bool {
-        self.0
+        self.nodes
             .get(node)
             .is_some_and(|touched| touched.contains(registration))
     }
@@ -35,6 +48,7 @@ impl Registry {
     pub fn merge(
         &mut self,
         mut listed: Vec<ListedNode>,
+        topic_types: &[(Name, String)],
         touched: &Touched,
         outlet: &mut Outlet<'_>,
     ) {
@@ -47,7 +61,7 @@ impl Registry {
         };
         let outdated: NameSet<Name> = listed
             .extract_if(.., |node| {
-                !is_known(self, node) && touched.0.contains_key(&node.name)
+                !is_known(self, node) && touched.nodes.contains_key(&node.name)
             })
             .map(|node| node.name)
             .collect();
@@ -57,18 +71,30 @@ impl Registry {
                     &node.name,
                     &node.api,
                     Owner::Genuine(node.pid),
-                    origin,
+                    Grounds::new(origin, &node.actor),
                     outlet,
                 );
             }
         }
+        let types: NameMap<_, _> = topic_types
+            .iter()
+            .map(|(topic, name)| (topic, name.as_str()))
+            .collect();
         let mut stands = BTreeSet::new();
         for role in [Role::Publisher, Role::Subscriber, Role::Service] {
             for node in &listed {
                 for registration in node.registrations.iter().filter(|(r, _)| *r == role) {
                     stands.insert((&node.name, registration));
                     if !touched.covers(&node.name, registration) {
-                        self.add(&node.name, registration.clone(), origin, outlet);
+                        let actor = self.actor(&node.name).cloned().unwrap_or_default();
+                        let type_name = types.get(&registration.1).copied();
+                        self.add(
+                            &node.name,
+                            registration.clone(),
+                            type_name,
+                            Grounds::new(origin, &actor),
+                            outlet,
+                        );
                     }
                 }
             }
@@ -77,15 +103,17 @@ impl Registry {
             !stands.contains(&(name, registration))
                 && !touched.covers(name, registration)
                 && !outdated.contains(name)
+                && !(self.is_orphan(name) && self.pid_if_live(name).is_some())
         });
         for (name, registration) in gone
             .map(|(n, r)| (n.clone(), r.clone()))
             .collect::<Vec<_>>()
         {
-            self.remove(&name, &registration, origin, outlet);
+            let actor = self.actor(&name).cloned().unwrap_or_default();
+            self.remove(&name, &registration, Grounds::new(origin, &actor), outlet);
         }
         for node in listed.iter().filter(|node| node.is_dead) {
-            if self.pid_if_live(&node.name).is_some() && !touched.0.contains_key(&node.name) {
+            if self.pid_if_live(&node.name).is_some() && !touched.nodes.contains_key(&node.name) {
                 self.mark_dead(&node.name, origin, outlet.now);
             }
         }
@@ -94,18 +122,20 @@ impl Registry {
     /// Tells again all that holds, so that properties remember it after a gap.
     pub fn recap(&self, outlet: &mut Outlet<'_>) {
         let is_genuine = |name: &Name| matches!(self.nodes[name].standing, Standing::Genuine(_));
+        let grounds = |name: &Name| Grounds::new(Origin::Recap, &self.nodes[name].actor);
         for name in self.nodes.keys().filter(|name| is_genuine(name)) {
-            outlet.announce(EventKind::Register, name, None, Origin::Recap);
+            outlet.announce(EventKind::Register, name, None, grounds(name));
         }
         for (role, kind) in [
             (Role::Publisher, EventKind::Publish),
             (Role::Subscriber, EventKind::Subscribe),
+            (Role::Service, EventKind::Advertise),
         ] {
             for (name, (_, topic)) in self
                 .registrations()
                 .filter(|(n, r)| r.0 == role && is_genuine(n))
             {
-                outlet.announce(kind, name, Some(topic), Origin::Recap);
+                outlet.announce(kind, name, Some(topic), grounds(name));
             }
         }
     }

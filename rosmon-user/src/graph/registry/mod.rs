@@ -1,7 +1,9 @@
 //! What the master holds, and the node events by which that changes.
 
 mod departures;
+mod history;
 mod merge;
+mod queries;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -11,10 +13,11 @@ pub use departures::Activity;
 pub use merge::Touched;
 
 use self::departures::{Leaving, Wait};
-use super::calls::OwnedCall;
-use super::outlet::Outlet;
-use super::{Contact, Owner, Pid, Request};
-use crate::event::{Actor, Departure, EventKind, Name, NameMap, Origin, Process, Time};
+use self::history::{Directory, History, Subscriber};
+use super::master_calls::OwnedCall;
+use super::outlet::{Grounds, Outlet, present, text};
+use super::{Owner, Pid, Request};
+use crate::event::{Actor, Departure, EventKind, Key, Name, NameMap, Origin, Time};
 use crate::ros::api::{Change, Role};
 
 pub const MAX_REGISTRATIONS: usize = 250_000;
@@ -28,6 +31,8 @@ struct Node {
     actor: Arc<Actor>,
     standing: Standing,
     registrations: BTreeSet<Registration>,
+    /// It registered with a master that has since ended.
+    is_orphan: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,111 +75,66 @@ pub struct Registry {
     waits: Vec<Wait>,
     recently_unsubscribed: VecDeque<(Time, Name, Name)>,
     pub consequences: Vec<Consequence>,
+    pub history: History,
+    pub directory: Directory,
 }
 
 impl Registry {
-    pub fn is_full(&self) -> bool {
-        self.registration_count >= MAX_REGISTRATIONS
-    }
-
-    /// Each topic that has a publisher.
-    pub fn topics(&self) -> impl Iterator<Item = &Name> {
-        self.holders
-            .keys()
-            .filter(|(role, _)| *role == Role::Publisher)
-            .map(|(_, topic)| topic)
-    }
-
-    pub fn holds(&self, node: &Name, role: Role, key: &Name) -> bool {
-        self.nodes
-            .get(node)
-            .is_some_and(|node| node.registrations.contains(&(role, key.clone())))
-    }
-
-    pub fn is_live_publisher(&self, node: &Name, topic: &Name) -> bool {
-        self.holds(node, Role::Publisher, topic) && self.pid_if_live(node).is_some()
-    }
-
-    pub fn live_publishers(&self, topic: &Name) -> impl Iterator<Item = &Name> {
-        self.live(Role::Publisher, topic)
-    }
-
-    pub fn live(&self, role: Role, topic: &Name) -> impl Iterator<Item = &Name> + use<'_> {
-        let holders = self
-            .holders
-            .get(&(role, topic.clone()))
-            .into_iter()
-            .flatten();
-        holders.filter(|node| self.pid_if_live(node).is_some())
-    }
-
-    pub fn contacts(&self, role: Role, topic: &Name) -> Vec<Contact> {
-        let contact = |node: &Name| {
-            let (api, pid) = (self.nodes.get(node)?.api.clone(), self.pid_if_live(node)?);
-            Some(Contact {
-                node: node.clone(),
-                api,
-                pid,
-            })
-        };
-        self.live(role, topic).filter_map(contact).collect()
-    }
-
-    /// `Some` for a live, genuine node, though its process may be unknown.
-    pub fn pid_if_live(&self, node: &Name) -> Option<Option<Pid>> {
-        match self.nodes.get(node)?.standing {
-            Standing::Genuine(pid) => Some(pid),
-            Standing::Forged | Standing::Dead => None,
-        }
-    }
-
-    /// The process behind a node.
-    pub fn actor(&self, node: &Name) -> Option<&Arc<Actor>> {
-        self.nodes.get(node).map(|node| &node.actor)
-    }
-
-    pub fn describe(&mut self, _: Pid, _: Process) {}
-
-    /// Spares the look-up of a caller whose node is known to be genuine.
-    pub fn known_owner(&self, node: &Name, api: &str) -> Option<Owner> {
-        self.nodes.get(node).filter(|known| known.api == api)?;
-        self.pid_if_live(node).map(Owner::Genuine)
-    }
-
-    pub fn has_just_unsubscribed(&self, node: &Name, topic: &Name) -> bool {
-        !self.holds(node, Role::Subscriber, topic)
-            && self
-                .recently_unsubscribed
-                .iter()
-                .any(|(_, n, t)| n == node && t == topic)
-    }
-
     /// Takes a call that the master accepted.
-    pub fn apply(&mut self, accepted: &OwnedCall, outlet: &mut Outlet<'_>) {
+    pub fn apply(&mut self, accepted: &OwnedCall, grounds: Grounds<'_>, outlet: &mut Outlet<'_>) {
         let node = &accepted.call.node;
         match &accepted.call.change {
-            Change::Register { role, key, api, .. } => {
-                self.admit(node, api, accepted.owner, Origin::Seen, outlet);
-                self.add(node, (*role, key.clone()), Origin::Seen, outlet);
+            Change::Register {
+                role,
+                key,
+                api,
+                type_name,
+            } => {
+                self.admit(node, api, accepted.owner, grounds, outlet);
+                self.add(
+                    node,
+                    (*role, key.clone()),
+                    type_name.as_deref(),
+                    grounds,
+                    outlet,
+                );
             }
             Change::Unregister { role, key } => {
-                self.remove(node, &(*role, key.clone()), Origin::Seen, outlet);
+                self.remove(node, &(*role, key.clone()), grounds, outlet);
             }
-            Change::SimulateTime(_) => {}
             Change::TakeName { api } => {
                 if self.nodes.get(node).is_some_and(|known| known.api != *api) {
-                    self.evict(node, Origin::Seen, outlet);
+                    self.evict(node, grounds.origin, outlet);
                 }
             }
+            Change::UnsubscribeParam | Change::Param(_) | Change::Nothing => {}
         }
+    }
+
+    /// A new master knows none of the nodes, yet their links go on. Says how many live.
+    pub fn orphan_all(&mut self) -> usize {
+        let live = self
+            .nodes
+            .values_mut()
+            .filter(|node| matches!(node.standing, Standing::Genuine(_)));
+        live.map(|node| node.is_orphan = true).count()
+    }
+
+    /// Nothing listens at this URI. That is the death of a node whose process can't be watched.
+    pub fn api_refused(&mut self, api: &str, now: Time) {
+        self.bury(
+            |node| node.standing == Standing::Genuine(None) && node.api == api,
+            now,
+        );
     }
 
     pub fn process_exited(&mut self, pid: Pid, now: Time) {
-        let of_process = self
-            .nodes
-            .iter()
-            .filter(|(_, n)| n.standing == Standing::Genuine(Some(pid)));
-        for name in of_process.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        self.bury(|node| node.standing == Standing::Genuine(Some(pid)), now);
+    }
+
+    fn bury(&mut self, has_died: impl Fn(&Node) -> bool, now: Time) {
+        let dead = self.nodes.iter().filter(|(_, node)| has_died(node));
+        for name in dead.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.mark_dead(&name, Origin::Seen, now);
         }
     }
@@ -191,7 +151,7 @@ impl Registry {
             self.waits.push(Wait::new(
                 name,
                 Leaving::Graph(Departure::Crashed),
-                origin,
+                Grounds::new(origin, &node.actor),
                 now,
             ));
         }
@@ -203,26 +163,29 @@ impl Registry {
         name: &Name,
         api: &str,
         owner: Owner,
-        origin: Origin,
+        grounds: Grounds<'_>,
         outlet: &mut Outlet<'_>,
     ) {
         if self.nodes.get(name).is_some_and(|known| {
             known.api != api || (known.standing == Standing::Dead && owner != Owner::Forged)
         }) {
-            self.evict(name, origin, outlet);
+            self.evict(name, grounds.origin, outlet);
         }
         let node = self.nodes.entry(name.clone()).or_insert_with(|| Node {
             api: api.to_owned(),
-            actor: Arc::default(),
+            actor: grounds.actor.clone(),
+            is_orphan: false,
             standing: Standing::Forged,
             registrations: BTreeSet::new(),
         });
         match (node.standing, owner) {
             (Standing::Forged, Owner::Genuine(pid)) => {
-                node.standing = Standing::Genuine(pid);
-                let topics = node.registrations.iter().map(|(_, topic)| topic.clone());
-                self.consequences.extend(topics.map(Consequence::Topic));
-                outlet.announce(EventKind::Register, name, None, origin);
+                (node.standing, node.actor) = (Standing::Genuine(pid), grounds.actor.clone());
+                self.consequences
+                    .extend(node.registrations.iter().map(Consequence::of));
+                self.directory
+                    .list(name, api, pid.is_some() || node.actor.process.is_some());
+                outlet.announce(EventKind::Register, name, None, grounds);
                 outlet.requests.extend(pid.map(Request::WatchProcess));
             }
             (Standing::Genuine(_), _) => {
@@ -244,7 +207,12 @@ impl Registry {
             self.unlist(name, registration, outlet.now);
         }
         if matches!(node.standing, Standing::Genuine(_)) {
-            departures::announce(name, Departure::Replaced, origin, outlet);
+            departures::announce(
+                name,
+                Departure::Replaced,
+                Grounds::new(origin, &node.actor),
+                outlet,
+            );
         }
     }
 
@@ -252,7 +220,8 @@ impl Registry {
         &mut self,
         name: &Name,
         registration: Registration,
-        origin: Origin,
+        type_name: Option<&str>,
+        grounds: Grounds<'_>,
         outlet: &mut Outlet<'_>,
     ) {
         let Some(node) = self.nodes.get_mut(name) else {
@@ -262,6 +231,10 @@ impl Registry {
             return;
         }
         self.registration_count += 1;
+        let subscriber = Subscriber {
+            api: node.api.clone(),
+            pid: Pid::of(grounds.actor),
+        };
         let holders = self.holders.entry(registration.clone()).or_default();
         let (role, key) = &registration;
         if *role == Role::Service {
@@ -271,16 +244,19 @@ impl Registry {
                     .get_mut(&earlier)
                     .map(|node| node.registrations.remove(&registration));
                 self.registration_count -= 1;
+                outlet.announce(EventKind::Unadvertise, &earlier, Some(key), grounds);
             }
             self.consequences.push(Consequence::Service(key.clone()));
-            return;
+            return outlet.announce(EventKind::Advertise, name, Some(key), grounds);
         }
         holders.insert(name.clone());
         self.consequences.push(Consequence::Topic(key.clone()));
         if *role == Role::Subscriber {
-            outlet.announce(EventKind::Subscribe, name, Some(key), origin);
+            self.history.begin(name, key, subscriber);
+            outlet.announce(EventKind::Subscribe, name, Some(key), grounds);
         } else if !self.cancel_wait(name, &Leaving::Topic(key.clone())) {
-            outlet.announce(EventKind::Publish, name, Some(key), origin);
+            let details = present([(Key::Datatype, type_name.map(text))]);
+            outlet.announce_with(EventKind::Publish, name, Some(key), grounds, &details);
         }
     }
 
@@ -288,7 +264,7 @@ impl Registry {
         &mut self,
         name: &Name,
         registration: &Registration,
-        origin: Origin,
+        grounds: Grounds<'_>,
         outlet: &mut Outlet<'_>,
     ) {
         let Some(node) = self.nodes.get_mut(name) else {
@@ -301,21 +277,23 @@ impl Registry {
         self.unlist(name, registration, outlet.now);
         match registration {
             (Role::Publisher, topic) => {
-                let mut wait = Wait::new(name, Leaving::Topic(topic.clone()), origin, outlet.now);
+                let mut wait = Wait::new(name, Leaving::Topic(topic.clone()), grounds, outlet.now);
                 wait.may_have_unseen_links = standing != Standing::Dead
                     && self.live(Role::Subscriber, topic).next().is_some();
                 self.waits.push(wait);
             }
             (Role::Subscriber, topic) => {
-                outlet.announce(EventKind::Unsubscribe, name, Some(topic), origin);
+                outlet.announce(EventKind::Unsubscribe, name, Some(topic), grounds);
             }
-            (Role::Service, _) => {}
+            (Role::Service, service) => {
+                outlet.announce(EventKind::Unadvertise, name, Some(service), grounds)
+            }
         }
         if is_empty && matches!(standing, Standing::Genuine(_)) {
             self.waits.push(Wait::new(
                 name,
                 Leaving::Graph(Departure::Shutdown),
-                origin,
+                grounds,
                 outlet.now,
             ));
         } else if is_empty {
@@ -334,6 +312,7 @@ impl Registry {
         let (role, topic) = registration.clone();
         self.consequences.push(Consequence::of(registration));
         if role == Role::Subscriber {
+            self.history.end(name, &topic);
             let recent = &mut self.recently_unsubscribed;
             recent.drain(..recent.partition_point(|(time, ..)| now.since(*time) > CONNECTING));
             recent.push_back((now, name.clone(), topic.clone()));

@@ -10,9 +10,11 @@ mod reader;
 mod route;
 mod scalar;
 mod schema;
+mod service;
 mod syntax;
 mod walk;
 
 pub use definition::{Definition, Fit};
 pub use error::DefinitionError;
 pub use reader::Reader;
+pub use service::ServiceType;

@@ -16,6 +16,8 @@ use crate::event::Value;
 pub struct Struct {
     pub name: String,
     pub md5: String,
+    /// What `md5` is the digest of.
+    pub hashed_text: String,
     pub fields: Vec<Field>,
     pub constants: Vec<Constant>,
     pub layout: Arc<Layout>,
@@ -131,10 +133,11 @@ impl<Text: AsRef<str>, Load: FnMut(&str) -> Result<Text, DefinitionError>> Resol
         if layout.min_size > u32::MAX.into() {
             return Err(DefinitionError::TooLarge(name.to_owned()));
         }
-        let digest = Md5::digest(hashed_lines.join("\n"));
+        let hashed_text = hashed_lines.join("\n");
         Ok(Struct {
             name: name.to_owned(),
-            md5: format!("{:032x}", u128::from_be_bytes(digest.into())),
+            md5: md5_of(&hashed_text),
+            hashed_text,
             fields,
             constants,
             layout: Arc::new(layout),
@@ -165,6 +168,10 @@ impl<Text: AsRef<str>, Load: FnMut(&str) -> Result<Text, DefinitionError>> Resol
             layout,
         })
     }
+}
+
+pub fn md5_of(text: &str) -> String {
+    format!("{:032x}", u128::from_be_bytes(Md5::digest(text).into()))
 }
 
 fn full_type_name(owner: &str, line: &FieldLine<'_>) -> String {

@@ -17,15 +17,16 @@ use tokio::time::{Instant, sleep_until};
 
 use super::exits::Exits;
 use super::processes::{ListenerHolders, Sockets};
-use super::{Clock, Options, msg_files, snapshot, survey};
-use crate::event::{Name, Time};
-use crate::graph::{Fact, MasterReport, Pid, SurveyPlan};
+use super::{Clock, Options, msg_files, rpc, snapshot, survey};
+use crate::event::{Name, NameSet, Time};
+use crate::graph::{Fact, MasterReport, Pid, SnapshotPlan, SurveyPlan};
 use crate::ros::api::Endpoint;
 
 /// However much goes wrong, the graph is asked no more often than this.
 const PACE: Duration = Duration::from_millis(500);
 const MAX_QUEUED_FACTS: usize = 1024;
 const MAX_FILE_SEARCHES: usize = 256;
+const MAX_LIVENESS_CHECKS: usize = 256;
 
 pub struct Settings {
     pub msg_paths: Vec<PathBuf>,
@@ -44,7 +45,10 @@ pub struct Errands {
     arrived: VecDeque<(Time, Fact)>,
     interrupted: Arc<OnceLock<Time>>,
     pub exits: Exits,
+    /// Those that each snapshot reads.
+    pub params: Arc<[Name]>,
     file_searches: Arc<Semaphore>,
+    liveness_checks: Arc<Semaphore>,
     next_snapshot: Instant,
     next_survey: Instant,
 }
@@ -112,6 +116,8 @@ impl Errands {
             interrupted: Arc::default(),
             exits: Exits::new()?,
             file_searches: Arc::new(Semaphore::new(MAX_FILE_SEARCHES)),
+            liveness_checks: Arc::new(Semaphore::new(MAX_LIVENESS_CHECKS)),
+            params: Arc::default(),
             next_snapshot: Instant::now(),
             next_survey: Instant::now(),
         };
@@ -175,15 +181,32 @@ impl Errands {
             .named_master
             .clone()
             .unwrap_or_else(|| snapshot::locate_master(sockets, holders));
-        self.runtime()
-            .block_on(snapshot::take(endpoint, self.named_master.is_some()))
+        let plan = SnapshotPlan {
+            endpoint,
+            known_apis: NameSet::default(),
+        };
+        self.runtime().block_on(snapshot::take(
+            plan,
+            &self.params,
+            self.named_master.is_some(),
+        ))
     }
 
-    pub fn snapshot(&mut self, endpoint: Endpoint) {
-        let turn = take_turn(&mut self.next_snapshot);
+    /// Dropped when too many wait, which counts as no answer.
+    pub fn check_liveness(&self, api: String) {
+        let turn = self.liveness_checks.clone().try_acquire_owned();
+        self.spawn(async move {
+            let _turn = turn.ok()?;
+            let is_alive = snapshot::is_listening(&Endpoint::parse(&api)?, rpc::PATIENCE).await?;
+            Some(Fact::Liveness { api, is_alive })
+        });
+    }
+
+    pub fn snapshot(&mut self, plan: SnapshotPlan) {
+        let (turn, params) = (take_turn(&mut self.next_snapshot), self.params.clone());
         self.spawn(async move {
             sleep_until(turn).await;
-            Some(Fact::Master(snapshot::take(endpoint, true).await))
+            Some(Fact::Master(snapshot::take(plan, &params, true).await))
         });
     }
 

@@ -20,6 +20,7 @@ mod snapshot;
 mod survey;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -34,8 +35,8 @@ use self::hosts::Hosts;
 use self::identity::Identities;
 use self::kernel::Kernel;
 use self::ownership::Ownership;
-use crate::event::Name;
-use crate::graph::{Fact, Request};
+use crate::event::{Name, Time};
+use crate::graph::{Fact, MasterReport, MasterState, Request};
 use crate::ros::api::Endpoint;
 
 pub struct Options {
@@ -104,8 +105,41 @@ impl Live {
             .first_snapshot(&sockets, &self.ownership.earlier_listeners);
         Ok([
             Fact::LocalAddresses(hosts::local_addresses()),
-            Fact::Master(master),
+            self.with_processes(Fact::Master(master)),
         ])
+    }
+
+    /// The next fact from the errands, if it was learned by `time`.
+    pub fn next_fact(&mut self, time: Time) -> Option<(Time, Fact)> {
+        let (learned, fact) = self.errands.next_fact(time)?;
+        Some((learned, self.with_processes(fact)))
+    }
+
+    /// Adds what only the kernel's records can tell.
+    fn with_processes(&mut self, mut fact: Fact) -> Fact {
+        match &mut fact {
+            Fact::Master(MasterReport {
+                state: MasterState::Running(snapshot),
+                ..
+            }) => {
+                for node in &mut snapshot.nodes {
+                    if let Some(pid) = node.pid {
+                        Arc::make_mut(&mut node.actor).process =
+                            Some(self.identities.process(pid, &self.kernel));
+                    }
+                }
+            }
+            Fact::Survey(survey) => {
+                let now = self.clock.monotonic(self.clock.now());
+                for link in survey.publications.iter_mut().flat_map(|it| &mut it.links) {
+                    if let (Ok(flow), Some(holder)) = (link.flow, &mut link.holder) {
+                        *holder = self.identities.caller(flow.reversed(), now, &self.kernel);
+                    }
+                }
+            }
+            _ => {}
+        }
+        fact
     }
 
     /// Does what the graph asks. A fact that is not returned comes later, from the errands.
@@ -130,12 +164,8 @@ impl Live {
                     .caller(flow, self.clock.monotonic(time), &self.kernel);
                 return Some(Fact::Caller { flow, caller });
             }
-            Request::Describe(pid) => {
-                return Some(Fact::Process(
-                    pid,
-                    self.identities.process(pid, &self.kernel),
-                ));
-            }
+            Request::Liveness(api) => self.errands.check_liveness(api),
+            Request::ReadParams(names) => self.errands.params = names.into(),
             Request::Service(request) => return services::serve(self, request),
             Request::WatchProcess(pid) => {
                 if let Err(error) = self.errands.exits.watch(pid) {
@@ -145,7 +175,7 @@ impl Live {
                     ));
                 }
             }
-            Request::Snapshot(endpoint) => self.errands.snapshot(endpoint),
+            Request::Snapshot(plan) => self.errands.snapshot(plan),
             Request::Definition {
                 topic,
                 type_name,

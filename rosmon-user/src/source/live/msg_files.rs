@@ -1,51 +1,24 @@
-//! Message definitions from .msg files.
+//! Definitions from .msg and .srv files.
 
-use std::fs::{self, File};
-use std::io::Read;
+mod place;
+
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
-use walkdir::WalkDir;
-
-use super::processes;
+use self::place::Place;
 use crate::graph::Pid;
-use crate::ros::msg::Definition;
-
-const MAX_FILE_BYTES: u64 = 1 << 20;
-/// How far a workspace is searched for a package.
-const MAX_DEPTH: usize = 6;
-const MAX_ENTRIES: usize = 50_000;
+use crate::ros::msg::{Definition, ServiceType};
 
 /// From the first of `--msg-path`, the publisher's `ROS_PACKAGE_PATH` and the
-/// system's share folders that has each file. An error says why there is none.
+/// share folders that has each file. An error says why there is none.
 pub fn find(
     type_name: &str,
     msg_paths: &[PathBuf],
     publisher: Option<Pid>,
 ) -> Result<Definition, String> {
-    let package_path = publisher.map(processes::package_path).unwrap_or_default();
-    let (mut has_root, mut may_quote) = (false, true);
-    let found = Definition::assemble(type_name, |name| {
-        let (package, message) = name.split_once('/')?;
-        let file = Path::new(package)
-            .join("msg")
-            .join(format!("{message}.msg"));
-        let text = msg_paths.iter().find_map(|root| search(root, &file));
-        let text = text.or_else(|| {
-            let text = package_path.iter().find_map(|root| search(root, &file));
-            // Another process chose that folder, so its files' text is never shown.
-            may_quote &= text.is_none();
-            text
-        });
-        let text = text.or_else(|| {
-            share_folders()
-                .iter()
-                .find_map(|root| read(&root.join(&file)))
-        });
-        has_root |= text.is_some();
-        text
-    });
-    found.map_err(|error| match (has_root, may_quote) {
+    let places = Place::all(msg_paths, publisher);
+    let mut search = Search::among(&places, 0);
+    let found = Definition::assemble(type_name, |name| search.load(name));
+    found.map_err(|error| match (search.has_found, search.may_quote) {
         (false, _) => format!("no .msg file for {type_name} was found (see --msg-path)"),
         (true, true) => format!("the .msg files for {type_name} can't be used: {error}"),
         (true, false) => {
@@ -54,49 +27,68 @@ pub fn find(
     })
 }
 
-fn share_folders() -> Vec<PathBuf> {
-    let installed = fs::read_dir("/opt/ros").into_iter().flatten().flatten();
-    // ROS 2 has types of the same names, with other fields.
-    let ros_1 = installed
-        .map(|entry| entry.path().join("share"))
-        .filter(|share| share.join("roscpp").exists());
-    ros_1
-        .chain(["/usr/local/share", "/usr/share"].map(PathBuf::from))
-        .collect()
-}
-
-/// `root` may be the package itself, its msg folder, or any folder above it.
-fn search(root: &Path, file: &Path) -> Option<String> {
-    let root = root.canonicalize().ok()?;
-    read(&root.join(file)).or_else(|| {
-        let is_shown = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+/// From the first of the same places whose files give this MD5. `*` stands for any.
+pub fn find_service(
+    type_name: &str,
+    md5: &str,
+    msg_paths: &[PathBuf],
+    server: Option<Pid>,
+) -> Result<ServiceType, String> {
+    ServiceType::check_name(type_name).map_err(|error| error.to_string())?;
+    let places = Place::all(msg_paths, server);
+    let mut first_fault = None;
+    for (index, place) in places.iter().enumerate() {
+        let Some(text) = file_of(type_name, "srv").and_then(|file| place.read(&file)) else {
+            continue;
         };
-        let entries = WalkDir::new(&root)
-            .max_depth(MAX_DEPTH)
-            .follow_links(true)
-            .into_iter();
-        let entries = entries.filter_entry(is_shown).take(MAX_ENTRIES).flatten();
-        entries
-            .filter(|entry| entry.path().ends_with(file))
-            .find_map(|entry| read(entry.path()))
-    })
+        let mut search = Search::among(&places, index);
+        search.may_quote = place.is_trusted;
+        let found = ServiceType::assemble(type_name, &text, |name| search.load(name));
+        first_fault.get_or_insert(match found {
+            Ok(found) if md5 == "*" || md5 == found.md5 => return Ok(found),
+            Ok(_) => format!("the .srv file for {type_name} does not match its server's MD5"),
+            Err(error) if search.may_quote => {
+                format!("the .srv file for {type_name} can't be used: {error}")
+            }
+            Err(_) => format!("the server's files for {type_name} are malformed or incomplete"),
+        });
+    }
+    Err(first_fault
+        .unwrap_or_else(|| format!("no .srv file for {type_name} was found (see --msg-path)")))
 }
 
-/// Only a plain file: opening a device or a pipe could hang, or have effects.
-fn read(path: &Path) -> Option<String> {
-    fs::metadata(path)
-        .ok()
-        .filter(|about| about.is_file() && about.len() <= MAX_FILE_BYTES)?;
-    let file = rustix::fs::open(
-        path,
-        OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
-        Mode::empty(),
-    );
-    let mut bytes = Vec::new();
-    File::from(file.ok()?)
-        .take(MAX_FILE_BYTES)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+/// As in `std_srvs/srv/Empty.srv`.
+fn file_of(type_name: &str, kind: &str) -> Option<PathBuf> {
+    let (package, name) = type_name.split_once('/')?;
+    Some(Path::new(package).join(kind).join(format!("{name}.{kind}")))
+}
+
+/// The gathering of one type's files.
+struct Search<'a> {
+    places: &'a [Place],
+    /// The places before this one come last.
+    first: usize,
+    has_found: bool,
+    may_quote: bool,
+}
+
+impl<'a> Search<'a> {
+    fn among(places: &'a [Place], first: usize) -> Self {
+        Self {
+            places,
+            first,
+            has_found: false,
+            may_quote: true,
+        }
+    }
+
+    fn load(&mut self, type_name: &str) -> Option<String> {
+        let file = file_of(type_name, "msg")?;
+        let (last, first) = self.places.split_at(self.first);
+        let mut places = first.iter().chain(last);
+        let (place, text) = places.find_map(|place| Some((place, place.read(&file)?)))?;
+        self.has_found = true;
+        self.may_quote &= place.is_trusted;
+        Some(text)
+    }
 }

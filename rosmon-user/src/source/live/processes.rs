@@ -53,6 +53,14 @@ impl Sockets {
             .map(|socket| canonical(socket.local_address))
     }
 
+    /// The connections whose peers have hung up, each as a flow out of this host.
+    pub fn hung_up_on(&self) -> impl Iterator<Item = Flow> {
+        let sockets = self.0.iter();
+        sockets
+            .filter(|socket| socket.state == TcpState::CloseWait)
+            .map(flow_of)
+    }
+
     /// Each as a flow out of this host.
     pub fn connections(&self) -> impl Iterator<Item = Flow> {
         let is_over = |state| {

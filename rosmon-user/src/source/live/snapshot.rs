@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,13 +13,15 @@ use tokio::time::timeout;
 use super::hosts::{self, Locality};
 use super::processes::{self, ListenerHolders, Sockets};
 use super::rpc;
-use crate::event::Name;
-use crate::graph::{ListedNode, MasterReport, MasterState, Snapshot};
+use crate::event::{Actor, Name, NameSet, Process};
+use crate::graph::{Incarnation, ListedNode, MasterReport, MasterState, Snapshot, SnapshotPlan};
 use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, Role, USE_SIM_TIME, is_true, wire_name};
 use crate::ros::xmlrpc::Value;
 
 /// A node on another host that takes longer than this to refuse counts as alive.
 const LIVENESS_PATIENCE: Duration = Duration::from_millis(500);
+
+const RUN_ID: &str = "/run_id";
 
 /// The local listener on 11311, else a running rosmaster's, else where one would be.
 pub fn locate_master(sockets: &Sockets, holders: &ListenerHolders) -> Endpoint {
@@ -40,10 +43,14 @@ pub fn locate_master(sockets: &Sockets, holders: &ListenerHolders) -> Endpoint {
     }
 }
 
-pub async fn take(endpoint: Endpoint, was_named: bool) -> MasterReport {
+pub async fn take(plan: SnapshotPlan, params: &[Name], was_named: bool) -> MasterReport {
+    let SnapshotPlan {
+        endpoint,
+        known_apis,
+    } = plan;
     let addresses = resolve(&endpoint.host, rpc::PATIENCE).await;
     let is_local = hosts::locality_of(&addresses) != Locality::Elsewhere;
-    let state = match ask(&endpoint, is_local).await {
+    let state = match ask(&endpoint, is_local, params, &known_apis).await {
         Ok(snapshot) => MasterState::Running(snapshot),
         // At boot, even loopback may still be down.
         Err(error) if rpc::was_refused(&error) || (is_local && nothing_listens(endpoint.port)) => {
@@ -79,7 +86,12 @@ fn rows(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
         })
 }
 
-async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
+async fn ask(
+    master: &Endpoint,
+    master_is_local: bool,
+    params: &[Name],
+    known_apis: &NameSet<String>,
+) -> Result<Snapshot> {
     let state = rpc::call(master, "getSystemState").await?;
     let tables = state
         .as_array()
@@ -106,10 +118,22 @@ async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
     let names: Vec<&str> = registered.keys().copied().collect();
     let apis = rpc::call_each(master, "lookupNode", &names).await?;
     let types = rpc::call(master, "getTopicTypes").await?;
-    let flag = rpc::call_each(master, "getParam", &[USE_SIM_TIME])
-        .await?
-        .pop()
-        .flatten();
+    let keys = params
+        .iter()
+        .map(Name::as_str)
+        .chain([USE_SIM_TIME, RUN_ID]);
+    let mut values = rpc::call_each(master, "getParam", &keys.collect::<Vec<_>>()).await?;
+    let (run_id, flag) = (values.pop().flatten(), values.pop().flatten());
+    let incarnation = Incarnation {
+        pid: rpc::call(master, "getPid")
+            .await
+            .ok()
+            .and_then(|pid| pid.as_int()),
+        // Loading a dump changes it too, and a local master's end is seen without it.
+        run_id: run_id
+            .filter(|_| !master_is_local)
+            .and_then(|id| Some(id.as_str()?.to_owned())),
+    };
     let listed = registered
         .into_iter()
         .zip(apis)
@@ -119,23 +143,49 @@ async fn ask(master: &Endpoint, master_is_local: bool) -> Result<Snapshot> {
                 name: wire_name(name),
                 api,
                 pid: None,
+                actor: Arc::default(),
                 is_dead: false,
                 registrations,
             })
         });
     let topic_types = rows(&types)
         .filter_map(|(topic, name)| Some((wire_name(topic), name.as_str()?.to_owned())));
+    let (mut nodes, unknown): (Vec<_>, Vec<_>) =
+        listed.partition(|node| known_apis.contains(&node.api));
+    let mut holders = ListenerHolders::default();
+    if master_is_local || !unknown.is_empty() {
+        holders =
+            spawn_blocking(|| Sockets::read().map(|sockets| sockets.listener_holders())).await??;
+    }
+    nodes.extend(with_processes(unknown, &holders, master_is_local).await);
+    nodes.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Snapshot {
-        nodes: with_processes(listed.collect(), master_is_local).await?,
+        nodes,
+        incarnation,
+        pid: holders
+            .get(&master.port)
+            .filter(|_| master_is_local)
+            .and_then(|pids| pids.first().copied()),
+        params: params.iter().cloned().zip(values).collect(),
         topic_types: topic_types.collect(),
         simulates_time: flag.as_ref().is_some_and(is_true),
     })
 }
 
+/// `None` if it neither accepts nor refuses in time.
+pub async fn is_listening(api: &Endpoint, patience: Duration) -> Option<bool> {
+    match timeout(patience, rpc::connect(api)).await.ok()? {
+        Ok(_) => Some(true),
+        Err(error) => (error.kind() == ErrorKind::ConnectionRefused).then_some(false),
+    }
+}
+
 /// Finds each local node's process, and which nodes have died.
-async fn with_processes(nodes: Vec<ListedNode>, master_is_local: bool) -> Result<Vec<ListedNode>> {
-    let holders =
-        spawn_blocking(|| Sockets::read().map(|sockets| sockets.listener_holders())).await??;
+async fn with_processes(
+    nodes: Vec<ListedNode>,
+    holders: &ListenerHolders,
+    master_is_local: bool,
+) -> Vec<ListedNode> {
     let mut checks = JoinSet::new();
     for mut node in nodes {
         let api = Endpoint::parse(&node.api);
@@ -145,21 +195,29 @@ async fn with_processes(nodes: Vec<ListedNode>, master_is_local: bool) -> Result
             .map(|pids| pids.first().copied());
         checks.spawn(async move {
             let Some(api) = api else {
-                return ListedNode { is_dead: true, ..node };
+                return ListedNode {
+                    is_dead: true,
+                    ..node
+                };
             };
-            match hosts::locality_of(&resolve(&api.host, LIVENESS_PATIENCE).await) {
+            let addresses = resolve(&api.host, LIVENESS_PATIENCE).await;
+            let locality = hosts::locality_of(&addresses);
+            match locality {
                 // Beside a master on another host, loopback may mean any host.
                 Locality::Loopback if !master_is_local => node.pid = holder.flatten(),
-                Locality::Here | Locality::Loopback => (node.pid, node.is_dead) = (holder.flatten(), holder.is_none()),
+                Locality::Here | Locality::Loopback => {
+                    (node.pid, node.is_dead) = (holder.flatten(), holder.is_none());
+                }
                 Locality::Elsewhere => {
-                    let attempt = timeout(LIVENESS_PATIENCE, rpc::connect(&api)).await;
-                    node.is_dead = matches!(attempt, Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused);
+                    node.is_dead = is_listening(&api, LIVENESS_PATIENCE).await == Some(false);
                 }
             }
+            node.actor = Arc::new(Actor {
+                peer: addresses.first().map(IpAddr::to_string),
+                process: (locality != Locality::Elsewhere).then(Process::default),
+            });
             node
         });
     }
-    let mut nodes = checks.join_all().await;
-    nodes.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(nodes)
+    checks.join_all().await
 }

@@ -14,7 +14,7 @@ use super::processes::Sockets;
 use super::{msg_files, probe, rpc};
 use crate::event::{Name, NameMap, NameSet};
 use crate::graph::{
-    Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
+    Caller, Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
     SurveyedTopic,
 };
 use crate::net::Flow;
@@ -29,7 +29,7 @@ type FlowsByPorts = HashMap<(u16, u16), Flow>;
 
 pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let bus = ask_nodes(&plan).await;
-    let sockets = read_connections().await;
+    let sockets = read_sockets().await.as_ref().map(connections);
     let ends = sockets
         .iter()
         .flatten()
@@ -50,8 +50,10 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
             let unknown_link = visible.find(|flow| !plan.known.contains(flow));
             let (topic, settings) = (topic.clone(), settings.clone());
             tasks.spawn(async move {
-                let (definition, latched) = match unknown_link {
-                    Some(flow) => define(&topic, &publisher, flow.source, settings).await,
+                let (definition, latched) = match unknown_link.zip(topic.definition.as_ref()) {
+                    Some((flow, need)) => {
+                        define(&topic, need, &publisher, flow.source, settings).await
+                    }
                     None => (Err("it was not looked for".to_owned()), None),
                 };
                 let (node, topic) = (publisher.node, topic.topic.clone());
@@ -70,7 +72,9 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let mut publications = tasks.join_all().await;
     publications.sort_by(|a, b| (&a.topic, &a.node).cmp(&(&b.topic, &b.node)));
     // A link that closed meanwhile would never show its end.
-    let sockets = read_connections().await;
+    let table = read_sockets().await;
+    let sockets = table.as_ref().map(connections);
+    let half_closed: NameSet<_> = table.iter().flat_map(Sockets::hung_up_on).collect();
     let is_open = |flow: &Flow| {
         sockets
             .as_ref()
@@ -80,6 +84,9 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
         publication
             .links
             .retain(|link| link.flow.as_ref().ok().is_none_or(is_open));
+        for link in &mut publication.links {
+            link.is_half_closed = link.flow.is_ok_and(|flow| half_closed.contains(&flow));
+        }
     }
     Survey {
         publications,
@@ -87,10 +94,12 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     }
 }
 
-async fn read_connections() -> Option<NameSet<Flow>> {
-    spawn_blocking(|| Some(Sockets::read().ok()?.connections().collect()))
-        .await
-        .ok()?
+async fn read_sockets() -> Option<Sockets> {
+    spawn_blocking(Sockets::read).await.ok()?.ok()
+}
+
+fn connections(sockets: &Sockets) -> NameSet<Flow> {
+    sockets.connections().collect()
 }
 
 /// Subscribers are asked too, in case a publisher hangs or gives no ports.
@@ -148,6 +157,7 @@ fn links_of(
     });
     // Both ends list a link, and either may be the one that knows its ports.
     let mut by_subscriber = BTreeMap::<Name, Vec<Result<Flow, Hidden>>>::new();
+    let mut vouched = NameSet::default();
     for (subscriber, row, ports) in outgoing.chain(incoming) {
         let flow = match (row.transport.as_str(), ports) {
             ("INTRAPROCESS", _) => Err(Hidden::InsideProcess),
@@ -161,16 +171,22 @@ fn links_of(
             (_, None) if row.role == Role::Subscriber => continue,
             (_, None) => Err(Hidden::NoPorts),
         };
+        vouched.extend(flow.ok().filter(|_| row.role == Role::Subscriber));
         let known = by_subscriber.entry(subscriber).or_default();
         known.retain(|earlier| earlier.is_ok() && *earlier != flow);
         if flow.is_ok() || known.is_empty() {
             known.push(flow);
         }
     }
+    let vouched = &vouched;
     let links = by_subscriber.into_iter().flat_map(|(subscriber, flows)| {
         flows.into_iter().map(move |flow| SurveyedLink {
             subscriber: subscriber.clone(),
             flow,
+            holder: flow
+                .is_ok_and(|flow| !vouched.contains(&flow))
+                .then(Caller::default),
+            is_half_closed: false,
         })
     });
     links.collect()
@@ -179,11 +195,12 @@ fn links_of(
 /// A definition by the least intrusive way that works, and a latched value if a handshake gave one.
 async fn define(
     topic: &SurveyedTopic,
+    need: &DefinitionNeed,
     publisher: &Contact,
     port: SocketAddr,
     settings: Arc<Settings>,
 ) -> (Result<Arc<Definition>, String>, Option<Vec<u8>>) {
-    let at_hand = match (&topic.definition, topic.type_name.clone()) {
+    let at_hand = match (need, topic.type_name.clone()) {
         (DefinitionNeed::Known(known), _) => Ok(known.clone()),
         (DefinitionNeed::Refuted, _) => Err("the one at hand does not fit the messages".to_owned()),
         (DefinitionNeed::Unknown, None) => Err("the master does not know its type".to_owned()),

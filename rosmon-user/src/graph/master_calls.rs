@@ -1,0 +1,308 @@
+//! What each call to the master changes, and the event that tells of it.
+
+use std::sync::Arc;
+
+use super::calls::{CallChannel, Heard, Question};
+use super::outlet::{Grounds, present, text};
+use super::registry::{Consequence, MAX_REGISTRATIONS};
+use super::suspicions::{Misdeed, Suspicion};
+use super::taps::{Purpose, TapId};
+use super::{Caller, Graph, Owner, Request};
+use crate::event::{Actor, Event, EventKind, Key, Name, Observation, Origin, Scope, Value};
+use crate::net::Flow;
+use crate::ros::api::{Change, MasterCall, Role};
+use crate::ros::xmlrpc::{Call, Reply};
+
+pub struct OwnedCall {
+    pub call: MasterCall,
+    /// Of the URI that it registers, or of the live node for which it unregisters.
+    pub owner: Owner,
+    /// That URI.
+    judged_api: Option<String>,
+    is_new: bool,
+}
+
+impl Question for OwnedCall {
+    fn parse(call: Call) -> Option<Self> {
+        Some(Self {
+            call: MasterCall::parse(call)?,
+            owner: Owner::Genuine(None),
+            judged_api: None,
+            is_new: true,
+        })
+    }
+
+    fn needs_reply(&self) -> bool {
+        self.call.change != Change::Nothing
+    }
+}
+
+/// A `master_call` event, which may have to wait for evidence.
+pub struct CallReport {
+    pub call: MasterCall,
+    pub actor: Arc<Actor>,
+    /// `None` if the caller did not wait for the reply.
+    pub success: Option<bool>,
+    pub is_forged: bool,
+    pub takes_name: bool,
+    pub takes_from: Option<Name>,
+}
+
+pub fn outcome(success: Option<bool>) -> Value<'static> {
+    success.map_or(Value::Unknown("the reply was not seen"), Value::Bool)
+}
+
+impl CallChannel<OwnedCall> {
+    pub fn note_owner(&mut self, api: &str, owner: Owner) {
+        for asked in self.unanswered_calls() {
+            if asked.judged_api.as_deref() == Some(api) {
+                asked.owner = owner;
+            }
+        }
+    }
+}
+
+impl Graph<'_> {
+    pub(super) fn hear_master(&mut self, id: TapId, heard: Heard<OwnedCall>) {
+        let (flow, caller) = (self.taps[id].flow, self.taps[id].caller.clone());
+        match heard {
+            Heard::Asked => self.question_callers(id),
+            Heard::Answered(asked, reply) if self.master.is_at(flow.destination) => {
+                // Until a master is known, any program's XML-RPC may be heard.
+                let is_proof = asked.needs_reply() && reply.as_ref().is_some_and(|it| it.code == 1);
+                if self
+                    .master
+                    .is_answering(flow.destination, is_proof, &mut self.outlet)
+                {
+                    self.notice_restart();
+                    let success = self.succeeded(&asked, reply.as_ref());
+                    self.conclude_call(asked, Some(success), &caller);
+                }
+            }
+            Heard::Unreadable(cause) => self.call_unreadable(flow, &cause),
+            Heard::Answered(..) => {}
+        }
+    }
+
+    pub(super) fn close_master_channel(
+        &mut self,
+        flow: Flow,
+        caller: &Caller,
+        channel: CallChannel<OwnedCall>,
+    ) {
+        let (lost, harmless): (Vec<_>, Vec<_>) =
+            channel.into_unanswered().partition(OwnedCall::needs_reply);
+        if !lost.is_empty() {
+            self.call_unreadable(flow, "its connection closed before the reply");
+        }
+        if self.master.was_found() && self.master.is_at(flow.destination) {
+            for asked in lost.into_iter().chain(harmless) {
+                self.conclude_call(asked, None, caller);
+            }
+        }
+    }
+
+    /// A node that outlived its master unregisters in vain, but in good order.
+    fn succeeded(&self, asked: &OwnedCall, reply: Option<&Reply>) -> bool {
+        let is_orphans = asked.judged_api.is_some()
+            && asked.owner != Owner::Forged
+            && self.registry.is_orphan(&asked.call.node);
+        reply.is_some_and(|reply| asked.call.took_effect(reply) || (is_orphans && reply.code == 1))
+    }
+
+    fn question_callers(&mut self, id: TapId) {
+        let tap = &mut self.taps[id];
+        let Purpose::MasterCalls(channel) = &mut tap.purpose else {
+            return;
+        };
+        let mut asked_about = None;
+        for asked in channel.unanswered_calls().filter(|asked| asked.is_new) {
+            asked.is_new = false;
+            let MasterCall { node, uri, .. } = &asked.call;
+            let live_api = self.registry.api_if_live(node);
+            let api = match asked.call.registered_api() {
+                Some(api) => {
+                    self.registry.directory.expect(node, api);
+                    Some(api)
+                }
+                None if asked.call.is_unregistration() => {
+                    live_api.filter(|api| uri.as_deref().is_none_or(|uri| uri == *api))
+                }
+                None => None,
+            };
+            asked.judged_api = api.map(str::to_owned);
+            let Some(api) = &asked.judged_api else {
+                continue;
+            };
+            if let Some(pid) = self
+                .registry
+                .pid_at(node, api)
+                .filter(|&pid| tap.caller.pid() == Some(pid))
+            {
+                asked.owner = Owner::Genuine(Some(pid));
+            } else if asked_about.replace(api.clone()).as_ref() != Some(api) {
+                let (flow, api, time) = (tap.flow, api.clone(), self.outlet.now);
+                self.outlet.request(Request::Ownership { flow, api, time });
+            }
+        }
+    }
+
+    /// A link can open before the master's reply to one of its ends is on the
+    /// wire. The link proves that the call was accepted, and its event must come first.
+    pub(super) fn settle_registration(&mut self, node: &Name, role: Role, topic: &Name) {
+        if self.registry.holds(node, role, topic) {
+            return;
+        }
+        let is_it = |asked: &OwnedCall| {
+            asked.call.node == *node
+                && matches!(&asked.call.change, Change::Register { role: own, key, .. } if *own == role && key == topic)
+        };
+        let found = self.taps.iter_mut().find_map(|tap| match &mut tap.purpose {
+            Purpose::MasterCalls(channel) => Some((channel.withdraw(is_it)?, tap.caller.clone())),
+            _ => None,
+        });
+        if let Some((asked, caller)) = found {
+            self.conclude_call(asked, Some(true), &caller);
+        }
+    }
+
+    fn conclude_call(&mut self, asked: OwnedCall, success: Option<bool>, caller: &Caller) {
+        let call = &asked.call;
+        if caller.is_rosmon && call.only_reads() {
+            return;
+        }
+        let grounds = Grounds::new(Origin::Seen, &caller.actor);
+        if call.reads_param() || matches!(call.change, Change::Param(_)) {
+            self.master.note_touched(call);
+            return self
+                .params
+                .take_call(call, success, grounds, &mut self.outlet);
+        }
+        let took_effect = success == Some(true);
+        let suspicion = self.suspect(&asked).filter(|_| took_effect);
+        if took_effect && asked.needs_reply() {
+            self.apply(&asked, grounds);
+        }
+        if self.demand.wants(EventKind::MasterCall) {
+            let is_unowned = asked.owner == Owner::Forged && asked.call.registered_api().is_some();
+            let report = CallReport {
+                call: asked.call,
+                actor: caller.actor.clone(),
+                success,
+                is_forged: took_effect && is_unowned,
+                takes_name: false,
+                takes_from: None,
+            };
+            match suspicion {
+                Some(suspicion) => self.investigate(suspicion, report),
+                None => self.report_call(&report),
+            }
+        }
+    }
+
+    /// What the call does to another node, if that node turns out to be alive.
+    fn suspect(&self, asked: &OwnedCall) -> Option<Suspicion> {
+        let MasterCall { node, change, .. } = &asked.call;
+        let against = |victim: &Name, misdeed| {
+            let api = self
+                .registry
+                .api_if_live(victim)
+                .filter(|_| !self.registry.is_orphan(victim))?
+                .to_owned();
+            let is_local = self.registry.pid_if_live(victim)?.is_some();
+            Some(Suspicion {
+                misdeed,
+                api,
+                is_local,
+            })
+        };
+        if asked.call.is_unregistration() {
+            return against(node, Misdeed::Unregisters).filter(|_| asked.owner == Owner::Forged);
+        }
+        let api = asked.call.registered_api()?;
+        let of_name = against(node, Misdeed::TakesName)
+            .filter(|earlier| earlier.api != api && self.registry.holds_any(node));
+        of_name.or_else(|| match change {
+            Change::Register {
+                role: Role::Service,
+                key,
+                ..
+            } => {
+                let earlier = self
+                    .registry
+                    .live(Role::Service, key)
+                    .find(|it| *it != node)?;
+                against(earlier, Misdeed::TakesService(earlier.clone()))
+            }
+            _ => None,
+        })
+    }
+
+    pub(super) fn report_call(&mut self, report: &CallReport) {
+        let call = &report.call;
+        let details = [
+            (Key::Method, Some(text(&call.method))),
+            (
+                Key::Target,
+                call.target.as_ref().map(|it| text(it.as_str())),
+            ),
+            (Key::Uri, call.uri.as_deref().map(text)),
+            (Key::Success, Some(outcome(report.success))),
+            (Key::Forged, Some(Value::Bool(report.is_forged))),
+            (Key::TakesName, Some(Value::Bool(report.takes_name))),
+            (
+                Key::TakesFrom,
+                report.takes_from.as_ref().map(|it| text(it.as_str())),
+            ),
+        ];
+        self.outlet.observe(Observation::Event(Event {
+            details: &present(details),
+            actor: Some(&report.actor),
+            ..Event::new(self.outlet.now, EventKind::MasterCall, &call.node, None)
+        }));
+    }
+
+    fn apply(&mut self, accepted: &OwnedCall, grounds: Grounds<'_>) {
+        let MasterCall { node, change, .. } = &accepted.call;
+        if self.registry.is_full() && matches!(change, Change::Register { .. }) {
+            let reason = format!("the graph has more than {MAX_REGISTRATIONS} registrations");
+            return self.outlet.report_missed(Scope::Calls, reason);
+        }
+        self.master.note_touched(&accepted.call);
+        self.registry.apply(accepted, grounds, &mut self.outlet);
+        if let Change::Register {
+            role: Role::Publisher | Role::Subscriber,
+            key,
+            type_name,
+            ..
+        } = change
+        {
+            let pid = self.registry.pid_if_live(node).flatten();
+            self.types.topic_heard(
+                key,
+                type_name.as_deref().map(|name| (name, pid)),
+                &mut self.outlet,
+            );
+        }
+        self.follow_consequences();
+    }
+
+    pub(super) fn follow_consequences(&mut self) {
+        for consequence in std::mem::take(&mut self.registry.consequences) {
+            match consequence {
+                Consequence::Service(service) => self.service_changed(&service),
+                Consequence::Topic(topic) => {
+                    self.coverage.reconsider(&topic);
+                    self.end_hidden_links(&topic);
+                }
+                Consequence::Superseded(node) => self.feeds.supersede(&node, self.outlet.now),
+                Consequence::Unsubscribed { node, topic } => {
+                    for link in self.taps.links_mut().map(|link| &mut link.state) {
+                        link.is_received &= link.subscriber != node || link.topic != topic;
+                    }
+                }
+            }
+        }
+        self.review_soon();
+    }
+}

@@ -1,0 +1,156 @@
+//! Calls to the nodes' own APIs.
+
+use std::sync::Arc;
+
+use super::calls::{CallChannel, Heard, Question};
+use super::outlet::{present, text};
+use super::taps::{Purpose, TapId};
+use super::{Caller, Graph, Owner, Request};
+use crate::event::{Event, EventKind, Key, Name, Observation, Scope};
+use crate::net::Flow;
+use crate::ros::api::{MASTER, NodeCall};
+use crate::ros::xmlrpc::Call;
+
+pub struct NodeQuestion {
+    /// Taken as soon as it is heard: a node that is told to shut down may never answer.
+    call: Option<NodeCall>,
+}
+
+impl Question for NodeQuestion {
+    fn parse(call: Call) -> Option<Self> {
+        Some(Self {
+            call: Some(NodeCall::parse(&call)),
+        })
+    }
+
+    fn needs_reply(&self) -> bool {
+        false
+    }
+}
+
+pub struct NodeChannel {
+    pub calls: CallChannel<NodeQuestion>,
+    node: Name,
+    /// False where another program may have the port of a node that has gone.
+    is_surely_node: bool,
+}
+
+/// A call whose caller will be known before the next packet.
+pub struct UnsettledCall {
+    pub flow: Flow,
+    pub caller: Caller,
+    /// Of the master's URI.
+    pub owner: Owner,
+    node: Name,
+    call: NodeCall,
+}
+
+impl Graph<'_> {
+    /// What a connection that opens with a POST to anything but the master is for.
+    pub(super) fn open_node_channel(&mut self, flow: Flow) -> Purpose {
+        let is_local = self.master.is_local(flow.destination.ip());
+        let Some((node, is_surely_node)) = self.registry.node_at(flow.destination.port(), is_local)
+        else {
+            return Purpose::Skipped;
+        };
+        if !self.master.is_local(flow.source.ip()) {
+            self.outlet.request(Request::LocalAddresses);
+        }
+        let calls = CallChannel::default();
+        Purpose::NodeCalls(Box::new(NodeChannel {
+            calls,
+            node,
+            is_surely_node,
+        }))
+    }
+
+    pub(super) fn hear_node(&mut self, id: TapId, heard: Heard<NodeQuestion>) {
+        let tap = &mut self.taps[id];
+        let Purpose::NodeCalls(channel) = &mut tap.purpose else {
+            return;
+        };
+        match heard {
+            Heard::Asked => {
+                let calls = channel
+                    .calls
+                    .unanswered_calls()
+                    .filter_map(|it| it.call.take());
+                let mut claims_to_be_master = false;
+                for call in calls {
+                    claims_to_be_master |= call.caller.as_str() == MASTER;
+                    self.unsettled_calls.push(UnsettledCall {
+                        flow: tap.flow,
+                        caller: tap.caller.clone(),
+                        owner: Owner::Genuine(None),
+                        node: channel.node.clone(),
+                        call,
+                    });
+                }
+                let is_in_doubt = claims_to_be_master && !self.master.is_remote();
+                if let Some(api) = self.master.uri().filter(|_| is_in_doubt) {
+                    let (flow, time) = (tap.flow, self.outlet.now);
+                    self.outlet.request(Request::Ownership { flow, api, time });
+                }
+            }
+            Heard::Unreadable(cause) if channel.is_surely_node => {
+                let (node, caller) = (&channel.node, tap.flow.source.ip());
+                let reason = format!("a call to {node} from {caller} could not be read: {cause}");
+                self.outlet
+                    .report_missed(Scope::Kind(EventKind::NodeCall), reason);
+            }
+            Heard::Unreadable(_) => self.skip(id),
+            Heard::Answered(..) => {}
+        }
+    }
+
+    pub(super) fn settle_node_calls(&mut self) {
+        for unsettled in std::mem::take(&mut self.unsettled_calls) {
+            let UnsettledCall {
+                flow,
+                caller,
+                node,
+                call,
+                ..
+            } = &unsettled;
+            if caller.is_rosmon && !call.is_an_order() {
+                continue;
+            }
+            let sender = self.sender(&unsettled);
+            let details = [
+                (Key::Method, Some(text(&call.method))),
+                (Key::Caller, Some(text(call.caller.as_str()))),
+                (
+                    Key::Target,
+                    call.target.as_ref().map(|it| text(it.as_str())),
+                ),
+                (Key::Sender, Some(text(sender))),
+            ];
+            if call.is_shutdown() && matches!(sender, "master" | "unsure") {
+                self.note_dismissal(flow.destination.port());
+            }
+            self.outlet.observe(Observation::Event(Event {
+                details: &present(details),
+                actor: Some(Arc::as_ref(&caller.actor)),
+                ..Event::new(self.outlet.now, EventKind::NodeCall, node, None)
+            }));
+        }
+    }
+
+    fn sender(&self, unsettled: &UnsettledCall) -> &'static str {
+        let source = unsettled.flow.source.ip();
+        let is_local = self.master.is_local(source);
+        let other = if is_local { "local" } else { "remote" };
+        match unsettled.owner {
+            _ if unsettled.call.caller.as_str() != MASTER
+                || is_local == self.master.is_remote() =>
+            {
+                other
+            }
+            _ if self.master.is_remote() && self.master.is_its_host(source) => "master",
+            Owner::Genuine(Some(_)) => "master",
+            Owner::Forged => other,
+            // Among these is another address of a remote master's host.
+            Owner::Genuine(None) => "unsure",
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Who has subscribed to what, and which node listens where, also after they have left.
+
+use crate::event::{Name, NameMap};
+use crate::graph::Pid;
+use crate::ros::api::Endpoint;
+
+/// At least this many subscriptions that have ended are remembered.
+const GENERATION: usize = 16_384;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Subscriber {
+    pub api: String,
+    /// The process that subscribed.
+    pub pid: Option<Pid>,
+}
+
+/// A subscriber connects some time after its call, and roscpp redials whenever a link breaks.
+#[derive(Default)]
+pub struct History {
+    current: NameMap<(Name, Name), Subscriber>,
+    /// The older generation is dropped whole when the newer one fills.
+    ended: [NameMap<(Name, Name), Subscriber>; 2],
+}
+
+impl History {
+    pub fn begin(&mut self, node: &Name, topic: &Name, subscriber: Subscriber) {
+        self.current
+            .insert((node.clone(), topic.clone()), subscriber);
+    }
+
+    pub fn end(&mut self, node: &Name, topic: &Name) {
+        let Some((key, subscriber)) = self.current.remove_entry(&(node.clone(), topic.clone()))
+        else {
+            return;
+        };
+        if self.ended[1].len() == GENERATION {
+            self.ended.swap(0, 1);
+            self.ended[1].clear();
+        }
+        self.ended[1].insert(key, subscriber);
+    }
+
+    pub fn subscribers(
+        &self,
+        node: &Name,
+        topic: &Name,
+    ) -> impl Iterator<Item = &Subscriber> + Clone + use<'_> {
+        let key = (node.clone(), topic.clone());
+        let tables = [&self.current, &self.ended[1], &self.ended[0]];
+        tables.map(|table| table.get(&key)).into_iter().flatten()
+    }
+}
+
+/// Nodes by the port of their API. It holds at most three names for each port.
+#[derive(Default)]
+pub struct Directory {
+    /// By whether the node is on this host, too.
+    genuine: NameMap<(u16, bool), (Name, String)>,
+    /// A node is called before the master has answered its first registration.
+    expected: NameMap<u16, Name>,
+}
+
+impl Directory {
+    pub fn expect(&mut self, node: &Name, api: &str) {
+        self.expected
+            .extend(Endpoint::parse(api).map(|api| (api.port, node.clone())));
+    }
+
+    pub fn list(&mut self, node: &Name, api: &str, is_local: bool) {
+        let entry = |at: Endpoint| ((at.port, is_local), (node.clone(), api.to_owned()));
+        self.genuine.extend(Endpoint::parse(api).map(entry));
+    }
+
+    /// The node that was last genuine there, with its URI.
+    pub fn genuine(&self, port: u16, is_local: bool) -> Option<&(Name, String)> {
+        self.genuine.get(&(port, is_local))
+    }
+
+    pub fn expected(&self, port: u16) -> Option<&Name> {
+        self.expected.get(&port)
+    }
+}
