@@ -1,12 +1,76 @@
 //! `rosmon learn`.
 
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
+
+use super::graph::gathering::Gathering;
+use super::watching::Watching;
+use crate::event::Glob;
+use crate::learn::Learner;
+use crate::report::{Output, diagnose};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+#[command(after_help = "It watches until SIGINT, SIGTERM or the end of --duration.")]
+pub struct Arguments {
+    /// Also learn the ranges of these topics' numeric fields; '*' is all
+    #[arg(long = "topic", value_name = "GLOB")]
+    topics: Vec<String>,
+    /// Write the scenario into this file, not to standard output
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// How far a range reaches past what was seen, and a rate may fall (10 to 40 for rates)
+    #[arg(long, value_name = "PERCENT", default_value = "25", value_parser = parse_percent)]
+    margin: f64,
+    /// Read JSON Lines from this file, not the live graph; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    watching: Watching,
+}
 
-pub fn run(_: Arguments) -> Result<ExitCode> {
-    bail!("not built yet")
+fn parse_percent(text: &str) -> Result<f64> {
+    let percent = text.trim_end_matches('%').parse().ok();
+    percent
+        .filter(|percent| (0.0..=1000.0).contains(percent))
+        .context("expected a percentage from 0 to 1000, such as 25")
+}
+
+/// Finds a bad path before the watching, and leaves the file as it was.
+fn probe(path: &Path) -> io::Result<()> {
+    match File::create_new(path) {
+        Ok(_) => fs::remove_file(path),
+        // Closing a pipe would end its reader.
+        Err(_) if path.exists() && !path.is_file() && !path.is_dir() => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            File::options().append(true).open(path).map(drop)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let unwritable = |path: &Path| format!("can't write {}", path.display());
+    if let Some(path) = &arguments.output {
+        probe(path).with_context(|| unwritable(path))?;
+    }
+    let learner = Learner::new(arguments.topics.iter().map(|it| Glob::new(it)).collect());
+    let gathering = Gathering {
+        demand: learner.demand(),
+        model: learner,
+    };
+    let learner = gathering.gather(arguments.input, arguments.watching)?;
+    let lesson = learner.conclude(arguments.margin / 100.0);
+    if let Some(path) = &arguments.output {
+        fs::write(path, &lesson.scenario).with_context(|| unwritable(path))?;
+    } else {
+        let mut output = Output::new(io::stdout());
+        output.write(|out| out.write_all(lesson.scenario.as_bytes()));
+        output.finish().context("can't write the scenario")?;
+    }
+    lesson.warnings.iter().for_each(diagnose);
+    Ok(ExitCode::SUCCESS)
 }

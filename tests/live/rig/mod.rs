@@ -2,11 +2,13 @@
 //! still in scope prints what it said.
 
 mod events;
+mod metronome;
 mod puppet;
 mod robot;
 mod run;
 
 pub use events::{EventLog, Events};
+pub use metronome::Metronome;
 pub use puppet::{Library, Puppet};
 pub use robot::{Attach, Robot};
 pub use run::{Report, Run};
