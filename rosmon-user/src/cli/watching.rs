@@ -4,33 +4,50 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rustix::process::{Signal, getpid, kill_process};
 
 use crate::monitor::{self, Consumer};
 use crate::report::{CaptureStats, diagnose};
 use crate::ros::api::Endpoint;
 use crate::source::live::Options;
+use crate::source::live::namespace::{Container, Entered};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live graph")]
+// clap leaves the group of a struct empty once it flattens another.
+#[group(args = ["duration", "master", "msg_paths", "netns", "pid", "ring_size", "passive", "debug_bpf"])]
 pub struct Watching {
     /// Stop this long after the attach is complete
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     duration: Option<Duration>,
+    #[command(flatten)]
+    setup: Setup,
+    /// Never connect to a publisher, not even to learn a definition or a latched value
+    #[arg(long)]
+    passive: bool,
+    /// Log each of the kernel filter's copies on stderr (needs Linux 5.8)
+    #[arg(long)]
+    debug_bpf: bool,
+}
+
+/// The flags that decide whether a graph can be watched.
+#[derive(clap::Args)]
+pub struct Setup {
     /// The master's URI [default: ROS_MASTER_URI, else the one that runs on this host]
     #[arg(long, value_name = "URI", value_parser = parse_master)]
     master: Option<Endpoint>,
     /// A folder to search for .msg files; may be repeated
     #[arg(long = "msg-path", value_name = "DIR", value_parser = parse_folder)]
-    msg_paths: Vec<PathBuf>,
-    /// Never connect to a publisher, not even to learn a definition or a latched value
-    #[arg(long)]
-    passive: bool,
+    pub msg_paths: Vec<PathBuf>,
+    /// Watch the graph in this network namespace, such as /run/netns/NAME
+    #[arg(long, value_name = "PATH", conflicts_with = "pid")]
+    netns: Option<PathBuf>,
+    /// Watch the graph in this process's container, with its ROS_MASTER_URI
+    #[arg(long, value_name = "PID", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    pid: Option<u32>,
     /// The packet ring's size; a larger one rides out longer bursts
     #[arg(long, value_name = "MIB", default_value_t = 128, value_parser = clap::value_parser!(u16).range(1..=2048))]
     ring_size: u16,
-    /// Log each of the kernel filter's copies on stderr (needs Linux 5.8)
-    #[arg(long)]
-    debug_bpf: bool,
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration> {
@@ -51,25 +68,64 @@ fn parse_folder(text: &str) -> Result<PathBuf> {
         .context("there is no such folder")
 }
 
-impl Watching {
-    pub fn watch(self, consumer: &mut impl Consumer) -> Result<CaptureStats> {
-        let from_environment = std::env::var("ROS_MASTER_URI")
-            .ok()
-            .filter(|uri| !uri.is_empty());
-        let master = match (self.master, from_environment) {
-            (None, Some(uri)) => {
-                Some(parse_master(&uri).with_context(|| format!("ROS_MASTER_URI is {uri}"))?)
-            }
-            (named, _) => named,
+impl Setup {
+    pub fn container(&self) -> Option<Container> {
+        let by_path = self.netns.clone().map(Container::Netns);
+        by_path.or(self.pid.map(Container::Pid))
+    }
+
+    pub fn ring_bytes(&self) -> usize {
+        usize::from(self.ring_size) << 20
+    }
+
+    /// The master, unless it is to be looked for, and what names it.
+    pub fn named_master(&self, entered: Option<&Entered>) -> Result<Option<(Endpoint, String)>> {
+        if let Some(master) = &self.master {
+            return Ok(Some((master.clone(), "--master".to_owned())));
+        }
+        // rosmon's own variable is about the graph outside.
+        let uri = match entered {
+            Some(entered) => entered.master_uri.clone(),
+            None => std::env::var("ROS_MASTER_URI").ok(),
         };
+        let Some(uri) = uri.filter(|uri| !uri.is_empty()) else {
+            return Ok(None);
+        };
+        let variable = match self.pid {
+            Some(pid) => format!("ROS_MASTER_URI of process {pid}"),
+            None => "ROS_MASTER_URI".to_owned(),
+        };
+        let master = parse_master(&uri).with_context(|| format!("{variable} is {uri}"))?;
+        Ok(Some((master, variable)))
+    }
+}
+
+impl Watching {
+    /// Threads that run already, as the one for `exec` handlers does, stay outside a container.
+    pub fn watch(self, consumer: &mut impl Consumer) -> Result<CaptureStats> {
+        let container = self.setup.container();
+        let entered = container.as_ref().map(Container::enter).transpose()?;
+        let master = self.setup.named_master(entered.as_ref())?;
+        if let Some(entered) = entered {
+            entered.on_end(stop_watching)?;
+        }
         let options = Options {
-            master,
-            msg_paths: self.msg_paths,
+            master: master.map(|(endpoint, _)| endpoint),
+            ring_bytes: self.setup.ring_bytes(),
+            msg_paths: self.setup.msg_paths,
             passive: self.passive,
             debug_bpf: self.debug_bpf,
-            ring_bytes: usize::from(self.ring_size) << 20,
             notify: |text| diagnose(text),
         };
         monitor::watch(options, self.duration, consumer)
     }
+}
+
+/// To go on would be to vouch for an empty namespace while the robot runs in a new one.
+fn stop_watching(container: &Container) {
+    diagnose(format_args!(
+        "stopping: no process is left in {container}. A restarted container needs a new rosmon"
+    ));
+    // A process may always signal itself.
+    let _ = kill_process(getpid(), Signal::TERM);
 }

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+use super::namespace;
+
 /// The monitor's loop waits this long for a name, at most.
 const PATIENCE: Duration = Duration::from_millis(250);
 const REMEMBERED_FOR: Duration = Duration::from_secs(60);
@@ -46,8 +48,14 @@ pub fn locality_of(addresses: &[IpAddr]) -> Locality {
     }
 }
 
-/// It may block for as long as the resolver likes.
+/// As the watched graph's own programs would. It may block for as long as the resolver likes.
 pub fn resolve(host: &str) -> Vec<IpAddr> {
+    if let Ok(address) = host.parse::<IpAddr>() {
+        return vec![address.to_canonical()];
+    }
+    if let Some(found) = namespace::names().and_then(|names| names.resolve(host)) {
+        return found;
+    }
     let found = (host, 0).to_socket_addrs().into_iter().flatten();
     let found: Vec<_> = found.map(|address| address.ip().to_canonical()).collect();
     // ROS names a node after its host even where that name does not resolve.

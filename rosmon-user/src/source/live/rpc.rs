@@ -1,13 +1,16 @@
 //! rosmon's own calls to the master and to nodes. All of them only read.
 
 use std::io;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::hosts;
 use crate::ros::api::Endpoint;
 use crate::ros::http::HttpStream;
 use crate::ros::xmlrpc::{self, Response, Value};
@@ -23,8 +26,27 @@ pub fn was_refused(error: &anyhow::Error) -> bool {
         .is_some_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused)
 }
 
+pub async fn resolve(host: &str) -> Vec<IpAddr> {
+    // An address need not queue behind look-ups that hang.
+    if let Ok(address) = host.parse::<IpAddr>() {
+        return vec![address.to_canonical()];
+    }
+    let host = host.to_owned();
+    let found = spawn_blocking(move || hosts::resolve(&host)).await;
+    found.unwrap_or_default()
+}
+
 pub async fn connect(server: &Endpoint) -> io::Result<TcpStream> {
-    TcpStream::connect((server.host.as_str(), server.port)).await
+    let mut failure = io::Error::other(format!("the name {} does not resolve", server.host));
+    for address in resolve(&server.host).await {
+        match TcpStream::connect((address, server.port)).await {
+            Ok(socket) => return Ok(socket),
+            // A refusal at one address tells more than no route to the next.
+            Err(_) if failure.kind() == io::ErrorKind::ConnectionRefused => {}
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
 }
 
 /// The value of a successful reply to a call whose one argument is the caller's name.
