@@ -51,12 +51,15 @@ pub fn recognise(payload: &impl Payload) -> Opening {
     if Some(total) == word(b"POST") {
         return Opening::Call;
     }
-    // The client waits for an answer, so nothing follows a header in its segment.
-    if total > MAX_HEADER || total + 4 < payload.length() {
+    if total > MAX_HEADER {
         return Opening::Other;
     }
-    let (mut at, mut has_md5, mut topic_at, mut topic_length) = (4, false, 0, 0);
+    let (mut at, mut topic_at, mut topic_length) = (4, 0, 0);
+    let (mut has_md5, mut has_service) = (false, false);
     for _ in 0..MAX_FIELDS {
+        if at >= total + 4 {
+            break;
+        }
         let (Some(length), Some(key)) = (payload.u32_at(at), payload.u32_at(at + 4)) else {
             break;
         };
@@ -65,13 +68,18 @@ pub fn recognise(payload: &impl Payload) -> Opening {
         }
         let key_end = payload.u32_at(at + 6);
         has_md5 |= Some(key) == word(b"md5s") && key_end == word(b"5sum");
+        has_service |= Some(key) == word(b"serv") && payload.u32_at(at + 8) == word(b"ice=");
         if Some(key) == word(b"topi") && key_end == word(b"pic=") {
             (topic_at, topic_length) = (at + 10, length.saturating_sub(6));
         }
         at += 4 + length;
     }
     let continues = total + 4 > payload.length();
-    if has_md5 && (topic_length > 0 || continues) {
+    // A service's client may send its request at once, but a subscriber has nothing more to say.
+    let is_followed = total + 4 < payload.length();
+    if has_md5 && has_service && topic_length == 0 {
+        Opening::Service
+    } else if has_md5 && !is_followed && (topic_length > 0 || continues) {
         Opening::Subscription {
             topic_at,
             topic_length,
@@ -128,14 +136,25 @@ mod tests {
     }
 
     #[test]
-    fn only_posts_and_subscriptions_are_claimed() {
+    fn a_service_clients_header_is_claimed_with_or_without_its_request() {
+        let call = header(&["callerid=/car", "md5sum=*", "persistent=1", "service=/a"]);
+        let probe = header(&["service=/reset", "probe=1", "md5sum=*", "callerid=/car"]);
+        let hasty = [call.clone(), header(&["topic=/not_a_field"])].concat();
+        for bytes in [call, probe, hasty] {
+            assert_eq!(recognise(&&bytes[..]), Opening::Service, "{bytes:?}");
+        }
+    }
+
+    #[test]
+    fn nothing_but_posts_and_headers_is_claimed() {
         assert_eq!(recognise(&&b"POST /RPC2 HTTP/1.1\r\n"[..]), Opening::Call);
         for bytes in [
             b"GET / HTTP/1.1\r\n".to_vec(),
             b"\x16\x03\x01".to_vec(),
             vec![0; 4096],
             header(&["a std_msgs/String looks like a header"]),
-            header(&["callerid=/car", "md5sum=*", "service=/reset"]),
+            header(&["callerid=/car", "md5sum=*", "services=/reset"]),
+            header(&["callerid=/car", "service=/reset"]),
         ] {
             assert_eq!(recognise(&&bytes[..]), Opening::Other, "{bytes:?}");
         }
