@@ -167,7 +167,7 @@ fn only_the_named_parameters_show_their_values() {
 
     tool(&robot, "rosparam set /password hunter2");
     tool(&robot, "rosparam set /gains/i [1,two,true]");
-    assert_eq!(tool(&robot, "rosparam get /password"), "hunter2\n\n");
+    assert_eq!(tool(&robot, "rosparam get /password"), "hunter2\n");
     tool(&robot, "rosparam delete /gains");
 
     assert_eq!(
