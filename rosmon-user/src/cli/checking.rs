@@ -17,7 +17,7 @@ use crate::report::{CaptureStats, Executor, Format, Json, Terminal, diagnose};
 pub struct Checking {
     /// Scenario files, or folders of .rosmon files
     #[arg(value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    pub specs: Vec<PathBuf>,
     /// Print JSON records, one a line, with the summary last
     #[arg(long)]
     json: bool,

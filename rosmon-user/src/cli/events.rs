@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::recording;
 use super::watching::Watching;
 use crate::event::{Demand, EventKind, Glob};
 use crate::report::EventPrinter;
@@ -26,9 +25,9 @@ pub struct Arguments {
     /// Print only events of these types
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', ignore_case = true, value_parser = PossibleValuesParser::new(EventKind::ALL.map(EventKind::as_str)).try_map(|name| EventKind::named(&name).ok_or("no such type")))]
     kinds: Vec<EventKind>,
-    /// Read JSON Lines from this file, not the live graph; `-` is standard input
+    /// Read this recording, not the live graph; `-` is standard input; repeat it for the parts of one
     #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
-    input: Option<PathBuf>,
+    input: Vec<PathBuf>,
     #[command(flatten)]
     watching: Watching,
 }
@@ -62,10 +61,9 @@ impl Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut printer = EventPrinter::new(arguments.demand(), io::stdout());
-    match arguments.input {
-        Some(file) => recording::play(&file, &mut printer)?,
-        None => drop(arguments.watching.watch(&mut printer)?),
-    }
+    let ending = arguments
+        .watching
+        .watch_or_play(&arguments.input, &mut printer)?;
     printer.finish().context("can't write the events")?;
-    Ok(ExitCode::SUCCESS)
+    Ok(ending.status())
 }

@@ -23,9 +23,9 @@ pub struct Arguments {
     /// Print Graphviz DOT in place of the tables
     #[arg(long, conflicts_with = "json")]
     dot: bool,
-    /// Read JSON Lines from this file, not the live graph; `-` is standard input
+    /// Read this recording, not the live graph; `-` is standard input; repeat it for the parts of one
     #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
-    input: Option<PathBuf>,
+    input: Vec<PathBuf>,
     #[command(flatten)]
     watching: Watching,
 }
@@ -36,7 +36,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         // Rates cover the whole run.
         model: Inventory::new(Duration::MAX),
     };
-    let inventory = gathering.gather(arguments.input, arguments.watching)?;
+    let (inventory, ending) = gathering.gather(&arguments.input, arguments.watching)?;
     let (view, mut output) = (inventory.view(), Output::new(io::stdout()));
     output.write(|out| {
         if arguments.json {
@@ -49,5 +49,5 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     });
     output.finish().context("can't write the graph")?;
-    Ok(ExitCode::SUCCESS)
+    Ok(ending.status())
 }

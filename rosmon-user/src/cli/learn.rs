@@ -25,9 +25,9 @@ pub struct Arguments {
     /// How far a range reaches past what was seen, and a rate may fall (10 to 40 for rates)
     #[arg(long, value_name = "PERCENT", default_value = "25", value_parser = parse_percent)]
     margin: f64,
-    /// Read JSON Lines from this file, not the live graph; `-` is standard input
+    /// Read this recording, not the live graph; `-` is standard input; repeat it for the parts of one
     #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
-    input: Option<PathBuf>,
+    input: Vec<PathBuf>,
     #[command(flatten)]
     watching: Watching,
 }
@@ -62,7 +62,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         demand: learner.demand(),
         model: learner,
     };
-    let learner = gathering.gather(arguments.input, arguments.watching)?;
+    let (learner, ending) = gathering.gather(&arguments.input, arguments.watching)?;
     let lesson = learner.conclude(arguments.margin / 100.0);
     if let Some(path) = &arguments.output {
         fs::write(path, &lesson.scenario).with_context(|| unwritable(path))?;
@@ -72,5 +72,5 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         output.finish().context("can't write the scenario")?;
     }
     lesson.warnings.iter().for_each(diagnose);
-    Ok(ExitCode::SUCCESS)
+    Ok(ending.status())
 }

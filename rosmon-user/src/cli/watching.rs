@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Signal, getpid, kill_process};
 
+use super::recording::{self, Ending};
 use crate::monitor::{self, Consumer};
 use crate::report::{CaptureStats, diagnose};
 use crate::ros::api::Endpoint;
@@ -15,7 +16,7 @@ use crate::source::live::namespace::{Container, Entered};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live graph")]
 // clap leaves the group of a struct empty once it flattens another.
-#[group(args = ["duration", "master", "msg_paths", "netns", "pid", "ring_size", "passive", "debug_bpf"])]
+#[group(args = ["duration", "master", "netns", "pid", "ring_size", "passive", "debug_bpf"])]
 pub struct Watching {
     /// Stop this long after the attach is complete
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
@@ -62,7 +63,7 @@ fn parse_master(uri: &str) -> Result<Endpoint> {
     Endpoint::parse(uri).context("expected a host and a port, such as http://localhost:11311")
 }
 
-fn parse_folder(text: &str) -> Result<PathBuf> {
+pub fn parse_folder(text: &str) -> Result<PathBuf> {
     Some(PathBuf::from(text))
         .filter(|path| path.is_dir())
         .context("there is no such folder")
@@ -101,6 +102,14 @@ impl Setup {
 }
 
 impl Watching {
+    /// The recording in `input`, or else the live graph.
+    pub fn watch_or_play(self, input: &[PathBuf], consumer: &mut impl Consumer) -> Result<Ending> {
+        match input {
+            [] => self.watch(consumer).map(|_| Ending::Read),
+            _ => recording::play(input, &self.setup.msg_paths, consumer),
+        }
+    }
+
     /// Threads that run already, as the one for `exec` handlers does, stay outside a container.
     pub fn watch(self, consumer: &mut impl Consumer) -> Result<CaptureStats> {
         let container = self.setup.container();

@@ -83,7 +83,8 @@ impl Clock {
 
     /// Whether a gap in this scope hides the time itself.
     pub fn is_hidden_by(&self, scope: &Scope) -> bool {
-        self.is_simulated && matches!(scope, Scope::Publisher { topic, .. } if *topic == self.topic)
+        self.is_simulated
+            && matches!(scope, Scope::Publisher { topic, .. } | Scope::Topic(topic) if *topic == self.topic)
     }
 
     /// For something that the source stamped `time`.

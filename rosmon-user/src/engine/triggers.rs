@@ -74,6 +74,15 @@ impl Triggers {
         self.patterns.iter().find(binds)?.kind.subject()
     }
 
+    /// Whether it tells one node's `send` from another's.
+    pub fn names_senders(&self) -> bool {
+        let binds = |it: &Arc<EventPattern>| {
+            it.kind == EventKind::Send && it.bindings.iter().any(|it| it.to == Bound::Node)
+        };
+        let names = |it: &Trigger| it.kind == EventKind::Send && it.node.is_some();
+        self.patterns.iter().any(binds) || self.triggers.iter().any(names)
+    }
+
     /// Whether only one class of events steps it.
     pub fn is_single(&self) -> bool {
         self.triggers.len() == 1
@@ -161,6 +170,13 @@ impl Trigger {
             (Scope::Calls, kind) if kind.is_from_master() => (None, None),
             (Scope::Kind(hidden), kind) if kind == *hidden => (None, None),
             (Scope::Service(service), EventKind::Call | EventKind::Reply) => (None, Some(service)),
+            (Scope::Topic(topic) | Scope::Prelude(topic), EventKind::Send) => (None, Some(topic)),
+            (Scope::Sender(topic), EventKind::Send) if self.node.is_some() => (None, Some(topic)),
+            (Scope::Unrecorded(glob), EventKind::Send)
+                if self.topics.as_ref()?.matching == *glob =>
+            {
+                (None, None)
+            }
             (Scope::Publisher { topic, .. }, EventKind::Receive) => (None, Some(topic)),
             (Scope::Publisher { node, topic }, EventKind::Send)
             | (Scope::Subscriber { node, topic }, EventKind::Receive) => (Some(node), Some(topic)),

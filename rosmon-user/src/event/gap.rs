@@ -1,6 +1,6 @@
 //! Spans of time in which something could not be seen.
 
-use super::{EventKind, Name};
+use super::{EventKind, Glob, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct GapId(pub u64);
@@ -26,6 +26,14 @@ pub enum Scope {
     Kind(EventKind),
     /// The calls and replies of one service.
     Service(Name),
+    /// Any node's `send` on a topic.
+    Topic(Name),
+    /// The same before the topic's first message, when there is no value to forget.
+    Prelude(Name),
+    /// The `send`s that are asked for by this very pattern, which no recorded topic matches.
+    Unrecorded(Glob),
+    /// Not a topic's messages, but which node sent each.
+    Sender(Name),
     /// One publisher's `send` on a topic, and any node's `receive` on it.
     Publisher {
         node: Name,

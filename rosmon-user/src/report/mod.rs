@@ -5,6 +5,7 @@ mod exec;
 mod json;
 mod keys;
 mod output;
+pub mod progress;
 mod terminal;
 mod text;
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 
+use super::progress::Results;
 use crate::event::Time;
 
 /// After a failed write it drops everything, and keeps the error for the end.
@@ -14,7 +15,7 @@ pub struct Output {
 impl Output {
     pub fn new(writer: impl Write + 'static) -> Self {
         Self {
-            writer: BufWriter::with_capacity(1 << 16, Box::new(writer)),
+            writer: BufWriter::with_capacity(1 << 16, Box::new(Results(writer))),
             failure: None,
             clock_offset: 0,
         }

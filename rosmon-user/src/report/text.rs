@@ -26,5 +26,5 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 pub fn diagnose(message: impl Display) {
     let line = format!("rosmon: {}\n", printable(&message.to_string()));
     // With stderr gone there is nowhere left to complain.
-    let _ = io::stderr().write_all(line.as_bytes());
+    let _ = super::progress::aside(|| io::stderr().write_all(line.as_bytes()));
 }

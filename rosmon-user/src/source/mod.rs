@@ -1,4 +1,5 @@
 //! Where input comes from.
 
+pub mod files;
 pub mod jsonl;
 pub mod live;

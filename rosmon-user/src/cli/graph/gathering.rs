@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cli::recording;
+use crate::cli::recording::Ending;
 use crate::cli::watching::Watching;
 use crate::event::{Demand, Observation, Observer};
 use crate::monitor::Consumer;
@@ -18,12 +18,9 @@ pub struct Gathering<M> {
 
 impl<M: Observer> Gathering<M> {
     /// From the recording, or else from the live graph.
-    pub fn gather(mut self, input: Option<PathBuf>, watching: Watching) -> Result<M> {
-        match input {
-            Some(file) => recording::play(&file, &mut self)?,
-            None => drop(watching.watch(&mut self)?),
-        }
-        Ok(self.model)
+    pub fn gather(mut self, input: &[PathBuf], watching: Watching) -> Result<(M, Ending)> {
+        let ending = watching.watch_or_play(input, &mut self)?;
+        Ok((self.model, ending))
     }
 }
 

@@ -5,7 +5,8 @@ use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::Instances;
 use crate::engine::logic::Standing;
 use crate::engine::variables::Moment;
-use crate::event::{Gap, GapId, Scope};
+use crate::event::{Event, Gap, GapId, Scope};
+use crate::spec::EventKey;
 
 impl RunningProperty {
     pub fn join_late(&mut self, shared: &Shared) {
@@ -47,8 +48,24 @@ impl RunningProperty {
             && self.instances[Instances::FIRST].monitor.standing() == Standing::Finished
     }
 
+    fn asks_who_sends(&self) -> bool {
+        self.triggers.names_senders()
+            || self.options.has_exceptions()
+            || (self.keys.tested.iter()).any(|(key, _)| *key == EventKey::Node)
+    }
+
+    /// A message that names no sender is then one of the steps that a gap hides.
+    pub(super) fn lacks_sender(&self, event: &Event<'_>) -> bool {
+        event.node.is_none() && !self.gaps.is_empty() && self.asks_who_sends()
+    }
+
     pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
-        let steps = self.triggers.steps_hidden_by(scope);
+        let steps = match scope {
+            Scope::Sender(topic) if self.asks_who_sends() => {
+                self.triggers.steps_hidden_by(&Scope::Topic(topic.clone()))
+            }
+            _ => self.triggers.steps_hidden_by(scope),
+        };
         if steps.is_empty() || self.is_finished() {
             return;
         }

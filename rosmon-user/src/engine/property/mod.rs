@@ -206,7 +206,7 @@ impl RunningProperty {
             return;
         }
         let is_too_early = !is_named && shared.is_attaching && self.clockwork.has_clocked_tests;
-        if !is_too_early && !self.options.excepts(event) {
+        if !is_too_early && !self.options.excepts(event) && !self.lacks_sender(event) {
             self.gather(event, plan, shared);
             for position in 0..self.stepped.len() {
                 let id = self.stepped[position];

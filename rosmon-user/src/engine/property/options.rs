@@ -32,6 +32,10 @@ impl Options {
         }
     }
 
+    pub fn has_exceptions(&self) -> bool {
+        !self.exceptions.is_empty()
+    }
+
     pub fn excepts(&self, event: &Event<'_>) -> bool {
         let is_listed = |name: &Name| self.exceptions.iter().any(|glob| glob.matches(name));
         let has_listed = |key: &EventKey| match key.read(event) {

@@ -213,7 +213,11 @@ impl Variables {
 
     /// Returns the slots to `reveal` when the gap closes.
     pub fn hide(&mut self, scope: &Scope) -> Vec<Slot> {
-        let is_hidden = |&slot: &Slot| !self.held(slot).triggers.steps_hidden_by(scope).is_empty();
+        let is_hidden = |&slot: &Slot| {
+            let held = self.held(slot);
+            (held.memory.is_clock_driven() || !matches!(scope, Scope::Prelude(_)))
+                && !held.triggers.steps_hidden_by(scope).is_empty()
+        };
         let hidden: Vec<_> = self.slots().filter(is_hidden).collect();
         for &slot in &hidden {
             self.held[slot.index()].gaps += 1;

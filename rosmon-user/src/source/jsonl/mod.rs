@@ -53,6 +53,17 @@ impl<R: Read> JsonLines<R> {
         }
     }
 
+    /// Goes on from the time at which an earlier file ended.
+    pub fn after(mut self, time: Option<Time>) -> Self {
+        self.teller.time = time;
+        self
+    }
+
+    /// Of the line read last.
+    pub fn time(&self) -> Option<Time> {
+        self.teller.time
+    }
+
     /// Of the line read last, from 1.
     pub fn line_number(&self) -> u64 {
         self.line_number

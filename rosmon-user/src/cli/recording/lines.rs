@@ -1,31 +1,34 @@
-//! Feeds a recording to a command, and reports the lines that it can't read.
+//! Plays JSON Lines, and reports the lines that can't be read.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 
+use super::{Ending, stream};
 use crate::monitor::Consumer;
 use crate::report::diagnose;
+use crate::source::files::Input;
 use crate::source::jsonl::{JsonLines, Progress};
 
 const MAX_LISTED_BAD_LINES: u64 = 20;
 
-/// Stops early if the consumer's output closes.
-pub fn play(path: &Path, consumer: &mut impl Consumer) -> Result<()> {
-    let (name, input): (String, Box<dyn Read>) = if path == "-" {
-        ("standard input".to_owned(), Box::new(io::stdin()))
-    } else {
-        let name = path.display().to_string();
-        ensure!(
-            path.extension().is_none_or(|it| it != "rosmon"),
-            "{name} is a scenario, not a recording; the order is `rosmon replay FILE SPEC`"
-        );
-        let file = File::open(path).with_context(|| format!("can't open {name}"))?;
-        (name, Box::new(file))
-    };
-    let mut lines = JsonLines::new(input, consumer.demand().clone());
+/// One file after another, in the order given.
+pub fn play(inputs: Vec<Input>, consumer: &mut impl Consumer) -> Result<Ending> {
+    let mut time = None;
+    for input in inputs {
+        let name = input.name.clone();
+        let mut lines = JsonLines::new(stream(input), consumer.demand().clone()).after(time);
+        play_one(&name, &mut lines, consumer)?;
+        time = lines.time();
+    }
+    Ok(Ending::Read)
+}
+
+fn play_one(
+    name: &str,
+    lines: &mut JsonLines<impl Read>,
+    consumer: &mut impl Consumer,
+) -> Result<()> {
     let (mut good, mut bad, mut out_of_order) = (0_u64, 0_u64, false);
     while !consumer.output_closed()
         && let Some(progress) = lines

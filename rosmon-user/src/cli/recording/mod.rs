@@ -1,0 +1,110 @@
+//! Feeds recordings to a command, each by the format that its content shows.
+
+mod lines;
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+
+use super::COULD_NOT_RUN;
+use crate::event::{Gap, GapId, Observation, Scope, Time};
+use crate::monitor::Consumer;
+use crate::report::{diagnose, progress};
+use crate::source::files::{Damage, Format, Input};
+
+/// How far the recordings were read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[must_use]
+pub enum Ending {
+    /// To their end, though that may come too soon.
+    Read,
+    /// Up to some damage.
+    Damaged,
+}
+
+impl Ending {
+    pub fn status(self) -> ExitCode {
+        match self {
+            Self::Read => ExitCode::SUCCESS,
+            Self::Damaged => ExitCode::from(COULD_NOT_RUN),
+        }
+    }
+}
+
+/// Plays the parts of one recording. Stops early if the consumer's output closes.
+pub fn play(
+    paths: &[PathBuf],
+    _msg_paths: &[PathBuf],
+    consumer: &mut impl Consumer,
+) -> Result<Ending> {
+    let inputs = open(paths)?;
+    let Some(first) = inputs.first() else {
+        bail!("no recording was given");
+    };
+    let ending = match first.format {
+        Format::JsonLines => lines::play(inputs, consumer),
+        Format::Bag | Format::Mcap => bail!("{} is a bag, which can't be read", first.name),
+        Format::OwnRecording => bail!("{} is rosmon's own, which can't be read", first.name),
+        Format::Capture => bail!("{} is a packet capture, which can't be read", first.name),
+    };
+    progress::aside(|| ending)
+}
+
+/// They are all of one kind.
+fn open(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let kind = |input: &Input| match input.format {
+        Format::Mcap => Format::Bag,
+        format => format,
+    };
+    let mut inputs: Vec<Input> = Vec::new();
+    let mut seen = HashSet::new();
+    for path in paths {
+        let is_new = seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()));
+        ensure!(is_new, "{} is given twice", path.display());
+        let input = Input::open(path)?;
+        ensure!(
+            input.format != Format::JsonLines || path.extension().is_none_or(|it| it != "rosmon"),
+            "{} is a scenario, not a recording; the order is `rosmon replay FILE SPEC`",
+            input.name
+        );
+        if let Some(first) = inputs.first().filter(|first| kind(first) != kind(&input)) {
+            bail!(
+                "{} and {} are of different formats, so they can't be parts of one recording",
+                first.name,
+                input.name
+            );
+        }
+        inputs.push(input);
+    }
+    Ok(inputs)
+}
+
+/// The input from its first byte, with a progress bar.
+fn stream(input: Input) -> impl Read + Send {
+    let length = input.length;
+    progress::Metered::new(input.into_stream(), length)
+}
+
+/// Names the damage, after which nothing more can be vouched for.
+#[allow(dead_code)]
+fn stop_at(name: &str, damage: &Damage, time: Time, consumer: &mut impl Consumer) -> Ending {
+    let gap = Gap {
+        id: GapId(u64::MAX),
+        scope: Scope::Everything,
+        reason: format!("{name} is {damage}"),
+        is_quiet: false,
+    };
+    consumer.observe(Observation::GapOpened(time, &gap));
+    tell(name, damage)
+}
+
+fn tell(name: &str, damage: &Damage) -> Ending {
+    diagnose(format_args!("{name} is {damage}"));
+    match damage.is_cut {
+        true => Ending::Read,
+        false => Ending::Damaged,
+    }
+}

@@ -1,0 +1,12 @@
+//! MCAP files.
+//!
+//! They are read here, not by the `mcap` crate, so that every length is checked
+//! before it is used, a cut chunk gives what it holds, and no C is linked.
+
+mod record;
+mod stream;
+
+pub use record::{Pairs, Record};
+pub use stream::Records;
+
+pub const MAGIC: &[u8] = b"\x89MCAP0\r\n";
