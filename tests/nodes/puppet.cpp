@@ -169,6 +169,9 @@ int main(int argc, char** argv) {
   Puppet puppet;
   ros::AsyncSpinner spinner(1);
   spinner.start();
+  // Else the first log line subscribes to it. If that is the one on being evicted, it takes the name back.
+  bool omits_topics = false;
+  ros::param::getCached("/rosout_disable_topics_generation", omits_topics);
   tell("up " + ros::XMLRPCManager::instance()->getServerURI());
   for (std::string order; std::cin >> order && order != "exit"; tell("done")) {
     puppet.obey(order);
