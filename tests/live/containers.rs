@@ -28,6 +28,7 @@ impl Docked {
         // Outside, the name means another host.
         let decoy = format!("echo 172.17.0.1 {NAME} >> /etc/hosts");
         robot.host.shell(&decoy).unwrap();
+        robot.hide_definition("std_msgs/msg/String.msg");
         Self { robot, container }
     }
 
@@ -71,7 +72,9 @@ fn the_graph_inside_is_watched(attach: Attach, flag: fn(&Docked, &Process) -> St
     let ((rosmon, mut events), (talker, listener)) = attach.order(
         || {
             let events = Watch::start(docked.rosmon(), &[&flag]);
-            (Run::of(docked.rosmon(), robot, POLITE, &[&flag]), events)
+            // So an old link's definition can come only from the container's files.
+            let flags = [&flag, "--passive"];
+            (Run::of(docked.rosmon(), robot, POLITE, &flags), events)
         },
         || {
             let talker = Puppet::start(&graph, Library::Roscpp, "/talker");

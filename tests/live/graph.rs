@@ -178,9 +178,7 @@ fn each_format_says_why_a_link_cant_be_seen() {
     far.link("String", "/afar", &[&farther]);
     near.order("advertise String /unheard plain");
     near.link("Empty", "/secret", &[&far]);
-    let hide =
-        "mount --bind /dev/null \"$(find /usr/share /opt -path '*/std_msgs/msg/Empty.msg')\"";
-    robot.host.shell(hide).unwrap();
+    robot.hide_definition("std_msgs/msg/Empty.msg");
 
     let show = |flags: &[&str]| output_of(robot.rosmon().arg("graph").args(flags)).unwrap();
     let graph: Value = serde_json::from_str(&show(&["--json"])).unwrap();
@@ -189,7 +187,7 @@ fn each_format_says_why_a_link_cant_be_seen() {
     for (topic, why) in [
         ("/outward", "seen"),
         ("/inner", "inside one process"),
-        ("/afar", "between"),
+        ("/afar", "between two other hosts"),
         ("/secret", "no definition"),
         ("/unheard", "no subscriber"),
     ] {
@@ -204,6 +202,8 @@ fn each_format_says_why_a_link_cant_be_seen() {
             why != "seen"
         );
     }
+    assert!(!table.contains("rosgraph_msgs/Log") && !dot.contains("/rosout"));
+    assert!(show(&["--duration=0", "--all"]).contains("rosgraph_msgs/Log"));
     // Silence is a rate of 0 only where a message would have been seen.
     let rates = ["/outward", "/inner", "/afar", "/unheard"];
     let rates = rates.map(|topic| entry(&graph, "topics", topic)["rate"].as_f64());
@@ -240,4 +240,22 @@ fn a_recording_gives_the_graph_that_was_live() {
     let publisher = &entry(&replayed, "topics", "/chatter")["publishers"][0];
     assert_eq!(publisher["type"], "std_msgs/String");
     assert_eq!(publisher["messages"], 3);
+}
+
+#[test]
+fn with_no_master_there_is_no_graph_and_no_scenario() {
+    let robot = Robot::without_master();
+    for command in [&["graph"][..], &["learn", "--output=robot.rosmon"]] {
+        let output = robot
+            .rosmon()
+            .args(command)
+            .arg("--duration=0")
+            .output()
+            .unwrap();
+
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(said.contains("no ROS master was found"), "{said}");
+    }
+    assert!(!robot.host.home().join("robot.rosmon").exists());
 }

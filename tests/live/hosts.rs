@@ -94,13 +94,15 @@ fn links_that_touch_this_host_are_checked(attach: Attach) {
     say(&near, "/outward", &["hello", "rude", "sorry"], &far);
     say(&far, "/inward", &["hi", "rude"], &near);
     say(&station, "/afar", &["rude"], &far);
-    rosmon.await_blind("on another host");
+
     rosmon.await_blind("other hosts");
 
     let report = rosmon.stop();
     report.assert_checked("outgoing", 3, 1);
     report.assert_checked("incoming", 2, 1);
     assert_eq!(report.tally("distant").status, "blind");
+    let limit = "only this host's calls are seen";
+    report.process.await_text(Stream::Stderr, limit).unwrap();
     assert_eq!(alarms(&report), ["outgoing", "incoming"]);
     let alerts = report.records("violation");
     assert_eq!([&alerts[0]["node"], &alerts[1]["node"]], ["/near", "/far"]);

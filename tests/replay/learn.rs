@@ -63,6 +63,15 @@ fn at_any_rate_jitter_passes_and_half_the_rate_does_not() {
 }
 
 #[test]
+fn a_publisher_that_stays_but_falls_silent_is_caught() {
+    let healthy = stream(&mut Rng::with_seed(7), &[10.0], 10.0);
+    let lines = healthy.split_inclusive('\n');
+    let hung: String = lines.filter(|it| !it.contains("unpublish")).collect();
+
+    assert_eq!(fired(&learn(&healthy, ""), &hung), ["imu_rate"]);
+}
+
+#[test]
 fn whatever_the_timing_a_run_keeps_to_what_was_learned_from_it() {
     let mut random = Rng::with_seed(6);
     let mut with_a_rule = 0;

@@ -1,16 +1,13 @@
 //! `rosmon graph`.
 
-pub(super) mod gathering;
-
 use std::io;
-use std::path::PathBuf;
+
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use self::gathering::Gathering;
-use super::watching::Watching;
+use super::gathering::Gathering;
 use crate::inventory::{Inventory, dot, table};
 use crate::report::Output;
 
@@ -23,21 +20,23 @@ pub struct Arguments {
     /// Print Graphviz DOT in place of the tables
     #[arg(long, conflicts_with = "json")]
     dot: bool,
-    /// Read JSON Lines from this file, not the live graph; `-` is standard input
-    #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
-    input: Option<PathBuf>,
+    /// Also show /rosout and the nodes' logger services, as --json always does
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
-    watching: Watching,
+    gathering: Gathering,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let gathering = Gathering {
-        demand: Inventory::demand(),
-        // Rates cover the whole run.
-        model: Inventory::new(Duration::MAX),
-    };
-    let inventory = gathering.gather(arguments.input, arguments.watching)?;
-    let (view, mut output) = (inventory.view(), Output::new(io::stdout()));
+    // Rates cover the whole run.
+    let mut inventory = Inventory::new(Duration::MAX);
+    arguments
+        .gathering
+        .gather(Inventory::demand(), &mut inventory)?;
+    let (mut view, mut output) = (inventory.view(), Output::new(io::stdout()));
+    if !arguments.all && !arguments.json {
+        view.drop_logging();
+    }
     output.write(|out| {
         if arguments.json {
             serde_json::to_writer(&mut *out, &view)?;

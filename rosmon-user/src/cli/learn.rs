@@ -5,10 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::graph::gathering::Gathering;
-use super::watching::Watching;
+use super::gathering::Gathering;
 use crate::event::Glob;
 use crate::learn::Learner;
 use crate::report::{Output, diagnose};
@@ -25,11 +24,8 @@ pub struct Arguments {
     /// How far a range reaches past what was seen, and a rate may fall (10 to 40 for rates)
     #[arg(long, value_name = "PERCENT", default_value = "25", value_parser = parse_percent)]
     margin: f64,
-    /// Read JSON Lines from this file, not the live graph; `-` is standard input
-    #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
-    input: Option<PathBuf>,
     #[command(flatten)]
-    watching: Watching,
+    gathering: Gathering,
 }
 
 fn parse_percent(text: &str) -> Result<f64> {
@@ -57,15 +53,19 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(path) = &arguments.output {
         probe(path).with_context(|| unwritable(path))?;
     }
-    let learner = Learner::new(arguments.topics.iter().map(|it| Glob::new(it)).collect());
-    let gathering = Gathering {
-        demand: learner.demand(),
-        model: learner,
-    };
-    let learner = gathering.gather(arguments.input, arguments.watching)?;
+    let mut learner = Learner::new(arguments.topics.iter().map(|it| Glob::new(it)).collect());
+    arguments.gathering.gather(learner.demand(), &mut learner)?;
+    ensure!(
+        !learner.is_empty(),
+        "no topic was seen, so there is nothing to learn from"
+    );
     let lesson = learner.conclude(arguments.margin / 100.0);
     if let Some(path) = &arguments.output {
         fs::write(path, &lesson.scenario).with_context(|| unwritable(path))?;
+        diagnose(format_args!(
+            "wrote {0}: edit it, then `sudo rosmon run {0}`",
+            path.display()
+        ));
     } else {
         let mut output = Output::new(io::stdout());
         output.write(|out| out.write_all(lesson.scenario.as_bytes()));

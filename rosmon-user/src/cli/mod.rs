@@ -4,6 +4,7 @@ mod check;
 mod checking;
 mod doctor;
 mod events;
+mod gathering;
 mod graph;
 mod guards;
 mod learn;

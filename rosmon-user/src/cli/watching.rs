@@ -19,7 +19,7 @@ use crate::source::live::namespace::{Container, Entered};
 pub struct Watching {
     /// Stop this long after the attach is complete
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    duration: Option<Duration>,
+    pub duration: Option<Duration>,
     #[command(flatten)]
     setup: Setup,
     /// Never connect to a publisher, not even to learn a definition or a latched value

@@ -39,9 +39,9 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
             let mut lines = vec![topic.name.to_owned()];
             let publisher = link.publisher.and_then(|node| topic.publisher(node));
             lines.extend(publisher.and_then(|it| it.datatype).map(str::to_owned));
-            lines.extend(publisher.map(|it| match (it.messages, it.rate) {
-                (Some(0), _) => "silent".to_owned(),
-                (_, None) => "rate unknown".to_owned(),
+            lines.extend(publisher.map(|it| match it.rate {
+                Some(0.0) => "silent".to_owned(),
+                None => "rate unknown".to_owned(),
                 _ => format!("{}, {}", rate_text(it.rate), bandwidth_text(it.bandwidth)),
             }));
             let is_seen = link.coverage == SEEN;

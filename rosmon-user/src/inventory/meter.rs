@@ -26,7 +26,8 @@ struct Span {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reading {
     pub messages: u64,
-    pub rate: f64,
+    /// `None` if it has not looked for long enough.
+    pub rate: Option<f64>,
     pub bandwidth: Option<f64>,
 }
 
@@ -90,8 +91,7 @@ impl Meter {
         Self { older, newer }
     }
 
-    /// `None` if it has not looked for long enough.
-    pub fn read(&self, now: Time, window: Duration) -> Option<Reading> {
+    pub fn read(&self, now: Time, window: Duration) -> Reading {
         let Self { older, newer } = self.moved_to(now, window);
         let span = older.map_or(newer, |older| older.then(newer));
         let (looked, busy) = (now.since(span.start), span.last.since(span.first));
@@ -100,18 +100,18 @@ impl Meter {
         let fills_the_look = !busy.is_zero()
             && looked.saturating_sub(busy).as_secs_f64() <= 3.0 * busy.as_secs_f64() / intervals;
         let rate = if fills_the_look {
-            intervals / busy.as_secs_f64()
-        } else if looked >= SHORTEST_LOOK {
-            span.messages as f64 / looked.as_secs_f64()
+            Some(intervals / busy.as_secs_f64())
         } else {
-            return None;
+            (looked >= SHORTEST_LOOK).then(|| span.messages as f64 / looked.as_secs_f64())
         };
         let mean_size = |bytes| bytes as f64 / span.messages.max(1) as f64;
-        Some(Reading {
+        Reading {
             messages: span.messages,
             rate,
-            bandwidth: span.bytes.map(|bytes| rate * mean_size(bytes)),
-        })
+            bandwidth: rate
+                .zip(span.bytes)
+                .map(|(rate, bytes)| rate * mean_size(bytes)),
+        }
     }
 }
 
@@ -130,9 +130,9 @@ mod tests {
         for millis in sends {
             meter.count(at(millis), Some(8), WINDOW);
         }
-        let reading = meter.read(at(now), WINDOW)?;
-        assert_eq!(reading.bandwidth, Some(8.0 * reading.rate));
-        Some((reading.rate * 1000.0).round() / 1000.0)
+        let reading = meter.read(at(now), WINDOW);
+        assert_eq!(reading.bandwidth, reading.rate.map(|rate| 8.0 * rate));
+        Some((reading.rate? * 1000.0).round() / 1000.0)
     }
 
     #[test]

@@ -100,6 +100,7 @@ impl Inventory {
             services: services.collect(),
             blind: self.general_gaps(),
             omitted,
+            lacks_logging: false,
         }
     }
 
@@ -148,19 +149,16 @@ impl Inventory {
         gaps: &Gaps<'a>,
     ) -> view::Topic<'a> {
         let publishers = members.publishers.iter().map(|&(node, publication)| {
-            let reading = publication
-                .meter
-                .read(self.now, self.window)
-                .filter(|reading| {
-                    // A recording may have sends and no links.
-                    let has_link = self.links.shows(node, name) || reading.messages > 0;
-                    has_link && gaps.hiding(node, name).is_none()
-                });
+            let reading = Some(publication.meter.read(self.now, self.window)).filter(|reading| {
+                // A recording may have sends and no links.
+                let has_link = self.links.shows(node, name) || reading.messages > 0;
+                has_link && gaps.hiding(node, name).is_none()
+            });
             view::Publisher {
                 node: node.as_str(),
                 datatype: publication.datatype.as_deref(),
                 messages: reading.map(|it| it.messages),
-                rate: reading.map(|it| it.rate),
+                rate: reading.and_then(|it| it.rate),
                 bandwidth: reading.and_then(|it| it.bandwidth),
             }
         });

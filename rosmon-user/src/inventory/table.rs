@@ -10,8 +10,6 @@ use crate::report::printable;
 
 /// A longer cell pushes the rest of its own row aside, and no other.
 const MAX_COLUMN_WIDTH: usize = 40;
-/// Every node offers these.
-const LOGGER_SERVICES: [&str; 2] = ["/get_loggers", "/set_logger_level"];
 
 pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
     let nodes = view.nodes.iter().map(node_row);
@@ -22,9 +20,6 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
         out,
     )?;
 
-    // Every node has a row for /rosout, so the robot's own topics go first.
-    let mut topics: Vec<_> = view.topics.iter().collect();
-    topics.sort_by_key(|topic| matches!(topic.name, "/rosout" | "/rosout_agg"));
     let heading = [
         "TOPIC",
         "TYPE",
@@ -37,39 +32,34 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
     write_table(
         heading,
         &[3, 4],
-        topics.into_iter().flat_map(topic_rows),
+        view.topics.iter().flat_map(topic_rows),
         out,
     )?;
 
-    let (loggers, services): (Vec<_>, Vec<_>) = view.services.iter().partition(|service| {
-        let own = service.name.strip_prefix(service.server);
-        own.is_some_and(|name| LOGGER_SERVICES.contains(&name))
-    });
-    let services = services
+    let services = view
+        .services
         .iter()
         .map(|it| [it.name, it.server].map(str::to_owned));
     write_table(["SERVICE", "SERVER"], &[], services, out)?;
 
-    write_summary(view, loggers.len(), out)
+    write_summary(view, out)
 }
 
-fn write_summary(view: &View<'_>, loggers: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_summary(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
     let links = view.topics.iter().flat_map(|topic| &topic.links);
     let links = links.filter(|link| link.publisher.is_some() && link.subscriber.is_some());
     let seen = links.clone().filter(|link| link.coverage == SEEN).count();
     let (nodes, topics, services) = (view.nodes.len(), view.topics.len(), view.services.len());
-    write!(
-        out,
-        "nodes: {nodes}  topics: {topics}  services: {services}"
-    )?;
-    if loggers > 0 {
-        write!(out, " ({loggers} for loggers, not listed)")?;
-    }
+
     let (links, seconds) = (links.count(), view.seconds);
     writeln!(
         out,
-        "  links seen: {seen} of {links}  watched: {seconds:.1} s"
+        "nodes: {nodes}  topics: {topics}  services: {services}  \
+         links seen: {seen} of {links}  watched: {seconds:.1} s"
     )?;
+    if view.lacks_logging {
+        writeln!(out, "--all adds /rosout and the logger services")?;
+    }
     for reason in &view.blind {
         writeln!(out, "blind: {}", printable(reason))?;
     }
@@ -118,7 +108,7 @@ fn topic_rows(topic: &Topic<'_>) -> Vec<[String; 7]> {
         }
         row[2] = node.unwrap_or("-").to_owned();
         (row[3], row[4]) = match publisher {
-            Some(publisher) if publisher.messages == Some(0) => ("silent".into(), "-".into()),
+            Some(publisher) if publisher.rate == Some(0.0) => ("silent".into(), "-".into()),
             Some(it) => (rate_text(it.rate), bandwidth_text(it.bandwidth)),
             None if node.is_some() => (UNKNOWN.into(), UNKNOWN.into()),
             None => ("-".into(), "-".into()),

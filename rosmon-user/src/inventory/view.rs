@@ -13,6 +13,9 @@ pub struct View<'a> {
     pub services: Vec<Service<'a>>,
     pub blind: Vec<&'a str>,
     pub omitted: u64,
+    /// Whether `drop_logging` took something out.
+    #[serde(skip)]
+    pub lacks_logging: bool,
 }
 
 #[derive(Serialize)]
@@ -62,6 +65,20 @@ pub struct Link<'a> {
 pub struct Service<'a> {
     pub name: &'a str,
     pub server: &'a str,
+}
+
+impl View<'_> {
+    /// Takes out the topics and services that every node has.
+    pub fn drop_logging(&mut self) {
+        let before = self.topics.len() + self.services.len();
+        self.topics
+            .retain(|topic| !matches!(topic.name, "/rosout" | "/rosout_agg"));
+        self.services.retain(|service| {
+            let own = service.name.strip_prefix(service.server);
+            !matches!(own, Some("/get_loggers" | "/set_logger_level"))
+        });
+        self.lacks_logging = self.topics.len() + self.services.len() < before;
+    }
 }
 
 impl Topic<'_> {

@@ -116,6 +116,11 @@ impl Values {
     }
 }
 
+/// Rounded to that many digits.
+pub fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.0$e}", digits - 1).parse().unwrap_or(value)
+}
+
 /// As short as it can be, and read back as the same number.
 pub fn number_text(value: f64) -> String {
     // Adding zero drops the sign of -0.

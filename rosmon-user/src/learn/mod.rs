@@ -114,6 +114,10 @@ impl Learner {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.topics.is_empty() && self.contents.is_empty()
+    }
+
     /// `margin` is a fraction.
     pub fn conclude(mut self, margin: f64) -> Lesson {
         let now = self.now();

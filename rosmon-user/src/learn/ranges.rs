@@ -1,7 +1,7 @@
 //! The rules on the ranges of fields.
 
 use super::Learner;
-use super::bounds::{Bounds, Values, number_text};
+use super::bounds::{Bounds, Values, number_text, significant};
 use super::draft::{Draft, Listed, Rule};
 use super::fields::Field;
 use super::names::Spelled;
@@ -135,7 +135,18 @@ fn rule<'a>(
             format!("is outside {least} to {most}"),
         )
     };
-    let [low, high] = bounds.seen.map(number_text);
+    let [low, high] = bounds.seen.map(|seen| {
+        number_text(if seen.fract() == 0.0 {
+            seen
+        } else {
+            significant(seen, 4)
+        })
+    });
+    let found = if path.len() == 1 {
+        format!(": it is {{{value}}}")
+    } else {
+        String::new()
+    };
     rule.comment = if low == high {
         format!("{stem} was always {low}, which may say little about what it can be")
     } else {
@@ -146,7 +157,7 @@ fn rule<'a>(
             "ltl {}: [] {quantifiers}{guard}{condition}",
             draft.fresh(&stem, "range")
         ),
-        format!("@violation: print \"{stem} {complaint}\""),
+        format!("@violation: print \"{stem} {complaint}{found}\""),
     ];
     rule
 }

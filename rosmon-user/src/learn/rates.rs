@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::bounds::number_text;
+use super::bounds::{number_text, significant};
 use super::draft::{Draft, Listed, Rule};
 use super::names::{Spelled, generalised};
 use super::pace::{Unsteady, patience, window};
@@ -110,8 +110,7 @@ fn rule<'a>(
         .map(|suffix| draft.fresh(topic.as_str(), suffix));
     let window = window(usual, margin);
     let patience = patience(window);
-    let least = format!("{:.2e}", usual * (1.0 - margin));
-    let least = least.parse().map_or(least, number_text);
+    let least = number_text(significant(usual * (1.0 - margin), 3));
     let usual = rate_text(Some(usual));
     rule.variables = vec![format!("{hz}: rate({by}.send({on}), {window}s)")];
     // Without `<*>`, a node that has yet to start might have been sending before the attach.

@@ -75,6 +75,16 @@ impl Robot {
         Process::start(file, program.args(arguments)).unwrap()
     }
 
+    /// On this host alone, as for `std_msgs/msg/String.msg`.
+    pub fn hide_definition(&self, file: &str) {
+        let hide = format!(
+            "for path in /usr/share/{file} /opt/ros/*/share/{file}; do
+                 test ! -e $path || mount --bind /dev/null $path
+             done"
+        );
+        self.host.shell(&hide).unwrap();
+    }
+
     /// rosmon, with no ROS variable set.
     pub fn rosmon(&self) -> Command {
         self.host.command(ROSMON)

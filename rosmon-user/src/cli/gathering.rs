@@ -1,0 +1,81 @@
+//! What the commands that print only at their end share.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::recording;
+use super::watching::Watching;
+use crate::event::{Demand, GapId, Observation, Observer, Scope};
+use crate::monitor::Consumer;
+use crate::report::diagnose;
+
+#[derive(clap::Args)]
+pub struct Gathering {
+    /// Read JSON Lines from this file, not the live graph; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    watching: Watching,
+}
+
+impl Gathering {
+    /// Feeds the model from the recording, or else from the live graph.
+    pub fn gather(self, demand: Demand, model: &mut impl Observer) -> Result<()> {
+        let mut feed = Feed {
+            demand,
+            model,
+            until: match self.watching.duration {
+                Some(duration) => format!("for {} s", duration.as_secs_f64()),
+                None => "until Ctrl-C".to_owned(),
+            },
+            has_events: false,
+            blackout: None,
+        };
+        match self.input {
+            Some(file) => recording::play(&file, &mut feed)?,
+            None => drop(self.watching.watch(&mut feed)?),
+        }
+        // An empty result would pass for an empty graph.
+        if let Some((_, reason)) = feed.blackout.filter(|_| !feed.has_events) {
+            bail!("{reason}; `rosmon doctor` says what to do");
+        }
+        Ok(())
+    }
+}
+
+struct Feed<'a, M> {
+    demand: Demand,
+    model: &'a mut M,
+    until: String,
+    has_events: bool,
+    /// The open gap that hides everything, with its reason.
+    blackout: Option<(GapId, String)>,
+}
+
+impl<M: Observer> Observer for Feed<'_, M> {
+    fn observe(&mut self, observation: Observation<'_>) {
+        self.model.observe(observation);
+        match observation {
+            Observation::Event(_) => self.has_events = true,
+            Observation::Ready(_) => diagnose(format_args!("ready: watching {}", self.until)),
+            Observation::GapOpened(_, gap) if gap.scope == Scope::Everything => {
+                (self.blackout).get_or_insert_with(|| (gap.id, gap.reason.clone()));
+            }
+            Observation::GapClosed { id, .. } => {
+                self.blackout.take_if(|(open, _)| *open == id);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl<M: Observer> Consumer for Feed<'_, M> {
+    fn demand(&self) -> &Demand {
+        &self.demand
+    }
+
+    fn output_closed(&self) -> bool {
+        false
+    }
+}
