@@ -140,6 +140,30 @@ fn with_a_remote_master_a_rule_on_messages_can_be_ok_and_the_limit_is_stated() {
     assert_eq!(alarms(&report), [""; 0]);
 }
 
+#[test]
+fn with_a_remote_master_a_clean_exit_on_another_host_is_no_crash() {
+    let site = Site::build();
+    let [here, at_base, on_laptop] = site.graphs();
+    let _master = at_base.start_master().unwrap();
+    let listener = Puppet::start(&here, Library::Roscpp, "/listener");
+    listener.order("subscribe String /chatter");
+    let events = Watch::start(
+        site.robot.rosmon(),
+        &[MASTER[0], MASTER[1], "--topic=/chatter"],
+    );
+    // Each leaves just after the poll that tells of it, so the next poll is far off.
+    for name in ["/first", "/second"] {
+        let mut talker = Puppet::start(&on_laptop, Library::Roscpp, name);
+        talker.order("advertise String /chatter plain");
+        talker.order("await-subscribers /chatter 1");
+        events.await_event(name, "register");
+
+        talker.exit_cleanly();
+
+        assert_ne!(events.await_event(name, "unregister")["reason"], "crashed");
+    }
+}
+
 /// `here` is rosmon's host, `there` the master's.
 fn a_restart_is_survived(
     robot: &Robot,
