@@ -8,11 +8,12 @@ use ::rosmon::spec::{self, Example};
 use crate::rosmon::{Folder, in_repository, read, replay};
 
 /// Each one's file name and text.
-fn shipped() -> Vec<(String, String)> {
-    let files = fs::read_dir(in_repository("specs")).unwrap();
+fn shipped(folder: &str) -> Vec<(String, String)> {
+    let files = fs::read_dir(in_repository(folder)).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     let shipped: Vec<_> = names
-        .map(|name| (name.clone(), read(&format!("specs/{name}"))))
+        .filter(|name| name.ends_with(".rosmon"))
+        .map(|name| (name.clone(), read(&format!("{folder}/{name}"))))
         .collect();
     assert!(!shipped.is_empty());
     shipped
@@ -49,7 +50,7 @@ fn assert_proves_itself(name: &str, text: &str) {
 
 #[test]
 fn every_shipped_scenario_passes_one_trace_and_fails_another() {
-    for (name, text) in shipped() {
+    for (name, text) in ["specs", "specs/guards"].into_iter().flat_map(shipped) {
         assert_proves_itself(&name, &text);
     }
 }
@@ -68,7 +69,7 @@ fn so_does_every_example_of_an_automaton() {
 #[test]
 fn the_cookbook_lists_every_scenario_and_their_names_do_not_clash() {
     let (page, mut names) = (read("docs/cookbook.md"), HashSet::new());
-    for (file, text) in shipped() {
+    for (file, text) in shipped("specs") {
         assert!(page.contains(&format!("(../specs/{file})")), "{file}");
         for (number, property) in (1..).zip(spec::parse(&text).unwrap().properties) {
             let is_unnamed = property.name == format!("V{number}");

@@ -7,6 +7,7 @@ mod cookbook;
 mod docs;
 mod expressions;
 mod graph;
+mod guards;
 mod handlers;
 mod input;
 mod learn;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::guards::{ByDefault, Guards};
 use super::watching::parse_seconds;
 use super::{VIOLATED, scenarios};
 use crate::engine::{ClockChoice, Engine};
@@ -24,9 +25,8 @@ pub struct Checking {
     /// Exit with status 1 if a property is blind, too
     #[arg(long)]
     strict: bool,
-    /// Check only the given scenarios; there are no built-in ones to leave out
-    #[arg(long)]
-    no_guards: bool,
+    #[command(flatten)]
+    guards: Guards,
     /// Judge by this clock [default: ros while a live graph has /use_sim_time set, else wall]
     #[arg(long, value_enum)]
     clock: Option<Clock>,
@@ -48,10 +48,11 @@ enum Clock {
 
 impl Checking {
     /// Loads the scenarios into a checker that writes to stdout.
-    pub fn start(&self) -> Result<Checker> {
-        let scenarios = scenarios::load(&self.specs)?;
+    pub fn start(&self, guards: ByDefault) -> Result<Checker> {
+        let mut scenarios = scenarios::load(&self.specs)?;
+        self.guards.add_to(&mut scenarios, guards)?;
         if scenarios.is_empty() {
-            diagnose("no scenario was given, so nothing is checked");
+            diagnose("no scenario was given and no guard is on, so nothing is checked");
         }
         let format: Box<dyn Format> = if self.json {
             Box::new(Json)

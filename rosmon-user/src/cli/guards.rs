@@ -1,1 +1,127 @@
-//! The built-in guards.
+//! The built-in guards, and exceptions to any property.
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use crate::event::Glob;
+use crate::spec::{self, Scenario};
+
+macro_rules! embedded {
+    ($($name:literal),* $(,)?) => {
+        [$(($name, include_str!(concat!("../../../specs/guards/", $name, ".rosmon")))),*]
+    };
+}
+
+/// Each one's name and text, in the summary's order.
+const GUARDS: [(&str, &str); 8] = embedded![
+    "forged_registration",
+    "forged_unregistration",
+    "forged_master_call",
+    "name_takeover",
+    "service_takeover",
+    "unregistered_link",
+    "remote_shutdown",
+    "node_crashed",
+];
+
+/// Whether a command checks the guards when no flag says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ByDefault {
+    On,
+    Off,
+}
+
+#[derive(clap::Args)]
+pub struct Guards {
+    /// Check the built-in guards too, as `run` does by default
+    #[arg(long, overrides_with_all = ["guards", "no_guards"])]
+    guards: bool,
+    /// Check only the given scenarios, as `replay` does by default
+    #[arg(long, overrides_with_all = ["guards", "no_guards"])]
+    no_guards: bool,
+    /// Leave out one built-in guard; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = GUARDS.map(|(name, _)| name))]
+    no_guard: Vec<String>,
+    /// Make an exception to a guard or any other property; may be repeated
+    #[arg(long, value_name = "NAME=GLOB", value_parser = parse_exception)]
+    allow: Vec<Exception>,
+}
+
+#[derive(Clone)]
+struct Exception {
+    property: String,
+    glob: Glob,
+}
+
+fn parse_exception(text: &str) -> Result<Exception> {
+    let (property, glob) = text
+        .split_once('=')
+        .filter(|(property, glob)| !property.is_empty() && !glob.is_empty())
+        .context("expected a property and a glob, such as node_crashed='/rviz_*'")?;
+    Ok(Exception {
+        property: property.to_owned(),
+        glob: Glob::new(glob),
+    })
+}
+
+impl Guards {
+    /// Puts the guards after the user's scenarios, and gives all of them their exceptions.
+    pub fn add_to(&self, scenarios: &mut Vec<Scenario>, default: ByDefault) -> Result<()> {
+        let are_on = self.guards || (default == ByDefault::On && !self.no_guards);
+        // With those that are off, so that switching one off makes no `--allow` a mistake.
+        let mut known: Vec<String> = scenarios
+            .iter()
+            .flat_map(|scenario| &scenario.properties)
+            .map(|property| property.name.clone())
+            .collect();
+        for (name, text) in GUARDS {
+            let shown_as = unused_name(name, &known);
+            if are_on && !self.no_guard.iter().any(|off| off == name) {
+                scenarios.push(load(text, &shown_as)?);
+            }
+            known.push(shown_as);
+        }
+        for Exception { property, glob } in &self.allow {
+            ensure_known(property, &known)?;
+            scenarios
+                .iter_mut()
+                .flat_map(|scenario| &mut scenario.properties)
+                .filter(|it| it.name == *property)
+                .for_each(|it| it.exceptions.push(glob.clone()));
+        }
+        Ok(())
+    }
+}
+
+/// The user's names stay as they are, so in a clash the guard is `guard:NAME`.
+fn unused_name(name: &str, taken: &[String]) -> String {
+    let mut name = name.to_owned();
+    while taken.contains(&name) {
+        name.insert_str(0, "guard:");
+    }
+    name
+}
+
+fn load(text: &str, name: &str) -> Result<Scenario> {
+    let mut guard = spec::parse(text)
+        .map_err(|mistakes| anyhow!("the built-in guard {name} has mistakes: {mistakes:?}"))?;
+    for property in &mut guard.properties {
+        name.clone_into(&mut property.name);
+    }
+    Ok(guard)
+}
+
+fn ensure_known(name: &str, known: &[String]) -> Result<()> {
+    if known.iter().any(|it| it == name) {
+        return Ok(());
+    }
+    // `V1` may have become `crossroads:V1`.
+    let qualified = known.iter().find(|it| it.ends_with(&format!(":{name}")));
+    let choices = known.iter().map(String::as_str);
+    match qualified
+        .map(String::as_str)
+        .or_else(|| spec::nearest(name, choices))
+    {
+        Some(choice) => bail!("--allow: no property is called `{name}`; did you mean `{choice}`?"),
+        None => bail!("--allow: no property is called `{name}`; use a name from the summary"),
+    }
+}

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::checking::Checking;
+use super::guards::ByDefault;
 use super::recording;
 use crate::monitor::Consumer;
 use crate::report::CaptureStats;
@@ -19,7 +20,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let mut checker = arguments.checking.start()?;
+    let mut checker = arguments.checking.start(ByDefault::Off)?;
     recording::play(&arguments.file, &mut checker)?;
     let cut_short = checker.output_closed();
     let status = arguments

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::checking::Checking;
+use super::guards::ByDefault;
 use super::watching::Watching;
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let mut checker = arguments.checking.start()?;
+    let mut checker = arguments.checking.start(ByDefault::On)?;
     let stats = arguments.watching.watch(&mut checker)?;
     arguments.checking.finish(checker, stats)
 }

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{CaptureStats, Format, Record, printable};
 use crate::engine::{Alert, News, PropertySummary, Status};
 use crate::event::Time;
-use crate::spec::Scalar;
+use crate::spec::{Scalar, Severity};
 
 /// September 2001. Earlier times count from a recording's or a simulation's start.
 const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
@@ -100,6 +100,9 @@ fn remark(property: &PropertySummary) -> String {
     let mut remarks = Vec::new();
     if property.steps == 0 {
         remarks.push("never took a step: nothing that it mentions was seen".to_owned());
+    }
+    if (property.status, property.severity) == (Status::Violated, Severity::Info) {
+        remarks.push("only info".to_owned());
     }
     remarks.extend(property.blind_reason.iter().map(|reason| {
         if property.status == Status::Blind {

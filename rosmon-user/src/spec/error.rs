@@ -81,7 +81,7 @@ impl SpecError {
     }
 }
 
-pub(super) fn nearest<'a>(
+pub fn nearest<'a>(
     typed: &str,
     choices: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {

@@ -27,7 +27,7 @@ mod term;
 mod tests;
 mod words;
 
-pub use error::{Span, SpecError};
+pub use error::{Span, SpecError, nearest};
 pub use event_key::EventKey;
 pub use scalar::Scalar;
 pub use scenario::*;

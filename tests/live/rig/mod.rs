@@ -4,17 +4,31 @@
 mod events;
 mod metronome;
 mod puppet;
+mod resident;
 mod robot;
 mod run;
 
 pub use events::{EventLog, Events};
 pub use metronome::Metronome;
 pub use puppet::{Library, Puppet};
+pub use resident::Resident;
 pub use robot::{Attach, Robot};
 pub use run::{Report, Run};
 
 /// The rosmon under test.
 pub const ROSMON: &str = env!("CARGO_BIN_EXE_rosmon");
+
+/// The built-in guards, in the summary's order.
+pub const GUARDS: [&str; 8] = [
+    "forged_registration",
+    "forged_unregistration",
+    "forged_master_call",
+    "name_takeover",
+    "service_takeover",
+    "unregistered_link",
+    "remote_shutdown",
+    "node_crashed",
+];
 
 /// A scenario whose one property, `polite`, takes a step for each String on
 /// /chatter and is violated by the word "rude".

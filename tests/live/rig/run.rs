@@ -12,7 +12,8 @@ use super::Robot;
 pub struct Run(Process);
 
 impl Run {
-    /// Monitors a scenario, given as text. Returns once rosmon is ready.
+    /// Monitors a scenario, given as text, without the guards unless the flags have
+    /// `--guards`. Returns once rosmon is ready.
     pub fn start(robot: &Robot, scenario: &str) -> Self {
         Self::with_flags(robot, scenario, &[])
     }
@@ -23,8 +24,17 @@ impl Run {
 
     pub fn of(mut rosmon: Command, robot: &Robot, scenario: &str, flags: &[&str]) -> Self {
         fs::write(robot.host.home().join("test.rosmon"), scenario).unwrap();
-        rosmon.args(["run", "--json", "test.rosmon"]).args(flags);
-        let run = Self(Process::start("rosmon", &mut rosmon).unwrap());
+        rosmon.args(["run", "--json", "--no-guards", "test.rosmon"]);
+        Self::ready(rosmon.args(flags))
+    }
+
+    /// With no scenario, so that only the guards are checked.
+    pub fn guards(robot: &Robot, flags: &[&str]) -> Self {
+        Self::ready(robot.rosmon().args(["run", "--json"]).args(flags))
+    }
+
+    fn ready(rosmon: &mut Command) -> Self {
+        let run = Self(Process::start("rosmon", rosmon).unwrap());
         run.await_record("ready");
         run
     }
@@ -40,6 +50,19 @@ impl Run {
         self.await_first(property, |record| {
             record["type"] == "violation" && record["property"] == property
         })
+    }
+
+    /// Waits for a property's record of this type with this number, counting from 1.
+    #[track_caller]
+    pub fn await_nth(&self, number: usize, kind: &str, property: &str) -> Value {
+        let is_wanted = |line: &str| {
+            let record = record(line);
+            record["type"] == kind && record["property"] == property
+        };
+        match self.0.await_lines(Stream::Stdout, number, is_wanted) {
+            Ok(lines) => record(&lines[number - 1]),
+            Err(error) => panic!("no `{kind}` number {number} of {property}: {error:#}"),
+        }
     }
 
     #[track_caller]
