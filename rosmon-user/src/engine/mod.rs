@@ -33,7 +33,8 @@ pub use variables::MAX_SAMPLES;
 use variables::Slot;
 
 use crate::event::{
-    Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Subject, Time,
+    Demand, Event, EventKind, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Subject,
+    Time,
 };
 use crate::spec::{Property, Scenario, Span};
 
@@ -198,7 +199,9 @@ impl Engine {
                 .for_each(|(index, _)| self.properties[*index].allow_for_gaps(shared));
         }
         shared.variables.update(updates, event);
-        for (index, plan) in &route.steps {
+        // This one only says that a parameter is not set: nobody need have deleted it.
+        let has_happened = (event.origin, event.kind) != (Origin::Recap, EventKind::DeleteParam);
+        for (index, plan) in route.steps.iter().filter(|_| has_happened) {
             self.properties[*index].step(event, plan, shared);
         }
         if is_in_gap {
@@ -243,11 +246,16 @@ impl Observer for Engine {
                 self.step(&event);
             }
             Observation::Tick(time) => self.advance(time, None),
-            Observation::Attaching => self.shared.is_attaching = true,
+            Observation::Attaching => {
+                self.shared.is_attaching = true;
+                self.shared.variables.await_params();
+            }
             Observation::Ready(time) => {
                 self.advance(time, None);
                 self.shared.is_attaching = false;
+                let unset = self.shared.variables.stop_awaiting_params();
                 self.start_silences();
+                self.for_each_property(|property, shared| property.judge_without(&unset, shared));
             }
             Observation::JoinedLate(time) => {
                 self.advance(time, None);

@@ -36,6 +36,14 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
     let about = |slot| (variables.name(slot), topics(slot, variables));
     match cause {
         Cause::NoMatch => "a filter has no match in the latest message".to_owned(),
+        Cause::WarmingUp(slot)
+            if variables.held(slot).is_of_params() && variables.held(slot).updated == 0 =>
+        {
+            format!(
+                "{} has not been read from the master yet",
+                variables.name(slot)
+            )
+        }
         Cause::WarmingUp(slot) => format!("{} has too little history yet", variables.name(slot)),
         Cause::NoValueYet(slot) => {
             let (name, topic) = about(slot);

@@ -7,7 +7,7 @@ use crate::engine::belief::Belief;
 use crate::engine::expression::Test;
 use crate::engine::instances::{InstanceId, Instances};
 use crate::engine::logic::Monitor;
-use crate::engine::variables::Moment;
+use crate::engine::variables::{Moment, Slot};
 use crate::event::{Event, Time};
 
 const INSTANT: Duration = Duration::from_nanos(1);
@@ -131,6 +131,16 @@ impl RunningProperty {
             Some(after) if Some(after) != before => blame.deadline_moved(now, event, before, after),
             None if self.triggers.is_single() => blame.heard_from(event),
             _ => {}
+        }
+    }
+
+    /// What came during the attach could not be judged without the `unset` parameters, and now can.
+    pub fn judge_without(&mut self, unset: &[Slot], shared: &mut Shared) {
+        let was_fed = |&slot: &Slot| shared.variables.held(slot).updated > 0;
+        if self.read.iter().any(|slot| unset.contains(slot)) && self.read.iter().any(was_fed) {
+            for id in self.instances.ids().collect::<Vec<_>>() {
+                self.step_by_clock(id, shared);
+            }
         }
     }
 

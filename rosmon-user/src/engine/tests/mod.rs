@@ -1,11 +1,12 @@
 mod against_definitions;
 mod blindness;
 mod histories;
+mod params;
 
 use std::time::Duration;
 
 use super::*;
-use crate::event::{EventKind, FieldId, Message, Name, Origin, Scope, Value};
+use crate::event::{FieldId, Message, Name, Origin, Scope, Value};
 
 /// A message whose every field has this value.
 struct Uniform(Value<'static>);
@@ -20,7 +21,7 @@ impl Message for Uniform {
     }
 }
 
-/// An engine over nodes `a` and `b` and topics `t` and `u`, fed by hand.
+/// An engine over nodes `a` and `b`, topics `t` and `u` and parameters `low` and `high`, fed by hand.
 struct Run {
     engine: Engine,
     now: Time,
@@ -31,8 +32,8 @@ struct Run {
 impl Run {
     fn new(properties: &str) -> Self {
         let text = format!(
-            "Source: topic: t, u  node: a, b, * as anyone
-             Var: x: t.x  y: u.y  x0: t.x default 0  y0: u.y default 0
+            "Source: topic: t, u  node: a, b, * as anyone  param: low, high
+             Var: x: t.x  y: u.y  x0: t.x default 0  y0: u.y default 0  high1: high default 1
              Property: {properties}"
         );
         Self {
@@ -49,7 +50,7 @@ impl Run {
         self.engine.observe(Observation::Event(Event {
             origin: self.origin,
             superseded: self.superseded,
-            message: (kind == EventKind::Send).then_some(&message),
+            message: kind.has_message().then_some(&message),
             ..Event::new(self.now, kind, &node, topic)
         }));
     }

@@ -110,6 +110,20 @@ impl Latest {
         (self.kept.state, self.updated) = (State::Empty, None);
     }
 
+    /// Until it has a value or is released, not even its default is known to hold.
+    pub fn withhold(&mut self, slot: Slot) {
+        self.kept.state = State::Missing(Cause::WarmingUp(slot));
+    }
+
+    /// Returns whether it was still withheld.
+    pub fn release(&mut self, slot: Slot) -> bool {
+        let is_withheld = self.kept.state == State::Missing(Cause::WarmingUp(slot));
+        if is_withheld {
+            self.unset();
+        }
+        is_withheld
+    }
+
     pub fn end_gap(&mut self, now: Time) {
         self.updated = Some(now);
     }

@@ -177,6 +177,28 @@ impl Variables {
         self.held.iter_mut().for_each(|held| held.memory.start(now));
     }
 
+    /// An attach reads the ROS parameters. Until it ends, one that has not been told may be set.
+    pub fn await_params(&mut self) {
+        for slot in self.slots() {
+            let held = &mut self.held[slot.index()];
+            if held.is_of_params()
+                && let Memory::Latest(latest) = &mut held.memory
+            {
+                latest.withhold(slot);
+            }
+        }
+    }
+
+    /// Returns the slots of those that turn out not to be set.
+    pub fn stop_awaiting_params(&mut self) -> Vec<Slot> {
+        let slots = self.slots();
+        let is_unset = |slot: &Slot| match &mut self.held[slot.index()].memory {
+            Memory::Latest(latest) => latest.release(*slot),
+            _ => false,
+        };
+        slots.filter(is_unset).collect()
+    }
+
     /// The clock has jumped, so earlier times mean nothing.
     pub fn rewind(&mut self, now: Time) {
         self.now = now;

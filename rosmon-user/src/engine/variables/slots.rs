@@ -120,6 +120,11 @@ impl Held {
         self.memory.read(slot, now, self.gaps > 0)
     }
 
+    pub fn is_of_params(&self) -> bool {
+        let mut kinds = self.patterns.iter().map(|it| it.kind);
+        kinds.all(|kind| kind.subject() == Some(event::Subject::Param))
+    }
+
     pub fn failure(&self) -> &str {
         match &self.memory {
             Memory::Column(kept) => kept.column.failure(),

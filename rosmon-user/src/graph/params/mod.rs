@@ -135,6 +135,13 @@ impl Params {
                 ..Event::new(outlet.now, EventKind::SetParam, &master, Some(name))
             }));
         }
+        let is_unset = |name: &&Name| self.is_kept(name) && !self.values.contains_key(*name);
+        for name in self.named.iter().filter(is_unset) {
+            outlet.observe(Observation::Event(Event {
+                origin: Origin::Recap,
+                ..Event::new(outlet.now, EventKind::DeleteParam, &master, Some(name))
+            }));
+        }
     }
 
     fn is_kept(&self, name: &Name) -> bool {
