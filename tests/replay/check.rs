@@ -162,6 +162,8 @@ fn each_fault_gets_its_warning() {
         ("ltl: [] !(a and b)", &["never_violated", "contradiction"]),
         ("ltl: [] a => b", &["contradiction"]),
         ("ltl: [] a => (*) b", &["previous_step"]),
+        ("ltl: [] !(c and event.forged)", &["absent_key"]),
+        ("ltl: [] t.connect => <*> a", &["field_for_event"]),
     ] {
         assert_eq!(warnings(property), expected, "{property}");
     }

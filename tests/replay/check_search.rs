@@ -87,6 +87,20 @@ fn witnesses_are_as_short_as_they_can_be() {
         ("t.id == $id => <>[0,5min] u.id == $id", 2),
         ("$n.publish($t) => <*> $n.register", 1),
         ("!(b and <*>[2,3] (a and <*>[1,1] c))", 3),
+        ("t.send => event.bytes <= 1000", 1),
+        (
+            "!(t.send and event.node == '/teleop' and event.user == 'guest')",
+            1,
+        ),
+        (
+            "!(n.reply and event.duration > 2s and not event.success)",
+            1,
+        ),
+        (
+            "!($n.node_call and event.sender == 'remote' and event.pid == 7)",
+            1,
+        ),
+        ("$n.call($s) => <>[0,1s] $s.reply", 2),
         (&wide, 1),
     ] {
         let record = confirmed(&format!("{NAMES}ltl: [] {formula}")).remove(0);

@@ -61,10 +61,14 @@ fn every_scenario_passes_its_own_tests() {
 
 #[test]
 fn every_example_in_the_references_tables_is_part_of_a_scenario() {
-    for name in ["docs/language.md", "docs/expressions.md"] {
+    for name in [
+        "docs/language.md",
+        "docs/expressions.md",
+        "docs/graph-rules.md",
+    ] {
         let page = read(name);
         let (scenarios, mut examples) = (scenarios(&page).concat(), tabled_examples(&page));
-        assert!(examples.len() > 30, "{name} has only {examples:?}");
+        assert!(examples.len() > 25, "{name} has only {examples:?}");
         examples.retain(|example| !scenarios.contains(example));
         assert!(
             examples.is_empty(),

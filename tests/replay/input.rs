@@ -21,6 +21,31 @@ fn printed_events_read_back_exactly() {
     assert_eq!(events(PRINTED, "--topic *"), PRINTED);
 }
 
+const OF_THE_GRAPH: &str = r#"{"time":1.0,"node_event":{"node":"/n","type":"connect","topic":"/t","peer":"10.0.0.2","initial":true,"publisher":"/m","transport":"tcpros","subscribed":"unknown","monitor":false}}
+{"time":1.0,"node_event":{"node":"/m","type":"send","topic":"/t","bytes":48}}
+{"time":1.0,"node_event":{"node":"/n","type":"disconnect","topic":"/t","peer":"unknown","publisher":"/m","transport":"udpros"}}
+{"time":2.0,"node_event":{"node":"/m","type":"advertise","service":"/s","peer":"::1","pid":null,"exe":"unknown","user":"unknown"}}
+{"time":2.0,"node_event":{"node":"/n","type":"call","service":"/s","peer":"127.0.0.1","pid":7,"exe":"/usr/bin/python3","script":"a \"b\".py","user":"robot","server":"/m","persistent":true},"message":{"/s":{"a":1}}}
+{"time":2.5,"node_event":{"node":"/m","type":"reply","service":"/s","client":"/n","success":true,"duration":0.500000001},"message":{"/s":{"sum":2}}}
+{"time":2.5,"node_event":{"node":"/m","type":"reply","service":"/s","client":"/n","success":false,"duration":2.0,"error":"unknown"}}
+{"time":3.0,"node_event":{"node":"/m","type":"unadvertise","service":"/s"}}
+{"time":4.0,"node_event":{"node":"/n","type":"set_param","param":"/p","success":true},"message":{"/p":{"value":[1,{"k":"v"}]}}}
+{"time":4.0,"node_event":{"node":"/n","type":"get_param","param":"/p","success":true}}
+{"time":4.0,"node_event":{"node":"/n","type":"delete_param","param":"/p","success":"unknown"}}
+{"time":5.0,"node_event":{"node":"/n","type":"master_call","method":"registerService","target":"/s","uri":"http://h:1/","success":true,"forged":true,"takes_name":false,"takes_from":"/m"}}
+{"time":5.0,"node_event":{"node":"/n","type":"node_call","method":"shutdown","caller":"/rosnode","sender":"local"}}
+{"time":6.0,"node_event":{"node":"/master","type":"master_restart"}}
+"#;
+
+#[test]
+fn so_do_links_services_parameters_and_calls_with_their_actors() {
+    let all = events(OF_THE_GRAPH, "--topic * --service * --param *");
+    assert_eq!(all, OF_THE_GRAPH);
+    let unasked = events(OF_THE_GRAPH, "");
+    assert_eq!(unasked.lines().count(), OF_THE_GRAPH.lines().count() - 1);
+    assert!(!unasked.contains("message"), "{unasked}");
+}
+
 #[test]
 fn traffic_is_printed_for_the_named_topics_only() {
     let lines: Vec<_> = PRINTED.lines().collect();

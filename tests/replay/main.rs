@@ -7,6 +7,7 @@ mod cookbook;
 mod docs;
 mod expressions;
 mod graph;
+mod graph_rules;
 mod guards;
 mod handlers;
 mod input;

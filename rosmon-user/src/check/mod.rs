@@ -139,6 +139,7 @@ fn review_property(compiled: &Compiled<'_>, mut budget: Budget) -> PropertyRevie
         warnings: proved
             .into_iter()
             .chain(warnings::from_shape(property))
+            .chain(warnings::absent_keys(compiled, &terms))
             .collect(),
     }
 }

@@ -4,9 +4,12 @@ use std::fmt;
 
 use super::conflicts::{Claim, are_exclusive};
 use super::outline::event_text;
-use super::parts::{self, push_new};
+use super::parts::{self, Terms, push_new};
+use crate::engine::Compiled;
 use crate::event::EventKind;
-use crate::spec::{Bounds, Connective, Formula, PastOperator, Property, Root, Scalar, Step, Term};
+use crate::spec::{
+    Bounds, Connective, EventKey, Formula, PastOperator, Property, Root, Scalar, Step, Term,
+};
 
 /// Of contradictions, for one property.
 const MAX_LISTED: usize = 5;
@@ -25,6 +28,8 @@ pub enum Warning {
     ExclusiveEvents(String, String),
     /// `scan.connect`, which reads a field.
     FieldForEvent(String),
+    /// No event that steps the property has it.
+    AbsentKey(EventKey),
     /// `a => (*) b`, with the formula as it was probably meant.
     PreviousForOnce {
         trigger: String,
@@ -39,6 +44,7 @@ impl Warning {
             Self::AlwaysViolated { .. } => "always_violated",
             Self::ContradictoryComparisons(..) | Self::ExclusiveEvents(..) => "contradiction",
             Self::FieldForEvent(_) => "field_for_event",
+            Self::AbsentKey(_) => "absent_key",
             Self::PreviousForOnce { .. } => "previous_step",
         }
     }
@@ -74,6 +80,14 @@ impl fmt::Display for Warning {
                 f,
                 "`{text}` reads a field of the message; the event is `{text}()`. If the field is meant, name it under `Var:`"
             ),
+            Self::AbsentKey(key) => {
+                let kinds = EventKind::ALL.into_iter().filter(|&kind| key.is_of(kind));
+                let kinds = kinds.map(EventKind::as_str).collect::<Vec<_>>().join(", ");
+                write!(
+                    f,
+                    "no event that steps it has `{key}`, which is a key of {kinds}"
+                )
+            }
             Self::PreviousForOnce { trigger, rewritten } => write!(
                 f,
                 "`(*)` is the step just before, so a second `{trigger}` violates it; for \"at any time before\", write `{rewritten}`"
@@ -131,6 +145,21 @@ fn conflict(one: Literal<'_>, other: Literal<'_>) -> Option<Warning> {
         _ => return None,
     };
     Some(warning(literal_text(one), literal_text(other)))
+}
+
+pub fn absent_keys(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Warning> {
+    let (feeding, mut warnings) = (terms.feeding(), Vec::new());
+    for key in terms.event_keys() {
+        if !compiled
+            .events
+            .iter()
+            .chain(&feeding)
+            .any(|it| key.is_of(it.kind))
+        {
+            push_new(&mut warnings, Warning::AbsentKey(key));
+        }
+    }
+    warnings
 }
 
 /// Those that the formula's shape alone gives.

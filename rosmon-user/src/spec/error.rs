@@ -81,10 +81,7 @@ impl SpecError {
     }
 }
 
-pub fn nearest<'a>(
-    typed: &str,
-    choices: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // These bounds keep a huge file of mistakes quick.
     const MAX_CHOICES: usize = 200;
     const MAX_NAME_BYTES: usize = 64;

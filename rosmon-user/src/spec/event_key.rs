@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Scalar;
-use crate::event::{Event, EventKind, Key, Name, Origin, Subject, UNKNOWN, Value};
+use crate::event::{Departure, Event, EventKind, Key, Name, Origin, Subject, UNKNOWN, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventKey {
@@ -76,6 +76,31 @@ impl EventKey {
     /// Whether it says which event this is: who did what, and to what.
     pub fn is_identity(self) -> bool {
         matches!(self, Self::Node | Self::Subject(_) | Self::Type)
+    }
+
+    /// Whether its value is a whole name, with its slash.
+    pub fn is_name(self) -> bool {
+        use Key::{Client, Publisher, Server, TakesFrom};
+        matches!(
+            self,
+            Self::Node | Self::Subject(_) | Self::Detail(Client | Publisher | Server | TakesFrom)
+        )
+    }
+
+    /// Whether its value is whatever a stranger wrote, so that "unknown" is just a word.
+    pub fn is_quotation(self) -> bool {
+        matches!(self, Self::Detail(Key::Method | Key::Uri | Key::Error))
+    }
+
+    /// All that it can be, if that is one of a few words.
+    pub fn choices(self) -> Option<Vec<&'static str>> {
+        Some(match self {
+            Self::Type => EventKind::ALL.map(EventKind::as_str).to_vec(),
+            Self::Reason => Departure::ALL.map(Departure::as_str).to_vec(),
+            Self::Detail(Key::Sender) => vec!["master", "local", "remote", "unsure"],
+            Self::Detail(Key::Transport) => vec!["tcpros", "udpros", "intraprocess"],
+            _ => return None,
+        })
     }
 
     /// Whether an event of this kind may have it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::check::parts::number;
-use crate::event::{Departure, EventKind, Name, Time};
+use crate::event::{EventKind, Name, Time};
 use crate::report::printable;
 use crate::spec::{EventKey, Scalar};
 
@@ -136,9 +136,7 @@ impl Content {
 /// Whether a real event of this kind could say so. Its node, type and subject are the deed's to say.
 fn can_have(kind: EventKind, key: EventKey, value: &Scalar) -> bool {
     let is_possible = match (key, key.blank(), value) {
-        (EventKey::Reason, ..) => Departure::ALL
-            .iter()
-            .any(|it| it.as_str() == value.to_string()),
+        _ if let Some(choices) = key.choices() => choices.contains(&value.to_string().as_str()),
         (EventKey::Detail(_), Scalar::Text(_), Scalar::Text(text)) => !text.is_empty(),
         (_, Scalar::Int(_), Scalar::Int(whole)) => u32::try_from(*whole).is_ok(),
         (_, Scalar::Nanos(_), _) => number(value).is_some_and(|it| it.is_finite() && it >= 0.0),

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::line::{LineError, Members, Text, time, without_position};
 use crate::event::{Actor, Departure, EventKind, Key, Origin, Process, UNKNOWN, Value};
+use crate::spec::EventKey;
 
 pub struct NodeEvent<'a> {
     pub node: Cow<'a, str>,
@@ -106,7 +107,7 @@ fn detail(key: Key, json: &str) -> Option<Detail<'_>> {
     Some(Detail::Plain(match json {
         "true" | "false" => Value::Bool(json == "true"),
         _ if let Ok(Text(text)) = serde_json::from_str(json) => match &*text {
-            UNKNOWN => Value::Unknown(UNKNOWN),
+            UNKNOWN if !EventKey::Detail(key).is_quotation() => Value::Unknown(UNKNOWN),
             _ => return Some(Detail::Text(text)),
         },
         _ if key == Key::Duration => Value::Nanos(time(json).ok()?.as_nanos()),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::name;
 use crate::event::{Departure, EventKind, Subject, Time, UNKNOWN};
 use crate::spec::cursor::{Cursor, Parsed};
-use crate::spec::lexer::Kind;
+use crate::spec::lexer::{Kind, Token};
 use crate::spec::sources::{Declared, Sources};
 use crate::spec::{EventKey, Scalar, Span, SpecError};
 
@@ -33,7 +33,7 @@ fn global_name(declared: &Declared, (name, span): &(String, Span), what: &str) -
     }
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
     pub fn line(mut self, now: &mut Time) -> Parsed<String> {
         self.cursor
             .take_if(|word| word.is_keyword("at"))
@@ -95,7 +95,7 @@ impl Step<'_> {
             let name = self.subject(subject, is_head_subject.then_some(head))?;
             line["node_event"][subject.as_str()] = name.as_str().into();
             if kind.has_message() {
-                line["message"][&name] = self.fields(0)?;
+                line["message"][&name] = self.fields_until(Self::is_at_keys, 0)?;
             }
         }
         self.keys(&mut line["node_event"], !kind.has_message())
@@ -139,19 +139,35 @@ impl Step<'_> {
         global_name(declared, &given, noun)
     }
 
+    fn is_at_keys(&self) -> bool {
+        self.is_at_with() || self.is_at_event_key()
+    }
+
+    fn is_at_event_key(&self) -> bool {
+        matches!(self.cursor.rest, [event, dot, key, ..]
+            if event.is_keyword("event") && dot.is(".") && EventKey::named(&key.text).is_some())
+    }
+
     /// At the `with` of `with success = false`, which no field of that name can be.
-    pub fn is_at_keys(&self) -> bool {
+    fn is_at_with(&self) -> bool {
         matches!(self.cursor.rest, [with, key, ..] if with.is_keyword("with") && key.kind == Kind::Word)
     }
 
-    /// `with method = "shutdown", pid = 7`
+    fn key_name(&mut self) -> Option<&'a Token> {
+        if self.is_at_event_key() {
+            self.cursor.rest = &self.cursor.rest[2..];
+        }
+        self.cursor.take_if(|word| word.kind == Kind::Word)
+    }
+
+    /// `with method = "shutdown", pid = 7`, or `event.pid = 7`
     fn keys(&mut self, event: &mut Value, may_omit_with: bool) -> Parsed<()> {
-        if self.is_at_keys() {
+        if self.is_at_with() {
             self.cursor.word("`with`")?;
-        } else if !may_omit_with {
+        } else if !may_omit_with && !self.is_at_event_key() {
             return Ok(());
         }
-        while let Some(word) = self.cursor.take_if(|word| word.kind == Kind::Word) {
+        while let Some(word) = self.key_name() {
             let settable = || EventKey::all().filter(|key| !key.is_identity());
             let key = settable()
                 .find(|key| word.is_keyword(key.as_str()))

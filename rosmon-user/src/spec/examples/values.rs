@@ -13,13 +13,17 @@ const NANOS_PER_SECOND: i64 = 1_000_000_000;
 impl Step<'_> {
     /// `linear.x = 1, names[0] = "lift"`
     pub fn fields(&mut self, depth: usize) -> Parsed<Value> {
+        self.fields_until(|_| false, depth)
+    }
+
+    pub fn fields_until(&mut self, is_at_end: fn(&Self) -> bool, depth: usize) -> Parsed<Value> {
         let mut message = json!({});
         while self
             .cursor
             .rest
             .first()
             .is_some_and(|next| next.kind == Kind::Word)
-            && !self.is_at_keys()
+            && !is_at_end(self)
         {
             self.assign_member(&mut message, depth)?;
             self.cursor.eat(&[","]);

@@ -1,7 +1,7 @@
 //! `event.method` and its kin.
 
 use super::Resolver;
-use crate::event::{Departure, EventKind};
+use crate::event::UNKNOWN;
 use crate::spec::syntax::{Reference, Step};
 use crate::spec::{EventKey, Scalar, Span, SpecError, Term};
 
@@ -31,19 +31,19 @@ impl Resolver<'_> {
         };
         let text = value.to_string();
         let error = SpecError::new(span, format!("`{key}` is never \"{text}\""));
-        let choices = match key {
+        self.fail(match key.choices() {
             _ if text.is_empty() => return Some(()),
-            EventKey::Type => EventKind::ALL.map(EventKind::as_str).to_vec(),
-            EventKey::Reason => Departure::ALL.map(Departure::as_str).to_vec(),
-            EventKey::Node | EventKey::Subject(_) if !text.starts_with('/') => {
-                return self.fail(error.help(format!("write the whole name: \"/{text}\"")));
+            Some(choices) if !choices.contains(&text.as_str()) => {
+                let otherwise = format!("it is one of {}", choices.join(", "));
+                error.suggest(&text, choices, &otherwise)
+            }
+            _ if text == UNKNOWN && !key.is_quotation() => {
+                error.help("a key that can't be told equals nothing: it makes the property blind")
+            }
+            _ if key.is_name() && !text.starts_with('/') => {
+                error.help(format!("write the whole name: \"/{text}\""))
             }
             _ => return Some(()),
-        };
-        if choices.contains(&text.as_str()) {
-            return Some(());
-        }
-        let otherwise = format!("it is one of {}", choices.join(", "));
-        self.fail(error.suggest(&text, choices, &otherwise))
+        })
     }
 }

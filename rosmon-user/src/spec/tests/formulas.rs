@@ -110,7 +110,7 @@ fn a_misused_parameter_is_refused() {
     assert_refused(&[
         ("ltl: $t.register", "$t.register", "no topic"),
         ("ltl: $n.send($n)", "$n.send($n)", "`$n.send($t)`"),
-        ("ltl: $n.data > 1", "$n.data", "only a topic has fields"),
+        ("ltl: $n.data > 1", "$n.data", "a node has no fields"),
         ("ltl: x != $id", "x != $id", "gives `$id` a value"),
         (
             "ltl: $n.send => $n == 'n'",
