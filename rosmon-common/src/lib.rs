@@ -6,10 +6,11 @@ pub mod cursor;
 pub mod flow;
 pub mod opening;
 pub mod owners;
+pub mod portrait;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{flow, opening, owners};
+    use crate::{flow, opening, owners, portrait};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -24,6 +25,12 @@ mod plain_data {
         flow::Excerpt,
         opening::TopicKey,
         owners::Listener,
-        owners::Home
+        owners::Home,
+        owners::Opener,
+        owners::Outgoing,
+        portrait::Portrait,
+        portrait::ProgramLayout,
+        portrait::PidLayout,
+        portrait::Window
     );
 }

@@ -1,21 +1,34 @@
-//! What the kernel records of who opened which socket.
+//! What the kernel records of who opened which socket. Times are `CLOCK_MONOTONIC` nanoseconds.
 
-/// Keys the record of an outgoing connection.
-#[inline(always)]
-pub const fn port_pair(local: u16, remote: u16) -> u32 {
-    (local as u32) << 16 | remote as u32
+/// A process at the moment when it opened a socket. Keys its portrait.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Opener {
+    pub at: u64,
+    /// Its process id as the kernel numbers it.
+    pub kernel_pid: u32,
+    /// Its id in rosmon's PID namespace, if rosmon is in one. Zero when it has none there.
+    pub inner_pid: u32,
 }
 
-/// The latest socket to listen on a port. Times are `CLOCK_MONOTONIC` nanoseconds.
+/// The latest outgoing connection with some addresses and ports.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Outgoing {
+    pub opener: Opener,
+    /// Zero while it is open.
+    pub closed: u64,
+}
+
+/// The latest socket to listen on a port.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Listener {
-    pub opened: u64,
+    pub opener: Opener,
     /// Zero while it is open.
     pub closed: u64,
-    pub opener: u32,
-    /// The last process to hold it: after a fork, not always the opener.
-    pub closer: u32,
+    /// The kernel's id of the last process to hold it: after a fork, not always the opener.
+    pub closer: u64,
 }
 
 /// The one network namespace whose sockets are recorded. Userspace points it out

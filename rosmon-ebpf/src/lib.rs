@@ -7,7 +7,9 @@
 )]
 
 mod filter;
+mod memory;
 mod owners;
+mod portrait;
 mod segment;
 
 #[cfg(target_arch = "bpf")]

@@ -5,6 +5,8 @@ use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
 use rosmon_common::flow::FlowKey;
 
+use crate::memory::masked;
+
 const ETHERTYPE_IPV4: u16 = 0x0800;
 const ETHERTYPE_IPV6: u16 = 0x86dd;
 const PROTOCOL_TCP: u8 = 6;
@@ -61,7 +63,7 @@ struct TcpHeader {
 }
 
 #[inline(always)]
-fn mapped(address: u32) -> [u32; 4] {
+pub fn mapped(address: u32) -> [u32; 4] {
     [0, 0, 0xffff_u32.to_be(), address]
 }
 
@@ -120,10 +122,7 @@ impl<'a> Segment<'a> {
         if last >= N {
             return false;
         }
-        // Old verifiers follow a mask but not the comparison, which the
-        // optimiser would otherwise take as a reason to drop the mask.
-        // SAFETY: a read of a local.
-        let length = (unsafe { core::ptr::read_volatile(&last) } & (N - 1)) as u32 + 1;
+        let length = masked::<N>(last) as u32 + 1;
         let (packet, offset) = (self.packet.skb.skb.cast(), self.header_length + offset);
         // SAFETY: `length` is at most `N`, and the helper checks the packet's bounds.
         unsafe { bpf_skb_load_bytes(packet, offset, into.as_mut_ptr().cast(), length) == 0 }

@@ -1,19 +1,25 @@
 //! The kernel programs, and the maps through which they are steered and asked.
 
+mod layout;
+mod owners;
+
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, TcpListener};
+use std::net::IpAddr;
 use std::os::fd::AsFd;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use aya::maps::{Array, HashMap, Map, MapData, MapError};
+use anyhow::{Context, Result, anyhow};
+use aya::maps::{HashMap, Map, MapData, MapError};
+use aya::programs::raw_trace_point::RawTracePointLinkId;
 use aya::programs::{RawTracePoint, SocketFilter};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
 use rosmon_common::flow::{Excerpt, FlowKey, Mode};
 use rosmon_common::opening::TopicKey;
-use rosmon_common::owners::{Home, Listener, port_pair};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
+pub use self::owners::{Owners, SLACK, Traced};
+
+use super::identity::Census;
 use crate::event::Name;
 use crate::net::{Flow, Segment};
 
@@ -27,16 +33,11 @@ pub struct Kernel {
     excerpts: HashMap<MapData, u64, Excerpt>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
+    /// Of the connections that are older than the tracer.
+    pub census: Census,
     logger: Option<EbpfLogger<FilterLog>>,
     /// The programs stay attached for as long as this lives.
     _programs: Ebpf,
-}
-
-/// Process ids here are the kernel's own, which differ from ours in a PID namespace.
-pub struct Owners {
-    callers: HashMap<MapData, u32, u32>,
-    listeners: HashMap<MapData, u32, Listener>,
-    pub shares_our_pids: bool,
 }
 
 /// Turns a refusal into what to run instead.
@@ -69,6 +70,19 @@ fn take_map<M: TryFrom<Map, Error = MapError>>(programs: &mut Ebpf, name: &str) 
         .take_map(name)
         .with_context(|| format!("no map {name}"))?
         .try_into()?)
+}
+
+fn tracer<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
+    Ok(programs
+        .program_mut(name)
+        .with_context(|| format!("no program {name}"))?
+        .try_into()?)
+}
+
+fn attach_tracer(programs: &mut Ebpf, name: &str, tracepoint: &str) -> Result<RawTracePointLinkId> {
+    let tracer = tracer(programs, name)?;
+    tracer.load()?;
+    Ok(tracer.attach(tracepoint)?)
 }
 
 fn key(flow: Flow) -> FlowKey {
@@ -112,7 +126,7 @@ impl Kernel {
         let mut programs = load().map_err(|error| explain(error, "load the kernel filter"))?;
         let logger =
             is_diagnostic.then(|| EbpfLogger::init_with_logger(&mut programs, FilterLog(notify)));
-        let owners = Owners::attach(&mut programs).inspect_err(|error| {
+        let owners = Owners::attach(&mut programs, notify).inspect_err(|error| {
             notify(&format!(
                 "can't trace who opens sockets, so a caller that exits at once counts as genuine: {error:#}"
             ));
@@ -122,6 +136,7 @@ impl Kernel {
             topics: take_map(&mut programs, "TOPICS")?,
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
+            census: owners.as_ref().map(|_| Census::take()).unwrap_or_default(),
             owners: owners.ok(),
             logger: logger.transpose()?,
             _programs: programs,
@@ -174,51 +189,6 @@ impl Kernel {
         if let Some(logger) = &mut self.logger {
             logger.flush();
         }
-    }
-}
-
-impl Owners {
-    fn attach(programs: &mut Ebpf) -> Result<Self> {
-        let tracer: &mut RawTracePoint = programs
-            .program_mut("owners")
-            .context("no tracer")?
-            .try_into()?;
-        tracer.load()?;
-        tracer.attach("inet_sock_set_state")?;
-        let mut home: Array<_, Home> = take_map(programs, "HOME")?;
-        // Listening again on a port of its own shows the tracer which namespace is ours.
-        let probe = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?.local_addr()?;
-        home.set(
-            0,
-            Home {
-                probe_port: probe.port().into(),
-                ..Home::default()
-            },
-            0,
-        )?;
-        drop(TcpListener::bind(probe)?);
-        let owners = Self {
-            callers: take_map(programs, "CALLERS")?,
-            listeners: take_map(programs, "LISTENERS")?,
-            shares_our_pids: home.get(&0, 0)?.pid == std::process::id(),
-        };
-        let second = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?.local_addr()?;
-        ensure!(
-            owners.listener(second.port()).is_some(),
-            "this kernel lays its sockets out differently"
-        );
-        Ok(owners)
-    }
-
-    /// The process that opened a connection from this host.
-    pub fn caller(&self, flow: Flow) -> Option<u32> {
-        self.callers
-            .get(&port_pair(flow.source.port(), flow.destination.port()), 0)
-            .ok()
-    }
-
-    pub fn listener(&self, port: u16) -> Option<Listener> {
-        self.listeners.get(&port.into(), 0).ok()
     }
 }
 

@@ -1,17 +1,14 @@
-//! Whether the caller of a registration owns the API URI that it names.
+//! Whether a caller owns an API URI: whether it holds the socket that listens there.
 //! What can't be told counts as genuine.
 
-use rosmon_common::owners::Listener;
+use rosmon_common::owners::{Listener, Opener};
 
 use super::hosts::{Hosts, Locality, locality_of};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, SLACK, Traced};
 use super::processes::{ListenerHolders, Sockets};
 use crate::graph::{Owner, Pid};
 use crate::net::Flow;
 use crate::ros::api::Endpoint;
-
-/// How far a packet's stamp and the tracer's may disagree, in nanoseconds.
-const SLACK: u64 = 50_000;
 
 pub struct Call<'a> {
     pub flow: Flow,
@@ -35,6 +32,59 @@ enum Behind<'a> {
     Unknown,
 }
 
+/// What is known of a caller without a search of /proc.
+#[derive(Default)]
+struct Known<'a> {
+    traced: Option<Opener>,
+    pid: Option<Pid>,
+    /// Those that held its connection at the attach.
+    earlier: &'a [Pid],
+}
+
+impl<'a> Known<'a> {
+    fn of(call: &Call<'_>, kernel: &'a Kernel) -> Self {
+        let Some(owners) = &kernel.owners else {
+            return Self::default();
+        };
+        match owners.caller(call.flow, call.at) {
+            Traced::By(opener) => Self {
+                traced: Some(opener),
+                pid: owners.pid(&opener),
+                earlier: &[],
+            },
+            Traced::Never => Self {
+                earlier: kernel.census.holders(call.flow),
+                ..Self::default()
+            },
+            Traced::Displaced => Self::default(),
+        }
+    }
+
+    fn is_local(&self) -> bool {
+        self.traced.is_some() || !self.earlier.is_empty()
+    }
+
+    /// The verdict, if the records alone show that the caller holds the listener.
+    fn owns(&self, behind: &Behind<'_>) -> Option<Owner> {
+        match behind {
+            Behind::Traced(listener) => {
+                let caller = self.traced?.kernel_pid;
+                let is_holder =
+                    caller == listener.opener.kernel_pid || u64::from(caller) == listener.closer;
+                is_holder.then_some(Owner::Genuine(self.pid))
+            }
+            Behind::Earlier(holders) => {
+                let is_caller = |pid: &&Pid| self.pid == Some(**pid) || self.earlier.contains(pid);
+                holders
+                    .iter()
+                    .find(is_caller)
+                    .map(|&pid| Owner::Genuine(Some(pid)))
+            }
+            Behind::Nothing | Behind::Unknown => None,
+        }
+    }
+}
+
 impl Ownership {
     pub fn judge(&self, call: &Call<'_>, kernel: &Kernel, hosts: &mut Hosts) -> Owner {
         let Some(api) = Endpoint::parse(call.api) else {
@@ -42,8 +92,12 @@ impl Ownership {
             return Owner::Forged;
         };
         let behind = self.behind(api.port, call, kernel);
-        if locality_of(&[call.flow.source.ip()]) != Locality::Elsewhere {
-            return judge_local_caller(call.flow, &api, &behind, kernel, hosts);
+        let known = Known::of(call, kernel);
+        if let Some(owner) = known.owns(&behind).filter(|it| *it != Owner::Genuine(None)) {
+            return owner;
+        }
+        if known.is_local() || locality_of(&[call.flow.source.ip()]) != Locality::Elsewhere {
+            return judge_local_caller((call.flow, &known), &api, &behind, kernel, hosts);
         }
         // Another host may have several addresses, but none of them is ours.
         match (hosts.locality(&api.host), behind) {
@@ -57,7 +111,7 @@ impl Ownership {
     fn behind(&self, port: u16, call: &Call<'_>, kernel: &Kernel) -> Behind<'_> {
         let record = kernel.owners.as_ref().map(|owners| owners.listener(port));
         match (record, self.earlier_listeners.get(&port)) {
-            (Some(Some(record)), _) if record.opened > call.at + SLACK => Behind::Unknown,
+            (Some(Some(record)), _) if record.opener.at > call.at + SLACK => Behind::Unknown,
             (Some(Some(record)), _) if record.closed != 0 && record.closed + SLACK < call.at => {
                 Behind::Nothing
             }
@@ -69,44 +123,29 @@ impl Ownership {
     }
 }
 
+/// What the records leave open is rare, and worth a look at /proc: a fork, or a forgery.
 fn judge_local_caller(
-    flow: Flow,
+    (flow, known): (Flow, &Known<'_>),
     api: &Endpoint,
     behind: &Behind<'_>,
     kernel: &Kernel,
     hosts: &mut Hosts,
 ) -> Owner {
-    let traced = kernel
-        .owners
-        .as_ref()
-        .and_then(|owners| owners.caller(flow));
-    let ours = |pid| {
-        kernel
-            .owners
-            .as_ref()
-            .filter(|owners| owners.shares_our_pids)
-            .map(|_| Pid(pid))
-    };
-    let caller = traced.and_then(ours);
-    let is_traced_owner = matches!(behind, Behind::Traced(record)
-        if traced.is_some_and(|pid| pid == record.opener || pid == record.closer));
-    if is_traced_owner && caller.is_some() {
-        return Owner::Genuine(caller);
-    }
-    // What is left is rare, and worth a look at /proc: a fork, a forgery, a socket older than the tracer.
     let Ok(sockets) = Sockets::read() else {
         return Owner::Genuine(None);
     };
-    let callers = caller.map_or_else(|| sockets.connection_holders(flow), |pid| vec![pid]);
+    let callers = known
+        .pid
+        .map_or_else(|| sockets.connection_holders(flow), |pid| vec![pid]);
     let holder = callers.iter().copied().find(|&pid| {
         matches!(behind, Behind::Earlier(holders) if holders.contains(&pid))
             || sockets.holds_listener(pid, api.port)
     });
-    if holder.is_some() || is_traced_owner {
+    if holder.is_some() || known.owns(behind).is_some() {
         return Owner::Genuine(holder);
     }
     let is_forged = match behind {
-        Behind::Traced(_) => traced.is_some() || !callers.is_empty(),
+        Behind::Traced(_) => known.traced.is_some() || !callers.is_empty(),
         Behind::Earlier(_) => !callers.is_empty(),
         Behind::Nothing => {
             let is_vacant = sockets.listening_address(api.port).is_none();

@@ -2,11 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use procfs::ProcResult;
 use procfs::net::{TcpNetEntry, TcpState};
 use procfs::process::{FDTarget, Process};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::graph::Pid;
 use crate::net::Flow;
@@ -98,6 +100,19 @@ impl Sockets {
     }
 
     /// Looks through every process, so it is slow.
+    pub fn all_connection_holders(&self) -> HashMap<Flow, Vec<Pid>> {
+        let connections = self.0.iter().filter(|it| it.state != TcpState::Listen);
+        let flows: HashMap<u64, Flow> = connections.map(|it| (it.inode, flow_of(it))).collect();
+        let mut holders = HashMap::<_, Vec<_>>::default();
+        for (pid, inode) in all_held() {
+            if let Some(&flow) = flows.get(&inode) {
+                holders.entry(flow).or_default().push(pid);
+            }
+        }
+        holders
+    }
+
+    /// Looks through every process, so it is slow.
     pub fn listener_holders(&self) -> ListenerHolders {
         let ports: HashMap<u64, u16> = self
             .listeners()
@@ -144,6 +159,20 @@ fn all_held() -> impl Iterator<Item = (Pid, u64)> {
         let pid = Pid(process.pid.unsigned_abs());
         inodes_of(&process).map(move |inode| (pid, inode))
     })
+}
+
+pub fn real_uid(pid: Pid) -> Option<u32> {
+    Some(process(pid)?.status().ok()?.ruid)
+}
+
+/// Whether the process that has this id now was there at `at`, in monotonic nanoseconds.
+pub fn had_started(pid: Pid, at: u64) -> bool {
+    let [since_boot, awake] = [ClockId::Boottime, ClockId::Monotonic]
+        .map(|clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default());
+    let at = Duration::from_nanos(at) + since_boot.saturating_sub(awake);
+    let ticks = at.as_millis() as u64 * procfs::ticks_per_second() / 1000;
+    let stat = process(pid).and_then(|process| process.stat().ok());
+    stat.is_some_and(|stat| stat.starttime <= ticks)
 }
 
 pub fn is_rosmaster(pid: Pid) -> bool {

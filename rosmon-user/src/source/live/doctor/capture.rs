@@ -116,7 +116,7 @@ fn programs(ring: &Ring, privileges: &Privileges) -> [Check; 3] {
     } else {
         Check::warning(
             "process ids",
-            "rosmon is in a PID namespace, so it can't name a caller that exits at once",
+            "rosmon is in a PID namespace, so a process outside it has no id and can't be watched",
             "run rosmon on the host with --pid PID, or start its container with --pid=host",
         )
     };
