@@ -141,7 +141,7 @@ fn with_a_remote_master_a_rule_on_messages_can_be_ok_and_the_limit_is_stated() {
 }
 
 #[test]
-fn with_a_remote_master_a_clean_exit_on_another_host_is_no_crash() {
+fn with_a_remote_master_an_exit_on_another_host_is_told_from_a_crash() {
     let site = Site::build();
     let [here, at_base, on_laptop] = site.graphs();
     let _master = at_base.start_master().unwrap();
@@ -152,15 +152,18 @@ fn with_a_remote_master_a_clean_exit_on_another_host_is_no_crash() {
         &[MASTER[0], MASTER[1], "--topic=/chatter"],
     );
     // Each leaves just after the poll that tells of it, so the next poll is far off.
-    for name in ["/first", "/second"] {
+    for (name, reason) in [("/tidy", "shutdown"), ("/killed", "crashed")] {
         let mut talker = Puppet::start(&on_laptop, Library::Roscpp, name);
         talker.order("advertise String /chatter plain");
         talker.order("await-subscribers /chatter 1");
         events.await_event(name, "register");
 
-        talker.exit_cleanly();
+        if reason == "shutdown" {
+            talker.exit_cleanly();
+        }
+        drop(talker);
 
-        assert_ne!(events.await_event(name, "unregister")["reason"], "crashed");
+        assert_eq!(events.await_event(name, "unregister")["reason"], reason);
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Master {
     pid: Option<Pid>,
     has_ended: bool,
     next_poll: Time,
+    /// The APIs at which the next poll takes a second look.
+    doubted: NameSet<String>,
     /// While a snapshot is being taken.
     touched: Option<Touched>,
     is_polling: bool,
@@ -132,6 +134,12 @@ impl Master {
         }
     }
 
+    /// Only a master on another host knows whether a node that has gone unregistered first.
+    pub fn ask_about(&mut self, api: &str) {
+        self.doubted.insert(api.to_owned());
+        self.next_poll = Time::default();
+    }
+
     pub fn process_exited(&mut self, pid: Pid, outlet: &mut Outlet<'_>) {
         if self.pid == Some(pid) {
             self.note_end(outlet);
@@ -208,7 +216,8 @@ impl Graph<'_> {
             return Time::MAX;
         }
         if self.outlet.now >= master.next_poll {
-            master.ask(Some(self.registry.apis()), &mut self.outlet);
+            let known = &self.registry.apis() - &std::mem::take(&mut master.doubted);
+            master.ask(Some(known), &mut self.outlet);
             return Time::MAX;
         }
         master.next_poll

@@ -115,9 +115,8 @@ impl Graph<'_> {
         }
         for publication in &survey.publications {
             if publication.is_gone && self.registry.pid_if_live(&publication.node) == Some(None) {
-                // With no process to watch, as on another host, this is the only sign of its death.
-                self.registry
-                    .mark_dead(&publication.node, Origin::Seen, self.outlet.now);
+                // With no process to watch, as on another host, this is the only sign of its end.
+                self.note_gone(&publication.node);
             } else if self
                 .registry
                 .is_live_publisher(&publication.node, &publication.topic)
@@ -131,12 +130,20 @@ impl Graph<'_> {
             let found: Vec<_> = survey
                 .publications
                 .iter()
-                .filter(|p| p.topic == *topic)
+                .filter(|p| p.topic == *topic && !(p.is_gone && self.master.is_remote()))
                 .collect();
             self.coverage
                 .explain(topic, &found, &self.registry, &mut self.outlet);
         }
         self.surveys.settling_since.get_or_insert(self.outlet.now);
+    }
+
+    fn note_gone(&mut self, node: &Name) {
+        if !self.master.is_remote() {
+            self.registry.mark_dead(node, Origin::Seen, self.outlet.now);
+        } else if let Some(api) = self.registry.api_if_live(node) {
+            self.master.ask_about(api);
+        }
     }
 
     /// A link whose last packets were lost would else cover its topic for ever.

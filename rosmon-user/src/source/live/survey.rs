@@ -155,6 +155,12 @@ fn links_of(
             )
         })
     });
+    let is_local = |node: &Name| {
+        topic
+            .subscribers
+            .iter()
+            .any(|it| it.node == *node && it.pid.is_some())
+    };
     // Both ends list a link, and either may be the one that knows its ports.
     let mut by_subscriber = BTreeMap::<Name, Vec<Result<Flow, Hidden>>>::new();
     let mut vouched = NameSet::default();
@@ -164,8 +170,8 @@ fn links_of(
             ("UDPROS", _) => Err(Hidden::Udp),
             (_, Some(ports)) => match flows.get(&ports) {
                 Some(&flow) => Ok(flow),
-                // A local publisher's row can outlive its socket.
-                None if publisher.pid.is_some() => continue,
+                // A row can outlive its socket, which one end at least would have here.
+                None if publisher.pid.is_some() || is_local(&subscriber) => continue,
                 None => Err(Hidden::BetweenOtherHosts),
             },
             (_, None) if row.role == Role::Subscriber => continue,
