@@ -40,7 +40,7 @@ const fn recipe(
     }
 }
 
-pub const RECIPES: [Recipe; 13] = [
+pub const RECIPES: [Recipe; 14] = [
     recipe("speed_limit", &[CMD_VEL], speed_limit),
     recipe("acceleration_limit", &[ODOM], acceleration_limit),
     recipe("estop", &[("estop", "std_msgs/Bool"), ODOM], estop),
@@ -64,11 +64,8 @@ pub const RECIPES: [Recipe; 13] = [
         last_deadline_ms: 301_000,
         ..recipe("goal_answered", ACTION, goal_answered)
     },
-    recipe(
-        "startup_order",
-        &[CMD_VEL, ("amcl_pose", "std_msgs/Empty")],
-        startup_order,
-    ),
+    recipe("startup_order", &[CMD_VEL], startup_order),
+    recipe("reentrancy", &[("balance", "std_msgs/Int32")], reentrancy),
 ];
 
 /// Acts `times` times, each after a wait.
@@ -229,9 +226,29 @@ fn goal_answered(robot: &mut Robot, round: u64) -> u64 {
 fn startup_order(robot: &mut Robot, _: u64) -> u64 {
     let (amcl, planner) = (Name::new("amcl"), Name::new("move_base"));
     let command = |robot: &mut Robot, _| robot.send_as(Some(&planner), 0, |it| it.twist(0.5));
-    robot.call(&amcl, EventKind::Publish, Some(1));
+    robot.act(&amcl, EventKind::Publish, Some(&Name::new("amcl_pose")));
     every(robot, 20, HEALTHY, command);
-    robot.call(&amcl, EventKind::Unregister, None);
+    robot.act(&amcl, EventKind::Unregister, None);
     every(robot, 20, 3, command);
     3
+}
+
+/// The round's last payout withdraws again before it is answered, and overdraws.
+fn reentrancy(robot: &mut Robot, _: u64) -> u64 {
+    let [bank, customer, withdraw, payout] =
+        ["bank", "customer", "withdraw", "payout"].map(Name::new);
+    let healthy = HEALTHY / 5;
+    every(robot, 500, healthy + 1, |robot, index| {
+        robot.act(&customer, EventKind::Call, Some(&withdraw));
+        robot.act(&bank, EventKind::Call, Some(&payout));
+        if index == healthy {
+            robot.act(&customer, EventKind::Call, Some(&withdraw));
+            robot.act(&bank, EventKind::Reply, Some(&withdraw));
+        }
+        robot.act(&customer, EventKind::Reply, Some(&payout));
+        robot.send(0, |it| it.int32(if index == healthy { -100 } else { 100 }));
+        robot.act(&bank, EventKind::Reply, Some(&withdraw));
+    });
+    robot.send(0, |it| it.int32(100));
+    1
 }

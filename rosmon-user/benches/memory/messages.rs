@@ -6,6 +6,7 @@ use rosmon::event::Time;
 const TYPES: &[(&str, &str)] = &[
     ("std_msgs/Bool", "bool data"),
     ("std_msgs/Empty", ""),
+    ("std_msgs/Int32", "int32 data"),
     ("std_msgs/Header", "uint32 seq; time stamp; string frame_id"),
     ("geometry_msgs/Vector3", "float64 x; float64 y; float64 z"),
     ("geometry_msgs/Point", "float64 x; float64 y; float64 z"),
@@ -107,6 +108,10 @@ impl Body {
 
     pub fn bool(&mut self, data: bool) {
         self.raw(&[data.into()]);
+    }
+
+    pub fn int32(&mut self, data: i32) {
+        self.raw(&data.to_le_bytes());
     }
 
     pub fn twist(&mut self, speed: f64) {

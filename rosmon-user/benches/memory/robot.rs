@@ -86,10 +86,11 @@ impl Robot {
         self.engine.take_notices();
     }
 
-    pub fn call(&mut self, node: &Name, kind: EventKind, topic: Option<usize>) {
-        let topic = topic.map(|topic| &self.topics[topic].0);
-        self.engine
-            .observe(Observation::Event(Event::new(self.now, kind, node, topic)));
+    /// An event without a message.
+    pub fn act(&mut self, node: &Name, kind: EventKind, subject: Option<&Name>) {
+        self.engine.observe(Observation::Event(Event::new(
+            self.now, kind, node, subject,
+        )));
         self.events += 1;
         self.engine.take_notices();
     }
