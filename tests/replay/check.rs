@@ -135,6 +135,29 @@ fn a_property_is_explained() {
 }
 
 #[test]
+fn a_monitor_without_memory_is_not_listed_beside_what_the_variables_keep() {
+    assert_eq!(reviewed("ltl: [] p")["memory"], json!(["nothing"]));
+    assert_eq!(
+        reviewed("ltl: [] age(t) < 1s")["memory"],
+        json!(["one time for age(t)"])
+    );
+}
+
+#[test]
+fn a_misspelled_name_does_not_hide_a_future_operator_under_a_past_one() {
+    let run = check(
+        &format!("{NAMES}ltl: <*> (a and <> typo)  ltl: (typo U a) for 1s"),
+        "",
+    );
+    assert_eq!(
+        run.stderr.matches("a future operator cannot").count(),
+        2,
+        "{run:?}"
+    );
+    assert!(run.stderr.contains("has 4 mistakes"), "{run:?}");
+}
+
+#[test]
 fn each_fault_gets_its_warning() {
     for (property, expected) in [
         ("ltl: [] a => <> b", &["never_violated"][..]),

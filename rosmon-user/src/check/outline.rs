@@ -82,5 +82,8 @@ pub fn memory(compiled: &Compiled<'_>, terms: &Terms) -> Vec<String> {
         };
         push_new(&mut memory, format!("{held} for {}", history.text));
     }
+    if memory.len() > 1 {
+        memory.retain(|held| held != "nothing");
+    }
     memory
 }

@@ -8,7 +8,7 @@ use crate::spec::{
     UntilOperator,
 };
 
-const BOUNDS: &str = "bounds are inclusive, and written as in `[0,100ms]` or `[2s,inf]`";
+const BOUNDS: &str = "bounds are inclusive, and written as in `[0,100ms]` or `[2s,inf]`; the units are ns, us, ms, s, min and h";
 
 impl Parser<'_> {
     pub(super) fn prefix(&mut self) -> Parsed<Option<Prefix>> {

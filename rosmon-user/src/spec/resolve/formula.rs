@@ -135,9 +135,9 @@ impl Resolver<'_> {
 
     /// The operand of a past operator.
     fn past(&mut self, operand: &Expr) -> Option<Box<Formula>> {
-        let formula = self.condition(operand)?;
-        if !contains(&formula, is_future) {
-            return Some(formula.into());
+        let formula = self.condition(operand);
+        if !looks_ahead(operand, formula.as_ref()) {
+            return formula.map(Box::new);
         }
         let message = "a future operator cannot stand under a past one";
         self.fail(SpecError::new(operand.span, message).help(
@@ -147,9 +147,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn lasted(&mut self, held: &Expr, span: Duration) -> Option<Formula> {
-        let formula = self.condition(held)?;
-        if !contains(&formula, is_future) {
-            return Some(Formula::Lasted(span, formula.into()));
+        let formula = self.condition(held);
+        if !looks_ahead(held, formula.as_ref()) {
+            return Some(Formula::Lasted(span, formula?.into()));
         }
         let span = WithUnit(span);
         let rewrite = match &held.shape {
@@ -163,6 +163,25 @@ impl Resolver<'_> {
             "`for` looks back; write `{rewrite}`, or look ahead with `[][0,{span}]`"
         )))
     }
+}
+
+/// Where another mistake has left no `formula`, the text may still show it.
+fn looks_ahead(expr: &Expr, formula: Option<&Formula>) -> bool {
+    if let Some(formula) = formula {
+        return contains(formula, is_future);
+    }
+    let mut waiting = vec![expr];
+    while let Some(part) = waiting.pop() {
+        match &part.shape {
+            Shape::Prefix(Prefix::Future(..), _) | Shape::Infix(Infix::Until(..), ..) => {
+                return true;
+            }
+            Shape::Prefix(Prefix::Not, operand) => waiting.push(operand),
+            Shape::Infix(Infix::Connect(_), left, right) => waiting.extend([&**left, right]),
+            _ => {}
+        }
+    }
+    false
 }
 
 /// The formula and all within it, from left to right.
