@@ -12,7 +12,7 @@ pub struct Notice {
 #[derive(Clone, Debug, PartialEq)]
 pub enum News {
     /// The first violation of an episode.
-    Violation(Alert),
+    Violation(Box<Alert>),
     Recovered {
         property: String,
         violations: u64,

@@ -111,7 +111,7 @@ impl RunningProperty {
                             by_nan,
                             &shared.variables,
                         );
-                        shared.notices.push(time, News::Violation(alert));
+                        shared.notices.push(time, News::Violation(alert.into()));
                     }
                 }
                 Ruling::Unknown(cause) => {
