@@ -94,13 +94,15 @@ fn links_that_touch_this_host_are_checked(attach: Attach) {
     say(&near, "/outward", &["hello", "rude", "sorry"], &far);
     say(&far, "/inward", &["hi", "rude"], &near);
     say(&station, "/afar", &["rude"], &far);
-    rosmon.await_blind("on another host");
+
     rosmon.await_blind("other hosts");
 
     let report = rosmon.stop();
     report.assert_checked("outgoing", 3, 1);
     report.assert_checked("incoming", 2, 1);
     assert_eq!(report.tally("distant").status, "blind");
+    let limit = "only this host's calls are seen";
+    report.process.await_text(Stream::Stderr, limit).unwrap();
     assert_eq!(alarms(&report), ["outgoing", "incoming"]);
     let alerts = report.records("violation");
     assert_eq!([&alerts[0]["node"], &alerts[1]["node"]], ["/near", "/far"]);
@@ -136,6 +138,33 @@ fn with_a_remote_master_a_rule_on_messages_can_be_ok_and_the_limit_is_stated() {
     let report = rosmon.stop();
     report.assert_checked("polite", 2, 0);
     assert_eq!(alarms(&report), [""; 0]);
+}
+
+#[test]
+fn with_a_remote_master_an_exit_on_another_host_is_told_from_a_crash() {
+    let site = Site::build();
+    let [here, at_base, on_laptop] = site.graphs();
+    let _master = at_base.start_master().unwrap();
+    let listener = Puppet::start(&here, Library::Roscpp, "/listener");
+    listener.order("subscribe String /chatter");
+    let events = Watch::start(
+        site.robot.rosmon(),
+        &[MASTER[0], MASTER[1], "--topic=/chatter"],
+    );
+    // Each leaves just after the poll that tells of it, so the next poll is far off.
+    for (name, reason) in [("/tidy", "shutdown"), ("/killed", "crashed")] {
+        let mut talker = Puppet::start(&on_laptop, Library::Roscpp, name);
+        talker.order("advertise String /chatter plain");
+        talker.order("await-subscribers /chatter 1");
+        events.await_event(name, "register");
+
+        if reason == "shutdown" {
+            talker.exit_cleanly();
+        }
+        drop(talker);
+
+        assert_eq!(events.await_event(name, "unregister")["reason"], reason);
+    }
 }
 
 /// `here` is rosmon's host, `there` the master's.

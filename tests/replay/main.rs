@@ -7,6 +7,8 @@ mod cookbook;
 mod docs;
 mod expressions;
 mod graph;
+mod graph_rules;
+mod guards;
 mod handlers;
 mod input;
 mod learn;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::checking::Checking;
+use super::guards::ByDefault;
 use super::recording;
 use super::watching::parse_folder;
 use crate::monitor::Consumer;
@@ -26,7 +27,7 @@ pub struct Arguments {
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let mut files = vec![arguments.file];
     files.extend((arguments.checking.specs).extract_if(.., |path| Input::is_recording(path)));
-    let mut checker = arguments.checking.start()?;
+    let mut checker = arguments.checking.start(ByDefault::Off)?;
     let ending = recording::play(&files, &arguments.msg_paths, &mut checker)?;
     let cut_short = checker.output_closed();
     let status = arguments
