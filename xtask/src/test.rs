@@ -9,8 +9,16 @@ use crate::shell::{self, as_root, cargo, command};
 use crate::{oracles, packages};
 
 const PACKAGES: &[&str] = &["cppcheck", "git", "nftables", "python3-venv"];
+/// They read rosmon's pages and reports.
+const READERS: &[&str] = &[
+    "chromium",
+    "chromium-driver",
+    "python3-junitparser",
+    "python3-selenium",
+];
 /// Pinned, so that a new release's new rules fail nobody's unchanged code.
 const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+const SCRIPT_LINTERS: [&str; 2] = ["@biomejs/biome@2.6.11", "typescript@7.1.2"];
 
 pub fn run() -> Result<()> {
     ensure!(
@@ -18,10 +26,11 @@ pub fn run() -> Result<()> {
         "the tests need root, to install packages, make network namespaces and load eBPF. Run:\n    {}",
         as_root("test")
     );
-    packages::install(&[&packages::for_tests(), PACKAGES].concat())?;
+    packages::install(&[&packages::for_tests(), PACKAGES, READERS].concat())?;
     oracles::install()?;
     lint_rust()?;
     lint_python()?;
+    lint_scripts()?;
     lint_cpp()?;
     shell::run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast"]))
 }
@@ -55,6 +64,33 @@ fn lint_python() -> Result<()> {
     shell::run(tool("ruff").arg("check").args(&files))?;
     shell::run(tool("ruff").args(["format", "--check"]).args(&files))?;
     shell::run(tool("mypy").args(&files))
+}
+
+/// The pages' JavaScript and style sheets.
+fn lint_scripts() -> Result<()> {
+    if output_of(command("npm").arg("--version")).is_err() {
+        packages::install(&["npm"])?;
+    }
+    let prefix = in_target("script-linters");
+    shell::run(
+        command("npm")
+            .args([
+                "install",
+                "--no-audit",
+                "--no-fund",
+                "--ignore-scripts",
+                "--prefix",
+            ])
+            .arg(&prefix)
+            .args(SCRIPT_LINTERS),
+    )?;
+    let tool = |name: &str| {
+        let mut tool = command(prefix.join("node_modules/.bin").join(name));
+        tool.current_dir(in_checkout("rosmon-user/assets"));
+        tool
+    };
+    shell::run(tool("biome").args(["ci", "--error-on-warnings"]))?;
+    shell::run(&mut tool("tsc"))
 }
 
 fn lint_cpp() -> Result<()> {

@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::guards::{ByDefault, Guards};
+use super::reports::Reports;
 use super::watching::parse_seconds;
 use super::{VIOLATED, scenarios};
 use crate::engine::{ClockChoice, Engine};
-use crate::monitor::{Checker, Outcome};
+use crate::monitor::{Checker, Outcome, Reporting};
 use crate::report::{CaptureStats, Executor, Format, Json, Terminal, diagnose};
 
 #[derive(clap::Args)]
@@ -36,6 +37,8 @@ pub struct Checking {
     /// Run no `exec` handler
     #[arg(long)]
     no_exec: bool,
+    #[command(flatten)]
+    reports: Reports,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -64,7 +67,10 @@ impl Checking {
             Some(Clock::Wall) => ClockChoice::Wall,
             Some(Clock::Ros) => ClockChoice::Ros,
         };
-        let engine = Engine::with_clock(&scenarios, clock)?;
+        let mut engine = Engine::with_clock(&scenarios, clock)?;
+        let files = self.reports.create()?;
+        let reporting = (!files.is_empty())
+            .then(|| Reporting::new(files, self.strict, &scenarios, &mut engine));
         let mut handlers = scenarios
             .iter()
             .flat_map(|it| &it.properties)
@@ -78,6 +84,7 @@ impl Checking {
             format,
             io::stdout(),
             executor.context("can't start the thread for `exec`")?,
+            reporting,
         ))
     }
 

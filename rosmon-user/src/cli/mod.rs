@@ -10,6 +10,7 @@ mod guards;
 mod learn;
 mod recording;
 mod replay;
+mod reports;
 mod run;
 mod scenarios;
 mod watching;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Consumer;
+use super::{Consumer, Reporting};
 use crate::engine::{Engine, News, Status};
 use crate::event::{Demand, Observation, Observer};
 use crate::report::{CaptureStats, Executor, Format, Json, Output, Record};
@@ -23,6 +23,7 @@ pub struct Checker {
     output: Output,
     /// `None` where `exec` handlers are not to run.
     executor: Option<Executor>,
+    reporting: Option<Reporting>,
 }
 
 impl Checker {
@@ -31,9 +32,11 @@ impl Checker {
         format: Box<dyn Format>,
         out: impl Write + 'static,
         executor: Option<Executor>,
+        reporting: Option<Reporting>,
     ) -> Self {
         Self {
             engine,
+            reporting,
             executor,
             format,
             output: Output::new(out),
@@ -43,12 +46,14 @@ impl Checker {
     /// Writes the summary. A reader that has gone away is no error.
     pub fn finish(mut self, stats: CaptureStats) -> io::Result<Outcome> {
         let properties = self.engine.finish();
-        self.report_notices();
+        self.report_notices(None);
         self.report(Record::Summary(&properties, stats));
+        let written = self.reporting.map(|it| it.write(&properties, stats));
         if let Some(executor) = self.executor {
             executor.finish();
         }
         self.output.finish()?;
+        written.transpose()?;
         let any = |status| {
             let mut properties = properties.iter();
             properties.any(|it| it.status == status && it.severity != Severity::Info)
@@ -67,8 +72,12 @@ impl Checker {
         self.output.flush();
     }
 
-    fn report_notices(&mut self) {
-        for notice in self.engine.take_notices() {
+    fn report_notices(&mut self, cause: Option<Observation<'_>>) {
+        let notices = self.engine.take_notices();
+        if let Some(reporting) = &mut self.reporting {
+            reporting.follow(&mut self.engine, cause, &notices);
+        }
+        for notice in notices {
             self.report(Record::Notice(&notice));
             if let (News::Violation(alert), Some(executor)) = (&notice.news, &mut self.executor) {
                 for command in &alert.commands {
@@ -85,7 +94,7 @@ impl Checker {
 impl Observer for Checker {
     fn observe(&mut self, observation: Observation<'_>) {
         self.engine.observe(observation);
-        self.report_notices();
+        self.report_notices(Some(observation));
         match observation {
             Observation::Ready(time) => self.report(Record::Ready(self.output.wall_time(time))),
             Observation::ClockOffset(nanos) => self.output.set_clock_offset(nanos),

@@ -2,9 +2,11 @@
 
 mod checker;
 mod live;
+mod reporting;
 
 pub use checker::{Checker, Outcome};
 pub use live::watch;
+pub use reporting::Reporting;
 
 use crate::event::{Demand, Observer};
 use crate::report::EventPrinter;

@@ -14,7 +14,7 @@ pub struct Json;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-enum Line<'a> {
+pub enum Line<'a> {
     Ready,
     Violation {
         property: &'a str,
@@ -54,7 +54,7 @@ enum Line<'a> {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+pub struct Entry<'a> {
     name: &'a str,
     status: &'a str,
     steps: u64,
@@ -64,7 +64,7 @@ struct Entry<'a> {
     reason: Option<&'a str>,
 }
 
-struct Values<'a>(&'a [(String, Option<Scalar>)]);
+pub struct Values<'a>(&'a [(String, Option<Scalar>)]);
 
 impl Serialize for Values<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -83,7 +83,7 @@ fn as_map<S: Serializer>(binding: &[(String, Scalar)], serializer: S) -> Result<
     )
 }
 
-fn notice_line(notice: &Notice) -> Line<'_> {
+pub fn notice_line(notice: &Notice) -> Line<'_> {
     let time = Seconds(notice.time);
     match &notice.news {
         News::Violation(alert) => Line::Violation {

@@ -1,14 +1,20 @@
 //! Verdicts and events, written for people and for programs.
 
+mod account;
+mod episodes;
 mod events;
 mod exec;
+mod html;
 mod json;
+mod junit;
 mod keys;
 mod output;
 pub mod progress;
 mod terminal;
 mod text;
 
+pub use account::{Account, Layout, PropertyJson, ReportFile};
+pub use episodes::{Episodes, Window};
 pub use events::EventPrinter;
 pub use exec::Executor;
 pub use json::Json;

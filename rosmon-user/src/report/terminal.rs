@@ -73,7 +73,7 @@ fn describe(news: &News) -> (&'static str, String) {
     }
 }
 
-fn describe_alert(alert: &Alert) -> String {
+pub fn describe_alert(alert: &Alert) -> String {
     let mut parts = vec![format!("{} ({})", alert.property, alert.severity.as_str())];
     parts.extend(alert.node.iter().map(ToString::to_string));
     parts.extend(
@@ -92,11 +92,11 @@ fn describe_alert(alert: &Alert) -> String {
     parts.join("  ")
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn remark(property: &PropertySummary) -> String {
+pub fn remark(property: &PropertySummary) -> String {
     let mut remarks = Vec::new();
     if property.steps == 0 {
         remarks.push("never took a step: nothing that it mentions was seen".to_owned());

@@ -1,0 +1,89 @@
+// How the properties stand: a headline, and a row for each.
+
+import { badge, counted, el } from "./dom.js";
+
+/** @type {Status[]} */
+const WORST_FIRST = ["violated", "blind", "pending", "ok"];
+
+/** @param {PropertyRow[]} properties */
+function headline(properties) {
+  const all = counted(properties.length, "property", "properties");
+  for (const status of ["violated", "blind"]) {
+    const count = properties.filter((it) => it.status === status).length;
+    if (count > 0) return { status, text: `${count} of ${all} ${status}` };
+  }
+  if (properties.length === 0) return { status: "blind", text: "Nothing is checked" };
+  return { status: "ok", text: `No violation of ${all}` };
+}
+
+/**
+ * @param {PropertyRow[]} properties
+ * @param {string} subtitle
+ * @param {[string, number][]} figures To go beside the counts of violations and episodes.
+ */
+export function drawVerdict(properties, subtitle, figures) {
+  const { status, text } = headline(properties);
+  /** @param {"violations" | "episodes"} key */
+  const sum = (key) => properties.reduce((total, it) => total + it[key], 0);
+  /** @type {[string, number][]} */
+  const all = [
+    ["Violations", sum("violations")],
+    ["Episodes", sum("episodes")],
+    ["Blind", properties.filter((it) => it.status === "blind").length],
+    ...figures,
+  ];
+  const tiles = all.map(([name, count]) =>
+    el("div", {}, el("dt", {}, name), el("dd", {}, count.toLocaleString("en"))),
+  );
+  return el(
+    "section",
+    `card verdict ${status}`,
+    el("div", {}, el("h1", {}, badge(status, ""), text), el("p", "muted", subtitle)),
+    el("dl", "figures", ...tiles),
+  );
+}
+
+/** @param {PropertyRow} property */
+function coverage({ status, steps, reason, blind_spells }) {
+  if (status === "blind") return reason;
+  if (reason) return `${counted(blind_spells, "blind spell")}: ${reason}`;
+  return steps === 0 ? "No step: nothing that it mentions was seen" : "Never blind";
+}
+
+/**
+ * @param {PropertyRow[]} properties
+ * @param {(property: string) => string | undefined} linkTo The address of one of its episodes.
+ */
+export function drawProperties(properties, linkTo) {
+  /** @param {PropertyRow} property */
+  const rank = (property) => WORST_FIRST.indexOf(property.status);
+  const rows = properties
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((property) => {
+      const { name, status, steps, violations, episodes } = property;
+      const href = linkTo(name);
+      return el(
+        "tr",
+        { "data-property": name },
+        el("td", {}, badge(status)),
+        el(
+          "th",
+          { scope: "row" },
+          href ? el("a", { href }, name) : name,
+          el("code", { class: "muted", title: property.formula }, property.formula),
+        ),
+        el("td", {}, property.severity),
+        ...[steps, violations, episodes].map((it) => el("td", "number", it.toLocaleString("en"))),
+        el("td", "muted coverage", coverage(property)),
+      );
+    });
+  const head = el(
+    "tr",
+    {},
+    ...["Status", "Property", "Severity"].map((it) => el("th", {}, it)),
+    ...["Steps", "Violations", "Episodes"].map((it) => el("th", "number", it)),
+    el("th", {}, "Coverage"),
+  );
+  const table = el("table", "properties", el("thead", {}, head), el("tbody", {}, ...rows));
+  return el("div", "scrolls", table);
+}

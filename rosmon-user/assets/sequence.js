@@ -1,0 +1,233 @@
+// An episode's events as a message-sequence chart: a table, with a lifeline for each node.
+
+import { badge, clock, counted, el, shown } from "./dom.js";
+
+const MAX_LANES = 7;
+const OTHERS = "other nodes";
+/** Rows that are open at first on each side of the alert, and of the rarer kinds. */
+const NEAR_ROWS = 3;
+const RARE_ROWS = 8;
+const TRAFFIC = ["send", "receive"];
+/** The event's node is at the arrow's head. */
+const INCOMING = ["receive", "node_call"];
+
+/** @typedef {Step & {isAlert?: boolean, isCause?: boolean, isRecalled?: boolean}} Row */
+
+/** @param {Row} row */
+function endsOf({ type, node, subject, peers }) {
+  const own = node ?? "any node";
+  if (["alert", "blind", "sighted", "recovered"].includes(type)) return undefined;
+  const others = peers?.length ? peers : TRAFFIC.includes(type) && subject ? [subject] : [];
+  return { own, others };
+}
+
+/**
+ * Marks the events that the alerts name, and adds those that are older than the kept steps.
+ * @param {Row[]} rows
+ * @param {Cause[]} causes
+ */
+function markCauses(rows, causes) {
+  for (const { time, type, node, topic, service, param } of causes) {
+    const subject = topic ?? service ?? param;
+    const row = rows.findLast(
+      (it) =>
+        it.time === time &&
+        it.type === type &&
+        it.subject === subject &&
+        (it.node ?? null) === (node ?? null),
+    );
+    if (row) {
+      row.isCause = true;
+    } else {
+      const next = rows.findIndex((it) => it.time > time || (it.isAlert && it.time === time));
+      const recalled = { number: 0, time, type, subject, node: node ?? undefined, values: [] };
+      rows.splice(next < 0 ? rows.length : next, 0, {
+        ...recalled,
+        isCause: true,
+        isRecalled: true,
+      });
+    }
+  }
+}
+
+/** @param {Episode} episode */
+function rowsOf({ steps, alerts, before, gauges, end, is_raised_by_event }) {
+  /** @type {Row[]} */
+  const rows = steps.map((step) => ({ ...step }));
+  const [{ time, values: told }] = alerts;
+  if (!is_raised_by_event) {
+    rows.splice(before, 0, { number: 0, time, type: "alert", values: [], isRecalled: true });
+  }
+  const raising = rows[is_raised_by_event ? before - 1 : before];
+  raising.isAlert = true;
+  raising.values = gauges.map((it, index) => told[it.name] ?? raising.values[index]);
+  markCauses(
+    rows,
+    alerts.flatMap((it) => it.causes ?? []),
+  );
+  if (end !== null)
+    rows.push({ number: 0, time: end, type: "recovered", values: [], isRecalled: true });
+  return rows.filter((it) => it.type !== "clock");
+}
+
+/**
+ * The nodes of the alert and its causes come first, if there are too many.
+ * @param {Row[]} rows
+ */
+function lanesOf(rows) {
+  /** @param {Row[]} some */
+  const named = (some) =>
+    new Set(some.flatMap((row) => endsOf(row) ?? []).flatMap((it) => [it.own, ...it.others]));
+  const all = [...named(rows)];
+  if (all.length <= MAX_LANES) return all;
+  const marked = rows.filter((it) => it.isAlert || it.isCause);
+  const chosen = [...named([...marked, ...rows.toReversed()])].slice(0, MAX_LANES - 1);
+  return [...all.filter((it) => chosen.includes(it)), OTHERS];
+}
+
+/** @param {Row} row */
+function labelOf({ type, subject, keys, reason }) {
+  if (type === "alert") return "time ran out, with no event";
+  if (type === "blind") return `blind: ${reason}`;
+  if (type === "sighted") return "sees again";
+  const told = (keys ?? []).filter(([, value]) => value !== false && value !== "");
+  const words = told.map(([key, value]) => (value === true ? key : `${key}=${shown(value)}`));
+  return [type, subject ?? [], words].flat().join(" ");
+}
+
+/** @param {Row} row @param {string[]} lanes */
+function drawExchange(row, lanes) {
+  const [ends, words] = [endsOf(row), labelOf(row)];
+  const label = el(
+    "span",
+    { class: "label", title: [words, row.actor ?? []].flat().join("\n") },
+    words,
+  );
+  const cell = el("td", "lanes", label);
+  if (!ends) {
+    label.classList.add("note");
+    return cell;
+  }
+  /** @param {string} name */
+  const place = (name) =>
+    (((lanes.includes(name) ? lanes.indexOf(name) : lanes.length - 1) + 0.5) * 100) / lanes.length;
+  const [own, isIncoming] = [place(ends.own), INCOMING.includes(row.type)];
+  const others = ends.others.map(place).filter((it) => it !== own);
+  for (const other of others) {
+    const arrow = el("i", `arrow ${other > own !== isIncoming ? "right" : "left"}`);
+    arrow.style.left = `${Math.min(own, other)}%`;
+    arrow.style.width = `${Math.abs(other - own)}%`;
+    cell.append(arrow);
+  }
+  const dot = el("i", "dot");
+  dot.style.left = `${isIncoming ? (others[0] ?? own) : own}%`;
+  const [from, to] = [Math.min(own, ...others), Math.max(own, ...others)];
+  const [side, offset] = from < 100 - to + 1 ? ["left", from] : ["right", 100 - to];
+  label.style.setProperty(side, `${offset}%`);
+  label.style.maxWidth = `${100 - offset}%`;
+  const peers =
+    ends.others.length > 0 ? ` ${isIncoming ? "from" : "to"} ${ends.others.join(", ")}` : "";
+  cell.append(dot, el("span", "unseen", `, ${ends.own}${peers}`));
+  return cell;
+}
+
+/** @param {Row} row @param {string[]} lanes @param {Episode} episode */
+function drawRow(row, lanes, { gauges, alerts }) {
+  const offset = row.time - alerts[0].time;
+  const values = gauges.map((_, index) => row.values[index]);
+  const mark = row.isAlert ? "alert" : row.isCause ? "cause" : "";
+  return el(
+    "tr",
+    `step ${mark}`,
+    el(
+      "td",
+      { class: "number", title: clock(row.time) },
+      `${offset > 0 ? "+" : ""}${offset.toFixed(3)}`,
+    ),
+    el("td", {}, mark && badge(row.isAlert ? "violated" : "cause", mark)),
+    drawExchange(row, lanes),
+    ...values.map((it) => el("td", "number value", it !== undefined && shown(it))),
+  );
+}
+
+/** @param {Row[]} rows */
+function openAtFirst(rows) {
+  const at = rows.findIndex((it) => it.isAlert);
+  /** @param {Row[]} some */
+  const rare = (some) => some.filter((it) => !TRAFFIC.includes(it.type));
+  return new Set([
+    ...rows.slice(Math.max(0, at - NEAR_ROWS), at + NEAR_ROWS + 1),
+    ...rare(rows.slice(0, at)).slice(-RARE_ROWS),
+    ...rare(rows.slice(at)).slice(0, NEAR_ROWS),
+    ...rows.filter((it) => it.isCause || it.isRecalled),
+  ]);
+}
+
+/** @param {Episode} episode */
+export function drawSequence(episode) {
+  const rows = rowsOf(episode);
+  const [lanes, open] = [lanesOf(rows), openAtFirst(rows)];
+  const body = el("tbody");
+  /** @param {import("./dom.js").Child} content */
+  const aside = (content) =>
+    el(
+      "tr",
+      "aside",
+      el("td", { colspan: "2" }),
+      el("td", "lanes", el("span", "label note", content)),
+      ...episode.gauges.map(() => el("td")),
+    );
+  /** @type {Row[]} */
+  let folded = [];
+  const endFold = () => {
+    const hidden = folded;
+    const unfolded = () => hidden.map((row) => drawRow(row, lanes, episode));
+    folded = [];
+    if (hidden.length < 2) return body.append(...unfolded());
+    const button = el("button", { type: "button" }, `Show ${hidden.length} more events`);
+    const fold = body.appendChild(aside(button));
+    button.addEventListener("click", () => {
+      const drawn = unfolded();
+      fold.replaceWith(...drawn);
+      drawn[0].tabIndex = -1;
+      drawn[0].focus();
+    });
+  };
+  let reached = 0;
+  /** @param {number} number Of the last event before the next row. */
+  const account = (number) => {
+    if (number <= reached) return;
+    endFold();
+    const why = episode.alerts[0].binding ? "not kept, or of other instances" : "not kept";
+    body.append(aside(`${counted(number - reached, "event")} ${why}`));
+    reached = number;
+  };
+  for (const row of rows) {
+    if (row.type === "recovered") account(episode.last_number);
+    if (!row.isRecalled) {
+      account(endsOf(row) ? row.number - 1 : row.number);
+      reached = row.number;
+    }
+    if (open.has(row)) {
+      endFold();
+      body.append(drawRow(row, lanes, episode));
+    } else {
+      folded.push(row);
+    }
+  }
+  endFold();
+  account(episode.last_number);
+  const heads = lanes.map((name) => el("span", { title: name }, el("b", {}, name)));
+  const head = el(
+    "tr",
+    {},
+    el("th", "number time", "Seconds"),
+    el("th", "mark", el("span", "unseen", "Mark")),
+    el("th", "lanes", el("div", "heads", ...heads)),
+    ...episode.gauges.map(({ name }) => el("th", { class: "number value", title: name }, name)),
+  );
+  const table = el("table", "sequence", el("thead", {}, head), body);
+  table.style.setProperty("--lanes", String(Math.max(lanes.length, 1)));
+  table.style.setProperty("--gauges", String(episode.gauges.length));
+  return el("div", "scrolls", table);
+}
