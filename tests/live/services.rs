@@ -162,18 +162,20 @@ fn a_server_that_dies_in_mid_call_gives_no_reply() {
 #[test]
 fn a_request_sent_along_with_a_probes_header_is_a_call_and_a_wild_length_is_a_gap() {
     let robot = Robot::start();
-    let rosmon = Calls::start(&robot, &["--service", "/server/get_loggers"]);
+    let rosmon = Calls::start(&robot, &["--service", "/calibrate"]);
     let (client, _server) = Party::pair(&robot, Library::Rospy, Library::Roscpp);
-    client.order("blurt /server/get_loggers 00000000");
+    let blank_request = [&297_u32.to_le_bytes()[..], &[0; 297]].concat();
+    let digits: String = blank_request
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    client.order(&format!("blurt /calibrate {digits}"));
     client.order("blurt /calibrate ffffffff");
     client.order("call /calibrate once ok 1 0 0");
 
     let mut log = rosmon.stop();
     assert_eq!(log.kinds(), ["call", "reply"].repeat(2));
-    assert_eq!(
-        log.column("service")[1..3],
-        ["/server/get_loggers", "/calibrate"]
-    );
+    assert_eq!(log.column("service"), ["/calibrate"; 4]);
     log.complaints.retain(|line| line.contains("blind"));
     assert_eq!(
         log.complaints,

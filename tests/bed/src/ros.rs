@@ -18,6 +18,18 @@ const PYTHON: &str = "/usr/bin/python3";
 
 const COMPILER_FLAGS: [&str; 4] = ["-std=c++17", "-Wall", "-Wextra", "-Werror"];
 
+/// Debian's pkg-config file for nodelet names packages that have none.
+const NODELET_FLAGS: [&str; 8] = [
+    "-shared",
+    "-fPIC",
+    "-isystem/usr/include/class_loader",
+    "-isystem/usr/include/pluginlib",
+    "-isystem/usr/include/rcpputils",
+    "-isystem/usr/include/rcutils",
+    "-lnodeletlib",
+    "-lclass_loader",
+];
+
 #[derive(Clone)]
 pub struct Ros {
     /// What its `setup.sh` sets. The distribution's own packages need nothing.
@@ -72,12 +84,15 @@ impl Ros {
             .max()
     }
 
-    /// Compiles a one-file roscpp node, unless target/ already has it.
+    /// Compiles a one-file roscpp node, unless target/ already has it. A file
+    /// named `*_nodelet.cpp` becomes a library.
     pub fn build(&self, source: &Path) -> Result<PathBuf> {
         let mut inputs = DefaultHasher::new();
         (fs::read(source)?, COMPILER_FLAGS, &self.roscpp_flags).hash(&mut inputs);
         let folder = in_target(&format!("nodes/{:016x}", inputs.finish()));
-        let program = folder.join(source.file_stem().context("a source needs a name")?);
+        let name = source.file_stem().context("a source needs a name")?;
+        let is_nodelet = name.as_encoded_bytes().ends_with(b"_nodelet");
+        let program = folder.join(name);
 
         fs::create_dir_all(&folder)?;
         // Tests ask for the same node at the same time.
@@ -90,6 +105,7 @@ impl Ros {
                     .args(COMPILER_FLAGS)
                     .arg(source)
                     .args(&self.roscpp_flags)
+                    .args(NODELET_FLAGS.iter().filter(|_| is_nodelet))
                     .args(["-pthread", "-o"])
                     .arg(&unfinished)
                     .envs(&self.environment),
@@ -126,6 +142,30 @@ impl<'a> Graph<'a> {
     pub fn without(mut self, variable: &str) -> Self {
         self.ros.environment.remove(variable);
         self
+    }
+
+    /// Puts a folder at the front of a search path, such as `ROS_PACKAGE_PATH`.
+    pub fn searching(self, variable: &str, folder: &Path, otherwise: &str) -> Self {
+        let rest = self.ros.environment.get(variable);
+        let rest = rest.map_or(otherwise, String::as_str);
+        let path = format!("{}:{rest}", folder.display());
+        self.with(variable, &path)
+    }
+
+    /// An installed package's program, as `rosrun` would start it.
+    pub fn tool(&self, package: &str, program: &str) -> Command {
+        let prefix = Ros::under_opt().unwrap_or_else(|| "/usr".into());
+        self.command(prefix.join("lib").join(package).join(program))
+    }
+
+    /// Builds a nodelet of the checkout, and puts it where this host's managers look.
+    pub fn with_nodelet(self, source: &str) -> Result<Self> {
+        let library = self.ros.build(&in_checkout(source))?;
+        let name = library.file_name().context("a library needs a name")?;
+        let home = self.host.home();
+        fs::create_dir_all(home.join("lib"))?;
+        fs::copy(&library, home.join(format!("lib/lib{}.so", name.display())))?;
+        Ok(self.searching("CMAKE_PREFIX_PATH", home, "/usr"))
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {

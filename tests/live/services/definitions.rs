@@ -77,6 +77,7 @@ fn a_stale_file_gives_way_to_the_one_in_the_servers_workspace() {
 #[test]
 fn files_that_only_the_servers_mounts_show_are_found_past_links_and_pipes() {
     const CONTAINER: &str = r#"
+        cd "$HOME"
         mount -t tmpfs tmpfs inside
         mv packed inside/real
         mkdir -p inside/decoy/own_srvs/srv inside/workspace

@@ -1,0 +1,2 @@
+speed_limit: 2
+gains: {p: 0.5, i: 3}
