@@ -11,6 +11,7 @@ import os
 import socket
 import struct
 import sys
+from http.client import HTTPException
 from typing import Any
 from xmlrpc.client import ServerProxy
 
@@ -18,7 +19,13 @@ SUCCESS = 1
 
 
 def call(uri: str, method: str, *arguments: Any) -> Any:
-    code, text, value = getattr(ServerProxy(uri), method)(*arguments)
+    try:
+        code, text, value = getattr(ServerProxy(uri), method)(*arguments)
+    except (ConnectionError, HTTPException):
+        # A node may obey before it has answered.
+        if method != "shutdown":
+            raise
+        return None
     if code != SUCCESS:
         sys.exit(f"{method} was refused: {text}")
     return value

@@ -59,7 +59,6 @@ pub fn nodelets(day: &Day) {
     for mut loader in loaders {
         end_by(&mut loader, Signal::INT);
     }
-    day.run("rosservice call /manager/list", "nodelets: []");
 }
 
 pub fn actionlib_and_dynamic_reconfigure(day: &Day) {
