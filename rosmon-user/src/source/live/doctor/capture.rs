@@ -120,7 +120,14 @@ fn programs(ring: &Ring, privileges: &Privileges) -> [Check; 3] {
             "run rosmon on the host with --pid PID, or start its container with --pid=host",
         )
     };
-    let tracer = Check::ok("tracer", "it loads, and sees sockets open");
+    let tracer = match NOTICES.take().join("; ") {
+        doubts if doubts.is_empty() => Check::ok("tracer", "it loads, and sees sockets open"),
+        doubts => Check::warning(
+            "tracer",
+            doubts,
+            "use a kernel built without CONFIG_RANDSTRUCT",
+        ),
+    };
     [filter, tracer, pids]
 }
 
