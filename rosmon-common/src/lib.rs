@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), no_std)]
 
 pub mod cursor;
+pub mod datagram;
 pub mod flow;
 pub mod opening;
 pub mod owners;
@@ -10,7 +11,7 @@ pub mod portrait;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{flow, opening, owners, portrait};
+    use crate::{datagram, flow, opening, owners, portrait};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -20,6 +21,7 @@ mod plain_data {
     }
 
     plain_data!(
+        datagram::Inbox,
         flow::FlowKey,
         flow::Mode,
         flow::Excerpt,

@@ -9,6 +9,7 @@ use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{self, Opening, TopicKey};
 
+use crate::datagram;
 use crate::segment::{ACK, FIN, RST, SYN, Segment};
 
 const LOOPBACK_INDEX: u32 = 1;
@@ -40,11 +41,14 @@ pub fn filter(packet: SkBuffContext) -> i64 {
         return 0;
     }
     let Some(segment) = Segment::parse(&packet) else {
-        return 0;
+        return datagram::decide(&packet).unwrap_or(0).into();
     };
     let Some(keep) = decide(&segment) else {
         return 0;
     };
+    if keep == segment.length() {
+        datagram::note_offer(&segment);
+    }
     #[cfg(feature = "diagnostic")]
     aya_log_ebpf::info!(
         &packet,

@@ -6,6 +6,7 @@
     reason = "a copy of each key would overflow the 512-byte stack"
 )]
 
+mod datagram;
 mod filter;
 mod memory;
 mod owners;

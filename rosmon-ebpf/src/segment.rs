@@ -7,7 +7,7 @@ use rosmon_common::flow::FlowKey;
 
 use crate::memory::masked;
 
-const ETHERTYPE_IPV4: u16 = 0x0800;
+pub const ETHERTYPE_IPV4: u16 = 0x0800;
 const ETHERTYPE_IPV6: u16 = 0x86dd;
 const PROTOCOL_TCP: u8 = 6;
 
@@ -28,17 +28,24 @@ pub struct Segment<'a> {
 }
 
 #[repr(C)]
-struct Ipv4Header {
+pub struct Ipv4Header {
     version_and_words: u8,
     service: u8,
     total_length: u16,
-    id: u16,
-    fragment: u16,
+    pub id: u16,
+    pub fragment: u16,
     hops: u8,
-    protocol: u8,
+    pub protocol: u8,
     checksum: u16,
-    source: u32,
-    destination: u32,
+    pub source: u32,
+    pub destination: u32,
+}
+
+impl Ipv4Header {
+    #[inline(always)]
+    pub fn length(&self) -> u32 {
+        u32::from(self.version_and_words & 0xf) * 4
+    }
 }
 
 #[repr(C)]
@@ -77,9 +84,13 @@ impl<'a> Segment<'a> {
                     if ip.protocol != PROTOCOL_TCP || u16::from_be(ip.fragment) & 0x3fff != 0 {
                         return None;
                     }
-                    let ip_length = u32::from(ip.version_and_words & 0xf) * 4;
                     let total = u32::from(u16::from_be(ip.total_length));
-                    (mapped(ip.source), mapped(ip.destination), ip_length, total)
+                    (
+                        mapped(ip.source),
+                        mapped(ip.destination),
+                        ip.length(),
+                        total,
+                    )
                 }
                 ETHERTYPE_IPV6 => {
                     let ip: Ipv6Header = packet.load(0).ok()?;

@@ -44,6 +44,7 @@ fn as_json(value: &Value) -> Json {
             .iter()
             .map(|(name, value)| (name.clone(), as_json(value)))
             .collect(),
+        Value::Binary(bytes) => json!(bytes),
         Value::Other => Json::Null,
     }
 }
@@ -116,7 +117,7 @@ fn xmlrpcpp_is_understood_where_it_breaks_the_rules_of_xml() {
         Value::Double(0.1),
         Value::Double(f64::NEG_INFINITY),
         Value::Double(f64::NAN),
-        Value::Other,
+        Value::Binary(vec![0, 1, 2]),
         Value::Array(vec![]),
         Value::Struct(vec![
             ("a<b".to_owned(), Value::Array(vec![text(" ")])),

@@ -85,7 +85,9 @@ class Puppet {
     if (order == "advertise") {
       advertise();
     } else if (order == "subscribe") {
-      subscribe();
+      subscribe(false);
+    } else if (order == "subscribe-udp") {
+      subscribe(true);
     } else if (order == "unadvertise") {
       publishers_.erase(word());
     } else if (order == "unsubscribe") {
@@ -111,14 +113,18 @@ class Puppet {
     });
   }
 
-  void subscribe() {
+  void subscribe(bool by_udp) {
     const std::string type = word(), topic = word();
+    ros::TransportHints hints;
+    if (by_udp) {
+      hints.udp().tcp().maxDatagramSize(std::stoi(word()));
+    }
     withType(type, [&](auto blank) {
       using Message = decltype(blank);
       const auto hear = [topic](const typename Message::ConstPtr& message) {
         tell("got " + topic + " " + digest(*message));
       };
-      subscribers_[topic] = node_.subscribe<Message>(topic, kUnlimitedQueue, hear);
+      subscribers_[topic] = node_.subscribe<Message>(topic, kUnlimitedQueue, hear, {}, hints);
     });
   }
 

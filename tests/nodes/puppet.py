@@ -2,6 +2,7 @@
 
     advertise TYPE TOPIC plain|latched
     subscribe TYPE TOPIC
+    subscribe-udp TYPE TOPIC DATAGRAM_SIZE      by UDPROS (roscpp only)
     unadvertise TOPIC
     unsubscribe TOPIC
     await-subscribers TOPIC COUNT

@@ -37,13 +37,21 @@ pub struct Standing {
 /// By topic. They end when one of their ends leaves it.
 pub type HiddenLinks = NameMap<Name, Vec<Ends>>;
 
+pub fn transport_of(flow: Result<Flow, Hidden>) -> &'static str {
+    match flow {
+        Err(Hidden::InsideProcess) => "intraprocess",
+        Err(Hidden::Udp | Hidden::UdpBetweenOtherHosts) => "udpros",
+        Ok(flow) if flow.is_of_datagrams() => "udpros",
+        _ => "tcpros",
+    }
+}
+
 impl Hidden {
     fn as_str(self) -> &'static str {
         match self {
             Self::InsideProcess => "inside one process",
-            Self::BetweenOtherHosts => "between two other hosts",
-            Self::Udp => "a UDPROS link older than rosmon",
-            Self::NoPorts => "its ports are unknown",
+            Self::BetweenOtherHosts | Self::UdpBetweenOtherHosts => "between two other hosts",
+            Self::Udp | Self::NoPorts => "its ports are unknown",
         }
     }
 }
@@ -120,11 +128,7 @@ impl Graph<'_> {
             publisher: publisher.clone(),
             topic: topic.clone(),
             subscriber: link.subscriber.clone(),
-            transport: match hidden {
-                Some(Hidden::InsideProcess) => "intraprocess",
-                Some(Hidden::Udp) => "udpros",
-                _ => "tcpros",
-            },
+            transport: transport_of(link.flow),
             actor: actor.cloned().unwrap_or_default(),
             monitor_since: stranger.filter(|it| it.is_rosmon).map(|_| self.outlet.now),
         };

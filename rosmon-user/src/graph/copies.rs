@@ -64,6 +64,12 @@ impl Copies {
         }
     }
 
+    pub fn expect_no_replay(&mut self, link: TapId) {
+        for ledger in self.ledgers.iter_mut().filter(|ledger| ledger.link == link) {
+            ledger.expected_replay = None;
+        }
+    }
+
     /// Whether a latched value that was asked for is the first message seen.
     pub fn is_first(&mut self, latched: Fingerprint) -> bool {
         let is_first = self.latest.is_none();

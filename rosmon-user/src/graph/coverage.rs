@@ -57,8 +57,10 @@ impl Cause {
             Self::NotConnected if role == Role::Publisher => "no subscriber has connected to it",
             Self::NotConnected => "it has not connected to every publisher",
             Self::Hidden(Hidden::InsideProcess) => "its link lies inside one process",
-            Self::Hidden(Hidden::BetweenOtherHosts) => "its link runs between other hosts",
-            Self::Hidden(Hidden::Udp) => "its link uses UDPROS",
+            Self::Hidden(Hidden::BetweenOtherHosts | Hidden::UdpBetweenOtherHosts) => {
+                "its link runs between other hosts"
+            }
+            Self::Hidden(Hidden::Udp) => "its UDPROS link is older than rosmon and can't be placed",
             Self::Hidden(Hidden::NoPorts) => {
                 "its link is older than rosmon and its ports are unknown"
             }

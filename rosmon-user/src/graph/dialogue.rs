@@ -1,6 +1,6 @@
 //! What the graph asks of the outside world, and the facts that it gets back.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddrV4};
 use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
@@ -27,6 +27,10 @@ pub enum Request {
     Forget(Flow),
     /// The mode in which new links on a topic start; with no topic, on any other.
     SetTopicMode(Option<Name>, Mode),
+    /// Has the datagrams to a UDPROS subscriber copied. With an unspecified address, that
+    /// starts at the first one to its port that begins a message.
+    NameInbox(SocketAddrV4),
+    ForgetInbox(SocketAddrV4),
     /// To be answered before the next packet.
     Ownership {
         flow: Flow,
@@ -76,6 +80,8 @@ pub enum Fact {
     },
     Service(ServiceFact),
     Exited(Pid),
+    /// The filter did not see this port offered, so it has copied nothing until it was named.
+    UnforeseenInbox(u16),
     Definition {
         topic: Name,
         definition: Arc<Definition>,
@@ -232,6 +238,8 @@ pub struct SurveyedLink {
 pub enum Hidden {
     InsideProcess,
     BetweenOtherHosts,
+    UdpBetweenOtherHosts,
+    /// A UDPROS link whose publisher does not say where it sends.
     Udp,
     NoPorts,
 }

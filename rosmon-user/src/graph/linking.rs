@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
 
-use super::connections::{Ends, Standing};
+use super::connections::{Ends, Standing, transport_of};
 use super::handshake::Handshake;
 use super::link::Link;
 use super::taps::{Purpose, TapId};
@@ -38,7 +38,7 @@ impl Graph<'_> {
             publisher: publisher.clone(),
             topic: topic.clone(),
             subscriber: subscriber.clone(),
-            transport: "tcpros",
+            transport: transport_of(Ok(self.taps[id].flow)),
             actor: caller.actor,
             monitor_since: caller.is_rosmon.then_some(self.outlet.now),
         };

@@ -294,6 +294,7 @@ impl Graph<'_> {
                 Consequence::Topic(topic) => {
                     self.coverage.reconsider(&topic);
                     self.end_hidden_links(&topic);
+                    self.end_datagram_links(&topic);
                 }
                 Consequence::Superseded(node) => self.feeds.supersede(&node, self.outlet.now),
                 Consequence::Unsubscribed { node, topic } => {

@@ -7,6 +7,7 @@ mod calls;
 mod connections;
 mod copies;
 mod coverage;
+mod datagrams;
 mod dialogue;
 mod feeds;
 mod handshake;
@@ -34,6 +35,7 @@ pub use services::*;
 
 use self::connections::HiddenLinks;
 use self::coverage::Coverage;
+use self::datagrams::Datagrams;
 use self::feeds::Feeds;
 use self::master::Master;
 use self::node_calls::UnsettledCall;
@@ -67,6 +69,7 @@ pub struct Graph<'o> {
     suspicions: Suspicions,
     unsettled_calls: Vec<UnsettledCall>,
     hidden_links: HiddenLinks,
+    datagrams: Datagrams,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -91,6 +94,7 @@ impl<'o> Graph<'o> {
             suspicions: Suspicions::default(),
             unsettled_calls: Vec::new(),
             hidden_links: HiddenLinks::default(),
+            datagrams: Datagrams::default(),
             outlet,
             own_name,
             master: Master::default(),
@@ -139,11 +143,15 @@ impl<'o> Graph<'o> {
             Fact::LocalAddresses(addresses) => return self.master.local_addresses = addresses,
             Fact::Ownership { flow, api, owner } => return self.note_owner(flow, api, owner),
             Fact::Caller { flow, caller } => return self.note_caller(flow, caller),
+            Fact::UnforeseenInbox(port) => return self.datagrams.offers.note_unforeseen(port),
             _ => self.advance(time),
         }
         match fact {
             Fact::Master(report) => self.merge_master(report),
-            Fact::LocalAddresses(_) | Fact::Ownership { .. } | Fact::Caller { .. } => {}
+            Fact::LocalAddresses(_)
+            | Fact::Ownership { .. }
+            | Fact::Caller { .. }
+            | Fact::UnforeseenInbox(_) => {}
             Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
             Fact::Service(fact) => self.take_service_fact(fact),
             Fact::Exited(pid) => {
@@ -179,6 +187,7 @@ impl<'o> Graph<'o> {
             .map(|(id, _)| &mut self.taps[id].purpose)
         {
             Some(Purpose::MasterCalls(channel)) => channel.note_owner(&api, owner),
+            Some(Purpose::NodeCalls(_)) => self.datagrams.offers.note_owner(flow, &api, owner),
             Some(Purpose::Handshake(handshake)) => handshake.owners.push((api, owner)),
             _ => {}
         }
@@ -230,6 +239,7 @@ impl<'o> Graph<'o> {
     fn review(&mut self) {
         if self.outlet.now >= self.next_sweep {
             self.sweep();
+            self.sweep_datagrams();
             self.next_sweep = self.outlet.now + SWEEP_PERIOD;
         }
         let (feeds, taps) = (&self.feeds, &self.taps);

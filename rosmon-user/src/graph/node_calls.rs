@@ -9,22 +9,29 @@ use super::{Caller, Graph, Owner, Request};
 use crate::event::{Event, EventKind, Key, Name, Observation, Scope};
 use crate::net::Flow;
 use crate::ros::api::{MASTER, NodeCall};
+use crate::ros::udpros::Offer;
 use crate::ros::xmlrpc::Call;
 
 pub struct NodeQuestion {
     /// Taken as soon as it is heard: a node that is told to shut down may never answer.
     call: Option<NodeCall>,
+    /// Of a UDPROS link. It is taken as soon, and its port stays for the reply.
+    offer: Option<Offer>,
+    offered_port: Option<u16>,
 }
 
 impl Question for NodeQuestion {
     fn parse(call: Call) -> Option<Self> {
+        let offer = Offer::parse(&call);
         Some(Self {
             call: Some(NodeCall::parse(&call)),
+            offered_port: offer.as_ref().map(|it| it.port),
+            offer,
         })
     }
 
     fn needs_reply(&self) -> bool {
-        false
+        self.offered_port.is_some()
     }
 }
 
@@ -71,6 +78,11 @@ impl Graph<'_> {
         };
         match heard {
             Heard::Asked => {
+                let offers: Vec<_> = channel
+                    .calls
+                    .unanswered_calls()
+                    .filter_map(|it| it.offer.take())
+                    .collect();
                 let calls = channel
                     .calls
                     .unanswered_calls()
@@ -91,6 +103,9 @@ impl Graph<'_> {
                     let (flow, time) = (tap.flow, self.outlet.now);
                     self.outlet.request(Request::Ownership { flow, api, time });
                 }
+                offers
+                    .into_iter()
+                    .for_each(|offer| self.hear_offer(id, offer));
             }
             Heard::Unreadable(cause) if channel.is_surely_node => {
                 let (node, caller) = (&channel.node, tap.flow.source.ip());
@@ -99,7 +114,11 @@ impl Graph<'_> {
                     .report_missed(Scope::Kind(EventKind::NodeCall), reason);
             }
             Heard::Unreadable(_) => self.skip(id),
-            Heard::Answered(..) => {}
+            Heard::Answered(asked, reply) => {
+                if let Some(port) = asked.offered_port {
+                    self.settle_offer(id, port, reply.as_ref());
+                }
+            }
         }
     }
 

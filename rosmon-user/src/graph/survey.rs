@@ -151,6 +151,7 @@ impl Graph<'_> {
         let has_vanished = |tap: &Tap| {
             let mut ends = [tap.flow, tap.flow.reversed()].into_iter();
             (tap.link().is_some() || tap.ends.is_some())
+                && !tap.flow.is_of_datagrams()
                 && tap.last_active < since
                 && ends
                     .clone()
@@ -177,7 +178,7 @@ impl Graph<'_> {
                 self.connect_surveyed(None, (node, topic), found, None);
                 continue;
             };
-            let Some(id) = self.take_over(flow, is_watched) else {
+            let Some(id) = self.take_over(self.usual_flow(flow, node, topic), is_watched) else {
                 continue;
             };
             if self.taps[id].ends.is_none() {
@@ -185,6 +186,7 @@ impl Graph<'_> {
             }
             if !is_watched {
                 self.skip(id);
+                self.join_datagrams(id, found);
                 continue;
             }
             let decoding = self
@@ -192,6 +194,7 @@ impl Graph<'_> {
                 .decoding(topic, definition.clone(), &mut self.outlet);
             let ends = (node, topic, found.subscriber.clone());
             self.start_link(id, ends, decoding, Framer::in_mid_stream(), false);
+            self.join_datagrams(id, found);
             if self.outlet.is_ready {
                 self.coverage.overlooked(topic, node, &found.subscriber);
             }

@@ -167,6 +167,7 @@ impl Graph<'_> {
 
     pub(super) fn close(&mut self, id: TapId) {
         let tap = self.taps.remove(id);
+        self.forget_datagrams(id, tap.flow);
         self.outlet.request(Request::Forget(tap.flow));
         match tap.purpose {
             Purpose::Link(link) => {

@@ -133,6 +133,9 @@ impl Monitor<'_> {
                 self.take_facts(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
                     self.take_segment(latest, segment);
+                } else {
+                    self.graph.other_packet(latest, packet.bytes);
+                    self.serve_requests();
                 }
             }
         }

@@ -1,9 +1,11 @@
-//! Packets to ordered byte streams with explicit gaps.
+//! Packets to ordered byte streams with explicit gaps, and to datagrams.
 
 mod connection;
+mod datagram;
 mod segment;
 mod stream;
 
 pub use connection::{Connection, Side};
+pub use datagram::{Arrival, Route, UdpReader};
 pub use segment::{Flow, Segment};
 pub use stream::Chunk;

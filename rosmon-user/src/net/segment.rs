@@ -12,6 +12,19 @@ pub struct Flow {
 }
 
 impl Flow {
+    /// Stands for a UDPROS link among the connections. None of those has port 0.
+    pub fn of_datagrams(publisher: IpAddr, subscriber: SocketAddr) -> Self {
+        Self {
+            source: SocketAddr::new(publisher, 0),
+            destination: subscriber,
+        }
+    }
+
+    /// In either direction.
+    pub fn is_of_datagrams(self) -> bool {
+        self.source.port() == 0 || self.destination.port() == 0
+    }
+
     pub fn reversed(self) -> Self {
         Self {
             source: self.destination,

@@ -1,6 +1,6 @@
 //! What a node says of its links.
 
-use super::{Role, bounded};
+use super::{Endpoint, Role, bounded};
 use crate::event::Name;
 use crate::ros::xmlrpc::Value;
 
@@ -15,6 +15,8 @@ pub struct BusRow {
     pub transport: String,
     /// The node's own port and its peer's.
     pub ports: Option<(u16, u16)>,
+    /// Where a UDPROS link's datagrams go. Its subscriber gives no host.
+    pub inbox: Option<Endpoint>,
 }
 
 impl BusRow {
@@ -30,6 +32,7 @@ impl BusRow {
             peer: text(1)?.to_owned(),
             transport: text(3)?.to_owned(),
             ports: text(6).and_then(ports),
+            inbox: text(6).and_then(inbox),
         })
     }
 }
@@ -41,6 +44,22 @@ fn ports(info: &str) -> Option<(u16, u16)> {
         .split_once(" to [")?;
     let (_, peer) = rest.split_once(" on socket")?.0.rsplit_once(':')?;
     Some((own.parse().ok()?, peer.parse().ok()?))
+}
+
+/// From `UDPROS connection on port 51202 to [robot:40623 on socket 9]`, or the
+/// subscriber's `UDPROS connection on port 40623 to []`.
+fn inbox(info: &str) -> Option<Endpoint> {
+    let (own, rest) = info
+        .strip_prefix("UDPROS connection on port ")?
+        .split_once(" to [")?;
+    let (host, port) = match rest.split_once(" on socket") {
+        Some((peer, _)) => peer.rsplit_once(':')?,
+        None => ("", own),
+    };
+    Some(Endpoint {
+        host: host.to_owned(),
+        port: port.parse().ok().filter(|&port| port != 0)?,
+    })
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use quick_xml::escape::partial_escape;
 
 use super::Value;
@@ -45,6 +46,9 @@ impl Display for Xml<'_> {
                     write!(f, "<member><name>{name}</name>{value}</member>")?;
                 }
                 f.write_str("</struct>")?;
+            }
+            Value::Binary(bytes) => {
+                write!(f, "<base64>{}</base64>", BASE64_STANDARD.encode(bytes))?
             }
             Value::Other => f.write_str("<nil/>")?,
         }

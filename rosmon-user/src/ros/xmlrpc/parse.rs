@@ -3,6 +3,7 @@
 //! XmlRpc++ is no XML writer: it copies any byte but the five with entities
 //! into a string, and writes nothing for an unset value. Both are accepted.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
@@ -253,6 +254,10 @@ fn scalar(type_name: &str, text: &str) -> Option<Value> {
     match (type_name, text) {
         ("int" | "i1" | "i2" | "i4" | "i8" | "biginteger", _) => text.parse().ok().map(Value::Int),
         ("double" | "float", _) => text.parse().ok().map(Value::Double),
+        ("base64", _) => {
+            let unbroken: String = text.split_ascii_whitespace().collect();
+            BASE64_STANDARD.decode(unbroken).ok().map(Value::Binary)
+        }
         ("boolean", "0") => Some(Value::Bool(false)),
         ("boolean", "1") => Some(Value::Bool(true)),
         _ => None,

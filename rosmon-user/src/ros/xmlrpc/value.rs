@@ -9,7 +9,8 @@ pub enum Value {
     Text(String),
     Array(Vec<Value>),
     Struct(Vec<(String, Value)>),
-    /// nil, base64, a date, or a number that can't be read.
+    Binary(Vec<u8>),
+    /// nil, a date, or a number that can't be read.
     Other,
 }
 

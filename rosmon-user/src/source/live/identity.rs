@@ -86,7 +86,10 @@ impl Identities {
             // Whoever holds these ports now was not the caller.
             Some((_, Traced::Displaced)) => Some(Sighting::default()),
             _ => {
-                let search = || Some(Sockets::read().ok()?.connection_holders(flow));
+                let search = || match flow.is_of_datagrams() {
+                    true => processes::inbox_holders(flow.source.port()),
+                    false => Some(Sockets::read().ok()?.connection_holders(flow)),
+                };
                 let holders = self.searches.spend(search).unwrap_or_default();
                 let is_old_enough = |&pid: &Pid| processes::had_started(pid, at);
                 Some(Sighting::of_holders(

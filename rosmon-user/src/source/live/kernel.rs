@@ -4,7 +4,7 @@ mod layout;
 mod owners;
 
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddrV4};
 use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, anyhow};
@@ -13,6 +13,7 @@ use aya::programs::raw_trace_point::RawTracePointLinkId;
 use aya::programs::{RawTracePoint, SocketFilter};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
+use rosmon_common::datagram::Inbox;
 use rosmon_common::flow::{Excerpt, FlowKey, Mode};
 use rosmon_common::opening::TopicKey;
 use rustix::process::{Resource, Rlimit, setrlimit};
@@ -31,6 +32,8 @@ pub struct Kernel {
     topics: HashMap<MapData, TopicKey, Mode>,
     cursors: HashMap<MapData, FlowKey, u64>,
     excerpts: HashMap<MapData, u64, Excerpt>,
+    named: HashMap<MapData, Inbox, u8>,
+    offered: HashMap<MapData, Inbox, u8>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
     /// Of the connections that are older than the tracer.
@@ -102,6 +105,13 @@ fn key(flow: Flow) -> FlowKey {
     }
 }
 
+fn inbox_key(inbox: SocketAddrV4) -> Inbox {
+    Inbox {
+        address: u32::from_ne_bytes(inbox.ip().octets()),
+        port: inbox.port().into(),
+    }
+}
+
 impl Kernel {
     pub fn load(socket: impl AsFd, is_diagnostic: bool, notify: fn(&str)) -> Result<Self> {
         // Before 5.11, maps count as locked memory. Where this is refused, the load says so.
@@ -136,6 +146,8 @@ impl Kernel {
             topics: take_map(&mut programs, "TOPICS")?,
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
+            named: take_map(&mut programs, "NAMED")?,
+            offered: take_map(&mut programs, "OFFERED")?,
             census: owners.as_ref().map(|_| Census::take()).unwrap_or_default(),
             owners: owners.ok(),
             logger: logger.transpose()?,
@@ -158,6 +170,17 @@ impl Kernel {
         for flow in [flow, flow.reversed()] {
             let _ = self.modes.remove(&key(flow));
         }
+    }
+
+    /// Whether the filter has been copying its datagrams on its own.
+    pub fn name_inbox(&mut self, inbox: SocketAddrV4) -> bool {
+        let key = inbox_key(inbox);
+        self.named.insert(key, 0, 0).is_ok() && self.offered.get(&key, 0).is_ok()
+    }
+
+    pub fn forget_inbox(&mut self, inbox: SocketAddrV4) {
+        let key = inbox_key(inbox);
+        let _ = (self.named.remove(&key), self.offered.remove(&key));
     }
 
     /// A topic that finds no room, or whose name is too long, starts out copied whole.

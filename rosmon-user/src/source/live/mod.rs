@@ -18,6 +18,7 @@ mod rpc;
 mod services;
 mod snapshot;
 mod survey;
+mod udp_links;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -146,6 +147,12 @@ impl Live {
     pub fn serve(&mut self, request: Request) -> Option<Fact> {
         match request {
             Request::SetMode(flow, mode) => self.kernel.set_mode(flow, mode),
+            Request::NameInbox(inbox) => {
+                let was_foreseen = self.kernel.name_inbox(inbox);
+                return (!was_foreseen && inbox.ip().is_unspecified())
+                    .then(|| Fact::UnforeseenInbox(inbox.port()));
+            }
+            Request::ForgetInbox(inbox) => self.kernel.forget_inbox(inbox),
             Request::Forget(flow) => self.kernel.forget(flow),
             Request::SetTopicMode(topic, mode) => self.kernel.set_topic_mode(topic.as_ref(), mode),
             Request::Ownership { flow, api, time } => {

@@ -9,8 +9,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::rpc::PATIENCE;
+use super::rpc::{self, PATIENCE};
 use crate::event::Name;
+use crate::ros::api::Endpoint;
 use crate::ros::tcpros::Header;
 
 const MAX_LATCHED: u32 = 64 << 20;
@@ -22,8 +23,17 @@ pub struct Answer {
     pub latched: Option<Vec<u8>>,
 }
 
-/// `publisher` is the port that an existing link already uses.
-pub async fn ask(publisher: SocketAddr, topic: &Name, own_name: &Name) -> Result<Answer> {
+/// `publisher` is the port that an existing link already uses. A UDPROS link has none,
+/// and the publisher's API is then asked for one.
+pub async fn ask(
+    (mut publisher, api): (SocketAddr, &str),
+    topic: &Name,
+    own_name: &Name,
+) -> Result<Answer> {
+    if publisher.port() == 0 {
+        let api = Endpoint::parse(api).context("its URI has no host and port")?;
+        publisher.set_port(rpc::tcpros_port(&api, topic.as_str()).await?);
+    }
     let handshake = async {
         let mut socket = TcpStream::connect(publisher).await?;
         let fields = [

@@ -161,6 +161,14 @@ fn all_held() -> impl Iterator<Item = (Pid, u64)> {
     })
 }
 
+/// Of the UDP sockets on a port. Looks through every process, so it is slow.
+pub fn inbox_holders(port: u16) -> Option<Vec<Pid>> {
+    let mut sockets = procfs::net::udp().ok()?;
+    sockets.retain(|socket| socket.local_address.port() == port);
+    let held = all_held().filter(|(_, inode)| sockets.iter().any(|it| it.inode == *inode));
+    Some(held.map(|(pid, _)| pid).collect())
+}
+
 pub fn real_uid(pid: Pid) -> Option<u32> {
     Some(process(pid)?.status().ok()?.ruid)
 }

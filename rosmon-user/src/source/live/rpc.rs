@@ -79,6 +79,17 @@ pub async fn call_each(
     Ok(values)
 }
 
+/// Where a publisher takes subscribers' connections.
+pub async fn tcpros_port(publisher: &Endpoint, topic: &str) -> Result<u16> {
+    let protocols = Value::Array(vec![Value::Array(vec![text("TCPROS")])]);
+    let request = xmlrpc::encode_call("requestTopic", &[text(CALLER_ID), text(topic), protocols]);
+    let chosen = successes(&post(publisher, request).await?, false)
+        .pop()
+        .flatten();
+    let port = || chosen?.as_array()?.get(2)?.as_int()?.try_into().ok();
+    port().context("it refused requestTopic")
+}
+
 fn text(text: &str) -> Value {
     Value::Text(text.to_owned())
 }

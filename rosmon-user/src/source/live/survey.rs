@@ -11,7 +11,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 
 use super::errands::Settings;
 use super::processes::Sockets;
-use super::{msg_files, probe, rpc};
+use super::{msg_files, probe, rpc, udp_links};
 use crate::event::{Name, NameMap, NameSet};
 use crate::graph::{
     Caller, Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
@@ -20,10 +20,11 @@ use crate::graph::{
 use crate::net::Flow;
 use crate::ros::api::{BusRow, Endpoint, Role, wire_name};
 use crate::ros::msg::Definition;
+use crate::ros::udpros;
 
 const MAX_PARALLEL_CALLS: usize = 128;
 
-type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
+pub type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
 /// This host's connections, by the publisher's port and the subscriber's.
 type FlowsByPorts = HashMap<(u16, u16), Flow>;
 
@@ -40,14 +41,15 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let mut tasks = JoinSet::new();
     for topic in plan.topics.into_iter().map(Arc::new) {
         for publisher in topic.publishers.clone() {
-            let links = links_of(&publisher, &topic, &bus, &flows);
+            let mut links = links_of(&publisher, &topic, &bus, &flows);
+            links.extend(udp_links::of(&publisher, &topic, &bus).await);
             let error = bus
                 .get(&publisher.node)
                 .and_then(|rows| rows.as_ref().err());
             let is_gone = links.is_empty() && error.is_some_and(rpc::was_refused);
             let failure = error.map(|error| format!("{error:#}"));
             let mut visible = links.iter().filter_map(|link| link.flow.ok());
-            let unknown_link = visible.find(|flow| !plan.known.contains(flow));
+            let unknown_link = visible.find(|flow| !is_among(*flow, &plan.known));
             let (topic, settings) = (topic.clone(), settings.clone());
             tasks.spawn(async move {
                 let (definition, latched) = match unknown_link.zip(topic.definition.as_ref()) {
@@ -76,22 +78,30 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let sockets = table.as_ref().map(connections);
     let half_closed: NameSet<_> = table.iter().flat_map(Sockets::hung_up_on).collect();
     let is_open = |flow: &Flow| {
-        sockets
-            .as_ref()
-            .is_none_or(|open| open.contains(flow) || open.contains(&flow.reversed()))
+        flow.is_of_datagrams()
+            || sockets
+                .as_ref()
+                .is_none_or(|open| open.contains(flow) || open.contains(&flow.reversed()))
     };
     for publication in &mut publications {
         publication
             .links
             .retain(|link| link.flow.as_ref().ok().is_none_or(is_open));
         for link in &mut publication.links {
-            link.is_half_closed = link.flow.is_ok_and(|flow| half_closed.contains(&flow));
+            link.is_half_closed |= link.flow.is_ok_and(|flow| half_closed.contains(&flow));
         }
     }
     Survey {
         publications,
         sockets,
     }
+}
+
+/// The hosts of a UDPROS link may be known by other addresses than their names give.
+fn is_among(flow: Flow, known: &NameSet<Flow>) -> bool {
+    let is_same_link =
+        |it: &Flow| it.is_of_datagrams() && it.destination.port() == flow.destination.port();
+    known.contains(&flow) || (flow.is_of_datagrams() && known.iter().any(is_same_link))
 }
 
 async fn read_sockets() -> Option<Sockets> {
@@ -167,7 +177,7 @@ fn links_of(
     for (subscriber, row, ports) in outgoing.chain(incoming) {
         let flow = match (row.transport.as_str(), ports) {
             ("INTRAPROCESS", _) => Err(Hidden::InsideProcess),
-            ("UDPROS", _) => Err(Hidden::Udp),
+            (udpros::PROTOCOL, _) => continue,
             (_, Some(ports)) => match flows.get(&ports) {
                 Some(&flow) => Ok(flow),
                 // A row can outlive its socket, which one end at least would have here.
@@ -235,7 +245,7 @@ async fn define(
         "asking {node} for the {wanted} of {name} in one brief handshake, \
          which counts as a subscriber for an instant (--passive forbids it)"
     ));
-    match probe::ask(port, name, &settings.own_name).await {
+    match probe::ask((port, &publisher.api), name, &settings.own_name).await {
         Ok(answer) => (
             answer
                 .header
