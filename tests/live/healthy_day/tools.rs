@@ -64,8 +64,7 @@ pub fn nodelets(day: &Day) {
 pub fn actionlib_and_dynamic_reconfigure(day: &Day) {
     assert_prints(day.chore("reach"), "result 42");
 
-    let dynparam = day.here.tool("dynamic_reconfigure", "dynparam");
-    assert_prints(start(dynparam, "set /arm int_ 7"), "");
+    assert_prints(day.chore("tune"), "int_ 7");
     let reconfigured = "arm has int_ = 7";
     day.roslaunch
         .0

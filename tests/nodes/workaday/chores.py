@@ -9,6 +9,7 @@ from xmlrpc.server import SimpleXMLRPCServer
 import actionlib
 import rospy
 from actionlib.msg import TestAction, TestGoal
+from dynamic_reconfigure.client import Client
 from std_msgs.msg import String
 
 
@@ -26,6 +27,12 @@ def reach() -> None:
         arm.send_goal(TestGoal(21))
         arm.wait_for_result(rospy.Duration(2))
     print("result", arm.get_result().result)
+
+
+def tune() -> None:
+    """Reconfigures the arm, and prints its new setting."""
+    rospy.init_node("tuner", anonymous=True)
+    print("int_", Client("/arm").update_configuration({"int_": 7})["int_"])
 
 
 def glance() -> None:
@@ -66,7 +73,7 @@ def inherit() -> None:
         master.unsubscribeParam(name, uri, "/speed_limit")
 
 
-CHORES = {chore.__name__: chore for chore in (reach, glance, fork, linger, inherit)}
+CHORES = {chore.__name__: chore for chore in (reach, tune, glance, fork, linger, inherit)}
 
 if __name__ == "__main__":
     CHORES[sys.argv[1]]()

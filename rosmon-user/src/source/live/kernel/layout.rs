@@ -68,15 +68,21 @@ impl Explorer {
     pub fn program_layout(&mut self) -> Result<ProgramLayout> {
         let stat = Process::myself()?.stat()?;
         let bounds = [stat.arg_start, stat.arg_end].map(|it| it.unwrap_or(u64::MAX));
-        let task = self.own_task()?.words;
-        // `mm` is followed by `active_mm`, which is the same.
-        let doubled = pointers(&task).filter(|&(at, word)| task.get(at + 1) == Some(&word));
-        let (task_mm, mm, arg_start) = { doubled }
-            .find_map(|(at, address)| {
+        let Window {
+            address,
+            words: task,
+        } = self.own_task()?;
+        // `mm` is followed by `active_mm`, which is the same. So are an empty list's pointers to itself.
+        let doubled = pointers(&task)
+            .filter(|&(at, word)| task.get(at + 1) == Some(&word) && word != address + offset(at));
+        let (task_mm, mm, arg_start) = doubled
+            .filter_map(|(at, address)| {
                 let mm = self.look(address)?.words;
                 let arg_start = mm[..MM_WORDS].windows(2).position(|pair| pair == bounds)?;
                 Some((at, mm, arg_start))
             })
+            // Whatever lies just before it in memory shows the command line too, but further on.
+            .min_by_key(|&(.., arg_start)| arg_start)
             .context("rosmon's own command line is not among them")?;
 
         let link = fs::read_link("/proc/self/exe")?;
