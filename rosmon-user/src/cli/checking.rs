@@ -57,7 +57,7 @@ impl Checking {
         let format: Box<dyn Format> = if self.json {
             Box::new(Json)
         } else {
-            Box::new(Terminal::in_local_time())
+            Box::new(Terminal::in_local_time(Guards::names()))
         };
         let clock = match self.clock {
             None => ClockChoice::AsTheGraph,

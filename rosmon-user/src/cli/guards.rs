@@ -64,6 +64,10 @@ fn parse_exception(text: &str) -> Result<Exception> {
 }
 
 impl Guards {
+    pub fn names() -> Vec<&'static str> {
+        GUARDS.map(|(name, _)| name).into()
+    }
+
     /// Puts the guards after the user's scenarios, and gives all of them their exceptions.
     pub fn add_to(&self, scenarios: &mut Vec<Scenario>, default: ByDefault) -> Result<()> {
         let are_on = self.guards || (default == ByDefault::On && !self.no_guards);

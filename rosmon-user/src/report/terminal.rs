@@ -16,11 +16,14 @@ const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
 
 pub struct Terminal {
     zone: TimeZone,
+    /// Properties for which it is no surprise if nothing happens.
+    guards: Vec<&'static str>,
 }
 
 impl Terminal {
-    pub fn in_local_time() -> Self {
+    pub fn in_local_time(guards: Vec<&'static str>) -> Self {
         Self {
+            guards,
             zone: TimeZone::system(),
         }
     }
@@ -41,7 +44,9 @@ impl Format for Terminal {
         let (time, (label, text)) = match record {
             Record::Ready(time) => (time, ("ready", "monitoring".to_owned())),
             Record::Notice(notice) => (notice.time, describe(&notice.news)),
-            Record::Summary(properties, stats) => return write_summary(properties, stats, out),
+            Record::Summary(properties, stats) => {
+                return write_summary(properties, &self.guards, stats, out);
+            }
         };
         let (clock, text) = (self.clock(time), printable(&text));
         writeln!(out, "{clock:>12}  {label:<9}  {text}")
@@ -96,9 +101,9 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn remark(property: &PropertySummary) -> String {
+fn remark(property: &PropertySummary, guards: &[&str]) -> String {
     let mut remarks = Vec::new();
-    if property.steps == 0 {
+    if property.steps == 0 && !guards.contains(&property.name.as_str()) {
         remarks.push("never took a step: nothing that it mentions was seen".to_owned());
     }
     if (property.status, property.severity) == (Status::Violated, Severity::Info) {
@@ -117,6 +122,7 @@ fn remark(property: &PropertySummary) -> String {
 
 fn write_summary(
     properties: &[PropertySummary],
+    guards: &[&str],
     stats: CaptureStats,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -129,7 +135,7 @@ fn write_summary(
             property.steps.to_string(),
             property.violations.to_string(),
             property.episodes.to_string(),
-            printable(&remark(property)).into_owned(),
+            printable(&remark(property, guards)).into_owned(),
         ]
     }));
     let widest = rows.iter().map(|[name, ..]| name.width()).max();

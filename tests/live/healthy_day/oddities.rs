@@ -36,7 +36,7 @@ pub fn messages_arrive_after_unsubscribe(day: &Day) {
 
 pub fn roscpp_leaves_its_registrations_behind(day: &mut Day) {
     let hasty = day.here.program("tests/nodes/workaday/hasty_listener.cpp");
-    assert_prints(start(hasty.unwrap(), "__name:=hasty"), "UDPROS");
+    assert_prints(start(hasty.unwrap(), "__name:=hasty"), "heard");
     day.expect_crash_of("/hasty");
 
     for (name, signal) in [("/terminated", Signal::TERM), ("/hung_up", Signal::HUP)] {

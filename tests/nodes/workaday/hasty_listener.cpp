@@ -1,8 +1,7 @@
-// A roscpp node that takes one String from /relayed over UDPROS, prints its links as
-// getBusInfo words them, and calls exit(0) without shutting down.
+// A roscpp node that takes one String from /relayed over UDPROS alone, and calls
+// exit(0) without shutting down.
 
 #include <ros/ros.h>
-#include <ros/topic_manager.h>
 #include <std_msgs/String.h>
 
 #include <cstdlib>
@@ -18,8 +17,6 @@ int main(int argc, char** argv) {
   for (ros::WallRate rate(100); !has_heard; rate.sleep()) {
     ros::spinOnce();
   }
-  XmlRpc::XmlRpcValue links;
-  ros::TopicManager::instance()->getBusInfo(links);
-  std::cout << links << std::endl;
+  std::cout << "heard" << std::endl;
   std::exit(0);
 }

@@ -100,10 +100,11 @@ impl Registry {
             }
         }
         let gone = self.registrations().filter(|&(name, registration)| {
+            let is_live_orphan = self.is_orphan(name) && self.pid_if_live(name).is_some();
             !stands.contains(&(name, registration))
                 && !touched.covers(name, registration)
                 && !outdated.contains(name)
-                && !(self.is_orphan(name) && self.pid_if_live(name).is_some())
+                && !is_live_orphan
         });
         for (name, registration) in gone
             .map(|(n, r)| (n.clone(), r.clone()))

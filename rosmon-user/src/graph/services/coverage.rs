@@ -140,6 +140,12 @@ impl Graph<'_> {
 
     /// `is_here` is about its server, if it has one.
     pub(super) fn cover_service(&mut self, service: &Name, is_here: bool) {
+        // A wildcard has one gap for all.
+        let is_named = self
+            .services
+            .literals()
+            .flatten()
+            .any(|name| name == *service);
         let coverage = &mut self.services.coverage;
         coverage.here.remove(service);
         let reason = match self.registry.contacts(Role::Service, service).pop() {
@@ -150,7 +156,7 @@ impl Graph<'_> {
             Some(Contact { node, .. }) => Some(format!(
                 "the services of {node} are on another host, so only this host's calls to them are seen"
             )),
-            None => self.master.is_remote().then(|| {
+            None => (self.master.is_remote() && is_named).then(|| {
                 format!("{service} may be served on another host, of which the master tells this one nothing")
             }),
         };
