@@ -6,18 +6,20 @@ use crate::cursor::Payload;
 pub const MAX_HEADER: u32 = 1_000_000;
 const MAX_FIELDS: u32 = 12;
 
-/// A topic's name, padded with zeros. The empty name stands for every other topic.
+/// A topic's name, padded with zeros. The slash alone stands for every other topic.
 #[repr(C, align(8))]
 #[derive(Clone, Copy)]
 pub struct TopicKey(pub [u8; Self::SIZE]);
 
 impl TopicKey {
     pub const SIZE: usize = 128;
-    pub const OTHERS: Self = Self([0; Self::SIZE]);
+    pub const BLANK: Self = Self([0; Self::SIZE]);
+    /// In place of a name's leading slash, it makes the key a service's. Alone, it stands for every other service.
+    pub const SERVICE: u8 = b'@';
 
     /// `None` for a name that is too long to be a key.
     pub fn new(topic: &[u8]) -> Option<Self> {
-        let mut key = Self::OTHERS;
+        let mut key = Self::BLANK;
         key.0.get_mut(..topic.len())?.copy_from_slice(topic);
         Some(key)
     }
@@ -33,8 +35,11 @@ pub enum Opening {
         topic_at: u32,
         topic_length: u32,
     },
-    /// A service client's TCPROS header.
-    Service,
+    /// A service client's TCPROS header, and where the service's name lies in the segment.
+    Service {
+        name_at: u32,
+        name_length: u32,
+    },
     Other,
 }
 
@@ -55,7 +60,7 @@ pub fn recognise(payload: &impl Payload) -> Opening {
         return Opening::Other;
     }
     let (mut at, mut topic_at, mut topic_length) = (4, 0, 0);
-    let (mut has_md5, mut has_service) = (false, false);
+    let (mut has_md5, mut name_at, mut name_length) = (false, 0, 0);
     for _ in 0..MAX_FIELDS {
         if at >= total + 4 {
             break;
@@ -68,7 +73,9 @@ pub fn recognise(payload: &impl Payload) -> Opening {
         }
         let key_end = payload.u32_at(at + 6);
         has_md5 |= Some(key) == word(b"md5s") && key_end == word(b"5sum");
-        has_service |= Some(key) == word(b"serv") && payload.u32_at(at + 8) == word(b"ice=");
+        if Some(key) == word(b"serv") && payload.u32_at(at + 8) == word(b"ice=") {
+            (name_at, name_length) = (at + 12, length.saturating_sub(8));
+        }
         if Some(key) == word(b"topi") && key_end == word(b"pic=") {
             (topic_at, topic_length) = (at + 10, length.saturating_sub(6));
         }
@@ -77,8 +84,11 @@ pub fn recognise(payload: &impl Payload) -> Opening {
     let continues = total + 4 > payload.length();
     // A service's client may send its request at once, but a subscriber has nothing more to say.
     let is_followed = total + 4 < payload.length();
-    if has_md5 && has_service && topic_length == 0 {
-        Opening::Service
+    if has_md5 && name_at > 0 && topic_length == 0 {
+        Opening::Service {
+            name_at,
+            name_length,
+        }
     } else if has_md5 && !is_followed && (topic_length > 0 || continues) {
         Opening::Subscription {
             topic_at,
@@ -141,7 +151,17 @@ mod tests {
         let probe = header(&["service=/reset", "probe=1", "md5sum=*", "callerid=/car"]);
         let hasty = [call.clone(), header(&["topic=/not_a_field"])].concat();
         for bytes in [call, probe, hasty] {
-            assert_eq!(recognise(&&bytes[..]), Opening::Service, "{bytes:?}");
+            let Opening::Service {
+                name_at,
+                name_length,
+            } = recognise(&&bytes[..])
+            else {
+                panic!("{bytes:?} was not recognised");
+            };
+            assert!(
+                [&b"/a"[..], b"/reset"]
+                    .contains(&&bytes[name_at as usize..][..name_length as usize])
+            );
         }
     }
 

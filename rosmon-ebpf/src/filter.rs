@@ -18,7 +18,7 @@ const PACKET_OUTGOING: u32 = 4;
 /// Written by userspace.
 #[map]
 static MODES: HashMap<FlowKey, Mode> = HashMap::with_max_entries(32_768, BPF_F_NO_PREALLOC);
-/// Written by userspace: the mode in which a new link on a topic starts.
+/// Written by userspace: the mode in which a new link on a topic starts, and which services are wanted.
 #[map]
 static TOPICS: HashMap<TopicKey, Mode> = HashMap::with_max_entries(16_384, BPF_F_NO_PREALLOC);
 #[map]
@@ -114,13 +114,20 @@ fn claim(segment: &Segment) -> Option<u32> {
     let back = segment.flow.reversed();
     let answer_mode = match opening::recognise(segment) {
         Opening::Other => return None,
-        Opening::Call | Opening::Service => Mode::FULL,
+        Opening::Call => Mode::FULL,
+        Opening::Service {
+            name_at,
+            name_length,
+        } => match mode_by_name(segment, name_at, name_length, TopicKey::SERVICE) {
+            Some(mode) if mode.is_skip() => return None,
+            _ => Mode::FULL,
+        },
         Opening::Subscription {
             topic_at,
             topic_length,
         } => {
             let _ = CURSORS.insert(&back, Cursor::at_handshake(segment.acknowledged), 0);
-            topic_mode(segment, topic_at, topic_length).unwrap_or(Mode::FOLLOW)
+            mode_by_name(segment, topic_at, topic_length, b'/').unwrap_or(Mode::FOLLOW)
         }
     };
     let request = Claim {
@@ -138,18 +145,21 @@ fn claim(segment: &Segment) -> Option<u32> {
     Some(segment.length())
 }
 
+/// `mark` takes the place of the leading slash.
 #[inline(always)]
-fn topic_mode(segment: &Segment, topic_at: u32, topic_length: u32) -> Option<Mode> {
-    let mut key = TopicKey::OTHERS;
+fn mode_by_name(segment: &Segment, at: u32, length: u32, mark: u8) -> Option<Mode> {
+    let mut key = TopicKey::BLANK;
     // A relative name is the same topic to userspace, but another key here.
-    if !segment.read(topic_at, topic_length, &mut key.0) || key.0[0] != b'/' {
+    if !segment.read(at, length, &mut key.0) || key.0[0] != b'/' {
         return None;
     }
+    key.0[0] = mark;
     // SAFETY: an entry replaced meanwhile is still some valid mode.
     if let Some(mode) = unsafe { TOPICS.get(&key) } {
         return Some(*mode);
     }
-    key = TopicKey::OTHERS;
+    key = TopicKey::BLANK;
+    key.0[0] = mark;
     // SAFETY: as above.
     unsafe { TOPICS.get(&key) }.copied()
 }

@@ -5,7 +5,7 @@ mod stage;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rosmon_bed::{Signal, Stream, output_of};
+use rosmon_bed::{Process, Signal, Stream, output_of};
 use serde_json::json;
 
 use crate::rig::{Library, Puppet, Resident, Run};
@@ -240,6 +240,24 @@ fn unregistered_link() {
     }
 
     watch.finish();
+}
+
+#[test]
+fn an_older_link_is_a_strangers_only_if_no_registered_node_holds_it() {
+    let stage = Stage::set();
+    let graph = stage.graph(Place::Robot);
+    let (talker, listener) = Puppet::chatting(&graph);
+    listener.order("withdraw /chatter");
+    let doubtful = Run::guards(&stage.robot, &[]).stop();
+    let tally = doubtful.tally("unregistered_link");
+    assert_eq!((&*tally.status, tally.violations), ("blind", 0));
+
+    let mut spy = graph.program("tests/nodes/stranger.py").unwrap();
+    spy.args(["eavesdrop", &talker.api_uri, "/chatter", "/listener"]);
+    let spy = Process::start("spy", &mut spy).unwrap();
+    talker.order("await-subscribers /chatter 2");
+    let alert = Run::guards(&stage.robot, &[]).await_violation("unregistered_link");
+    assert_eq!(alert["pid"], spy.id());
 }
 
 fn shut_down_from(place: Place) -> (Culprit, stage::Watch, Stage) {

@@ -132,9 +132,12 @@ impl Graph<'_> {
             actor: actor.cloned().unwrap_or_default(),
             monitor_since: stranger.filter(|it| it.is_rosmon).map(|_| self.outlet.now),
         };
+        // The node that it names may well have subscribed, and left the link open when it unsubscribed.
+        let is_that_node =
+            |holder: &Caller| self.registry.pid_if_live(&link.subscriber) == Some(holder.pid());
         let standing = Standing {
             origin: Origin::Initial,
-            is_subscribed: Some(stranger.is_none()),
+            is_subscribed: (!stranger.is_some_and(is_that_node)).then_some(stranger.is_none()),
 
             hidden,
             is_defined,

@@ -87,7 +87,7 @@ impl<'o> Graph<'o> {
         outlet.observe(Observation::Attaching);
         let demand = Arc::new(demand);
         Self {
-            services: Services::new(demand.clone()),
+            services: Services::new(demand.clone(), &mut outlet),
             params: Params::new(demand.clone(), &mut outlet),
             types: Types::new(demand.clone(), &mut outlet),
             demand,

@@ -105,7 +105,7 @@ impl Graph<'_> {
                 Purpose::MasterCalls(Box::default())
             }
             Opening::Call => self.open_node_channel(first.flow),
-            Opening::Service => self.open_service(),
+            Opening::Service { .. } => self.open_service(),
         };
         match purpose {
             Purpose::Skipped => self.set_modes(first.flow, Mode::SKIP),

@@ -32,6 +32,7 @@ pub fn messages_arrive_after_unsubscribe(day: &Day) {
     day.viewer.order("withdraw /orders");
     day.console.order("say /orders late");
     day.viewer.hears_all("/orders", &day.console);
+    day.viewer.order("unsubscribe /orders");
 }
 
 pub fn roscpp_leaves_its_registrations_behind(day: &mut Day) {

@@ -115,7 +115,7 @@ impl Services {
     }
 
     /// `None` where a pattern has a wildcard.
-    fn literals(&self) -> impl Iterator<Item = Option<Name>> {
+    pub(super) fn literals(&self) -> impl Iterator<Item = Option<Name>> {
         let globs = (self.demand.globs(EventKind::Call)).chain(self.demand.globs(EventKind::Reply));
         globs.map(|glob| glob.literal().cloned())
     }

@@ -10,6 +10,8 @@ use crate::ros::api::Endpoint;
 use crate::ros::msg::ServiceType;
 
 pub enum ServiceRequest {
+    /// The only services whose connections the filter need take up.
+    WantOnly(Vec<Name>),
     /// A handshake is over. To be answered before the next packet.
     Start {
         flow: Flow,

@@ -45,12 +45,16 @@ enum Stage {
 }
 
 impl Services {
-    pub fn new(demand: Arc<Demand>) -> Self {
-        Self {
+    pub fn new(demand: Arc<Demand>, outlet: &mut Outlet<'_>) -> Self {
+        let services = Self {
             demand,
             codecs: Codecs::default(),
             coverage: Coverage::default(),
+        };
+        if let Some(named) = services.literals().collect() {
+            outlet.request(Request::Service(ServiceRequest::WantOnly(named)));
         }
+        services
     }
 
     fn wants_any(&self) -> bool {

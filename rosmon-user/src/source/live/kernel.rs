@@ -185,8 +185,25 @@ impl Kernel {
 
     /// A topic that finds no room, or whose name is too long, starts out copied whole.
     pub fn set_topic_mode(&mut self, topic: Option<&Name>, mode: Mode) {
-        if let Some(key) = TopicKey::new(topic.map_or("", Name::as_str).as_bytes()) {
+        if let Some(key) = TopicKey::new(topic.map_or("/", Name::as_str).as_bytes()) {
             let _ = self.topics.insert(key, mode, 0);
+        }
+    }
+
+    /// The filter then takes up no connection of any other service.
+    pub fn want_only_services(&mut self, services: &[Name]) {
+        let mut set = |name: &str, mode| {
+            let Some(mut key) = TopicKey::new(name.as_bytes()) else {
+                return true;
+            };
+            key.0[0] = TopicKey::SERVICE;
+            self.topics.insert(key, mode, 0).is_ok()
+        };
+        if services
+            .iter()
+            .all(|service| set(service.as_str(), Mode::FULL))
+        {
+            set("/", Mode::SKIP);
         }
     }
 

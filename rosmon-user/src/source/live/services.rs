@@ -25,6 +25,10 @@ const NODE_PATIENCE: Duration = Duration::from_millis(500);
 /// A fact that is not returned comes later, from the errands.
 pub fn serve(live: &mut Live, request: ServiceRequest) -> Option<Fact> {
     Some(Fact::Service(match request {
+        ServiceRequest::WantOnly(services) => {
+            live.kernel.want_only_services(&services);
+            return None;
+        }
         ServiceRequest::Start {
             flow,
             signature,
