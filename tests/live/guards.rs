@@ -253,7 +253,7 @@ fn an_older_link_is_a_strangers_only_if_no_registered_node_holds_it() {
     assert_eq!((&*tally.status, tally.violations), ("blind", 0));
 
     let mut spy = graph.program("tests/nodes/stranger.py").unwrap();
-    spy.args(["eavesdrop", &talker.api_uri, "/chatter", "/listener"]);
+    spy.args(["eavesdrop", &talker.api_uri, "/chatter", "/spy"]);
     let spy = Process::start("spy", &mut spy).unwrap();
     talker.order("await-subscribers /chatter 2");
     let alert = Run::guards(&stage.robot, &[]).await_violation("unregistered_link");

@@ -3,6 +3,8 @@
 
 use rosmon_common::owners::{Listener, Opener};
 
+use rosmon_common::portrait::Portrait;
+
 use super::hosts::{Hosts, Locality, locality_of};
 use super::kernel::{Kernel, SLACK, Traced};
 use super::processes::{ListenerHolders, Sockets};
@@ -123,6 +125,28 @@ impl Ownership {
     }
 }
 
+/// A forked child shares the listener, and may have exited by now. It shares the command line too.
+fn may_be_fork(known: &Known<'_>, behind: &Behind<'_>, kernel: &Kernel) -> bool {
+    let Some((owners, caller)) = kernel.owners.as_ref().zip(known.traced) else {
+        return false;
+    };
+    let holders = match behind {
+        Behind::Traced(listener) => owners.pid(&listener.opener).into_iter().collect(),
+        Behind::Earlier(holders) => holders.to_vec(),
+        Behind::Nothing | Behind::Unknown => return false,
+    };
+    let portrait = owners.portrait(&caller);
+    let own = portrait
+        .as_ref()
+        .and_then(|it| it.arguments.get(..it.arguments_length.into()));
+    own.filter(|own| !own.is_empty()).is_some_and(|own| {
+        holders.iter().any(|holder| {
+            let other = std::fs::read(format!("/proc/{}/cmdline", holder.0)).unwrap_or_default();
+            other[..other.len().min(Portrait::ARGUMENTS)] == *own
+        })
+    })
+}
+
 /// What the records leave open is rare, and worth a look at /proc: a fork, or a forgery.
 fn judge_local_caller(
     (flow, known): (Flow, &Known<'_>),
@@ -143,6 +167,9 @@ fn judge_local_caller(
     });
     if holder.is_some() || known.owns(behind).is_some() {
         return Owner::Genuine(holder);
+    }
+    if may_be_fork(known, behind, kernel) {
+        return Owner::Genuine(None);
     }
     let is_forged = match behind {
         Behind::Traced(_) => known.traced.is_some() || !callers.is_empty(),
