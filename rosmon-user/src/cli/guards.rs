@@ -1,27 +1,9 @@
-//! The built-in guards, and exceptions to any property.
+//! The flags for the built-in guards, and exceptions to any property.
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::event::Glob;
-use crate::spec::{self, Scenario};
-
-macro_rules! embedded {
-    ($($name:literal),* $(,)?) => {
-        [$(($name, include_str!(concat!("../../../specs/guards/", $name, ".rosmon")))),*]
-    };
-}
-
-/// Each one's name and text, in the summary's order.
-const GUARDS: [(&str, &str); 8] = embedded![
-    "forged_registration",
-    "forged_unregistration",
-    "forged_master_call",
-    "name_takeover",
-    "service_takeover",
-    "unregistered_link",
-    "remote_shutdown",
-    "node_crashed",
-];
+use crate::spec::{self, GUARDS, Scenario};
 
 /// Whether a command checks the guards when no flag says.
 #[derive(Clone, Copy, PartialEq, Eq)]

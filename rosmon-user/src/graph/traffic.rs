@@ -105,7 +105,7 @@ impl Graph<'_> {
                 Purpose::MasterCalls(Box::default())
             }
             Opening::Call => self.open_node_channel(first.flow),
-            Opening::Service => self.open_service(),
+            Opening::Service { .. } => self.open_service(),
         };
         match purpose {
             Purpose::Skipped => self.set_modes(first.flow, Mode::SKIP),
@@ -167,6 +167,7 @@ impl Graph<'_> {
 
     pub(super) fn close(&mut self, id: TapId) {
         let tap = self.taps.remove(id);
+        self.forget_datagrams(id, tap.flow);
         self.outlet.request(Request::Forget(tap.flow));
         match tap.purpose {
             Purpose::Link(link) => {

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{CaptureStats, Format, Record, printable};
 use crate::engine::{Alert, News, PropertySummary, Status};
 use crate::event::Time;
-use crate::spec::{Scalar, Severity};
+use crate::spec::{GUARDS, Scalar, Severity};
 
 /// September 2001. Earlier times count from a recording's or a simulation's start.
 const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
@@ -41,7 +41,9 @@ impl Format for Terminal {
         let (time, (label, text)) = match record {
             Record::Ready(time) => (time, ("ready", "monitoring".to_owned())),
             Record::Notice(notice) => (notice.time, describe(&notice.news)),
-            Record::Summary(properties, stats) => return write_summary(properties, stats, out),
+            Record::Summary(properties, stats) => {
+                return write_summary(properties, stats, out);
+            }
         };
         let (clock, text) = (self.clock(time), printable(&text));
         writeln!(out, "{clock:>12}  {label:<9}  {text}")
@@ -98,7 +100,8 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 pub fn remark(property: &PropertySummary) -> String {
     let mut remarks = Vec::new();
-    if property.steps == 0 {
+    // For a guard, that is good news.
+    if property.steps == 0 && GUARDS.iter().all(|(name, _)| *name != property.name) {
         remarks.push("never took a step: nothing that it mentions was seen".to_owned());
     }
     if (property.status, property.severity) == (Status::Violated, Severity::Info) {

@@ -10,6 +10,7 @@ mod cursor;
 mod error;
 mod event_key;
 mod examples;
+mod guards;
 mod handler;
 mod lexer;
 mod options;
@@ -29,6 +30,7 @@ mod words;
 
 pub use error::{Span, SpecError, nearest};
 pub use event_key::EventKey;
+pub use guards::GUARDS;
 pub use scalar::Scalar;
 pub use scenario::*;
 pub use term::*;
