@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::fs;
 
+use ::rosmon::engine::Engine;
+use ::rosmon::source::jsonl::JsonLines;
 use ::rosmon::spec::{self, Example};
 
 use crate::rosmon::{Folder, in_repository, read, replay};
@@ -76,4 +78,38 @@ fn the_cookbook_lists_every_scenario_and_their_names_do_not_clash() {
             assert!(is_unnamed || names.insert(property.name), "{file}");
         }
     }
+}
+
+/// As text, since a NaN does not equal itself.
+fn notices(engine: &mut Engine, lines: &[&str]) -> String {
+    let text = lines.join("\n");
+    let mut input = JsonLines::new(text.as_bytes(), engine.demand().clone());
+    while input.read_line(engine).unwrap().is_some() {}
+    format!("{:?}", engine.take_notices())
+}
+
+#[test]
+fn every_shipped_trace_gives_the_same_notices_from_a_checkpoint_at_any_line() {
+    let files = ["specs", "specs/guards"].into_iter().flat_map(shipped);
+    let scenarios: Vec<_> = files
+        .map(|(name, text)| spec::parse(&text).expect(&name))
+        .collect();
+    let mut alerts = 0;
+    for example in scenarios.iter().flat_map(|it| &it.examples) {
+        let lines: Vec<_> = example.json_lines.lines().collect();
+        for (before, after) in (0..lines.len()).map(|cut| lines.split_at(cut)) {
+            let [mut whole, mut resumed] = [(); 2].map(|()| Engine::new(&scenarios).unwrap());
+            notices(&mut whole, before);
+            resumed.restore(&whole.checkpoint()).unwrap();
+            let expected = notices(&mut whole, after);
+            assert_eq!(
+                notices(&mut resumed, after),
+                expected,
+                "{} from {after:?}",
+                example.name
+            );
+            alerts += expected.matches("Violation(").count();
+        }
+    }
+    assert!(alerts > 100, "{alerts}");
 }

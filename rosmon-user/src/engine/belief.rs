@@ -7,10 +7,12 @@
 
 use std::ops::Not;
 
+use serde::{Deserialize, Serialize};
+
 use super::variables::{ParameterSlot, Slot};
 use crate::spec::Connective;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Truth {
     False,
     NaN,
@@ -18,7 +20,7 @@ enum Truth {
 }
 
 /// Why something is unknown. Where several meet, the later variant is named.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cause {
     /// A filter found nothing in the latest message, or a parameter is not bound.
     NoMatch,
@@ -44,12 +46,20 @@ impl Cause {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "SavedBelief", into = "SavedBelief")]
 pub struct Belief {
     least: Truth,
     most: Truth,
     /// Present exactly when `least` and `most` differ.
     cause: Option<Cause>,
+}
+
+/// Any that a file may hold makes a sound `Belief`.
+#[derive(Serialize, Deserialize)]
+enum SavedBelief {
+    Exactly(Truth),
+    Between(Truth, Truth, Cause),
 }
 
 /// What a step means for its property.
@@ -160,6 +170,24 @@ impl Belief {
 impl From<bool> for Belief {
     fn from(truth: bool) -> Self {
         if truth { Self::TRUE } else { Self::FALSE }
+    }
+}
+
+impl From<Belief> for SavedBelief {
+    fn from(belief: Belief) -> Self {
+        let between = |cause| Self::Between(belief.least, belief.most, cause);
+        belief.cause.map_or(Self::Exactly(belief.least), between)
+    }
+}
+
+impl From<SavedBelief> for Belief {
+    fn from(saved: SavedBelief) -> Self {
+        match saved {
+            SavedBelief::Exactly(truth) => Self::exactly(truth),
+            SavedBelief::Between(least, most, cause) => {
+                Self::between(least, most.max(least), Some(cause))
+            }
+        }
     }
 }
 

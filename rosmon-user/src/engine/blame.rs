@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::event::{Actor, Event, Time};
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Blame {
     actor: Option<Actor>,
     /// The deadline that the actor's event set. `None` where the actor answers for any.

@@ -1,5 +1,7 @@
 //! The time by which properties are judged: the source's own, or ROS's from /clock.
 
+use serde::{Deserialize, Serialize};
+
 use crate::event::{
     Demand, Event, EventKind, FieldId, FieldPath, Glob, Name, PathStep, Scope, Time, Value,
     WantedField,
@@ -7,7 +9,7 @@ use crate::event::{
 
 const TOPIC: &str = "/clock";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum ClockChoice {
     /// /clock while the graph has `/use_sim_time` set.
     #[default]
@@ -36,6 +38,14 @@ pub struct Clock {
     has_jumped: bool,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct SavedClock {
+    is_simulated: bool,
+    simulated: Option<Time>,
+    offset: i64,
+    has_jumped: bool,
+}
+
 impl Clock {
     /// Adds /clock to the demand if it may be needed.
     pub fn new(choice: ClockChoice, is_time_read: bool, demand: &mut Demand) -> Self {
@@ -60,6 +70,22 @@ impl Clock {
             offset: 0,
             has_jumped: false,
         }
+    }
+
+    pub fn save(&self) -> SavedClock {
+        SavedClock {
+            is_simulated: self.is_simulated,
+            simulated: self.simulated,
+            offset: self.offset,
+            has_jumped: self.has_jumped,
+        }
+    }
+
+    pub fn resume(&mut self, saved: SavedClock) {
+        self.graph_simulates(saved.is_simulated);
+        (self.simulated, self.offset) = (saved.simulated, saved.offset);
+        // They differ where only a handler read the time, and it no longer does.
+        self.has_jumped = saved.has_jumped || self.is_simulated != saved.is_simulated;
     }
 
     pub fn graph_simulates(&mut self, is_simulated: bool) {

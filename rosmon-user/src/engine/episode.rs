@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::belief::Belief;
 use super::logic::Letter;
 use crate::event::Time;
@@ -18,7 +20,7 @@ pub enum Outcome {
     StillOpen,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Episodes {
     /// In the open episode; 0 when there is none.
     violations: u64,
@@ -36,6 +38,11 @@ pub struct Episodes {
 impl Episodes {
     pub fn is_open(&self) -> bool {
         self.violations > 0
+    }
+
+    /// The gravest severity in the open episode.
+    pub fn worst(&self) -> Option<Severity> {
+        self.alerted.iter().map(|(_, severity)| *severity).max()
     }
 
     /// Returns whether they open an episode.

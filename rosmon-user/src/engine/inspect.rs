@@ -44,8 +44,9 @@ impl<'a> Compiled<'a> {
             tests: tests.collect(),
         };
         let monitor = self.monitor.duplicate();
-        let running =
+        let mut running =
             RunningProperty::assemble(self.property, monitor, alphabet, &mut shared.variables);
+        running.compile_handlers(self.property, &mut shared.variables);
         Engine::assemble(vec![running], shared, ClockChoice::default())
     }
 }

@@ -3,6 +3,7 @@
 mod belief;
 mod binding;
 mod blame;
+mod checkpoint;
 mod clock;
 mod episode;
 mod expression;
@@ -22,6 +23,8 @@ mod variables;
 mod wording;
 
 pub use belief::Belief;
+pub use checkpoint::Unrestorable;
+use checkpoint::{Identity, Lineup};
 pub use clock::ClockChoice;
 use clock::{Clock, Motion};
 pub use gauges::{Gauge, Gauges, MAX_GAUGES};
@@ -32,7 +35,6 @@ pub use notice::{Alert, News, Notice, PropertySummary, Status};
 use property::{RunningProperty, Shared};
 use routes::Routes;
 pub use variables::MAX_SAMPLES;
-use variables::Slot;
 
 use crate::event::{
     Demand, Event, EventKind, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Subject,
@@ -63,10 +65,11 @@ pub struct Engine {
     routes: Routes,
     clock: Clock,
     has_started: bool,
-    /// The open gaps, with the variables that each hides.
-    gaps: NameMap<GapId, Vec<Slot>>,
+    /// What each open gap hides.
+    gaps: NameMap<GapId, Scope>,
     /// No property has a deadline before this.
     next_deadline: Time,
+    identity: Identity,
 }
 
 impl Engine {
@@ -76,20 +79,28 @@ impl Engine {
 
     pub fn with_clock(scenarios: &[Scenario], clock: ClockChoice) -> Result<Self, TooLarge> {
         let (mut shared, mut properties) = (Shared::default(), Vec::new());
-        for (scenario, property) in (0..)
-            .zip(scenarios)
-            .flat_map(|(index, it)| it.properties.iter().map(move |p| (index, p)))
-        {
-            let compiled = RunningProperty::compile(property, &mut shared.variables);
-            let (property, span) = (property.name.clone(), property.span);
+        let lineup = Lineup::of(scenarios);
+        for entry in &lineup.entries {
+            let compiled = RunningProperty::compile(entry.property, &mut shared.variables);
             properties.push(compiled.map_err(|reason| TooLarge {
-                scenario,
-                property,
-                span,
+                scenario: entry.scenario,
+                property: entry.property.name.clone(),
+                span: entry.property.span,
                 reason,
             })?);
         }
-        Ok(Self::assemble(properties, shared, clock))
+        let mut identity = lineup.identity(&properties, &shared.variables, clock);
+        let mut properties: Vec<_> = lineup.entries.iter().zip(properties).collect();
+        for (entry, running) in &mut properties {
+            running.compile_handlers(entry.property, &mut shared.variables);
+        }
+        identity.slots_with_handlers = shared.variables.extent().slots;
+        properties.sort_by_key(|(entry, _)| entry.position);
+        let properties = properties.into_iter().map(|(_, it)| it).collect();
+        Ok(Self {
+            identity,
+            ..Self::assemble(properties, shared, clock)
+        })
     }
 
     fn assemble(properties: Vec<RunningProperty>, shared: Shared, clock: ClockChoice) -> Self {
@@ -114,6 +125,7 @@ impl Engine {
             has_started: false,
             gaps: NameMap::default(),
             next_deadline: Time::MAX,
+            identity: Identity::default(),
         }
     }
 
@@ -226,15 +238,16 @@ impl Engine {
                 &gap.scope
             };
             self.for_each_property(RunningProperty::allow_for_gaps);
-            self.gaps.insert(gap.id, self.shared.variables.hide(scope));
+            self.shared.variables.hide(scope);
+            self.gaps.insert(gap.id, scope.clone());
             self.for_each_property(|property, shared| property.open_gap(gap, scope, shared));
         }
     }
 
     fn close_gap(&mut self, id: GapId, missed: bool) {
-        if let Some(hidden) = self.gaps.remove(&id) {
+        if let Some(scope) = self.gaps.remove(&id) {
             self.for_each_property(RunningProperty::allow_for_gaps);
-            self.shared.variables.reveal(&hidden);
+            self.shared.variables.reveal(&scope);
             self.for_each_property(|property, shared| property.close_gap(id, missed, shared));
         }
     }

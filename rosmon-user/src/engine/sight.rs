@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::belief::Cause;
+use super::checkpoint::Extent;
 use crate::event::{Gap, GapId, Time};
 
 /// A cause that keeps coming back is one spell until it has stayed away this long.
 const RELAPSE_WINDOW: Duration = Duration::from_secs(5);
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Doubt {
     cause: Cause,
     reason: String,
@@ -16,7 +20,7 @@ struct Doubt {
     relapsed: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sight {
     gaps: Vec<(GapId, String)>,
     latest_gap: String,
@@ -34,6 +38,25 @@ pub struct Sight {
 }
 
 impl Sight {
+    /// With its count started over: only a blindness that still bears on the status is a spell.
+    pub fn carried_over(&self) -> Self {
+        let mut sight = self.clone();
+        let is_told_blind = self.told_blind_until.is_some();
+        for doubt in &mut sight.doubts {
+            doubt.spell = u64::from(is_told_blind && doubt.spell == self.spells);
+        }
+        sight.spells = u64::from(is_told_blind || self.spoiled.is_some());
+        sight.latest_reason.take_if(|_| !is_told_blind);
+        sight
+    }
+
+    /// As `carried_over` leaves it.
+    pub fn is_sound(&self, extent: Extent) -> bool {
+        self.spells <= 1
+            && self.current.is_none_or(|it| it < self.doubts.len())
+            && self.doubts.iter().all(|it| extent.has(it.cause))
+    }
+
     pub fn is_in_gap(&self) -> bool {
         !self.gaps.is_empty()
     }

@@ -18,6 +18,7 @@ struct Response {
     commands: Vec<Vec<String>>,
 }
 
+#[derive(Default)]
 pub struct Wording {
     formula: String,
     /// The names of an fsm's states.

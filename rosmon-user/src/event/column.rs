@@ -1,5 +1,7 @@
 //! One field of every element of an array, copied out of a message.
 
+use serde::{Deserialize, Serialize};
+
 use super::Value;
 
 /// Enough for a 2048 by 2048 map, in 64 MiB.
@@ -7,18 +9,20 @@ pub const MAX_ELEMENTS: usize = 1 << 22;
 
 /// A tree with a level for each `PathStep::Each`. It is filled depth first,
 /// and its buffers are reused from message to message.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Column {
     /// The first has one cell. An array's elements lie side by side in the next.
     levels: Vec<Vec<Cell>>,
+    #[serde(with = "serde_bytes")]
     text: Vec<u8>,
+    #[serde(skip)]
     elements: usize,
     /// Why the first unknown value is so.
     failure: String,
 }
 
 /// A `Value` in half the room.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Cell {
     Bool(bool),
     Signed(i64),
@@ -103,6 +107,20 @@ impl Column {
 
     pub fn failure(&self) -> &str {
         &self.failure
+    }
+
+    /// Whether one that was read from a file can be indexed.
+    pub fn is_sound(&self) -> bool {
+        let ends_by = |start: u32, length, end: usize| {
+            start
+                .checked_add(length)
+                .is_some_and(|it| it as usize <= end)
+        };
+        self.levels.iter().flatten().all(|cell| match *cell {
+            Cell::Text { start, length } => ends_by(start, length, self.text.len()),
+            Cell::Array { start, length } => ends_by(start, length, MAX_ELEMENTS),
+            _ => true,
+        })
     }
 
     /// With an index for each `PathStep::Each`, outermost first.

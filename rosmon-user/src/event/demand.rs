@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use super::{EventKind, Glob, Name};
 
 #[derive(Clone, Debug, Default)]
@@ -14,7 +16,7 @@ pub struct Demand {
     pub fields: Vec<WantedField>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct TopicSet {
     pub matching: Glob,
     pub except: Vec<Name>,

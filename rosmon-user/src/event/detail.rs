@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::Value;
 
 /// A key that only some types of event have. docs/events.md says what each means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(into = "&str")]
 pub enum Key {
     Publisher,
     Transport,
@@ -72,8 +75,14 @@ impl Key {
     }
 }
 
+impl From<Key> for &str {
+    fn from(key: Key) -> Self {
+        key.as_str()
+    }
+}
+
 /// Who caused an event: the caller, or the owner of the link's end. `None` is unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Actor {
     /// An IP address.
     pub peer: Option<String>,
@@ -82,7 +91,7 @@ pub struct Actor {
 }
 
 /// A process on this host. `None` is unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: Option<u32>,
     pub exe: Option<String>,

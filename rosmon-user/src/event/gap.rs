@@ -1,8 +1,10 @@
 //! Spans of time in which something could not be seen.
 
+use serde::{Deserialize, Serialize};
+
 use super::{EventKind, Glob, Name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GapId(pub u64);
 
 #[derive(Clone, Debug)]
@@ -17,7 +19,7 @@ pub struct Gap {
 }
 
 /// Which events a gap may hide.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Scope {
     Everything,
     /// Every event that is learned from calls to the master.

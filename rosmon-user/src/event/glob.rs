@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use wildmatch::WildMatch;
 
 use super::Name;
@@ -50,6 +51,25 @@ impl Glob {
 impl fmt::Display for Glob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.pattern.fmt(f)
+    }
+}
+
+impl Serialize for Glob {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // `*/scan` matches `/scan`, and `/*/scan` does not.
+        let is_rooted = self.pattern.pattern_chars().first() == Some(&'/');
+        (&self.text, is_rooted).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Glob {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (text, is_rooted) = <(String, bool)>::deserialize(deserializer)?;
+        Ok(Self::new(
+            text.strip_prefix('/')
+                .filter(|_| !is_rooted)
+                .unwrap_or(&text),
+        ))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The types of event.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum EventKind {
     Register,
@@ -32,7 +34,7 @@ pub enum EventKind {
 }
 
 /// What the name in an event's `topic` stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Subject {
     Topic,
     Service,
@@ -148,5 +150,19 @@ impl EventKind {
                 self,
                 Self::Connect | Self::Disconnect | Self::Call | Self::Reply | Self::NodeCall
             )
+    }
+}
+
+/// By name, so that a new kind changes the meaning of nothing that is stored.
+impl Serialize for EventKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> Deserialize<'de> for EventKind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::named(&String::deserialize(deserializer)?)
+            .ok_or_else(|| de::Error::custom("not a type of event"))
     }
 }

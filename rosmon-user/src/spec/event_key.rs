@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use super::Scalar;
 use crate::event::{Departure, Event, EventKind, Key, Name, Origin, Subject, UNKNOWN, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum EventKey {
     Node,
     Subject(Subject),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Comparison, Span, Term, Words};
 use crate::event::{EventKind, Glob, TopicSet};
 
@@ -60,7 +62,7 @@ impl Property {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Severity {
     Info,
     #[default]
@@ -69,7 +71,7 @@ pub enum Severity {
 }
 
 /// How a property's steps are judged.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Rule {
     /// `[] f`: at every step.
     Always(Formula),
@@ -79,7 +81,7 @@ pub enum Rule {
 }
 
 /// Something that is true or false at a step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Formula {
     Constant(bool),
     Occurs(Arc<EventPattern>),
@@ -97,27 +99,27 @@ pub enum Formula {
 }
 
 /// How far in time an operator reaches. Both ends are inclusive, and the default is no bound.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Bounds {
     pub lower: Duration,
     pub upper: Option<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum FutureOperator {
     Next,
     Eventually,
     Always,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum UntilOperator {
     Until,
     WeakUntil,
     Release,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Connective {
     And,
     Or,
@@ -126,7 +128,7 @@ pub enum Connective {
     Iff,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum PastOperator {
     Previous,
     Once,
@@ -134,7 +136,7 @@ pub enum PastOperator {
 }
 
 /// A node event, such as `car.publish(cmd_vel)`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct EventPattern {
     pub kind: EventKind,
     /// `None` is any node.
@@ -145,14 +147,14 @@ pub struct EventPattern {
     pub bindings: Vec<Binding>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Binding {
     /// Without the `$`.
     pub parameter: String,
     pub to: Bound,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Bound {
     Node,
     Topic,
@@ -161,7 +163,7 @@ pub enum Bound {
 }
 
 /// The verdicts that a handler can be for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, PartialOrd, Ord)]
 pub enum Occasion {
     #[default]
     Violation,

@@ -8,21 +8,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::{Connective, EventKey, EventPattern, Formula, Scalar};
 use crate::event::{EventKind, Glob};
 
 /// Any condition without a temporal operator or a node event. One that is not
 /// a comparison, such as `finite(x)`, is compared with `true`: see [`Comparison::holds`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     /// As it was written, for messages.
+    #[serde(skip)]
     pub text: String,
     pub relation: Relation,
     pub left: Term,
     pub right: Term,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Relation {
     Equal,
     NotEqual,
@@ -33,7 +36,7 @@ pub enum Relation {
 }
 
 /// A time or a duration counts in seconds wherever it meets a plain number.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Term {
     Constant(Arc<Scalar>),
     Field(Arc<Field>),
@@ -59,7 +62,7 @@ pub enum Term {
     Condition(Arc<Condition>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Arithmetic {
     Add,
     Subtract,
@@ -69,7 +72,7 @@ pub enum Arithmetic {
 }
 
 /// With the wrong number of arguments, a call is ill-typed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Function {
     /// Of one number.
     Abs,
@@ -83,23 +86,24 @@ pub enum Function {
     Finite,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Extreme {
     Min,
     Max,
 }
 
 /// A part of a channel's latest message.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Field {
     /// As it was written, for messages.
+    #[serde(skip)]
     pub text: String,
     pub root: Root,
     /// Empty for an element that is itself a number or a string.
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Root {
     Message(Channel),
     /// The element of the nearest enclosing quantifier or filter that has this name.
@@ -107,14 +111,14 @@ pub enum Root {
 }
 
 /// Where messages come from: a topic, one side of a service, or a parameter.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Channel {
     /// The events that carry them.
     pub kind: EventKind,
     pub subject: Glob,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Step {
     /// A field or, as the last step, a constant of the type reached so far:
     /// `battery.POWER_SUPPLY_STATUS_FULL`, `fix.status.STATUS_FIX`. Straight
@@ -131,7 +135,7 @@ pub enum Step {
 }
 
 /// An entry of `Var:`. It means its term, with a name to show in alerts.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Variable {
     pub name: String,
     /// With a `default` or `expires`, it is sampled like the term of a [`History`].
@@ -149,14 +153,15 @@ pub struct Variable {
 /// A window of length `w` holds what happened after `now - w`, up to and
 /// including `now`. While a history is *warming up*, as said for each, a
 /// message that only feeds it is no step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Serialize)]
 pub struct History {
     /// As it was written, for messages.
+    #[serde(skip)]
     pub text: String,
     pub measure: Measure,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Measure {
     /// `prev(v)`: the sample before the latest. Warms up until there are two.
     Previous(Term),
@@ -176,7 +181,7 @@ pub enum Measure {
 }
 
 /// What is counted or timed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Occurrences {
     /// A bare topic stands for its `send`. The pattern has no bindings.
     Events(Arc<EventPattern>),
@@ -188,7 +193,7 @@ pub enum Occurrences {
 
 /// Three-valued, with the NaN rule, like a formula. An operand is any term that
 /// is a bool, or the number 0 or 1.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Condition {
     Compare(Arc<Comparison>),
     Not(Term),
@@ -208,10 +213,37 @@ pub enum Condition {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Quantifier {
     Any,
     All,
+}
+
+/// Spacing makes no difference to which terms are one, and so none to what the engine keeps.
+fn is_spelt_alike(one: &str, other: &str) -> bool {
+    let is_ink = |byte: &u8| *byte != b' ';
+    one == other || one.bytes().filter(is_ink).eq(other.bytes().filter(is_ink))
+}
+
+impl PartialEq for Comparison {
+    fn eq(&self, other: &Self) -> bool {
+        is_spelt_alike(&self.text, &other.text)
+            && (self.relation, &self.left, &self.right)
+                == (other.relation, &other.left, &other.right)
+    }
+}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        is_spelt_alike(&self.text, &other.text)
+            && (&self.root, &self.steps) == (&other.root, &other.steps)
+    }
+}
+
+impl PartialEq for History {
+    fn eq(&self, other: &Self) -> bool {
+        is_spelt_alike(&self.text, &other.text) && self.measure == other.measure
+    }
 }
 
 impl Channel {

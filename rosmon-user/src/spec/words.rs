@@ -1,8 +1,10 @@
 //! The logics that read a property's steps as a word: fsm, ere and cfg.
 
+use serde::Serialize;
+
 use super::Formula;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Words {
     /// The named events that it mentions, in the order declared. Below, a
     /// symbol is an index into this.
@@ -10,14 +12,14 @@ pub struct Words {
     pub language: Language,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Symbol {
     pub name: String,
     /// Has no temporal operator.
     pub holds: Formula,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Language {
     /// It starts in the first state.
     Fsm(Vec<FsmState>),
@@ -26,7 +28,7 @@ pub enum Language {
     Cfg(Vec<Nonterminal>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FsmState {
     pub name: String,
     /// A symbol and the state that it leads to; at most one for each symbol.
@@ -34,7 +36,7 @@ pub struct FsmState {
     pub default: Option<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Ere {
     Empty,
     Epsilon,
@@ -49,14 +51,14 @@ pub enum Ere {
     Repeat(Box<Ere>, u32),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Nonterminal {
     pub name: String,
     /// An empty one is `epsilon`.
     pub alternatives: Vec<Vec<CfgItem>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum CfgItem {
     Symbol(usize),
     Nonterminal(usize),

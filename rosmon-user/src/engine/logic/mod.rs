@@ -2,12 +2,15 @@
 //! rulings, and knows nothing of nodes, topics or parameters.
 
 mod ltl;
-mod words;
+pub(super) mod words;
 
 use std::hash::Hasher;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::belief::{Belief, Cause};
+use super::checkpoint::Extent;
 use super::expression::Test;
 use super::variables::Variables;
 use crate::event::Time;
@@ -53,6 +56,13 @@ pub enum Standing {
     Finished,
 }
 
+/// The states of one rule's monitors, in a checkpoint. Each logic fills only its own part.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SavedMonitors<'a> {
+    ltl: ltl::Saved<'a>,
+    words: words::Saved,
+}
+
 /// Times given to a monitor never decrease, but across `rewind`.
 pub trait Monitor {
     /// Deadlines before `time` have been expired. No ruling means that nothing went wrong.
@@ -63,6 +73,9 @@ pub trait Monitor {
 
     /// The earliest time at which an obligation fails unless a step comes by then.
     fn deadline(&self) -> Option<Time>;
+
+    /// The same while a gap hides steps, when a waking just to tidy up would call for the next, for ever.
+    fn deadline_in_gap(&self) -> Option<Time>;
 
     /// No step up to and including `now` is still to come.
     fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>);
@@ -86,6 +99,12 @@ pub trait Monitor {
 
     /// Cheap: the compiled rule is shared.
     fn duplicate(&self) -> Box<dyn Monitor>;
+
+    /// Adds its state to those of its rule's other monitors.
+    fn save<'a>(&'a self, saved: &mut SavedMonitors<'a>);
+
+    /// A monitor of its rule for each state. `None` if one is not a state that it can be in.
+    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>>;
 
     /// Monitors of one rule that hash alike behave alike, with times taken relative to `now`.
     fn hash_state(&self, now: Time, hasher: &mut dyn Hasher);

@@ -34,7 +34,7 @@ impl RunningProperty {
         }
     }
 
-    fn merge_hidden_steps(&mut self) {
+    pub(super) fn merge_hidden_steps(&mut self) {
         self.hidden.clear();
         for step in self.gaps.iter().flat_map(|(_, steps)| steps) {
             if !self.hidden.contains(step) {
@@ -59,13 +59,17 @@ impl RunningProperty {
         event.node.is_none() && !self.gaps.is_empty() && self.asks_who_sends()
     }
 
-    pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
-        let steps = match scope {
+    pub(super) fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
+        match scope {
             Scope::Sender(topic) if self.asks_who_sends() => {
                 self.triggers.steps_hidden_by(&Scope::Topic(topic.clone()))
             }
             _ => self.triggers.steps_hidden_by(scope),
-        };
+        }
+    }
+
+    pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
+        let steps = self.steps_hidden_by(scope);
         if steps.is_empty() || self.is_finished() {
             return;
         }

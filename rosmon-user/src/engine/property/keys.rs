@@ -24,10 +24,17 @@ fn read_by<'a>(
 }
 
 impl Keys {
-    pub fn of(property: &Property, tests: &[Test], variables: &mut Variables) -> Self {
+    pub fn tested_by(tests: &[Test], variables: &mut Variables) -> Self {
         let sides = tests
             .iter()
             .flat_map(|test| [&test.source.left, &test.source.right]);
+        Self {
+            tested: read_by(sides, variables),
+            told: Vec::new(),
+        }
+    }
+
+    pub fn add_told(&mut self, property: &Property, variables: &mut Variables) {
         let pieces = property
             .handlers
             .iter()
@@ -40,10 +47,7 @@ impl Keys {
             .severity_cases
             .iter()
             .map(|(_, condition)| condition);
-        Self {
-            tested: read_by(sides, variables),
-            told: read_by(printed.chain(cases), variables),
-        }
+        self.told = read_by(printed.chain(cases), variables);
     }
 
     /// The tested ones that the event has, for an alert to show. `None` is unknown.

@@ -3,11 +3,13 @@
 mod gaps;
 mod keys;
 mod options;
+mod saved;
 mod timing;
 mod verdicts;
 
 use std::hash::{Hash, Hasher};
 
+pub use self::saved::SavedProperty;
 use super::belief::{Belief, Cause};
 use super::binding::{Binding, MAX_PARAMETERS, Mask};
 use super::expression::{Expression, Failure, Test};
@@ -139,14 +141,14 @@ impl RunningProperty {
             .any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
         let instances = Instances::new(monitor, property.parameters.len(), event_masks);
         let options = options::Options::compile(property, variables);
-        let keys = keys::Keys::of(property, &alphabet.tests, variables);
+        let keys = keys::Keys::tested_by(&alphabet.tests, variables);
         let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
         Self {
             name: property.name.clone(),
             options,
             keys,
             parameters: property.parameters.iter().map(parameter).collect(),
-            wording: Wording::compile(property, variables),
+            wording: Wording::default(),
             triggers,
             // An id comes and goes with its messages, and may never be seen again.
             keeps_idle: instances.has_partial_events() && !binds_values,
@@ -166,6 +168,17 @@ impl RunningProperty {
             stepped: Vec::new(),
             rulings: Vec::new(),
         }
+    }
+
+    /// Apart from the rule, so that what is printed has no bearing on which slots the rules get.
+    pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
+        self.keys.add_told(property, variables);
+        self.wording = Wording::compile(property, variables);
+    }
+
+    /// As they were written.
+    pub fn comparisons(&self) -> impl Iterator<Item = &str> {
+        self.tests.iter().map(|test| test.source.text.as_str())
     }
 
     pub fn results(&self) -> &[Belief] {

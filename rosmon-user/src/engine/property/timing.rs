@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{RunningProperty, Shared};
 use crate::engine::belief::Belief;
 use crate::engine::expression::Test;
@@ -12,9 +14,12 @@ use crate::event::{Event, Time};
 
 const INSTANT: Duration = Duration::from_nanos(1);
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Clockwork {
     /// The mere passing of time can change a verdict.
+    #[serde(skip)]
     pub is_timed: bool,
+    #[serde(skip)]
     pub has_clocked_tests: bool,
     /// The earliest time at which a test's result may differ with no event.
     change: Option<Time>,
@@ -35,6 +40,13 @@ impl Clockwork {
             known: vec![None; tests.len()],
         }
     }
+
+    /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state.
+    pub fn fit(&mut self, compiled: &Self) -> bool {
+        (self.is_timed, self.has_clocked_tests) = (compiled.is_timed, compiled.has_clocked_tests);
+        self.known.len() == compiled.known.len()
+            && (self.look == Time::MAX || self.change.is_some() && self.has_clocked_tests)
+    }
 }
 
 impl RunningProperty {
@@ -53,7 +65,11 @@ impl RunningProperty {
 
     /// Notes how the clock-driven tests stand, and says whether one has changed.
     pub fn note_tests(&mut self, shared: &mut Shared) -> bool {
-        if !self.clockwork.has_clocked_tests || shared.is_attaching {
+        if !self.clockwork.has_clocked_tests {
+            return false;
+        }
+        if shared.is_attaching {
+            (self.clockwork.change, self.clockwork.look) = (None, Time::MAX);
             return false;
         }
         self.run_tests(Instances::FIRST, Moment::Clock, &mut shared.variables);
@@ -190,7 +206,12 @@ impl RunningProperty {
         let mut due = self.episode_end(id).unwrap_or(Time::MAX);
         if self.clockwork.is_timed {
             let monitor = &self.instances[id].monitor;
-            due = [monitor.deadline(), monitor.next_clock_step()]
+            let deadline = if self.hidden.is_empty() {
+                monitor.deadline()
+            } else {
+                monitor.deadline_in_gap()
+            };
+            due = [deadline, monitor.next_clock_step()]
                 .into_iter()
                 .flatten()
                 .fold(due, Time::min);

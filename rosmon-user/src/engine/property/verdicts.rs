@@ -1,5 +1,7 @@
 //! From a monitor's rulings to counts, episodes and notices.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Carrier, RunningProperty, Shared};
 use crate::engine::belief::Cause;
 use crate::engine::episode::Outcome;
@@ -11,18 +13,26 @@ use crate::engine::variables::{Moment, Slot, Variables};
 use crate::event::{Event, Name, Time};
 use crate::spec::{Occasion, Scalar, Severity};
 
-#[derive(Default)]
+/// A checkpoint leaves out the counts.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
+    #[serde(skip)]
     steps: u64,
+    #[serde(skip)]
     violations: u64,
+    #[serde(skip)]
     episodes: u64,
-    worst: Option<Severity>,
-    /// Times that there was no room for a new instance.
-    refusals: u64,
+    #[serde(skip)]
+    pub worst: Option<Severity>,
+    /// Of the verdicts after which an instance takes no more steps, and so stays violated.
+    pub worst_final: Option<Severity>,
+    has_stepped: bool,
+    /// Times that there was no room for a new instance, modulo `SWEEP_PERIOD`.
+    refusals: u16,
 }
 
 /// With the table full, idle instances are looked for at every so many refusals.
-const SWEEP_PERIOD: u64 = 10_000;
+const SWEEP_PERIOD: u16 = 10_000;
 
 impl RunningProperty {
     /// `was` is how the instance stood before the step.
@@ -38,6 +48,7 @@ impl RunningProperty {
             return self.rulings.clear();
         }
         self.tally.steps += 1;
+        self.tally.has_stepped = true;
         if !self
             .rulings
             .iter()
@@ -93,6 +104,9 @@ impl RunningProperty {
                     shared.variables.set_keys(&self.keys.told, moment);
                     let severity = self.options.severity(&shared.variables);
                     self.tally.worst = self.tally.worst.max(Some(severity));
+                    if self.instances[id].monitor.standing() == Standing::Finished {
+                        self.tally.worst_final = self.tally.worst_final.max(Some(severity));
+                    }
                     let events = if is_step { &self.events[..] } else { &[] };
                     let tests = if self.watches_state {
                         &self.results[..]
@@ -140,14 +154,14 @@ impl RunningProperty {
     }
 
     pub(super) fn run_out_of_room(&mut self, shared: &mut Shared) {
-        if self.tally.refusals.is_multiple_of(SWEEP_PERIOD) {
+        if self.tally.refusals == 0 {
             for id in self.instances.ids().collect::<Vec<_>>() {
                 if !self.stepped.contains(&id) {
                     self.instances.drop_if_idle(id, shared.now);
                 }
             }
         }
-        self.tally.refusals += 1;
+        self.tally.refusals = self.tally.refusals.wrapping_add(1) % SWEEP_PERIOD;
         self.hang(shared.now, Cause::TooMuchState, shared);
     }
 
@@ -256,7 +270,7 @@ impl RunningProperty {
             self.report_sighted(shared.now, &mut shared.notices);
         }
         let mut why_not_ok = self.sight.why_not_ok();
-        if lacks_clock && self.is_timed() && self.tally.steps > 0 && why_not_ok.is_none() {
+        if lacks_clock && self.is_timed() && self.tally.has_stepped && why_not_ok.is_none() {
             let reason = "time is simulated, but no message was seen on /clock";
             self.report_blind(shared.now, reason.to_owned(), &mut shared.notices);
             why_not_ok = Some(reason);

@@ -299,14 +299,14 @@ fn a_gap_never_makes_a_history_claim_what_is_untrue() {
         let (case, trace) = (Case::random(rng), random_trace(rng));
         let opens = rng.i64(10..30) * MILLISECOND;
         let gap = opens..opens + rng.i64(1..15) * MILLISECOND;
-        let (mut probe, mut hidden, mut seen) = (Probe::new(&case.scenario()), Vec::new(), 0);
+        let (mut probe, mut seen) = (Probe::new(&case.scenario()), 0);
         let mut is_last_sure = true;
         for now in (0..=END).step_by(MILLISECOND as usize) {
             probe.at(now);
             if now == gap.start {
-                hidden = probe.variables.hide(&publisher("a", "t"));
+                probe.variables.hide(&publisher("a", "t"));
             } else if now == gap.end {
-                probe.variables.reveal(&hidden);
+                probe.variables.reveal(&publisher("a", "t"));
             }
             while let Some(&(_, x)) = trace.get(seen).filter(|(time, _)| *time == now) {
                 seen += 1;

@@ -1,5 +1,6 @@
 mod against_definitions;
 mod blindness;
+mod checkpoints;
 mod histories;
 mod params;
 

@@ -3,13 +3,16 @@
 use std::mem;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Slot;
 use super::memory::Sample;
 use crate::engine::belief::Cause;
+use crate::engine::checkpoint::Extent;
 use crate::event::{Column, Time, Value};
 use crate::spec::Scalar;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum State {
     #[default]
     Empty,
@@ -17,7 +20,14 @@ enum State {
     Missing(Cause),
 }
 
+impl State {
+    fn is_sound(self, extent: Extent) -> bool {
+        !matches!(self, Self::Missing(cause) if !extent.has(cause))
+    }
+}
+
 /// A sample that outlives its event.
+#[derive(Clone, Serialize, Deserialize)]
 struct Kept {
     state: State,
     /// Stale unless it is known; kept so that a string's buffer is reused.
@@ -53,9 +63,12 @@ impl Kept {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Latest {
     kept: Kept,
+    #[serde(skip)]
     default: Option<Scalar>,
+    #[serde(skip)]
     expires: Option<Duration>,
     /// The latest time at which it may have been updated.
     updated: Option<Time>,
@@ -69,6 +82,11 @@ impl Latest {
             expires,
             updated: None,
         }
+    }
+
+    pub fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+        (self.default, self.expires) = (compiled.default.clone(), compiled.expires);
+        self.kept.state.is_sound(extent)
     }
 
     pub fn take(&mut self, sample: Sample<'_>, now: Time) {
@@ -133,13 +151,17 @@ impl Latest {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Previous {
     latest: Kept,
     before: Kept,
 }
 
 impl Previous {
+    pub fn is_sound(&self, extent: Extent) -> bool {
+        self.latest.state.is_sound(extent) && self.before.state.is_sound(extent)
+    }
+
     pub fn take(&mut self, sample: Sample<'_>) {
         mem::swap(&mut self.latest, &mut self.before);
         self.latest.take(sample);
@@ -159,13 +181,17 @@ impl Previous {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct KeptColumn {
     pub column: Column,
     state: State,
 }
 
 impl KeptColumn {
+    pub fn is_sound(&self, extent: Extent) -> bool {
+        self.state.is_sound(extent) && self.column.is_sound()
+    }
+
     /// The column has been filled.
     pub fn take(&mut self) {
         self.state = State::Known;

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Slot;
 use super::latest::{KeptColumn, Latest, Previous};
 use super::timers::{Age, Interval};
 use super::window::{Average, Count};
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::event::{Time, Value};
 use crate::spec::{Measure, Scalar};
 
@@ -28,7 +31,7 @@ pub struct Range {
 }
 
 /// Something may have happened unnoticed, up to and including `until`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Doubt {
     pub until: Time,
     /// As in a `Sample`.
@@ -43,6 +46,7 @@ pub struct Threshold<'a> {
     pub judge: &'a dyn Fn(Value<'_>) -> Option<Belief>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Memory {
     Latest(Latest),
     Column(KeptColumn),
@@ -113,6 +117,20 @@ impl Memory {
         }
     }
 
+    /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state at `now`.
+    pub fn fit(&mut self, compiled: &Self, now: Time, extent: Extent) -> bool {
+        match (self, compiled) {
+            (Self::Latest(latest), Self::Latest(compiled)) => latest.fit(compiled, extent),
+            (Self::Column(kept), Self::Column(_)) => kept.is_sound(extent),
+            (Self::Previous(previous), Self::Previous(_)) => previous.is_sound(extent),
+            (Self::Interval(interval), Self::Interval(_)) => interval.is_sound(extent),
+            (Self::Age(age), Self::Age(_)) => age.is_sound(now, extent),
+            (Self::Count(count), Self::Count(compiled)) => count.fit(compiled, extent),
+            (Self::Average(average), Self::Average(compiled)) => average.fit(compiled, extent),
+            _ => false,
+        }
+    }
+
     /// Whether its reading changes with no event.
     pub fn is_clock_driven(&self) -> bool {
         match self {
@@ -165,6 +183,13 @@ impl Memory {
             Self::Count(count) => count.start(now),
             Self::Average(average) => average.start(now),
         }
+    }
+
+    /// Nothing is known of what came before `now`.
+    pub fn start_unseen(&mut self, now: Time) {
+        self.start(Time::MIN);
+        self.forget();
+        self.end_gap(now);
     }
 
     pub fn rewind(&mut self, now: Time) {

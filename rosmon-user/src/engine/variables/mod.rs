@@ -7,6 +7,7 @@
 mod latest;
 mod memory;
 mod parameters;
+mod saved;
 mod slots;
 mod timers;
 mod window;
@@ -15,15 +16,18 @@ use std::sync::Arc;
 
 pub use memory::{Memory, Reading, Threshold};
 pub use parameters::{Moment, Parameter, ParameterSlot};
+pub use saved::SavedVariables;
 pub use slots::{Held, Key, Source};
 pub use window::MAX_SAMPLES;
+
+use serde::{Deserialize, Serialize};
 
 use super::belief::Cause;
 use super::expression::Context;
 use crate::event::{Event, EventKind, FieldId, FieldPath, Scope, Time, TopicSet, WantedField};
 use crate::spec::{Channel, EventPattern, Scalar};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slot(u32);
 
 impl Slot {
@@ -147,6 +151,10 @@ impl Variables {
         &self.held(slot).name
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.held.iter().map(|held| held.name.as_str())
+    }
+
     /// Whether it has one value, which an alert can show.
     pub fn is_single(&self, slot: Slot) -> bool {
         !matches!(self.held(slot).memory, Memory::Column(_))
@@ -233,25 +241,16 @@ impl Variables {
         }
     }
 
-    /// Returns the slots to `reveal` when the gap closes.
-    pub fn hide(&mut self, scope: &Scope) -> Vec<Slot> {
-        let is_hidden = |&slot: &Slot| {
-            let held = self.held(slot);
-            (held.memory.is_clock_driven() || !matches!(scope, Scope::Prelude(_)))
-                && !held.triggers.steps_hidden_by(scope).is_empty()
-        };
-        let hidden: Vec<_> = self.slots().filter(is_hidden).collect();
-        for &slot in &hidden {
-            self.held[slot.index()].gaps += 1;
-            self.forget_if_hidden(slot);
+    pub fn hide(&mut self, scope: &Scope) {
+        for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
+            held.gaps += 1;
+            held.memory.forget();
         }
-        hidden
     }
 
     /// They stay unknown for as long as a hidden event could still matter.
-    pub fn reveal(&mut self, hidden: &[Slot]) {
-        for slot in hidden {
-            let held = &mut self.held[slot.index()];
+    pub fn reveal(&mut self, scope: &Scope) {
+        for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
             held.gaps -= 1;
             held.memory.end_gap(self.now);
         }

@@ -1,12 +1,14 @@
 //! What a property is given for one evaluation: its instance's `$` parameters,
 //! and the keys of the event that steps it.
 
+use serde::{Deserialize, Serialize};
+
 use super::Variables;
 use crate::engine::belief::Cause;
 use crate::event::{Event, Value};
 use crate::spec::{EventKey, Scalar};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ParameterSlot(u32);
 
 pub struct Parameter {
@@ -26,6 +28,10 @@ pub enum Moment<'a> {
 }
 
 impl ParameterSlot {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
     pub fn value(self, parameters: &[Parameter]) -> Result<Value<'_>, Cause> {
         let parameter = parameters.get(self.0 as usize).ok_or(Cause::NoMatch)?;
         parameter

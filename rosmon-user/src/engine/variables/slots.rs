@@ -8,7 +8,9 @@ use crate::engine::belief::{Belief, Cause};
 use crate::engine::expression::{Context, Node};
 use crate::engine::reasons;
 use crate::engine::triggers::Triggers;
-use crate::event::{self, Event, EventKind, FieldId, Origin, PathStep, Time, Value, WantedField};
+use crate::event::{
+    self, Event, EventKind, FieldId, Origin, PathStep, Scope, Time, Value, WantedField,
+};
 use crate::spec::{Channel, EventPattern, Term};
 
 /// Stands for the slot's own term while that is evaluated.
@@ -53,7 +55,7 @@ pub struct Held {
     /// The last event that could have updated it had no match.
     pub is_unmatched: bool,
     /// Why it was last unreadable.
-    failure: String,
+    pub(super) failure: String,
     /// How many open gaps may hide its events.
     pub gaps: usize,
 }
@@ -130,6 +132,11 @@ impl Held {
             Memory::Column(kept) => kept.column.failure(),
             _ => &self.failure,
         }
+    }
+
+    pub fn is_hidden_by(&self, scope: &Scope) -> bool {
+        (self.memory.is_clock_driven() || !matches!(scope, Scope::Prelude(_)))
+            && !self.triggers.steps_hidden_by(scope).is_empty()
     }
 
     pub fn update(

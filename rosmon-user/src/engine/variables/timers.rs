@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Slot;
 use super::memory::{Doubt, Range, Reading, Sample, Threshold};
 use crate::engine::belief::Cause;
+use crate::engine::checkpoint::Extent;
 use crate::event::{Time, Value};
 
 /// An age inside a calculation is looked at this often...
@@ -16,7 +19,7 @@ fn nanos_between(earlier: Time, later: Time) -> i64 {
     later.as_nanos().saturating_sub(earlier.as_nanos()).max(0)
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Age {
     /// The latest sure occurrence, or the start.
     latest: Time,
@@ -25,6 +28,13 @@ pub struct Age {
 }
 
 impl Age {
+    /// One that counted from the future would be polled at the shortest period all the way there.
+    pub fn is_sound(&self, now: Time, extent: Extent) -> bool {
+        self.origins()
+            .all(|origin| origin <= now + Duration::from_nanos(1))
+            && extent.has(self.doubt.and_then(|doubt| doubt.cause))
+    }
+
     pub fn start(&mut self, now: Time) {
         *self = Self {
             latest: now,
@@ -97,13 +107,19 @@ fn is_crossed_at(age: i64, threshold: &Threshold<'_>) -> bool {
 /// When something happened. The error is as in a `Sample`.
 type Moment = Result<Time, Option<Cause>>;
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Interval {
     latest: Option<Moment>,
     before: Option<Moment>,
 }
 
 impl Interval {
+    pub fn is_sound(&self, extent: Extent) -> bool {
+        [self.latest, self.before]
+            .into_iter()
+            .all(|it| !matches!(it, Some(Err(cause)) if !extent.has(cause)))
+    }
+
     pub fn take(&mut self, sample: Sample<'_>, now: Time) {
         self.before = self.latest.replace(sample.map(|_| now));
     }

@@ -3,16 +3,21 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Slot;
 use super::memory::{Doubt, Range, Reading, Sample, Threshold};
 use crate::engine::belief::Cause;
+use crate::engine::checkpoint::Extent;
 use crate::engine::expression::number;
 use crate::event::{Time, Value};
 
 /// A quarter of an hour at 1 kHz.
 pub const MAX_SAMPLES: usize = 1 << 20;
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Window<T> {
+    #[serde(skip)]
     length: Duration,
     /// With the time at which each leaves, oldest first.
     samples: VecDeque<(Time, T)>,
@@ -35,6 +40,11 @@ impl<T> Window<T> {
     fn start(&mut self, now: Time) {
         self.samples.clear();
         (self.full_at, self.doubt) = (now + self.length, None);
+    }
+
+    fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+        self.length = compiled.length;
+        self.samples.len() < MAX_SAMPLES && extent.has(self.doubt.and_then(|doubt| doubt.cause))
     }
 
     fn doubt(&mut self, now: Time, cause: Option<Cause>) {
@@ -77,8 +87,10 @@ impl<T> Window<T> {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Count {
     window: Window<()>,
+    #[serde(skip)]
     is_per_second: bool,
 }
 
@@ -88,6 +100,11 @@ impl Count {
             window: Window::new(length),
             is_per_second,
         }
+    }
+
+    pub fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+        self.is_per_second = compiled.is_per_second;
+        self.window.fit(&compiled.window, extent)
     }
 
     pub fn start(&mut self, now: Time) {
@@ -151,7 +168,7 @@ impl Count {
 }
 
 /// Of some samples. A NaN among them shows in `sum`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Summary {
     sum: f64,
     least: f64,
@@ -176,6 +193,7 @@ impl Summary {
 
 /// A queue made of two stacks. Nothing is ever subtracted from a sum, so a
 /// sample that has left, be it huge or NaN, leaves no trace.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Average {
     /// Each of the `older` first sums up itself and the older ones after it; the rest, themselves.
     window: Window<Summary>,
@@ -190,6 +208,10 @@ impl Average {
             older: 0,
             newer: Summary::EMPTY,
         }
+    }
+
+    pub fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+        self.window.fit(&compiled.window, extent) && self.older <= self.window.samples.len()
     }
 
     pub fn start(&mut self, now: Time) {

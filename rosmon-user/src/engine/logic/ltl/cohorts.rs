@@ -6,12 +6,15 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use super::progress::Step;
 use super::remainder::{Fate, Finding, Remainder, Rewriter, Turn};
 use super::residual::{Anchor, Obligation};
 use super::tally::Tally;
 use super::tree::Tree;
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::event::Time;
 
 pub const MAX_COHORTS: usize = 1024;
@@ -20,7 +23,7 @@ pub const MAX_MEMBERS: usize = 1_000_000;
 const MAX_SPARE_QUEUES: usize = 16;
 
 /// Equal instances.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Member {
     /// What `Anchor::Own` stands for.
     pub own: Time,
@@ -30,7 +33,7 @@ pub struct Member {
 /// Never empty, and in order of time. If time does not matter, there is one member.
 type Queue = VecDeque<Member>;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Cohort {
     pub remainder: Remainder,
     pub members: Queue,
@@ -123,10 +126,22 @@ impl Bench<'_> {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cohorts(pub Vec<Cohort>);
 
 impl Cohorts {
+    pub fn is_sound(&self, tree: &Tree, has_denial: bool, extent: Extent) -> bool {
+        let is_sound = |Cohort { remainder, members }: &Cohort| {
+            !members.is_empty()
+                && members.iter().is_sorted_by(|one, next| one.own < next.own)
+                && remainder.denial.is_some() == has_denial
+                && remainder.is_sound(tree, extent)
+        };
+        self.0.len() <= MAX_COHORTS
+            && self.0.iter().map(|it| it.members.len()).sum::<usize>() <= MAX_MEMBERS
+            && self.0.iter().all(is_sound)
+    }
+
     pub fn clear(&mut self, bench: &mut Bench<'_>) {
         for cohort in self.0.drain(..) {
             bench.discard(cohort);

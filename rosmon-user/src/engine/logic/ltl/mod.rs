@@ -17,6 +17,7 @@ mod tally;
 mod tree;
 mod window;
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::hash::Hasher;
 use std::rc::Rc;
@@ -26,20 +27,24 @@ use self::circuit::{Circuit, Wiring};
 use self::cohorts::{Bench, Buffers, MAX_COHORTS, MAX_MEMBERS};
 use self::portrait::Names;
 use self::progress::Spares;
-use self::remainder::{MAX_OBLIGATIONS, Rewriter};
+use self::remainder::Rewriter;
+use self::residual::MAX_OBLIGATIONS;
 use self::state::State;
 use self::table::Table;
 use self::tally::{Handling, Tally};
 use self::tree::Tree;
 use self::window::MAX_SPANS;
-use super::{Alphabet, Letter, Monitor, Ruling, Standing};
+use super::{Alphabet, Letter, Monitor, Ruling, SavedMonitors, Standing};
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::engine::variables::Variables;
 use crate::event::Time;
 use crate::spec::{Bounds, Property, Rule};
 
 /// In a gap, each waking renews what was to be tidied away. This keeps such wakings apart.
 const TIDYING_DELAY: Duration = Duration::from_secs(1);
+
+pub type Saved<'a> = Vec<Cow<'a, State>>;
 
 pub fn compile(
     property: &Property,
@@ -165,6 +170,10 @@ impl Monitor for LtlMonitor {
         ends.into_iter().flatten().min()
     }
 
+    fn deadline_in_gap(&self) -> Option<Time> {
+        self.state.cohorts.deadline(&self.program.tree)
+    }
+
     fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>) {
         self.state.expire(&self.program, now, rulings);
     }
@@ -211,6 +220,20 @@ impl Monitor for LtlMonitor {
 
     fn duplicate(&self) -> Box<dyn Monitor> {
         Box::new(self.clone())
+    }
+
+    fn save<'a>(&'a self, saved: &mut SavedMonitors<'a>) {
+        saved.ltl.push(Cow::Borrowed(&self.state));
+    }
+
+    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>> {
+        let restore = |state: Cow<'_, State>| {
+            let (program, state) = (Rc::clone(&self.program), state.into_owned());
+            state
+                .is_sound(&program, extent)
+                .then(|| Box::new(Self { program, state }) as _)
+        };
+        saved.ltl.into_iter().map(restore).collect()
     }
 
     fn hash_state(&self, now: Time, hasher: &mut dyn Hasher) {

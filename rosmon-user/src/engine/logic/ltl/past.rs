@@ -1,8 +1,11 @@
 //! What one monitor remembers of the past, and how a step or a gap changes that.
 
+use serde::{Deserialize, Serialize};
+
 use super::circuit::{Circuit, Gate, Operator, TimedOperator};
 use super::window::{Span, Window};
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::engine::logic::Letter;
 use crate::event::Time;
 use crate::spec::Bounds;
@@ -17,7 +20,7 @@ pub enum Moment {
     Perhaps(Span, Cause),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Past {
     pub registers: Box<[Belief]>,
     pub windows: Box<[Window]>,
@@ -32,6 +35,13 @@ impl Past {
             windows: vec![Window::default(); circuit.windows.len()].into(),
             alarm: None,
         }
+    }
+
+    pub fn is_sound(&self, circuit: &Circuit, extent: Extent) -> bool {
+        self.registers.len() == circuit.registers.len()
+            && self.windows.len() == circuit.windows.len()
+            && self.registers.iter().all(|it| extent.has_belief(*it))
+            && self.windows.iter().all(|it| it.is_sound(extent))
     }
 
     /// Takes in a step, and leaves every gate's truth in `truths`. For

@@ -1,18 +1,19 @@
 //! The state of one open instance, and what a step, a deadline or a gap makes of it.
 
+use serde::{Deserialize, Serialize};
+
 use super::progress::{Outcome, Progress, Spares, Step};
 use super::residual::{Anchor, Obligation, Residual, Stage};
 use super::table::Table;
 use super::tree::{Node, NodeId, Temporal, Tree};
 use crate::engine::belief::{Belief, Cause, Verdict};
+use crate::engine::checkpoint::Extent;
 use crate::event::Time;
 
-pub const MAX_WAYS: usize = 256;
-pub const MAX_OBLIGATIONS: usize = 1024;
 /// For one residual in one step.
 const MAX_WORK: usize = 200_000;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remainder {
     pub claim: Residual,
     /// Of the formula's negation, where there is a table: once this is false, the claim can't fail.
@@ -92,6 +93,11 @@ impl Obligation {
 }
 
 impl Remainder {
+    pub fn is_sound(&self, tree: &Tree, extent: Extent) -> bool {
+        let mut sides = self.denial.iter().chain([&self.claim]);
+        extent.has(self.doubt) && sides.all(|it| it.is_sound(tree, extent))
+    }
+
     /// `is_shaken` means that some way may just have closed.
     fn finding(&self, is_shaken: bool) -> Finding {
         let (best, worst) = (self.claim.at_best(), self.claim.at_worst());
@@ -185,7 +191,7 @@ impl Rewriter<'_> {
         if let (Step::Hidden(_, cause), true) = (step, has_lost_track) {
             self.lost_track = self.lost_track.max(Some(cause));
         }
-        if fuel == 0 || is_overgrown(&residual) {
+        if fuel == 0 || residual.is_overgrown() {
             self.give_up(&mut residual);
         }
         residual
@@ -308,7 +314,7 @@ impl Rewriter<'_> {
                     .chain([(&mut remainder.claim, &after.claim)])
                 {
                     has_widened |= residual.widen(after, cause);
-                    if is_overgrown(residual) {
+                    if residual.is_overgrown() {
                         self.give_up(residual);
                     }
                 }
@@ -316,11 +322,6 @@ impl Rewriter<'_> {
             }
         }
     }
-}
-
-fn is_overgrown(residual: &Residual) -> bool {
-    residual.ways().len() > MAX_WAYS
-        || residual.ways().map(|(_, owed)| owed.len()).sum::<usize>() > MAX_OBLIGATIONS
 }
 
 fn prune(mut outcome: Outcome, table: Option<&Table>) -> Outcome {

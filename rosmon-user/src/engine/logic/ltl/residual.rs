@@ -3,11 +3,17 @@
 
 use std::ops::Range;
 
-use super::tree::NodeId;
+use serde::{Deserialize, Serialize};
+
+use super::tree::{Node, NodeId, Tree};
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::event::Time;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+const MAX_WAYS: usize = 256;
+pub const MAX_OBLIGATIONS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Stage {
     /// Its lower bound has not been reached.
     Waiting,
@@ -19,7 +25,7 @@ pub enum Stage {
 }
 
 /// The time from which an obligation's bounds count.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Anchor {
     /// Time no longer matters to it.
     Timeless,
@@ -29,7 +35,7 @@ pub enum Anchor {
     At(Time),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Obligation {
     pub node: NodeId,
     pub stage: Stage,
@@ -55,7 +61,7 @@ fn all_implied(weaker: &[Obligation], by: &[Obligation]) -> bool {
     })
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Way {
     /// How far the steps so far have left it open.
     belief: Belief,
@@ -63,7 +69,7 @@ struct Way {
 }
 
 /// With no way at all it is false. A way with no obligation has been met.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Residual {
     ways: Vec<Way>,
     /// One buffer for all ways, so that a residual can be refilled without allocating.
@@ -86,6 +92,30 @@ impl Residual {
 
     pub fn obligations(&self) -> impl Iterator<Item = &Obligation> {
         self.ways().flat_map(|(_, owed)| owed)
+    }
+
+    pub fn is_overgrown(&self) -> bool {
+        self.ways.len() > MAX_WAYS
+            || self.ways.iter().map(|way| way.owed.len()).sum::<usize>() > MAX_OBLIGATIONS
+    }
+
+    pub fn is_sound(&self, tree: &Tree, extent: Extent) -> bool {
+        let can_be_owed = |it: &Obligation| {
+            matches!(it.stage, Stage::Waiting | Stage::Open)
+                && matches!(tree.nodes.get(it.node), Some(Node::Temporal(node)) if node.is_weak == it.is_weak)
+        };
+        let is_simplified = |one: &Obligation, next: &Obligation| {
+            one < next && !one.implies(*next) && !next.implies(*one)
+        };
+        self.ways
+            .iter()
+            .all(|way| self.owed.get(way.owed.clone()).is_some())
+            && !self.is_overgrown()
+            && self.ways().all(|(belief, owed)| {
+                extent.has_belief(belief)
+                    && owed.iter().all(can_be_owed)
+                    && owed.is_sorted_by(is_simplified)
+            })
     }
 
     pub fn clear(&mut self) {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Program;
 use super::cohorts::{Bench, Cohorts};
 use super::past::{Moment, Past};
@@ -10,12 +12,13 @@ use super::remainder::{Finding, Turn};
 use super::tally::Tally;
 use super::window::Span;
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::engine::logic::{Letter, Ruling};
 use crate::event::Time;
 
 const LONG_AGO: Time = Time::from_nanos(i64::MIN);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct State {
     pub past: Past,
     pub cohorts: Cohorts,
@@ -30,7 +33,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(program: &Program) -> Self {
+    pub(super) fn new(program: &Program) -> Self {
         Self {
             past: Past::new(&program.circuit),
             cohorts: Cohorts::default(),
@@ -41,11 +44,22 @@ impl State {
         }
     }
 
+    /// Whether it is one that the program can be in, as far as indexing and ending go.
+    pub(super) fn is_sound(&self, program: &Program, extent: Extent) -> bool {
+        self.past.is_sound(&program.circuit, extent)
+            && self
+                .cohorts
+                .is_sound(&program.tree, program.table.is_some(), extent)
+            && extent.has_belief(self.starts)
+            && extent.has(self.unsure.map(|(_, cause)| cause))
+            && extent.has(self.latest_gap)
+    }
+
     pub fn is_finished(&self) -> bool {
         self.starts == Belief::FALSE && self.cohorts.0.is_empty() && self.unsure.is_none()
     }
 
-    pub fn step(
+    pub(super) fn step(
         &mut self,
         program: &Program,
         time: Time,
@@ -70,13 +84,13 @@ impl State {
     }
 
     /// The gap in which it came has already left open instances in doubt.
-    pub fn recall(&mut self, program: &Program, time: Time, letter: Letter<'_>) {
+    pub(super) fn recall(&mut self, program: &Program, time: Time, letter: Letter<'_>) {
         let moment = Moment::Before(time, self.latest_gap);
         program.at_bench(|_, truths| self.past.take(&program.circuit, moment, letter, truths));
         self.now = time;
     }
 
-    pub fn expire(&mut self, program: &Program, now: Time, rulings: &mut Vec<Ruling>) {
+    pub(super) fn expire(&mut self, program: &Program, now: Time, rulings: &mut Vec<Ruling>) {
         program.at_bench(|bench, _| self.pass_time(program, (now, Turn::Closes), bench, rulings));
         self.past.forget_before(now + Duration::from_nanos(1));
     }
@@ -156,7 +170,7 @@ impl State {
 
     /// Widens the state to all that any run of the `hidden` steps leads to.
     /// No deadline before `time` is still to be expired.
-    pub fn allow_for(
+    pub(super) fn allow_for(
         &mut self,
         program: &Program,
         time: Time,

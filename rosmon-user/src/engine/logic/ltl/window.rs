@@ -6,7 +6,10 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::checkpoint::Extent;
 use crate::event::Time;
 use crate::spec::Bounds;
 
@@ -16,7 +19,7 @@ pub const MAX_SPANS: usize = 65_536;
 const SURE_ANSWERS: usize = 2;
 
 /// Both ends are inclusive.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
     pub start: Time,
     pub end: Time,
@@ -39,7 +42,7 @@ impl Span {
 }
 
 /// Disjoint spans, in order.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spans(VecDeque<Span>);
 
 impl Spans {
@@ -75,14 +78,14 @@ impl Spans {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Window {
     /// Every input that still matters was plainly true or false.
     Plain(Spans),
     Split(Box<Split>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Split {
     /// For each of `Belief::answers`, when it is yes.
     answers: [Spans; 4],
@@ -98,6 +101,14 @@ impl Default for Window {
 }
 
 impl Window {
+    pub fn is_sound(&self, extent: Extent) -> bool {
+        let is_in_order = |spans: &Spans| {
+            spans.0.len() <= MAX_SPANS && spans.iter().flat_map(|it| [it.start, it.end]).is_sorted()
+        };
+        self.lists().iter().all(is_in_order)
+            && !matches!(self, Self::Split(split) if !extent.has(split.cause))
+    }
+
     /// One list of spans, or one for each of `Belief::answers`.
     pub fn lists(&self) -> &[Spans] {
         match self {

@@ -8,9 +8,10 @@ mod ere;
 mod minimise;
 mod monitor;
 mod recogniser;
+mod saved;
 mod table;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use super::{Alphabet, Monitor};
 use crate::engine::variables::Variables;
@@ -18,6 +19,7 @@ use crate::spec::{Handler, Language, Words};
 use cfg::Parser;
 use condition::Condition;
 use monitor::WordMonitor;
+pub use saved::Saved;
 use table::Table;
 
 /// An error says which limit the rule is past.

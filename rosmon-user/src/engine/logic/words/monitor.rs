@@ -10,8 +10,10 @@ use std::rc::Rc;
 use super::budget::{Budget, Exhausted, STEP_WORK};
 use super::condition::{Condition, Presence};
 use super::recogniser::{Arrival, Recogniser};
+use super::saved::{Saved, SavedMonitor};
 use crate::engine::belief::{Belief, Cause};
-use crate::engine::logic::{Letter, Monitor, Ruling, Standing};
+use crate::engine::checkpoint::Extent;
+use crate::engine::logic::{Letter, Monitor, Ruling, SavedMonitors, Standing};
 use crate::event::Time;
 use crate::spec::{Handler, Occasion};
 
@@ -219,6 +221,15 @@ impl<R: Recogniser> WordMonitor<R> {
         Ok(ruling)
     }
 
+    fn sibling(&self, places: Vec<Place<R::State>>, doubt: Option<Cause>) -> Box<dyn Monitor> {
+        Box::new(Self {
+            rule: Rc::clone(&self.rule),
+            places,
+            doubt,
+            outcomes: Vec::new(),
+        })
+    }
+
     fn is_certain(&self) -> bool {
         match &self.places[..] {
             [Place::At(state)] => self.rule.recogniser.is_exact(state),
@@ -261,6 +272,10 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
     fn recall(&mut self, _: Time, _: Letter<'_>) {}
 
     fn deadline(&self) -> Option<Time> {
+        None
+    }
+
+    fn deadline_in_gap(&self) -> Option<Time> {
         None
     }
 
@@ -314,12 +329,32 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
     }
 
     fn duplicate(&self) -> Box<dyn Monitor> {
-        Box::new(Self {
-            rule: Rc::clone(&self.rule),
-            places: self.places.clone(),
+        self.sibling(self.places.clone(), self.doubt)
+    }
+
+    fn save(&self, saved: &mut SavedMonitors<'_>) {
+        let Saved { monitors, stacks } = &mut saved.words;
+        let save = |place: &Place<R::State>| match place {
+            Place::At(state) => Some(self.rule.recogniser.save(state, stacks)),
+            Place::Ended => None,
+        };
+        monitors.push(SavedMonitor {
+            places: self.places.iter().map(save).collect(),
             doubt: self.doubt,
-            outcomes: Vec::new(),
-        })
+        });
+    }
+
+    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>> {
+        let state = self.rule.recogniser.restorer(saved.words.stacks)?;
+        let restore = |SavedMonitor { places, doubt }| {
+            let places = places
+                .into_iter()
+                .map(|it| it.map_or(Some(Place::Ended), |it| state(it).map(Place::At)));
+            let mut places = places.collect::<Option<Vec<_>>>()?;
+            self.rule.tidy(&mut places).ok()?;
+            (!places.is_empty() && extent.has(doubt)).then(|| self.sibling(places, doubt))
+        };
+        saved.words.monitors.into_iter().map(restore).collect()
     }
 
     fn hash_state(&self, _: Time, mut hasher: &mut dyn Hasher) {

@@ -3,6 +3,8 @@
 use std::hash::Hash;
 
 use super::budget::{Budget, Exhausted};
+use super::cfg::SavedStacks;
+use super::saved::SavedState;
 use crate::spec::Occasion;
 
 /// Where a symbol leads.
@@ -38,6 +40,11 @@ pub trait Recogniser: 'static {
 
     /// How many states are worth following at once; no fewer than `anywhere` gives.
     fn most_states(&self) -> usize;
+
+    fn save(&self, state: &Self::State, stacks: &mut SavedStacks) -> SavedState;
+
+    /// What undoes `save`. Either gives `None` for what is not this recogniser's.
+    fn restorer(&self, stacks: SavedStacks) -> Option<impl Fn(SavedState) -> Option<Self::State>>;
 
     fn describe(&self, state: &Self::State) -> String;
 

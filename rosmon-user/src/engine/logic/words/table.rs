@@ -1,8 +1,10 @@
 //! A finite automaton as one look-up a symbol: what fsm and ere compile to.
 
 use super::budget::{Budget, COMPILE_WORK, Exhausted};
+use super::cfg::SavedStacks;
 use super::minimise::Automaton;
 use super::recogniser::{Arrival, Recogniser};
+use super::saved::SavedState;
 use crate::spec::{FsmState, Occasion};
 
 pub const MAX_STATES: usize = 10_000;
@@ -117,6 +119,17 @@ impl Recogniser for Table {
 
     fn most_states(&self) -> usize {
         self.0.len()
+    }
+
+    fn save(&self, state: &usize, _: &mut SavedStacks) -> SavedState {
+        SavedState {
+            index: *state,
+            floor: None,
+        }
+    }
+
+    fn restorer(&self, _: SavedStacks) -> Option<impl Fn(SavedState) -> Option<usize>> {
+        Some(|saved: SavedState| (saved.index < self.0.len()).then_some(saved.index))
     }
 
     fn describe(&self, state: &usize) -> String {

@@ -231,11 +231,12 @@ fn may_hide(scope: &Scope, it: &Happening) -> bool {
     match scope {
         Scope::Everything => true,
         Scope::Calls => !it.kind.is_traffic(),
-        Scope::Kind(_) | Scope::Service(_) => unreachable!("not staged"),
+
         Scope::Publisher { node, topic } => {
             *topic == on && (it.kind == Receive || it.kind == Send && *node == by)
         }
         Scope::Subscriber { node, topic } => it.kind == Receive && (node, topic) == (&by, &on),
+        _ => unreachable!("not staged"),
     }
 }
 

@@ -1,7 +1,7 @@
 //! ltl beside evaluators that are written straight from docs/ltl.md.
 
 mod driver;
-mod formula;
+pub mod formula;
 mod from_events;
 mod lassos;
 mod naive;

@@ -3,13 +3,16 @@
 mod floors;
 mod grammar;
 mod pushdown;
+mod saved;
 mod stacks;
 
 use super::budget::{Budget, COMPILE_WORK, Exhausted};
 use super::recogniser::{Arrival, Recogniser};
+use super::saved::SavedState;
 use crate::spec::{Nonterminal, Occasion};
 use floors::Floors;
 use pushdown::{Goal, GoalId, START};
+pub use saved::SavedStacks;
 use stacks::{Builder, Census, MAX_HEIGHT, Stacks};
 
 /// How many histories are followed exactly, before only the tops of their stacks are kept.
@@ -190,6 +193,23 @@ impl Recogniser for Parser {
 
     fn most_states(&self) -> usize {
         self.anywhere.len() + EXACT_HISTORIES
+    }
+
+    fn save(&self, parse: &Parse, stacks: &mut SavedStacks) -> SavedState {
+        SavedState {
+            index: stacks.add(&parse.stacks),
+            floor: parse.floor,
+        }
+    }
+
+    fn restorer(&self, stacks: SavedStacks) -> Option<impl Fn(SavedState) -> Option<Parse>> {
+        let nodes = stacks.restored(&self.goals, &self.census)?;
+        Some(move |SavedState { index, floor }| {
+            let stacks = nodes.get(index)?.clone();
+            floor
+                .is_none_or(|goal| goal < self.goals.len())
+                .then_some(Parse { stacks, floor })
+        })
     }
 
     fn describe(&self, parse: &Parse) -> String {

@@ -20,7 +20,7 @@ pub const MAX_NODES: usize = 500_000;
 const MAX_MERGE_DEPTH: usize = 500;
 
 /// Of a set's content, however it was built. It is wide enough to stand for it.
-type Fingerprint = [u64; 2];
+pub type Fingerprint = [u64; 2];
 
 /// Counts the nodes alive, each of which holds a clone.
 #[derive(Clone, Default)]
@@ -41,6 +41,45 @@ struct Node {
 }
 
 impl Stacks {
+    pub fn new(
+        tops: Vec<(GoalId, Self)>,
+        has_empty_stack: bool,
+        goals: &[Goal],
+        census: &Census,
+    ) -> Built {
+        let height = tops
+            .iter()
+            .map(|(_, under)| under.0.height + 1)
+            .max()
+            .unwrap_or(0);
+        if height > MAX_HEIGHT {
+            return Err(Exhausted);
+        }
+        let vanishes =
+            |(top, under): &(GoalId, Stacks)| goals[*top].is_nullable && under.is_nullable();
+        Ok(Self(Rc::new(Node {
+            is_nullable: has_empty_stack || tops.iter().any(vanishes),
+            fingerprint: [1, 2]
+                .map(|seed| FixedState::with_seed(seed).hash_one((&tops, has_empty_stack))),
+            tops,
+            has_empty_stack,
+            height,
+            _census: census.clone(),
+        })))
+    }
+
+    pub fn tops(&self) -> &[(GoalId, Self)] {
+        &self.0.tops
+    }
+
+    pub fn has_empty_stack(&self) -> bool {
+        self.0.has_empty_stack
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.fingerprint
+    }
+
     /// Whether some stack can be emptied without a symbol.
     pub fn is_nullable(&self) -> bool {
         self.0.is_nullable
@@ -199,24 +238,9 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, tops: Vec<(GoalId, Stacks)>, has_empty_stack: bool) -> Built {
         self.budget.spend(1 + tops.len())?;
-        let height = tops
-            .iter()
-            .map(|(_, under)| under.0.height + 1)
-            .max()
-            .unwrap_or(0);
-        if height > MAX_HEIGHT || Rc::strong_count(&self.census.0) > MAX_NODES {
+        if Rc::strong_count(&self.census.0) > MAX_NODES {
             return Err(Exhausted);
         }
-        let vanishes =
-            |(top, under): &(GoalId, Stacks)| self.goals[*top].is_nullable && under.is_nullable();
-        Ok(Stacks(Rc::new(Node {
-            is_nullable: has_empty_stack || tops.iter().any(vanishes),
-            fingerprint: [1, 2]
-                .map(|seed| FixedState::with_seed(seed).hash_one((&tops, has_empty_stack))),
-            tops,
-            has_empty_stack,
-            height,
-            _census: self.census.clone(),
-        })))
+        Stacks::new(tops, has_empty_stack, self.goals, self.census)
     }
 }

@@ -1,7 +1,7 @@
 mod against_definitions;
 mod definitions;
 mod examples;
-mod random;
+pub mod random;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;

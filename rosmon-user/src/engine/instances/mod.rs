@@ -5,13 +5,16 @@
 //! yet seen, and a new instance starts as a copy of the fullest one that it extends.
 //! A property with no parameters has only the first, which binds nothing.
 
-use std::collections::BTreeSet;
+mod saved;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::{Index, IndexMut};
 
 use foldhash::{HashMap, HashSet};
-use slab::Slab;
 
+pub use self::saved::SavedInstances;
 use super::binding::{Binding, Mask};
 use super::blame::Blame;
 use super::episode::Episodes;
@@ -22,6 +25,7 @@ use crate::spec::Scalar;
 pub const MAX_INSTANCES: usize = 100_000;
 /// Of one instance's values together, for they come from the wire.
 const MAX_BINDING_BYTES: usize = 4096;
+const IS_ALIVE: &str = "an id is not kept once its instance is dropped";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InstanceId(usize);
@@ -39,7 +43,9 @@ pub struct Instance {
 }
 
 pub struct Instances {
-    all: Slab<Instance>,
+    all: Vec<Option<Instance>>,
+    /// The lowest is filled first, so that ids, and with them the order of alerts, follow from `all` alone.
+    vacant: BinaryHeap<Reverse<usize>>,
     parameters: usize,
     /// The sets of parameters that events bind.
     event_masks: Vec<Mask>,
@@ -64,8 +70,15 @@ impl Instances {
             instance_masks.sort_unstable_by_key(|mask: &Mask| (mask.count_zeros(), *mask));
             instance_masks.dedup();
         }
-        let mut instances = Self {
-            all: Slab::new(),
+        let mut instances = Self::empty(parameters, event_masks, instance_masks);
+        instances.insert(Binding::default(), monitor);
+        instances
+    }
+
+    fn empty(parameters: usize, event_masks: Vec<Mask>, instance_masks: Vec<Mask>) -> Self {
+        Self {
+            all: Vec::new(),
+            vacant: BinaryHeap::new(),
             parameters,
             event_masks,
             instance_masks,
@@ -74,17 +87,17 @@ impl Instances {
             schedule: BTreeSet::new(),
             key: Vec::new(),
             agreeing: Vec::new(),
-        };
-        instances.insert(Binding::default(), monitor);
-        instances
+        }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = InstanceId> {
-        self.all.iter().map(|(index, _)| InstanceId(index))
+        (0..self.all.len())
+            .map(InstanceId)
+            .filter(|&id| self.contains(id))
     }
 
     pub fn contains(&self, id: InstanceId) -> bool {
-        self.all.contains(id.0)
+        self.all[id.0].is_some()
     }
 
     pub fn gives_verdicts(&self, id: InstanceId) -> bool {
@@ -113,13 +126,15 @@ impl Instances {
                 }
                 continue;
             }
+            // A set's order differs from run to run, and would decide the new ids.
+            self.agreeing.sort_unstable();
             for index in 0..self.agreeing.len() {
                 let parent = self.agreeing[index];
                 let joined = self[parent].binding.joined(binding);
                 if self.find(&joined, joined.mask).is_some() {
                     continue;
                 }
-                if self.all.len() > MAX_INSTANCES || joined.size() > MAX_BINDING_BYTES {
+                if self.by_binding.len() > MAX_INSTANCES || joined.size() > MAX_BINDING_BYTES {
                     had_room = false;
                 } else {
                     stepped.push(self.insert(joined, self[parent].monitor.duplicate()));
@@ -148,7 +163,10 @@ impl Instances {
     }
 
     fn insert(&mut self, binding: Binding, monitor: Box<dyn Monitor>) -> InstanceId {
-        let id = InstanceId(self.all.vacant_key());
+        let id = InstanceId(self.vacant.pop().map_or(self.all.len(), |Reverse(it)| it));
+        if id.0 == self.all.len() {
+            self.all.push(None);
+        }
         binding.write_key(binding.mask, binding.mask, &mut self.key);
         self.by_binding.insert(self.key[..].into(), id);
         for shared in parts(&self.event_masks, binding.mask) {
@@ -161,7 +179,7 @@ impl Instances {
         let values = (0..self.parameters)
             .map(|parameter| binding.value(parameter))
             .collect();
-        self.all.insert(Instance {
+        self.all[id.0] = Some(Instance {
             binding,
             values,
             monitor,
@@ -174,11 +192,10 @@ impl Instances {
 
     /// Drops an instance that could be made again just as it is.
     pub fn drop_if_idle(&mut self, id: InstanceId, now: Time) {
-        let instance = &self.all[id.0];
-        if id == Self::FIRST
-            || instance.episodes.is_open()
-            || instance.monitor.standing() != Standing::Fresh
-        {
+        let Some(instance) = self.all[id.0].as_ref().filter(|_| id != Self::FIRST) else {
+            return;
+        };
+        if instance.episodes.is_open() || instance.monitor.standing() != Standing::Fresh {
             return;
         }
         let binding = &instance.binding;
@@ -190,7 +207,7 @@ impl Instances {
             binding.write_key(mask, mask, &mut self.key);
             self.by_binding.get(&self.key[..])
         });
-        let parent = &self.all[parent.unwrap_or(&Self::FIRST).0].monitor;
+        let parent = &self[*parent.unwrap_or(&Self::FIRST)].monitor;
         if parent.standing() == Standing::Fresh
             || state_of(&**parent, now) == state_of(&*instance.monitor, now)
         {
@@ -199,9 +216,13 @@ impl Instances {
     }
 
     fn remove(&mut self, id: InstanceId) {
-        let Instance {
+        let Some(Instance {
             binding, scheduled, ..
-        } = self.all.remove(id.0);
+        }) = self.all[id.0].take()
+        else {
+            return;
+        };
+        self.vacant.push(Reverse(id.0));
         scheduled.map(|time| self.schedule.remove(&(time, id)));
         binding.write_key(binding.mask, binding.mask, &mut self.key);
         self.by_binding.remove(&self.key[..]);
@@ -219,7 +240,7 @@ impl Instances {
 
     /// Has the instance looked at again no later than `due`.
     pub fn schedule(&mut self, id: InstanceId, due: Time) {
-        let scheduled = &mut self.all[id.0].scheduled;
+        let scheduled = &mut self[id].scheduled;
         if due < scheduled.unwrap_or(Time::MAX) {
             scheduled
                 .replace(due)
@@ -261,12 +282,12 @@ impl Index<InstanceId> for Instances {
     type Output = Instance;
 
     fn index(&self, id: InstanceId) -> &Instance {
-        &self.all[id.0]
+        self.all[id.0].as_ref().expect(IS_ALIVE)
     }
 }
 
 impl IndexMut<InstanceId> for Instances {
     fn index_mut(&mut self, id: InstanceId) -> &mut Instance {
-        &mut self.all[id.0]
+        self.all[id.0].as_mut().expect(IS_ALIVE)
     }
 }

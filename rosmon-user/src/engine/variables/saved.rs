@@ -1,0 +1,88 @@
+//! The variables in a checkpoint.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Held, Memory, Variables};
+use crate::engine::checkpoint::Extent;
+use crate::event::{Scope, Time};
+
+#[derive(Serialize, Deserialize)]
+struct SavedSlot<'a> {
+    memory: Cow<'a, Memory>,
+    was_ever_updated: bool,
+    is_unmatched: bool,
+    failure: Cow<'a, str>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedVariables<'a> {
+    now: Time,
+    slots: Vec<SavedSlot<'a>>,
+}
+
+/// Saved variables that fit the slots.
+pub struct Checked<'a>(SavedVariables<'a>);
+
+impl Variables {
+    pub fn extent(&self) -> Extent {
+        Extent {
+            slots: self.held.len(),
+            parameters: self.parameters.len(),
+            tests: 0,
+        }
+    }
+
+    pub fn save(&self) -> SavedVariables<'_> {
+        let slots = self.held.iter().map(|held| SavedSlot {
+            memory: Cow::Borrowed(&held.memory),
+            was_ever_updated: held.updated > 0,
+            is_unmatched: held.is_unmatched,
+            failure: Cow::Borrowed(&held.failure),
+        });
+        SavedVariables {
+            now: self.now,
+            slots: slots.collect(),
+        }
+    }
+
+    /// `shared` is how many of the first slots the saving engine had in common.
+    pub fn check<'a>(
+        &self,
+        mut saved: SavedVariables<'a>,
+        shared: usize,
+        now: Time,
+    ) -> Option<Checked<'a>> {
+        saved.slots.truncate(shared);
+        let fits = |(saved, held): (&mut SavedSlot<'_>, &Held)| {
+            saved.memory.to_mut().fit(&held.memory, now, self.extent())
+        };
+        let all_fit =
+            saved.slots.len() == shared && saved.slots.iter_mut().zip(&self.held).all(fits);
+        all_fit.then_some(Checked(saved))
+    }
+
+    pub fn resume<'a>(
+        &mut self,
+        Checked(saved): Checked<'_>,
+        gaps: impl Iterator<Item = &'a Scope> + Clone,
+    ) {
+        (self.now, self.serial) = (saved.now, 1);
+        let mut slots = saved.slots.into_iter();
+        for held in &mut self.held {
+            held.gaps = gaps
+                .clone()
+                .filter(|scope| held.is_hidden_by(scope))
+                .count();
+            if let Some(saved) = slots.next() {
+                (held.memory, held.failure) =
+                    (saved.memory.into_owned(), saved.failure.into_owned());
+                (held.updated, held.is_unmatched) =
+                    (saved.was_ever_updated.into(), saved.is_unmatched);
+            } else {
+                held.memory.start_unseen(self.now);
+            }
+        }
+    }
+}
