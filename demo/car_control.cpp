@@ -1,7 +1,7 @@
 // The crossroads controller. It takes orders on standard input, and answers
 // each with "done":
 //
-//   await-car                 wait until the car listens
+//   await-subscribers COUNT   wait until the car listens, and any others
 //   drive COUNT SPEED TURN    send COUNT commands (m/s, degrees/s)
 //   close                     leave the graph, but keep the link to the car
 
@@ -63,8 +63,10 @@ int main(int argc, char** argv) {
   std::cout << "advertised" << std::endl;
 
   for (std::string order; std::cin >> order; std::cout << "done" << std::endl) {
-    if (order == "await-car") {
-      while (cmd_vel.getNumSubscribers() == 0) {
+    if (order == "await-subscribers") {
+      unsigned count = 0;
+      std::cin >> count;
+      while (cmd_vel.getNumSubscribers() < count) {
         ros::WallDuration(0.01).sleep();
       }
     } else if (order == "drive") {

@@ -1,10 +1,13 @@
-//! From a message's bytes to its verdicts, a steady stream allocates nothing.
+//! From a message's bytes, or its packets, to its verdicts, a steady stream allocates nothing.
 
 use std::sync::Arc;
 
+use etherparse::PacketBuilder;
 use rosmon::engine::{Engine, Status};
 use rosmon::event::{Event, EventKind, Name, Observation, Observer, Time};
+use rosmon::graph::Graph;
 use rosmon::ros::msg::{Definition, Reader};
+use rosmon::ros::tcpros::Header;
 
 const SCENARIO: &str = r#"
 Source: topic: t
@@ -45,4 +48,70 @@ fn arrays_strings_and_windows_reuse_their_buffers() {
             "{summary:?}"
         );
     }
+}
+
+/// A subscriber's connection to a publisher, packet by packet.
+struct Wire {
+    /// The next sequence number of the subscriber, and of the publisher.
+    next: [u32; 2],
+    packet: Vec<u8>,
+}
+
+impl Wire {
+    fn carry(&mut self, from: usize, payload: &[u8]) -> &[u8] {
+        let (ports, to) = ([40_000, 50_000], 1 - from);
+        let ip = PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64);
+        let tcp = ip
+            .tcp(ports[from], ports[to], self.next[from], 512)
+            .ack(self.next[to]);
+        self.packet.clear();
+        tcp.write(&mut self.packet, payload).unwrap();
+        self.next[from] += payload.len() as u32;
+        &self.packet
+    }
+}
+
+#[test]
+fn packets_become_verdicts_with_no_allocation() {
+    let scenario = "Source: topic: t\nProperty:\n ltl: [] t.data < 9\n ltl: [] $n.receive(t) => <*>[0,1s] t.send";
+    let mut engine = Engine::new(&[rosmon::spec::parse(scenario).unwrap()]).unwrap();
+    let mut graph = Graph::offline(engine.demand().clone(), &mut engine);
+    let mut wire = Wire {
+        next: [1, 1],
+        packet: Vec::new(),
+    };
+    let mut pass = |millis: i64, from, payload: &[u8]| {
+        let (time, packet) = (
+            Time::from_nanos(millis * 1_000_000),
+            wire.carry(from, payload),
+        );
+        graph.captured(time, packet, packet.len());
+        graph.tick(time);
+        while graph.next_request().is_some() {}
+    };
+    let of = |node| {
+        [
+            ("callerid", node),
+            ("topic", "/t"),
+            ("md5sum", "*"),
+            ("type", "p/T"),
+            ("message_definition", "uint8 data"),
+        ]
+    };
+    pass(0, 0, &Header::encode(&of("/listener")));
+    pass(0, 1, &Header::encode(&of("/talker")));
+    // One message and a half, the rest, and an acknowledgement.
+    let mut exchange = |millis| {
+        pass(millis, 1, &[1, 0, 0, 0, 7, 1, 0]);
+        pass(millis, 1, &[0, 0, 8]);
+        pass(millis, 0, &[]);
+    };
+    (1..3000).for_each(&mut exchange);
+
+    let allocations = allocation_counter::measure(|| (3000..6000).for_each(&mut exchange));
+
+    assert_eq!(allocations.count_total, 0);
+    drop(graph);
+    let summary = &engine.finish()[0];
+    assert_eq!((summary.status, summary.steps), (Status::Ok, 2 * 5999));
 }

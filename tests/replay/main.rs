@@ -15,4 +15,5 @@ mod learn;
 mod parameters;
 mod quantifiers;
 mod rosmon;
+mod stored;
 mod verdicts;

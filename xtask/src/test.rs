@@ -8,7 +8,14 @@ use rosmon_bed::{Ros, in_checkout, in_target, is_root, output_of};
 use crate::shell::{self, as_root, cargo, command};
 use crate::{oracles, packages};
 
-const PACKAGES: &[&str] = &["cppcheck", "git", "nftables", "python3-venv"];
+const PACKAGES: &[&str] = &[
+    "cppcheck",
+    "git",
+    "nftables",
+    "python3-venv",
+    "tcpdump",
+    "wireshark-common",
+];
 /// They read rosmon's pages and reports.
 const READERS: &[&str] = &[
     "chromium",

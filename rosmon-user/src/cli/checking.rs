@@ -3,16 +3,19 @@
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
-use super::guards::{ByDefault, Guards};
+use super::guards::Guards;
 use super::reports::Reports;
 use super::watching::parse_seconds;
 use super::{VIOLATED, scenarios};
 use crate::engine::{ClockChoice, Engine};
 use crate::monitor::{Checker, Outcome, Reporting};
+use crate::record::Choices;
 use crate::report::{CaptureStats, Executor, Format, Json, Terminal, diagnose};
 
 #[derive(clap::Args)]
@@ -51,9 +54,10 @@ enum Clock {
 
 impl Checking {
     /// Loads the scenarios into a checker that writes to stdout.
-    pub fn start(&self, guards: ByDefault) -> Result<Checker> {
+    /// `choices` holds the defaults, and is given back as the flags have changed it.
+    pub fn start(&self, mut choices: Choices) -> Result<(Checker, Choices)> {
         let mut scenarios = scenarios::load(&self.specs)?;
-        self.guards.add_to(&mut scenarios, guards)?;
+        self.guards.add_to(&mut scenarios, &mut choices)?;
         if scenarios.is_empty() {
             diagnose("no scenario was given and no guard is on, so nothing is checked");
         }
@@ -62,7 +66,12 @@ impl Checking {
         } else {
             Box::new(Terminal::in_local_time())
         };
-        let clock = match self.clock {
+        let clock = self
+            .clock
+            .or_else(|| Clock::from_str(choices.clock.as_deref()?, true).ok());
+        choices.clock =
+            clock.and_then(|clock| Some(clock.to_possible_value()?.get_name().to_owned()));
+        let clock = match clock {
             None => ClockChoice::AsTheGraph,
             Some(Clock::Wall) => ClockChoice::Wall,
             Some(Clock::Ros) => ClockChoice::Ros,
@@ -79,13 +88,15 @@ impl Checking {
         let executor = runs_programs
             .then(|| Executor::start(self.exec_timeout))
             .transpose();
-        Ok(Checker::new(
+        let checker = Checker::new(
             engine,
+            Arc::new(move || Engine::with_clock(&scenarios, clock).ok()),
             format,
             io::stdout(),
             executor.context("can't start the thread for `exec`")?,
             reporting,
-        ))
+        );
+        Ok((checker, choices))
     }
 
     /// Writes the summary and gives the exit status.

@@ -3,21 +3,15 @@
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::event::Glob;
+use crate::record::Choices;
 use crate::spec::{self, GUARDS, Scenario};
-
-/// Whether a command checks the guards when no flag says.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ByDefault {
-    On,
-    Off,
-}
 
 #[derive(clap::Args)]
 pub struct Guards {
     /// Check the built-in guards too, as `run` does by default
     #[arg(long, overrides_with_all = ["guards", "no_guards"])]
     guards: bool,
-    /// Check only the given scenarios, as `replay` does by default
+    /// Check only the given scenarios, as `replay` does by default unless rosmon recorded a run that had guards
     #[arg(long, overrides_with_all = ["guards", "no_guards"])]
     no_guards: bool,
     /// Leave out one built-in guard; may be repeated
@@ -47,8 +41,11 @@ fn parse_exception(text: &str) -> Result<Exception> {
 
 impl Guards {
     /// Puts the guards after the user's scenarios, and gives all of them their exceptions.
-    pub fn add_to(&self, scenarios: &mut Vec<Scenario>, default: ByDefault) -> Result<()> {
-        let are_on = self.guards || (default == ByDefault::On && !self.no_guards);
+    /// `choices` holds the defaults, and then what came of them.
+    pub fn add_to(&self, scenarios: &mut Vec<Scenario>, choices: &mut Choices) -> Result<()> {
+        let by_default = std::mem::take(&mut choices.guards);
+        let is_on =
+            |name: &str| self.guards || (!self.no_guards && by_default.iter().any(|on| on == name));
         // With those that are off, so that switching one off makes no `--allow` a mistake.
         let mut known: Vec<String> = scenarios
             .iter()
@@ -57,18 +54,25 @@ impl Guards {
             .collect();
         for (name, text) in GUARDS {
             let shown_as = unused_name(name, &known);
-            if are_on && !self.no_guard.iter().any(|off| off == name) {
+            if is_on(name) && !self.no_guard.iter().any(|off| off == name) {
+                choices.guards.push(name.to_owned());
                 scenarios.push(load(text, &shown_as)?);
             }
             known.push(shown_as);
         }
         for Exception { property, glob } in &self.allow {
             ensure_known(property, &known)?;
+            let exception = (property.clone(), glob.pattern());
+            if !choices.allowed.contains(&exception) {
+                choices.allowed.push(exception);
+            }
+        }
+        for (property, glob) in &choices.allowed {
             scenarios
                 .iter_mut()
                 .flat_map(|scenario| &mut scenario.properties)
                 .filter(|it| it.name == *property)
-                .for_each(|it| it.exceptions.push(glob.clone()));
+                .for_each(|it| it.exceptions.push(Glob::new(glob)));
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod events;
 mod gathering;
 mod graph;
 mod guards;
+mod keeping;
 mod learn;
 mod recording;
 mod replay;

@@ -5,8 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::checking::Checking;
-use super::guards::ByDefault;
+
+use super::keeping::Evidence;
 use super::watching::Watching;
+use crate::record::Choices;
+use crate::spec::GUARDS;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,10 +17,19 @@ pub struct Arguments {
     checking: Checking,
     #[command(flatten)]
     watching: Watching,
+    #[command(flatten)]
+    evidence: Evidence,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let mut checker = arguments.checking.start(ByDefault::On)?;
-    let stats = arguments.watching.watch(&mut checker)?;
+    let guards = GUARDS.map(|(name, _)| name.to_owned()).into();
+    let (mut checker, choices) = arguments.checking.start(Choices {
+        guards,
+        ..Choices::default()
+    })?;
+    checker.is_live = true;
+    let stats = arguments
+        .watching
+        .watch(arguments.evidence.settings(choices), &mut checker)?;
     arguments.checking.finish(checker, stats)
 }

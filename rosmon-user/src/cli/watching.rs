@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::process::{Signal, getpid, kill_process};
 
+use super::keeping::Recording;
 use super::recording::{self, Ending};
 use crate::monitor::{self, Consumer};
+use crate::record::{Recorder, Settings};
 use crate::report::{CaptureStats, diagnose};
 use crate::ros::api::Endpoint;
 use crate::source::live::Options;
@@ -16,7 +18,7 @@ use crate::source::live::namespace::{Container, Entered};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live graph")]
 // clap leaves the group of a struct empty once it flattens another.
-#[group(args = ["duration", "master", "netns", "pid", "ring_size", "passive", "debug_bpf"])]
+#[group(args = ["duration", "master", "netns", "pid", "ring_size", "passive", "debug_bpf", "record", "record_full"])]
 pub struct Watching {
     /// Stop this long after the attach is complete
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
@@ -29,6 +31,8 @@ pub struct Watching {
     /// Log each of the kernel filter's copies on stderr (needs Linux 5.8)
     #[arg(long)]
     debug_bpf: bool,
+    #[command(flatten)]
+    recording: Recording,
 }
 
 /// The flags that decide whether a graph can be watched.
@@ -105,13 +109,15 @@ impl Watching {
     /// The recording in `input`, or else the live graph.
     pub fn watch_or_play(self, input: &[PathBuf], consumer: &mut impl Consumer) -> Result<Ending> {
         match input {
-            [] => self.watch(consumer).map(|_| Ending::Read),
+            [] => self
+                .watch(Settings::default(), consumer)
+                .map(|_| Ending::Read),
             _ => recording::play(input, &self.setup.msg_paths, consumer),
         }
     }
 
     /// Threads that run already, as the one for `exec` handlers does, stay outside a container.
-    pub fn watch(self, consumer: &mut impl Consumer) -> Result<CaptureStats> {
+    pub fn watch(self, kept: Settings, consumer: &mut impl Consumer) -> Result<CaptureStats> {
         let container = self.setup.container();
         let entered = container.as_ref().map(Container::enter).transpose()?;
         let master = self.setup.named_master(entered.as_ref())?;
@@ -126,7 +132,18 @@ impl Watching {
             debug_bpf: self.debug_bpf,
             notify: |text| diagnose(text),
         };
-        monitor::watch(options, self.duration, consumer)
+        let settings = self.recording.settings(kept);
+        if !settings.keeps_anything() {
+            ensure!(
+                settings.whole.is_empty(),
+                "--record-full needs --record or --evidence"
+            );
+            return monitor::watch(options, self.duration, consumer);
+        }
+        let mut recorder = Recorder::start(settings, consumer)?;
+        let stats = monitor::watch(options, self.duration, &mut recorder);
+        recorder.finish(stats.as_ref().copied().unwrap_or_default());
+        stats
     }
 }
 

@@ -42,6 +42,11 @@ impl Glob {
         self.pattern.matches(name.as_str())
     }
 
+    /// The text from which `new` makes the same glob.
+    pub fn pattern(&self) -> String {
+        self.pattern.to_string()
+    }
+
     /// The one name that it matches, if it has no wildcard.
     pub fn literal(&self) -> Option<&Name> {
         (!self.text.as_str().contains(['*', '?'])).then_some(&self.text)

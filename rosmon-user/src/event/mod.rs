@@ -18,7 +18,7 @@ pub use glob::Glob;
 pub use kind::{EventKind, Subject};
 pub use name::{Name, NameMap, NameSet};
 pub use time::{Time, TimeError};
-pub use value::{Message, Value};
+pub use value::{Encoded, Message, Value};
 
 /// One input to the engine. Times never decrease along a stream of them.
 #[derive(Clone, Copy)]

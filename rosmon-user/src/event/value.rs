@@ -29,4 +29,19 @@ pub trait Message {
     /// Appends the whole message as a JSON object. On an error, which says why
     /// it can't be shown, `out` is left as it was.
     fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String>;
+
+    /// `None` for a message that was never on the wire, or whose type is unknown.
+    fn encoded(&self) -> Option<Encoded<'_>> {
+        None
+    }
+}
+
+/// A message as it was on the wire.
+pub struct Encoded<'a> {
+    pub type_name: &'a str,
+    pub md5: &'a str,
+    pub definition: &'a str,
+    pub length: u32,
+    /// Its start, or all of it.
+    pub known: &'a [u8],
 }

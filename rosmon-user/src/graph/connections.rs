@@ -100,6 +100,9 @@ impl Graph<'_> {
 
     pub(super) fn connect(&mut self, id: TapId, ends: Ends, standing: &Standing) {
         if self.wants_connections(&ends.topic) {
+            self.offline
+                .iter_mut()
+                .for_each(|it| it.note_meeting(&ends));
             self.announce_connection(&ends, standing);
             self.taps[id].ends = Some(Box::new(ends));
         }
@@ -241,6 +244,9 @@ impl Graph<'_> {
             (Key::Transport, text(ends.transport)),
         ];
         self.announce_link(EventKind::Disconnect, Origin::Seen, ends, &details);
+        if let Some(offline) = &mut self.offline {
+            return offline.note_parting(ends, self.outlet.now);
+        }
         self.doubt_life(&ends.publisher);
         self.doubt_life(&ends.subscriber);
     }

@@ -45,9 +45,15 @@ impl Handshake {
         };
         let following = match chunk {
             Chunk::End => return,
-            Chunk::Data { mut bytes, trimmed } => {
+            Chunk::Data {
+                mut bytes,
+                mut trimmed,
+            } => {
                 if header.is_none() {
                     *header = reader.push(&mut bytes).transpose();
+                }
+                if header.is_none() && trimmed > 0 {
+                    *header = reader.pass(&mut trimmed).transpose();
                 }
                 if bytes.is_empty() && trimmed == 0 {
                     return;
@@ -76,6 +82,11 @@ impl Handshake {
             wire_name(&request.get("callerid")?),
             wire_name(&request.get("topic")?),
         ))
+    }
+
+    pub fn asked_type(&self) -> Option<String> {
+        let type_name = self.request.as_ref()?.as_ref().ok()?.get("type")?;
+        (type_name != "*").then(|| type_name.into_owned())
     }
 
     pub fn buffered(&self) -> usize {

@@ -26,6 +26,10 @@ impl Graph<'_> {
         let is_refused = answer
             .as_ref()
             .is_ok_and(|answer| answer.get("error").is_some());
+        let flow = self.taps[id].flow;
+        if topic.is_none() && !is_refused {
+            self.doubt_connection(flow, "has a handshake that the capture cut short");
+        }
         let Some(topic) = topic.filter(|_| !is_refused && !self.is_own_probe(id, &subscriber))
         else {
             return self.skip(id);
@@ -48,6 +52,7 @@ impl Graph<'_> {
             hidden: None,
             is_defined: None,
         };
+        self.presume_ends(&ends, flow.destination);
         if caller.is_rosmon || self.types.demand(&topic).is_none() {
             self.connect(id, ends, &standing);
             return self.skip(id);
@@ -125,9 +130,7 @@ impl Graph<'_> {
         let process = registered.and_then(|actor| actor.process.clone());
         Arc::new(Actor {
             peer: Some(address.to_string()),
-            process: self
-                .master
-                .is_local(address)
+            process: (self.offline.is_none() && self.master.is_local(address))
                 .then(|| process.unwrap_or_default()),
         })
     }

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use super::offline::Offline;
 use super::outlet::Outlet;
 use super::registry::Touched;
 use super::{Graph, Incarnation, MasterReport, MasterState, Pid, Request, Snapshot, SnapshotPlan};
@@ -20,6 +21,8 @@ pub struct Master {
     endpoint: Option<Endpoint>,
     remote_addresses: Vec<IpAddr>,
     has_reported: bool,
+    /// The packets come from a file, which may be of any host.
+    is_offline: bool,
     was_found: bool,
     /// `None` until a snapshot has told it.
     incarnation: Option<Incarnation>,
@@ -39,6 +42,10 @@ pub struct Master {
 }
 
 impl Master {
+    pub fn go_offline(&mut self) {
+        self.is_offline = true;
+    }
+
     pub fn is_settled(&self) -> bool {
         self.has_reported
     }
@@ -54,6 +61,7 @@ impl Master {
     /// Whether a registration from this address may have gone unseen.
     pub fn may_have_missed(&self, caller: IpAddr) -> bool {
         !self.was_found
+            || self.is_offline
             || self.missed_calls.or(self.unreachable).is_some()
             || (self.is_remote() && !self.is_local(caller))
     }
@@ -85,7 +93,7 @@ impl Master {
     }
 
     pub fn is_at(&self, server: SocketAddr) -> bool {
-        self.has_port(server) && self.is_its_host(server.ip())
+        self.has_port(server) && (self.is_offline || self.is_its_host(server.ip()))
     }
 
     pub fn is_its_host(&self, address: IpAddr) -> bool {
@@ -163,7 +171,7 @@ impl Master {
 
     /// A poll lists the nodes that need no second look.
     fn ask(&mut self, known: Option<NameSet<String>>, outlet: &mut Outlet<'_>) {
-        if let Some(endpoint) = self.endpoint.clone() {
+        if let Some(endpoint) = self.endpoint.clone().filter(|_| !self.is_offline) {
             (self.touched, self.is_polling) = (Some(Touched::default()), known.is_some());
             let known_apis = known.unwrap_or_default();
             outlet.request(Request::Snapshot(SnapshotPlan {
@@ -173,10 +181,19 @@ impl Master {
         }
     }
 
-    pub fn finish(&self, outlet: &mut Outlet<'_>) {
-        if !self.was_found && self.unreachable.is_none() {
-            outlet.open_gap(Scope::Everything, "no ROS master was found".to_owned());
-        }
+    pub fn finish(&self, offline: Option<&Offline>, outlet: &mut Outlet<'_>) {
+        let (scope, reason) = match offline {
+            _ if self.was_found || self.unreachable.is_some() => return,
+            None => (Scope::Everything, "no ROS master was found"),
+            Some(offline) if offline.has_seen_link => {
+                (Scope::Calls, "the capture holds no call to a ROS master")
+            }
+            Some(_) => (
+                Scope::Everything,
+                "the capture holds no ROS handshake and no call to a master",
+            ),
+        };
+        outlet.open_gap(scope, reason.to_owned());
     }
 }
 

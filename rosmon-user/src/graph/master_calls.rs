@@ -13,6 +13,8 @@ use crate::net::Flow;
 use crate::ros::api::{Change, MasterCall, Role};
 use crate::ros::xmlrpc::{Call, Reply};
 
+pub const NO_PROCESSES: &str = "a capture does not show which process made a call";
+
 pub struct OwnedCall {
     pub call: MasterCall,
     /// Of the URI that it registers, or of the live node for which it unregisters.
@@ -220,8 +222,9 @@ impl Graph<'_> {
             return against(node, Misdeed::Unregisters).filter(|_| asked.owner == Owner::Forged);
         }
         let api = asked.call.registered_api()?;
-        let of_name = against(node, Misdeed::TakesName)
-            .filter(|earlier| earlier.api != api && self.registry.holds_any(node));
+        let of_name = against(node, Misdeed::TakesName).filter(|earlier| {
+            earlier.api != api && !earlier.api.is_empty() && self.registry.holds_any(node)
+        });
         of_name.or_else(|| match change {
             Change::Register {
                 role: Role::Service,
@@ -240,6 +243,11 @@ impl Graph<'_> {
 
     pub(super) fn report_call(&mut self, report: &CallReport) {
         let call = &report.call;
+        let may_be_forged = call.registered_api().is_some() || call.is_unregistration();
+        let forged = match self.offline {
+            Some(_) if may_be_forged => Value::Unknown(NO_PROCESSES),
+            _ => Value::Bool(report.is_forged),
+        };
         let details = [
             (Key::Method, Some(text(&call.method))),
             (
@@ -248,7 +256,7 @@ impl Graph<'_> {
             ),
             (Key::Uri, call.uri.as_deref().map(text)),
             (Key::Success, Some(outcome(report.success))),
-            (Key::Forged, Some(Value::Bool(report.is_forged))),
+            (Key::Forged, Some(forged)),
             (Key::TakesName, Some(Value::Bool(report.takes_name))),
             (
                 Key::TakesFrom,
@@ -269,6 +277,15 @@ impl Graph<'_> {
             return self.outlet.report_missed(Scope::Calls, reason);
         }
         self.master.note_touched(&accepted.call);
+        match (change, &mut self.offline) {
+            (Change::Register { role, key, .. }, Some(offline)) => {
+                _ = offline.note_registration(node, *role, key)
+            }
+            (Change::Unregister { role, key }, Some(_)) => {
+                self.presume_registration(node, *role, key, grounds.actor)
+            }
+            _ => {}
+        }
         self.registry.apply(accepted, grounds, &mut self.outlet);
         if let Change::Register {
             role: Role::Publisher | Role::Subscriber,

@@ -16,6 +16,7 @@ mod linking;
 mod master;
 mod master_calls;
 mod node_calls;
+mod offline;
 mod outlet;
 mod params;
 mod registry;
@@ -32,6 +33,7 @@ use std::time::Duration;
 
 pub use dialogue::*;
 pub use services::*;
+pub use types::Decoding;
 
 use self::connections::HiddenLinks;
 use self::coverage::Coverage;
@@ -39,6 +41,7 @@ use self::datagrams::Datagrams;
 use self::feeds::Feeds;
 use self::master::Master;
 use self::node_calls::UnsettledCall;
+use self::offline::Offline;
 use self::outlet::Outlet;
 use self::params::Params;
 use self::registry::Registry;
@@ -51,6 +54,9 @@ use crate::net::{Flow, Segment};
 
 /// How often connections are looked over for stale state.
 const SWEEP_PERIOD: Duration = Duration::from_millis(250);
+
+/// Nothing waits this long, so the rest of a longer pause, as in a file, is stepped over.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Graph<'o> {
     outlet: Outlet<'o>,
@@ -70,6 +76,8 @@ pub struct Graph<'o> {
     unsettled_calls: Vec<UnsettledCall>,
     hidden_links: HiddenLinks,
     datagrams: Datagrams,
+    /// `None` when live.
+    offline: Option<Offline>,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -83,8 +91,17 @@ impl<'o> Graph<'o> {
         start: Time,
         observer: &'o mut dyn Observer,
     ) -> Self {
+        observer.observe(Observation::Attaching);
+        Self::assemble(demand, own_name, start, observer)
+    }
+
+    fn assemble(
+        demand: Demand,
+        own_name: Name,
+        start: Time,
+        observer: &'o mut dyn Observer,
+    ) -> Self {
         let mut outlet = Outlet::new(start, observer);
-        outlet.observe(Observation::Attaching);
         let demand = Arc::new(demand);
         Self {
             services: Services::new(demand.clone(), &mut outlet),
@@ -95,6 +112,7 @@ impl<'o> Graph<'o> {
             unsettled_calls: Vec::new(),
             hidden_links: HiddenLinks::default(),
             datagrams: Datagrams::default(),
+            offline: None,
             outlet,
             own_name,
             master: Master::default(),
@@ -213,7 +231,8 @@ impl<'o> Graph<'o> {
         self.coverage
             .finish(&self.registry, &self.feeds, &mut self.outlet);
         self.finish_services();
-        self.master.finish(&mut self.outlet);
+        self.review_partings(Time::MAX);
+        self.master.finish(self.offline.as_ref(), &mut self.outlet);
         if !self.outlet.is_ready {
             let reason = "rosmon was stopped before it had attached".to_owned();
             self.outlet.open_gap(Scope::Everything, reason);
@@ -225,7 +244,11 @@ impl<'o> Graph<'o> {
         if !self.unsettled_calls.is_empty() {
             self.settle_node_calls();
         }
-        while self.next_review <= time {
+        let idle_after = self.outlet.now + LONGEST_WAIT;
+        while self.next_review <= time && self.outlet.now < Time::MAX {
+            if self.next_review > idle_after {
+                self.next_review = time;
+            }
             self.outlet.now = self.outlet.now.max(self.next_review);
             self.review();
         }
@@ -240,6 +263,7 @@ impl<'o> Graph<'o> {
         if self.outlet.now >= self.next_sweep {
             self.sweep();
             self.sweep_datagrams();
+            self.review_partings(self.outlet.now);
             self.next_sweep = self.outlet.now + SWEEP_PERIOD;
         }
         let (feeds, taps) = (&self.feeds, &self.taps);

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::calls::{CallChannel, Heard, Question};
+use super::master_calls::NO_PROCESSES;
 use super::outlet::{present, text};
 use super::taps::{Purpose, TapId};
 use super::{Caller, Graph, Owner, Request};
-use crate::event::{Event, EventKind, Key, Name, Observation, Scope};
+use crate::event::{Event, EventKind, Key, Name, Observation, Scope, Value};
 use crate::net::Flow;
 use crate::ros::api::{MASTER, NodeCall};
 use crate::ros::udpros::Offer;
@@ -55,7 +56,7 @@ pub struct UnsettledCall {
 impl Graph<'_> {
     /// What a connection that opens with a POST to anything but the master is for.
     pub(super) fn open_node_channel(&mut self, flow: Flow) -> Purpose {
-        let is_local = self.master.is_local(flow.destination.ip());
+        let is_local = self.offline.is_none() && self.master.is_local(flow.destination.ip());
         let Some((node, is_surely_node)) = self.registry.node_at(flow.destination.port(), is_local)
         else {
             return Purpose::Skipped;
@@ -142,7 +143,13 @@ impl Graph<'_> {
                     Key::Target,
                     call.target.as_ref().map(|it| text(it.as_str())),
                 ),
-                (Key::Sender, Some(text(sender))),
+                (
+                    Key::Sender,
+                    Some(match self.offline {
+                        Some(_) => Value::Unknown(NO_PROCESSES),
+                        None => text(sender),
+                    }),
+                ),
             ];
             if call.is_shutdown() && matches!(sender, "master" | "unsure") {
                 self.note_dismissal(flow.destination.port());
@@ -160,6 +167,7 @@ impl Graph<'_> {
         let is_local = self.master.is_local(source);
         let other = if is_local { "local" } else { "remote" };
         match unsettled.owner {
+            _ if self.offline.is_some() && unsettled.call.caller.as_str() == MASTER => "unsure",
             _ if unsettled.call.caller.as_str() != MASTER
                 || is_local == self.master.is_remote() =>
             {

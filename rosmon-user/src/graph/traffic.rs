@@ -70,6 +70,13 @@ impl Graph<'_> {
             }
             Purpose::Handshake(handshake) => {
                 if let Some((subscriber, topic)) = handshake.take_question() {
+                    // A capture may lack the registration, and the rest of the publisher's header.
+                    if let Some(type_name) =
+                        handshake.asked_type().filter(|_| self.offline.is_some())
+                    {
+                        self.types
+                            .topic_heard(&topic, Some((&type_name, None)), &mut self.outlet);
+                    }
                     self.question_subscriber(id, &subscriber, &topic);
                 }
             }

@@ -128,10 +128,14 @@ impl Types {
 
     /// The definition that a publisher's header gives or, by its MD5, names.
     pub fn learn_from_header(&mut self, header: &Header) -> Result<Arc<Definition>, String> {
-        let type_name = header.get("type").unwrap_or_default();
+        let type_name = header.get("type");
         let known = header.get("md5sum").and_then(|md5| self.by_md5.get(&*md5));
         // Types that differ only in their name share an MD5.
-        let definition = match known.filter(|known| known.type_name() == type_name) {
+        let definition = match known.filter(|known| {
+            type_name
+                .as_ref()
+                .is_none_or(|name| name == known.type_name())
+        }) {
             Some(known) => known.clone(),
             None => header
                 .definition()

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Consumer, Reporting};
-use crate::engine::{Engine, News, Status};
+use super::{Consumer, Reporting, Twin};
+use crate::engine::{Engine, News, Status, Unrestorable};
 use crate::event::{Demand, Observation, Observer};
 use crate::report::{CaptureStats, Executor, Format, Json, Output, Record};
 use crate::spec::Severity;
@@ -18,7 +18,12 @@ pub enum Outcome {
 }
 
 pub struct Checker {
+    /// Only then is `ready` news.
+    pub is_live: bool,
+    pub recorded_losses: CaptureStats,
     engine: Engine,
+    twin: Twin,
+    episode: Option<String>,
     format: Box<dyn Format>,
     output: Output,
     /// `None` where `exec` handlers are not to run.
@@ -29,12 +34,17 @@ pub struct Checker {
 impl Checker {
     pub fn new(
         engine: Engine,
+        twin: Twin,
         format: Box<dyn Format>,
         out: impl Write + 'static,
         executor: Option<Executor>,
         reporting: Option<Reporting>,
     ) -> Self {
         Self {
+            is_live: false,
+            recorded_losses: CaptureStats::default(),
+            twin,
+            episode: None,
             engine,
             reporting,
             executor,
@@ -79,6 +89,9 @@ impl Checker {
         }
         for notice in notices {
             self.report(Record::Notice(&notice));
+            if let (News::Violation(alert), None) = (&notice.news, &self.episode) {
+                self.episode = Some(alert.property.clone());
+            }
             if let (News::Violation(alert), Some(executor)) = (&notice.news, &mut self.executor) {
                 for command in &alert.commands {
                     let mut verdict = Vec::new();
@@ -96,7 +109,9 @@ impl Observer for Checker {
         self.engine.observe(observation);
         self.report_notices(Some(observation));
         match observation {
-            Observation::Ready(time) => self.report(Record::Ready(self.output.wall_time(time))),
+            Observation::Ready(time) if self.is_live => {
+                self.report(Record::Ready(self.output.wall_time(time)))
+            }
             Observation::ClockOffset(nanos) => self.output.set_clock_offset(nanos),
             _ => {}
         }
@@ -110,5 +125,21 @@ impl Consumer for Checker {
 
     fn output_closed(&self) -> bool {
         self.output.is_closed()
+    }
+
+    fn twin(&self) -> Option<Twin> {
+        Some(self.twin.clone())
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
+        Some(self.engine.restore(state))
+    }
+
+    fn take_episode(&mut self) -> Option<String> {
+        self.episode.take()
+    }
+
+    fn note_losses(&mut self, stats: CaptureStats) {
+        self.recorded_losses = stats;
     }
 }

@@ -8,8 +8,14 @@ pub use checker::{Checker, Outcome};
 pub use live::watch;
 pub use reporting::Reporting;
 
+use std::sync::Arc;
+
+use crate::engine::{Engine, Unrestorable};
 use crate::event::{Demand, Observer};
-use crate::report::EventPrinter;
+use crate::report::{CaptureStats, EventPrinter};
+
+/// Builds a fresh engine for the same scenarios, on any thread.
+pub type Twin = Arc<dyn Fn() -> Option<Engine> + Send + Sync>;
 
 /// What a loop feeds: the checker, or the printer of `rosmon events`.
 pub trait Consumer: Observer {
@@ -17,6 +23,24 @@ pub trait Consumer: Observer {
 
     /// Nobody reads the results any more, so the loop should stop.
     fn output_closed(&self) -> bool;
+
+    /// By which a recorder follows the state of its properties.
+    fn twin(&self) -> Option<Twin> {
+        None
+    }
+
+    /// Carries on from a twin's checkpoint. `None` if it has no properties.
+    fn restore(&mut self, _state: &[u8]) -> Option<Result<(), Unrestorable>> {
+        None
+    }
+
+    /// A property that has begun an episode since the last call.
+    fn take_episode(&mut self) -> Option<String> {
+        None
+    }
+
+    /// What a recording says of the capture that it was made from.
+    fn note_losses(&mut self, _: CaptureStats) {}
 }
 
 impl Consumer for EventPrinter {

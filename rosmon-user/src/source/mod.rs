@@ -3,3 +3,4 @@
 pub mod files;
 pub mod jsonl;
 pub mod live;
+pub mod pcap;

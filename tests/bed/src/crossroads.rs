@@ -55,11 +55,21 @@ impl Drive {
     /// Runs both nodes through the drive, telling the story as it goes. Fails
     /// unless the car got every command. Returns the nodes, still running.
     pub fn stage(&self, graph: &Graph, narrate: impl Fn(&str)) -> Result<[Process; 2]> {
+        self.stage_for(graph, narrate, || 0)
+    }
+
+    /// The same, where `gather` starts further subscribers and says how many.
+    pub fn stage_for(
+        &self,
+        graph: &Graph,
+        narrate: impl Fn(&str),
+        gather: impl FnOnce() -> usize,
+    ) -> Result<[Process; 2]> {
         let control = Process::start("car_control", &mut graph.program(CONTROLLER)?)?;
         // V1 wants the topic published before anyone subscribes to it.
         control.await_text(Stream::Stdout, "advertised")?;
         let car = Process::start("car", &mut graph.program("demo/car.py")?)?;
-        control.order("await-car")?;
+        control.order(&format!("await-subscribers {}", 1 + gather()))?;
 
         let mut commands = 0;
         let mut steer = |leg: Leg| -> Result<()> {

@@ -4,6 +4,7 @@
 mod events;
 mod metronome;
 mod puppet;
+mod replay;
 mod resident;
 mod robot;
 mod run;
@@ -11,6 +12,7 @@ mod run;
 pub use events::{EventLog, Events};
 pub use metronome::Metronome;
 pub use puppet::{Library, Puppet};
+pub use replay::{assert_survives_damage, replay};
 pub use resident::Resident;
 pub use robot::{Attach, Robot};
 pub use run::{Report, Run};

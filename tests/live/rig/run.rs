@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Robot;
 
-pub struct Run(Process);
+pub struct Run(pub(super) Process);
 
 impl Run {
     /// Monitors a scenario, given as text, without the guards unless the flags have
@@ -91,6 +91,12 @@ impl Run {
             assert!(started.elapsed().as_secs() < 60, "{property} never fired");
             offend();
         }
+    }
+
+    /// The first line on stderr that has this text, when it comes.
+    #[track_caller]
+    pub fn await_notice(&self, text: &str) -> String {
+        self.0.await_text(Stream::Stderr, text).unwrap()
     }
 
     pub fn signal(&mut self, signal: Signal) {

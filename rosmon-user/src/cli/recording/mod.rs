@@ -1,6 +1,8 @@
 //! Feeds recordings to a command, each by the format that its content shows.
 
+mod capture;
 mod lines;
+mod own;
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -37,7 +39,7 @@ impl Ending {
 /// Plays the parts of one recording. Stops early if the consumer's output closes.
 pub fn play(
     paths: &[PathBuf],
-    _msg_paths: &[PathBuf],
+    msg_paths: &[PathBuf],
     consumer: &mut impl Consumer,
 ) -> Result<Ending> {
     let inputs = open(paths)?;
@@ -47,8 +49,8 @@ pub fn play(
     let ending = match first.format {
         Format::JsonLines => lines::play(inputs, consumer),
         Format::Bag | Format::Mcap => bail!("{} is a bag, which can't be read", first.name),
-        Format::OwnRecording => bail!("{} is rosmon's own, which can't be read", first.name),
-        Format::Capture => bail!("{} is a packet capture, which can't be read", first.name),
+        Format::OwnRecording => own::play(inputs, consumer),
+        Format::Capture => Ok(capture::play(inputs, msg_paths, consumer)),
     };
     progress::aside(|| ending)
 }
@@ -89,7 +91,6 @@ fn stream(input: Input) -> impl Read + Send {
 }
 
 /// Names the damage, after which nothing more can be vouched for.
-#[allow(dead_code)]
 fn stop_at(name: &str, damage: &Damage, time: Time, consumer: &mut impl Consumer) -> Ending {
     let gap = Gap {
         id: GapId(u64::MAX),

@@ -103,12 +103,29 @@ impl Registry {
                 self.remove(node, &(*role, key.clone()), grounds, outlet);
             }
             Change::TakeName { api } => {
-                if self.nodes.get(node).is_some_and(|known| known.api != *api) {
+                if self
+                    .nodes
+                    .get(node)
+                    .is_some_and(|known| known.api != *api && !known.api.is_empty())
+                {
                     self.evict(node, grounds.origin, outlet);
                 }
             }
             Change::UnsubscribeParam | Change::Param(_) | Change::Nothing => {}
         }
+    }
+
+    /// Adds a registration whose call was not seen. Its node's URI is then unknown.
+    pub fn presume(
+        &mut self,
+        name: &Name,
+        registration: Registration,
+        grounds: Grounds<'_>,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let api = self.api_if_live(name).unwrap_or_default().to_owned();
+        self.admit(name, &api, Owner::Genuine(None), grounds, outlet);
+        self.add(name, registration, None, grounds, outlet);
     }
 
     /// A new master knows none of the nodes, yet their links go on. Says how many live.
@@ -166,6 +183,14 @@ impl Registry {
         grounds: Grounds<'_>,
         outlet: &mut Outlet<'_>,
     ) {
+        if let Some(presumed) = self
+            .nodes
+            .get_mut(name)
+            .filter(|known| known.api.is_empty() && known.standing == Standing::Genuine(None))
+        {
+            presumed.api = api.to_owned();
+            self.directory.list(name, api, false);
+        }
         if self.nodes.get(name).is_some_and(|known| {
             known.api != api || (known.standing == Standing::Dead && owner != Owner::Forged)
         }) {

@@ -14,6 +14,7 @@ const HEADER_MD5: &str = "2176decaecbce78abc3b96ef049fabed";
 #[derive(Clone)]
 pub struct Definition {
     pub(super) root: Arc<Struct>,
+    text: Arc<str>,
 }
 
 /// Whether a type consumes a body exactly.
@@ -42,7 +43,10 @@ impl Definition {
             let missing = || DefinitionError::Missing(name.to_owned());
             sections.get(name).ok_or_else(missing)
         })?;
-        Ok(Self { root })
+        Ok(Self {
+            root,
+            text: text.into(),
+        })
     }
 
     /// Builds a type from single `.msg` texts. `load` is asked once for each,
@@ -51,13 +55,27 @@ impl Definition {
         type_name: &str,
         mut load: impl FnMut(&str) -> Option<String>,
     ) -> Result<Self, DefinitionError> {
+        let mut text = String::new();
         let root = schema::resolve(type_name, |name| {
             if !syntax::is_full_type_name(name) {
                 return Err(DefinitionError::BadTypeName(excerpt(name)));
             }
-            load(name).ok_or_else(|| DefinitionError::Missing(name.to_owned()))
+            let section = load(name).ok_or_else(|| DefinitionError::Missing(name.to_owned()))?;
+            if name != type_name {
+                text += &format!("\n{}\nMSG: {name}\n", "=".repeat(80));
+            }
+            text += section.trim_start_matches('\u{feff}');
+            Ok(section)
         })?;
-        Ok(Self { root })
+        Ok(Self {
+            root,
+            text: text.into(),
+        })
+    }
+
+    /// As a connection header has it.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn type_name(&self) -> &str {

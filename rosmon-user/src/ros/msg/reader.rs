@@ -7,7 +7,7 @@ use super::definition::Definition;
 use super::json;
 use super::route::{Halt, Route};
 use super::walk::{Stop, Walk};
-use crate::event::{Column, FieldId, Message, TopicDemand, Value};
+use crate::event::{Column, Encoded, FieldId, Message, TopicDemand, Value};
 
 pub struct Reader {
     definition: Arc<Definition>,
@@ -143,6 +143,17 @@ impl Message for Body<'_> {
     fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String> {
         json::write(&self.reader.definition.root, self.len, self.known, out)
             .map_err(|error| error.to_string())
+    }
+
+    fn encoded(&self) -> Option<Encoded<'_>> {
+        let definition = &self.reader.definition;
+        Some(Encoded {
+            type_name: definition.type_name(),
+            md5: definition.md5(),
+            definition: definition.text(),
+            length: self.len,
+            known: self.known,
+        })
     }
 }
 

@@ -90,30 +90,63 @@ impl Header {
 
 /// Collects a header from the start of a stream.
 #[derive(Default)]
-pub struct HeaderReader(Vec<u8>);
+pub struct HeaderReader {
+    seen: Vec<u8>,
+    /// How much of it has gone by since the first byte that was cut off.
+    passed: usize,
+}
 
 impl HeaderReader {
     /// Takes from `bytes` no more than the header, and gives it once it is whole.
     pub fn push(&mut self, bytes: &mut &[u8]) -> Result<Option<Header>, HeaderError> {
         self.fill(4, bytes);
-        let Some(length) = length_at(&self.0, 0) else {
+        let Some(length) = length_at(&self.seen, 0) else {
             return Ok(None);
         };
         if length > MAX_HEADER {
             return Err(HeaderError::TooLong(length));
         }
-        let total = 4 + length as usize;
-        self.fill(total, bytes);
-        Ok((self.0.len() == total).then(|| Header(std::mem::take(&mut self.0).split_off(4))))
+        self.fill(4 + length as usize, bytes);
+        Ok(self.take_if_over(length))
+    }
+
+    /// Takes the header's share of bytes that were cut off. It then has only the fields before them.
+    pub fn pass(&mut self, trimmed: &mut u32) -> Result<Option<Header>, HeaderError> {
+        let length = length_at(&self.seen, 0).ok_or(HeaderError::Unseen)?;
+        let share = self.lacks(4 + length as usize).min(*trimmed as usize);
+        (self.passed, *trimmed) = (self.passed + share, *trimmed - share as u32);
+        Ok(self.take_if_over(length))
     }
 
     pub fn buffered(&self) -> usize {
-        self.0.len()
+        self.seen.len()
+    }
+
+    fn lacks(&self, total: usize) -> usize {
+        total.saturating_sub(self.seen.len() + self.passed)
     }
 
     fn fill(&mut self, total: usize, bytes: &mut &[u8]) {
-        let (taken, rest) = bytes.split_at(total.saturating_sub(self.0.len()).min(bytes.len()));
-        self.0.extend_from_slice(taken);
+        let (taken, rest) = bytes.split_at(self.lacks(total).min(bytes.len()));
+        match self.passed {
+            0 => self.seen.extend_from_slice(taken),
+            _ => self.passed += taken.len(),
+        }
         *bytes = rest;
+    }
+
+    fn take_if_over(&mut self, length: u32) -> Option<Header> {
+        if self.lacks(4 + length as usize) > 0 {
+            return None;
+        }
+        let mut header = Header(std::mem::take(&mut self.seen).split_off(4));
+        if std::mem::take(&mut self.passed) > 0 {
+            let whole = header.fields().map_while(Result::ok);
+            let end = whole
+                .map(|(key, value)| 4 + key.len() + 1 + value.len())
+                .sum();
+            header.0.truncate(end);
+        }
+        Some(header)
     }
 }

@@ -10,7 +10,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use line::Line;
 pub use line::LineError;
-use message::JsonMessage;
+pub use message::JsonMessage;
 
 use crate::event::{
     Demand, Event, EventKind, Gap, GapId, Message, Name, NameMap, Observation, Observer, Origin,

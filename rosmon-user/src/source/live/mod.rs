@@ -8,7 +8,7 @@ mod exits;
 mod hosts;
 mod identity;
 mod kernel;
-mod msg_files;
+pub mod msg_files;
 pub mod namespace;
 mod ownership;
 mod probe;

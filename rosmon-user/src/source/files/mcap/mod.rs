@@ -1,7 +1,7 @@
 //! MCAP files.
 //!
 //! They are read here, not by the `mcap` crate, so that every length is checked
-//! before it is used, a cut chunk gives what it holds, and no C is linked.
+//! before it is used, and a cut chunk gives what it holds.
 
 mod record;
 mod stream;

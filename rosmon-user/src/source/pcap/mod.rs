@@ -1,0 +1,153 @@
+//! Packet captures, fed to the same graph as the live tap. Nobody can be asked
+//! anything, so the graph's requests get what the file and the .msg folders can give.
+
+mod packets;
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::packets::Captured;
+use super::files::Damage;
+use super::live::msg_files;
+use crate::event::{Actor, Demand, Observer, Time};
+use crate::graph::{Caller, Fact, Graph, Request, Searched, ServiceFact, ServiceRequest, Survey};
+
+/// Results are flushed on ticks.
+const PACKETS_PER_TICK: u64 = 256;
+
+pub struct Options<'a> {
+    pub msg_paths: &'a [PathBuf],
+    pub notify: fn(&str),
+}
+
+/// One capture, which may be in several files.
+pub struct Capture<'a, 'o> {
+    graph: Graph<'o>,
+    options: Options<'a>,
+    packets: u64,
+    has_noted_cut: bool,
+    pub packets_lost: u64,
+}
+
+impl<'a, 'o> Capture<'a, 'o> {
+    pub fn new(demand: Demand, options: Options<'a>, observer: &'o mut dyn Observer) -> Self {
+        Self {
+            graph: Graph::offline(demand, observer),
+            options,
+            packets: 0,
+            has_noted_cut: false,
+            packets_lost: 0,
+        }
+    }
+
+    /// Reads on while `is_wanted`.
+    pub fn read(&mut self, input: impl Read, is_wanted: impl Fn() -> bool) -> Result<(), Damage> {
+        packets::read(input, |captured| {
+            match captured {
+                Captured::Packet {
+                    time,
+                    bytes,
+                    wire_length,
+                } => self.take_packet(time, bytes, wire_length),
+                Captured::Dropped(count) => {
+                    self.packets_lost = self.packets_lost.saturating_add(count);
+                    self.graph.lose_sight(format!(
+                        "the program that captured it dropped {count} packets"
+                    ));
+                }
+            }
+            is_wanted()
+        })
+    }
+
+    /// `damage` says why the capture ended early.
+    pub fn finish(mut self, damage: Option<String>) {
+        damage
+            .into_iter()
+            .for_each(|reason| self.graph.lose_sight(reason));
+        self.graph.finish();
+    }
+
+    fn take_packet(&mut self, time: Time, bytes: &[u8], wire_length: usize) {
+        if bytes.len() < wire_length && !std::mem::replace(&mut self.has_noted_cut, true) {
+            (self.options.notify)(
+                "the capture has a short snap length: what it cut off is unknown",
+            );
+        }
+        self.graph.captured(time, bytes, wire_length);
+        if self.packets % PACKETS_PER_TICK == 0 {
+            self.graph.tick(time);
+        }
+        self.packets += 1;
+        while let Some(request) = self.graph.next_request() {
+            if let Some(fact) = self.answer(request) {
+                self.graph.fact(time, fact);
+            }
+        }
+    }
+
+    fn answer(&self, request: Request) -> Option<Fact> {
+        let msg_paths = self.options.msg_paths;
+        Some(match request {
+            Request::Identify { flow, .. } => {
+                let actor = Arc::new(Actor {
+                    peer: Some(flow.source.ip().to_string()),
+                    process: None,
+                });
+                Fact::Caller {
+                    flow,
+                    caller: Caller {
+                        actor,
+                        is_rosmon: false,
+                    },
+                }
+            }
+            Request::Definition {
+                topic, type_name, ..
+            } => {
+                let definition = Arc::new(msg_files::find(&type_name, msg_paths, None).ok()?);
+                Fact::Definition { topic, definition }
+            }
+            Request::Survey(_) => Fact::Survey(Survey {
+                publications: Vec::new(),
+                sockets: None,
+            }),
+            Request::Service(ServiceRequest::Start {
+                flow,
+                signature,
+                search,
+            }) => {
+                let searched = search.map(|_| Searched {
+                    found: Some(msg_files::find_service(
+                        &signature.type_name,
+                        &signature.md5,
+                        msg_paths,
+                        None,
+                    )),
+                    waited: Duration::ZERO,
+                });
+                Fact::Service(ServiceFact::Started {
+                    flow,
+                    signature,
+                    searched,
+                })
+            }
+            Request::Service(ServiceRequest::Locate { service, .. }) => {
+                Fact::Service(ServiceFact::Located {
+                    service,
+                    is_here: true,
+                })
+            }
+            Request::Service(ServiceRequest::Survey(_)) => {
+                Fact::Service(ServiceFact::Surveyed(Ok(Vec::new())))
+            }
+            Request::Notice(text) => {
+                (self.options.notify)(&text);
+                return None;
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,239 @@
+//! What tcpdump and Wireshark's tools write gives the live verdicts, or says why it can't.
+
+use std::cell::Cell;
+use std::fs;
+use std::time::{Duration, Instant};
+
+use rosmon_bed::crossroads::{Drive, SCENARIO};
+use rosmon_bed::{Process, Signal, Stream, in_checkout};
+
+use crate::rig::{Library, POLITE, Puppet, Robot, Run, assert_survives_damage, replay};
+
+struct Tcpdump<'a> {
+    robot: &'a Robot,
+    file: &'a str,
+    process: Process,
+}
+
+impl<'a> Tcpdump<'a> {
+    fn start(robot: &'a Robot, file: &'a str, flags: &str) -> Self {
+        let mut tcpdump = robot.host.command("tcpdump");
+        tcpdump
+            .args(["-Z", "root", "-U", "-B", "16384", "-w", file])
+            .args(flags.split(' '));
+        let process = Process::start(file, &mut tcpdump).unwrap();
+        process.await_text(Stream::Stderr, "listening on").unwrap();
+        Self {
+            robot,
+            file,
+            process,
+        }
+    }
+
+    /// Once a last packet is in the file, so are all before it.
+    fn stop(mut self) {
+        let mark = format!("end of {}", self.file);
+        let send = format!("bash -c 'echo {mark} > /dev/udp/127.0.0.1/9'");
+        self.robot.host.shell(&send).unwrap();
+        let (path, started) = (self.robot.host.home().join(self.file), Instant::now());
+        while !fs::read(&path)
+            .unwrap()
+            .windows(mark.len())
+            .any(|bytes| bytes == mark.as_bytes())
+        {
+            assert!(started.elapsed().as_secs() < 60, "tcpdump has stalled");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        self.process.signal(Signal::INT).unwrap();
+        self.process.await_exit().unwrap();
+    }
+}
+
+/// This kernel may have no VLANs, so the tags go into a little-endian Ethernet capture afterwards.
+fn with_vlan_tags(capture: &[u8]) -> Vec<u8> {
+    let (header, mut rest) = capture.split_at(24);
+    let mut tagged = header.to_vec();
+    while let Some((head, after)) = rest.split_at_checked(16) {
+        let length = u32::from_le_bytes(head[8..12].try_into().unwrap());
+        let (frame, after) = after.split_at(length as usize);
+        let longer = (length + 4).to_le_bytes();
+        tagged.extend(
+            [
+                &head[..8],
+                &longer,
+                &longer,
+                &frame[..12],
+                &[0x81, 0, 0, 7],
+                &frame[12..],
+            ]
+            .concat(),
+        );
+        rest = after;
+    }
+    tagged
+}
+
+#[test]
+fn one_drive_gives_the_live_verdicts_from_a_recording_each_kind_of_capture_and_a_bag() {
+    let robot = Robot::start();
+    let (scenario, drive) = (
+        fs::read_to_string(in_checkout(SCENARIO)).unwrap(),
+        Drive::PAPER,
+    );
+    let tcpdumps = [
+        ("ethernet.pcap", "-i lo"),
+        ("cooked.pcap", "-i any -y LINUX_SLL"),
+        (
+            "cooked2.pcap",
+            "-i any -y LINUX_SLL2 --time-stamp-precision=nano",
+        ),
+    ]
+    .map(|(file, flags)| Tcpdump::start(&robot, file, flags));
+    let rosmon = Run::with_flags(&robot, &scenario, &["--record", "drive.mcap"]);
+    let commands = 26 + drive.speeding + drive.sharp_turns + drive.zombie_sends;
+    let mut record = robot.graph().tool("rosbag", "record");
+    // A roscpp subscriber hangs up on a publisher that has unregistered.
+    let bagged = commands - drive.zombie_sends;
+    record.args(["-O", "drive.bag", "-l", &bagged.to_string(), "/cmd_vel"]);
+
+    let rosbag = Cell::new(None::<Process>);
+    let await_rosbag = |story: &str| {
+        if story.contains("unregisters") {
+            assert!(rosbag.take().unwrap().await_exit().unwrap().success());
+        }
+    };
+    let start_rosbag = || {
+        rosbag.set(Some(Process::start("rosbag", &mut record).unwrap()));
+        1
+    };
+    let _nodes = drive
+        .stage_for(&robot.graph(), await_rosbag, start_rosbag)
+        .unwrap();
+
+    let live = rosmon.stop();
+    drive.check(&live.summary).unwrap();
+    tcpdumps.into_iter().for_each(Tcpdump::stop);
+    let home = robot.host.home();
+    robot.host.shell("editcap -F pcapng cooked2.pcap wireshark.pcapng; editcap -F pcap -c 100 ethernet.pcap split.pcap").unwrap();
+    let tagged = with_vlan_tags(&fs::read(home.join("ethernet.pcap")).unwrap());
+    fs::write(home.join("vlan.pcap"), tagged).unwrap();
+    let split = robot.host.shell("ls split_*").unwrap();
+
+    for files in [
+        "drive.mcap",
+        "ethernet.pcap",
+        "cooked.pcap",
+        "cooked2.pcap",
+        "wireshark.pcapng",
+        "vlan.pcap",
+        &split,
+    ] {
+        let report = replay(&robot, &Vec::from_iter(files.split_whitespace()), &scenario);
+        drive
+            .check(&report.summary)
+            .unwrap_or_else(|error| panic!("{files}: {error}"));
+        assert_eq!(report.tally("V3").steps, commands, "{files}");
+    }
+    let bag = replay(&robot, &["drive.bag"], &scenario);
+    bag.assert_checked("V3", bagged, drive.speeding);
+    bag.assert_checked("V4", bagged, drive.sharp_turns);
+    for of_nodes in ["V1", "V2"] {
+        assert_eq!(bag.tally(of_nodes).status, "blind");
+    }
+    for file in ["drive.mcap", "ethernet.pcap", "wireshark.pcapng"] {
+        assert_survives_damage(&robot, file, &scenario);
+    }
+}
+
+#[test]
+fn a_capture_that_starts_in_mid_stream_reads_new_links_and_is_blind_to_old_ones() {
+    let scenario =
+        format!("{POLITE}    ltl announced: [] $n.send(chatter) => <*> $n.publish(chatter)\n");
+    let robot = Robot::start();
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    let tcpdumps = ["old.pcap", "both.pcap"].map(|file| Tcpdump::start(&robot, file, "-i lo"));
+    let [old, both] = tcpdumps;
+
+    talker.say(&["rude"], &listener);
+    old.stop();
+    let newcomer = Puppet::start(&robot.graph(), Library::Roscpp, "/newcomer");
+    newcomer.order("subscribe String /chatter");
+    talker.order("await-subscribers /chatter 2");
+    talker.say(&["hello", "rude"], &listener);
+    newcomer
+        .process
+        .await_lines(Stream::Stdout, 2, |line| line.starts_with("got"))
+        .unwrap();
+    both.stop();
+
+    let old = replay(&robot, &["old.pcap"], &scenario);
+    assert_eq!(
+        (&*old.tally("polite").status, old.tally("polite").steps),
+        ("blind", 0)
+    );
+    assert!(old.faults()[0].contains("is older than the capture"));
+    let both = replay(&robot, &["both.pcap"], &scenario);
+    both.assert_checked("polite", 2, 1);
+    assert_eq!(both.tally("announced").violations, 0);
+}
+
+#[test]
+fn a_short_snap_length_gives_the_fields_that_it_kept() {
+    let scenario = "
+Source:
+    topic: image
+    node: camera
+Property:
+    ltl narrow: [] image.width <= 640
+    ltl dark: [] image.data[5000] == 0
+    ltl stays: [] !camera.unregister
+";
+    let robot = Robot::start();
+    let tcpdump = Tcpdump::start(&robot, "short.pcap", "-i lo -s 256");
+    let camera = Puppet::start(&robot.graph(), Library::Roscpp, "/camera");
+    let viewer = Puppet::start(&robot.graph(), Library::Roscpp, "/viewer");
+    camera.link("Image", "/image", &[&viewer]);
+    for width in [640, 1280, 320] {
+        camera.order(&format!("publish /image 1 {width} numbered"));
+        viewer.hears_all("/image", &camera);
+    }
+    tcpdump.stop();
+
+    let report = replay(&robot, &["short.pcap"], scenario);
+    report.assert_checked("narrow", 3, 1);
+    for unseen in ["dark", "stays"] {
+        assert_eq!(
+            (
+                &*report.tally(unseen).status,
+                report.tally(unseen).violations
+            ),
+            ("blind", 0)
+        );
+    }
+}
+
+#[test]
+fn a_capture_shows_a_crash_by_a_refused_connection_and_vouches_for_no_caller() {
+    let robot = Robot::start();
+    let tcpdump = Tcpdump::start(&robot, "crash.pcap", "-i lo");
+    let (mut talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["hello"], &listener);
+    talker.process.signal(Signal::KILL).unwrap();
+    talker.process.await_exit().unwrap();
+    robot
+        .graph()
+        .command("rosnode")
+        .args(["ping", "-c1", "/talker"])
+        .output()
+        .unwrap();
+    tcpdump.stop();
+
+    let report = replay(&robot, &["crash.pcap", "--guards"], POLITE);
+    let alerts = report.records("violation");
+    assert_eq!(alerts.len(), 1, "{alerts:?}");
+    assert_eq!(
+        [&alerts[0]["property"], &alerts[0]["node"]],
+        ["node_crashed", "/talker"]
+    );
+    assert_eq!(report.tally("forged_registration").status, "blind");
+}

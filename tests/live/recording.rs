@@ -1,0 +1,281 @@
+//! `--record` and `--evidence` against the live run that wrote them.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use rosmon_bed::{Signal, Stream, in_target, output_of};
+use serde_json::Value;
+
+use crate::rig::{Library, POLITE, Puppet, ROSMON, Report, Robot, Run, replay};
+
+/// `remembers` hangs on a message from long before, and `prompt` on the clock.
+const MANNERS: &str = r#"
+Source:
+    topic: chatter
+    param: longest
+Var:
+    limit: longest default 1000000
+Event:
+    promise: chatter.data == "promise"
+    insult: chatter.data == "rude"
+    question: chatter.data == "why"
+Property:
+    ltl remembers: [] insult => not <*> promise
+    ltl prompt: [] question => <>[0,100ms] chatter.data == "because"
+    ltl terse: [] chatter.send => len(chatter.data) <= limit
+"#;
+
+fn verdicts(report: &Report) -> Vec<&Value> {
+    let kinds = ["violation", "recovered", "blind", "sighted", "summary"];
+    kinds
+        .into_iter()
+        .flat_map(|kind| report.records(kind))
+        .collect()
+}
+
+fn files_in(robot: &Robot, folder: &str) -> Vec<String> {
+    let listed = robot.host.shell(&format!("ls -d {folder}/*")).unwrap();
+    listed.lines().map(str::to_owned).collect()
+}
+
+/// Messages that no compression shrinks.
+fn say_noise(talker: &Puppet, listener: &Puppet, count: usize) {
+    let mut random = fastrand::Rng::with_seed(count as u64);
+    for _ in 0..count {
+        let word: String = std::iter::repeat_with(|| random.alphanumeric())
+            .take(15_000)
+            .collect();
+        talker.order(&format!("say /chatter {word}"));
+    }
+    listener.hears_all("/chatter", talker);
+}
+
+#[test]
+fn a_recording_replays_to_the_very_records_of_the_live_run() {
+    let robot = Robot::start();
+    let flags = ["--record", "run.mcap", "--guards", "--ring-size", "16"];
+    let mut rosmon = Run::with_flags(&robot, MANNERS, &flags);
+    let (mut talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["promise", "rude", "why"], &listener);
+    rosmon.await_violation("prompt");
+    output_of(
+        robot
+            .graph()
+            .command("rosparam")
+            .args(["set", "/longest", "4"]),
+    )
+    .unwrap();
+    talker.say(&["lengthy"], &listener);
+    rosmon.signal(Signal::STOP);
+    talker.order("publish /chatter 2000 15000 numbered");
+    listener.hears_all("/chatter", &talker);
+    rosmon.signal(Signal::CONT);
+    rosmon.await_blind("packets were lost");
+    talker.process.signal(Signal::KILL).unwrap();
+    rosmon.await_violation("node_crashed");
+    let live = rosmon.stop();
+
+    let again = replay(&robot, &["run.mcap"], MANNERS);
+    assert_eq!(verdicts(&again), verdicts(&live));
+    assert_eq!(again.records("ready").len(), 0);
+    for property in ["remembers", "prompt", "terse"] {
+        assert_eq!(live.tally(property).status, "violated");
+    }
+    let mode = fs::metadata(robot.host.home().join("run.mcap"))
+        .unwrap()
+        .permissions()
+        .mode();
+    assert_eq!(mode & 0o777, 0o600);
+}
+
+#[test]
+fn what_was_trimmed_or_never_watched_is_blind_and_whole_messages_open_elsewhere() {
+    let watched = "Source:\n topic: image\nProperty:\n ltl narrow: [] image.width <= 640\n";
+    let later = r#"
+Source:
+    topic: image, chatter, gossip
+    param: longest
+Property:
+    ltl tall: [] image.height >= 720
+    ltl dark: [] image.data[2000000] == 0
+    ltl polite: [] chatter.data != "rude"
+    ltl discreet: [] gossip.data != "rude"
+    ltl short: [] longest < 5
+"#;
+    let robot = Robot::start();
+    let rosmon = Run::with_flags(
+        &robot,
+        watched,
+        &["--record", "run.mcap", "--record-full", "/chat*"],
+    );
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.link("Image", "/image", &[&listener]);
+    talker.link("String", "/gossip", &[&listener]);
+    talker.order("say /gossip rude");
+    talker.order("publish /image 3 1280 numbered");
+    talker.order("publish /chatter 1 100000 numbered");
+    listener.hears_all("/image", &talker);
+    talker.say(&["rude"], &listener);
+    rosmon.stop().assert_checked("narrow", 3, 3);
+
+    let report = replay(&robot, &["run.mcap"], later);
+    report.assert_checked("tall", 3, 0);
+    report.assert_checked("polite", 2, 1);
+    for unseen in ["dark", "discreet", "short"] {
+        assert_eq!(report.tally(unseen).status, "blind", "{unseen}");
+    }
+    let mut python = Command::new(in_target("oracles/mcap/bin/python"));
+    let packages = output_of(python.args([
+        "-c",
+        "import site; print(site.getsitepackages()[0], end='')",
+    ]));
+    let graph = robot
+        .graph()
+        .searching("PYTHONPATH", packages.unwrap().as_ref(), "");
+    let mut viewer = graph.program("tests/nodes/mcap_viewer.py").unwrap();
+    viewer.arg("run.mcap");
+    let seen: Vec<_> = talker
+        .sent("/chatter")
+        .iter()
+        .map(|digest| format!("/chatter {digest}\n"))
+        .collect();
+    assert_eq!(output_of(&mut viewer).unwrap(), seen.concat());
+}
+
+#[test]
+fn rotated_parts_keep_to_their_size_and_each_remembers_what_came_before() {
+    let robot = Robot::start();
+    fs::create_dir(robot.host.home().join("parts")).unwrap();
+    let rosmon = Run::with_flags(
+        &robot,
+        MANNERS,
+        &["--record", "parts/run.mcap", "--record-size", "2"],
+    );
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["promise"], &listener);
+    say_noise(&talker, &listener, 250);
+    talker.say(&["rude"], &listener);
+    let live = rosmon.stop();
+
+    let parts = files_in(&robot, "parts");
+    let sizes = parts
+        .iter()
+        .map(|part| fs::metadata(robot.host.home().join(part)).unwrap().len());
+    assert!(
+        sizes.sum::<u64>() <= 2 << 20 && parts.len() > 2,
+        "{parts:?}"
+    );
+    assert!(!parts.contains(&"parts/run.mcap".to_owned()));
+    let alert = live.records("violation");
+    assert_eq!(alert.len(), 1);
+    let all: Vec<_> = parts.iter().rev().map(String::as_str).collect();
+    assert_eq!(replay(&robot, &all, MANNERS).records("violation"), alert);
+    let alone: Vec<_> = all
+        .iter()
+        .map(|part| replay(&robot, &[part], MANNERS))
+        .collect();
+    assert_eq!(
+        Vec::from_iter(alone.iter().flat_map(|it| it.records("violation"))),
+        alert
+    );
+
+    // Under another scenario the promise is unknown, as at an attach, but the graph is not.
+    let changed =
+        format!("{MANNERS}    ltl announced: [] $n.send(chatter) => <*> $n.publish(chatter)\n");
+    let report = replay(&robot, &all, &changed);
+    assert_eq!(
+        [
+            &report.tally("remembers").status,
+            &report.tally("announced").status
+        ],
+        ["blind", "ok"]
+    );
+}
+
+#[test]
+fn each_evidence_file_replays_alone_to_its_violation_within_the_quota() {
+    let robot = Robot::start();
+    let home = robot.host.home();
+    fs::create_dir(home.join("evidence")).unwrap();
+    fs::write(
+        home.join("evidence/0-stale.evidence.mcap"),
+        vec![0; 1 << 20],
+    )
+    .unwrap();
+    fs::write(home.join("evidence/notes.txt"), "mine").unwrap();
+    let rosmon = Run::with_flags(
+        &robot,
+        MANNERS,
+        &["--evidence", "evidence", "--evidence-quota", "1"],
+    );
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["promise"], &listener);
+    // More than is held, so that the promise is only in the checkpoint.
+    say_noise(&talker, &listener, 30);
+    talker.say(&["rude"], &listener);
+    rosmon.await_notice("evidence saved");
+    talker.say(&["why"], &listener);
+    rosmon.await_violation("prompt");
+    let live = rosmon.stop();
+
+    let files = files_in(&robot, "evidence");
+    assert_eq!(
+        (files.len(), &*files[2]),
+        (3, "evidence/notes.txt"),
+        "{files:?}"
+    );
+    for (file, alert) in files.iter().zip(live.records("violation")) {
+        assert!(file.contains(alert["property"].as_str().unwrap()));
+        let report = replay(&robot, &[file], MANNERS);
+        assert_eq!(report.records("violation").last(), Some(&alert));
+        assert!(report.tally("terse").steps < 30);
+    }
+}
+
+#[test]
+fn a_killed_rosmon_leaves_a_recording_that_replays() {
+    let robot = Robot::start();
+    let mut rosmon = Run::with_flags(&robot, POLITE, &["--record", "run.mcap"]);
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["hello", "rude"], &listener);
+    let (mut events, started) = (robot.host.command(ROSMON), Instant::now());
+    events.args(["events", "--input", "run.mcap", "--topic", "*"]);
+    while !String::from_utf8_lossy(&events.output().unwrap().stdout).contains("rude") {
+        assert!(started.elapsed().as_secs() < 60, "nothing reaches the disk");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    rosmon.signal(Signal::KILL);
+
+    let report = replay(&robot, &["run.mcap"], POLITE);
+    report.assert_checked("polite", 2, 1);
+    report
+        .process
+        .await_text(Stream::Stderr, "run.mcap is cut off at byte")
+        .unwrap();
+}
+
+#[test]
+fn a_full_disk_stops_the_recording_loudly_and_not_the_monitoring() {
+    let robot = Robot::start();
+    robot
+        .host
+        .shell("mkdir small; mount -t tmpfs -o size=128k tmpfs \"$HOME/small\"")
+        .unwrap();
+    let file = robot.host.home().join("small/run.mcap");
+    let rosmon = Run::with_flags(&robot, POLITE, &["--record", file.to_str().unwrap()]);
+    let talker = Puppet::start(&robot.graph(), Library::Rospy, "/talker");
+    let listener = Puppet::start(&robot.graph(), Library::Roscpp, "/listener");
+    talker.link("String", "/chatter", &[&listener]);
+
+    say_noise(&talker, &listener, 20);
+    assert!(
+        rosmon
+            .await_notice("RECORDING STOPPED")
+            .contains("No space left on device")
+    );
+    talker.say(&["rude"], &listener);
+
+    rosmon.stop().assert_checked("polite", 21, 1);
+}
