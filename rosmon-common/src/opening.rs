@@ -1,5 +1,7 @@
 //! Recognising a ROS connection by the first bytes that its client sends.
 
+use core::hint::black_box;
+
 use crate::cursor::Payload;
 
 /// roscpp's own limit on a header field, and so more than any real header.
@@ -43,6 +45,19 @@ pub enum Opening {
     Other,
 }
 
+/// Where a header's fields lie. Old verifiers follow each combination of values in registers,
+/// which soon passes their limit, but not half-words on the stack, unless they are zero.
+struct Fields {
+    next: u32,
+    md5: u32,
+    service: u32,
+    service_length: u32,
+    topic: u32,
+    topic_length: u32,
+}
+
+const ABSENT: u32 = 1;
+
 #[inline(always)]
 const fn word(text: &[u8; 4]) -> Option<u32> {
     Some(u32::from_le_bytes(*text))
@@ -59,9 +74,17 @@ pub fn recognise(payload: &impl Payload) -> Opening {
     if total > MAX_HEADER {
         return Opening::Other;
     }
-    let (mut at, mut topic_at, mut topic_length) = (4, 0, 0);
-    let (mut has_md5, mut name_at, mut name_length) = (false, 0, 0);
+    let mut found = Fields {
+        next: 4,
+        md5: ABSENT,
+        service: ABSENT,
+        service_length: ABSENT,
+        topic: ABSENT,
+        topic_length: ABSENT,
+    };
     for _ in 0..MAX_FIELDS {
+        let found = black_box(&mut found);
+        let at = found.next;
         if at >= total + 4 {
             break;
         }
@@ -71,23 +94,31 @@ pub fn recognise(payload: &impl Payload) -> Opening {
         if length > total {
             return Opening::Other;
         }
-        let key_end = payload.u32_at(at + 6);
-        has_md5 |= Some(key) == word(b"md5s") && key_end == word(b"5sum");
-        if Some(key) == word(b"serv") && payload.u32_at(at + 8) == word(b"ice=") {
-            (name_at, name_length) = (at + 12, length.saturating_sub(8));
+        found.next = at + 4 + length;
+        let is_named = |start, end_at, end| {
+            Some(key) == word(start) && payload.u32_at(at + end_at) == word(end)
+        };
+        if is_named(b"md5s", 6, b"5sum") {
+            found.md5 = at;
+        } else if is_named(b"serv", 8, b"ice=") {
+            (found.service, found.service_length) = (at, length);
+        } else if is_named(b"topi", 6, b"pic=") {
+            (found.topic, found.topic_length) = (at, length);
         }
-        if Some(key) == word(b"topi") && key_end == word(b"pic=") {
-            (topic_at, topic_length) = (at + 10, length.saturating_sub(6));
-        }
-        at += 4 + length;
     }
+    let found = black_box(&mut found);
+    let (has_md5, has_service) = (found.md5 != ABSENT, found.service != ABSENT);
+    let (topic_at, topic_length) = match found.topic {
+        ABSENT => (0, 0),
+        at => (at + 10, found.topic_length.saturating_sub(6)),
+    };
     let continues = total + 4 > payload.length();
     // A service's client may send its request at once, but a subscriber has nothing more to say.
     let is_followed = total + 4 < payload.length();
-    if has_md5 && name_at > 0 && topic_length == 0 {
+    if has_md5 && has_service && topic_length == 0 {
         Opening::Service {
-            name_at,
-            name_length,
+            name_at: found.service + 12,
+            name_length: found.service_length.saturating_sub(8),
         }
     } else if has_md5 && !is_followed && (topic_length > 0 || continues) {
         Opening::Subscription {
