@@ -102,7 +102,7 @@ def record(seed: int) -> None:
             caller()
     wire = transport.connection
     result = {"calls": calls, "requests": [*wire.requests], "responses": [*wire.responses]}
-    print(json.dumps(result, default=lambda _: None))
+    print(json.dumps(result, default=lambda it: [*it] if isinstance(it, bytes) else None))
 
 
 if __name__ == "__main__":
