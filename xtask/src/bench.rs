@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::packages;
 use crate::shell::{self, cargo};
 
 #[derive(clap::Args)]
@@ -15,6 +16,8 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Benchmark {
+    /// Peak memory of a replay of a 2 GB bag, beside that of a 200 MB one
+    Bags,
     /// Heap in use and the cost of a step, over a long run of each cookbook rule
     Memory {
         /// How many events each rule is given [default: 100000000]
@@ -33,6 +36,10 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
         bench.args(["--profile", "dev"]);
     }
     match benchmark {
+        Benchmark::Bags => {
+            packages::install(&[&packages::for_tests()[..], &["time"]].concat())?;
+            bench.args(["--bench", "bags"])
+        }
         Benchmark::Memory { steps, only } => bench
             .args(["--bench", "memory", "--"])
             .args(steps.map(|steps| format!("--steps={steps}")))

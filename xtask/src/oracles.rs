@@ -1,4 +1,4 @@
-//! The outside monitors that `tests/oracles` compares rosmon with.
+//! The outside monitors that `tests/oracles` compares rosmon with, and the MCAP writer of `tests/files`.
 
 use anyhow::{Result, ensure};
 use rosmon_bed::{in_target, output_of};
@@ -7,10 +7,12 @@ use crate::shell::{command, run};
 
 const SPOT_VERSION: &str = "2.16";
 const REELAY: &str = "reelay==25.0.0";
+const MCAP: &str = "mcap==1.6.0";
 
 pub fn install() -> Result<()> {
     install_spot()?;
-    install_reelay()
+    install_from_pypi("oracles/reelay", REELAY)?;
+    install_from_pypi("oracles/mcap", MCAP)
 }
 
 fn install_spot() -> Result<()> {
@@ -38,8 +40,8 @@ fn install_spot() -> Result<()> {
         .args([&format!("spot=={SPOT_VERSION}"), "libstdcxx", "libgcc"]))
 }
 
-fn install_reelay() -> Result<()> {
-    let venv = in_target("oracles/reelay");
+fn install_from_pypi(folder: &str, package: &str) -> Result<()> {
+    let venv = in_target(folder);
     if !venv.join("bin/pip").exists() {
         run(command("/usr/bin/python3").args(["-m", "venv"]).arg(&venv))?;
     }
@@ -47,6 +49,6 @@ fn install_reelay() -> Result<()> {
         "install",
         "--quiet",
         "--disable-pip-version-check",
-        REELAY,
+        package,
     ]))
 }

@@ -106,6 +106,7 @@ impl Engine {
     fn assemble(properties: Vec<RunningProperty>, shared: Shared, clock: ClockChoice) -> Self {
         let mut demand = Demand {
             fields: shared.variables.fields().to_vec(),
+            reads_actors: properties.iter().any(RunningProperty::reads_actors),
             ..Demand::default()
         };
         let stepping = properties.iter().flat_map(|it| it.triggers.wanted());

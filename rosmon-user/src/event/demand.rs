@@ -14,6 +14,8 @@ pub struct Demand {
     pub whole: Vec<(EventKind, Glob)>,
     /// Indexed by `FieldId`.
     pub fields: Vec<WantedField>,
+    /// A verdict may hang on the address or the process behind an event.
+    pub reads_actors: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -9,6 +9,7 @@ pub mod table;
 mod view;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 pub use survey::cause;
@@ -103,7 +104,9 @@ impl Inventory {
     }
 
     fn take(&mut self, event: &Event<'_>) {
-        let Some(node) = event.node else { return };
+        // A recording need not say who sent a message.
+        static UNNAMED: LazyLock<Name> = LazyLock::new(|| Name::new("(unnamed)"));
+        let node = event.node.unwrap_or(&UNNAMED);
         let names = [event.node, event.topic].into_iter().flatten();
         let fits = names.map(|name| name.as_str().len()).max() <= Some(MAX_TEXT_BYTES);
         let is_kept = fits
@@ -128,7 +131,7 @@ impl Inventory {
                 let Some(publication) = admit(&mut self.publications, holding, blank) else {
                     return false;
                 };
-                self.has_registrations = true;
+                self.has_registrations |= event.origin != Origin::Recap;
                 publication.datatype = text(event, Key::Datatype).or(publication.datatype.take());
             }
             EventKind::Unpublish => {

@@ -47,6 +47,8 @@ pub struct Learner {
     /// Why more than one topic could not be seen.
     general_gaps: BTreeSet<String>,
     has_overflowed: bool,
+    /// In a recording without registrations, the one node that stands for all.
+    anyone: Option<Name>,
     /// Counts the times that a stream has started.
     starts: u64,
     json: Vec<u8>,
@@ -92,6 +94,7 @@ impl Learner {
             open_gaps: BTreeMap::new(),
             general_gaps: BTreeSet::new(),
             has_overflowed: false,
+            anyone: None,
             starts: 0,
             json: Vec::new(),
         }

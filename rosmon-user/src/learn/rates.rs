@@ -15,6 +15,8 @@ const MARGINS: (f64, f64) = (0.1, 0.4);
 
 pub struct Rates {
     margin: f64,
+    /// No node is known to start or stop publishing, so the rules are on whole topics.
+    is_by_topic: bool,
     /// By generalised topic and node: the usual rate, or why there is none.
     usual: BTreeMap<(String, String), Result<f64, String>>,
 }
@@ -49,6 +51,7 @@ pub fn steady_streams(learner: &Learner, margin: f64) -> Rates {
     });
     Rates {
         margin,
+        is_by_topic: learner.anyone.is_some(),
         usual: usual.collect(),
     }
 }
@@ -80,15 +83,24 @@ fn why_unheard(topic: &str, streams: &[&Stream], learner: &Learner) -> String {
 }
 
 pub fn write<'a>(rates: &'a Rates, draft: &mut Draft<'a>) {
+    let extent = if rates.is_by_topic {
+        "RATES. A rule holds from a topic's first message on, even once its publisher has gone, and"
+    } else {
+        "RATES. A rule holds from a node's first message until it stops advertising or goes, and"
+    };
     draft.heading(&[
-        "RATES. A rule holds from a node's first message until it stops advertising or goes, and",
+        extent,
         "fires if the rate stays low for the time in <>[...]. Each minimum is under Event.",
     ]);
     for ((topic, node), usual) in &rates.usual {
         match (usual, Spelled::new(topic).zip(Spelled::new(node))) {
             (Ok(usual), Some((topic, node))) => {
+                let node = Some(node).filter(|_| !rates.is_by_topic);
                 let rule = rule(topic, node, *usual, rates.margin, draft);
                 draft.add(rule);
+            }
+            (Err(why), Some(_)) if rates.is_by_topic => {
+                draft.note(&format!("the rate of {topic}: {why}"))
             }
             (Err(why), Some(_)) => draft.note(&format!("the rate of {topic} from {node}: {why}")),
             (_, None) => {}
@@ -98,31 +110,38 @@ pub fn write<'a>(rates: &'a Rates, draft: &mut Draft<'a>) {
 
 fn rule<'a>(
     topic: Spelled<'a>,
-    node: Spelled<'a>,
+    node: Option<Spelled<'a>>,
     usual: f64,
     margin: f64,
     draft: &mut Draft<'a>,
 ) -> Rule<'a> {
     let mut rule = Rule::default();
     let on = draft.alias(&mut rule, Listed::Topic, topic);
-    let by = draft.alias(&mut rule, Listed::Node, node);
+    let by = node.map(|node| (node, draft.alias(&mut rule, Listed::Node, node)));
     let [hz, slow, turns, flows, name] = ["hz", "slow", "starts_or_stops", "flows", "rate"]
         .map(|suffix| draft.fresh(topic.as_str(), suffix));
     let window = window(usual, margin);
     let patience = patience(window);
     let least = number_text(significant(usual * (1.0 - margin), 3));
     let usual = rate_text(Some(usual));
-    rule.variables = vec![format!("{hz}: rate({by}.send({on}), {window}s)")];
-    // Without `<*>`, a node that has yet to start might have been sending before the attach.
-    rule.events = vec![
-        format!("{slow}: {hz} < {least}"),
-        format!("{turns}: {by}.publish({on}) or {by}.unpublish({on}) or {by}.unregister"),
-        format!("{flows}: (<*> {turns}) and (not {turns} S {by}.send({on}))"),
-    ];
-    rule.comment = format!("{node} sent {topic} at {usual}");
+    rule.events = vec![format!("{slow}: {hz} < {least}")];
+    let (sends, complaint) = if let Some((node, by)) = by {
+        // Without `<*>`, a node that has yet to start might have been sending before the attach.
+        rule.events.extend([
+            format!("{turns}: {by}.publish({on}) or {by}.unpublish({on}) or {by}.unregister"),
+            format!("{flows}: (<*> {turns}) and (not {turns} S {by}.send({on}))"),
+        ]);
+        rule.comment = format!("{node} sent {topic} at {usual}");
+        (format!("{by}.send({on})"), format!("{node} sends {topic}"))
+    } else {
+        rule.events.push(format!("{flows}: <*> {on}.send"));
+        rule.comment = format!("{topic} came at {usual}");
+        (format!("{on}.send"), format!("{topic} comes"))
+    };
+    rule.variables = vec![format!("{hz}: rate({sends}, {window}s)")];
     rule.lines = vec![
         format!("ltl {name}: [] {flows} and {slow} => <>[0,{patience}s] not ({flows} and {slow})"),
-        format!("@violation: print \"{node} sends {topic} at {{{hz}}} Hz; it was {usual}\""),
+        format!("@violation: print \"{complaint} at {{{hz}}} Hz; it was {usual}\""),
     ];
     rule
 }

@@ -44,19 +44,26 @@ pub fn write(learner: &Learner, margin: f64) -> Lesson {
             ));
         }
     }
-    known_topics(learner, &mut draft);
-    draft.heading(&["PUBLISHERS. Only the nodes that advertised a topic may do so."]);
-    for (topic, nodes) in members(learner, |topic| &topic.publishers) {
-        publishers(topic, nodes, learner, &mut draft);
+    let has_registrations = learner.anyone.is_none();
+    if has_registrations {
+        known_topics(learner, &mut draft);
+        draft.heading(&["PUBLISHERS. Only the nodes that advertised a topic may do so."]);
+        for (topic, nodes) in members(learner, |topic| &topic.publishers) {
+            publishers(topic, nodes, learner, &mut draft);
+        }
+    } else {
+        draft.note("who may publish or subscribe: a bag has no registrations");
     }
     rates::write(&steady, &mut draft);
     let mut warnings = ranges::write(learner, margin, &mut draft);
-    draft.heading(&["SUBSCRIBERS. A new one is only info, since each `rostopic echo` is one."]);
-    for (topic, nodes) in members(learner, |topic| &topic.subscribers) {
-        subscribers(topic, &nodes, &mut draft);
+    if has_registrations {
+        draft.heading(&["SUBSCRIBERS. A new one is only info, since each `rostopic echo` is one."]);
+        for (topic, nodes) in members(learner, |topic| &topic.subscribers) {
+            subscribers(topic, &nodes, &mut draft);
+        }
     }
 
-    if learner.topics.is_empty() {
+    if learner.topics.is_empty() && has_registrations {
         warnings.push("no node was seen, so this scenario reports every publisher".to_owned());
     }
     warnings.extend(

@@ -75,14 +75,16 @@ impl Learner {
         {
             *told = Some(Time::from_nanos(nanos));
         }
+        let anyone = self.anyone.clone();
+        let node = anyone.as_ref().or(event.node);
         // A recording may have sends and no registrations.
-        if let Some(node) = event.node
+        if let Some(node) = node
             && self.known_stream(node, topic).is_none()
         {
             self.enrol(event, node, topic);
         }
         let now = self.now();
-        let (is_ranged, sender) = match event.node.and_then(|node| self.stream(node, topic)) {
+        let (is_ranged, sender) = match node.and_then(|node| self.stream(node, topic)) {
             Some(stream) => {
                 if let Some(now) = now.filter(|_| event.origin == Origin::Seen && !event.superseded)
                 {
@@ -109,6 +111,7 @@ impl Learner {
         self.lose_sight(&gap.scope);
         match &gap.scope {
             _ if gap.is_quiet => {}
+            Scope::Kind(EventKind::Publish) => self.anyone = Some(Name::new("anyone")),
             Scope::Publisher { node, topic } => {
                 if let Some(stream) = self.known_stream(node, topic) {
                     stream.unseen = Some(cause(gap).to_owned());
@@ -128,6 +131,10 @@ impl Learner {
                 if let Some(stream) = self.known_stream(node, topic) {
                     stream.pace.stop(None);
                 }
+            }
+            Scope::Topic(topic) => {
+                let streams = self.streams.values_mut().filter_map(|it| it.get_mut(topic));
+                streams.for_each(|stream| stream.pace.stop(None));
             }
             Scope::Everything => self.all_streams().for_each(|stream| stream.pace.stop(None)),
             _ => {}

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::keys::{Circumstances, Shown};
 use super::{Output, diagnose};
 use crate::event::{
-    Demand, Departure, Details, Event, GapId, Observation, Observer, Origin, Time, TopicSet,
+    Demand, Departure, Details, Event, GapId, Observation, Observer, Origin, Scope, Time, TopicSet,
 };
 
 /// Beyond this many, causes may quote the wire and never repeat.
@@ -86,7 +86,10 @@ impl Observer for EventPrinter {
                 self.output.flush();
                 diagnose("ready");
             }
-            Observation::GapOpened(_, gap) if !gap.is_quiet => {
+            // A message without its node shows that by itself.
+            Observation::GapOpened(_, gap)
+                if !gap.is_quiet && !matches!(gap.scope, Scope::Sender(_)) =>
+            {
                 if !self.gaps.values().any(|reason| *reason == gap.reason) {
                     diagnose(format_args!("blind: {}", gap.reason));
                 }

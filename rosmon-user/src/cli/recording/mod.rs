@@ -1,5 +1,6 @@
 //! Feeds recordings to a command, each by the format that its content shows.
 
+mod bags;
 mod capture;
 mod lines;
 mod own;
@@ -48,7 +49,7 @@ pub fn play(
     };
     let ending = match first.format {
         Format::JsonLines => lines::play(inputs, consumer),
-        Format::Bag | Format::Mcap => bail!("{} is a bag, which can't be read", first.name),
+        Format::Bag | Format::Mcap => bags::play(inputs, msg_paths, consumer),
         Format::OwnRecording => own::play(inputs, consumer),
         Format::Capture => Ok(capture::play(inputs, msg_paths, consumer)),
     };

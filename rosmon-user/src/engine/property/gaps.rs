@@ -48,6 +48,11 @@ impl RunningProperty {
             && self.instances[Instances::FIRST].monitor.standing() == Standing::Finished
     }
 
+    pub fn reads_actors(&self) -> bool {
+        use EventKey::{Exe, Peer, Pid, Script, User};
+        (self.keys.tested.iter()).any(|(key, _)| matches!(key, Peer | Pid | Exe | Script | User))
+    }
+
     fn asks_who_sends(&self) -> bool {
         self.triggers.names_senders()
             || self.options.has_exceptions()
@@ -61,6 +66,8 @@ impl RunningProperty {
 
     pub(super) fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
         match scope {
+            // Where time plays no part, this is just more of what came before the attach.
+            Scope::Prelude(_) if !self.is_timed() => Vec::new(),
             Scope::Sender(topic) if self.asks_who_sends() => {
                 self.triggers.steps_hidden_by(&Scope::Topic(topic.clone()))
             }

@@ -48,6 +48,11 @@ impl<T> Window<T> {
     }
 
     fn doubt(&mut self, now: Time, cause: Option<Cause>) {
+        // Before its first sample, a gap only puts off its start.
+        let has_not_begun = self.samples.is_empty() && self.doubt.is_none() && now < self.full_at;
+        if cause == Some(Cause::Gap) && has_not_begun {
+            return self.start(now);
+        }
         Doubt::extend(&mut self.doubt, now + self.length, cause);
     }
 

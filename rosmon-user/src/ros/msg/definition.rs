@@ -78,6 +78,19 @@ impl Definition {
         &self.text
     }
 
+    /// As `parse`, with `load` as in `assemble` for the types that `text` lacks.
+    pub fn complete(
+        type_name: &str,
+        text: &str,
+        mut load: impl FnMut(&str) -> Option<String>,
+    ) -> Result<Self, DefinitionError> {
+        let sections = syntax::sections(type_name, text)?;
+        Self::assemble(type_name, |name| {
+            let own = sections.get(name).map(|text| (*text).to_owned());
+            own.or_else(|| load(name))
+        })
+    }
+
     pub fn type_name(&self) -> &str {
         &self.root.name
     }

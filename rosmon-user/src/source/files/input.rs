@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::bag;
 use super::mcap::{self, Record, Records};
 
 /// An MCAP header that is longer is not rosmon's.
@@ -29,7 +30,7 @@ const COMPRESSED: &str = "is compressed as a whole; decompress it, into a file o
 
 /// An error follows the file's name. The first that fits counts.
 const SIGNATURES: [(&[u8], Result<Format, &str>); 14] = [
-    (b"#ROSBAG V2.0\n", Ok(Format::Bag)),
+    (bag::MAGIC, Ok(Format::Bag)),
     (mcap::MAGIC, Ok(Format::Mcap)),
     (b"\xa1\xb2\xc3\xd4", Ok(Format::Capture)),
     (b"\xd4\xc3\xb2\xa1", Ok(Format::Capture)),

@@ -27,6 +27,13 @@ pub fn find(
     })
 }
 
+/// A connection header's `text`, with the types that it lacks from the same places.
+pub fn complete(type_name: &str, text: &str, msg_paths: &[PathBuf]) -> Option<Definition> {
+    let places = Place::all(msg_paths, None);
+    let mut search = Search::among(&places, 0);
+    Definition::complete(type_name, text, |name| search.load(name)).ok()
+}
+
 /// From the first of the same places whose files give this MD5. `*` stands for any.
 pub fn find_service(
     type_name: &str,

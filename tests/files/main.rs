@@ -1,0 +1,10 @@
+//! Bags and MCAP files, written by rosbag and by MCAP's reference library.
+
+mod allocations;
+mod coverage;
+mod damage;
+mod decoding;
+mod definitions;
+mod inputs;
+mod recorder;
+mod rig;
