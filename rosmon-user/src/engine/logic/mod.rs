@@ -75,13 +75,20 @@ pub trait Monitor {
     fn deadline(&self) -> Option<Time>;
 
     /// The same while a gap hides steps, when a waking just to tidy up would call for the next, for ever.
-    fn deadline_in_gap(&self) -> Option<Time>;
+    fn deadline_in_gap(&self) -> Option<Time> {
+        self.deadline()
+    }
 
     /// No step up to and including `now` is still to come.
     fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>);
 
     /// When the clock must next cause a step, because a `for` has lasted long enough.
     fn next_clock_step(&self) -> Option<Time>;
+
+    /// The same while a gap hides steps, and puts off those that could settle nothing.
+    fn next_clock_step_in_gap(&self) -> Option<Time> {
+        self.next_clock_step()
+    }
 
     /// Whether the mere passing of time can change a verdict.
     fn is_timed(&self) -> bool;

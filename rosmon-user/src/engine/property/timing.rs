@@ -160,6 +160,15 @@ impl RunningProperty {
         }
     }
 
+    fn next_clock_step(&self, id: InstanceId) -> Option<Time> {
+        let monitor = &self.instances[id].monitor;
+        if self.hidden.is_empty() {
+            monitor.next_clock_step()
+        } else {
+            monitor.next_clock_step_in_gap()
+        }
+    }
+
     fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
         self.events.fill(Belief::FALSE);
         self.step_instance(id, shared.now, None, false, shared);
@@ -167,11 +176,7 @@ impl RunningProperty {
 
     fn wake_instance(&mut self, id: InstanceId, expires: bool, shared: &mut Shared) {
         let now = shared.now;
-        if self.instances[id]
-            .monitor
-            .next_clock_step()
-            .is_some_and(|due| due <= now)
-        {
+        if self.next_clock_step(id).is_some_and(|due| due <= now) {
             self.step_by_clock(id, shared);
             if !self.instances.contains(id) {
                 return;
@@ -211,7 +216,7 @@ impl RunningProperty {
             } else {
                 monitor.deadline_in_gap()
             };
-            due = [deadline, monitor.next_clock_step()]
+            due = [deadline, self.next_clock_step(id)]
                 .into_iter()
                 .flatten()
                 .fold(due, Time::min);

@@ -179,6 +179,13 @@ impl Monitor for LtlMonitor {
     }
 
     fn next_clock_step(&self) -> Option<Time> {
+        self.state
+            .past
+            .next_alarm()
+            .filter(|_| !self.state.is_finished())
+    }
+
+    fn next_clock_step_in_gap(&self) -> Option<Time> {
         self.state.past.alarm.filter(|_| !self.state.is_finished())
     }
 

@@ -26,6 +26,9 @@ pub struct Past {
     pub windows: Box<[Window]>,
     /// When a `for` will have lasted long enough.
     pub alarm: Option<Time>,
+    /// An alarm for which a gap has left no cause. It waits for the gap to close, for
+    /// its step would only set another of the kind, and so on for as long as the gap lasts.
+    pub idle_alarm: Option<Time>,
 }
 
 impl Past {
@@ -34,6 +37,7 @@ impl Past {
             registers: vec![Belief::FALSE; circuit.registers.len()].into(),
             windows: vec![Window::default(); circuit.windows.len()].into(),
             alarm: None,
+            idle_alarm: None,
         }
     }
 
@@ -94,16 +98,40 @@ impl Past {
             };
         }
         if let Moment::At(time) | Moment::Before(time, _) = moment {
-            let waking = self
-                .windows
-                .iter()
-                .zip(&circuit.windows)
-                .filter(|(_, timed)| timed.wakes);
-            self.alarm = waking
-                .filter_map(|(window, _)| window.next_start(time))
-                .min();
+            self.set_alarm(circuit, time);
         }
         has_widened
+    }
+
+    /// For each `for`, when it next turns true.
+    pub fn next_starts(&self, circuit: &Circuit, now: Time) -> impl Iterator<Item = Option<Time>> {
+        let windows = self.windows.iter().zip(&circuit.windows);
+        windows
+            .filter(|(_, timed)| timed.wakes)
+            .map(move |(window, _)| window.next_start(now))
+    }
+
+    pub fn set_alarm(&mut self, circuit: &Circuit, now: Time) {
+        (self.alarm, self.idle_alarm) = (self.next_starts(circuit, now).flatten().min(), None);
+    }
+
+    /// Hidden steps have been allowed for since `now`, when `next_starts` gave `earlier`.
+    pub fn review_alarm(&mut self, circuit: &Circuit, now: Time, earlier: &[Option<Time>]) {
+        if let Some(alarm) = self.alarm.filter(|alarm| *alarm > now) {
+            let starts = self.next_starts(circuit, now).zip(earlier);
+            let kept = starts.filter_map(|(start, earlier)| {
+                start.filter(|it| start == *earlier && *it >= alarm)
+            });
+            self.alarm = kept.min();
+            if self.alarm != Some(alarm) {
+                self.idle_alarm.get_or_insert(alarm);
+            }
+        }
+    }
+
+    /// Outside a gap.
+    pub fn next_alarm(&self) -> Option<Time> {
+        self.idle_alarm.or(self.alarm)
     }
 
     pub fn reset(&mut self) {
@@ -132,7 +160,7 @@ impl Past {
 
     pub fn forget_times(&mut self) {
         self.windows.iter_mut().for_each(Window::clear);
-        self.alarm = None;
+        (self.alarm, self.idle_alarm) = (None, None);
     }
 
     pub fn forget_before(&mut self, time: Time) {
@@ -149,7 +177,7 @@ impl Past {
     pub fn is_blank(&self) -> bool {
         self.registers.iter().all(|it| *it == Belief::FALSE)
             && self.windows.iter().all(|it| it.end().is_none())
-            && self.alarm.is_none()
+            && self.next_alarm().is_none()
     }
 }
 

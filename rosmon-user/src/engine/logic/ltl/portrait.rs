@@ -88,7 +88,7 @@ pub fn hash(state: &State, program: &Program, now: Time, mut hasher: &mut dyn Ha
     }
     instances.sort_unstable();
     instances.dedup();
-    let ends = [state.past.alarm, state.unsure.map(|(end, _)| end)]
+    let ends = [state.past.next_alarm(), state.unsure.map(|(end, _)| end)]
         .map(|end| end.map(|end| relative(end, now)));
     (state.starts.answers(), registers, windows, instances, ends).hash(&mut hasher);
 }

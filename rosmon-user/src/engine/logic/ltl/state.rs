@@ -79,7 +79,16 @@ impl State {
                 }
             }
             self.starts = program.repeats.into();
+            let may_reset = bench.tally.may_reset(program.handling);
             self.conclude(program, time, bench, rulings);
+            // An alarm for what is in doubt already would only set another of the kind, for ever.
+            let for_ever = self.unsure.filter(|(end, _)| *end == Time::MAX);
+            if let Some(cause) = may_reset.or(for_ever.map(|(_, cause)| cause))
+                && self.past.alarm.is_some()
+            {
+                self.past.doubt(time, cause);
+                self.past.set_alarm(&program.circuit, time);
+            }
         });
     }
 
@@ -183,6 +192,7 @@ impl State {
         } else {
             self.now.min(time)
         };
+        let starts: Vec<_> = self.past.next_starts(&program.circuit, start).collect();
         let moment = Moment::Perhaps(Span { start, end: time }, cause);
         let mut truths = vec![vec![Belief::FALSE; program.circuit.gates.len()]; hidden.len()];
         program.at_bench(|bench, _| {
@@ -211,6 +221,7 @@ impl State {
                 }
             }
         });
+        self.past.review_alarm(&program.circuit, start, &starts);
         (self.now, self.latest_gap) = (time, cause);
     }
 

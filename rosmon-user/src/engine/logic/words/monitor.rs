@@ -275,10 +275,6 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         None
     }
 
-    fn deadline_in_gap(&self) -> Option<Time> {
-        None
-    }
-
     fn expire(&mut self, _: Time, _: &mut Vec<Ruling>) {}
 
     fn next_clock_step(&self) -> Option<Time> {

@@ -48,7 +48,7 @@ pub fn scenario(properties: &str) -> Scenario {
     spec::parse(&format!("{HEAD} {properties}")).expect(properties)
 }
 
-fn random_ltl(random: &mut Rng) -> String {
+pub fn random_ltl(random: &mut Rng) -> String {
     let dialect = Dialect {
         has_past: true,
         has_future: random.u8(..4) > 0,

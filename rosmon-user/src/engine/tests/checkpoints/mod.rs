@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use self::drive::{Input, RULES, feed, random_scenario, random_trace, scenario};
+use self::drive::{Input, RULES, feed, random_ltl, random_scenario, random_trace, scenario};
 use super::*;
 use crate::spec::{Scalar, Severity, parse};
 
@@ -253,6 +253,8 @@ fn a_deep_stack_is_saved_once_for_all_the_instances_that_share_it() {
     );
 }
 
+const CENTURIES: u64 = 200 * 365 * 86_400_000;
+
 #[test]
 fn centuries_pass_at_once_in_an_open_gap() {
     let mut run = Run::new(
@@ -260,6 +262,31 @@ fn centuries_pass_at_once_in_an_open_gap() {
     );
     run.call("a", EventKind::Register);
     run.open_gap(1, Scope::Everything);
-    run.wait(200 * 365 * 86_400_000);
+    run.wait(CENTURIES);
     assert_eq!(run.told(), ["blind V1 V2"]);
+}
+
+#[test]
+fn after_any_trace_the_clock_causes_only_a_few_more_steps() {
+    for seed in 0..1000 {
+        let random = &mut Rng::with_seed(seed);
+        let rule = random_ltl(random).replace("(a.unregister)", "((not a.register) for 1s)");
+        let mut engine = Engine::new(&[scenario(&rule)]).unwrap();
+        told(&mut engine, &random_trace(random, 30, true));
+        engine.observe(Observation::Tick(Time::from_nanos(10_000_000_000_000)));
+        assert!(engine.finish()[0].steps < 200, "seed {seed}: {rule}");
+    }
+}
+
+#[test]
+fn a_silence_that_lasts_is_timed_from_the_end_of_such_a_gap() {
+    let mut run = Run::new("ltl: [] !((not a.send) for 1s) or b.register");
+    run.call("b", EventKind::Register);
+    run.open_gap(1, publisher("a", "t"));
+    run.wait(CENTURIES);
+    run.close_gap(1, false);
+    run.wait(999);
+    assert_eq!(run.summary().violations, 0);
+    run.wait(2);
+    assert_eq!(run.summary().violations, 1);
 }
