@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: runs one of the programs in rosmon-user/benches.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use rosmon_bed::is_root;
 
 use crate::packages;
 use crate::shell::{self, cargo};
@@ -11,11 +12,19 @@ pub struct Arguments {
     #[arg(long, global = true)]
     dev: bool,
     #[command(subcommand)]
-    benchmark: Benchmark,
+    benchmark: Option<Benchmark>,
 }
 
 #[derive(clap::Subcommand)]
 enum Benchmark {
+    /// rosmon beside its peers, on real ROS graphs and files; the default (needs root)
+    Wire {
+        /// Only these: camera, latency, bulk, flood, alert, robot, bag, scale
+        works: Vec<String>,
+        /// How often each pair runs [default: 5]
+        #[arg(long)]
+        rounds: Option<u16>,
+    },
     /// Peak memory of a replay of a 2 GB bag, beside that of a 200 MB one
     Bags,
     /// Heap in use and the cost of a step, over a long run of each cookbook rule
@@ -35,7 +44,23 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
     if dev {
         bench.args(["--profile", "dev"]);
     }
-    match benchmark {
+    let all = Benchmark::Wire {
+        works: Vec::new(),
+        rounds: None,
+    };
+    match benchmark.unwrap_or(all) {
+        Benchmark::Wire { works, rounds } => {
+            ensure!(
+                is_root(),
+                "this benchmark needs root, to make a network namespace and load eBPF. Run:\n    {}",
+                shell::as_root("bench")
+            );
+            packages::install(&[&packages::for_tests()[..], &["iperf3", "time"]].concat())?;
+            bench
+                .args(["--bench", "wire", "--"])
+                .args(works)
+                .args(rounds.map(|rounds| format!("--rounds={rounds}")))
+        }
         Benchmark::Bags => {
             packages::install(&[&packages::for_tests()[..], &["time"]].concat())?;
             bench.args(["--bench", "bags"])

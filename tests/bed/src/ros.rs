@@ -85,7 +85,7 @@ impl Ros {
     }
 
     /// Compiles a one-file roscpp node, unless target/ already has it. A file
-    /// named `*_nodelet.cpp` becomes a library.
+    /// named `*_nodelet.cpp` becomes a library, and a benchmark's is optimised.
     pub fn build(&self, source: &Path) -> Result<PathBuf> {
         let mut inputs = DefaultHasher::new();
         (fs::read(source)?, COMPILER_FLAGS, &self.roscpp_flags).hash(&mut inputs);
@@ -103,6 +103,12 @@ impl Ros {
             output_of(
                 Command::new("g++")
                     .args(COMPILER_FLAGS)
+                    .args(
+                        source
+                            .iter()
+                            .any(|folder| folder == "benches")
+                            .then_some("-O2"),
+                    )
                     .arg(source)
                     .args(&self.roscpp_flags)
                     .args(NODELET_FLAGS.iter().filter(|_| is_nodelet))

@@ -1,0 +1,73 @@
+//! rosmon beside its peers, on real ROS graphs and files. Each run checks its verdicts too.
+
+mod bulk;
+mod camera;
+mod figures;
+mod files;
+mod meter;
+mod rig;
+mod robot;
+mod twist;
+
+use anyhow::Result;
+use aya::sys::{Stats, enable_stats};
+use clap::{Parser, ValueEnum};
+
+use self::rig::Rig;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Work {
+    /// A leading field of 2.76 MB images at 30 Hz: CPU, bytes copied, a subscriber's latency
+    Camera,
+    /// A subscriber's latency at 1 kHz
+    Latency,
+    /// A TCP stream that is not ROS
+    Bulk,
+    /// Twists as fast as roscpp can publish them, under 20 properties
+    Flood,
+    /// From the packet to the printed alert
+    Alert,
+    /// 50 nodes, 200 topics and 50 properties: busy, idle, and beside a tenth of that
+    Robot,
+    /// Replay of a bag
+    Bag,
+    /// Replay at ten times the usual sizes
+    Scale,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    /// With none, all of them
+    works: Vec<Work>,
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+    /// Cargo passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> Result<()> {
+    let Arguments { works, rounds, .. } = Arguments::parse();
+    let works = if works.is_empty() {
+        Work::value_variants()
+    } else {
+        &works
+    };
+    println!("Medians of {rounds} interleaved rounds, with the least and the most.");
+    for work in works {
+        let rig = Rig::start(rounds.into())?;
+        // Timing eBPF programs slows them, so it is on only where their time is wanted.
+        let timed = || enable_stats(Stats::RunTime);
+        match work {
+            Work::Camera => timed().map(|_on| camera::run(&rig))?,
+            Work::Robot => timed().map(|_on| robot::run(&rig))?,
+            Work::Flood => timed().map(|_on| twist::flood(&rig))?,
+            Work::Latency => twist::latency(&rig),
+            Work::Alert => twist::alert(&rig),
+            Work::Bulk => bulk::run(&rig),
+            Work::Bag => files::bag(&rig),
+            Work::Scale => files::scale(&rig),
+        }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! A private ROS graph, its load nodes, and the rosmon under test.
+
+use std::fs;
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, Summary};
+
+use crate::meter;
+
+pub const ROSMON: &str = env!("CARGO_BIN_EXE_rosmon");
+pub const SPEED_LIMIT: &str =
+    "Source:\n topic: cmd_vel\nProperty:\n ltl limit: [] cmd_vel.linear.x <= 16\n";
+
+pub struct Rig {
+    _master: Process,
+    pub host: Host,
+    ros: Ros,
+
+    pub rounds: usize,
+}
+
+pub struct Monitor {
+    pub process: Process,
+    pub seconds_to_ready: f64,
+}
+
+/// What a subscriber got. Latencies are in microseconds.
+pub struct Receipt {
+    pub median: f64,
+    pub p99: f64,
+}
+
+impl Rig {
+    pub fn start(rounds: usize) -> Result<Self> {
+        let (host, ros) = (Host::boot("robot")?, Ros::find()?);
+        let master = Graph::on(&host, &ros).start_master()?;
+        Ok(Self {
+            _master: master,
+            host,
+            ros,
+            rounds,
+        })
+    }
+
+    pub fn graph(&self) -> Graph<'_> {
+        Graph::on(&self.host, &self.ros)
+    }
+
+    /// A node of nodes/load.cpp, which has carried out these orders.
+    pub fn node(&self, name: &str, orders: &[impl AsRef<str>]) -> Result<Process> {
+        let mut program = self
+            .graph()
+            .program("rosmon-user/benches/wire/nodes/load.cpp")?;
+        let node = Process::start(name, program.arg(format!("__name:={name}")))?;
+        orders
+            .iter()
+            .try_for_each(|order| node.order(order.as_ref()))?;
+        Ok(node)
+    }
+
+    /// `rosmon run --json`, with its guards, as users run it.
+    pub fn run_command(&self, scenario: &str) -> Result<Command> {
+        fs::write(self.host.home().join("bench.rosmon"), scenario)?;
+        let mut rosmon = self.host.command(ROSMON);
+        rosmon.args(["run", "--json", "bench.rosmon"]);
+        Ok(rosmon)
+    }
+
+    pub fn monitor(&self, scenario: &str) -> Result<Monitor> {
+        let started = Instant::now();
+        let process = Process::start("rosmon", &mut self.run_command(scenario)?)?;
+        process.await_text(Stream::Stdout, "\"ready\"")?;
+        Ok(Monitor {
+            process,
+            seconds_to_ready: started.elapsed().as_secs_f64(),
+        })
+    }
+}
+
+impl Monitor {
+    /// Seconds so far: its own, and its eBPF programs'.
+    pub fn cpu(&self) -> Result<[f64; 2]> {
+        Ok([
+            meter::cpu(self.process.id())?,
+            meter::bpf_cpu(self.process.id())?,
+        ])
+    }
+
+    pub fn cpu_since(&self, before: [f64; 2]) -> Result<[f64; 2]> {
+        let now = self.cpu()?;
+        Ok([now[0] - before[0], now[1] - before[1]])
+    }
+
+    /// Fails unless each property named saw so many messages, and found every tenth at fault.
+    pub fn stop(
+        mut self,
+        properties: impl IntoIterator<Item = String>,
+        messages: usize,
+    ) -> Result<Summary> {
+        self.process.signal(Signal::INT)?;
+        self.process.await_exit()?;
+        let summary = Summary::ending(&self.process.lines(Stream::Stdout))?;
+        ensure!(
+            summary.packets_lost == 0,
+            "{} packets were lost",
+            summary.packets_lost
+        );
+        for property in properties {
+            let tally = summary.of(&property)?;
+            ensure!(
+                (tally.steps, tally.violations) == (messages, messages / 10),
+                "{messages} messages were sent, but rosmon reports {tally:?}"
+            );
+        }
+        Ok(summary)
+    }
+}
+
+/// Waits until a subscriber has so many messages, of which every tenth must be at fault.
+pub fn receipt(subscriber: &Process, messages: usize) -> Result<Receipt> {
+    subscriber.order(&format!("await {messages}"))?;
+    let lines = subscriber.lines(Stream::Stdout);
+    let line = lines
+        .iter()
+        .rev()
+        .find_map(|line| line.strip_prefix("got "))
+        .context("no receipt")?;
+    let numbers = line
+        .split(' ')
+        .map(str::parse)
+        .collect::<Result<Vec<usize>, _>>()?;
+    ensure!(
+        numbers.starts_with(&[messages, messages / 10]),
+        "{messages} messages were sent, but a subscriber got {line}"
+    );
+    let micros = |index| {
+        numbers
+            .get(index)
+            .map_or(f64::NAN, |&nanos: &usize| nanos as f64 / 1e3)
+    };
+    Ok(Receipt {
+        median: micros(2),
+        p99: micros(3),
+    })
+}
