@@ -66,10 +66,15 @@ fn cargo_install_gives_a_rosmon_that_works_outside_the_checkout() {
     output_of(
         Command::new(env!("CARGO"))
             .current_dir(robot.host.home())
-            .args(["install", "--locked", "--rev", &git(&["HEAD"])])
+            .args(["install", "--debug", "--locked", "--rev", &git(&["HEAD"])])
             .arg(format!("--git=file://{}", repository.display()))
             .arg(format!("--root={}", root.display()))
             .arg(format!("--target-dir={}", in_target("install").display()))
+            // Optimising would take minutes, and shows nothing about installing.
+            .envs([
+                ("CARGO_PROFILE_DEV_OPT_LEVEL", "0"),
+                ("CARGO_PROFILE_DEV_DEBUG", "false"),
+            ])
             // As on a machine with stable Rust and no eBPF linker.
             .env_remove("RUSTC_BOOTSTRAP")
             .env("CARGO_TARGET_BPFEL_UNKNOWN_NONE_LINKER", "false"),
