@@ -3,13 +3,15 @@
 #![cfg_attr(not(test), no_std)]
 
 pub mod cursor;
+pub mod datagram;
 pub mod flow;
 pub mod opening;
 pub mod owners;
+pub mod portrait;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{flow, opening, owners};
+    use crate::{datagram, flow, opening, owners, portrait};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -19,11 +21,18 @@ mod plain_data {
     }
 
     plain_data!(
+        datagram::Inbox,
         flow::FlowKey,
         flow::Mode,
         flow::Excerpt,
         opening::TopicKey,
         owners::Listener,
-        owners::Home
+        owners::Home,
+        owners::Opener,
+        owners::Outgoing,
+        portrait::Portrait,
+        portrait::ProgramLayout,
+        portrait::PidLayout,
+        portrait::Window
     );
 }

@@ -1,23 +1,27 @@
 //! Recognising a ROS connection by the first bytes that its client sends.
 
+use core::hint::black_box;
+
 use crate::cursor::Payload;
 
 /// roscpp's own limit on a header field, and so more than any real header.
 pub const MAX_HEADER: u32 = 1_000_000;
 const MAX_FIELDS: u32 = 12;
 
-/// A topic's name, padded with zeros. The empty name stands for every other topic.
+/// A topic's name, padded with zeros. The slash alone stands for every other topic.
 #[repr(C, align(8))]
 #[derive(Clone, Copy)]
 pub struct TopicKey(pub [u8; Self::SIZE]);
 
 impl TopicKey {
     pub const SIZE: usize = 128;
-    pub const OTHERS: Self = Self([0; Self::SIZE]);
+    pub const BLANK: Self = Self([0; Self::SIZE]);
+    /// In place of a name's leading slash, it makes the key a service's. Alone, it stands for every other service.
+    pub const SERVICE: u8 = b'@';
 
     /// `None` for a name that is too long to be a key.
     pub fn new(topic: &[u8]) -> Option<Self> {
-        let mut key = Self::OTHERS;
+        let mut key = Self::BLANK;
         key.0.get_mut(..topic.len())?.copy_from_slice(topic);
         Some(key)
     }
@@ -33,8 +37,26 @@ pub enum Opening {
         topic_at: u32,
         topic_length: u32,
     },
+    /// A service client's TCPROS header, and where the service's name lies in the segment.
+    Service {
+        name_at: u32,
+        name_length: u32,
+    },
     Other,
 }
+
+/// Where a header's fields lie. Old verifiers follow each combination of values in registers,
+/// which soon passes their limit, but not half-words on the stack, unless they are zero.
+struct Fields {
+    next: u32,
+    md5: u32,
+    service: u32,
+    service_length: u32,
+    topic: u32,
+    topic_length: u32,
+}
+
+const ABSENT: u32 = 1;
 
 #[inline(always)]
 const fn word(text: &[u8; 4]) -> Option<u32> {
@@ -49,27 +71,56 @@ pub fn recognise(payload: &impl Payload) -> Opening {
     if Some(total) == word(b"POST") {
         return Opening::Call;
     }
-    // The client waits for an answer, so nothing follows a header in its segment.
-    if total > MAX_HEADER || total + 4 < payload.length() {
+    if total > MAX_HEADER {
         return Opening::Other;
     }
-    let (mut at, mut has_md5, mut topic_at, mut topic_length) = (4, false, 0, 0);
+    let mut found = Fields {
+        next: 4,
+        md5: ABSENT,
+        service: ABSENT,
+        service_length: ABSENT,
+        topic: ABSENT,
+        topic_length: ABSENT,
+    };
     for _ in 0..MAX_FIELDS {
+        let found = black_box(&mut found);
+        let at = found.next;
+        if at >= total + 4 {
+            break;
+        }
         let (Some(length), Some(key)) = (payload.u32_at(at), payload.u32_at(at + 4)) else {
             break;
         };
         if length > total {
             return Opening::Other;
         }
-        let key_end = payload.u32_at(at + 6);
-        has_md5 |= Some(key) == word(b"md5s") && key_end == word(b"5sum");
-        if Some(key) == word(b"topi") && key_end == word(b"pic=") {
-            (topic_at, topic_length) = (at + 10, length.saturating_sub(6));
+        found.next = at + 4 + length;
+        let is_named = |start, end_at, end| {
+            Some(key) == word(start) && payload.u32_at(at + end_at) == word(end)
+        };
+        if is_named(b"md5s", 6, b"5sum") {
+            found.md5 = at;
+        } else if is_named(b"serv", 8, b"ice=") {
+            (found.service, found.service_length) = (at, length);
+        } else if is_named(b"topi", 6, b"pic=") {
+            (found.topic, found.topic_length) = (at, length);
         }
-        at += 4 + length;
     }
+    let found = black_box(&mut found);
+    let (has_md5, has_service) = (found.md5 != ABSENT, found.service != ABSENT);
+    let (topic_at, topic_length) = match found.topic {
+        ABSENT => (0, 0),
+        at => (at + 10, found.topic_length.saturating_sub(6)),
+    };
     let continues = total + 4 > payload.length();
-    if has_md5 && (topic_length > 0 || continues) {
+    // A service's client may send its request at once, but a subscriber has nothing more to say.
+    let is_followed = total + 4 < payload.length();
+    if has_md5 && has_service && topic_length == 0 {
+        Opening::Service {
+            name_at: found.service + 12,
+            name_length: found.service_length.saturating_sub(8),
+        }
+    } else if has_md5 && !is_followed && (topic_length > 0 || continues) {
         Opening::Subscription {
             topic_at,
             topic_length,
@@ -126,14 +177,35 @@ mod tests {
     }
 
     #[test]
-    fn only_posts_and_subscriptions_are_claimed() {
+    fn a_service_clients_header_is_claimed_with_or_without_its_request() {
+        let call = header(&["callerid=/car", "md5sum=*", "persistent=1", "service=/a"]);
+        let probe = header(&["service=/reset", "probe=1", "md5sum=*", "callerid=/car"]);
+        let hasty = [call.clone(), header(&["topic=/not_a_field"])].concat();
+        for bytes in [call, probe, hasty] {
+            let Opening::Service {
+                name_at,
+                name_length,
+            } = recognise(&&bytes[..])
+            else {
+                panic!("{bytes:?} was not recognised");
+            };
+            assert!(
+                [&b"/a"[..], b"/reset"]
+                    .contains(&&bytes[name_at as usize..][..name_length as usize])
+            );
+        }
+    }
+
+    #[test]
+    fn nothing_but_posts_and_headers_is_claimed() {
         assert_eq!(recognise(&&b"POST /RPC2 HTTP/1.1\r\n"[..]), Opening::Call);
         for bytes in [
             b"GET / HTTP/1.1\r\n".to_vec(),
             b"\x16\x03\x01".to_vec(),
             vec![0; 4096],
             header(&["a std_msgs/String looks like a header"]),
-            header(&["callerid=/car", "md5sum=*", "service=/reset"]),
+            header(&["callerid=/car", "md5sum=*", "services=/reset"]),
+            header(&["callerid=/car", "service=/reset"]),
         ] {
             assert_eq!(recognise(&&bytes[..]), Opening::Other, "{bytes:?}");
         }

@@ -6,8 +6,11 @@
     reason = "a copy of each key would overflow the 512-byte stack"
 )]
 
+mod datagram;
 mod filter;
+mod memory;
 mod owners;
+mod portrait;
 mod segment;
 
 #[cfg(target_arch = "bpf")]

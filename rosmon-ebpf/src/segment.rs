@@ -5,7 +5,9 @@ use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
 use rosmon_common::flow::FlowKey;
 
-const ETHERTYPE_IPV4: u16 = 0x0800;
+use crate::memory::masked;
+
+pub const ETHERTYPE_IPV4: u16 = 0x0800;
 const ETHERTYPE_IPV6: u16 = 0x86dd;
 const PROTOCOL_TCP: u8 = 6;
 
@@ -26,17 +28,24 @@ pub struct Segment<'a> {
 }
 
 #[repr(C)]
-struct Ipv4Header {
+pub struct Ipv4Header {
     version_and_words: u8,
     service: u8,
     total_length: u16,
-    id: u16,
-    fragment: u16,
+    pub id: u16,
+    pub fragment: u16,
     hops: u8,
-    protocol: u8,
+    pub protocol: u8,
     checksum: u16,
-    source: u32,
-    destination: u32,
+    pub source: u32,
+    pub destination: u32,
+}
+
+impl Ipv4Header {
+    #[inline(always)]
+    pub fn length(&self) -> u32 {
+        u32::from(self.version_and_words & 0xf) * 4
+    }
 }
 
 #[repr(C)]
@@ -61,7 +70,7 @@ struct TcpHeader {
 }
 
 #[inline(always)]
-fn mapped(address: u32) -> [u32; 4] {
+pub fn mapped(address: u32) -> [u32; 4] {
     [0, 0, 0xffff_u32.to_be(), address]
 }
 
@@ -75,9 +84,13 @@ impl<'a> Segment<'a> {
                     if ip.protocol != PROTOCOL_TCP || u16::from_be(ip.fragment) & 0x3fff != 0 {
                         return None;
                     }
-                    let ip_length = u32::from(ip.version_and_words & 0xf) * 4;
                     let total = u32::from(u16::from_be(ip.total_length));
-                    (mapped(ip.source), mapped(ip.destination), ip_length, total)
+                    (
+                        mapped(ip.source),
+                        mapped(ip.destination),
+                        ip.length(),
+                        total,
+                    )
                 }
                 ETHERTYPE_IPV6 => {
                     let ip: Ipv6Header = packet.load(0).ok()?;
@@ -120,10 +133,7 @@ impl<'a> Segment<'a> {
         if last >= N {
             return false;
         }
-        // Old verifiers follow a mask but not the comparison, which the
-        // optimiser would otherwise take as a reason to drop the mask.
-        // SAFETY: a read of a local.
-        let length = (unsafe { core::ptr::read_volatile(&last) } & (N - 1)) as u32 + 1;
+        let length = masked::<N>(last) as u32 + 1;
         let (packet, offset) = (self.packet.skb.skb.cast(), self.header_length + offset);
         // SAFETY: `length` is at most `N`, and the helper checks the packet's bounds.
         unsafe { bpf_skb_load_bytes(packet, offset, into.as_mut_ptr().cast(), length) == 0 }

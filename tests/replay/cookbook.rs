@@ -3,16 +3,19 @@
 use std::collections::HashSet;
 use std::fs;
 
+use ::rosmon::engine::Engine;
+use ::rosmon::source::jsonl::JsonLines;
 use ::rosmon::spec::{self, Example};
 
 use crate::rosmon::{Folder, in_repository, read, replay};
 
 /// Each one's file name and text.
-fn shipped() -> Vec<(String, String)> {
-    let files = fs::read_dir(in_repository("specs")).unwrap();
+fn shipped(folder: &str) -> Vec<(String, String)> {
+    let files = fs::read_dir(in_repository(folder)).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     let shipped: Vec<_> = names
-        .map(|name| (name.clone(), read(&format!("specs/{name}"))))
+        .filter(|name| name.ends_with(".rosmon"))
+        .map(|name| (name.clone(), read(&format!("{folder}/{name}"))))
         .collect();
     assert!(!shipped.is_empty());
     shipped
@@ -49,7 +52,7 @@ fn assert_proves_itself(name: &str, text: &str) {
 
 #[test]
 fn every_shipped_scenario_passes_one_trace_and_fails_another() {
-    for (name, text) in shipped() {
+    for (name, text) in ["specs", "specs/guards"].into_iter().flat_map(shipped) {
         assert_proves_itself(&name, &text);
     }
 }
@@ -68,11 +71,45 @@ fn so_does_every_example_of_an_automaton() {
 #[test]
 fn the_cookbook_lists_every_scenario_and_their_names_do_not_clash() {
     let (page, mut names) = (read("docs/cookbook.md"), HashSet::new());
-    for (file, text) in shipped() {
+    for (file, text) in shipped("specs") {
         assert!(page.contains(&format!("(../specs/{file})")), "{file}");
         for (number, property) in (1..).zip(spec::parse(&text).unwrap().properties) {
             let is_unnamed = property.name == format!("V{number}");
             assert!(is_unnamed || names.insert(property.name), "{file}");
         }
     }
+}
+
+/// As text, since a NaN does not equal itself.
+fn notices(engine: &mut Engine, lines: &[&str]) -> String {
+    let text = lines.join("\n");
+    let mut input = JsonLines::new(text.as_bytes(), engine.demand().clone());
+    while input.read_line(engine).unwrap().is_some() {}
+    format!("{:?}", engine.take_notices())
+}
+
+#[test]
+fn every_shipped_trace_gives_the_same_notices_from_a_checkpoint_at_any_line() {
+    let files = ["specs", "specs/guards"].into_iter().flat_map(shipped);
+    let scenarios: Vec<_> = files
+        .map(|(name, text)| spec::parse(&text).expect(&name))
+        .collect();
+    let mut alerts = 0;
+    for example in scenarios.iter().flat_map(|it| &it.examples) {
+        let lines: Vec<_> = example.json_lines.lines().collect();
+        for (before, after) in (0..lines.len()).map(|cut| lines.split_at(cut)) {
+            let [mut whole, mut resumed] = [(); 2].map(|()| Engine::new(&scenarios).unwrap());
+            notices(&mut whole, before);
+            resumed.restore(&whole.checkpoint()).unwrap();
+            let expected = notices(&mut whole, after);
+            assert_eq!(
+                notices(&mut resumed, after),
+                expected,
+                "{} from {after:?}",
+                example.name
+            );
+            alerts += expected.matches("Violation(").count();
+        }
+    }
+    assert!(alerts > 100, "{alerts}");
 }

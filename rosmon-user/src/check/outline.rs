@@ -30,6 +30,9 @@ pub fn event_text(event: &EventPattern) -> String {
     match (node, event.kind.has_topic()) {
         (Some(node), true) => format!("{node}.{kind}({topics})"),
         (Some(node), false) => format!("{node}.{kind}"),
+        (None, true) if matches!(event.kind, EventKind::Connect | EventKind::Disconnect) => {
+            format!("{topics}.{kind}()")
+        }
         (None, true) => format!("{topics}.{kind}"),
         (None, false) => format!("*.{kind}"),
     }
@@ -78,6 +81,9 @@ pub fn memory(compiled: &Compiled<'_>, terms: &Terms) -> Vec<String> {
             None => "one time".to_owned(),
         };
         push_new(&mut memory, format!("{held} for {}", history.text));
+    }
+    if memory.len() > 1 {
+        memory.retain(|held| held != "nothing");
     }
     memory
 }

@@ -4,9 +4,12 @@ use std::fmt;
 
 use super::conflicts::{Claim, are_exclusive};
 use super::outline::event_text;
-use super::parts::{self, push_new};
+use super::parts::{self, Terms, push_new};
+use crate::engine::Compiled;
 use crate::event::EventKind;
-use crate::spec::{Bounds, Connective, Formula, PastOperator, Property};
+use crate::spec::{
+    Bounds, Connective, EventKey, Formula, PastOperator, Property, Root, Scalar, Step, Term,
+};
 
 /// Of contradictions, for one property.
 const MAX_LISTED: usize = 5;
@@ -23,6 +26,10 @@ pub enum Warning {
     /// Two conditions that are needed in one step.
     ContradictoryComparisons(String, String),
     ExclusiveEvents(String, String),
+    /// `scan.connect`, which reads a field.
+    FieldForEvent(String),
+    /// No event that steps the property has it.
+    AbsentKey(EventKey),
     /// `a => (*) b`, with the formula as it was probably meant.
     PreviousForOnce {
         trigger: String,
@@ -36,6 +43,8 @@ impl Warning {
             Self::NeverStepped | Self::NeverViolated { .. } => "never_violated",
             Self::AlwaysViolated { .. } => "always_violated",
             Self::ContradictoryComparisons(..) | Self::ExclusiveEvents(..) => "contradiction",
+            Self::FieldForEvent(_) => "field_for_event",
+            Self::AbsentKey(_) => "absent_key",
             Self::PreviousForOnce { .. } => "previous_step",
         }
     }
@@ -67,6 +76,18 @@ impl fmt::Display for Warning {
                 f,
                 "`{one}` and `{other}` are needed in one step, but are different events, each with a step of its own; `<*>` says \"earlier\" and `<>` \"later\""
             ),
+            Self::FieldForEvent(text) => write!(
+                f,
+                "`{text}` reads a field of the message; the event is `{text}()`. If the field is meant, name it under `Var:`"
+            ),
+            Self::AbsentKey(key) => {
+                let kinds = EventKind::ALL.into_iter().filter(|&kind| key.is_of(kind));
+                let kinds = kinds.map(EventKind::as_str).collect::<Vec<_>>().join(", ");
+                write!(
+                    f,
+                    "no event that steps it has `{key}`, which is a key of {kinds}"
+                )
+            }
             Self::PreviousForOnce { trigger, rewritten } => write!(
                 f,
                 "`(*)` is the step just before, so a second `{trigger}` violates it; for \"at any time before\", write `{rewritten}`"
@@ -126,10 +147,28 @@ fn conflict(one: Literal<'_>, other: Literal<'_>) -> Option<Warning> {
     Some(warning(literal_text(one), literal_text(other)))
 }
 
+pub fn absent_keys(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Warning> {
+    let (feeding, mut warnings) = (terms.feeding(), Vec::new());
+    for key in terms.event_keys() {
+        if !compiled
+            .events
+            .iter()
+            .chain(&feeding)
+            .any(|it| key.is_of(it.kind))
+        {
+            push_new(&mut warnings, Warning::AbsentKey(key));
+        }
+    }
+    warnings
+}
+
 /// Those that the formula's shape alone gives.
 pub fn from_shape(property: &Property) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for formula in parts::subformulas(&property.rule) {
+        if let Some(warning) = field_for_event(formula) {
+            push_new(&mut warnings, warning);
+        }
         let Formula::Connect(connective, left, right) = formula else {
             continue;
         };
@@ -159,6 +198,19 @@ pub fn from_shape(property: &Property) -> Vec<Warning> {
         }
     }
     warnings
+}
+
+fn field_for_event(formula: &Formula) -> Option<Warning> {
+    if let Formula::Compare(comparison) = formula
+        && let Term::Field(field) = &comparison.left
+        && comparison.right == Scalar::Bool(true).into()
+        && matches!(&field.root, Root::Message(channel) if channel.kind == EventKind::Send)
+        && let [Step::Name(word)] = field.steps.as_slice()
+        && let Some(EventKind::Connect | EventKind::Disconnect) = EventKind::named(word)
+    {
+        return Some(Warning::FieldForEvent(field.text.clone()));
+    }
+    None
 }
 
 /// A variable lasts from step to step, so only an event under `(*)` is suspect.

@@ -3,30 +3,34 @@
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
+use super::guards::Guards;
+use super::reports::Reports;
 use super::watching::parse_seconds;
 use super::{VIOLATED, scenarios};
 use crate::engine::{ClockChoice, Engine};
-use crate::monitor::{Checker, Outcome};
+use crate::monitor::{Checker, Outcome, Reporting};
+use crate::record::Choices;
 use crate::report::{CaptureStats, Executor, Format, Json, Terminal, diagnose};
 
 #[derive(clap::Args)]
 pub struct Checking {
     /// Scenario files, or folders of .rosmon files
     #[arg(value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    pub specs: Vec<PathBuf>,
     /// Print JSON records, one a line, with the summary last
     #[arg(long)]
     json: bool,
     /// Exit with status 1 if a property is blind, too
     #[arg(long)]
     strict: bool,
-    /// Check only the given scenarios; there are no built-in ones to leave out
-    #[arg(long)]
-    no_guards: bool,
+    #[command(flatten)]
+    guards: Guards,
     /// Judge by this clock [default: ros while a live graph has /use_sim_time set, else wall]
     #[arg(long, value_enum)]
     clock: Option<Clock>,
@@ -36,6 +40,8 @@ pub struct Checking {
     /// Run no `exec` handler
     #[arg(long)]
     no_exec: bool,
+    #[command(flatten)]
+    reports: Reports,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -48,22 +54,32 @@ enum Clock {
 
 impl Checking {
     /// Loads the scenarios into a checker that writes to stdout.
-    pub fn start(&self) -> Result<Checker> {
-        let scenarios = scenarios::load(&self.specs)?;
+    /// `choices` holds the defaults, and is given back as the flags have changed it.
+    pub fn start(&self, mut choices: Choices) -> Result<(Checker, Choices)> {
+        let mut scenarios = scenarios::load(&self.specs)?;
+        self.guards.add_to(&mut scenarios, &mut choices)?;
         if scenarios.is_empty() {
-            diagnose("no scenario was given, so nothing is checked");
+            diagnose("no scenario was given and no guard is on, so nothing is checked");
         }
         let format: Box<dyn Format> = if self.json {
             Box::new(Json)
         } else {
             Box::new(Terminal::in_local_time())
         };
-        let clock = match self.clock {
+        let clock = self
+            .clock
+            .or_else(|| Clock::from_str(choices.clock.as_deref()?, true).ok());
+        choices.clock =
+            clock.and_then(|clock| Some(clock.to_possible_value()?.get_name().to_owned()));
+        let clock = match clock {
             None => ClockChoice::AsTheGraph,
             Some(Clock::Wall) => ClockChoice::Wall,
             Some(Clock::Ros) => ClockChoice::Ros,
         };
-        let engine = Engine::with_clock(&scenarios, clock)?;
+        let mut engine = Engine::with_clock(&scenarios, clock)?;
+        let files = self.reports.create()?;
+        let reporting = (!files.is_empty())
+            .then(|| Reporting::new(files, self.strict, &scenarios, &mut engine));
         let mut handlers = scenarios
             .iter()
             .flat_map(|it| &it.properties)
@@ -72,12 +88,15 @@ impl Checking {
         let executor = runs_programs
             .then(|| Executor::start(self.exec_timeout))
             .transpose();
-        Ok(Checker::new(
+        let checker = Checker::new(
             engine,
+            Arc::new(move || Engine::with_clock(&scenarios, clock).ok()),
             format,
             io::stdout(),
             executor.context("can't start the thread for `exec`")?,
-        ))
+            reporting,
+        );
+        Ok((checker, choices))
     }
 
     /// Writes the summary and gives the exit status.

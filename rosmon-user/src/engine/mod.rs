@@ -2,9 +2,12 @@
 
 mod belief;
 mod binding;
+mod blame;
+mod checkpoint;
 mod clock;
 mod episode;
 mod expression;
+mod gauges;
 mod inspect;
 mod instances;
 mod logic;
@@ -20,8 +23,11 @@ mod variables;
 mod wording;
 
 pub use belief::Belief;
+pub use checkpoint::Unrestorable;
+use checkpoint::{Identity, Lineup};
 pub use clock::ClockChoice;
 use clock::{Clock, Motion};
+pub use gauges::{Gauge, Gauges, MAX_GAUGES};
 pub use inspect::Compiled;
 pub use instances::MAX_INSTANCES;
 pub use logic::{Letter, Monitor, Ruling, Standing};
@@ -29,10 +35,10 @@ pub use notice::{Alert, News, Notice, PropertySummary, Status};
 use property::{RunningProperty, Shared};
 use routes::Routes;
 pub use variables::MAX_SAMPLES;
-use variables::Slot;
 
 use crate::event::{
-    Demand, Event, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Time,
+    Demand, Event, EventKind, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Subject,
+    Time,
 };
 use crate::spec::{Property, Scenario, Span};
 
@@ -59,10 +65,11 @@ pub struct Engine {
     routes: Routes,
     clock: Clock,
     has_started: bool,
-    /// The open gaps, with the variables that each hides.
-    gaps: NameMap<GapId, Vec<Slot>>,
+    /// What each open gap hides.
+    gaps: NameMap<GapId, Scope>,
     /// No property has a deadline before this.
     next_deadline: Time,
+    identity: Identity,
 }
 
 impl Engine {
@@ -72,31 +79,40 @@ impl Engine {
 
     pub fn with_clock(scenarios: &[Scenario], clock: ClockChoice) -> Result<Self, TooLarge> {
         let (mut shared, mut properties) = (Shared::default(), Vec::new());
-        for (scenario, property) in (0..)
-            .zip(scenarios)
-            .flat_map(|(index, it)| it.properties.iter().map(move |p| (index, p)))
-        {
-            let compiled = RunningProperty::compile(property, &mut shared.variables);
-            let (property, span) = (property.name.clone(), property.span);
+        let lineup = Lineup::of(scenarios);
+        for entry in &lineup.entries {
+            let compiled = RunningProperty::compile(entry.property, &mut shared.variables);
             properties.push(compiled.map_err(|reason| TooLarge {
-                scenario,
-                property,
-                span,
+                scenario: entry.scenario,
+                property: entry.property.name.clone(),
+                span: entry.property.span,
                 reason,
             })?);
         }
-        Ok(Self::assemble(properties, shared, clock))
+        let mut identity = lineup.identity(&properties, &shared.variables, clock);
+        let mut properties: Vec<_> = lineup.entries.iter().zip(properties).collect();
+        for (entry, running) in &mut properties {
+            running.compile_handlers(entry.property, &mut shared.variables);
+        }
+        identity.slots_with_handlers = shared.variables.extent().slots;
+        properties.sort_by_key(|(entry, _)| entry.position);
+        let properties = properties.into_iter().map(|(_, it)| it).collect();
+        Ok(Self {
+            identity,
+            ..Self::assemble(properties, shared, clock)
+        })
     }
 
     fn assemble(properties: Vec<RunningProperty>, shared: Shared, clock: ClockChoice) -> Self {
         let mut demand = Demand {
             fields: shared.variables.fields().to_vec(),
+            reads_actors: properties.iter().any(RunningProperty::reads_actors),
             ..Demand::default()
         };
-        let stepping = properties.iter().flat_map(|it| it.triggers.traffic());
-        for topics in stepping.chain(shared.variables.traffic()) {
-            if !demand.traffic.contains(topics) {
-                demand.traffic.push(topics.clone());
+        let stepping = properties.iter().flat_map(|it| it.triggers.wanted());
+        for events in stepping.chain(shared.variables.wanted()) {
+            if !demand.events.contains(&events) {
+                demand.events.push(events);
             }
         }
         let is_time_read =
@@ -110,6 +126,7 @@ impl Engine {
             has_started: false,
             gaps: NameMap::default(),
             next_deadline: Time::MAX,
+            identity: Identity::default(),
         }
     }
 
@@ -182,7 +199,9 @@ impl Engine {
     fn step(&mut self, event: &Event<'_>) {
         let shared = &mut self.shared;
         let route = self.routes.of(event, &self.properties, &shared.variables);
-        let updates = if event.origin == Origin::Recap {
+        // A parameter that is told again has its value back. Nothing else is news to a variable.
+        let is_of_param = event.kind.subject() == Some(Subject::Param);
+        let updates = if event.origin == Origin::Recap && !is_of_param {
             &[][..]
         } else {
             &route.updates
@@ -195,7 +214,9 @@ impl Engine {
                 .for_each(|(index, _)| self.properties[*index].allow_for_gaps(shared));
         }
         shared.variables.update(updates, event);
-        for (index, plan) in &route.steps {
+        // This one only says that a parameter is not set: nobody need have deleted it.
+        let has_happened = (event.origin, event.kind) != (Origin::Recap, EventKind::DeleteParam);
+        for (index, plan) in route.steps.iter().filter(|_| has_happened) {
             self.properties[*index].step(event, plan, shared);
         }
         if is_in_gap {
@@ -218,15 +239,16 @@ impl Engine {
                 &gap.scope
             };
             self.for_each_property(RunningProperty::allow_for_gaps);
-            self.gaps.insert(gap.id, self.shared.variables.hide(scope));
+            self.shared.variables.hide(scope);
+            self.gaps.insert(gap.id, scope.clone());
             self.for_each_property(|property, shared| property.open_gap(gap, scope, shared));
         }
     }
 
     fn close_gap(&mut self, id: GapId, missed: bool) {
-        if let Some(hidden) = self.gaps.remove(&id) {
+        if let Some(scope) = self.gaps.remove(&id) {
             self.for_each_property(RunningProperty::allow_for_gaps);
-            self.shared.variables.reveal(&hidden);
+            self.shared.variables.reveal(&scope);
             self.for_each_property(|property, shared| property.close_gap(id, missed, shared));
         }
     }
@@ -240,11 +262,16 @@ impl Observer for Engine {
                 self.step(&event);
             }
             Observation::Tick(time) => self.advance(time, None),
-            Observation::Attaching => self.shared.is_attaching = true,
+            Observation::Attaching => {
+                self.shared.is_attaching = true;
+                self.shared.variables.await_params();
+            }
             Observation::Ready(time) => {
                 self.advance(time, None);
                 self.shared.is_attaching = false;
+                let unset = self.shared.variables.stop_awaiting_params();
                 self.start_silences();
+                self.for_each_property(|property, shared| property.judge_without(&unset, shared));
             }
             Observation::JoinedLate(time) => {
                 self.advance(time, None);

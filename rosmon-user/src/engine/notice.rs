@@ -1,6 +1,6 @@
 //! What the engine has to tell.
 
-use crate::event::{Name, Time};
+use crate::event::{Actor, Name, Subject, Time};
 use crate::spec::{Scalar, Severity};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,7 +12,7 @@ pub struct Notice {
 #[derive(Clone, Debug, PartialEq)]
 pub enum News {
     /// The first violation of an episode.
-    Violation(Alert),
+    Violation(Box<Alert>),
     Recovered {
         property: String,
         violations: u64,
@@ -35,7 +35,9 @@ pub struct Alert {
     pub verdict: Option<String>,
     pub message: String,
     pub node: Option<Name>,
-    pub topic: Option<Name>,
+    /// The topic, service or parameter.
+    pub subject: Option<(Subject, Name)>,
+    pub actor: Option<Actor>,
     /// The variables that the property reads; `None` where unknown.
     pub values: Vec<(String, Option<Scalar>)>,
     /// The value of each parameter, named without its `$`.
@@ -68,6 +70,7 @@ impl Status {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PropertySummary {
     pub name: String,
+    /// The worst among its violations or, unless it is `Violated`, its usual one.
     pub severity: Severity,
     pub status: Status,
     pub steps: u64,

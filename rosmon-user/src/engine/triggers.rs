@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::belief::{Belief, Cause};
-use crate::event::{Event, EventKind, Glob, Name, NameSet, Scope, TopicSet};
-use crate::spec::EventPattern;
+use crate::event::{Event, EventKind, Glob, Name, NameSet, Scope, Subject, TopicSet};
+use crate::spec::{Bound, EventPattern};
 
 /// One class of events that step the property.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -62,12 +62,30 @@ impl Triggers {
         Self { patterns, triggers }
     }
 
-    /// The topics whose `send` or `receive` steps it.
-    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
-        self.triggers
-            .iter()
-            .filter(|it| it.kind.is_traffic())
-            .filter_map(|it| it.topics.as_ref())
+    /// The events that step it.
+    pub fn wanted(&self) -> impl Iterator<Item = (EventKind, Option<TopicSet>)> {
+        self.triggers.iter().map(|it| (it.kind, it.topics.clone()))
+    }
+
+    /// What the first parameter that is bound to an event's subject stands for.
+    pub fn bound_subject(&self) -> Option<Subject> {
+        let binds =
+            |pattern: &&Arc<EventPattern>| pattern.bindings.iter().any(|it| it.to == Bound::Topic);
+        self.patterns.iter().find(binds)?.kind.subject()
+    }
+
+    /// Whether it tells one node's `send` from another's.
+    pub fn names_senders(&self) -> bool {
+        let binds = |it: &Arc<EventPattern>| {
+            it.kind == EventKind::Send && it.bindings.iter().any(|it| it.to == Bound::Node)
+        };
+        let names = |it: &Trigger| it.kind == EventKind::Send && it.node.is_some();
+        self.patterns.iter().any(binds) || self.triggers.iter().any(names)
+    }
+
+    /// Whether only one class of events steps it.
+    pub fn is_single(&self) -> bool {
+        self.triggers.len() == 1
     }
 
     pub fn are_all_among(&self, patterns: &[Arc<EventPattern>]) -> bool {
@@ -110,10 +128,10 @@ impl Triggers {
         self.steps(unseen, Cause::Gap)
     }
 
-    /// The steps that traffic may have caused before the attach.
+    /// The steps that may have come before the attach, and that no snapshot tells of.
     pub fn steps_before_attach(&self) -> Vec<Vec<Belief>> {
-        let traffic = self.triggers.iter().filter(|it| it.kind.is_traffic());
-        let unseen = traffic.filter_map(|it| it.within(&Scope::Everything));
+        let fleeting = self.triggers.iter().filter(|it| is_fleeting(it.kind));
+        let unseen = fleeting.filter_map(|it| it.within(&Scope::Everything));
         self.steps(unseen, Cause::BeforeAttach)
     }
 
@@ -124,6 +142,14 @@ impl Triggers {
         };
         unseen.map(truths).collect()
     }
+}
+
+/// Whether it leaves no trace in the graph's registrations and links.
+fn is_fleeting(kind: EventKind) -> bool {
+    use EventKind::{Call, MasterCall, MasterRestart, NodeCall, Reply};
+    kind.is_traffic()
+        || kind.subject() == Some(Subject::Param)
+        || matches!(kind, Call | Reply | MasterCall | NodeCall | MasterRestart)
 }
 
 fn any_contains(sets: &[TopicSet], topic: &Name) -> bool {
@@ -141,7 +167,16 @@ impl Trigger {
     fn within<'a>(&'a self, scope: &'a Scope) -> Option<Unseen<'a>> {
         let (node, topic) = match (scope, self.kind) {
             (Scope::Everything, _) => (None, None),
-            (Scope::Calls, kind) if !kind.is_traffic() => (None, None),
+            (Scope::Calls, kind) if kind.is_from_master() => (None, None),
+            (Scope::Kind(hidden), kind) if kind == *hidden => (None, None),
+            (Scope::Service(service), EventKind::Call | EventKind::Reply) => (None, Some(service)),
+            (Scope::Topic(topic) | Scope::Prelude(topic), EventKind::Send) => (None, Some(topic)),
+            (Scope::Sender(topic), EventKind::Send) if self.node.is_some() => (None, Some(topic)),
+            (Scope::Unrecorded(glob), EventKind::Send)
+                if self.topics.as_ref()?.matching == *glob =>
+            {
+                (None, None)
+            }
             (Scope::Publisher { topic, .. }, EventKind::Receive) => (None, Some(topic)),
             (Scope::Publisher { node, topic }, EventKind::Send)
             | (Scope::Subscriber { node, topic }, EventKind::Receive) => (Some(node), Some(topic)),

@@ -1,8 +1,10 @@
 //! Spans of time in which something could not be seen.
 
-use super::Name;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+use super::{EventKind, Glob, Name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GapId(pub u64);
 
 #[derive(Clone, Debug)]
@@ -17,11 +19,23 @@ pub struct Gap {
 }
 
 /// Which events a gap may hide.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Scope {
     Everything,
-    /// Every event but `send` and `receive`.
+    /// Every event that is learned from calls to the master.
     Calls,
+    /// Every event of one kind.
+    Kind(EventKind),
+    /// The calls and replies of one service.
+    Service(Name),
+    /// Any node's `send` on a topic.
+    Topic(Name),
+    /// The same before the topic's first message, when there is no value to forget.
+    Prelude(Name),
+    /// The `send`s that are asked for by this very pattern, which no recorded topic matches.
+    Unrecorded(Glob),
+    /// Not a topic's messages, but which node sent each.
+    Sender(Name),
     /// One publisher's `send` on a topic, and any node's `receive` on it.
     Publisher {
         node: Name,

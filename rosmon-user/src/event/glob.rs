@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use wildmatch::WildMatch;
 
 use super::Name;
@@ -41,6 +42,11 @@ impl Glob {
         self.pattern.matches(name.as_str())
     }
 
+    /// The text from which `new` makes the same glob.
+    pub fn pattern(&self) -> String {
+        self.pattern.to_string()
+    }
+
     /// The one name that it matches, if it has no wildcard.
     pub fn literal(&self) -> Option<&Name> {
         (!self.text.as_str().contains(['*', '?'])).then_some(&self.text)
@@ -50,6 +56,25 @@ impl Glob {
 impl fmt::Display for Glob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.pattern.fmt(f)
+    }
+}
+
+impl Serialize for Glob {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // `*/scan` matches `/scan`, and `/*/scan` does not.
+        let is_rooted = self.pattern.pattern_chars().first() == Some(&'/');
+        (&self.text, is_rooted).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Glob {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (text, is_rooted) = <(String, bool)>::deserialize(deserializer)?;
+        Ok(Self::new(
+            text.strip_prefix('/')
+                .filter(|_| !is_rooted)
+                .unwrap_or(&text),
+        ))
     }
 }
 

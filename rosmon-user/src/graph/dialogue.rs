@@ -1,17 +1,25 @@
 //! What the graph asks of the outside world, and the facts that it gets back.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddrV4};
 use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
 
-use crate::event::{Name, NameSet, Time};
+use super::{ServiceFact, ServiceRequest};
+use crate::event::{Actor, Name, NameSet, Time};
 use crate::net::Flow;
 use crate::ros::api::{Endpoint, Role};
 use crate::ros::msg::Definition;
+use crate::ros::xmlrpc::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pid(pub u32);
+
+impl Pid {
+    pub fn of(actor: &Actor) -> Option<Self> {
+        actor.process.as_ref()?.pid.map(Self)
+    }
+}
 
 pub enum Request {
     SetMode(Flow, Mode),
@@ -19,6 +27,10 @@ pub enum Request {
     Forget(Flow),
     /// The mode in which new links on a topic start; with no topic, on any other.
     SetTopicMode(Option<Name>, Mode),
+    /// Has the datagrams to a UDPROS subscriber copied. With an unspecified address, that
+    /// starts at the first one to its port that begins a message.
+    NameInbox(SocketAddrV4),
+    ForgetInbox(SocketAddrV4),
     /// To be answered before the next packet.
     Ownership {
         flow: Flow,
@@ -27,8 +39,18 @@ pub enum Request {
     },
     /// To be answered before the next packet.
     LocalAddresses,
+    /// Who opened a connection. To be answered before the next packet.
+    Identify {
+        flow: Flow,
+        time: Time,
+    },
+    /// Whether anything listens at a node's API URI. There may be no answer.
+    Liveness(String),
+    /// The parameters whose values each snapshot is to read.
+    ReadParams(Vec<Name>),
+    Service(ServiceRequest),
     WatchProcess(Pid),
-    Snapshot(Endpoint),
+    Snapshot(SnapshotPlan),
     /// Looks for a type's .msg files.
     Definition {
         topic: Name,
@@ -48,12 +70,37 @@ pub enum Fact {
         api: String,
         owner: Owner,
     },
+    Caller {
+        flow: Flow,
+        caller: Caller,
+    },
+    Liveness {
+        api: String,
+        is_alive: bool,
+    },
+    Service(ServiceFact),
     Exited(Pid),
+    /// The filter did not see this port offered, so it has copied nothing until it was named.
+    UnforeseenInbox(u16),
     Definition {
         topic: Name,
         definition: Arc<Definition>,
     },
     Survey(Survey),
+}
+
+/// Who holds the client's end of a connection.
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    pub actor: Arc<Actor>,
+    /// A local process that runs rosmon's own executable.
+    pub is_rosmon: bool,
+}
+
+impl Caller {
+    pub fn pid(&self) -> Option<Pid> {
+        Pid::of(&self.actor)
+    }
 }
 
 /// Whether a caller owns the API URI that it registers.
@@ -62,6 +109,12 @@ pub enum Owner {
     /// Also when it can't be told. The process is named where it is known.
     Genuine(Option<Pid>),
     Forged,
+}
+
+pub struct SnapshotPlan {
+    pub endpoint: Endpoint,
+    /// Of the nodes whose processes need not be looked for again.
+    pub known_apis: NameSet<String>,
 }
 
 pub struct MasterReport {
@@ -86,12 +139,34 @@ pub struct Snapshot {
     pub nodes: Vec<ListedNode>,
     pub topic_types: Vec<(Name, String)>,
     pub simulates_time: bool,
+    pub incarnation: Incarnation,
+    /// Of a master on this host.
+    pub pid: Option<Pid>,
+    /// `None` for one that is not set.
+    pub params: Vec<(Name, Option<Value>)>,
+}
+
+/// What tells one run of a master from the next.
+#[derive(Default)]
+pub struct Incarnation {
+    /// As the master sees it, so in a container it may be the same each time.
+    pub pid: Option<i64>,
+    /// roslaunch sets it a moment after the master's start.
+    pub run_id: Option<String>,
+}
+
+impl Incarnation {
+    pub fn may_be(&self, other: &Self) -> bool {
+        let run_ids = self.run_id.as_ref().zip(other.run_id.as_ref());
+        self.pid == other.pid && run_ids.is_none_or(|(own, other)| own == other)
+    }
 }
 
 pub struct ListedNode {
     pub name: Name,
     pub api: String,
     pub pid: Option<Pid>,
+    pub actor: Arc<Actor>,
     /// The master goes on listing a node that has died.
     pub is_dead: bool,
     pub registrations: Vec<(Role, Name)>,
@@ -107,7 +182,8 @@ pub struct SurveyPlan {
 pub struct SurveyedTopic {
     pub topic: Name,
     pub type_name: Option<String>,
-    pub definition: DefinitionNeed,
+    /// `None` where only its links are wanted.
+    pub definition: Option<DefinitionNeed>,
     pub needs_fields: bool,
     pub needs_latched_value: bool,
     pub publishers: Vec<Contact>,
@@ -151,6 +227,10 @@ pub struct SurveyedLink {
     pub subscriber: Name,
     /// From the publisher to the subscriber.
     pub flow: Result<Flow, Hidden>,
+    /// Who holds its other end, if the subscriber that it names does not vouch for it.
+    pub holder: Option<Caller>,
+    /// The subscriber has hung up, which a publisher may not notice until it next sends.
+    pub is_half_closed: bool,
 }
 
 /// Why a link that exists can't be seen.
@@ -158,6 +238,8 @@ pub struct SurveyedLink {
 pub enum Hidden {
     InsideProcess,
     BetweenOtherHosts,
+    UdpBetweenOtherHosts,
+    /// A UDPROS link whose publisher does not say where it sends.
     Udp,
     NoPorts,
 }

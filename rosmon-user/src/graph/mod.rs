@@ -4,38 +4,59 @@
 //! as one ordered stream, and what it needs done goes out as `Request`s.
 
 mod calls;
+mod connections;
 mod copies;
 mod coverage;
+mod datagrams;
 mod dialogue;
 mod feeds;
 mod handshake;
 mod link;
+mod linking;
 mod master;
+mod master_calls;
+mod node_calls;
+mod offline;
 mod outlet;
+mod params;
 mod registry;
+mod services;
 mod survey;
+mod suspicions;
 mod taps;
 mod traffic;
 mod trimming;
 mod types;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use dialogue::*;
+pub use services::*;
+pub use types::Decoding;
 
+use self::connections::HiddenLinks;
 use self::coverage::Coverage;
+use self::datagrams::Datagrams;
 use self::feeds::Feeds;
 use self::master::Master;
+use self::node_calls::UnsettledCall;
+use self::offline::Offline;
 use self::outlet::Outlet;
+use self::params::Params;
 use self::registry::Registry;
 use self::survey::Surveys;
-use self::taps::Taps;
+use self::suspicions::Suspicions;
+use self::taps::{Purpose, Taps};
 use self::types::Types;
 use crate::event::{Demand, Name, Observation, Observer, Scope, Time};
-use crate::net::Segment;
+use crate::net::{Flow, Segment};
 
 /// How often connections are looked over for stale state.
 const SWEEP_PERIOD: Duration = Duration::from_millis(250);
+
+/// Nothing waits this long, so the rest of a longer pause, as in a file, is stepped over.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Graph<'o> {
     outlet: Outlet<'o>,
@@ -48,6 +69,15 @@ pub struct Graph<'o> {
     feeds: Feeds,
     coverage: Coverage,
     surveys: Surveys,
+    services: Services,
+    params: Params,
+    demand: Arc<Demand>,
+    suspicions: Suspicions,
+    unsettled_calls: Vec<UnsettledCall>,
+    hidden_links: HiddenLinks,
+    datagrams: Datagrams,
+    /// `None` when live.
+    offline: Option<Offline>,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -61,10 +91,28 @@ impl<'o> Graph<'o> {
         start: Time,
         observer: &'o mut dyn Observer,
     ) -> Self {
+        observer.observe(Observation::Attaching);
+        Self::assemble(demand, own_name, start, observer)
+    }
+
+    fn assemble(
+        demand: Demand,
+        own_name: Name,
+        start: Time,
+        observer: &'o mut dyn Observer,
+    ) -> Self {
         let mut outlet = Outlet::new(start, observer);
-        outlet.observe(Observation::Attaching);
+        let demand = Arc::new(demand);
         Self {
-            types: Types::new(demand, &mut outlet),
+            services: Services::new(demand.clone(), &mut outlet),
+            params: Params::new(demand.clone(), &mut outlet),
+            types: Types::new(demand.clone(), &mut outlet),
+            demand,
+            suspicions: Suspicions::default(),
+            unsettled_calls: Vec::new(),
+            hidden_links: HiddenLinks::default(),
+            datagrams: Datagrams::default(),
+            offline: None,
             outlet,
             own_name,
             master: Master::default(),
@@ -91,8 +139,8 @@ impl<'o> Graph<'o> {
     /// The ring overflowed, which may have touched any connection.
     pub fn packets_lost(&mut self, count: u64) {
         self.taps.set_adrift();
-        self.surveys
-            .want(self.types.watched(self.registry.topics()));
+        self.services_lost_packets();
+        self.survey_all();
         let reason =
             format!("{count} packets were lost: rosmon fell behind and its ring overflowed");
         self.lose_calls(reason.clone());
@@ -108,12 +156,24 @@ impl<'o> Graph<'o> {
     }
 
     pub fn fact(&mut self, time: Time, fact: Fact) {
-        self.advance(time);
+        match fact {
+            // These answer for the last packet, and belong to its moment.
+            Fact::LocalAddresses(addresses) => return self.master.local_addresses = addresses,
+            Fact::Ownership { flow, api, owner } => return self.note_owner(flow, api, owner),
+            Fact::Caller { flow, caller } => return self.note_caller(flow, caller),
+            Fact::UnforeseenInbox(port) => return self.datagrams.offers.note_unforeseen(port),
+            _ => self.advance(time),
+        }
         match fact {
             Fact::Master(report) => self.merge_master(report),
-            Fact::LocalAddresses(addresses) => self.master.local_addresses = addresses,
-            Fact::Ownership { flow, api, owner } => self.note_owner(flow, &api, owner),
+            Fact::LocalAddresses(_)
+            | Fact::Ownership { .. }
+            | Fact::Caller { .. }
+            | Fact::UnforeseenInbox(_) => {}
+            Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
+            Fact::Service(fact) => self.take_service_fact(fact),
             Fact::Exited(pid) => {
+                self.master.process_exited(pid, &mut self.outlet);
                 self.registry.process_exited(pid, self.outlet.now);
                 self.follow_consequences();
             }
@@ -124,6 +184,31 @@ impl<'o> Graph<'o> {
             Fact::Survey(survey) => self.merge_survey(survey),
         }
         self.review_soon();
+    }
+
+    fn note_caller(&mut self, flow: Flow, caller: Caller) {
+        for call in self.unsettled_calls.iter_mut().filter(|it| it.flow == flow) {
+            call.caller = caller.clone();
+        }
+        if let Some((id, _)) = self.taps.find(&flow) {
+            self.taps[id].caller = caller;
+        }
+    }
+
+    fn note_owner(&mut self, flow: Flow, api: String, owner: Owner) {
+        for call in self.unsettled_calls.iter_mut().filter(|it| it.flow == flow) {
+            call.owner = owner;
+        }
+        match self
+            .taps
+            .find(&flow)
+            .map(|(id, _)| &mut self.taps[id].purpose)
+        {
+            Some(Purpose::MasterCalls(channel)) => channel.note_owner(&api, owner),
+            Some(Purpose::NodeCalls(_)) => self.datagrams.offers.note_owner(flow, &api, owner),
+            Some(Purpose::Handshake(handshake)) => handshake.owners.push((api, owner)),
+            _ => {}
+        }
     }
 
     pub fn next_request(&mut self) -> Option<Request> {
@@ -137,13 +222,17 @@ impl<'o> Graph<'o> {
 
     /// Gives what was still waiting, and names what stayed unseen.
     pub fn finish(mut self) {
+        self.settle_node_calls();
+        self.finish_suspicions();
         self.registry.release_all(&mut self.outlet);
         for link in self.taps.links_mut() {
             link.report_unplaced(Time::MAX, &mut self.outlet);
         }
         self.coverage
             .finish(&self.registry, &self.feeds, &mut self.outlet);
-        self.master.finish(&mut self.outlet);
+        self.finish_services();
+        self.review_partings(Time::MAX);
+        self.master.finish(self.offline.as_ref(), &mut self.outlet);
         if !self.outlet.is_ready {
             let reason = "rosmon was stopped before it had attached".to_owned();
             self.outlet.open_gap(Scope::Everything, reason);
@@ -152,7 +241,14 @@ impl<'o> Graph<'o> {
 
     /// Does what falls due up to `time`, each thing at its own moment.
     fn advance(&mut self, time: Time) {
-        while self.next_review <= time {
+        if !self.unsettled_calls.is_empty() {
+            self.settle_node_calls();
+        }
+        let idle_after = self.outlet.now + LONGEST_WAIT;
+        while self.next_review <= time && self.outlet.now < Time::MAX {
+            if self.next_review > idle_after {
+                self.next_review = time;
+            }
             self.outlet.now = self.outlet.now.max(self.next_review);
             self.review();
         }
@@ -166,6 +262,8 @@ impl<'o> Graph<'o> {
     fn review(&mut self) {
         if self.outlet.now >= self.next_sweep {
             self.sweep();
+            self.sweep_datagrams();
+            self.review_partings(self.outlet.now);
             self.next_sweep = self.outlet.now + SWEEP_PERIOD;
         }
         let (feeds, taps) = (&self.feeds, &self.taps);
@@ -174,7 +272,9 @@ impl<'o> Graph<'o> {
             &mut self.outlet,
         );
         let coverage = self.review_coverage();
-        let surveys = self.review_surveys();
+        let calls = self.review_master().min(self.review_suspicions());
+        self.review_services();
+        let surveys = self.review_surveys().min(calls);
         self.next_review = self.next_sweep.min(departures).min(coverage).min(surveys);
     }
 }

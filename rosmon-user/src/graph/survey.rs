@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::link::{self, Link};
-use super::taps::{Purpose, Tap};
+use super::taps::{Purpose, Tap, TapId};
 use super::{
     DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
 };
-use crate::event::{Name, NameSet, Observation, Origin, Time};
-use crate::net::{Connection, Flow};
+use crate::event::{Name, NameSet, Observation, Origin, Time, TopicDemand};
+use crate::net::Flow;
 use crate::ros::api::Role;
 use crate::ros::msg::Definition;
 use crate::ros::tcpros::Framer;
@@ -59,6 +59,7 @@ impl Graph<'_> {
         let waited = now.since(*self.surveys.settling_since.get_or_insert(now));
         if waited < shortest
             || (waited < longest && self.taps.links().any(Link::has_unplaced_bytes))
+            || (waited < longest && self.services.is_attaching())
         {
             return now + shortest;
         }
@@ -67,28 +68,36 @@ impl Graph<'_> {
         Time::MAX
     }
 
+    /// Looks for the links whose handshakes may have gone unseen.
+    pub(super) fn survey_all(&mut self) {
+        let is_wanted =
+            |topic: &&Name| self.types.demand(topic).is_some() || self.wants_connections(topic);
+        let wanted: Vec<_> = self.registry.topics().filter(is_wanted).cloned().collect();
+        self.surveys.want(wanted);
+    }
+
     fn start_survey(&mut self) {
         let wanted = std::mem::take(&mut self.surveys.wanted);
         let doubted = std::mem::take(&mut self.surveys.doubted);
         let plan = |topic: &Name| {
-            let demand = self.types.demand(topic)?;
-            Some(SurveyedTopic {
+            let demand = self.types.demand(topic);
+            SurveyedTopic {
                 topic: topic.clone(),
                 type_name: self.types.type_of(topic).cloned(),
-                definition: match doubted.contains(topic) {
+                definition: demand.as_ref().map(|_| match doubted.contains(topic) {
                     true => DefinitionNeed::Refuted,
                     false => self.types.need(topic),
-                },
-                needs_fields: demand.needs_definition(),
-                needs_latched_value: demand.latched_value,
+                }),
+                needs_fields: demand.as_ref().is_some_and(TopicDemand::needs_definition),
+                needs_latched_value: demand.is_some_and(|demand| demand.latched_value),
                 publishers: self.registry.contacts(Role::Publisher, topic),
                 subscribers: self.registry.contacts(Role::Subscriber, topic),
-            })
+            }
         };
         let links = self.taps.links().map(|link| &link.state);
         let known = links.filter(|link| !link.is_unproved || !doubted.contains(&link.topic));
         self.outlet.request(Request::Survey(SurveyPlan {
-            topics: wanted.iter().filter_map(plan).collect(),
+            topics: wanted.iter().map(plan).collect(),
             known: known.map(|link| link.flow).collect(),
         }));
         self.surveys.running = Some(Running {
@@ -106,9 +115,8 @@ impl Graph<'_> {
         }
         for publication in &survey.publications {
             if publication.is_gone && self.registry.pid_if_live(&publication.node) == Some(None) {
-                // With no process to watch, as on another host, this is the only sign of its death.
-                self.registry
-                    .mark_dead(&publication.node, Origin::Seen, self.outlet.now);
+                // With no process to watch, as on another host, this is the only sign of its end.
+                self.note_gone(&publication.node);
             } else if self
                 .registry
                 .is_live_publisher(&publication.node, &publication.topic)
@@ -122,7 +130,7 @@ impl Graph<'_> {
             let found: Vec<_> = survey
                 .publications
                 .iter()
-                .filter(|p| p.topic == *topic)
+                .filter(|p| p.topic == *topic && !(p.is_gone && self.master.is_remote()))
                 .collect();
             self.coverage
                 .explain(topic, &found, &self.registry, &mut self.outlet);
@@ -130,11 +138,20 @@ impl Graph<'_> {
         self.surveys.settling_since.get_or_insert(self.outlet.now);
     }
 
+    fn note_gone(&mut self, node: &Name) {
+        if !self.master.is_remote() {
+            self.registry.mark_dead(node, Origin::Seen, self.outlet.now);
+        } else if let Some(api) = self.registry.api_if_live(node) {
+            self.master.ask_about(api);
+        }
+    }
+
     /// A link whose last packets were lost would else cover its topic for ever.
     fn close_vanished_links(&mut self, sockets: &NameSet<Flow>, since: Time) {
         let has_vanished = |tap: &Tap| {
             let mut ends = [tap.flow, tap.flow.reversed()].into_iter();
-            tap.link().is_some()
+            (tap.link().is_some() || tap.ends.is_some())
+                && !tap.flow.is_of_datagrams()
                 && tap.last_active < since
                 && ends
                     .clone()
@@ -154,31 +171,30 @@ impl Graph<'_> {
             definition,
             ..
         } = publication;
+        let is_watched = self.types.demand(topic).is_some();
+        let is_defined = is_watched.then_some(definition.is_ok());
         for found in &publication.links {
             let Ok(flow) = found.flow else {
+                self.connect_surveyed(None, (node, topic), found, None);
                 continue;
             };
-            if let Some((id, _)) = self.taps.find(&flow) {
-                match self.taps[id].purpose {
-                    // Its publisher's header was lost, or it was taken for something else.
-                    Purpose::Handshake(_) | Purpose::Skipped => self.close(id),
-                    Purpose::Link(_) | Purpose::Calls(_) => continue,
-                }
-            }
-            let Some(id) = self.insert(Tap {
-                flow: flow.reversed(),
-                opening: None,
-                connection: Connection::default(),
-                last_active: self.outlet.now,
-                purpose: Purpose::Skipped,
-            }) else {
-                return;
+            let Some(id) = self.take_over(self.usual_flow(flow, node, topic), is_watched) else {
+                continue;
             };
+            if self.taps[id].ends.is_none() {
+                self.connect_surveyed(Some(id), (node, topic), found, is_defined);
+            }
+            if !is_watched {
+                self.skip(id);
+                self.join_datagrams(id, found);
+                continue;
+            }
             let decoding = self
                 .types
                 .decoding(topic, definition.clone(), &mut self.outlet);
             let ends = (node, topic, found.subscriber.clone());
             self.start_link(id, ends, decoding, Framer::in_mid_stream(), false);
+            self.join_datagrams(id, found);
             if self.outlet.is_ready {
                 self.coverage.overlooked(topic, node, &found.subscriber);
             }
@@ -193,6 +209,24 @@ impl Graph<'_> {
                 .decoding(topic, Ok(definition.clone()), &mut self.outlet);
             link::take_latched(latched, &decoding, &mut self.feeds[feed], &mut self.outlet);
         }
+    }
+
+    /// A fresh tap for a link that a survey found, unless it is followed well enough already.
+    fn take_over(&mut self, flow: Flow, is_watched: bool) -> Option<TapId> {
+        let mut fresh = Tap::joined(flow.reversed(), Purpose::Skipped, self.outlet.now);
+        if let Some((id, _)) = self.taps.find(&flow) {
+            let tap = &mut self.taps[id];
+            match &tap.purpose {
+                // Its publisher's header was lost, or it was taken for something else.
+                Purpose::Handshake(_) if is_watched => {}
+                Purpose::Skipped if is_watched && !tap.caller.is_rosmon => {}
+                Purpose::Service(link) if link.is_suspect() => {}
+                _ => return None,
+            }
+            fresh.ends = tap.ends.take();
+            self.close(id);
+        }
+        self.insert(fresh)
     }
 
     /// Gives a publisher's definition to those of its links that were joined without a proven one.

@@ -8,7 +8,9 @@ use rosmon_common::flow::Mode;
 use super::outlet::Outlet;
 use super::trimming::first_mode;
 use super::{DefinitionNeed, Pid, Request};
-use crate::event::{Demand, FieldId, Message, Name, NameMap, NameSet, TopicDemand, Value};
+use crate::event::{
+    Demand, EventKind, FieldId, Message, Name, NameMap, NameSet, TopicDemand, Value,
+};
 use crate::ros::msg::{Definition, Reader};
 use crate::ros::tcpros::Header;
 
@@ -23,7 +25,7 @@ pub enum Decoding {
 }
 
 pub struct Types {
-    demand: Demand,
+    demand: Arc<Demand>,
     by_md5: HashMap<String, Arc<Definition>>,
     by_name: HashMap<String, Arc<Definition>>,
     /// As the master has them.
@@ -35,8 +37,11 @@ pub struct Types {
 }
 
 impl Types {
-    pub fn new(demand: Demand, outlet: &mut Outlet<'_>) -> Self {
-        let literals: Vec<_> = demand.globs().map(|glob| glob.literal().cloned()).collect();
+    pub fn new(demand: Arc<Demand>, outlet: &mut Outlet<'_>) -> Self {
+        let literals: Vec<_> = demand
+            .globs(EventKind::Send)
+            .map(|glob| glob.literal().cloned())
+            .collect();
         let mut types = Self {
             has_wildcards: literals.contains(&None),
             demand,
@@ -123,10 +128,14 @@ impl Types {
 
     /// The definition that a publisher's header gives or, by its MD5, names.
     pub fn learn_from_header(&mut self, header: &Header) -> Result<Arc<Definition>, String> {
-        let type_name = header.get("type").unwrap_or_default();
+        let type_name = header.get("type");
         let known = header.get("md5sum").and_then(|md5| self.by_md5.get(&*md5));
         // Types that differ only in their name share an MD5.
-        let definition = match known.filter(|known| known.type_name() == type_name) {
+        let definition = match known.filter(|known| {
+            type_name
+                .as_ref()
+                .is_none_or(|name| name == known.type_name())
+        }) {
             Some(known) => known.clone(),
             None => header
                 .definition()

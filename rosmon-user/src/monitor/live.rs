@@ -133,6 +133,9 @@ impl Monitor<'_> {
                 self.take_facts(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
                     self.take_segment(latest, segment);
+                } else {
+                    self.graph.other_packet(latest, packet.bytes);
+                    self.serve_requests();
                 }
             }
         }
@@ -164,7 +167,7 @@ impl Monitor<'_> {
     }
 
     fn take_facts(&mut self, until: Time) {
-        while let Some((time, fact)) = self.live.errands.next_fact(until) {
+        while let Some((time, fact)) = self.live.next_fact(until) {
             self.graph.fact(time, fact);
             self.serve_requests();
         }

@@ -1,4 +1,6 @@
 //! Where input comes from.
 
+pub mod files;
 pub mod jsonl;
 pub mod live;
+pub mod pcap;

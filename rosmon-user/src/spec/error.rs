@@ -49,11 +49,6 @@ impl SpecError {
         }
     }
 
-    /// `what` belongs to the wider language, and ends in "is" or "are".
-    pub(super) fn unsupported(span: Span, what: &str) -> Self {
-        Self::new(span, format!("{what} not supported"))
-    }
-
     pub(super) fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
@@ -86,10 +81,7 @@ impl SpecError {
     }
 }
 
-pub(super) fn nearest<'a>(
-    typed: &str,
-    choices: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // These bounds keep a huge file of mistakes quick.
     const MAX_CHOICES: usize = 200;
     const MAX_NAME_BYTES: usize = 64;

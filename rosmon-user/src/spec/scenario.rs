@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Comparison, Span, Term, Words};
 use crate::event::{EventKind, Glob, TopicSet};
 
@@ -39,7 +41,12 @@ pub struct Property {
     /// The same, with every grouping made explicit.
     pub parenthesised: String,
     pub span: Span,
+    /// Unless one of `severity_cases` holds.
     pub severity: Severity,
+    /// A violation has the first of these whose condition holds in its step.
+    pub severity_cases: Vec<(Severity, Term)>,
+    /// An event whose node, subject, target, caller, exe, script or peer matches one is no step.
+    pub exceptions: Vec<Glob>,
     pub rule: Rule,
     /// At most one for each occasion.
     pub handlers: Vec<Handler>,
@@ -55,7 +62,7 @@ impl Property {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Severity {
     Info,
     #[default]
@@ -64,7 +71,7 @@ pub enum Severity {
 }
 
 /// How a property's steps are judged.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Rule {
     /// `[] f`: at every step.
     Always(Formula),
@@ -74,7 +81,7 @@ pub enum Rule {
 }
 
 /// Something that is true or false at a step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Formula {
     Constant(bool),
     Occurs(Arc<EventPattern>),
@@ -92,27 +99,27 @@ pub enum Formula {
 }
 
 /// How far in time an operator reaches. Both ends are inclusive, and the default is no bound.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Bounds {
     pub lower: Duration,
     pub upper: Option<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum FutureOperator {
     Next,
     Eventually,
     Always,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum UntilOperator {
     Until,
     WeakUntil,
     Release,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Connective {
     And,
     Or,
@@ -121,7 +128,7 @@ pub enum Connective {
     Iff,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum PastOperator {
     Previous,
     Once,
@@ -129,34 +136,34 @@ pub enum PastOperator {
 }
 
 /// A node event, such as `car.publish(cmd_vel)`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct EventPattern {
     pub kind: EventKind,
     /// `None` is any node.
     pub node: Option<Glob>,
-    /// Empty for the kinds that have no topic.
+    /// Or services, or parameters. Empty for the kinds that have no subject.
     pub topics: Vec<TopicSet>,
     /// It occurs only for the instance whose parameters have these values.
     pub bindings: Vec<Binding>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Binding {
     /// Without the `$`.
     pub parameter: String,
     pub to: Bound,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Bound {
     Node,
     Topic,
-    /// `goal.id == $id` is a `send` on that term's topic, with this binding.
+    /// `goal.id == $id` is a message on that term's channel, with this binding.
     Value(Term),
 }
 
 /// The verdicts that a handler can be for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, PartialOrd, Ord)]
 pub enum Occasion {
     #[default]
     Violation,

@@ -4,7 +4,9 @@ use super::{RunningProperty, Shared};
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::Instances;
 use crate::engine::logic::Standing;
-use crate::event::{Gap, GapId, Scope};
+use crate::engine::variables::Moment;
+use crate::event::{Event, Gap, GapId, Scope};
+use crate::spec::EventKey;
 
 impl RunningProperty {
     pub fn join_late(&mut self, shared: &Shared) {
@@ -21,7 +23,7 @@ impl RunningProperty {
             return;
         }
         for id in self.instances.ids().collect::<Vec<_>>() {
-            self.run_tests(id, &mut shared.variables);
+            self.run_tests(id, Moment::Hidden, &mut shared.variables);
             self.instances[id].monitor.allow_for(
                 shared.now,
                 &self.hidden,
@@ -32,7 +34,7 @@ impl RunningProperty {
         }
     }
 
-    fn merge_hidden_steps(&mut self) {
+    pub(super) fn merge_hidden_steps(&mut self) {
         self.hidden.clear();
         for step in self.gaps.iter().flat_map(|(_, steps)| steps) {
             if !self.hidden.contains(step) {
@@ -46,8 +48,35 @@ impl RunningProperty {
             && self.instances[Instances::FIRST].monitor.standing() == Standing::Finished
     }
 
+    pub fn reads_actors(&self) -> bool {
+        use EventKey::{Exe, Peer, Pid, Script, User};
+        (self.keys.tested.iter()).any(|(key, _)| matches!(key, Peer | Pid | Exe | Script | User))
+    }
+
+    fn asks_who_sends(&self) -> bool {
+        self.triggers.names_senders()
+            || self.options.has_exceptions()
+            || (self.keys.tested.iter()).any(|(key, _)| *key == EventKey::Node)
+    }
+
+    /// A message that names no sender is then one of the steps that a gap hides.
+    pub(super) fn lacks_sender(&self, event: &Event<'_>) -> bool {
+        event.node.is_none() && !self.gaps.is_empty() && self.asks_who_sends()
+    }
+
+    pub(super) fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
+        match scope {
+            // Where time plays no part, this is just more of what came before the attach.
+            Scope::Prelude(_) if !self.is_timed() => Vec::new(),
+            Scope::Sender(topic) if self.asks_who_sends() => {
+                self.triggers.steps_hidden_by(&Scope::Topic(topic.clone()))
+            }
+            _ => self.triggers.steps_hidden_by(scope),
+        }
+    }
+
     pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
-        let steps = self.triggers.steps_hidden_by(scope);
+        let steps = self.steps_hidden_by(scope);
         if steps.is_empty() || self.is_finished() {
             return;
         }

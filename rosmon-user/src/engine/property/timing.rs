@@ -2,18 +2,24 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{RunningProperty, Shared};
 use crate::engine::belief::Belief;
 use crate::engine::expression::Test;
 use crate::engine::instances::{InstanceId, Instances};
 use crate::engine::logic::Monitor;
-use crate::event::Time;
+use crate::engine::variables::{Moment, Slot};
+use crate::event::{Event, Time};
 
 const INSTANT: Duration = Duration::from_nanos(1);
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Clockwork {
     /// The mere passing of time can change a verdict.
+    #[serde(skip)]
     pub is_timed: bool,
+    #[serde(skip)]
     pub has_clocked_tests: bool,
     /// The earliest time at which a test's result may differ with no event.
     change: Option<Time>,
@@ -34,6 +40,13 @@ impl Clockwork {
             known: vec![None; tests.len()],
         }
     }
+
+    /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state.
+    pub fn fit(&mut self, compiled: &Self) -> bool {
+        (self.is_timed, self.has_clocked_tests) = (compiled.is_timed, compiled.has_clocked_tests);
+        self.known.len() == compiled.known.len()
+            && (self.look == Time::MAX || self.change.is_some() && self.has_clocked_tests)
+    }
 }
 
 impl RunningProperty {
@@ -52,10 +65,14 @@ impl RunningProperty {
 
     /// Notes how the clock-driven tests stand, and says whether one has changed.
     pub fn note_tests(&mut self, shared: &mut Shared) -> bool {
-        if !self.clockwork.has_clocked_tests || shared.is_attaching {
+        if !self.clockwork.has_clocked_tests {
             return false;
         }
-        self.run_tests(Instances::FIRST, &mut shared.variables);
+        if shared.is_attaching {
+            (self.clockwork.change, self.clockwork.look) = (None, Time::MAX);
+            return false;
+        }
+        self.run_tests(Instances::FIRST, Moment::Clock, &mut shared.variables);
         let (variables, mut has_changed) = (&shared.variables, false);
         let tests = self
             .tests
@@ -113,6 +130,45 @@ impl RunningProperty {
         self.report_sight(now, &mut shared.notices);
     }
 
+    /// `event` has just stepped the instance, whose earliest deadline was `before`.
+    pub(super) fn note_actor(
+        &mut self,
+        id: InstanceId,
+        now: Time,
+        event: &Event<'_>,
+        before: Option<Time>,
+    ) {
+        let instance = &mut self.instances[id];
+        if event.actor.is_none() && instance.blame.is_none() {
+            return;
+        }
+        let blame = instance.blame.get_or_insert_default();
+        match instance.monitor.deadline() {
+            Some(after) if Some(after) != before => blame.deadline_moved(now, event, before, after),
+            None if self.triggers.is_single() => blame.heard_from(event),
+            _ => {}
+        }
+    }
+
+    /// What came during the attach could not be judged without the `unset` parameters, and now can.
+    pub fn judge_without(&mut self, unset: &[Slot], shared: &mut Shared) {
+        let was_fed = |&slot: &Slot| shared.variables.held(slot).updated > 0;
+        if self.read.iter().any(|slot| unset.contains(slot)) && self.read.iter().any(was_fed) {
+            for id in self.instances.ids().collect::<Vec<_>>() {
+                self.step_by_clock(id, shared);
+            }
+        }
+    }
+
+    fn next_clock_step(&self, id: InstanceId) -> Option<Time> {
+        let monitor = &self.instances[id].monitor;
+        if self.hidden.is_empty() {
+            monitor.next_clock_step()
+        } else {
+            monitor.next_clock_step_in_gap()
+        }
+    }
+
     fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
         self.events.fill(Belief::FALSE);
         self.step_instance(id, shared.now, None, false, shared);
@@ -120,11 +176,7 @@ impl RunningProperty {
 
     fn wake_instance(&mut self, id: InstanceId, expires: bool, shared: &mut Shared) {
         let now = shared.now;
-        if self.instances[id]
-            .monitor
-            .next_clock_step()
-            .is_some_and(|due| due <= now)
-        {
+        if self.next_clock_step(id).is_some_and(|due| due <= now) {
             self.step_by_clock(id, shared);
             if !self.instances.contains(id) {
                 return;
@@ -136,7 +188,7 @@ impl RunningProperty {
                 .deadline()
                 .is_some_and(|due| due <= now)
         {
-            self.run_tests(id, &mut shared.variables);
+            self.run_tests(id, Moment::Clock, &mut shared.variables);
             self.instances[id].monitor.expire(now, &mut self.rulings);
             self.judge_expiry(id, now, shared);
         }
@@ -159,7 +211,12 @@ impl RunningProperty {
         let mut due = self.episode_end(id).unwrap_or(Time::MAX);
         if self.clockwork.is_timed {
             let monitor = &self.instances[id].monitor;
-            due = [monitor.deadline(), monitor.next_clock_step()]
+            let deadline = if self.hidden.is_empty() {
+                monitor.deadline()
+            } else {
+                monitor.deadline_in_gap()
+            };
+            due = [deadline, self.next_clock_step(id)]
                 .into_iter()
                 .flatten()
                 .fold(due, Time::min);

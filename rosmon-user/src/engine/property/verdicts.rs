@@ -1,5 +1,7 @@
 //! From a monitor's rulings to counts, episodes and notices.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Carrier, RunningProperty, Shared};
 use crate::engine::belief::Cause;
 use crate::engine::episode::Outcome;
@@ -7,21 +9,30 @@ use crate::engine::instances::InstanceId;
 use crate::engine::logic::{Letter, Ruling, Standing};
 use crate::engine::notice::{Alert, News, Notices, PropertySummary, Status};
 use crate::engine::reasons;
-use crate::engine::variables::{Slot, Variables};
+use crate::engine::variables::{Moment, Slot, Variables};
 use crate::event::{Event, Name, Time};
-use crate::spec::{Occasion, Scalar};
+use crate::spec::{Occasion, Scalar, Severity};
 
-#[derive(Default)]
+/// A checkpoint leaves out the counts.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
+    #[serde(skip)]
     steps: u64,
+    #[serde(skip)]
     violations: u64,
+    #[serde(skip)]
     episodes: u64,
-    /// Times that there was no room for a new instance.
-    refusals: u64,
+    #[serde(skip)]
+    pub worst: Option<Severity>,
+    /// Of the verdicts after which an instance takes no more steps, and so stays violated.
+    pub worst_final: Option<Severity>,
+    has_stepped: bool,
+    /// Times that there was no room for a new instance, modulo `SWEEP_PERIOD`.
+    refusals: u16,
 }
 
 /// With the table full, idle instances are looked for at every so many refusals.
-const SWEEP_PERIOD: u64 = 10_000;
+const SWEEP_PERIOD: u16 = 10_000;
 
 impl RunningProperty {
     /// `was` is how the instance stood before the step.
@@ -37,6 +48,7 @@ impl RunningProperty {
             return self.rulings.clear();
         }
         self.tally.steps += 1;
+        self.tally.has_stepped = true;
         if !self
             .rulings
             .iter()
@@ -88,6 +100,13 @@ impl RunningProperty {
                     by_nan,
                 } => {
                     self.tally.violations = self.tally.violations.saturating_add(count);
+                    let moment = event.map_or(Moment::Clock, Moment::Event);
+                    shared.variables.set_keys(&self.keys.told, moment);
+                    let severity = self.options.severity(&shared.variables);
+                    self.tally.worst = self.tally.worst.max(Some(severity));
+                    if self.instances[id].monitor.standing() == Standing::Finished {
+                        self.tally.worst_final = self.tally.worst_final.max(Some(severity));
+                    }
                     let events = if is_step { &self.events[..] } else { &[] };
                     let tests = if self.watches_state {
                         &self.results[..]
@@ -97,9 +116,16 @@ impl RunningProperty {
                     let episodes = &mut self.instances[id].episodes;
                     self.tally.episodes +=
                         u64::from(episodes.violated(time, count, Letter { events, tests }));
-                    if episodes.is_news(occasion) {
-                        let alert = self.alert(id, occasion, event, by_nan, &shared.variables);
-                        shared.notices.push(time, News::Violation(alert));
+                    if episodes.is_news(occasion, severity) {
+                        let alert = self.alert(
+                            id,
+                            (occasion, severity),
+                            time,
+                            event,
+                            by_nan,
+                            &shared.variables,
+                        );
+                        shared.notices.push(time, News::Violation(alert.into()));
                     }
                 }
                 Ruling::Unknown(cause) => {
@@ -128,14 +154,14 @@ impl RunningProperty {
     }
 
     pub(super) fn run_out_of_room(&mut self, shared: &mut Shared) {
-        if self.tally.refusals.is_multiple_of(SWEEP_PERIOD) {
+        if self.tally.refusals == 0 {
             for id in self.instances.ids().collect::<Vec<_>>() {
                 if !self.stepped.contains(&id) {
                     self.instances.drop_if_idle(id, shared.now);
                 }
             }
         }
-        self.tally.refusals += 1;
+        self.tally.refusals = self.tally.refusals.wrapping_add(1) % SWEEP_PERIOD;
         self.hang(shared.now, Cause::TooMuchState, shared);
     }
 
@@ -149,7 +175,8 @@ impl RunningProperty {
     fn alert(
         &self,
         id: InstanceId,
-        occasion: Occasion,
+        (occasion, severity): (Occasion, Severity),
+        time: Time,
         event: Option<&Event<'_>>,
         by_nan: bool,
         variables: &Variables,
@@ -173,22 +200,33 @@ impl RunningProperty {
         let named_value = |&slot: &Slot| (variables.name(slot).to_owned(), variables.value(slot));
         Alert {
             property: self.name.clone(),
-            severity: self.severity,
+            severity,
             verdict: self.wording.verdict(occasion),
             message,
             node: event.map_or_else(
                 || bound(|it| matches!(it, Carrier::Node)),
                 |it| it.node.cloned(),
             ),
-            topic: event.map_or_else(
-                || bound(|it| matches!(it, Carrier::Topic)),
-                |it| it.topic.cloned(),
+            subject: event.map_or_else(
+                || {
+                    self.triggers
+                        .bound_subject()
+                        .zip(bound(|it| matches!(it, Carrier::Topic)))
+                },
+                |it| it.kind.subject().zip(it.topic.cloned()),
             ),
+            actor: event
+                .map_or_else(
+                    || self.instances[id].blame.as_ref()?.actor(time),
+                    |it| it.actor,
+                )
+                .cloned(),
             values: self
                 .read
                 .iter()
                 .filter(|&&slot| variables.is_single(slot))
                 .map(named_value)
+                .chain(self.keys.shown(event))
                 .collect(),
             binding,
             commands: self.wording.commands(occasion),
@@ -232,7 +270,7 @@ impl RunningProperty {
             self.report_sighted(shared.now, &mut shared.notices);
         }
         let mut why_not_ok = self.sight.why_not_ok();
-        if lacks_clock && self.is_timed() && self.tally.steps > 0 && why_not_ok.is_none() {
+        if lacks_clock && self.is_timed() && self.tally.has_stepped && why_not_ok.is_none() {
             let reason = "time is simulated, but no message was seen on /clock";
             self.report_blind(shared.now, reason.to_owned(), &mut shared.notices);
             why_not_ok = Some(reason);
@@ -243,11 +281,16 @@ impl RunningProperty {
             .filter(|&id| self.instances.gives_verdicts(id));
         let is_pending =
             judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
+        // A mere `info` must not hide that a graver violation could have passed unseen.
+        let usual = self.options.usual_severity;
+        let is_outweighed =
+            |worst: &Severity| *worst == Severity::Info && usual > *worst && why_not_ok.is_some();
+        let worst = self.tally.worst.filter(|worst| !is_outweighed(worst));
         PropertySummary {
             name: self.name.clone(),
-            severity: self.severity,
+            severity: worst.unwrap_or(usual),
             status: match why_not_ok {
-                _ if self.tally.violations > 0 => Status::Violated,
+                _ if worst.is_some() => Status::Violated,
                 Some(_) => Status::Blind,
                 None if is_pending => Status::Pending,
                 None => Status::Ok,

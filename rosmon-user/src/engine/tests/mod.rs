@@ -1,11 +1,13 @@
 mod against_definitions;
 mod blindness;
+mod checkpoints;
 mod histories;
+mod params;
 
 use std::time::Duration;
 
 use super::*;
-use crate::event::{EventKind, FieldId, Message, Name, Origin, Scope, Value};
+use crate::event::{FieldId, Message, Name, Origin, Scope, Value};
 
 /// A message whose every field has this value.
 struct Uniform(Value<'static>);
@@ -20,7 +22,7 @@ impl Message for Uniform {
     }
 }
 
-/// An engine over nodes `a` and `b` and topics `t` and `u`, fed by hand.
+/// An engine over nodes `a` and `b`, topics `t` and `u` and parameters `low` and `high`, fed by hand.
 struct Run {
     engine: Engine,
     now: Time,
@@ -31,8 +33,8 @@ struct Run {
 impl Run {
     fn new(properties: &str) -> Self {
         let text = format!(
-            "Source: topic: t, u  node: a, b, * as anyone
-             Var: x: t.x  y: u.y  x0: t.x default 0  y0: u.y default 0
+            "Source: topic: t, u  node: a, b, * as anyone  param: low, high
+             Var: x: t.x  y: u.y  x0: t.x default 0  y0: u.y default 0  high1: high default 1
              Property: {properties}"
         );
         Self {
@@ -49,7 +51,7 @@ impl Run {
         self.engine.observe(Observation::Event(Event {
             origin: self.origin,
             superseded: self.superseded,
-            message: (kind == EventKind::Send).then_some(&message),
+            message: kind.has_message().then_some(&message),
             ..Event::new(self.now, kind, &node, topic)
         }));
     }
@@ -156,9 +158,10 @@ fn the_demand_names_each_field_once_and_knows_which_outlive_their_message() {
         .collect();
     assert_eq!(fields, [("x".to_owned(), false), ("y".to_owned(), true)]);
     let traffic: Vec<_> = demand
-        .traffic
+        .events
         .iter()
-        .map(|it| it.matching.to_string())
+        .filter(|(kind, _)| kind.is_traffic())
+        .filter_map(|(_, it)| Some(it.as_ref()?.matching.to_string()))
         .collect();
     assert_eq!(traffic, ["/t", "/u"]);
 }

@@ -6,6 +6,8 @@
 
 mod latest;
 mod memory;
+mod parameters;
+mod saved;
 mod slots;
 mod timers;
 mod window;
@@ -13,38 +15,24 @@ mod window;
 use std::sync::Arc;
 
 pub use memory::{Memory, Reading, Threshold};
+pub use parameters::{Moment, Parameter, ParameterSlot};
+pub use saved::SavedVariables;
 pub use slots::{Held, Key, Source};
 pub use window::MAX_SAMPLES;
 
+use serde::{Deserialize, Serialize};
+
 use super::belief::Cause;
 use super::expression::Context;
-use crate::event::{Event, FieldId, FieldPath, Glob, Scope, Time, TopicSet, WantedField};
-use crate::spec::{EventPattern, Scalar};
+use crate::event::{Event, EventKind, FieldId, FieldPath, Scope, Time, TopicSet, WantedField};
+use crate::spec::{Channel, EventPattern, Scalar};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slot(u32);
-
-#[derive(Clone, Copy, Debug)]
-pub struct ParameterSlot(usize);
 
 impl Slot {
     pub fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-/// The value of a `$name` in the instance that is being judged.
-pub struct Parameter {
-    name: String,
-    /// Stale while unbound; kept so that a string's buffer is reused.
-    value: Scalar,
-    is_bound: bool,
-}
-
-impl ParameterSlot {
-    pub fn value(self, parameters: &[Parameter]) -> Option<&Scalar> {
-        let parameter = parameters.get(self.0)?;
-        parameter.is_bound.then_some(&parameter.value)
     }
 }
 
@@ -80,27 +68,18 @@ impl Variables {
         slot
     }
 
-    pub fn field_for(&mut self, topic: &Glob, path: FieldPath) -> FieldId {
-        let same = |it: &WantedField| it.topic == *topic && it.path == path;
+    pub fn field_for(&mut self, channel: &Channel, path: FieldPath) -> FieldId {
+        let same = |it: &WantedField| {
+            it.kind == channel.kind && it.topic == channel.subject && it.path == path
+        };
         FieldId(self.fields.iter().position(same).unwrap_or_else(|| {
             self.fields.push(WantedField {
-                topic: topic.clone(),
+                kind: channel.kind,
+                topic: channel.subject.clone(),
                 path,
                 read_between_messages: false,
             });
             self.fields.len() - 1
-        }))
-    }
-
-    pub fn parameter_slot(&mut self, name: &str) -> ParameterSlot {
-        let known = self.parameters.iter().position(|it| it.name == name);
-        ParameterSlot(known.unwrap_or_else(|| {
-            self.parameters.push(Parameter {
-                name: name.to_owned(),
-                value: Scalar::Bool(false),
-                is_bound: false,
-            });
-            self.parameters.len() - 1
         }))
     }
 
@@ -122,13 +101,21 @@ impl Variables {
         &self.fields
     }
 
-    /// The topics whose traffic is counted or timed, if only to be printed.
-    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
-        let timed = self
-            .held
-            .iter()
-            .filter(|held| matches!(held.source, Source::Events(_)));
-        timed.flat_map(|held| held.triggers.traffic())
+    /// The events that are counted or timed, or that unset a value, if only for it to be printed.
+    pub fn wanted(&self) -> impl Iterator<Item = (EventKind, Option<TopicSet>)> {
+        self.held.iter().flat_map(|held| {
+            let is_timed = matches!(held.source, Source::Events(_));
+            let wanted = held.triggers.wanted();
+            wanted.filter(move |(kind, _)| is_timed || *kind == EventKind::DeleteParam)
+        })
+    }
+
+    /// Whether it stands for something that lasts, as a service's request or response does not.
+    pub fn is_state(&self, slot: Slot) -> bool {
+        let held = self.held(slot);
+        let is_of_service =
+            |it: &Arc<EventPattern>| matches!(it.kind, EventKind::Call | EventKind::Reply);
+        held.memory.is_clock_driven() || !held.patterns.iter().all(is_of_service)
     }
 
     /// The events that feed it.
@@ -164,6 +151,10 @@ impl Variables {
         &self.held(slot).name
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.held.iter().map(|held| held.name.as_str())
+    }
+
     /// Whether it has one value, which an alert can show.
     pub fn is_single(&self, slot: Slot) -> bool {
         !matches!(self.held(slot).memory, Memory::Column(_))
@@ -188,15 +179,32 @@ impl Variables {
 
 /// Following events and the clock.
 impl Variables {
-    pub fn set_parameter(&mut self, slot: ParameterSlot, value: Option<&Scalar>) {
-        let parameter = &mut self.parameters[slot.0];
-        parameter.is_bound = value.is_some_and(|it| parameter.value.set(it.as_value()).is_ok());
-    }
-
     /// Silences are measured from here, and windows fill from here.
     pub fn start(&mut self, now: Time) {
         self.now = now;
         self.held.iter_mut().for_each(|held| held.memory.start(now));
+    }
+
+    /// An attach reads the ROS parameters. Until it ends, one that has not been told may be set.
+    pub fn await_params(&mut self) {
+        for slot in self.slots() {
+            let held = &mut self.held[slot.index()];
+            if held.is_of_params()
+                && let Memory::Latest(latest) = &mut held.memory
+            {
+                latest.withhold(slot);
+            }
+        }
+    }
+
+    /// Returns the slots of those that turn out not to be set.
+    pub fn stop_awaiting_params(&mut self) -> Vec<Slot> {
+        let slots = self.slots();
+        let is_unset = |slot: &Slot| match &mut self.held[slot.index()].memory {
+            Memory::Latest(latest) => latest.release(*slot),
+            _ => false,
+        };
+        slots.filter(is_unset).collect()
     }
 
     /// The clock has jumped, so earlier times mean nothing.
@@ -233,21 +241,16 @@ impl Variables {
         }
     }
 
-    /// Returns the slots to `reveal` when the gap closes.
-    pub fn hide(&mut self, scope: &Scope) -> Vec<Slot> {
-        let is_hidden = |&slot: &Slot| !self.held(slot).triggers.steps_hidden_by(scope).is_empty();
-        let hidden: Vec<_> = self.slots().filter(is_hidden).collect();
-        for &slot in &hidden {
-            self.held[slot.index()].gaps += 1;
-            self.forget_if_hidden(slot);
+    pub fn hide(&mut self, scope: &Scope) {
+        for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
+            held.gaps += 1;
+            held.memory.forget();
         }
-        hidden
     }
 
     /// They stay unknown for as long as a hidden event could still matter.
-    pub fn reveal(&mut self, hidden: &[Slot]) {
-        for slot in hidden {
-            let held = &mut self.held[slot.index()];
+    pub fn reveal(&mut self, scope: &Scope) {
+        for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
             held.gaps -= 1;
             held.memory.end_gap(self.now);
         }

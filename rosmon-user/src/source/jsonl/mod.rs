@@ -2,6 +2,7 @@
 
 mod line;
 mod message;
+mod node_event;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -9,7 +10,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use line::Line;
 pub use line::LineError;
-use message::JsonMessage;
+pub use message::JsonMessage;
 
 use crate::event::{
     Demand, Event, EventKind, Gap, GapId, Message, Name, NameMap, Observation, Observer, Origin,
@@ -52,6 +53,17 @@ impl<R: Read> JsonLines<R> {
         }
     }
 
+    /// Goes on from the time at which an earlier file ended.
+    pub fn after(mut self, time: Option<Time>) -> Self {
+        self.teller.time = time;
+        self
+    }
+
+    /// Of the line read last.
+    pub fn time(&self) -> Option<Time> {
+        self.teller.time
+    }
+
     /// Of the line read last, from 1.
     pub fn line_number(&self) -> u64 {
         self.line_number
@@ -91,7 +103,7 @@ impl<R: Read> JsonLines<R> {
 struct Teller {
     demand: Demand,
     names: HashMap<String, Name>,
-    wanted: NameMap<Name, TopicDemand>,
+    wanted: NameMap<(EventKind, Name), TopicDemand>,
     time: Option<Time>,
     /// Open from a bad line to the next good one.
     gap: Option<GapId>,
@@ -130,10 +142,13 @@ impl Teller {
             reason: None,
             superseded: false,
             message: None,
+            details: &[],
+            actor: None,
         };
         if let Some(told) = line.node_event {
             let node = self.name(&told.node);
-            let topic = told.topic.map(|topic| self.name(&topic));
+            let topic = told.topic.as_ref().map(|topic| self.name(topic));
+            let details = told.details();
             let event = Event {
                 kind: told.kind,
                 node: Some(&node),
@@ -141,6 +156,8 @@ impl Teller {
                 origin: told.origin,
                 reason: told.reason,
                 superseded: told.superseded,
+                details: &details,
+                actor: told.actor.as_ref(),
                 ..blank
             };
             self.tell_event(event, told.message, observer);
@@ -158,8 +175,9 @@ impl Teller {
 
     fn tell_event(&mut self, event: Event<'_>, json: Option<&str>, observer: &mut dyn Observer) {
         let message = json.zip(event.topic).map(|(json, topic)| {
-            let wanted = self.wanted.entry(topic.clone());
-            let wanted = wanted.or_insert_with(|| self.demand.for_topic(topic).unwrap_or_default());
+            let wanted = self.wanted.entry((event.kind, topic.clone()));
+            let wanted =
+                wanted.or_insert_with(|| self.demand.of(event.kind, topic).unwrap_or_default());
             JsonMessage::new(json, &wanted.fields)
         });
         let message = message.as_ref().map(|message| message as &dyn Message);

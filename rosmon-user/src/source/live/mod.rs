@@ -2,20 +2,26 @@
 //! the graph's requests.
 
 mod clock;
+pub mod doctor;
 mod errands;
 mod exits;
 mod hosts;
+mod identity;
 mod kernel;
-mod msg_files;
+pub mod msg_files;
+pub mod namespace;
 mod ownership;
 mod probe;
 mod processes;
 mod ring;
 mod rpc;
+mod services;
 mod snapshot;
 mod survey;
+mod udp_links;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -27,10 +33,11 @@ pub use errands::Errands;
 pub use ring::Ring;
 
 use self::hosts::Hosts;
+use self::identity::Identities;
 use self::kernel::Kernel;
 use self::ownership::Ownership;
-use crate::event::Name;
-use crate::graph::{Fact, Request};
+use crate::event::{Name, Time};
+use crate::graph::{Fact, MasterReport, MasterState, Request};
 use crate::ros::api::Endpoint;
 
 pub struct Options {
@@ -54,6 +61,7 @@ pub struct Live {
     pub kernel: Kernel,
     hosts: Hosts,
     ownership: Ownership,
+    identities: Identities,
     notify: fn(&str),
 }
 
@@ -81,6 +89,7 @@ impl Live {
                 kernel,
                 hosts,
                 ownership,
+                identities: Identities::default(),
                 notify,
             },
             ring,
@@ -97,14 +106,53 @@ impl Live {
             .first_snapshot(&sockets, &self.ownership.earlier_listeners);
         Ok([
             Fact::LocalAddresses(hosts::local_addresses()),
-            Fact::Master(master),
+            self.with_processes(Fact::Master(master)),
         ])
+    }
+
+    /// The next fact from the errands, if it was learned by `time`.
+    pub fn next_fact(&mut self, time: Time) -> Option<(Time, Fact)> {
+        let (learned, fact) = self.errands.next_fact(time)?;
+        Some((learned, self.with_processes(fact)))
+    }
+
+    /// Adds what only the kernel's records can tell.
+    fn with_processes(&mut self, mut fact: Fact) -> Fact {
+        match &mut fact {
+            Fact::Master(MasterReport {
+                state: MasterState::Running(snapshot),
+                ..
+            }) => {
+                for node in &mut snapshot.nodes {
+                    if let Some(pid) = node.pid {
+                        Arc::make_mut(&mut node.actor).process =
+                            Some(self.identities.process(pid, &self.kernel));
+                    }
+                }
+            }
+            Fact::Survey(survey) => {
+                let now = self.clock.monotonic(self.clock.now());
+                for link in survey.publications.iter_mut().flat_map(|it| &mut it.links) {
+                    if let (Ok(flow), Some(holder)) = (link.flow, &mut link.holder) {
+                        *holder = self.identities.caller(flow.reversed(), now, &self.kernel);
+                    }
+                }
+            }
+            _ => {}
+        }
+        fact
     }
 
     /// Does what the graph asks. A fact that is not returned comes later, from the errands.
     pub fn serve(&mut self, request: Request) -> Option<Fact> {
         match request {
             Request::SetMode(flow, mode) => self.kernel.set_mode(flow, mode),
+            Request::NameInbox(inbox) => {
+                let was_foreseen = self.kernel.name_inbox(inbox);
+                return (!was_foreseen && inbox.ip().is_unspecified())
+                    .then(|| Fact::UnforeseenInbox(inbox.port()));
+            }
+            Request::ForgetInbox(inbox) => self.kernel.forget_inbox(inbox),
             Request::Forget(flow) => self.kernel.forget(flow),
             Request::SetTopicMode(topic, mode) => self.kernel.set_topic_mode(topic.as_ref(), mode),
             Request::Ownership { flow, api, time } => {
@@ -117,6 +165,15 @@ impl Live {
                 return Some(Fact::Ownership { flow, api, owner });
             }
             Request::LocalAddresses => return Some(Fact::LocalAddresses(hosts::local_addresses())),
+            Request::Identify { flow, time } => {
+                let caller = self
+                    .identities
+                    .caller(flow, self.clock.monotonic(time), &self.kernel);
+                return Some(Fact::Caller { flow, caller });
+            }
+            Request::Liveness(api) => self.errands.check_liveness(api),
+            Request::ReadParams(names) => self.errands.params = names.into(),
+            Request::Service(request) => return services::serve(self, request),
             Request::WatchProcess(pid) => {
                 if let Err(error) = self.errands.exits.watch(pid) {
                     (self.notify)(&format!(
@@ -125,7 +182,7 @@ impl Live {
                     ));
                 }
             }
-            Request::Snapshot(endpoint) => self.errands.snapshot(endpoint),
+            Request::Snapshot(plan) => self.errands.snapshot(plan),
             Request::Definition {
                 topic,
                 type_name,

@@ -2,11 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use procfs::ProcResult;
 use procfs::net::{TcpNetEntry, TcpState};
 use procfs::process::{FDTarget, Process};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::graph::Pid;
 use crate::net::Flow;
@@ -53,6 +55,14 @@ impl Sockets {
             .map(|socket| canonical(socket.local_address))
     }
 
+    /// The connections whose peers have hung up, each as a flow out of this host.
+    pub fn hung_up_on(&self) -> impl Iterator<Item = Flow> {
+        let sockets = self.0.iter();
+        sockets
+            .filter(|socket| socket.state == TcpState::CloseWait)
+            .map(flow_of)
+    }
+
     /// Each as a flow out of this host.
     pub fn connections(&self) -> impl Iterator<Item = Flow> {
         let is_over = |state| {
@@ -87,6 +97,19 @@ impl Sockets {
             .filter(|(_, inode)| *inode == socket.inode)
             .map(|(pid, _)| pid)
             .collect()
+    }
+
+    /// Looks through every process, so it is slow.
+    pub fn all_connection_holders(&self) -> HashMap<Flow, Vec<Pid>> {
+        let connections = self.0.iter().filter(|it| it.state != TcpState::Listen);
+        let flows: HashMap<u64, Flow> = connections.map(|it| (it.inode, flow_of(it))).collect();
+        let mut holders = HashMap::<_, Vec<_>>::default();
+        for (pid, inode) in all_held() {
+            if let Some(&flow) = flows.get(&inode) {
+                holders.entry(flow).or_default().push(pid);
+            }
+        }
+        holders
     }
 
     /// Looks through every process, so it is slow.
@@ -136,6 +159,28 @@ fn all_held() -> impl Iterator<Item = (Pid, u64)> {
         let pid = Pid(process.pid.unsigned_abs());
         inodes_of(&process).map(move |inode| (pid, inode))
     })
+}
+
+/// Of the UDP sockets on a port. Looks through every process, so it is slow.
+pub fn inbox_holders(port: u16) -> Option<Vec<Pid>> {
+    let mut sockets = procfs::net::udp().ok()?;
+    sockets.retain(|socket| socket.local_address.port() == port);
+    let held = all_held().filter(|(_, inode)| sockets.iter().any(|it| it.inode == *inode));
+    Some(held.map(|(pid, _)| pid).collect())
+}
+
+pub fn real_uid(pid: Pid) -> Option<u32> {
+    Some(process(pid)?.status().ok()?.ruid)
+}
+
+/// Whether the process that has this id now was there at `at`, in monotonic nanoseconds.
+pub fn had_started(pid: Pid, at: u64) -> bool {
+    let [since_boot, awake] = [ClockId::Boottime, ClockId::Monotonic]
+        .map(|clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default());
+    let at = Duration::from_nanos(at) + since_boot.saturating_sub(awake);
+    let ticks = at.as_millis() as u64 * procfs::ticks_per_second() / 1000;
+    let stat = process(pid).and_then(|process| process.stat().ok());
+    stat.is_some_and(|stat| stat.starttime <= ticks)
 }
 
 pub fn is_rosmaster(pid: Pid) -> bool {

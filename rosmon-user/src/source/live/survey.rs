@@ -11,25 +11,26 @@ use tokio::task::{JoinSet, spawn_blocking};
 
 use super::errands::Settings;
 use super::processes::Sockets;
-use super::{msg_files, probe, rpc};
+use super::{msg_files, probe, rpc, udp_links};
 use crate::event::{Name, NameMap, NameSet};
 use crate::graph::{
-    Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
+    Caller, Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
     SurveyedTopic,
 };
 use crate::net::Flow;
 use crate::ros::api::{BusRow, Endpoint, Role, wire_name};
 use crate::ros::msg::Definition;
+use crate::ros::udpros;
 
 const MAX_PARALLEL_CALLS: usize = 128;
 
-type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
+pub type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
 /// This host's connections, by the publisher's port and the subscriber's.
 type FlowsByPorts = HashMap<(u16, u16), Flow>;
 
 pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let bus = ask_nodes(&plan).await;
-    let sockets = read_connections().await;
+    let sockets = read_sockets().await.as_ref().map(connections);
     let ends = sockets
         .iter()
         .flatten()
@@ -40,18 +41,21 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let mut tasks = JoinSet::new();
     for topic in plan.topics.into_iter().map(Arc::new) {
         for publisher in topic.publishers.clone() {
-            let links = links_of(&publisher, &topic, &bus, &flows);
+            let mut links = links_of(&publisher, &topic, &bus, &flows);
+            links.extend(udp_links::of(&publisher, &topic, &bus).await);
             let error = bus
                 .get(&publisher.node)
                 .and_then(|rows| rows.as_ref().err());
             let is_gone = links.is_empty() && error.is_some_and(rpc::was_refused);
             let failure = error.map(|error| format!("{error:#}"));
             let mut visible = links.iter().filter_map(|link| link.flow.ok());
-            let unknown_link = visible.find(|flow| !plan.known.contains(flow));
+            let unknown_link = visible.find(|flow| !is_among(*flow, &plan.known));
             let (topic, settings) = (topic.clone(), settings.clone());
             tasks.spawn(async move {
-                let (definition, latched) = match unknown_link {
-                    Some(flow) => define(&topic, &publisher, flow.source, settings).await,
+                let (definition, latched) = match unknown_link.zip(topic.definition.as_ref()) {
+                    Some((flow, need)) => {
+                        define(&topic, need, &publisher, flow.source, settings).await
+                    }
                     None => (Err("it was not looked for".to_owned()), None),
                 };
                 let (node, topic) = (publisher.node, topic.topic.clone());
@@ -70,16 +74,22 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let mut publications = tasks.join_all().await;
     publications.sort_by(|a, b| (&a.topic, &a.node).cmp(&(&b.topic, &b.node)));
     // A link that closed meanwhile would never show its end.
-    let sockets = read_connections().await;
+    let table = read_sockets().await;
+    let sockets = table.as_ref().map(connections);
+    let half_closed: NameSet<_> = table.iter().flat_map(Sockets::hung_up_on).collect();
     let is_open = |flow: &Flow| {
-        sockets
-            .as_ref()
-            .is_none_or(|open| open.contains(flow) || open.contains(&flow.reversed()))
+        flow.is_of_datagrams()
+            || sockets
+                .as_ref()
+                .is_none_or(|open| open.contains(flow) || open.contains(&flow.reversed()))
     };
     for publication in &mut publications {
         publication
             .links
             .retain(|link| link.flow.as_ref().ok().is_none_or(is_open));
+        for link in &mut publication.links {
+            link.is_half_closed |= link.flow.is_ok_and(|flow| half_closed.contains(&flow));
+        }
     }
     Survey {
         publications,
@@ -87,10 +97,19 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     }
 }
 
-async fn read_connections() -> Option<NameSet<Flow>> {
-    spawn_blocking(|| Some(Sockets::read().ok()?.connections().collect()))
-        .await
-        .ok()?
+/// The hosts of a UDPROS link may be known by other addresses than their names give.
+fn is_among(flow: Flow, known: &NameSet<Flow>) -> bool {
+    let is_same_link =
+        |it: &Flow| it.is_of_datagrams() && it.destination.port() == flow.destination.port();
+    known.contains(&flow) || (flow.is_of_datagrams() && known.iter().any(is_same_link))
+}
+
+async fn read_sockets() -> Option<Sockets> {
+    spawn_blocking(Sockets::read).await.ok()?.ok()
+}
+
+fn connections(sockets: &Sockets) -> NameSet<Flow> {
+    sockets.connections().collect()
 }
 
 /// Subscribers are asked too, in case a publisher hangs or gives no ports.
@@ -146,31 +165,44 @@ fn links_of(
             )
         })
     });
+    let is_local = |node: &Name| {
+        topic
+            .subscribers
+            .iter()
+            .any(|it| it.node == *node && it.pid.is_some())
+    };
     // Both ends list a link, and either may be the one that knows its ports.
     let mut by_subscriber = BTreeMap::<Name, Vec<Result<Flow, Hidden>>>::new();
+    let mut vouched = NameSet::default();
     for (subscriber, row, ports) in outgoing.chain(incoming) {
         let flow = match (row.transport.as_str(), ports) {
             ("INTRAPROCESS", _) => Err(Hidden::InsideProcess),
-            ("UDPROS", _) => Err(Hidden::Udp),
+            (udpros::PROTOCOL, _) => continue,
             (_, Some(ports)) => match flows.get(&ports) {
                 Some(&flow) => Ok(flow),
-                // A local publisher's row can outlive its socket.
-                None if publisher.pid.is_some() => continue,
+                // A row can outlive its socket, which one end at least would have here.
+                None if publisher.pid.is_some() || is_local(&subscriber) => continue,
                 None => Err(Hidden::BetweenOtherHosts),
             },
             (_, None) if row.role == Role::Subscriber => continue,
             (_, None) => Err(Hidden::NoPorts),
         };
+        vouched.extend(flow.ok().filter(|_| row.role == Role::Subscriber));
         let known = by_subscriber.entry(subscriber).or_default();
         known.retain(|earlier| earlier.is_ok() && *earlier != flow);
         if flow.is_ok() || known.is_empty() {
             known.push(flow);
         }
     }
+    let vouched = &vouched;
     let links = by_subscriber.into_iter().flat_map(|(subscriber, flows)| {
         flows.into_iter().map(move |flow| SurveyedLink {
             subscriber: subscriber.clone(),
             flow,
+            holder: flow
+                .is_ok_and(|flow| !vouched.contains(&flow))
+                .then(Caller::default),
+            is_half_closed: false,
         })
     });
     links.collect()
@@ -179,11 +211,12 @@ fn links_of(
 /// A definition by the least intrusive way that works, and a latched value if a handshake gave one.
 async fn define(
     topic: &SurveyedTopic,
+    need: &DefinitionNeed,
     publisher: &Contact,
     port: SocketAddr,
     settings: Arc<Settings>,
 ) -> (Result<Arc<Definition>, String>, Option<Vec<u8>>) {
-    let at_hand = match (&topic.definition, topic.type_name.clone()) {
+    let at_hand = match (need, topic.type_name.clone()) {
         (DefinitionNeed::Known(known), _) => Ok(known.clone()),
         (DefinitionNeed::Refuted, _) => Err("the one at hand does not fit the messages".to_owned()),
         (DefinitionNeed::Unknown, None) => Err("the master does not know its type".to_owned()),
@@ -212,7 +245,7 @@ async fn define(
         "asking {node} for the {wanted} of {name} in one brief handshake, \
          which counts as a subscriber for an instant (--passive forbids it)"
     ));
-    match probe::ask(port, name, &settings.own_name).await {
+    match probe::ask((port, &publisher.api), name, &settings.own_name).await {
         Ok(answer) => (
             answer
                 .header

@@ -1,0 +1,67 @@
+//! Plays JSON Lines, and reports the lines that can't be read.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Ending, stream};
+use crate::monitor::Consumer;
+use crate::report::diagnose;
+use crate::source::files::Input;
+use crate::source::jsonl::{JsonLines, Progress};
+
+const MAX_LISTED_BAD_LINES: u64 = 20;
+
+/// One file after another, in the order given.
+pub fn play(inputs: Vec<Input>, consumer: &mut impl Consumer) -> Result<Ending> {
+    let mut time = None;
+    for input in inputs {
+        let name = input.name.clone();
+        let mut lines = JsonLines::new(stream(input), consumer.demand().clone()).after(time);
+        play_one(&name, &mut lines, consumer)?;
+        time = lines.time();
+    }
+    Ok(Ending::Read)
+}
+
+fn play_one(
+    name: &str,
+    lines: &mut JsonLines<impl Read>,
+    consumer: &mut impl Consumer,
+) -> Result<()> {
+    let (mut good, mut bad, mut out_of_order) = (0_u64, 0_u64, false);
+    while !consumer.output_closed()
+        && let Some(progress) = lines
+            .read_line(consumer)
+            .with_context(|| format!("can't read {name}"))?
+    {
+        let number = lines.line_number();
+        match progress {
+            Progress::Blank => {}
+            Progress::ReadOutOfOrder if !out_of_order => {
+                (good, out_of_order) = (good + 1, true);
+                diagnose(format_args!(
+                    "{name}, line {number}: time goes backwards; this line and any like it \
+                     take the time of the line before"
+                ));
+            }
+            Progress::Read | Progress::ReadOutOfOrder => good += 1,
+            Progress::Bad(error) => {
+                bad += 1;
+                if bad <= MAX_LISTED_BAD_LINES {
+                    diagnose(format_args!("{name}, line {number}: {error}"));
+                }
+            }
+        }
+    }
+    ensure!(
+        good > 0 || bad == 0 || consumer.output_closed(),
+        "{name} is not JSON Lines: none of its lines can be read"
+    );
+    if good + bad == 0 {
+        diagnose(format_args!("{name} is empty"));
+    } else if bad > MAX_LISTED_BAD_LINES {
+        diagnose(format_args!("{name}: in all, {bad} lines can't be read"));
+    }
+    Ok(())
+}
