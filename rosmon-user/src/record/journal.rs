@@ -123,14 +123,16 @@ enum MessageLine<'a> {
 #[derive(Serialize, Deserialize)]
 struct ActorLine<'a> {
     peer: Option<Text<'a>>,
-    /// Its pid, executable, script and user.
-    process: Option<(
-        Option<u32>,
-        Option<Text<'a>>,
-        Option<Text<'a>>,
-        Option<Text<'a>>,
-    )>,
+    process: Option<ProcessLine<'a>>,
 }
+
+/// Its pid, executable, script and user.
+type ProcessLine<'a> = (
+    Option<u32>,
+    Option<Text<'a>>,
+    Option<Text<'a>>,
+    Option<Text<'a>>,
+);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -64,12 +64,15 @@ impl Write for Sink {
     }
 }
 
+/// With the schema's address, and whether the messages are whole.
+type ChannelKey = (EventKind, Name, usize, bool);
+
 pub struct Part {
     writer: Writer<NoSeek<Sink>>,
     sink: Sink,
     journal: u16,
-    /// By the schema's address, which is held, and by whether the messages are whole.
-    channels: NameMap<(EventKind, Name, usize, bool), (u16, Arc<Schema>)>,
+    /// Each holds its schema, so that the address stays that one's.
+    channels: NameMap<ChannelKey, (u16, Arc<Schema>)>,
     line: Vec<u8>,
     clock_offset: i64,
     /// Unix time, for viewers.

@@ -77,7 +77,7 @@ impl<'a, 'o> Capture<'a, 'o> {
             );
         }
         self.graph.captured(time, bytes, wire_length);
-        if self.packets % PACKETS_PER_TICK == 0 {
+        if self.packets.is_multiple_of(PACKETS_PER_TICK) {
             self.graph.tick(time);
         }
         self.packets += 1;
