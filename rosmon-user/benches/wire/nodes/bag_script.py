@@ -13,7 +13,7 @@ def write(path: str, count: int) -> None:
     twist = Twist()
     with rosbag.Bag(path, "w") as bag:
         for serial in range(count):
-            twist.linear.x = SPEED_LIMIT + 1 if serial % 10 == 9 else 1  # noqa: PLR2004
+            twist.linear.x = SPEED_LIMIT + 1 if serial % 10 == 9 else 1
             bag.write("/cmd_vel", twist, Time(1, serial * 1_000_000))
 
 
