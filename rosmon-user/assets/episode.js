@@ -20,6 +20,11 @@ export function messageOf(alert) {
   return alert.message.replaceAll("\n", " | ");
 }
 
+/** With its Unix times as the page writes them. @param {Alert} alert */
+function whyOf({ explanation = "" }) {
+  return explanation.replace(/\b\d{10}\.\d+\b/g, (seconds) => clock(Number(seconds)));
+}
+
 /**
  * @param {{id: number, alerts: Alert[]}[]} episodes
  * @param {number | undefined} chosen
@@ -66,7 +71,7 @@ export function drawEpisode(episode, signal) {
     { class: "card episode", "data-episode": String(episode.id) },
     el("h2", {}, badge("violated", alert.severity), `${episode.property}: ${messageOf(alert)}`),
     el("code", "formula", episode.formula),
-    alert.explanation && el("p", "explanation", el("b", {}, "Why: "), alert.explanation),
+    alert.explanation && el("p", "explanation", el("b", {}, "Why: "), whyOf(alert)),
     ...later.map((it) =>
       el("p", {}, `Then, at ${clock(it.time)} (${it.severity}): ${messageOf(it)}`),
     ),

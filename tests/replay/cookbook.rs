@@ -10,7 +10,7 @@ use ::rosmon::spec::{self, Example};
 use crate::rosmon::{Folder, in_repository, read, replay};
 
 /// Each one's file name and text.
-fn shipped(folder: &str) -> Vec<(String, String)> {
+pub fn shipped(folder: &str) -> Vec<(String, String)> {
     let files = fs::read_dir(in_repository(folder)).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     let shipped: Vec<_> = names

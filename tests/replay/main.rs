@@ -5,6 +5,7 @@ mod check_search;
 mod commands;
 mod cookbook;
 mod docs;
+mod explanations;
 mod expressions;
 mod graph;
 mod graph_rules;

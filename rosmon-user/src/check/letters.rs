@@ -63,7 +63,15 @@ impl Letters {
     ) -> (Box<dyn Monitor>, Option<Occasion>) {
         let (mut monitor, mut rulings) = (monitor.duplicate(), Vec::new());
         let (events, tests) = truths.split_at(self.events);
-        monitor.step(time, Letter { events, tests }, &mut rulings);
+        monitor.step(
+            time,
+            Letter {
+                events,
+                tests,
+                event: None,
+            },
+            &mut rulings,
+        );
         (monitor, first_verdict(&rulings))
     }
 }

@@ -1,5 +1,6 @@
 //! What the engine has to tell.
 
+use super::explanation::{AlertCause, Explanation};
 use crate::event::{Actor, Name, Subject, Time};
 use crate::spec::{Scalar, Severity};
 
@@ -42,6 +43,10 @@ pub struct Alert {
     pub values: Vec<(String, Option<Scalar>)>,
     /// The value of each parameter, named without its `$`.
     pub binding: Vec<(String, Scalar)>,
+    /// What led to it. `None` where that would only repeat the `values`.
+    pub explanation: Option<Explanation>,
+    /// The events that the explanation names, oldest first.
+    pub causes: Vec<AlertCause>,
     /// For each `exec`, a program and its arguments.
     pub commands: Vec<Vec<String>>,
 }

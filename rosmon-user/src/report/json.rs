@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::keys::{Circumstances, Seconds, Shown};
 use super::{Format, Record};
-use crate::engine::{News, Notice, PropertySummary, Status};
+use crate::engine::{AlertCause, News, Notice, PropertySummary, Status};
 use crate::event::Name;
 use crate::spec::Scalar;
 
@@ -27,6 +27,10 @@ pub enum Line<'a> {
         values: Values<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         verdict: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        explanation: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        causes: Option<Vec<Cause<'a>>>,
         #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")]
         binding: &'a [(String, Scalar)],
     },
@@ -62,6 +66,21 @@ pub struct Entry<'a> {
     episodes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Cause<'a> {
+    time: Seconds,
+    event: &'a str,
+    node: Option<&'a str>,
+}
+
+fn cause(cause: &AlertCause) -> Cause<'_> {
+    Cause {
+        time: Seconds(cause.time),
+        event: &cause.event,
+        node: cause.node.as_ref().map(Name::as_str),
+    }
 }
 
 pub struct Values<'a>(&'a [(String, Option<Scalar>)]);
@@ -101,6 +120,11 @@ pub fn notice_line(notice: &Notice) -> Line<'_> {
             },
             values: Values(&alert.values),
             verdict: alert.verdict.as_deref(),
+            explanation: alert.explanation.as_ref().map(ToString::to_string),
+            causes: alert
+                .explanation
+                .as_ref()
+                .map(|_| alert.causes.iter().map(cause).collect()),
             binding: &alert.binding,
         },
         News::Recovered {

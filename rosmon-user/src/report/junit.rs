@@ -107,7 +107,14 @@ fn describe(account: &Account<'_>, property: &PropertySummary, formula: &str) ->
         ),
         remark(property),
     ];
-    lines.extend(alerts().map(|(time, alert)| format!("at {time} s: {}", describe_alert(alert))));
+    for (time, alert) in alerts() {
+        lines.push(format!("at {time} s: {}", describe_alert(alert)));
+        let written = alert
+            .explanation
+            .iter()
+            .map(|it| it.written(|time| format!("{time} s")));
+        lines.extend(written.map(|text| format!("  because {text}")));
+    }
     let left_out = property.episodes.saturating_sub(episodes.len() as u64);
     if left_out > 0 {
         lines.push(format!("left out: {}", counted(left_out, "episode")));

@@ -46,7 +46,15 @@ impl Format for Terminal {
             }
         };
         let (clock, text) = (self.clock(time), printable(&text));
-        writeln!(out, "{clock:>12}  {label:<9}  {text}")
+        writeln!(out, "{clock:>12}  {label:<9}  {text}")?;
+        if let Record::Notice(notice) = record
+            && let News::Violation(alert) = &notice.news
+            && let Some(explanation) = &alert.explanation
+        {
+            let text = explanation.written(|time| self.clock(time));
+            writeln!(out, "{:>12}  {:<9}  {}", "", "because", printable(&text))?;
+        }
+        Ok(())
     }
 }
 

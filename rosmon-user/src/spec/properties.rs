@@ -117,6 +117,7 @@ fn rule(
         rule,
         handlers: Vec::new(),
         parameters,
+        labels: resolver.take_labels(),
     };
     Some((property, common.chain(states).collect()))
 }

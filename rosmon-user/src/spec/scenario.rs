@@ -52,6 +52,15 @@ pub struct Property {
     pub handlers: Vec<Handler>,
     /// Their names, without the `$`. It runs once for each combination of values.
     pub parameters: Vec<String>,
+    /// What an ltl rule calls its parts. Of two for one formula, the later is the better.
+    pub labels: Vec<Arc<Label>>,
+}
+
+/// A name from `Event:` or `Var:`, or a node event as it was written.
+#[derive(Debug, PartialEq)]
+pub struct Label {
+    pub name: Arc<str>,
+    pub formula: Formula,
 }
 
 impl Property {

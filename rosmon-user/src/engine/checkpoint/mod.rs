@@ -20,7 +20,7 @@ use super::variables::SavedVariables;
 use crate::event::{GapId, NameMap, Scope, Time};
 
 /// Of the body's layout and meaning. A test pins each version's bytes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unrestorable {

@@ -5,11 +5,12 @@
 //! yet seen, and a new instance starts as a copy of the fullest one that it extends.
 //! A property with no parameters has only the first, which binds nothing.
 
+mod resting;
 mod saved;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
-use std::hash::{DefaultHasher, Hasher};
+
 use std::ops::{Index, IndexMut};
 
 use foldhash::{HashMap, HashSet};
@@ -18,7 +19,7 @@ pub use self::saved::SavedInstances;
 use super::binding::{Binding, Mask};
 use super::blame::Blame;
 use super::episode::Episodes;
-use super::logic::{Monitor, Standing};
+use super::logic::Monitor;
 use crate::event::Time;
 use crate::spec::Scalar;
 
@@ -40,12 +41,18 @@ pub struct Instance {
     pub blame: Option<Box<Blame>>,
     /// Its place in the schedule, which may be too early but never too late.
     scheduled: Option<Time>,
+    /// Its position in `resting`, while it rests.
+    berth: Option<usize>,
 }
 
 pub struct Instances {
     all: Vec<Option<Instance>>,
     /// The lowest is filled first, so that ids, and with them the order of alerts, follow from `all` alone.
     vacant: BinaryHeap<Reverse<usize>>,
+    /// Each with the time since when.
+    resting: Vec<(Time, InstanceId)>,
+    /// An instance has been dropped, and its marks with it.
+    pub has_forgotten: bool,
     parameters: usize,
     /// The sets of parameters that events bind.
     event_masks: Vec<Mask>,
@@ -79,6 +86,8 @@ impl Instances {
         Self {
             all: Vec::new(),
             vacant: BinaryHeap::new(),
+            resting: Vec::new(),
+            has_forgotten: false,
             parameters,
             event_masks,
             instance_masks,
@@ -96,8 +105,9 @@ impl Instances {
             .filter(|&id| self.contains(id))
     }
 
+    /// One that rests does not count.
     pub fn contains(&self, id: InstanceId) -> bool {
-        self.all[id.0].is_some()
+        self.all[id.0].as_ref().is_some_and(|it| it.berth.is_none())
     }
 
     pub fn gives_verdicts(&self, id: InstanceId) -> bool {
@@ -121,7 +131,8 @@ impl Instances {
             self.find_agreeing(binding, mask);
             if binding.mask & !mask == 0 {
                 stepped.extend(&self.agreeing);
-                if is_only_one && !self.agreeing.is_empty() {
+                if is_only_one && let [id] = self.agreeing[..] {
+                    self.rouse(id);
                     break;
                 }
                 continue;
@@ -134,7 +145,9 @@ impl Instances {
                 if self.find(&joined, joined.mask).is_some() {
                     continue;
                 }
-                if self.by_binding.len() > MAX_INSTANCES || joined.size() > MAX_BINDING_BYTES {
+                if self.by_binding.len() - self.resting.len() > MAX_INSTANCES
+                    || joined.size() > MAX_BINDING_BYTES
+                {
                     had_room = false;
                 } else {
                     stepped.push(self.insert(joined, self[parent].monitor.duplicate()));
@@ -186,33 +199,9 @@ impl Instances {
             episodes: Episodes::default(),
             blame: None,
             scheduled: None,
+            berth: None,
         });
         id
-    }
-
-    /// Drops an instance that could be made again just as it is.
-    pub fn drop_if_idle(&mut self, id: InstanceId, now: Time) {
-        let Some(instance) = self.all[id.0].as_ref().filter(|_| id != Self::FIRST) else {
-            return;
-        };
-        if instance.episodes.is_open() || instance.monitor.standing() != Standing::Fresh {
-            return;
-        }
-        let binding = &instance.binding;
-        let lesser = self
-            .instance_masks
-            .iter()
-            .filter(|&&mask| mask != binding.mask && mask & !binding.mask == 0);
-        let parent = lesser.copied().find_map(|mask| {
-            binding.write_key(mask, mask, &mut self.key);
-            self.by_binding.get(&self.key[..])
-        });
-        let parent = &self[*parent.unwrap_or(&Self::FIRST)].monitor;
-        if parent.standing() == Standing::Fresh
-            || state_of(&**parent, now) == state_of(&*instance.monitor, now)
-        {
-            self.remove(id);
-        }
     }
 
     fn remove(&mut self, id: InstanceId) {
@@ -223,6 +212,7 @@ impl Instances {
             return;
         };
         self.vacant.push(Reverse(id.0));
+        self.has_forgotten = true;
         scheduled.map(|time| self.schedule.remove(&(time, id)));
         binding.write_key(binding.mask, binding.mask, &mut self.key);
         self.by_binding.remove(&self.key[..]);
@@ -270,12 +260,6 @@ fn parts(event_masks: &[Mask], mask: Mask) -> impl Iterator<Item = Mask> {
         .iter()
         .map(move |event| event & mask)
         .filter(move |shared| *shared != mask)
-}
-
-fn state_of(monitor: &dyn Monitor, now: Time) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    monitor.hash_state(now, &mut hasher);
-    hasher.finish()
 }
 
 impl Index<InstanceId> for Instances {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+use super::resting::MAX_RESTING;
 use super::{InstanceId, Instances, MAX_BINDING_BYTES, MAX_INSTANCES};
 use crate::engine::binding::Binding;
 use crate::engine::blame::Blame;
@@ -21,6 +22,7 @@ struct SavedInstance<'a> {
     episodes: Cow<'a, Episodes>,
     blame: Cow<'a, Option<Box<Blame>>>,
     scheduled: Option<Time>,
+    resting_since: Option<Time>,
 }
 
 /// Both in the order of their ids.
@@ -28,6 +30,7 @@ struct SavedInstance<'a> {
 pub struct SavedInstances<'a> {
     instances: Vec<SavedInstance<'a>>,
     monitors: SavedMonitors<'a>,
+    has_forgotten: bool,
 }
 
 impl Instances {
@@ -42,11 +45,14 @@ impl Instances {
                 episodes: Cow::Borrowed(&instance.episodes),
                 blame: Cow::Borrowed(&instance.blame),
                 scheduled: instance.scheduled,
+                resting_since: instance.berth.map(|berth| self.resting[berth].0),
             }
         };
+        let ids = (0..self.all.len()).filter(|&index| self.all[index].is_some());
         SavedInstances {
-            instances: self.ids().map(save).collect(),
+            instances: ids.map(InstanceId).map(save).collect(),
             monitors,
+            has_forgotten: self.has_forgotten,
         }
     }
 
@@ -63,7 +69,7 @@ impl Instances {
         );
         for (saved, monitor) in saved.instances.into_iter().zip(monitors) {
             let binding = self.binding_of(&saved.values)?;
-            if !(restored.all.len()..=MAX_INSTANCES).contains(&saved.id)
+            if !(restored.all.len()..=MAX_INSTANCES + MAX_RESTING).contains(&saved.id)
                 || (saved.id == Self::FIRST.0) != (binding.mask == 0)
                 || restored.find(&binding, binding.mask).is_some()
             {
@@ -74,9 +80,19 @@ impl Instances {
             restored[id].episodes = saved.episodes.into_owned();
             restored[id].blame = saved.blame.into_owned();
             restored.schedule(id, saved.scheduled.unwrap_or(Time::MAX));
+            if let Some(since) = saved.resting_since {
+                restored.lay_to_rest(id, since);
+                if id == Self::FIRST
+                    || self.has_partial_events()
+                    || restored.resting.len() == MAX_RESTING
+                {
+                    return None;
+                }
+            }
         }
         let vacant = (0..restored.all.len()).filter(|&index| restored.all[index].is_none());
         restored.vacant = vacant.map(Reverse).collect();
+        restored.has_forgotten = saved.has_forgotten;
         Some(restored)
     }
 

@@ -1,5 +1,5 @@
 //! The logics. Each compiles a rule to a monitor, which reads letters and gives
-//! rulings, and knows nothing of nodes, topics or parameters.
+//! rulings, which hang on no node, topic or parameter.
 
 mod ltl;
 pub(super) mod words;
@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::belief::{Belief, Cause};
 use super::checkpoint::Extent;
+use super::explanation::Story;
 use super::expression::Test;
 use super::variables::Variables;
-use crate::event::Time;
+use crate::event::{Event, Time};
 use crate::spec::{Comparison, EventPattern, Occasion, Property, Rule};
 
 /// What a monitor reads at each step.
@@ -29,6 +30,8 @@ pub struct Alphabet {
 pub struct Letter<'a> {
     pub events: &'a [Belief],
     pub tests: &'a [Belief],
+    /// Only marked, for an explanation to name.
+    pub event: Option<&'a Event<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +106,14 @@ pub trait Monitor {
     fn rewind(&mut self);
 
     fn standing(&self) -> Standing;
+
+    /// Whether it is `Fresh` but for what has lapsed by `now`.
+    fn is_fresh_at(&self, _now: Time) -> bool {
+        self.standing() == Standing::Fresh
+    }
+
+    /// Tells what led to a ruling, before any monitor of its rule is called on to change again.
+    fn explain(&self, occasion: Occasion, story: &mut Story);
 
     /// Cheap: the compiled rule is shared.
     fn duplicate(&self) -> Box<dyn Monitor>;

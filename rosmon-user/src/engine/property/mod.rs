@@ -1,5 +1,6 @@
 //! One running property: which of its instances each event steps, and with what.
 
+mod alert;
 mod gaps;
 mod keys;
 mod options;
@@ -285,6 +286,7 @@ impl RunningProperty {
         let letter = Letter {
             events: &self.events,
             tests: &self.results,
+            event,
         };
         let monitor = &mut self.instances[id].monitor;
         if event.is_some_and(|event| event.origin == Origin::Recap) {

@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Carrier, RunningProperty, Shared};
+use super::{RunningProperty, Shared};
 use crate::engine::belief::Cause;
 use crate::engine::episode::Outcome;
 use crate::engine::instances::InstanceId;
 use crate::engine::logic::{Letter, Ruling, Standing};
-use crate::engine::notice::{Alert, News, Notices, PropertySummary, Status};
+use crate::engine::notice::{News, Notices, PropertySummary, Status};
 use crate::engine::reasons;
-use crate::engine::variables::{Moment, Slot, Variables};
-use crate::event::{Event, Name, Time};
-use crate::spec::{Occasion, Scalar, Severity};
+use crate::engine::variables::Moment;
+use crate::event::{Event, Time};
+use crate::spec::Severity;
 
 /// A checkpoint leaves out the counts.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -69,6 +69,7 @@ impl RunningProperty {
                 Letter {
                     events: &self.events,
                     tests: &self.results,
+                    event: None,
                 },
                 outcome,
             );
@@ -114,8 +115,15 @@ impl RunningProperty {
                         &[]
                     };
                     let episodes = &mut self.instances[id].episodes;
-                    self.tally.episodes +=
-                        u64::from(episodes.violated(time, count, Letter { events, tests }));
+                    self.tally.episodes += u64::from(episodes.violated(
+                        time,
+                        count,
+                        Letter {
+                            events,
+                            tests,
+                            event: None,
+                        },
+                    ));
                     if episodes.is_news(occasion, severity) {
                         let alert = self.alert(
                             id,
@@ -163,74 +171,6 @@ impl RunningProperty {
         }
         self.tally.refusals = self.tally.refusals.wrapping_add(1) % SWEEP_PERIOD;
         self.hang(shared.now, Cause::TooMuchState, shared);
-    }
-
-    fn binding(&self, id: InstanceId) -> Vec<(String, Scalar)> {
-        let named = self.parameters.iter().zip(&self.instances[id].values);
-        named
-            .filter_map(|((name, _), value)| Some((name.clone(), value.clone()?)))
-            .collect()
-    }
-
-    fn alert(
-        &self,
-        id: InstanceId,
-        (occasion, severity): (Occasion, Severity),
-        time: Time,
-        event: Option<&Event<'_>>,
-        by_nan: bool,
-        variables: &Variables,
-    ) -> Alert {
-        let binding = self.binding(id);
-        let mut message = self.wording.message(occasion, variables);
-        if by_nan {
-            message += &reasons::blame_nan(&self.read, variables);
-        }
-        // With no event to blame, an instance still knows whom it is about.
-        let bound = |wanted: fn(&Carrier) -> bool| {
-            let (parameter, _) = self
-                .carriers
-                .iter()
-                .flatten()
-                .find(|(_, carrier)| wanted(carrier))?;
-            Some(Name::new(
-                &self.instances[id].values[*parameter].as_ref()?.to_string(),
-            ))
-        };
-        let named_value = |&slot: &Slot| (variables.name(slot).to_owned(), variables.value(slot));
-        Alert {
-            property: self.name.clone(),
-            severity,
-            verdict: self.wording.verdict(occasion),
-            message,
-            node: event.map_or_else(
-                || bound(|it| matches!(it, Carrier::Node)),
-                |it| it.node.cloned(),
-            ),
-            subject: event.map_or_else(
-                || {
-                    self.triggers
-                        .bound_subject()
-                        .zip(bound(|it| matches!(it, Carrier::Topic)))
-                },
-                |it| it.kind.subject().zip(it.topic.cloned()),
-            ),
-            actor: event
-                .map_or_else(
-                    || self.instances[id].blame.as_ref()?.actor(time),
-                    |it| it.actor,
-                )
-                .cloned(),
-            values: self
-                .read
-                .iter()
-                .filter(|&&slot| variables.is_single(slot))
-                .map(named_value)
-                .chain(self.keys.shown(event))
-                .collect(),
-            binding,
-            commands: self.wording.commands(occasion),
-        }
     }
 
     pub(super) fn close_episode(&mut self, id: InstanceId, end: Time, notices: &mut Notices) {

@@ -111,6 +111,10 @@ impl Latest {
         }
     }
 
+    pub fn is_set(&self) -> bool {
+        self.kept.state != State::Empty
+    }
+
     pub fn can_expire(&self) -> bool {
         self.expires.is_some()
     }

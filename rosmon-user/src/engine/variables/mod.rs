@@ -4,6 +4,7 @@
 //! which keeps what is needed of the samples. A slot reads only earlier ones,
 //! so an event updates them in order.
 
+mod explain;
 mod latest;
 mod memory;
 mod parameters;

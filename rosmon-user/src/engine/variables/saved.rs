@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Held, Memory, Variables};
 use crate::engine::checkpoint::Extent;
+use crate::engine::explanation::Mark;
 use crate::event::{Scope, Time};
 
 #[derive(Serialize, Deserialize)]
@@ -14,6 +15,7 @@ struct SavedSlot<'a> {
     was_ever_updated: bool,
     is_unmatched: bool,
     failure: Cow<'a, str>,
+    marks: [Mark; 2],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +42,7 @@ impl Variables {
             was_ever_updated: held.updated > 0,
             is_unmatched: held.is_unmatched,
             failure: Cow::Borrowed(&held.failure),
+            marks: held.marks.clone(),
         });
         SavedVariables {
             now: self.now,
@@ -78,6 +81,7 @@ impl Variables {
             if let Some(saved) = slots.next() {
                 (held.memory, held.failure) =
                     (saved.memory.into_owned(), saved.failure.into_owned());
+                held.marks = saved.marks;
                 (held.updated, held.is_unmatched) =
                     (saved.was_ever_updated.into(), saved.is_unmatched);
             } else {

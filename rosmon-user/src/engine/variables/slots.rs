@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::memory::{Memory, Reading, Sample};
 use super::{Slot, Variables};
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::explanation::Mark;
 use crate::engine::expression::{Context, Node};
 use crate::engine::reasons;
 use crate::engine::triggers::Triggers;
@@ -58,6 +59,8 @@ pub struct Held {
     pub(super) failure: String,
     /// How many open gaps may hide its events.
     pub gaps: usize,
+    /// Of the latest sample, and for `prev` and `dt` of the one before.
+    pub marks: [Mark; 2],
 }
 
 fn no_message(kind: EventKind) -> &'static str {
@@ -115,6 +118,7 @@ impl Held {
             is_unmatched: false,
             failure: String::new(),
             gaps: 0,
+            marks: Default::default(),
         }
     }
 
@@ -208,6 +212,16 @@ impl Held {
             (Ok(Value::Text(_)), Memory::Average(_)) => unreadable("strings have no average"),
             _ => sample,
         };
+        match (&self.memory, sample.is_ok()) {
+            (Memory::Latest(_), _) | (Memory::Age(_) | Memory::Count(_), true) => {
+                self.marks[0].set(now, Some(event))
+            }
+            (Memory::Previous(_) | Memory::Interval(_), true) => {
+                self.marks.swap(0, 1);
+                self.marks[0].set(now, Some(event));
+            }
+            _ => {}
+        }
         match sample {
             Err(Some(Cause::NoValueYet(_))) if is_deletion => self.memory.unset(),
             _ => self.memory.take(sample, now, event.origin == Origin::Seen),

@@ -65,6 +65,11 @@ impl Age {
         }
     }
 
+    /// The time after which there has surely been none, outside a gap.
+    pub fn quiet_since(&self) -> Time {
+        self.origins().fold(self.latest, Time::max)
+    }
+
     /// The times from which the two ends of its range count.
     fn origins(&self) -> impl Iterator<Item = Time> {
         [self.latest]

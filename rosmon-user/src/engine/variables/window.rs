@@ -133,6 +133,14 @@ impl Count {
         self.slide(now);
     }
 
+    /// How many the window holds, and the time of the first.
+    pub fn held(&self) -> Option<(usize, Time)> {
+        let Window {
+            samples, length, ..
+        } = &self.window;
+        Some((samples.len(), samples.front()?.0 - *length))
+    }
+
     fn value_of(&self, count: usize) -> Value<'static> {
         if self.is_per_second {
             // One rounding only, so that 3 in 300 ms is exactly 10.

@@ -14,12 +14,13 @@ mod value;
 mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::lexer::Token;
 use super::parser::{self, Names};
 use super::sources::{Declared, Sources};
 use super::syntax::{Expr, Shape, Word};
-use super::{Formula, Span, SpecError, Term};
+use super::{Formula, Label, Span, SpecError, Term};
 use scope::Scopes;
 
 /// Both count operators and operands with every name written out, since a few
@@ -39,6 +40,7 @@ struct Definition {
     parts: usize,
     /// Its place among the definitions.
     order: usize,
+    named_parts: Vec<Arc<Label>>,
 }
 
 /// Its methods return `None` once they have put the reason in `errors`.
@@ -50,6 +52,8 @@ pub struct Resolver<'a> {
     labels: BTreeSet<&'a str>,
     definitions: BTreeMap<String, Definition>,
     scopes: Scopes,
+    /// Of the present entry, at most one for each of its parts.
+    named_parts: Vec<Arc<Label>>,
     entry_parts: usize,
     file_parts: usize,
 }
@@ -68,6 +72,7 @@ impl<'a> Resolver<'a> {
             labels,
             definitions: BTreeMap::new(),
             scopes: Scopes::default(),
+            named_parts: Vec::new(),
             entry_parts: 0,
             file_parts: 0,
         }
@@ -81,6 +86,7 @@ impl<'a> Resolver<'a> {
     /// Begins a new entry.
     pub fn parse(&mut self, tokens: &[Token], after: Span) -> Option<Expr> {
         self.entry_parts = 0;
+        self.named_parts.clear();
         parser::expression(tokens, after, self).map_or_else(|error| self.fail(error), Some)
     }
 
@@ -92,16 +98,31 @@ impl<'a> Resolver<'a> {
             "is a word of the language"
         } else {
             let (parts, order) = (self.entry_parts, self.definitions.len());
+            if let Some(Meaning::Condition(formula)) = &meaning {
+                self.label(name, formula);
+            }
             let definition = Definition {
                 meaning,
                 parts,
                 order,
+                named_parts: self.take_labels(),
             };
             self.definitions.insert(name.to_owned(), definition);
             return;
         };
         let error = SpecError::new(span, format!("`{name}` {problem}"));
         self.errors.push(error.help("give this one another name"));
+    }
+
+    fn label(&mut self, name: &str, formula: &Formula) {
+        self.named_parts.pop_if(|inner| inner.formula == *formula);
+        let (name, formula) = (name.into(), formula.clone());
+        self.named_parts.push(Arc::new(Label { name, formula }));
+    }
+
+    /// Those of the entry parsed last.
+    pub fn take_labels(&mut self) -> Vec<Arc<Label>> {
+        std::mem::take(&mut self.named_parts)
     }
 
     pub fn sources(&self) -> &Sources {
@@ -144,6 +165,17 @@ impl<'a> Resolver<'a> {
 
     pub fn meaning(&mut self, expr: &Expr) -> Option<Meaning> {
         self.spend(1, expr.span)?;
+        let known = self.named_parts.len();
+        let meaning = self.meaning_of_shape(expr)?;
+        if let Meaning::Condition(formula @ Formula::Occurs(_)) = &meaning
+            && self.named_parts.len() == known
+        {
+            self.label(&expr.span.excerpt(self.text), formula);
+        }
+        Some(meaning)
+    }
+
+    fn meaning_of_shape(&mut self, expr: &Expr) -> Option<Meaning> {
         match &expr.shape {
             Shape::Literal(value) => Some(Meaning::Value(value.clone().into())),
             Shape::Reference(reference) => self.reference(reference, expr.span),
@@ -176,7 +208,9 @@ impl<'a> Resolver<'a> {
         if let Some(parts) = self.definitions.get(text).map(|found| found.parts) {
             self.definitions.get(text)?.meaning.as_ref()?;
             self.spend(parts.saturating_sub(1), *span)?;
-            return self.definitions.get(text)?.meaning.clone();
+            let found = self.definitions.get(text)?;
+            self.named_parts.extend_from_slice(&found.named_parts);
+            return found.meaning.clone();
         }
         if let Some(value) = self.param_value(text) {
             return Some(Meaning::Value(value));

@@ -1,9 +1,13 @@
 //! Past-time formulas as a circuit: each temporal operator has one register or
 //! window, and a step is one pass over a list of gates.
 
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
 use crate::engine::logic::Alphabet;
 use crate::engine::variables::Variables;
-use crate::spec::{Bounds, Connective, Formula, PastOperator};
+use crate::spec::{Bounds, Connective, Formula, Label, PastOperator};
 
 pub type GateId = usize;
 
@@ -41,6 +45,34 @@ pub struct Circuit {
     pub gates: Vec<Gate>,
     pub registers: Vec<Operator>,
     pub windows: Vec<TimedOperator>,
+    /// What the rule calls a gate.
+    pub labels: HashMap<GateId, Arc<str>>,
+}
+
+impl Circuit {
+    /// Those of the registers, and then those of the windows.
+    pub fn operators(&self) -> impl Iterator<Item = Operator> {
+        self.registers
+            .iter()
+            .copied()
+            .chain(self.windows.iter().map(|timed| timed.operator))
+    }
+
+    /// A past gate's position among the `operators`, and what it is.
+    pub fn operator(&self, gate: GateId) -> Option<(usize, Operator, Bounds)> {
+        match self.gates[gate] {
+            Gate::Register(register) => {
+                Some((register, self.registers[register], Bounds::default()))
+            }
+            Gate::Window(window) => {
+                let TimedOperator {
+                    operator, bounds, ..
+                } = self.windows[window];
+                Some((self.registers.len() + window, operator, bounds))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Equal parts are shared: they have one memory, and count as one condition.
@@ -55,6 +87,7 @@ pub struct Wiring<'a> {
     pub circuit: Circuit,
     pub alphabet: &'a mut Alphabet,
     pub variables: &'a mut Variables,
+    pub labels: &'a [Arc<Label>],
 }
 
 impl Wiring<'_> {
@@ -85,6 +118,14 @@ impl Wiring<'_> {
 
     /// Returns the gate that gives its truth.
     pub fn wire(&mut self, formula: &Formula) -> Result<GateId, String> {
+        let gate = self.wire_parts(formula)?;
+        if let Some(label) = self.labels.iter().rfind(|it| it.formula == *formula) {
+            self.circuit.labels.insert(gate, Arc::clone(&label.name));
+        }
+        Ok(gate)
+    }
+
+    fn wire_parts(&mut self, formula: &Formula) -> Result<GateId, String> {
         let gate = match formula {
             Formula::Constant(truth) => Gate::Constant(*truth),
             Formula::Occurs(pattern) => Gate::Event(self.alphabet.event(pattern)),

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::explain::Endings;
 use super::progress::Step;
 use super::remainder::{Fate, Finding, Remainder, Rewriter, Turn};
 use super::residual::{Anchor, Obligation};
@@ -15,6 +16,7 @@ use super::tally::Tally;
 use super::tree::Tree;
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::checkpoint::Extent;
+use crate::engine::explanation::Mark;
 use crate::event::Time;
 
 pub const MAX_COHORTS: usize = 1024;
@@ -23,11 +25,13 @@ pub const MAX_MEMBERS: usize = 1_000_000;
 const MAX_SPARE_QUEUES: usize = 16;
 
 /// Equal instances.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Member {
     /// What `Anchor::Own` stands for.
     pub own: Time,
     pub count: u64,
+    /// The first step of the eldest.
+    pub began: Mark,
 }
 
 /// Never empty, and in order of time. If time does not matter, there is one member.
@@ -69,8 +73,10 @@ impl Cohort {
             _ => Time::default(),
         };
         let count = self.count();
-        self.members.clear();
-        self.members.push_back(Member { own, count });
+        self.members.truncate(1);
+        if let Some(eldest) = self.members.front_mut() {
+            (eldest.own, eldest.count) = (own, count);
+        }
     }
 }
 
@@ -81,7 +87,10 @@ fn enqueue(queue: &mut Queue, member: Member) {
     let position = queue.partition_point(|it| it.own < member.own);
     match queue.get_mut(position) {
         Some(twin) if twin.own == member.own => {
-            twin.count = twin.count.saturating_add(member.count)
+            twin.count = twin.count.saturating_add(member.count);
+            if member.began.time < twin.began.time {
+                twin.began = member.began;
+            }
         }
         _ => queue.insert(position, member),
     }
@@ -93,6 +102,7 @@ pub struct Buffers {
     queues: Vec<Queue>,
     /// Cohorts that have changed, and may now equal another.
     moved: Vec<Cohort>,
+    pub endings: Endings,
 }
 
 pub struct Bench<'a> {
@@ -168,7 +178,7 @@ impl Cohorts {
                 if twin.members.len() < cohort.members.len() {
                     std::mem::swap(&mut twin.members, &mut cohort.members);
                 }
-                for &member in &cohort.members {
+                for member in cohort.members.drain(..) {
                     enqueue(&mut twin.members, member);
                 }
             } else {
@@ -180,7 +190,13 @@ impl Cohorts {
     }
 
     /// Starts an instance at this step.
-    pub fn begin(&mut self, step: Step<'_>, doubt: Option<Cause>, bench: &mut Bench<'_>) {
+    pub fn begin(
+        &mut self,
+        step: Step<'_>,
+        doubt: Option<Cause>,
+        began: impl FnOnce() -> Mark,
+        bench: &mut Bench<'_>,
+    ) {
         let (remainder, finding) = bench.rewriter.begin(step, doubt);
         let count = match step {
             Step::Hidden(_, cause) => {
@@ -198,6 +214,7 @@ impl Cohorts {
                 Member {
                     own: Time::default(),
                     count,
+                    began: began(),
                 },
             );
             bench.buffers.moved.push(cohort);
@@ -207,12 +224,21 @@ impl Cohorts {
 
     pub fn step(&mut self, truths: &[Belief], time: Time, bench: &mut Bench<'_>) {
         for index in (0..self.0.len()).rev() {
-            let before = &mut self.0[index].remainder;
+            let Cohort {
+                remainder: before,
+                members,
+            } = &mut self.0[index];
             if before.is_untouched_by(truths, bench.rewriter.tree) {
                 continue;
             }
             let (mut after, finding) = bench.rewriter.step(before, Step::Seen(truths, time));
             after.sort();
+            bench.buffers.endings.note(
+                finding.fate,
+                &members[0],
+                before.claim.obligations().copied(),
+                false,
+            );
             let is_unchanged = finding.fate == Fate::Open && after == *before;
             bench.rewriter.discard(std::mem::replace(before, after));
             if is_unchanged {
@@ -247,6 +273,13 @@ impl Cohorts {
                 continue;
             };
             let (after, finding) = bench.rewriter.turn(&cohort.remainder, is_due);
+            let owed = cohort.remainder.claim.obligations().copied();
+            bench.buffers.endings.note(
+                finding.fate,
+                &cohort.members[0],
+                owed.filter(|it| is_due(*it)),
+                true,
+            );
             // An own anchor is the eldest's alone. If the turn is due for the
             // others too, `next_turn` gives it again.
             let is_shared = anchor != Anchor::Own || cohort.members.len() == 1;

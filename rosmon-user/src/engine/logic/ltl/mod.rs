@@ -6,6 +6,9 @@
 
 mod circuit;
 mod cohorts;
+mod explain;
+mod marks;
+mod names;
 mod past;
 mod portrait;
 mod progress;
@@ -25,7 +28,8 @@ use std::time::Duration;
 
 use self::circuit::{Circuit, Wiring};
 use self::cohorts::{Bench, Buffers, MAX_COHORTS, MAX_MEMBERS};
-use self::portrait::Names;
+use self::explain::{Glossary, Teller};
+use self::names::Names;
 use self::progress::Spares;
 use self::remainder::Rewriter;
 use self::residual::MAX_OBLIGATIONS;
@@ -37,9 +41,10 @@ use self::window::MAX_SPANS;
 use super::{Alphabet, Letter, Monitor, Ruling, SavedMonitors, Standing};
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::checkpoint::Extent;
+use crate::engine::explanation::Story;
 use crate::engine::variables::Variables;
 use crate::event::Time;
-use crate::spec::{Bounds, Property, Rule};
+use crate::spec::{Bounds, Occasion, Property, Rule};
 
 /// In a gap, each waking renews what was to be tidied away. This keeps such wakings apart.
 const TIDYING_DELAY: Duration = Duration::from_secs(1);
@@ -60,6 +65,7 @@ pub fn compile(
         circuit: Circuit::default(),
         alphabet,
         variables,
+        labels: &property.labels,
     };
     let tree = Tree::grow(formula, &mut wiring)?;
     let Wiring {
@@ -74,7 +80,8 @@ pub fn compile(
         handling: Handling::of(property),
         horizon: tree.horizon(),
         has_parameters: !property.parameters.is_empty(),
-        names: Names::new(&circuit, &tree.nodes, alphabet),
+        names: Names::new(&circuit, &tree.nodes, alphabet, false),
+        glossary: Glossary::new(&circuit, &tree.nodes, alphabet),
         scratch: RefCell::new(Scratch {
             truths: vec![Belief::FALSE; circuit.gates.len()],
             spares: Spares::default(),
@@ -100,10 +107,11 @@ struct Program {
     horizon: Duration,
     has_parameters: bool,
     names: Names,
+    glossary: Glossary,
     scratch: RefCell<Scratch>,
 }
 
-/// Holds nothing that matters from one call to the next.
+/// Holds nothing that matters from one call to the next, unless the next is `explain`.
 struct Scratch {
     truths: Vec<Belief>,
     spares: Spares,
@@ -199,30 +207,38 @@ impl Monitor for LtlMonitor {
     }
 
     fn rewind(&mut self) {
-        self.state.rewind();
+        self.state.rewind(&self.program);
     }
 
     fn standing(&self) -> Standing {
-        let State {
-            past,
-            cohorts,
-            starts,
-            unsure,
-            ..
-        } = &self.state;
         if self.state.is_finished() {
             Standing::Finished
-        } else if cohorts.is_pending() {
+        } else if self.state.cohorts.is_pending() {
             Standing::Pending
-        } else if cohorts.0.is_empty()
-            && *starts == Belief::TRUE
-            && unsure.is_none()
-            && past.is_blank()
-        {
+        } else if self.is_fresh_at(Time::MIN) {
             Standing::Fresh
         } else {
             Standing::Running
         }
+    }
+
+    fn is_fresh_at(&self, now: Time) -> bool {
+        let state = &self.state;
+        state.cohorts.0.is_empty()
+            && state.starts == Belief::TRUE
+            && state.unsure.is_none()
+            && state.past.is_blank_at(now)
+    }
+
+    fn explain(&self, occasion: Occasion, story: &mut Story) {
+        let scratch = self.program.scratch.borrow();
+        let mut teller = Teller {
+            program: &self.program,
+            marks: &self.state.marks,
+            truths: &scratch.truths,
+            story,
+        };
+        teller.verdict(&scratch.buffers.endings, occasion == Occasion::Validation);
     }
 
     fn duplicate(&self) -> Box<dyn Monitor> {

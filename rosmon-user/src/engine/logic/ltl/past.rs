@@ -174,9 +174,13 @@ impl Past {
         self.windows.iter().filter_map(Window::end).max()
     }
 
-    pub fn is_blank(&self) -> bool {
+    /// But for what has left its windows by `now`.
+    pub fn is_blank_at(&self, now: Time) -> bool {
         self.registers.iter().all(|it| *it == Belief::FALSE)
-            && self.windows.iter().all(|it| it.end().is_none())
+            && self
+                .windows
+                .iter()
+                .all(|it| it.end().is_none_or(|end| end < now))
             && self.next_alarm().is_none()
     }
 }

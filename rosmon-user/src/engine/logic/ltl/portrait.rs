@@ -6,20 +6,18 @@
 use std::hash::{Hash, Hasher};
 
 use super::Program;
-use super::circuit::{Circuit, Gate, GateId, Operator};
+use super::circuit::Gate;
 use super::cohorts::Cohort;
+use super::names::{seconds, spell_bounds};
 use super::remainder::Turn;
 use super::residual::{Obligation, Residual};
 use super::state::State;
-use super::tree::{Node, NodeId, Temporal};
+use super::tree::Node;
 use super::window::Window;
 use crate::engine::belief::Belief;
-use crate::engine::logic::Alphabet;
 use crate::event::Time;
-use crate::spec::{Bounds, Connective};
+use crate::spec::Bounds;
 
-/// Longer names of subformulas are cut.
-const LONGEST_NAME: usize = 60;
 /// A longer list in a description is cut.
 const MOST_LISTED: usize = 6;
 
@@ -91,134 +89,6 @@ pub fn hash(state: &State, program: &Program, now: Time, mut hasher: &mut dyn Ha
     let ends = [state.past.next_alarm(), state.unsure.map(|(end, _)| end)]
         .map(|end| end.map(|end| relative(end, now)));
     (state.starts.answers(), registers, windows, instances, ends).hash(&mut hasher);
-}
-
-/// The subformulas, as they are shown.
-pub struct Names {
-    gates: Vec<String>,
-    nodes: Vec<String>,
-}
-
-fn seconds(nanos: i64) -> String {
-    let number = Time::from_nanos(nanos).to_string();
-    format!("{}s", number.strip_suffix(".0").unwrap_or(&number))
-}
-
-fn spell_bounds(bounds: Bounds) -> String {
-    let spell = |span| seconds((Time::default() + span).as_nanos());
-    match bounds.upper {
-        _ if bounds == Bounds::default() => String::new(),
-        Some(upper) => format!("[{},{}]", spell(bounds.lower), spell(upper)),
-        None => format!("[{},inf]", spell(bounds.lower)),
-    }
-}
-
-fn shortened(name: String) -> String {
-    match name.char_indices().nth(LONGEST_NAME) {
-        Some((end, _)) => format!("{}...", &name[..end]),
-        None => name,
-    }
-}
-
-fn negated(name: &str) -> String {
-    match name {
-        "true" => "false".to_owned(),
-        "false" => "true".to_owned(),
-        _ => name
-            .strip_prefix('!')
-            .map_or_else(|| format!("!{name}"), str::to_owned),
-    }
-}
-
-impl Names {
-    pub fn new(circuit: &Circuit, nodes: &[Node], alphabet: &Alphabet) -> Self {
-        let mut names = Self {
-            gates: Vec::new(),
-            nodes: Vec::new(),
-        };
-        for gate in &circuit.gates {
-            let name = match *gate {
-                Gate::Constant(truth) => truth.to_string(),
-                Gate::Event(event) => {
-                    let pattern = &alphabet.events[event];
-                    let node = pattern.node.as_ref().map(ToString::to_string);
-                    let topic = || Some(pattern.topics.first()?.matching.to_string());
-                    let subject = node.or_else(topic).unwrap_or_else(|| "*".to_owned());
-                    format!(
-                        "{}.{}",
-                        subject.trim_start_matches('/'),
-                        pattern.kind.as_str()
-                    )
-                }
-                Gate::Test(test) => format!("({})", alphabet.tests[test].source.text),
-                Gate::Not(operand) => negated(&names.gates[operand]),
-                Gate::Connect(connective, left, right) => {
-                    let word = match connective {
-                        Connective::And => "and",
-                        Connective::Or => "or",
-                        Connective::Xor => "xor",
-                        Connective::Implies => "=>",
-                        Connective::Iff => "<=>",
-                    };
-                    format!("({} {word} {})", names.gates[left], names.gates[right])
-                }
-                Gate::Register(register) => {
-                    names.past(circuit.registers[register], Bounds::default())
-                }
-                Gate::Window(window) => names.past(
-                    circuit.windows[window].operator,
-                    circuit.windows[window].bounds,
-                ),
-            };
-            names.gates.push(shortened(name));
-        }
-        for node in nodes {
-            let name = match *node {
-                Node::Now(gate, true) => names.gates[gate].clone(),
-                Node::Now(gate, false) => negated(&names.gates[gate]),
-                Node::And(left, right) => {
-                    format!("({} and {})", names.nodes[left], names.nodes[right])
-                }
-                Node::Or(left, right) => {
-                    format!("({} or {})", names.nodes[left], names.nodes[right])
-                }
-                Node::Temporal(temporal) => names.future(temporal, &spell_bounds(temporal.bounds)),
-            };
-            names.nodes.push(shortened(name));
-        }
-        names
-    }
-
-    fn past(&self, operator: Operator, bounds: Bounds) -> String {
-        let (name, spelt) = (|gate: GateId| &self.gates[gate], spell_bounds(bounds));
-        match operator {
-            Operator::Previous(operand) => format!("(*){spelt} {}", name(operand)),
-            Operator::Since { held, start } if name(held) == "true" => {
-                format!("<*>{spelt} {}", name(start))
-            }
-            Operator::Since { held, start } if held == start && bounds.upper.is_none() => {
-                format!(
-                    "({} for {})",
-                    name(held),
-                    seconds((Time::default() + bounds.lower).as_nanos())
-                )
-            }
-            Operator::Since { held, start } => format!("({} S{spelt} {})", name(held), name(start)),
-        }
-    }
-
-    fn future(&self, temporal: Temporal, bounds: &str) -> String {
-        let name = |node: NodeId| self.nodes[node].as_str();
-        let right = name(temporal.right);
-        match (temporal.left.map(name), temporal.is_weak) {
-            (None, false) => format!("o{bounds} {right}"),
-            (None, true) => format!("!o{bounds} {}", negated(right)),
-            (Some("true"), false) => format!("<>{bounds} {right}"),
-            (Some("false"), true) => format!("([]{bounds} {right})"),
-            (Some(left), false) => format!("({left} U{bounds} {right})"),
-            (Some(left), true) => format!("({left} R{bounds} {right})"),
-        }
-    }
 }
 
 fn listed(mut items: impl Iterator<Item = String>, separator: &str) -> String {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Program;
 use super::cohorts::{Bench, Cohorts};
+use super::marks::Marks;
 use super::past::{Moment, Past};
 use super::progress::Step;
 use super::remainder::{Finding, Turn};
@@ -13,6 +14,7 @@ use super::tally::Tally;
 use super::window::Span;
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::checkpoint::Extent;
+use crate::engine::explanation::Mark;
 use crate::engine::logic::{Letter, Ruling};
 use crate::event::Time;
 
@@ -21,6 +23,7 @@ const LONG_AGO: Time = Time::from_nanos(i64::MIN);
 #[derive(Clone, Serialize, Deserialize)]
 pub struct State {
     pub past: Past,
+    pub marks: Marks,
     pub cohorts: Cohorts,
     /// Whether the next step starts an instance. Under `[]` every step does.
     pub starts: Belief,
@@ -36,6 +39,7 @@ impl State {
     pub(super) fn new(program: &Program) -> Self {
         Self {
             past: Past::new(&program.circuit),
+            marks: Marks::new(&program.circuit),
             cohorts: Cohorts::default(),
             starts: Belief::TRUE,
             unsure: None,
@@ -50,6 +54,7 @@ impl State {
             && self
                 .cohorts
                 .is_sound(&program.tree, program.table.is_some(), extent)
+            && self.marks.operators.len() == program.circuit.operators().count()
             && extent.has_belief(self.starts)
             && extent.has(self.unsure.map(|(_, cause)| cause))
             && extent.has(self.latest_gap)
@@ -70,12 +75,19 @@ impl State {
             self.pass_time(program, (time, Turn::Opens), bench, rulings);
             self.past
                 .take(&program.circuit, Moment::At(time), letter, truths);
+            self.marks
+                .take(&program.circuit, truths, time, letter.event);
             self.cohorts.step(truths, time, bench);
             if self.starts != Belief::FALSE {
                 let doubt = self.starts.cause();
                 match program.tree.as_gate() {
                     Some(gate) => bench.tally.add(Finding::settled(truths[gate], doubt), || 1),
-                    None => self.cohorts.begin(Step::Seen(truths, time), doubt, bench),
+                    None => self.cohorts.begin(
+                        Step::Seen(truths, time),
+                        doubt,
+                        || Mark::new(time, letter.event),
+                        bench,
+                    ),
                 }
             }
             self.starts = program.repeats.into();
@@ -95,7 +107,11 @@ impl State {
     /// The gap in which it came has already left open instances in doubt.
     pub(super) fn recall(&mut self, program: &Program, time: Time, letter: Letter<'_>) {
         let moment = Moment::Before(time, self.latest_gap);
-        program.at_bench(|_, truths| self.past.take(&program.circuit, moment, letter, truths));
+        program.at_bench(|_, truths| {
+            self.past.take(&program.circuit, moment, letter, truths);
+            self.marks
+                .take(&program.circuit, truths, time, letter.event);
+        });
         self.now = time;
     }
 
@@ -112,6 +128,7 @@ impl State {
         bench: &mut Bench<'_>,
         rulings: &mut Vec<Ruling>,
     ) {
+        bench.buffers.endings.clear();
         self.allow_for_unseen_reset(until, bench);
         let mut next = self.cohorts.next_turn(&program.tree);
         while let Some(due) = next.filter(|due| *due <= until) {
@@ -146,6 +163,7 @@ impl State {
         self.note_lost_track(program, time, bench);
         if tally.resets(program.handling) {
             self.past.reset();
+            self.marks.reset = Some(time);
             self.cohorts.clear(bench);
             (self.starts, self.unsure) = (Belief::TRUE, None);
         } else if let Some(cause) = tally.may_reset(program.handling) {
@@ -200,8 +218,16 @@ impl State {
             loop {
                 let mut has_widened = false;
                 for (events, truths) in hidden.iter().zip(&mut truths) {
-                    has_widened |=
-                        self.widen_past(program, moment, Letter { events, tests }, truths);
+                    has_widened |= self.widen_past(
+                        program,
+                        moment,
+                        Letter {
+                            events,
+                            tests,
+                            event: None,
+                        },
+                        truths,
+                    );
                 }
                 self.widen_instances(program, &truths, cause, bench);
                 self.note_lost_track(program, time, bench);
@@ -221,6 +247,9 @@ impl State {
                 }
             }
         });
+        truths
+            .iter()
+            .for_each(|it| self.marks.allow_for(&program.circuit, it));
         self.past.review_alarm(&program.circuit, start, &starts);
         (self.now, self.latest_gap) = (time, cause);
     }
@@ -264,15 +293,20 @@ impl State {
         let matters = !program.repeats || program.handling.resets();
         if matters && cause != Cause::BeforeAttach && self.starts != Belief::FALSE {
             for truths in hidden {
-                self.cohorts
-                    .begin(Step::Hidden(truths, cause), Some(cause), bench);
+                self.cohorts.begin(
+                    Step::Hidden(truths, cause),
+                    Some(cause),
+                    || Mark::new(self.now, None),
+                    bench,
+                );
                 self.starts = self.starts.either(program.repeats.into(), cause);
             }
         }
         self.cohorts.widen(hidden, cause, bench);
     }
 
-    pub fn rewind(&mut self) {
+    pub(super) fn rewind(&mut self, program: &Program) {
+        self.marks.rewind(&program.circuit);
         self.past.forget_times();
         // A rule with one verdict must not end without it.
         if self.cohorts.forget_times() {

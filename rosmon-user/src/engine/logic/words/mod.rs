@@ -8,10 +8,12 @@ mod ere;
 mod minimise;
 mod monitor;
 mod recogniser;
+mod rule;
 mod saved;
 mod table;
 #[cfg(test)]
 pub mod tests;
+mod trail;
 
 use super::{Alphabet, Monitor};
 use crate::engine::variables::Variables;
@@ -43,16 +45,16 @@ pub fn compile(
     Ok(match &words.language {
         Language::Fsm(states) => {
             let table = Table::of_fsm(states, names.len())?;
-            Box::new(WordMonitor::new(table, conditions, handlers))
+            Box::new(WordMonitor::new(table, conditions, &names, handlers))
         }
         Language::Ere(expression) => {
             let automaton = minimise::minimise(&ere::determinise(expression, names.len())?);
             let table = Table::of_minimal(&automaton, &names);
-            Box::new(WordMonitor::new(table, conditions, handlers))
+            Box::new(WordMonitor::new(table, conditions, &names, handlers))
         }
         Language::Cfg(grammar) => {
             let parser = Parser::new(grammar, &names)?;
-            Box::new(WordMonitor::new(parser, conditions, handlers))
+            Box::new(WordMonitor::new(parser, conditions, &names, handlers))
         }
     })
 }

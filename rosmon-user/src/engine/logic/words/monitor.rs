@@ -3,16 +3,18 @@
 //! Where a symbol may or may not have come, both histories are followed. A
 //! verdict is given only if they all reach it, and they merge when they meet.
 
-use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use super::budget::{Budget, Exhausted, STEP_WORK};
 use super::condition::{Condition, Presence};
-use super::recogniser::{Arrival, Recogniser};
+use super::recogniser::Recogniser;
+use super::rule::{Outcome, Place, Rule};
 use super::saved::{Saved, SavedMonitor};
+use super::trail::Trail;
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::checkpoint::Extent;
+use crate::engine::explanation::{Explanation, Story};
 use crate::engine::logic::{Letter, Monitor, Ruling, SavedMonitors, Standing};
 use crate::event::Time;
 use crate::spec::{Handler, Occasion};
@@ -20,132 +22,17 @@ use crate::spec::{Handler, Occasion};
 /// How many possible states a description names.
 const DESCRIBED: usize = 3;
 
-/// Where one possible history stands.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Place<State> {
-    At(State),
-    /// It failed, with no `RESET`.
-    Ended,
-}
-
-/// A place after a symbol, and the verdict on the way there.
-type Outcome<State> = (Place<State>, Option<Occasion>);
-
-struct Rule<R: Recogniser> {
-    recogniser: R,
-    start: Place<R::State>,
-    conditions: Vec<Condition>,
-    /// The occasions that have a handler, and whether it resets.
-    handled: Vec<(Occasion, bool)>,
-    fail_resets: bool,
-}
-
 pub struct WordMonitor<R: Recogniser> {
     rule: Rc<Rule<R>>,
     /// Sorted, without repeats, and never empty.
     places: Vec<Place<R::State>>,
     /// Why the place is not known. Several places and no doubt are the work of a NaN.
     doubt: Option<Cause>,
+    trail: Trail,
+    /// Where it surely stood at the present step's first fail.
+    failed_at: Option<R::State>,
     /// A buffer, kept so that a step allocates nothing.
     outcomes: Vec<Outcome<R::State>>,
-}
-
-impl<R: Recogniser> Rule<R> {
-    fn reset_by(&self, occasion: Occasion) -> Option<bool> {
-        let handler = self
-            .handled
-            .iter()
-            .find(|(handled, _)| *handled == occasion);
-        handler.map(|(_, resets)| *resets)
-    }
-
-    fn outcome(&self, arrival: Arrival<R::State>) -> Outcome<R::State> {
-        match arrival {
-            Arrival::Fail if self.fail_resets => (self.start.clone(), Some(Occasion::Fail)),
-            Arrival::Fail => (Place::Ended, Some(Occasion::Fail)),
-            Arrival::At(state, occasion) => match occasion.and_then(|it| self.reset_by(it)) {
-                Some(true) => (self.start.clone(), occasion),
-                Some(false) => (Place::At(state), occasion),
-                None => (Place::At(state), None),
-            },
-        }
-    }
-
-    fn read(
-        &self,
-        places: &[Place<R::State>],
-        symbol: usize,
-        budget: &mut Budget,
-        outcomes: &mut Vec<Outcome<R::State>>,
-    ) -> Result<(), Exhausted> {
-        for place in places {
-            match place {
-                Place::Ended => outcomes.push((Place::Ended, None)),
-                Place::At(state) => self.recogniser.read(state, symbol, budget, |arrival| {
-                    outcomes.push(self.outcome(arrival))
-                })?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Puts places in their canonical order. An error if they are too many.
-    fn tidy(&self, places: &mut Vec<Place<R::State>>) -> Result<(), Exhausted> {
-        places.sort_unstable();
-        places.dedup();
-        self.has_room_for(places.len())
-    }
-
-    fn has_room_for(&self, places: usize) -> Result<(), Exhausted> {
-        // One more is for `Ended`.
-        (places <= self.recogniser.most_states() + 1)
-            .then_some(())
-            .ok_or(Exhausted)
-    }
-
-    fn anywhere(&self) -> Vec<Place<R::State>> {
-        let states = self.recogniser.anywhere().into_iter().map(Place::At);
-        states
-            .chain((!self.fail_resets).then_some(Place::Ended))
-            .collect()
-    }
-
-    /// All that any run of the `steps` leads to, each given as the presence of every symbol.
-    fn reach(
-        &self,
-        from: &[Place<R::State>],
-        steps: &[Vec<Presence>],
-    ) -> Result<Vec<Place<R::State>>, Exhausted> {
-        let mut reached: BTreeSet<_> = from.iter().cloned().collect();
-        let (mut frontier, mut outcomes) = (from.to_vec(), Vec::new());
-        let budget = &mut Budget::new(STEP_WORK);
-        while !frontier.is_empty() {
-            let mut fresh = Vec::new();
-            for step in steps {
-                let mut places = frontier.clone();
-                for (symbol, &presence) in step
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, it)| **it != Presence::Absent)
-                {
-                    self.read(&places, symbol, budget, &mut outcomes)?;
-                    if presence == Presence::Present {
-                        places.clear();
-                    }
-                    places.extend(outcomes.drain(..).map(|(place, _)| place));
-                    self.tidy(&mut places)?;
-                }
-                fresh.extend(
-                    places
-                        .into_iter()
-                        .filter(|place| reached.insert(place.clone())),
-                );
-                self.has_room_for(reached.len())?;
-            }
-            frontier = fresh;
-        }
-        Ok(reached.into_iter().collect())
-    }
 }
 
 /// The verdict that every history has reached. A fail that ends the property
@@ -159,20 +46,19 @@ fn agreed<State>(outcomes: &[Outcome<State>]) -> Option<Occasion> {
 }
 
 impl<R: Recogniser> WordMonitor<R> {
-    pub fn new(recogniser: R, conditions: Vec<Condition>, handlers: &[Handler]) -> Self {
-        let handler = |occasion| handlers.iter().find(|it| it.occasion == occasion);
-        let on_fail = handler(Occasion::Fail).or(handler(Occasion::Violation));
-        let rule = Rule {
-            start: Place::At(recogniser.start()),
-            recogniser,
-            conditions,
-            handled: handlers.iter().map(|it| (it.occasion, it.reset)).collect(),
-            fail_resets: on_fail.is_some_and(|it| it.reset),
-        };
+    pub fn new(
+        recogniser: R,
+        conditions: Vec<Condition>,
+        names: &[&str],
+        handlers: &[Handler],
+    ) -> Self {
+        let rule = Rule::new(recogniser, conditions, names, handlers);
         Self {
             places: vec![rule.start.clone()],
             rule: Rc::new(rule),
             doubt: None,
+            trail: Trail::default(),
+            failed_at: None,
             outcomes: Vec::new(),
         }
     }
@@ -211,6 +97,11 @@ impl<R: Recogniser> WordMonitor<R> {
                 reached(occasion, true)
             }
         });
+        if let (Some(Occasion::Fail), [Place::At(state)]) = (possible, &self.places[..])
+            && self.is_certain()
+        {
+            self.failed_at.get_or_insert_with(|| state.clone());
+        }
         self.places.clear();
         self.places
             .extend(self.outcomes.drain(..).map(|(place, _)| place));
@@ -221,11 +112,18 @@ impl<R: Recogniser> WordMonitor<R> {
         Ok(ruling)
     }
 
-    fn sibling(&self, places: Vec<Place<R::State>>, doubt: Option<Cause>) -> Box<dyn Monitor> {
+    fn sibling(
+        &self,
+        places: Vec<Place<R::State>>,
+        doubt: Option<Cause>,
+        trail: Trail,
+    ) -> Box<dyn Monitor> {
         Box::new(Self {
             rule: Rc::clone(&self.rule),
             places,
             doubt,
+            trail,
+            failed_at: None,
             outcomes: Vec::new(),
         })
     }
@@ -248,12 +146,24 @@ impl<R: Recogniser> WordMonitor<R> {
 impl<R: Recogniser> Monitor for WordMonitor<R> {
     fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
         let mut hangs_on = None;
+        self.trail.begin_step();
+        self.failed_at = None;
         for symbol in 0..self.rule.conditions.len() {
             let presence = self.rule.conditions[symbol].presence(letter);
             if presence == Presence::Absent {
                 continue;
             }
-            match self.read(time, symbol, presence) {
+            let ruling = self.read(time, symbol, presence);
+            let verdict = match ruling {
+                Ok(Some(Ruling::Reached { occasion, .. })) => {
+                    Some((occasion, self.rule.resets(occasion)))
+                }
+                _ => None,
+            };
+            if presence == Presence::Present || verdict.is_some() {
+                self.trail.add(symbol, time, letter.event, verdict);
+            }
+            match ruling {
                 Ok(None) => {}
                 Ok(Some(Ruling::Unknown(cause))) => hangs_on = hangs_on.max(Some(cause)),
                 Ok(Some(reached)) => rulings.push(reached),
@@ -289,7 +199,13 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         let presences = |events: &Vec<Belief>| {
             let conditions = self.rule.conditions.iter();
             conditions
-                .map(|it| it.presence(Letter { events, tests }))
+                .map(|it| {
+                    it.presence(Letter {
+                        events,
+                        tests,
+                        event: None,
+                    })
+                })
                 .collect()
         };
         let steps: Vec<Vec<_>> = hidden.iter().map(presences).collect();
@@ -324,8 +240,18 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         }
     }
 
+    fn explain(&self, occasion: Occasion, story: &mut Story) {
+        self.trail.explain(occasion, &self.rule.names, story);
+        if let (Occasion::Fail, Some(state)) = (occasion, &self.failed_at) {
+            story.remark(Explanation::of(match &self.rule.expected(state)[..] {
+                [] => "where nothing more may come".to_owned(),
+                expected => format!("where only {} may come", expected.join(" or ")),
+            }));
+        }
+    }
+
     fn duplicate(&self) -> Box<dyn Monitor> {
-        self.sibling(self.places.clone(), self.doubt)
+        self.sibling(self.places.clone(), self.doubt, self.trail.clone())
     }
 
     fn save(&self, saved: &mut SavedMonitors<'_>) {
@@ -337,18 +263,25 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         monitors.push(SavedMonitor {
             places: self.places.iter().map(save).collect(),
             doubt: self.doubt,
+            trail: self.trail.clone(),
         });
     }
 
     fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>> {
         let state = self.rule.recogniser.restorer(saved.words.stacks)?;
-        let restore = |SavedMonitor { places, doubt }| {
+        let restore = |SavedMonitor {
+                           places,
+                           doubt,
+                           trail,
+                       }| {
             let places = places
                 .into_iter()
                 .map(|it| it.map_or(Some(Place::Ended), |it| state(it).map(Place::At)));
             let mut places = places.collect::<Option<Vec<_>>>()?;
             self.rule.tidy(&mut places).ok()?;
-            (!places.is_empty() && extent.has(doubt)).then(|| self.sibling(places, doubt))
+            let is_sound =
+                !places.is_empty() && extent.has(doubt) && trail.is_sound(self.rule.names.len());
+            is_sound.then(|| self.sibling(places, doubt, trail))
         };
         saved.words.monitors.into_iter().map(restore).collect()
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::cfg::SavedStacks;
+use super::trail::Trail;
 use crate::engine::belief::Cause;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -17,6 +18,7 @@ pub struct SavedMonitor {
     /// `None` is a history that has ended.
     pub places: Vec<Option<SavedState>>,
     pub doubt: Option<Cause>,
+    pub trail: Trail,
 }
 
 /// An automaton's state or, for a cfg, a node of the stacks and their floor.

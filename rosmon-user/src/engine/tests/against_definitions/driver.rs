@@ -86,6 +86,7 @@ impl Driver {
         let letter = Letter {
             events: &self.events(atoms),
             tests: &atoms[2..],
+            event: None,
         };
         self.monitor.step(self.now, letter, &mut self.rulings);
         self.allow_for(Cause::Gap);
@@ -125,6 +126,7 @@ impl Driver {
             Letter {
                 events: &self.events(atoms),
                 tests: &atoms[2..],
+                event: None,
             },
         );
     }

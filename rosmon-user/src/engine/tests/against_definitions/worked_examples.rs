@@ -150,6 +150,7 @@ fn a_steady_run_allocates_nothing() {
                     Letter {
                         events,
                         tests: &[Belief::TRUE],
+                        event: None,
                     },
                     &mut rulings,
                 );

@@ -7,7 +7,10 @@ use crate::engine::checkpoint::VERSION;
 
 /// For each version, a digest of the checkpoints along some fixed runs. No row is ever changed:
 /// files with that version are out there.
-const PINNED: &[(u32, &str)] = &[(1, "da8ddc1b5a0a1a52ca8fa2375de5790a")];
+const PINNED: &[(u32, &str)] = &[
+    (1, "da8ddc1b5a0a1a52ca8fa2375de5790a"),
+    (2, "84fa3dc729763b83335b797efc61a826"),
+];
 
 fn reseal(bytes: &mut Vec<u8>) {
     bytes.truncate(bytes.len() - 4);

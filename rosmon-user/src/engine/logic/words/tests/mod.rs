@@ -63,8 +63,15 @@ impl Run {
 
     fn step(&mut self, events: &[Belief]) -> Vec<Ruling> {
         let mut rulings = Vec::new();
-        self.monitor
-            .step(Time::default(), Letter { events, tests: &[] }, &mut rulings);
+        self.monitor.step(
+            Time::default(),
+            Letter {
+                events,
+                tests: &[],
+                event: None,
+            },
+            &mut rulings,
+        );
         rulings
     }
 
