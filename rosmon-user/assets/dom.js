@@ -121,3 +121,27 @@ export function offerThemes() {
   system.addEventListener("change", () => choose(system.matches));
   choose(system.matches);
 }
+
+/**
+ * Like `fill`, but nothing moves if nothing has changed, and the focus and scrolling stay.
+ * @param {HTMLElement} parent
+ * @param {...Child} children
+ */
+export function refill(parent, ...children) {
+  const fresh = fill(/** @type {HTMLElement} */ (parent.cloneNode()), ...children);
+  if (fresh.isEqualNode(parent)) return;
+  /** @param {Element | null} it */
+  const keyOf = (it) => it?.getAttribute("href") ?? it?.getAttribute("data-key");
+  const focused = parent.contains(document.activeElement) && keyOf(document.activeElement);
+  const scrolled = parent.firstElementChild?.scrollTop ?? 0;
+  parent.replaceChildren(...fresh.childNodes);
+  if (parent.firstElementChild) parent.firstElementChild.scrollTop = scrolled;
+  /** @type {HTMLElement[]} */
+  const controls = focused ? Array.from(parent.querySelectorAll("[href], [data-key]")) : [];
+  controls.find((it) => keyOf(it) === focused)?.focus({ preventScroll: true });
+}
+
+/** @param {string} id */
+export function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}

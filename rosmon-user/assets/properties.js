@@ -74,7 +74,11 @@ export function drawProperties(properties, linkTo) {
         ),
         el("td", {}, property.severity),
         ...[steps, violations, episodes].map((it) => el("td", "number", it.toLocaleString("en"))),
-        el("td", "muted coverage", coverage(property)),
+        el(
+          "td",
+          { class: `muted coverage ${status}`, title: property.reason ?? "" },
+          coverage(property),
+        ),
       );
     });
   const head = el(

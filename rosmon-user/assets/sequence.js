@@ -11,41 +11,39 @@ const TRAFFIC = ["send", "receive"];
 /** The event's node is at the arrow's head. */
 const INCOMING = ["receive", "node_call"];
 
-/** @typedef {Step & {isAlert?: boolean, isCause?: boolean, isRecalled?: boolean}} Row */
+/** @typedef {Step & {isAlert?: boolean, causes?: string[], isRecalled?: boolean}} Row */
 
 /** @param {Row} row */
 function endsOf({ type, node, subject, peers }) {
   const own = node ?? "any node";
-  if (["alert", "blind", "sighted", "recovered"].includes(type)) return undefined;
+  if (["alert", "cause", "blind", "sighted", "recovered"].includes(type)) return undefined;
   const others = peers?.length ? peers : TRAFFIC.includes(type) && subject ? [subject] : [];
   return { own, others };
 }
 
 /**
- * Marks the events that the alerts name, and adds those that are older than the kept steps.
+ * Gives each cause's name to its row. One that was not kept, or that can't be told from
+ * another event of its node and instant, gets a row of its own.
  * @param {Row[]} rows
  * @param {Cause[]} causes
  */
 function markCauses(rows, causes) {
-  for (const { time, type, node, topic, service, param } of causes) {
-    const subject = topic ?? service ?? param;
-    const row = rows.findLast(
-      (it) =>
-        it.time === time &&
-        it.type === type &&
-        it.subject === subject &&
-        (it.node ?? null) === (node ?? null),
+  for (const { time, event, node } of causes) {
+    const alike = rows.filter(
+      (it) => it.time === time && (it.node ?? null) === node && it.type !== "clock",
     );
-    if (row) {
-      row.isCause = true;
+    if (alike.length === 1) {
+      alike[0].causes = [...new Set([...(alike[0].causes ?? []), event])];
     } else {
       const next = rows.findIndex((it) => it.time > time || (it.isAlert && it.time === time));
-      const recalled = { number: 0, time, type, subject, node: node ?? undefined, values: [] };
-      rows.splice(next < 0 ? rows.length : next, 0, {
-        ...recalled,
-        isCause: true,
-        isRecalled: true,
-      });
+      const row = {
+        number: 0,
+        time,
+        type: "cause",
+        reason: node ? `${event}, by ${node}` : event,
+        values: [],
+      };
+      rows.splice(next < 0 ? rows.length : next, 0, { ...row, causes: [event], isRecalled: true });
     }
   }
 }
@@ -80,7 +78,7 @@ function lanesOf(rows) {
     new Set(some.flatMap((row) => endsOf(row) ?? []).flatMap((it) => [it.own, ...it.others]));
   const all = [...named(rows)];
   if (all.length <= MAX_LANES) return all;
-  const marked = rows.filter((it) => it.isAlert || it.isCause);
+  const marked = rows.filter((it) => it.isAlert || it.causes);
   const chosen = [...named([...marked, ...rows.toReversed()])].slice(0, MAX_LANES - 1);
   return [...all.filter((it) => chosen.includes(it)), OTHERS];
 }
@@ -89,6 +87,7 @@ function lanesOf(rows) {
 function labelOf({ type, subject, keys, reason }) {
   if (type === "alert") return "time ran out, with no event";
   if (type === "blind") return `blind: ${reason}`;
+  if (type === "cause") return reason ?? "";
   if (type === "sighted") return "sees again";
   const told = (keys ?? []).filter(([, value]) => value !== false && value !== "");
   const words = told.map(([key, value]) => (value === true ? key : `${key}=${shown(value)}`));
@@ -133,9 +132,10 @@ function drawExchange(row, lanes) {
 
 /** @param {Row} row @param {string[]} lanes @param {Episode} episode */
 function drawRow(row, lanes, { gauges, alerts }) {
+  const names = row.causes?.join(", ");
   const offset = row.time - alerts[0].time;
   const values = gauges.map((_, index) => row.values[index]);
-  const mark = row.isAlert ? "alert" : row.isCause ? "cause" : "";
+  const mark = row.isAlert ? "alert" : row.causes ? "cause" : "";
   return el(
     "tr",
     `step ${mark}`,
@@ -144,7 +144,12 @@ function drawRow(row, lanes, { gauges, alerts }) {
       { class: "number", title: clock(row.time) },
       `${offset > 0 ? "+" : ""}${offset.toFixed(3)}`,
     ),
-    el("td", {}, mark && badge(row.isAlert ? "violated" : "cause", mark)),
+    el(
+      "td",
+      { class: "mark", title: names ?? "" },
+      mark && badge(row.isAlert ? "violated" : "cause", mark),
+      names && el("code", {}, names),
+    ),
     drawExchange(row, lanes),
     ...values.map((it) => el("td", "number value", it !== undefined && shown(it))),
   );
@@ -159,7 +164,7 @@ function openAtFirst(rows) {
     ...rows.slice(Math.max(0, at - NEAR_ROWS), at + NEAR_ROWS + 1),
     ...rare(rows.slice(0, at)).slice(-RARE_ROWS),
     ...rare(rows.slice(at)).slice(0, NEAR_ROWS),
-    ...rows.filter((it) => it.isCause || it.isRecalled),
+    ...rows.filter((it) => it.causes || it.isRecalled),
   ]);
 }
 

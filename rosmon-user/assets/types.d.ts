@@ -1,4 +1,4 @@
-// The JSON that rosmon gives its pages.
+// The JSON that rosmon gives its pages, and the part of dagre that they use.
 
 type Scalar = number | string | boolean;
 type Status = "ok" | "violated" | "pending" | "blind";
@@ -17,11 +17,8 @@ interface PropertyRow {
 
 interface Cause {
   time: number;
-  type: string;
-  node?: string | null;
-  topic?: string;
-  service?: string;
-  param?: string;
+  event: string;
+  node: string | null;
 }
 
 interface Alert {
@@ -106,3 +103,105 @@ interface Run {
   blind_left_out: number;
   limits: Limits;
 }
+
+interface Overview {
+  state: "attaching" | "live" | "replaying" | "finished";
+  command: string;
+  packets_lost: number;
+  bytes_copied: number;
+  properties: (PropertyRow & { scenario: string | null })[];
+}
+
+interface EpisodeList {
+  episodes: { id: number; alerts: Alert[]; is_open: boolean }[];
+  limits: Limits;
+}
+
+/** What the console asks for every second. */
+type Snapshot = Overview & EpisodeList;
+
+type Verdict = { cursor: number } & (
+  | Alert
+  | BlindNotice
+  | { type: "recovered"; time: number; property: string; violations: number }
+  | { type: "sighted"; time: number; properties: string[] }
+  | { type: "missed"; count: number }
+);
+
+interface Topic {
+  name: string;
+  type: string | null;
+  rate: number | null;
+  publishers: { node: string; rate: number | null }[];
+  subscribers: string[];
+  links: { publisher: string | null; subscriber: string | null; coverage: string }[];
+}
+
+interface RosGraph {
+  nodes: { name: string }[];
+  topics: Topic[];
+  services: { name: string }[];
+  blind: string[];
+  omitted: number;
+}
+
+interface Mistake {
+  message: string;
+  help: string | null;
+  start: number;
+  end: number;
+}
+
+interface Automaton {
+  states: { label: string; role: string }[];
+  edges: { from: number; to: number; conditions: string[] }[];
+}
+
+interface TraceLine {
+  time: number;
+  node_event?: { node: string; type: string } & Record<string, Scalar>;
+  message?: Record<string, unknown>;
+}
+
+interface PropertyReview {
+  type: "property";
+  name: string;
+  parenthesised: string;
+  search: "found" | "impossible" | "not_found";
+  witness: TraceLine[] | null;
+  shortest?: boolean;
+  within?: number;
+  warnings: { message: string }[];
+  automaton?: Automaton;
+}
+
+interface TestReview {
+  type: "test";
+  name: string;
+  passed: boolean;
+  failures: { property: string; expected: { status: string }; got: { status: string } }[];
+}
+
+interface Review {
+  mistakes: Mistake[];
+  records?: (PropertyReview | TestReview)[];
+}
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+interface DagreGraph {
+  setGraph(options: object): void;
+  setNode(id: string, size: object): void;
+  setEdge(from: string, to: string, label: object, name: string): void;
+  graph(): { width: number; height: number };
+  node(id: string): Point & { width: number; height: number };
+  edge(from: string, to: string, name: string): Point & { points: Point[] };
+}
+
+declare const dagre: {
+  graphlib: { Graph: new (options: object) => DagreGraph };
+  layout(graph: DagreGraph): void;
+};

@@ -18,3 +18,4 @@ pub mod report;
 pub mod ros;
 pub mod source;
 pub mod spec;
+pub mod web;

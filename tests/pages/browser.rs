@@ -12,6 +12,7 @@ impl Browser {
         // With process ids of their own, all of Chromium's processes end with the first.
         let mut command = host.command("unshare");
         command
+            .env("TZ", "UTC")
             .args(["--pid", "--kill-child", "--mount-proc", "/usr/bin/python3"])
             .arg(in_checkout("tests/pages/browser.py"));
         Self(Process::start("browser", &mut command).unwrap())
@@ -66,5 +67,6 @@ impl Browser {
     }
 }
 
-/// WebDriver's code for the key.
+/// WebDriver's codes for keys.
+pub const DOWN: &str = "\u{e015}";
 pub const ENTER: &str = "\u{e007}";

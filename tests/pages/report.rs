@@ -49,7 +49,12 @@ fn the_crossroads_report_shows_the_papers_table_and_each_episode() {
 
     browser.type_in("[data-property=V2] a", ENTER);
     browser.await_text(".episode h2", "a closed node is sending");
-    browser.await_text(".step .label", "unregister");
+    browser.await_text(".explanation", "Why: closed at 17:46:09.");
+    assert_eq!(
+        browser.texts(".step.cause .label"),
+        ["unregister reason=shutdown"]
+    );
+    assert_eq!(browser.texts(".step .mark code"), ["closed", "sent"]);
     assert_eq!(browser.texts(".step.alert .label"), ["send /cmd_vel"]);
     browser.photograph("report-zombie");
 

@@ -20,6 +20,7 @@ const PACKAGES: &[&str] = &[
 const READERS: &[&str] = &[
     "chromium",
     "chromium-driver",
+    "prometheus",
     "python3-junitparser",
     "python3-selenium",
 ];

@@ -11,12 +11,16 @@ use clap::ValueEnum;
 
 use super::guards::Guards;
 use super::reports::Reports;
+use super::serving::Serving;
 use super::watching::parse_seconds;
 use super::{VIOLATED, scenarios};
 use crate::engine::{ClockChoice, Engine};
-use crate::monitor::{Checker, Outcome, Reporting};
+use crate::event::Glob;
+use crate::monitor::roster::{Memory, Settings};
+use crate::monitor::{Checker, Outcome, Reporting, Roster};
 use crate::record::Choices;
-use crate::report::{CaptureStats, Executor, Format, Json, Terminal, diagnose};
+use crate::report::{CaptureStats, Executor, Format, Json, Layout, Terminal, diagnose};
+use crate::web::{Console, Input};
 
 #[derive(clap::Args)]
 pub struct Checking {
@@ -42,6 +46,8 @@ pub struct Checking {
     no_exec: bool,
     #[command(flatten)]
     reports: Reports,
+    #[command(flatten)]
+    serving: Serving,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,9 +62,9 @@ impl Checking {
     /// Loads the scenarios into a checker that writes to stdout.
     /// `choices` holds the defaults, and is given back as the flags have changed it.
     pub fn start(&self, mut choices: Choices) -> Result<(Checker, Choices)> {
-        let mut scenarios = scenarios::load(&self.specs)?;
+        let (mut scenarios, texts) = scenarios::load_with_texts(&self.specs)?;
         self.guards.add_to(&mut scenarios, &mut choices)?;
-        if scenarios.is_empty() {
+        if scenarios.is_empty() && !self.serving.is_on() {
             diagnose("no scenario was given and no guard is on, so nothing is checked");
         }
         let format: Box<dyn Format> = if self.json {
@@ -76,10 +82,22 @@ impl Checking {
             Some(Clock::Wall) => ClockChoice::Wall,
             Some(Clock::Ros) => ClockChoice::Ros,
         };
-        let mut engine = Engine::with_clock(&scenarios, clock)?;
         let files = self.reports.create()?;
-        let reporting = (!files.is_empty())
-            .then(|| Reporting::new(files, self.strict, &scenarios, &mut engine));
+        let draws = self.serving.is_on() || files.iter().any(|it| it.layout == Layout::Html);
+        let allowed = choices.allowed.iter();
+        let settings = Settings {
+            clock,
+            exceptions: allowed
+                .map(|(name, glob)| (name.clone(), Glob::new(glob)))
+                .collect(),
+            memory: match (draws, files.is_empty()) {
+                (true, _) => Memory::Steps,
+                (false, false) => Memory::Alerts,
+                (false, true) => Memory::Nothing,
+            },
+        };
+        let roster = Roster::new(&scenarios, texts, settings)?;
+        let reporting = (!files.is_empty()).then(|| Reporting::new(files, self.strict));
         let mut handlers = scenarios
             .iter()
             .flat_map(|it| &it.properties)
@@ -89,7 +107,7 @@ impl Checking {
             .then(|| Executor::start(self.exec_timeout))
             .transpose();
         let checker = Checker::new(
-            engine,
+            roster,
             Arc::new(move || Engine::with_clock(&scenarios, clock).ok()),
             format,
             io::stdout(),
@@ -99,8 +117,19 @@ impl Checking {
         Ok((checker, choices))
     }
 
+    pub fn has_console(&self) -> bool {
+        self.serving.is_on()
+    }
+
+    /// Starts the console, if one is asked for.
+    pub fn serve<'c>(&self, checker: &'c mut Checker, input: Input) -> Result<Option<Console<'c>>> {
+        let settings = self.serving.listen(&self.specs, input)?;
+        let console = settings.map(|it| Console::open(it, checker)).transpose();
+        console.context("can't start the console")
+    }
+
     /// Writes the summary and gives the exit status.
-    pub fn finish(&self, checker: Checker, stats: CaptureStats) -> Result<ExitCode> {
+    pub fn finish(&self, checker: &mut Checker, stats: CaptureStats) -> Result<ExitCode> {
         let outcome = checker.finish(stats).context("can't write the results")?;
         Ok(match outcome {
             Outcome::Violated => ExitCode::from(VIOLATED),

@@ -14,6 +14,7 @@ mod replay;
 mod reports;
 mod run;
 mod scenarios;
+mod serving;
 mod watching;
 
 use std::process::ExitCode;

@@ -8,12 +8,14 @@ use anyhow::{Result, ensure};
 use super::checking::Checking;
 
 use super::keeping::Evidence;
-use super::recording;
+use super::recording::{self, Ending};
 use super::watching::parse_folder;
-use crate::monitor::Consumer;
+use crate::event::Observer;
+use crate::monitor::{Checker, Consumer};
 use crate::record::{Choices, PartReader, Recorder, Settings};
-use crate::report::CaptureStats;
+use crate::report::{CaptureStats, diagnose};
 use crate::source::files::{Format, Input};
+use crate::web;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,24 +43,60 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let (mut checker, choices) = arguments
         .checking
         .start(recorded_choices(&files[0]).unwrap_or_default())?;
-    let ending = match arguments.evidence.settings(choices) {
-        kept if !kept.keeps_anything() => {
-            recording::play(&files, &arguments.msg_paths, &mut checker)
-        }
-        kept => {
-            let settings = Settings {
-                may_wait: true,
-                ..kept
-            };
-            let mut recorder = Recorder::start(settings, &mut checker)?;
-            let ending = recording::play(&files, &arguments.msg_paths, &mut recorder);
-            recorder.finish(CaptureStats::default());
-            ending
-        }
-    }?;
-    let losses = checker.recorded_losses;
-    let cut_short = checker.output_closed();
-    let status = arguments.checking.finish(checker, losses)?;
+    let (kept, msg_paths) = (arguments.evidence.settings(choices), &arguments.msg_paths);
+    let input = match arguments.checking.has_console() {
+        true => console_input(&files)?,
+        false => web::Input::Files,
+    };
+    if let Some(mut console) = arguments.checking.serve(&mut checker, input)? {
+        console.await_input();
+        let ending = play(&files, msg_paths, kept, &mut console)?;
+        console.catch_signals()?;
+        let status = conclude(&arguments.checking, console.checker, ending)?;
+        diagnose("the recording has ended; the console stays until Ctrl-C");
+        console.serve_on(|console| recording::play(&files, msg_paths, console).map(drop));
+        return Ok(status);
+    }
+    let ending = play(&files, msg_paths, kept, &mut checker)?;
+    conclude(&arguments.checking, &mut checker, ending)
+}
+
+fn console_input(files: &[PathBuf]) -> Result<web::Input> {
+    if files.iter().any(|file| file == "-") {
+        return Ok(web::Input::Stdin);
+    }
+    for file in files {
+        ensure!(
+            file.is_file() || !file.exists(),
+            "--web may read {} again, so it must be a file; give a pipe as `-`",
+            file.display()
+        );
+    }
+    Ok(web::Input::Files)
+}
+
+fn play(
+    files: &[PathBuf],
+    msg_paths: &[PathBuf],
+    kept: Settings,
+    consumer: &mut impl Consumer,
+) -> Result<Ending> {
+    if !kept.keeps_anything() {
+        return recording::play(files, msg_paths, consumer);
+    }
+    let settings = Settings {
+        may_wait: true,
+        ..kept
+    };
+    let mut recorder = Recorder::start(settings, consumer)?;
+    let ending = recording::play(files, msg_paths, &mut recorder);
+    recorder.finish(CaptureStats::default());
+    ending
+}
+
+fn conclude(checking: &Checking, checker: &mut Checker, ending: Ending) -> Result<ExitCode> {
+    let (losses, cut_short) = (checker.losses, checker.output_closed());
+    let status = checking.finish(checker, losses)?;
     ensure!(
         !cut_short || status != ExitCode::SUCCESS,
         "the output was closed before the whole recording was checked"

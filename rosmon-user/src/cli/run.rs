@@ -10,6 +10,7 @@ use super::keeping::Evidence;
 use super::watching::Watching;
 use crate::record::Choices;
 use crate::spec::GUARDS;
+use crate::web::Input;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,8 +29,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         ..Choices::default()
     })?;
     checker.is_live = true;
-    let stats = arguments
-        .watching
-        .watch(arguments.evidence.settings(choices), &mut checker)?;
-    arguments.checking.finish(checker, stats)
+    let kept = arguments.evidence.settings(choices);
+    if let Some(mut console) = arguments.checking.serve(&mut checker, Input::Live)? {
+        let stats = arguments.watching.watch(kept, &mut console)?;
+        return arguments.checking.finish(console.checker, stats);
+    }
+    let stats = arguments.watching.watch(kept, &mut checker)?;
+    arguments.checking.finish(&mut checker, stats)
 }

@@ -26,11 +26,25 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 /// Reports every file's mistakes on stderr before it gives up.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+    Ok(load_with_texts(paths)?.0)
+}
+
+/// A scenario's name, which is its file's unless another has that too, and its text.
+type Written = (String, String);
+
+pub fn load_with_texts(paths: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<Written>)> {
     let files = find(paths)?;
-    let mut scenarios = Vec::new();
+    let (mut scenarios, mut texts) = (Vec::new(), Vec::<Written>::new());
     for file in &files {
         match load_file(file) {
-            Ok(scenario) => scenarios.push(scenario),
+            Ok((scenario, text)) => {
+                let mut name = file.file_stem().unwrap_or_default().display().to_string();
+                while texts.iter().any(|(taken, _)| *taken == name) {
+                    name.push('_');
+                }
+                scenarios.push(scenario);
+                texts.push((name, text));
+            }
             Err(error) => diagnose(format_args!("{error:#}")),
         }
     }
@@ -39,7 +53,7 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
         "a scenario can't be loaded, so nothing was checked"
     );
     qualify_shared_names(&mut scenarios, &files);
-    Ok(scenarios)
+    Ok((scenarios, texts))
 }
 
 /// The file itself, or a folder's `.rosmon` files in the order of their names.
@@ -69,7 +83,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn load_file(path: &Path) -> Result<Scenario> {
+fn load_file(path: &Path) -> Result<(Scenario, String)> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
     File::open(path)
@@ -86,7 +100,7 @@ fn load_file(path: &Path) -> Result<Scenario> {
     let Ok(text) = String::from_utf8(bytes) else {
         bail!("{name} is not UTF-8 text; save it again as UTF-8");
     };
-    spec::parse_within(&text, engine::fits).or_else(|mistakes| {
+    let parsed = spec::parse_within(&text, engine::fits).or_else(|mistakes| {
         let mut stderr = io::stderr().lock();
         for mistake in mistakes.iter().take(MAX_LISTED_MISTAKES) {
             for line in mistake.render(&name, &text).lines().chain([""]) {
@@ -97,7 +111,8 @@ fn load_file(path: &Path) -> Result<Scenario> {
             1 => bail!("{name} has a mistake"),
             count => bail!("{name} has {count} mistakes"),
         }
-    })
+    });
+    Ok((parsed?, text))
 }
 
 /// A name that several files use gets its file's in front: `crossroads:V1`.

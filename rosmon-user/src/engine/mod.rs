@@ -142,6 +142,14 @@ impl Engine {
         std::mem::take(&mut self.shared.notices.0)
     }
 
+    /// How each property stands so far.
+    pub fn summaries(&self) -> Vec<PropertySummary> {
+        let properties = self.properties.iter();
+        properties
+            .map(|it| it.summary(self.clock.is_missing()))
+            .collect()
+    }
+
     /// Ends the input. It may leave last notices to take.
     pub fn finish(&mut self) -> Vec<PropertySummary> {
         let properties = self.properties.iter_mut();

@@ -72,12 +72,25 @@ impl TopicSet {
     }
 }
 
+pub struct DemandChange {
+    pub demand: Demand,
+    /// The part of it that comes from properties that have yet to start, if there are any.
+    pub newcomers: Option<Demand>,
+}
+
 /// Sends and receives are read from the same bytes.
 fn is_same_work(one: EventKind, other: EventKind) -> bool {
     one == other || one.is_traffic() && other.is_traffic()
 }
 
 impl Demand {
+    /// The other's fields come after its own.
+    pub fn append(&mut self, other: &Self) {
+        self.events.extend_from_slice(&other.events);
+        self.whole.extend_from_slice(&other.whole);
+        self.fields.extend_from_slice(&other.fields);
+    }
+
     /// Every event of these kinds, but no message.
     pub fn of_kinds(kinds: impl IntoIterator<Item = EventKind>) -> Self {
         let all = |kind: EventKind| (kind, kind.has_topic().then(|| Glob::new("*").into()));

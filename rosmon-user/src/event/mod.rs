@@ -11,7 +11,9 @@ mod time;
 mod value;
 
 pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
-pub use demand::{Demand, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField};
+pub use demand::{
+    Demand, DemandChange, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField,
+};
 pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
 pub use gap::{Gap, GapId, Scope};
 pub use glob::Glob;
@@ -52,6 +54,17 @@ pub enum Observation<'a> {
 /// Whatever consumes a source: the checker, or the printer of `rosmon events`.
 pub trait Observer {
     fn observe(&mut self, observation: Observation<'_>);
+
+    /// A live source asks between observations, and meets the new demand from the next one on.
+    fn take_change(&mut self) -> Option<DemandChange> {
+        None
+    }
+
+    /// For the newcomers of the last change alone: what an attach tells, from `Attaching` to `Ready`.
+    fn greet(&mut self, _: Observation<'_>) {}
+
+    /// The source is about to read its input, which may block.
+    fn await_input(&mut self) {}
 }
 
 #[derive(Clone, Copy)]

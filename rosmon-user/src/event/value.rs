@@ -30,6 +30,11 @@ pub trait Message {
     /// it can't be shown, `out` is left as it was.
     fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String>;
 
+    /// Up to `most` of its type's fields, as a scenario writes them. `None` without a definition.
+    fn field_paths(&self, _most: usize) -> Option<Vec<String>> {
+        None
+    }
+
     /// `None` for a message that was never on the wire, or whose type is unknown.
     fn encoded(&self) -> Option<Encoded<'_>> {
         None

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::outlet::{present, text};
 use super::taps::{Purpose, TapId};
-use super::{Caller, Graph, Hidden, Owner, Request, SurveyedLink};
+use super::{Caller, Graph, Hidden, Owner, Pid, Request, SurveyedLink};
 use crate::event::{Actor, Event, EventKind, Key, Name, NameMap, Observation, Origin, Time, Value};
 use crate::net::Flow;
 use crate::ros::api::Role;
@@ -13,6 +13,7 @@ use crate::ros::api::Role;
 /// Another rosmon's handshake is over well within this.
 const BRIEF: Duration = Duration::from_secs(5);
 
+#[derive(Clone)]
 pub struct Ends {
     pub publisher: Name,
     pub topic: Name,
@@ -207,6 +208,35 @@ impl Graph<'_> {
                     &standing,
                 );
             }
+        }
+    }
+
+    /// Gives `connect` again for each open link.
+    pub(super) fn recap_connections(&mut self) {
+        let seen = self.taps.iter().filter_map(|(_, tap)| {
+            let is_defined = tap
+                .link()
+                .map(|link| link.decoding().definition().is_some());
+            Some((tap.ends.as_deref()?.clone(), None, is_defined))
+        });
+        let hidden = self.hidden_links.values().flatten().map(|ends| {
+            let hidden = match ends.transport {
+                "intraprocess" => Hidden::InsideProcess,
+                _ => Hidden::NoPorts,
+            };
+            (ends.clone(), Some(hidden), None)
+        });
+        for (ends, hidden, is_defined) in seen.chain(hidden).collect::<Vec<_>>() {
+            let (holder, history) = (Pid::of(&ends.actor), &self.registry.history);
+            let is_vouched = (history.subscribers(&ends.subscriber, &ends.topic))
+                .any(|it| it.pid.zip(holder).is_none_or(|(own, holder)| own == holder));
+            let standing = Standing {
+                origin: Origin::Recap,
+                is_subscribed: is_vouched.then_some(true),
+                hidden,
+                is_defined,
+            };
+            self.announce_connection(&ends, &standing);
         }
     }
 

@@ -138,6 +138,14 @@ impl Coverage {
         self.changed.insert(topic.clone());
     }
 
+    pub fn keep_only(&mut self, is_watched: impl Fn(&Name) -> bool, outlet: &mut Outlet<'_>) {
+        for (topic, unlinked) in self.unlinked.extract_if(.., |topic, _| !is_watched(topic)) {
+            for (who, spell) in unlinked.spells {
+                spell.end(&who, &topic, false, outlet);
+            }
+        }
+    }
+
     pub fn overlooked(&mut self, topic: &Name, publisher: &Name, subscriber: &Name) {
         for who in [
             (Role::Publisher, publisher.clone()),
@@ -201,7 +209,7 @@ impl Coverage {
                 Cause::NotConnected
             };
             let is_certain = matches!(cause, Cause::Hidden(_))
-                || (cause == Cause::NoSubscriber && !outlet.is_ready);
+                || (cause == Cause::NoSubscriber && outlet.is_attaching());
             if is_certain || outlet.now >= spell.since + GRACE {
                 spell.report(cause, who, topic, outlet);
             } else {

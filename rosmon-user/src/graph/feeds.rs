@@ -8,7 +8,7 @@ use slab::Slab;
 
 use super::copies::Copies;
 use super::taps::TapId;
-use crate::event::{Actor, Name, NameMap, Time};
+use crate::event::{Actor, Demand, Name, NameMap, Time};
 
 /// How long a node's sends are set apart from those of the node that took its name.
 const SUPERSEDED_FOR: Duration = Duration::from_secs(5);
@@ -22,6 +22,10 @@ pub struct Feed {
     pub actor: Arc<Actor>,
     pub copies: Copies,
     pub superseded_until: Option<Time>,
+    /// Properties that are about to start want its value.
+    pub keeps_latest: bool,
+    /// That message's length, and what was copied of it.
+    pub latest: Option<(u32, Vec<u8>)>,
 }
 
 #[derive(Default)]
@@ -29,6 +33,13 @@ pub struct Feeds {
     feeds: Slab<Feed>,
     /// By node, then topic: those of each name's present owner.
     current: NameMap<Name, NameMap<Name, FeedId>>,
+    newcomers: Option<Demand>,
+}
+
+fn wants_value(demand: Option<&Demand>, topic: &Name) -> bool {
+    demand
+        .and_then(|it| it.for_topic(topic))
+        .is_some_and(|it| it.latched_value)
 }
 
 impl Feeds {
@@ -36,12 +47,15 @@ impl Feeds {
         let of_node = self.current.entry(node.clone()).or_default();
         *of_node.entry(topic.clone()).or_insert_with(|| {
             let (node, topic, copies) = (node.clone(), topic.clone(), Copies::default());
+            let keeps_latest = wants_value(self.newcomers.as_ref(), &topic);
             FeedId(self.feeds.insert(Feed {
                 node,
                 topic,
                 actor: Arc::default(),
                 copies,
                 superseded_until: None,
+                keeps_latest,
+                latest: None,
             }))
         })
     }
@@ -49,6 +63,14 @@ impl Feeds {
     /// A feed stands from a publication's first link until both it and its links have ended.
     pub fn find(&self, node: &Name, topic: &Name) -> Option<FeedId> {
         self.current.get(node)?.get(topic).copied()
+    }
+
+    /// Of each feed whose value these newcomers want, later feeds included.
+    pub fn keep_latest(&mut self, newcomers: Option<Demand>) {
+        for (_, feed) in &mut self.feeds {
+            (feed.keeps_latest, feed.latest) = (wants_value(newcomers.as_ref(), &feed.topic), None);
+        }
+        self.newcomers = newcomers;
     }
 
     /// On one topic, or on all.

@@ -149,6 +149,19 @@ impl Link {
         self.steer(None, outlet);
     }
 
+    pub fn decoding(&self) -> &Decoding {
+        &self.decoding
+    }
+
+    /// For other fields of the same definition.
+    pub fn reread(&mut self, decoding: Decoding, outlet: &mut Outlet<'_>) {
+        if decoding.prefix() == self.decoding.prefix() {
+            self.decoding = decoding;
+        } else {
+            self.redefine(decoding, outlet);
+        }
+    }
+
     pub fn is_inside_message(&self) -> bool {
         self.framer.is_inside_message()
     }
@@ -242,6 +255,9 @@ impl LinkState {
             .copies
             .is_new(self.id, fingerprint(length, known, extent, decoding))
         {
+            if feed.keeps_latest {
+                feed.latest = Some((length, known.to_vec()));
+            }
             send(feed, length, known, decoding, Origin::Seen, outlet);
         }
         if self.is_received {
@@ -258,6 +274,9 @@ impl LinkState {
 /// Takes the value that a publisher has latched since before the attach.
 pub fn take_latched(body: &[u8], decoding: &Decoding, feed: &mut Feed, outlet: &mut Outlet<'_>) {
     let length = body.len() as u32;
+    if feed.keeps_latest {
+        feed.latest.get_or_insert_with(|| (length, body.to_vec()));
+    }
     if feed
         .copies
         .is_first(fingerprint(length, body, decoding.extent(body), decoding))
@@ -266,7 +285,7 @@ pub fn take_latched(body: &[u8], decoding: &Decoding, feed: &mut Feed, outlet: &
     }
 }
 
-fn send(
+pub fn send(
     feed: &Feed,
     length: u32,
     known: &[u8],

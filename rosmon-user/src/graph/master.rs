@@ -50,6 +50,11 @@ impl Master {
         self.has_reported
     }
 
+    /// A snapshot is being taken.
+    pub fn is_asked(&self) -> bool {
+        self.touched.is_some()
+    }
+
     pub fn was_found(&self) -> bool {
         self.was_found
     }
@@ -162,7 +167,7 @@ impl Master {
         }
     }
 
-    fn ask_for_snapshot(&mut self, outlet: &mut Outlet<'_>) {
+    pub fn ask_for_snapshot(&mut self, outlet: &mut Outlet<'_>) {
         self.is_behind = self.touched.is_some();
         if !self.is_behind {
             self.ask(None, outlet);

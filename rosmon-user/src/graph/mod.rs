@@ -11,6 +11,7 @@ mod datagrams;
 mod dialogue;
 mod feeds;
 mod handshake;
+mod joining;
 mod link;
 mod linking;
 mod master;
@@ -39,6 +40,7 @@ use self::connections::HiddenLinks;
 use self::coverage::Coverage;
 use self::datagrams::Datagrams;
 use self::feeds::Feeds;
+use self::joining::Joining;
 use self::master::Master;
 use self::node_calls::UnsettledCall;
 use self::offline::Offline;
@@ -78,6 +80,7 @@ pub struct Graph<'o> {
     datagrams: Datagrams,
     /// `None` when live.
     offline: Option<Offline>,
+    joining: Option<Joining>,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -113,6 +116,7 @@ impl<'o> Graph<'o> {
             hidden_links: HiddenLinks::default(),
             datagrams: Datagrams::default(),
             offline: None,
+            joining: None,
             outlet,
             own_name,
             master: Master::default(),
@@ -134,6 +138,7 @@ impl<'o> Graph<'o> {
     pub fn tick(&mut self, time: Time) {
         self.advance(time);
         self.outlet.observe(Observation::Tick(self.outlet.now));
+        self.follow_demand();
     }
 
     /// The ring overflowed, which may have touched any connection.
@@ -274,7 +279,7 @@ impl<'o> Graph<'o> {
         let coverage = self.review_coverage();
         let calls = self.review_master().min(self.review_suspicions());
         self.review_services();
-        let surveys = self.review_surveys().min(calls);
+        let surveys = self.review_surveys().min(calls).min(self.review_joining());
         self.next_review = self.next_sweep.min(departures).min(coverage).min(surveys);
     }
 }

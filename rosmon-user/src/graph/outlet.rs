@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Request;
 use crate::event::{
-    Actor, Details, Event, EventKind, Gap, GapId, Key, Name, Observation, Observer, Origin, Scope,
-    Time, Value,
+    Actor, DemandChange, Details, Event, EventKind, Gap, GapId, Key, Name, Observation, Observer,
+    Origin, Scope, Time, Value,
 };
 
 /// How an event is known, and who was behind it.
@@ -40,6 +40,10 @@ pub struct Outlet<'o> {
     pub now: Time,
     /// Until then the attach is under way, and a message may go by unclaimed.
     pub is_ready: bool,
+    /// Another is under way, for properties that start later.
+    pub is_joining: bool,
+    /// What is told now is for them alone.
+    pub is_greeting: bool,
     pub requests: VecDeque<Request>,
     observer: &'o mut dyn Observer,
     gaps_opened: u64,
@@ -50,6 +54,8 @@ impl<'o> Outlet<'o> {
         Self {
             now,
             is_ready: false,
+            is_joining: false,
+            is_greeting: false,
             requests: VecDeque::new(),
             observer,
             gaps_opened: 0,
@@ -57,7 +63,19 @@ impl<'o> Outlet<'o> {
     }
 
     pub fn observe(&mut self, observation: Observation<'_>) {
-        self.observer.observe(observation);
+        if self.is_greeting {
+            self.observer.greet(observation);
+        } else {
+            self.observer.observe(observation);
+        }
+    }
+
+    pub fn is_attaching(&self) -> bool {
+        !self.is_ready || self.is_joining
+    }
+
+    pub fn take_change(&mut self) -> Option<DemandChange> {
+        self.observer.take_change()
     }
 
     pub fn announce(

@@ -39,6 +39,10 @@ impl Surveys {
         self.wanted.extend(topics);
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.running.is_none() && self.wanted.is_empty()
+    }
+
     pub fn doubt_definition(&mut self, topic: &Name) {
         self.doubted.insert(topic.clone());
         self.wanted.insert(topic.clone());
@@ -95,6 +99,12 @@ impl Graph<'_> {
             }
         };
         let links = self.taps.links().map(|link| &link.state);
+        let links = links.filter(|link| {
+            !self
+                .joining
+                .as_ref()
+                .is_some_and(|it| it.reads(&link.topic))
+        });
         let known = links.filter(|link| !link.is_unproved || !doubted.contains(&link.topic));
         self.outlet.request(Request::Survey(SurveyPlan {
             topics: wanted.iter().map(plan).collect(),
@@ -195,7 +205,7 @@ impl Graph<'_> {
             let ends = (node, topic, found.subscriber.clone());
             self.start_link(id, ends, decoding, Framer::in_mid_stream(), false);
             self.join_datagrams(id, found);
-            if self.outlet.is_ready {
+            if !self.outlet.is_attaching() {
                 self.coverage.overlooked(topic, node, &found.subscriber);
             }
         }

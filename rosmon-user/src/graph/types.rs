@@ -38,26 +38,37 @@ pub struct Types {
 
 impl Types {
     pub fn new(demand: Arc<Demand>, outlet: &mut Outlet<'_>) -> Self {
-        let literals: Vec<_> = demand
-            .globs(EventKind::Send)
-            .map(|glob| glob.literal().cloned())
-            .collect();
         let mut types = Self {
-            has_wildcards: literals.contains(&None),
-            demand,
+            has_wildcards: false,
+            demand: Arc::default(),
             by_md5: HashMap::default(),
             by_name: HashMap::default(),
             topic_types: NameMap::default(),
             topic_modes: NameMap::default(),
             noticed: NameSet::default(),
         };
-        for topic in literals.iter().flatten() {
-            types.tell_kernel(topic, None, outlet);
-        }
-        if !types.has_wildcards {
-            outlet.request(Request::SetTopicMode(None, Mode::SKIP));
-        }
+        types.set_demand(demand, outlet);
         types
+    }
+
+    /// Tells the kernel how each topic's new links start from now on.
+    pub fn set_demand(&mut self, demand: Arc<Demand>, outlet: &mut Outlet<'_>) {
+        let literals: Vec<_> = demand
+            .globs(EventKind::Send)
+            .map(|glob| glob.literal().cloned())
+            .collect();
+        (self.demand, self.has_wildcards) = (demand, literals.contains(&None));
+        let told: Vec<_> = self.topic_modes.keys().cloned().collect();
+        for topic in literals.iter().flatten().chain(&told) {
+            let known = self.type_of(topic).and_then(|name| self.by_name.get(name));
+            self.tell_kernel(topic, known.cloned(), outlet);
+        }
+        let others = if self.has_wildcards {
+            Mode::FOLLOW
+        } else {
+            Mode::SKIP
+        };
+        outlet.request(Request::SetTopicMode(None, others));
     }
 
     pub fn demand(&self, topic: &Name) -> Option<TopicDemand> {

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::{Consumer, Reporting, Twin};
-use crate::engine::{Engine, News, Status, Unrestorable};
-use crate::event::{Demand, Observation, Observer};
+use super::{Consumer, Reporting, Roster, Twin};
+use crate::engine::{News, PropertySummary, Status, Unrestorable};
+use crate::event::{Demand, DemandChange, Observation, Observer};
 use crate::report::{CaptureStats, Executor, Format, Json, Output, Record};
 use crate::spec::Severity;
 
@@ -17,11 +17,15 @@ pub enum Outcome {
     Violated,
 }
 
+pub type Listener = Box<dyn Fn(Record<'_>)>;
+
 pub struct Checker {
     /// Only then is `ready` news.
     pub is_live: bool,
-    pub recorded_losses: CaptureStats,
-    engine: Engine,
+    pub losses: CaptureStats,
+    pub roster: Roster,
+    /// Hears each record too.
+    pub listener: Option<Listener>,
     twin: Twin,
     episode: Option<String>,
     format: Box<dyn Format>,
@@ -33,7 +37,7 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(
-        engine: Engine,
+        roster: Roster,
         twin: Twin,
         format: Box<dyn Format>,
         out: impl Write + 'static,
@@ -42,10 +46,11 @@ impl Checker {
     ) -> Self {
         Self {
             is_live: false,
-            recorded_losses: CaptureStats::default(),
+            losses: CaptureStats::default(),
             twin,
             episode: None,
-            engine,
+            roster,
+            listener: None,
             reporting,
             executor,
             format,
@@ -53,16 +58,26 @@ impl Checker {
         }
     }
 
-    /// Writes the summary. A reader that has gone away is no error.
-    pub fn finish(mut self, stats: CaptureStats) -> io::Result<Outcome> {
-        let properties = self.engine.finish();
-        self.report_notices(None);
+    /// Ends the properties that run, and gives the summary.
+    pub fn end_input(&mut self, stats: CaptureStats) -> Vec<PropertySummary> {
+        self.roster.end();
+        self.report_notices();
+        let properties: Vec<_> = self.roster.standings().map(|(_, it)| it).collect();
         self.report(Record::Summary(&properties, stats));
-        let written = self.reporting.map(|it| it.write(&properties, stats));
-        if let Some(executor) = self.executor {
+        properties
+    }
+
+    /// Writes the summary, after which only the listener hears. A reader that has gone away is no error.
+    pub fn finish(&mut self, stats: CaptureStats) -> io::Result<Outcome> {
+        let properties = self.end_input(stats);
+        let written = self
+            .reporting
+            .take()
+            .map(|it| it.write(&self.roster, stats));
+        if let Some(executor) = self.executor.take() {
             executor.finish();
         }
-        self.output.finish()?;
+        std::mem::replace(&mut self.output, Output::new(io::sink())).finish()?;
         written.transpose()?;
         let any = |status| {
             let mut properties = properties.iter();
@@ -78,16 +93,13 @@ impl Checker {
     }
 
     fn report(&mut self, record: Record<'_>) {
+        self.listener.iter().for_each(|hear| hear(record));
         self.output.write(|out| self.format.write(record, out));
         self.output.flush();
     }
 
-    fn report_notices(&mut self, cause: Option<Observation<'_>>) {
-        let notices = self.engine.take_notices();
-        if let Some(reporting) = &mut self.reporting {
-            reporting.follow(&mut self.engine, cause, &notices);
-        }
-        for notice in notices {
+    fn report_notices(&mut self) {
+        for notice in std::mem::take(&mut self.roster.notices) {
             self.report(Record::Notice(&notice));
             if let (News::Violation(alert), None) = (&notice.news, &self.episode) {
                 self.episode = Some(alert.property.clone());
@@ -106,8 +118,16 @@ impl Checker {
 
 impl Observer for Checker {
     fn observe(&mut self, observation: Observation<'_>) {
-        self.engine.observe(observation);
-        self.report_notices(Some(observation));
+        self.roster.observe(observation);
+        self.report_notices();
+        if let (Some(reporting), Observation::Event(_) | Observation::Tick(_)) =
+            (&mut self.reporting, observation)
+        {
+            self.roster
+                .now()
+                .into_iter()
+                .for_each(|now| reporting.note_time(now));
+        }
         match observation {
             Observation::Ready(time) if self.is_live => {
                 self.report(Record::Ready(self.output.wall_time(time)))
@@ -116,11 +136,20 @@ impl Observer for Checker {
             _ => {}
         }
     }
+
+    fn take_change(&mut self) -> Option<DemandChange> {
+        self.roster.take_change()
+    }
+
+    fn greet(&mut self, observation: Observation<'_>) {
+        self.roster.greet(observation);
+        self.report_notices();
+    }
 }
 
 impl Consumer for Checker {
     fn demand(&self) -> &Demand {
-        self.engine.demand()
+        self.roster.demand()
     }
 
     fn output_closed(&self) -> bool {
@@ -132,7 +161,7 @@ impl Consumer for Checker {
     }
 
     fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
-        Some(self.engine.restore(state))
+        self.roster.restore(state)
     }
 
     fn take_episode(&mut self) -> Option<String> {
@@ -140,6 +169,6 @@ impl Consumer for Checker {
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {
-        self.recorded_losses = stats;
+        self.losses = stats;
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Consumer;
-use crate::event::{Observation, Observer, Time};
+use crate::event::{DemandChange, Observation, Observer, Time};
 use crate::graph::Graph;
 use crate::net::Segment;
 use crate::report::CaptureStats;
@@ -23,7 +23,9 @@ pub fn watch(
     let (live, mut ring) = Live::open(options)?;
     let demand = consumer.demand().clone();
     let ends_at = std::cell::Cell::new(Time::MAX);
+    let stats = std::cell::Cell::default();
     let mut observer = Deadline {
+        stats: &stats,
         consumer,
         duration,
         ends_at: &ends_at,
@@ -56,6 +58,7 @@ pub fn watch(
             break;
         }
         monitor.step(&mut ring, end)?;
+        stats.set(monitor.stats);
     }
     monitor.report_drops(&ring)?;
     monitor.graph.finish();
@@ -67,16 +70,28 @@ struct Deadline<'a, C> {
     consumer: &'a mut C,
     duration: Option<Duration>,
     ends_at: &'a std::cell::Cell<Time>,
+    stats: &'a std::cell::Cell<CaptureStats>,
 }
 
 impl<C: Consumer> Observer for Deadline<'_, C> {
     fn observe(&mut self, observation: Observation<'_>) {
+        if matches!(observation, Observation::Tick(_)) {
+            self.consumer.note_losses(self.stats.get());
+        }
         self.consumer.observe(observation);
         match (observation, self.duration) {
             (Observation::Ready(time), Some(duration)) => self.ends_at.set(time + duration),
             (Observation::Tick(time), _) if self.consumer.output_closed() => self.ends_at.set(time),
             _ => {}
         }
+    }
+
+    fn take_change(&mut self) -> Option<DemandChange> {
+        self.consumer.take_change()
+    }
+
+    fn greet(&mut self, observation: Observation<'_>) {
+        self.consumer.greet(observation);
     }
 }
 

@@ -3,10 +3,12 @@
 mod checker;
 mod live;
 mod reporting;
+pub mod roster;
 
 pub use checker::{Checker, Outcome};
 pub use live::watch;
-pub use reporting::Reporting;
+pub use reporting::{Reporting, command_line};
+pub use roster::Roster;
 
 use std::sync::Arc;
 
@@ -39,7 +41,7 @@ pub trait Consumer: Observer {
         None
     }
 
-    /// What a recording says of the capture that it was made from.
+    /// What the capture has cost and lost so far, or what a recording says of that.
     fn note_losses(&mut self, _: CaptureStats) {}
 }
 

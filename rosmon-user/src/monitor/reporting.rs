@@ -1,72 +1,50 @@
-//! What the checker remembers for the report files, and only if there are any.
+//! The report files, and what they need to know beyond the roster.
 
 use std::io;
 
-use crate::engine::{Engine, Notice, PropertySummary};
-use crate::event::{Observation, Time};
-use crate::report::{Account, CaptureStats, Episodes, Layout, ReportFile, Window};
-use crate::spec::Scenario;
+use super::Roster;
+use crate::event::Time;
+use crate::report::{Account, CaptureStats, ReportFile};
 
 pub struct Reporting {
     files: Vec<ReportFile>,
     is_strict: bool,
-    formulas: Vec<String>,
-    windows: Vec<Window>,
-    episodes: Episodes,
     span: Option<(Time, Time)>,
 }
 
+/// The arguments that rosmon was started with, to say what was checked.
+pub fn command_line() -> String {
+    let arguments = std::env::args_os().skip(1);
+    let arguments: Vec<_> = arguments.map(|it| it.display().to_string()).collect();
+    arguments.join(" ")
+}
+
 impl Reporting {
-    /// `engine` runs `scenarios`.
-    pub fn new(
-        files: Vec<ReportFile>,
-        is_strict: bool,
-        scenarios: &[Scenario],
-        engine: &mut Engine,
-    ) -> Self {
-        let properties = || scenarios.iter().flat_map(|it| &it.properties);
-        let draws = files.iter().any(|it| it.layout == Layout::Html);
-        let drawn = properties().filter(|_| draws);
+    pub fn new(files: Vec<ReportFile>, is_strict: bool) -> Self {
         Self {
             files,
             is_strict,
-            formulas: properties().map(|it| it.text.clone()).collect(),
-            windows: drawn.map(|it| Window::new(it, engine)).collect(),
-            episodes: Episodes::default(),
             span: None,
         }
     }
 
-    /// After `engine` has taken `observation`, or else has finished.
-    pub fn follow(
-        &mut self,
-        engine: &mut Engine,
-        observation: Option<Observation<'_>>,
-        notices: &[Notice],
-    ) {
-        let event = match &observation {
-            Some(Observation::Event(event)) => Some(event),
-            _ => None,
-        };
-        if matches!(
-            observation,
-            Some(Observation::Event(_) | Observation::Tick(_))
-        ) {
-            let now = engine.now();
-            self.span = Some((self.span.map_or(now, |(start, _)| start.min(now)), now));
-        }
-        self.episodes
-            .follow(engine, &mut self.windows, event, notices);
+    pub fn note_time(&mut self, now: Time) {
+        self.span = Some((self.span.map_or(now, |(start, _)| start.min(now)), now));
     }
 
-    pub fn write(&self, properties: &[PropertySummary], stats: CaptureStats) -> io::Result<()> {
-        let arguments = std::env::args_os().skip(1);
-        let arguments: Vec<_> = arguments.map(|it| it.display().to_string()).collect();
+    pub fn write(&self, roster: &Roster, stats: CaptureStats) -> io::Result<()> {
+        let standings = roster.standings();
+        let (formulas, properties): (Vec<_>, Vec<_>) = standings
+            .map(|(it, summary)| (it.property.text.clone(), summary))
+            .unzip();
         let account = Account {
-            command: &arguments.join(" "),
-            properties,
-            formulas: &self.formulas,
-            episodes: &self.episodes,
+            command: &command_line(),
+            properties: &properties,
+            formulas: &formulas,
+            episodes: roster
+                .episodes
+                .as_ref()
+                .expect("a report's roster remembers"),
             stats,
             span: self.span,
             is_strict: self.is_strict,

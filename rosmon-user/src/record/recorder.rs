@@ -12,7 +12,9 @@ use super::entry::{Copier, Entry, Mark};
 use super::journal::{Begin, Choices, End, VERSION};
 use super::scribe::{Note, Scribe};
 use super::{evidence, rotation, unrecorded};
-use crate::event::{Demand, EventKind, Gap, GapId, Glob, Observation, Observer, Scope, Time};
+use crate::event::{
+    Demand, DemandChange, EventKind, Gap, GapId, Glob, Observation, Observer, Scope, Time,
+};
 use crate::monitor::Consumer;
 use crate::report::{CaptureStats, diagnose};
 
@@ -197,6 +199,21 @@ impl<C: Consumer> Observer for Recorder<'_, C> {
                 self.send();
             }
         }
+    }
+
+    /// What the recording's header promises stays watched.
+    fn take_change(&mut self) -> Option<DemandChange> {
+        let mut change = self.consumer.take_change()?;
+        change.demand.append(&self.demand);
+        Some(change)
+    }
+
+    fn greet(&mut self, observation: Observation<'_>) {
+        self.consumer.greet(observation);
+    }
+
+    fn await_input(&mut self) {
+        self.consumer.await_input();
     }
 }
 

@@ -128,7 +128,7 @@ fn as_map<S: Serializer>(details: Details<'_>, serializer: S) -> Result<S::Ok, S
 }
 
 /// `message` is a JSON object, or empty.
-fn write_event(
+pub fn write_event(
     time: Time,
     event: &Event<'_>,
     message: &[u8],

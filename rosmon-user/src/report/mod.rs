@@ -14,10 +14,10 @@ mod terminal;
 mod text;
 
 pub use account::{Account, Layout, PropertyJson, ReportFile};
-pub use episodes::{Episodes, Window};
-pub use events::EventPrinter;
+pub use episodes::{Episode, Episodes, LIMITS, Window};
+pub use events::{EventPrinter, write_event};
 pub use exec::Executor;
-pub use json::Json;
+pub use json::{Json, notice_line};
 pub use output::Output;
 pub use terminal::Terminal;
 pub use text::{diagnose, printable};

@@ -209,12 +209,21 @@ impl RunningProperty {
         if self.sight.end().is_some() {
             self.report_sighted(shared.now, &mut shared.notices);
         }
-        let mut why_not_ok = self.sight.why_not_ok();
-        if lacks_clock && self.is_timed() && self.tally.has_stepped && why_not_ok.is_none() {
-            let reason = "time is simulated, but no message was seen on /clock";
+        if self.sight.why_not_ok().is_none()
+            && let Some(reason) = self.why_timeless(lacks_clock)
+        {
             self.report_blind(shared.now, reason.to_owned(), &mut shared.notices);
-            why_not_ok = Some(reason);
         }
+        self.summary(lacks_clock)
+    }
+
+    fn why_timeless(&self, lacks_clock: bool) -> Option<&'static str> {
+        (lacks_clock && self.is_timed() && self.tally.has_stepped)
+            .then_some("time is simulated, but no message was seen on /clock")
+    }
+
+    pub fn summary(&self, lacks_clock: bool) -> PropertySummary {
+        let why_not_ok = self.sight.why_not_ok().or(self.why_timeless(lacks_clock));
         let mut judged = self
             .instances
             .ids()

@@ -257,6 +257,15 @@ impl Graph<'_> {
         }
     }
 
+    /// For a tap whose topic is no longer watched.
+    pub(super) fn leave_datagrams(&mut self, id: TapId) {
+        let flow = self.taps[id].flow;
+        if flow.is_of_datagrams() {
+            self.forget_datagrams(id, flow);
+            self.follow_datagrams(id, None, Reassembler::joining());
+        }
+    }
+
     /// For a tap that is being closed.
     pub(super) fn forget_datagrams(&mut self, id: TapId, flow: Flow) {
         let port = flow.source.port();

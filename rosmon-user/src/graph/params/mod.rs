@@ -53,6 +53,13 @@ impl Params {
         }
     }
 
+    /// The values that are newly wanted come with the next snapshot.
+    pub fn set_demand(&mut self, demand: Arc<Demand>, outlet: &mut Outlet<'_>) {
+        let earlier = std::mem::replace(self, Self::new(demand, outlet));
+        let values = earlier.values.into_iter();
+        self.values = values.filter(|(name, _)| self.is_kept(name)).collect();
+    }
+
     pub fn take_call(
         &mut self,
         call: &MasterCall,

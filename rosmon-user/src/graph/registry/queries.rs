@@ -20,6 +20,12 @@ impl Registry {
             .map(|(_, topic)| topic)
     }
 
+    pub fn services(&self) -> impl Iterator<Item = &Name> {
+        let keys = self.holders.keys();
+        keys.filter(|(role, _)| *role == Role::Service)
+            .map(|(_, service)| service)
+    }
+
     pub fn holds(&self, node: &Name, role: Role, key: &Name) -> bool {
         self.nodes
             .get(node)

@@ -23,6 +23,8 @@ const MAX_LATE_SEARCHES: usize = 4;
 pub struct Codec {
     pub request: Option<Decoding>,
     pub response: Option<Decoding>,
+    /// `None` where no definition was sought.
+    found: Option<Found>,
 }
 
 #[derive(Default)]
@@ -42,6 +44,35 @@ impl Codecs {
         self.by_service.remove(service);
     }
 
+    pub fn forget_all(&mut self) {
+        self.by_service.clear();
+    }
+
+    /// For an open connection, after a change of demand.
+    pub fn recompile(
+        &mut self,
+        signature: &Arc<Signature>,
+        earlier: &Codec,
+        demand: &Demand,
+        outlet: &mut Outlet<'_>,
+    ) -> Arc<Codec> {
+        let unsought = || {
+            Err(
+                "its connection is older than the rule that reads it (restart the client)"
+                    .to_owned(),
+            )
+        };
+        let codec = self.compile(
+            signature,
+            earlier.found.clone().unwrap_or_else(unsought),
+            demand,
+            outlet,
+        );
+        // The next connection may have its files searched.
+        self.forget(&signature.service);
+        codec
+    }
+
     /// How long to wait for a file search, if one is called for.
     pub fn search_for(
         &self,
@@ -49,10 +80,8 @@ impl Codecs {
         demand: &Demand,
         now: Time,
     ) -> Option<Duration> {
-        let needs =
-            |kind| (demand.of(kind, &signature.service)).is_some_and(|it| it.needs_definition());
         let is_called_for = self.at_hand(signature).is_none()
-            && (needs(EventKind::Call) || needs(EventKind::Reply))
+            && needs_definition(demand, &signature.service)
             && !self.types.contains_key(&type_key(signature))
             && self.late_searches < MAX_LATE_SEARCHES;
         is_called_for.then(|| PATIENCE.saturating_sub(self.rested_at.since(now) / RESTRAINT))
@@ -128,6 +157,7 @@ impl Codecs {
         let codec = Arc::new(Codec {
             request: decoding(EventKind::Call),
             response: decoding(EventKind::Reply),
+            found: Some(found.clone()).filter(|it| it.is_ok() || needs_definition(demand, service)),
         });
         if self.by_service.len().max(self.types.len()) >= MAX_REMEMBERED {
             self.by_service.clear();
@@ -150,4 +180,13 @@ impl Codecs {
 
 fn type_key(signature: &Signature) -> (String, String) {
     (signature.type_name.clone(), signature.md5.clone())
+}
+
+fn needs_definition(demand: &Demand, service: &Name) -> bool {
+    let needs = |kind| {
+        demand
+            .of(kind, service)
+            .is_some_and(|it| it.needs_definition())
+    };
+    needs(EventKind::Call) || needs(EventKind::Reply)
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rosmon_common::flow::Mode;
 
 use super::{ServiceLink, ServicePlan, ServiceRequest, Services, Stage, Unexplained};
-use crate::event::{EventKind, GapId, Name, Scope};
+use crate::event::{EventKind, GapId, Name, NameSet, Scope};
 use crate::graph::outlet::Outlet;
-use crate::graph::taps::Tap;
+use crate::graph::taps::{Purpose, Tap};
 use crate::graph::{Contact, Graph, Request};
 use crate::net::{Segment, Side};
 use crate::ros::api::Role;
@@ -28,6 +28,8 @@ pub struct Coverage {
 
     has_noted_remote_master: bool,
     is_survey_wanted: bool,
+    /// Newly wanted, so a connection that was of no interest may be theirs.
+    fresh: NameSet<Name>,
     /// The services of the survey that is running.
     surveying: Option<Vec<Name>>,
 }
@@ -96,7 +98,34 @@ impl Suspect {
     }
 }
 
+/// Whether it is known what the connection carries.
+fn is_explained(tap: &Tap) -> bool {
+    match &tap.purpose {
+        Purpose::Skipped => tap.ends.is_some(),
+        Purpose::Service(link) => matches!(link.stage, Stage::Greeting(_) | Stage::Open(_)),
+        _ => true,
+    }
+}
+
 impl ServiceLink {
+    fn suspect_too(&mut self, services: &[Name], outlet: &mut Outlet<'_>) {
+        match &mut self.stage {
+            Stage::Suspect(suspect) => {
+                suspect.services = [&suspect.services, services].concat().into()
+            }
+            Stage::Unreadable => {
+                let mut more = Blindness::default();
+                more.open(
+                    services,
+                    "a connection to its server can't be read (restart the client)",
+                    outlet,
+                );
+                self.blindness.0.append(&mut more.0);
+            }
+            Stage::Greeting(_) | Stage::Open(_) => {}
+        }
+    }
+
     /// It may yet turn out to be a topic's link.
     pub fn is_suspect(&self) -> bool {
         matches!(self.stage, Stage::Suspect(_))
@@ -106,7 +135,7 @@ impl ServiceLink {
 impl Services {
     /// Holds back `ready`, for a second at most.
     pub fn is_attaching(&self) -> bool {
-        self.coverage.surveying.is_some()
+        self.coverage.surveying.is_some() || !self.coverage.fresh.is_empty()
     }
 
     /// Handshakes may have gone by unseen.
@@ -129,6 +158,9 @@ impl Graph<'_> {
         }
         self.services.codecs.forget(service);
         self.services.coverage.is_survey_wanted |= !self.outlet.is_ready;
+        if self.is_new_service(service) {
+            self.services.coverage.fresh.insert(service.clone());
+        }
         match self.registry.contacts(Role::Service, service).pop() {
             Some(Contact { api, pid: None, .. }) => {
                 let service = service.clone();
@@ -136,6 +168,24 @@ impl Graph<'_> {
             }
             _ => self.cover_service(service, true),
         }
+    }
+
+    /// For properties that have just begun to join.
+    pub(in crate::graph) fn cover_new_services(&mut self) {
+        let new = self
+            .registry
+            .services()
+            .filter(|it| self.is_new_service(it));
+        for service in new.cloned().collect::<Vec<_>>() {
+            self.service_changed(&service);
+        }
+        self.services.coverage.has_noted_remote_master = false;
+    }
+
+    fn is_new_service(&self, service: &Name) -> bool {
+        self.joining
+            .as_ref()
+            .is_some_and(|it| it.is_first_to_want(service))
     }
 
     /// `is_here` is about its server, if it has one.
@@ -186,16 +236,25 @@ impl Graph<'_> {
             self.doubt_unlisted_services();
         }
         let coverage = &mut self.services.coverage;
-        if coverage.surveying.is_none()
-            && std::mem::take(&mut coverage.is_survey_wanted)
-            && !coverage.here.is_empty()
+        let is_of_all = coverage.is_survey_wanted;
+        if coverage.surveying.is_some() || (!is_of_all && coverage.fresh.is_empty()) {
+            return;
+        }
+        let (fresh, mut services) = (std::mem::take(&mut coverage.fresh), coverage.here.clone());
+        services.retain(|service, _| is_of_all || fresh.contains(service));
+        coverage.is_survey_wanted = false;
+        if !services.is_empty()
             && let Some(master) = self.master.endpoint().cloned()
         {
-            coverage.surveying = Some(coverage.here.keys().cloned().collect());
+            coverage.surveying = Some(services.keys().cloned().collect());
+            let known = self
+                .taps
+                .iter()
+                .filter(|(_, tap)| fresh.is_empty() || is_explained(tap));
             let plan = ServicePlan {
                 master,
-                services: coverage.here.clone().into_iter().collect(),
-                known: self.taps.iter().map(|(_, tap)| tap.flow).collect(),
+                services: services.into_iter().collect(),
+                known: known.map(|(_, tap)| tap.flow).collect(),
             };
             (self.outlet).request(Request::Service(ServiceRequest::Survey(plan)));
         }
@@ -225,13 +284,23 @@ impl Graph<'_> {
         for unexplained in found {
             let services: Arc<[Name]> = unexplained.services.into();
             for flow in unexplained.flows {
-                if self.taps.find(&flow).is_some() {
-                    continue;
+                if let Some((id, _)) = self.taps.find(&flow) {
+                    let tap = &mut self.taps[id];
+                    match &mut tap.purpose {
+                        Purpose::Skipped if self.outlet.is_joining && tap.ends.is_none() => {
+                            self.close(id)
+                        }
+                        Purpose::Service(link) if self.outlet.is_joining => {
+                            link.suspect_too(&services, &mut self.outlet);
+                            continue;
+                        }
+                        _ => continue,
+                    }
                 }
                 let (server, services) = (unexplained.server.clone(), services.clone());
                 let suspect = Suspect { server, services };
                 // It has gone unwatched for a while.
-                if self.outlet.is_ready {
+                if !self.outlet.is_attaching() {
                     report_missed(&suspect.services, &suspect.cause(), &mut self.outlet);
                 }
                 let tap = Tap::joined(

@@ -10,8 +10,8 @@ use crate::ros::api::Endpoint;
 use crate::ros::msg::ServiceType;
 
 pub enum ServiceRequest {
-    /// The only services whose connections the filter need take up.
-    WantOnly(Vec<Name>),
+    /// The only services whose connections the filter need take up. `None` is all.
+    WantOnly(Option<Vec<Name>>),
     /// A handshake is over. To be answered before the next packet.
     Start {
         flow: Flow,

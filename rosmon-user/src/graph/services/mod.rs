@@ -4,6 +4,7 @@ mod codecs;
 mod coverage;
 mod dialogue;
 mod greeting;
+mod joining;
 mod session;
 
 use std::sync::Arc;
@@ -51,10 +52,13 @@ impl Services {
             codecs: Codecs::default(),
             coverage: Coverage::default(),
         };
-        if let Some(named) = services.literals().collect() {
-            outlet.request(Request::Service(ServiceRequest::WantOnly(named)));
-        }
+        services.tell_kernel(outlet);
         services
+    }
+
+    fn tell_kernel(&self, outlet: &mut Outlet<'_>) {
+        let named = self.literals().collect();
+        outlet.request(Request::Service(ServiceRequest::WantOnly(named)));
     }
 
     fn wants_any(&self) -> bool {

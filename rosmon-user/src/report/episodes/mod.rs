@@ -82,6 +82,11 @@ impl Episodes {
         }
     }
 
+    /// The property has stopped.
+    pub fn forget(&mut self, property: &str) {
+        self.kept.retain(|it| it.property != property);
+    }
+
     fn take_event(&mut self, event: &Event<'_>, engine: &mut Engine, windows: &mut [Window]) {
         self.ends.follow(event);
         if event.origin == Origin::Recap {
@@ -91,6 +96,9 @@ impl Episodes {
         let mut exchange = None;
         for &index in &self.stepped {
             let window = &mut windows[index];
+            if window.is_closed {
+                continue;
+            }
             let exchange = exchange.get_or_insert_with(|| Arc::new(self.ends.exchange(event)));
             let what = What::Event(Arc::clone(exchange));
             let step = window.push(engine.now(), what, window.values(engine));

@@ -21,6 +21,8 @@ pub struct Window {
     pub gauges: Gauges,
     /// Events so far.
     pub count: u64,
+    /// Its property has stopped, and another may have its name.
+    pub is_closed: bool,
     recent: VecDeque<Arc<Step>>,
     rare: VecDeque<Arc<Step>>,
 }
@@ -32,6 +34,7 @@ impl Window {
             formula: property.text.clone(),
             gauges: engine.gauges(property),
             count: 0,
+            is_closed: false,
             recent: VecDeque::new(),
             rare: VecDeque::new(),
         }
@@ -39,7 +42,9 @@ impl Window {
 
     pub fn is_due_for_sample(&self, now: Time) -> bool {
         let last = self.recent.back();
-        self.gauges.drifts && last.is_none_or(|last| now.since(last.time) >= SAMPLE_PERIOD)
+        self.gauges.drifts
+            && !self.is_closed
+            && last.is_none_or(|last| now.since(last.time) >= SAMPLE_PERIOD)
     }
 
     pub fn values(&self, engine: &Engine) -> Vec<Option<Scalar>> {

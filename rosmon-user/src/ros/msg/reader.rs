@@ -123,6 +123,15 @@ fn why_stopped(stop: Stop) -> &'static str {
 }
 
 impl Message for Body<'_> {
+    fn field_paths(&self, most: usize) -> Option<Vec<String>> {
+        let mut paths = Vec::new();
+        self.reader
+            .definition
+            .root
+            .list_fields("", most, &mut paths);
+        Some(paths)
+    }
+
     fn field(&self, field: FieldId) -> Value<'_> {
         self.start(field)
             .and_then(|(route, mut walk)| route.read(&mut walk).map_err(why_stopped))

@@ -46,6 +46,28 @@ pub struct Constant {
     text: String,
 }
 
+impl Struct {
+    /// Adds paths until there are `most`. An array's first element stands for the others.
+    pub fn list_fields(&self, prefix: &str, most: usize, paths: &mut Vec<String>) {
+        for field in &self.fields {
+            if paths.len() >= most {
+                return;
+            }
+            let path = format!("{prefix}{}", field.name);
+            let step = if field.arity == Arity::One {
+                "."
+            } else {
+                "[0]."
+            };
+            let inner_prefix = format!("{path}{step}");
+            paths.push(path);
+            if let Element::Struct(inner) = &field.element {
+                inner.list_fields(&inner_prefix, most, paths);
+            }
+        }
+    }
+}
+
 impl Constant {
     pub fn value(&self) -> Value<'_> {
         match self.scalar {

@@ -72,10 +72,11 @@ impl<R: Read> JsonLines<R> {
     /// Tells `observer` what the next line holds. `None` at the end of input.
     pub fn read_line(&mut self, observer: &mut dyn Observer) -> io::Result<Option<Progress>> {
         // The read may block on a pipe, so let what is buffered be printed first.
-        if memchr::memchr(b'\n', self.input.buffer()).is_none()
-            && let Some(time) = self.teller.time
-        {
-            observer.observe(Observation::Tick(time));
+        if memchr::memchr(b'\n', self.input.buffer()).is_none() {
+            if let Some(time) = self.teller.time {
+                observer.observe(Observation::Tick(time));
+            }
+            observer.await_input();
         }
         self.buffer.clear();
         let mut limited = self.input.by_ref().take(MAX_LINE_BYTES as u64);

@@ -190,8 +190,8 @@ impl Kernel {
         }
     }
 
-    /// The filter then takes up no connection of any other service.
-    pub fn want_only_services(&mut self, services: &[Name]) {
+    /// The filter then takes up no connection of any other service. `None` is all.
+    pub fn want_only_services(&mut self, services: Option<&[Name]>) {
         let mut set = |name: &str, mode| {
             let Some(mut key) = TopicKey::new(name.as_bytes()) else {
                 return true;
@@ -199,12 +199,19 @@ impl Kernel {
             key.0[0] = TopicKey::SERVICE;
             self.topics.insert(key, mode, 0).is_ok()
         };
-        if services
-            .iter()
-            .all(|service| set(service.as_str(), Mode::FULL))
-        {
-            set("/", Mode::SKIP);
-        }
+        let are_all_named = services.is_some_and(|named| {
+            named
+                .iter()
+                .all(|service| set(service.as_str(), Mode::FULL))
+        });
+        set(
+            "/",
+            if are_all_named {
+                Mode::SKIP
+            } else {
+                Mode::FULL
+            },
+        );
     }
 
     /// The part of a segment that the filter sent by way of a map. One that was

@@ -26,7 +26,7 @@ const NODE_PATIENCE: Duration = Duration::from_millis(500);
 pub fn serve(live: &mut Live, request: ServiceRequest) -> Option<Fact> {
     Some(Fact::Service(match request {
         ServiceRequest::WantOnly(services) => {
-            live.kernel.want_only_services(&services);
+            live.kernel.want_only_services(services.as_deref());
             return None;
         }
         ServiceRequest::Start {

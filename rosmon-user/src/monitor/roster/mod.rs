@@ -1,0 +1,131 @@
+//! The properties that run. Those that start together share an engine, so a later
+//! one starts, and an earlier one stops, without a touch to the state of the rest.
+
+mod backdrop;
+mod change;
+mod lane;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use backdrop::Backdrop;
+pub use change::Change;
+use change::Joining;
+use lane::Lane;
+pub use lane::Member;
+
+use crate::engine::{ClockChoice, Notice, PropertySummary, TooLarge, Unrestorable};
+use crate::event::{Demand, Glob, Observation, Time};
+use crate::report::Episodes;
+use crate::spec::Scenario;
+
+/// How much is remembered of episodes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Memory {
+    Nothing,
+    Alerts,
+    Steps,
+}
+
+pub struct Settings {
+    pub clock: ClockChoice,
+    pub memory: Memory,
+    /// Each with the name of the property that gets it, if that starts later.
+    pub exceptions: Vec<(String, Glob)>,
+}
+
+impl Settings {
+    fn lane(&self, names: &[String], scenarios: &[Scenario]) -> Result<Lane, TooLarge> {
+        Lane::new(names, scenarios, self.clock, self.memory == Memory::Steps)
+    }
+}
+
+pub struct Roster {
+    settings: Settings,
+    lanes: Vec<Lane>,
+    demand: Demand,
+    is_demand_stale: bool,
+    waiting: VecDeque<Change>,
+    joining: Option<Joining>,
+    backdrop: Backdrop,
+    /// Of each running scenario but the built-in ones, by its name.
+    pub texts: BTreeMap<String, String>,
+    pub episodes: Option<Episodes>,
+    /// Those that have yet to be taken.
+    pub notices: Vec<Notice>,
+}
+
+impl Roster {
+    /// `files` has a name and a text for each of the first scenarios. The others are built in.
+    pub fn new(
+        scenarios: &[Scenario],
+        files: Vec<(String, String)>,
+        settings: Settings,
+    ) -> Result<Self, TooLarge> {
+        let mut names: Vec<_> = files.iter().map(|(name, _)| name.clone()).collect();
+        names.resize(scenarios.len(), String::new());
+        let lane = settings.lane(&names, scenarios)?;
+        Ok(Self {
+            demand: lane.engine.demand().clone(),
+            lanes: vec![lane],
+            is_demand_stale: false,
+            waiting: VecDeque::new(),
+            joining: None,
+            backdrop: Backdrop::default(),
+            texts: files.into_iter().collect(),
+            episodes: (settings.memory > Memory::Nothing).then(Episodes::default),
+            notices: Vec::new(),
+            settings,
+        })
+    }
+
+    pub fn demand(&self) -> &Demand {
+        &self.demand
+    }
+
+    fn gather_demand(&mut self) {
+        self.demand = Demand::default();
+        let joining = self.joining.as_mut().and_then(|it| it.lane.as_mut());
+        for lane in self
+            .lanes
+            .iter_mut()
+            .chain(joining)
+            .filter(|it| !it.has_ended())
+        {
+            lane.first_field = self.demand.fields.len();
+            self.demand.append(lane.engine.demand());
+        }
+    }
+
+    pub fn observe(&mut self, observation: Observation<'_>) {
+        self.backdrop.follow(observation);
+        for lane in &mut self.lanes {
+            lane.observe(observation, self.episodes.as_mut(), &mut self.notices);
+        }
+    }
+
+    /// For the properties that are about to read a recording.
+    pub fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
+        Some(self.lanes.last_mut()?.engine.restore(state))
+    }
+
+    /// The input has ended for those that run now.
+    pub fn end(&mut self) {
+        for lane in &mut self.lanes {
+            lane.end(self.episodes.as_mut(), &mut self.notices);
+        }
+    }
+
+    /// By the clock that notices are stamped with.
+    pub fn now(&self) -> Option<Time> {
+        Some(self.lanes.first()?.engine.now())
+    }
+
+    fn members(&self) -> impl Iterator<Item = &Member> {
+        let members = self.lanes.iter().flat_map(|lane| &lane.members);
+        members.filter(|it| !it.is_retired)
+    }
+
+    pub fn standings(&self) -> impl Iterator<Item = (&Member, PropertySummary)> {
+        self.lanes.iter().flat_map(Lane::standings)
+    }
+}

@@ -1,0 +1,94 @@
+//! `/metrics`, as promtool and a real Prometheus read it.
+
+use std::fs;
+
+use rosmon_bed::{Process, Stream};
+use serde_json::{Value, json};
+
+use crate::replay::{ECHO, HOSTILE, HOSTILE_AS_SHOWN, Replay, lines, send};
+use crate::served::{ADDRESS, Served, connect, eventually, exchange, request};
+
+/// /chat at 10 Hz with three rude words, and more topics than have room, one with a hostile name.
+fn chatter() -> Replay {
+    let mut records = Vec::new();
+    for tick in 0..=20 {
+        let (time, word) = (
+            f64::from(tick) / 10.0,
+            if tick < 3 { "rude" } else { "hello" },
+        );
+        records.push(send(time, "/a", "/chat", json!({"data": word})));
+        let others = (0..600)
+            .map(|it| format!("/z{it}"))
+            .chain([format!("/{HOSTILE}\\")]);
+        records.extend(others.map(|topic| send(time, "/a", &topic, json!({}))));
+    }
+    Replay::of(ECHO, &lines(records))
+}
+
+#[test]
+fn promtool_passes_the_metrics_and_prometheus_scrapes_them() {
+    let replay = chatter();
+    let (served, home) = (Served::replaying(&replay, ""), replay.host.home());
+    let metrics = served.get("/metrics").body;
+    fs::write(home.join("metrics.txt"), &metrics).unwrap();
+    assert_eq!(
+        replay
+            .host
+            .shell("promtool check metrics < metrics.txt 2>&1")
+            .unwrap(),
+        ""
+    );
+    assert!(
+        metrics
+            .lines()
+            .all(|it| it.starts_with("# ") || it.starts_with("rosmon_"))
+    );
+    assert!(!metrics.contains(|it: char| it.is_control() && it != '\n'));
+
+    let job = json!({"job_name": "robot", "scrape_interval": "1s", "static_configs": [{"targets": [ADDRESS]}]});
+    fs::write(
+        home.join("prometheus.yml"),
+        json!({"scrape_configs": [job]}).to_string(),
+    )
+    .unwrap();
+    let mut command = replay.host.command("prometheus");
+    command.args([
+        "--config.file=prometheus.yml",
+        &format!("--storage.tsdb.path={}/data", home.display()),
+        "--web.listen-address=127.0.0.1:9090",
+    ]);
+    let prometheus = Process::start("prometheus", &mut command).unwrap();
+    prometheus
+        .await_text(Stream::Stderr, "Server is ready")
+        .unwrap();
+    let query = |expression: &str| -> Value {
+        let form = ["Content-Type: application/x-www-form-urlencoded".to_owned()];
+        let asking = request("POST /api/v1/query", &form, &format!("query={expression}"));
+        eventually(expression, || {
+            let mut answer = exchange(connect(&replay.host, 9090).ok()?, &asking).json();
+            answer["data"]["result"].get_mut(0).map(Value::take)
+        })
+    };
+    let value = |expression| {
+        query(expression)["value"][1]
+            .as_str()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+    };
+
+    assert_eq!(value(r#"rosmon_violations_total{property="polite"}"#), 3.0);
+    assert_eq!(
+        query("rosmon_property_status == 1")["metric"]["status"],
+        "violated"
+    );
+    assert!((value(r#"rosmon_topic_rate_hertz{topic="/chat"}"#) - 10.0).abs() < 0.6);
+    assert_eq!(value("count(rosmon_topic_rate_hertz)"), 500.0);
+    assert_eq!(value("rosmon_topics_omitted"), 102.0);
+    assert!(value("rosmon_resident_memory_bytes") > 1e6);
+    let shown = format!("/{HOSTILE_AS_SHOWN}\\n\\u{{1b}}[31m\\u{{202e}}\u{ffff}\\");
+    assert_eq!(
+        query(r#"rosmon_topic_rate_hertz{topic=~".*img.*"}"#)["metric"]["topic"],
+        shown
+    );
+}

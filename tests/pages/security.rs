@@ -1,0 +1,275 @@
+//! What the console refuses.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::os::unix::fs::{MetadataExt, symlink};
+
+use rosmon_bed::{Process, Stream};
+use serde_json::json;
+
+use crate::replay::Replay;
+use crate::served::{ADDRESS, Served, eventually, exchange, request};
+
+const SLOW: &str = "Source: topic: cmd_vel  Property: ltl slow: [] cmd_vel.linear.x < 15";
+
+#[test]
+fn nothing_listens_unless_it_is_asked_to() {
+    let replay = Replay::crossroads();
+    let mut command = replay.host.command(crate::served::ROSMON);
+    let rosmon = Process::start("rosmon", command.args(["replay", "-", "rules.rosmon"])).unwrap();
+    rosmon
+        .tell(&fs::read_to_string(replay.host.home().join("drive.jsonl")).unwrap())
+        .unwrap();
+    rosmon.await_text(Stream::Stdout, "VIOLATION").unwrap();
+
+    assert_eq!(replay.host.shell("ss -Hltn").unwrap(), "");
+}
+
+#[test]
+fn the_api_needs_the_token_and_the_rest_does_not() {
+    let replay = Replay::crossroads();
+    let served = Served::replaying(&replay, "");
+    let [host, right] = served.headers();
+    let wrong = [String::new(), "0".repeat(32), served.token[..31].to_owned()];
+    let wrong = wrong.map(|token| format!("Authorization: Bearer {token}"));
+
+    assert_eq!(served.token.len(), 32);
+    for line in [
+        "GET /api/events",
+        "GET /api/verdicts",
+        "GET /api/graph",
+        "GET /api/fields",
+        "GET /api/properties",
+        "GET /api/episodes",
+        "GET /api/episodes/1",
+        "GET /api/scenarios",
+        "GET /api/scenarios/rules",
+        "PUT /api/scenarios/rules",
+        "DELETE /api/scenarios/rules",
+        "POST /api/check",
+        "POST /api/graph",
+        "GET /api/nothing",
+        &format!("GET /api/graph?token={}", served.token),
+    ] {
+        for offered in wrong.iter().map(String::as_str).chain(["Accept: */*"]) {
+            let reply = served.send_with(line, &[host.clone(), offered.to_owned()], "");
+            assert_eq!(reply.status, 401, "{line}, {offered}");
+        }
+    }
+    assert_eq!(
+        served
+            .send_with("GET /api/graph", &[host.clone(), right], "")
+            .status,
+        200
+    );
+    for path in ["/", "/console.js", "/metrics", "/healthz"] {
+        let reply = served.send_with(&format!("GET {path}"), std::slice::from_ref(&host), "");
+        assert_eq!(reply.status, 200, "{path}");
+        assert!(
+            reply.head.contains("frame-ancestors 'none'") && !reply.body.contains(&served.token)
+        );
+    }
+    assert_eq!(served.property("V3")["violations"], 13);
+}
+
+#[test]
+fn a_token_can_come_from_a_file_and_is_then_not_printed() {
+    let replay = Replay::crossroads();
+    let write = |text| fs::write(replay.host.home().join("token"), text).unwrap();
+    write("short\n");
+    let refused = replay.run(&format!("--web {ADDRESS} --token-file token"));
+    assert_eq!(refused.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("16 to 1024"));
+
+    write("correct-horse-battery\n");
+    let mut served = Served::replaying(&replay, "--token-file token");
+    assert_eq!(served.send("GET /api/graph", "").status, 401);
+    served.token = "correct-horse-battery".to_owned();
+    served.get("/api/graph");
+    let said = served.process.lines(Stream::Stderr).concat();
+    assert!(
+        !said.contains("horse") && !said.contains("not encrypted"),
+        "{said}"
+    );
+}
+
+#[test]
+fn an_address_other_than_loopback_draws_a_warning() {
+    let replay = Replay::crossroads();
+    let rosmon = Process::start("rosmon", &mut replay.command("--web 0.0.0.0:9311")).unwrap();
+
+    rosmon.await_text(Stream::Stderr, "not encrypted").unwrap();
+}
+
+#[test]
+fn a_foreign_host_or_origin_is_refused_even_with_the_token() {
+    let replay = Replay::crossroads();
+    let served = Served::replaying(&replay, "--web-host rover.lab");
+    let [_, token] = served.headers();
+
+    for (headers, status) in [
+        (&["Host: localhost:9311"][..], 200),
+        (&["Host: [::1]:8000", "Origin: http://[::1]:8000"], 200),
+        (&["Host: desk:9311"], 200),
+        (&["Host: rover.lab", "Origin: https://rover.lab"], 200),
+        (&[], 403),
+        (
+            &[
+                "Host: other.example:9311",
+                "Origin: http://other.example:9311",
+            ],
+            403,
+        ),
+        (&["Host: 127.0.0.1.other.example"], 403),
+        (&["Host: other.example@localhost"], 403),
+        (
+            &["Host: localhost:9311", "Origin: http://other.example"],
+            403,
+        ),
+        (
+            &["Host: localhost:9311", "Origin: http://localhost:8000"],
+            403,
+        ),
+        (&["Host: localhost:9311", "Origin: null"], 403),
+    ] {
+        let all: Vec<_> = headers
+            .iter()
+            .map(|it| it.to_string())
+            .chain([token.clone()])
+            .collect();
+        for line in ["GET /api/properties", "GET /metrics", "GET /"] {
+            assert_eq!(
+                served.send_with(line, &all, "").status,
+                status,
+                "{line}, {headers:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bad_scenario_or_one_with_exec_leaves_the_running_and_the_saved_one_in_place() {
+    let replay = Replay::crossroads();
+    let served = Served::replaying(&replay, "--scenario-dir .");
+    let path = replay.host.home().join("rules.rosmon");
+    let original = fs::read_to_string(&path).unwrap();
+
+    for (scenario, status, complaint) in [
+        (
+            format!("{SLOW}\n@violation: exec [\"touch\", \"ran\"]"),
+            400,
+            "has an `exec`",
+        ),
+        (
+            format!("{SLOW}\nViolation: EXEC [\"touch\", \"ran\"]"),
+            400,
+            "has an `exec`",
+        ),
+        (format!("{SLOW} and and"), 400, "line 1"),
+        (
+            format!("{SLOW}\n#{}", "x".repeat(1 << 20)),
+            413,
+            "at most 1048576 bytes",
+        ),
+    ] {
+        let reply = served.send("PUT /api/scenarios/rules?save=true", &scenario);
+        assert_eq!(reply.status, status, "{}", reply.body);
+        assert!(reply.body.contains(complaint), "{}", reply.body);
+    }
+
+    assert_eq!(served.get("/api/scenarios/rules").body, original);
+    assert_eq!(fs::read_to_string(&path).unwrap(), original);
+    assert_eq!(served.property("V3")["violations"], 13);
+    assert!(!replay.host.home().join("ran").exists());
+}
+
+#[test]
+fn no_name_or_link_leads_out_of_the_folder_and_a_save_replaces_the_file_whole() {
+    let replay = Replay::crossroads();
+    let (folder, outside) = (
+        replay.host.home().join("kept"),
+        replay.host.home().join("secret.rosmon"),
+    );
+    fs::create_dir(&folder).unwrap();
+    fs::write(&outside, "secret").unwrap();
+    symlink(&outside, folder.join("link.rosmon")).unwrap();
+    let served = Served::replaying(&replay, "--scenario-dir kept");
+
+    let absolute = outside.display().to_string().replace('/', "%2F");
+    for name in [
+        "..%2Fsecret",
+        "../secret",
+        "a%2F..%2F..%2Fsecret",
+        &absolute,
+        "..",
+        ".hidden",
+        "a%00",
+        "a%0Ab",
+    ] {
+        for line in ["GET {}", "PUT {}?save=true", "DELETE {}?file=true"] {
+            let line = line.replace("{}", &format!("/api/scenarios/{name}"));
+            assert!(
+                [400, 404].contains(&served.send(&line, SLOW).status),
+                "{line}"
+            );
+        }
+    }
+    assert_eq!(served.send("GET /api/scenarios/link", "").status, 404);
+    served.put("link?save=true&start=false", SLOW);
+    assert_eq!(fs::read_to_string(&outside).unwrap(), "secret");
+
+    // Whoever has the old file open goes on reading all of it.
+    let mut old = fs::File::open(folder.join("link.rosmon")).unwrap();
+    served.put("link?save=true&start=false", &SLOW.replace("15", "9"));
+    let mut text = String::new();
+    old.read_to_string(&mut text).unwrap();
+    assert_eq!((text.as_str(), old.metadata().unwrap().nlink()), (SLOW, 0));
+    assert_eq!(
+        served.get("/api/scenarios/link").body,
+        SLOW.replace("15", "9")
+    );
+    let listed = json!([
+        {"name": "link", "running": false, "saved": true},
+        {"name": "rules", "running": true, "saved": false},
+    ]);
+    assert_eq!(served.get("/api/scenarios").json()["scenarios"], listed);
+    assert_eq!(
+        served
+            .send("DELETE /api/scenarios/link?file=true", "")
+            .status,
+        200
+    );
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn heads_streams_and_connections_are_capped_and_idlers_make_way() {
+    let replay = Replay::crossroads();
+    let served = Served::replaying(&replay, "");
+    let [host, token] = served.headers();
+    let long = [host, token, format!("Cookie: {}", "x".repeat(64 << 10))];
+    assert_eq!(served.send_with("GET /api/graph", &long, "").status, 431);
+
+    let open_stream = |_| {
+        let (mut stream, mut status) = (served.connect(), [0; 12]);
+        let asking = request("GET /api/events?cursor=now", &served.headers(), "");
+        stream.write_all(asking.as_bytes()).unwrap();
+        stream.read_exact(&mut status).unwrap();
+        assert!(status.ends_with(b"200"));
+        stream
+    };
+    let _streams: Vec<_> = (0..32).map(open_stream).collect();
+    assert!(
+        served
+            .send("GET /api/events", "")
+            .body
+            .contains("32 streams")
+    );
+
+    let _idlers: Vec<_> = (0..32).map(|_| served.connect()).collect();
+    let refused = exchange(served.connect(), "");
+    assert!(refused.status == 503 && refused.body.contains("too many connections"));
+    eventually("idle connections are closed", || {
+        Some(()).filter(|()| served.send("GET /healthz", "").status == 200)
+    });
+}
