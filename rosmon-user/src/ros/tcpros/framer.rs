@@ -193,9 +193,13 @@ impl Framer {
         framing: Framing<'_>,
         emit: &mut impl FnMut(Framed<'_>),
     ) -> Result<(), Trouble> {
-        self.partial
-            .extend_from_slice(take(bytes, 4 - self.partial.len()));
-        let Some(length) = length_at(&self.partial, 0) else {
+        let mut prefix = take(bytes, 4 - self.partial.len());
+        // On a graph of many slow links the buffer is out of the cache, so it is left alone if it can be.
+        if prefix.len() < 4 {
+            self.partial.extend_from_slice(prefix);
+            prefix = &self.partial;
+        }
+        let Some(length) = length_at(prefix, 0) else {
             return Ok(());
         };
         self.partial.clear();
