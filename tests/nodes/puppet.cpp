@@ -8,6 +8,7 @@
 #include <std_msgs/String.h>
 
 #include <boost/crc.hpp>
+#include <csignal>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -171,6 +172,8 @@ class Puppet {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Under nohup, it would inherit deafness to this signal.
+  std::signal(SIGHUP, SIG_DFL);
   ros::init(argc, argv, "puppet");
   Puppet puppet;
   ros::AsyncSpinner spinner(1);
