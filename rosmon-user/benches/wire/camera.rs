@@ -13,7 +13,13 @@ const FRAMES: usize = 120;
 const HERTZ: usize = 30;
 const FRAME_BYTES: f64 = 3.0 * 1280.0 * 720.0;
 const SCENARIO: &str = "Source:\n topic: image\nProperty:\n ltl narrow: [] image.width <= 1280\n";
-const WATCHERS: [&str; 4] = ["no monitor", "rosmon", "rostopic hz", "a roscpp subscriber"];
+const WATCHERS: [&str; 5] = [
+    "no monitor",
+    "rosmon",
+    "--record-full",
+    "rostopic hz",
+    "a roscpp subscriber",
+];
 
 struct Take {
     /// Seconds of CPU.
@@ -54,6 +60,13 @@ impl Studio<'_> {
                 );
                 Ok(take)
             }
+            "--record-full" => {
+                let flags = ["--record", "camera.mcap", watcher, "/image"];
+                let rosmon = self.rig.monitor_with(SCENARIO, &flags)?;
+                let take = self.shoot(1, || Ok(rosmon.cpu()?.iter().sum()))?;
+                rosmon.stop(["narrow".to_owned()], FRAMES)?;
+                Ok(take)
+            }
             "rostopic hz" => {
                 let mut hz = Process::start(
                     watcher,
@@ -92,7 +105,8 @@ pub fn run(rig: &Rig) -> Result<()> {
         for watcher in in_turn(WATCHERS, round) {
             takes.insert(watcher, studio.take(watcher, &mut figures)?);
         }
-        let [alone, rosmon, peers @ ..] = WATCHERS.map(|watcher| (watcher, &takes[watcher]));
+        let [alone, rosmon, (_, recorded), peers @ ..] =
+            WATCHERS.map(|watcher| (watcher, &takes[watcher]));
         figures.add(
             "rosmon with its eBPF, % of a core",
             rosmon.1.watcher * percent,
@@ -106,6 +120,14 @@ pub fn run(rig: &Rig) -> Result<()> {
             figures.add(format!("{peer} / rosmon"), cost / rosmon.1.watcher);
         }
         compare_latencies(&alone.1.receipt, &rosmon.1.receipt, &mut figures);
+        figures.add(
+            "with --record-full, % of a core",
+            recorded.watcher * percent,
+        );
+        figures.add(
+            "median latency, with --record-full / no monitor",
+            recorded.receipt.median / alone.1.receipt.median,
+        );
     }
     figures.print("A leading field of 2.76 MB images at 30 Hz");
     Ok(())

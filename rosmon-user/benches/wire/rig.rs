@@ -70,8 +70,12 @@ impl Rig {
     }
 
     pub fn monitor(&self, scenario: &str) -> Result<Monitor> {
+        self.monitor_with(scenario, &[])
+    }
+
+    pub fn monitor_with(&self, scenario: &str, flags: &[&str]) -> Result<Monitor> {
         let started = Instant::now();
-        let process = Process::start("rosmon", &mut self.run_command(scenario)?)?;
+        let process = Process::start("rosmon", self.run_command(scenario)?.args(flags))?;
         process.await_text(Stream::Stdout, "\"ready\"")?;
         Ok(Monitor {
             process,
