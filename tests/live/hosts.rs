@@ -5,7 +5,7 @@ pub mod watch;
 use rosmon_bed::{Graph, Host, Stream};
 
 use self::watch::Watch;
-use crate::rig::{Attach, Library, POLITE, Puppet, Report, Robot, Run};
+use crate::rig::{Attach, Library, POLITE, Puppet, Robot, Run};
 
 const MASTER: [&str; 2] = ["--master", "http://10.0.1.254:11311"];
 
@@ -68,12 +68,6 @@ fn say(talker: &Puppet, topic: &str, words: &[&str], listener: &Puppet) {
     listener.hears_all(topic, talker);
 }
 
-fn alarms(report: &Report) -> Vec<&str> {
-    let alerts = report.records("violation").into_iter();
-    let names = alerts.map(|alert| alert["property"].as_str().unwrap());
-    names.collect()
-}
-
 fn links_that_touch_this_host_are_checked(attach: Attach) {
     let site = Site::build();
     let [here, at_base, on_laptop] = site.graphs();
@@ -103,7 +97,7 @@ fn links_that_touch_this_host_are_checked(attach: Attach) {
     assert_eq!(report.tally("distant").status, "blind");
     let limit = "only this host's calls are seen";
     report.process.await_text(Stream::Stderr, limit).unwrap();
-    assert_eq!(alarms(&report), ["outgoing", "incoming"]);
+    assert_eq!(report.alarms(), ["outgoing", "incoming"]);
     let alerts = report.records("violation");
     assert_eq!([&alerts[0]["node"], &alerts[1]["node"]], ["/near", "/far"]);
 }
@@ -137,7 +131,7 @@ fn with_a_remote_master_a_rule_on_messages_can_be_ok_and_the_limit_is_stated() {
     assert_eq!(register["pid"], listener.process.id());
     let report = rosmon.stop();
     report.assert_checked("polite", 2, 0);
-    assert_eq!(alarms(&report), [""; 0]);
+    assert_eq!(report.alarms(), [""; 0]);
 }
 
 #[test]
@@ -212,7 +206,7 @@ fn a_restart_is_survived(
     assert_eq!(events.nodes("master_restart"), ["/master"]);
     let report = rosmon.stop();
     report.assert_checked("polite", 5, 1);
-    assert_eq!(alarms(&report), ["polite"]);
+    assert_eq!(report.alarms(), ["polite"]);
 }
 
 #[test]

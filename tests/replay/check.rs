@@ -75,6 +75,9 @@ fn exec_is_never_run() {
         &format!("{TESTED} violated 2"),
         r#"{"message":{"t":{"x":17}}}"#,
     );
+    // Root's handlers run as nobody.
+    let anyone = std::os::unix::fs::PermissionsExt::from_mode(0o777);
+    std::fs::set_permissions(folder.command("").get_current_dir().unwrap(), anyone).unwrap();
     let has_run = || {
         folder
             .command("")

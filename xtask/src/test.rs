@@ -13,6 +13,7 @@ const PACKAGES: &[&str] = &[
     "git",
     "nftables",
     "python3-venv",
+    "systemd",
     "tcpdump",
     "wireshark-common",
 ];

@@ -1,6 +1,5 @@
 //! What the commands that check scenarios share.
 
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,18 +8,19 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
+use super::VIOLATED;
 use super::guards::Guards;
 use super::reports::Reports;
+use super::selection::Selection;
 use super::serving::Serving;
 use super::watching::parse_seconds;
-use super::{VIOLATED, scenarios};
 use crate::engine::{ClockChoice, Engine};
 use crate::event::Glob;
-use crate::monitor::roster::{Memory, Settings};
+use crate::monitor::roster::{Lineup, Memory, Settings};
 use crate::monitor::{Checker, Outcome, Reporting, Roster};
 use crate::record::Choices;
-use crate::report::{CaptureStats, Executor, Format, Json, Layout, Terminal, diagnose};
-use crate::web::{Console, Input};
+use crate::report::{CaptureStats, Executor, Format, Json, Layout, Printer, Terminal, diagnose};
+use crate::web::{self, Console, Input};
 
 #[derive(clap::Args)]
 pub struct Checking {
@@ -41,6 +41,9 @@ pub struct Checking {
     /// Kill an `exec` handler after this long
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
     exec_timeout: Duration,
+    /// Run `exec` handlers as this user [default: nobody if rosmon is root, else its own]
+    #[arg(long, value_name = "USER")]
+    exec_user: Option<String>,
     /// Run no `exec` handler
     #[arg(long)]
     no_exec: bool,
@@ -58,20 +61,34 @@ enum Clock {
     Ros,
 }
 
+/// What is checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Recording,
+    Graph { journal: bool },
+}
+
+pub struct Started {
+    pub checker: Checker,
+    /// The defaults, as the flags have changed them.
+    pub choices: Choices,
+    pub selection: Selection,
+}
+
 impl Checking {
-    /// Loads the scenarios into a checker that writes to stdout.
-    /// `choices` holds the defaults, and is given back as the flags have changed it.
-    pub fn start(&self, mut choices: Choices) -> Result<(Checker, Choices)> {
-        let (mut scenarios, texts) = scenarios::load_with_texts(&self.specs)?;
-        self.guards.add_to(&mut scenarios, &mut choices)?;
-        if scenarios.is_empty() && !self.serving.is_on() {
+    /// Loads the scenarios into a checker.
+    pub fn start(&self, defaults: Choices, subject: Subject) -> Result<Started> {
+        let mut selection = Selection {
+            specs: self.specs.clone(),
+            guards: self.guards.clone(),
+            defaults,
+            is_live: subject != Subject::Recording,
+            exec_fault: None,
+        };
+        let (lineup, mut choices) = selection.read()?;
+        if lineup.scenarios.is_empty() && !self.serving.is_on() {
             diagnose("no scenario was given and no guard is on, so nothing is checked");
         }
-        let format: Box<dyn Format> = if self.json {
-            Box::new(Json)
-        } else {
-            Box::new(Terminal::in_local_time())
-        };
         let clock = self
             .clock
             .or_else(|| Clock::from_str(choices.clock.as_deref()?, true).ok());
@@ -96,34 +113,69 @@ impl Checking {
                 (false, true) => Memory::Nothing,
             },
         };
-        let roster = Roster::new(&scenarios, texts, settings)?;
+        let roster = Roster::new(&lineup, settings)?;
         let reporting = (!files.is_empty()).then(|| Reporting::new(files, self.strict));
-        let mut handlers = scenarios
-            .iter()
-            .flat_map(|it| &it.properties)
-            .flat_map(|it| &it.handlers);
-        let runs_programs = !self.no_exec && handlers.any(|handler| !handler.commands.is_empty());
-        let executor = runs_programs
-            .then(|| Executor::start(self.exec_timeout))
-            .transpose();
+        let executor = self.start_executor(&lineup, &mut selection)?;
         let checker = Checker::new(
             roster,
-            Arc::new(move || Engine::with_clock(&scenarios, clock).ok()),
-            format,
-            io::stdout(),
-            executor.context("can't start the thread for `exec`")?,
+            Arc::new(move || Engine::with_clock(&lineup.scenarios, clock).ok()),
+            self.printer(subject).context("can't write the results")?,
+            executor,
             reporting,
         );
-        Ok((checker, choices))
+        Ok(Started {
+            checker,
+            choices,
+            selection,
+        })
+    }
+
+    /// A reload may bring the first handler, when rosmon can no longer change users.
+    fn start_executor(
+        &self,
+        lineup: &Lineup,
+        selection: &mut Selection,
+    ) -> Result<Option<Executor>> {
+        let may_reload = selection.is_live && !selection.specs.is_empty();
+        if self.no_exec || !(may_reload || lineup.runs_programs()) {
+            return Ok(None);
+        }
+        match Executor::start(self.exec_timeout, self.exec_user.as_deref()) {
+            Ok(executor) => Ok(Some(executor)),
+            Err(error) if self.exec_user.is_some() => {
+                Err(error.context("can't run `exec` handlers"))
+            }
+            Err(error) => {
+                selection.exec_fault = Some(format!("{error:#}"));
+                selection.ensure_runnable(lineup).map(|()| None)
+            }
+        }
+    }
+
+    fn printer(&self, subject: Subject) -> std::io::Result<Printer> {
+        let format: Arc<dyn Format> = match self.json {
+            true => Arc::new(Json),
+            false => Arc::new(Terminal::in_local_time()),
+        };
+        match subject {
+            Subject::Recording => Ok(Printer::direct(format)),
+            Subject::Graph { journal: false } => Printer::spooled(format),
+            Subject::Graph { journal: true } => Printer::journal(),
+        }
     }
 
     pub fn has_console(&self) -> bool {
         self.serving.is_on()
     }
 
+    /// Opens the console's port, if one is asked for.
+    pub fn listen(&self, input: Input) -> Result<Option<web::Settings>> {
+        self.serving.listen(&self.specs, input)
+    }
+
     /// Starts the console, if one is asked for.
     pub fn serve<'c>(&self, checker: &'c mut Checker, input: Input) -> Result<Option<Console<'c>>> {
-        let settings = self.serving.listen(&self.specs, input)?;
+        let settings = self.listen(input)?;
         let console = settings.map(|it| Console::open(it, checker)).transpose();
         console.context("can't start the console")
     }

@@ -63,7 +63,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut printer = EventPrinter::new(arguments.demand(), io::stdout());
     let ending = arguments
         .watching
-        .watch_or_play(&arguments.input, &mut printer)?;
+        .watch_or_play(&arguments.input, false, &mut printer)?;
     printer.finish().context("can't write the events")?;
     Ok(ending.status())
 }

@@ -21,7 +21,12 @@ pub struct Gathering {
 
 impl Gathering {
     /// Feeds the model from the recording, or else from the live graph.
-    pub fn gather(self, demand: Demand, model: &mut impl Observer) -> Result<Ending> {
+    pub fn gather(
+        self,
+        demand: Demand,
+        writes_files: bool,
+        model: &mut impl Observer,
+    ) -> Result<Ending> {
         let mut feed = Feed {
             demand,
             model,
@@ -32,7 +37,9 @@ impl Gathering {
             has_events: false,
             blackout: None,
         };
-        let ending = self.watching.watch_or_play(&self.input, &mut feed)?;
+        let ending = self
+            .watching
+            .watch_or_play(&self.input, writes_files, &mut feed)?;
         // An empty result would pass for an empty graph.
         if let Some((_, reason)) = feed.blackout.filter(|_| !feed.has_events) {
             bail!("{reason}; `rosmon doctor` says what to do");

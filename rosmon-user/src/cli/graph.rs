@@ -32,7 +32,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut inventory = Inventory::new(Duration::MAX);
     let ending = arguments
         .gathering
-        .gather(Inventory::demand(), &mut inventory)?;
+        .gather(Inventory::demand(), false, &mut inventory)?;
     let (mut view, mut output) = (inventory.view(), Output::new(io::stdout()));
     if !arguments.all && !arguments.json {
         view.drop_logging();

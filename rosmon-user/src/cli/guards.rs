@@ -6,7 +6,7 @@ use crate::event::Glob;
 use crate::record::Choices;
 use crate::spec::{self, GUARDS, Scenario};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Guards {
     /// Check the built-in guards too, as `run` does by default
     #[arg(long, overrides_with_all = ["guards", "no_guards"])]
@@ -40,12 +40,19 @@ fn parse_exception(text: &str) -> Result<Exception> {
 }
 
 impl Guards {
+    fn is_on(&self, name: &str, by_default: &[String]) -> bool {
+        let is_chosen = self.guards || (!self.no_guards && by_default.iter().any(|on| on == name));
+        is_chosen && !self.no_guard.iter().any(|off| off == name)
+    }
+
+    pub fn is_any_on(&self, defaults: &Choices) -> bool {
+        (GUARDS.iter()).any(|(name, _)| self.is_on(name, &defaults.guards))
+    }
+
     /// Puts the guards after the user's scenarios, and gives all of them their exceptions.
     /// `choices` holds the defaults, and then what came of them.
     pub fn add_to(&self, scenarios: &mut Vec<Scenario>, choices: &mut Choices) -> Result<()> {
         let by_default = std::mem::take(&mut choices.guards);
-        let is_on =
-            |name: &str| self.guards || (!self.no_guards && by_default.iter().any(|on| on == name));
         // With those that are off, so that switching one off makes no `--allow` a mistake.
         let mut known: Vec<String> = scenarios
             .iter()
@@ -54,7 +61,7 @@ impl Guards {
             .collect();
         for (name, text) in GUARDS {
             let shown_as = unused_name(name, &known);
-            if is_on(name) && !self.no_guard.iter().any(|off| off == name) {
+            if self.is_on(name, &by_default) {
                 choices.guards.push(name.to_owned());
                 scenarios.push(load(text, &shown_as)?);
             }

@@ -54,7 +54,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         probe(path).with_context(|| unwritable(path))?;
     }
     let mut learner = Learner::new(arguments.topics.iter().map(|it| Glob::new(it)).collect());
-    let ending = arguments.gathering.gather(learner.demand(), &mut learner)?;
+    let writes_files = arguments.output.is_some();
+    let ending = arguments
+        .gathering
+        .gather(learner.demand(), writes_files, &mut learner)?;
     ensure!(
         !learner.is_empty(),
         "no topic was seen, so there is nothing to learn from"

@@ -10,18 +10,21 @@ mod guards;
 mod keeping;
 mod learn;
 mod recording;
+mod reloading;
 mod replay;
 mod reports;
 mod run;
 mod scenarios;
+mod selection;
 mod serving;
 mod watching;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
-use crate::report::diagnose;
+use crate::report::{diagnose, finish_diagnostics, run_handlers};
 
 const VIOLATED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
@@ -55,6 +58,13 @@ enum Command {
     Learn(learn::Arguments),
     /// Say whether rosmon can run here and, if not, how to fix it
     Doctor(doctor::Arguments),
+    /// What `run` and `replay` start for their `exec` handlers
+    #[command(hide = true)]
+    RunHandlers {
+        #[arg(value_parser = watching::parse_seconds)]
+        timeout: Duration,
+        user: Option<String>,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -66,9 +76,14 @@ pub fn main() -> ExitCode {
         Command::Graph(arguments) => graph::run(arguments),
         Command::Learn(arguments) => learn::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::RunHandlers { timeout, user } => {
+            run_handlers(timeout, user.as_deref()).map(|()| ExitCode::SUCCESS)
+        }
     };
-    result.unwrap_or_else(|error| {
+    let status = result.unwrap_or_else(|error| {
         diagnose(format_args!("{error:#}"));
         ExitCode::from(COULD_NOT_RUN)
-    })
+    });
+    finish_diagnostics();
+    status
 }

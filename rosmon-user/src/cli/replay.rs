@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::checking::Checking;
+use super::checking::{Checking, Started, Subject};
 
 use super::keeping::Evidence;
 use super::recording::{self, Ending};
@@ -40,9 +40,12 @@ fn recorded_choices(path: &Path) -> Option<Choices> {
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let mut files = vec![arguments.file];
     files.extend((arguments.checking.specs).extract_if(.., |path| Input::is_recording(path)));
-    let (mut checker, choices) = arguments
-        .checking
-        .start(recorded_choices(&files[0]).unwrap_or_default())?;
+    let defaults = recorded_choices(&files[0]).unwrap_or_default();
+    let Started {
+        mut checker,
+        choices,
+        ..
+    } = arguments.checking.start(defaults, Subject::Recording)?;
     let (kept, msg_paths) = (arguments.evidence.settings(choices), &arguments.msg_paths);
     let input = match arguments.checking.has_console() {
         true => console_input(&files)?,

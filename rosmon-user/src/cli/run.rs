@@ -2,18 +2,23 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::checking::Checking;
-
+use super::checking::{Checking, Started, Subject};
 use super::keeping::Evidence;
+use super::reloading::Hangups;
 use super::watching::Watching;
+use crate::monitor::Service;
 use crate::record::Choices;
+use crate::report::{Supervisor, spool_diagnostics};
 use crate::spec::GUARDS;
-use crate::web::Input;
+use crate::web::{Console, Input};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Write records to the systemd journal, with priorities and fields, in place of stdout
+    #[arg(long, conflicts_with = "json")]
+    journal: bool,
     #[command(flatten)]
     checking: Checking,
     #[command(flatten)]
@@ -23,17 +28,38 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let guards = GUARDS.map(|(name, _)| name.to_owned()).into();
-    let (mut checker, choices) = arguments.checking.start(Choices {
-        guards,
+    let Arguments {
+        journal,
+        checking,
+        watching,
+        evidence,
+    } = arguments;
+    let hangups = Hangups::catch().context("can't catch SIGHUP")?;
+    let supervisor = Supervisor::of_this_process().context("can't use NOTIFY_SOCKET")?;
+    let defaults = Choices {
+        guards: GUARDS.map(|(name, _)| name.to_owned()).into(),
         ..Choices::default()
-    })?;
-    checker.is_live = true;
-    let kept = arguments.evidence.settings(choices);
-    if let Some(mut console) = arguments.checking.serve(&mut checker, Input::Live)? {
-        let stats = arguments.watching.watch(kept, &mut console)?;
-        return arguments.checking.finish(console.checker, stats);
+    };
+    let Started {
+        mut checker,
+        choices,
+        selection,
+    } = checking.start(defaults, Subject::Graph { journal })?;
+    let console = checking.listen(Input::Live)?;
+    let saves_scenarios = console.as_ref().is_some_and(|it| it.folder.is_some());
+    let attached = watching.attach(evidence.settings(choices), saves_scenarios)?;
+
+    // Threads that start from here on have only the capabilities that were kept.
+    spool_diagnostics().context("can't start the thread for stderr")?;
+    let readings = hangups.answer_with(move || selection.read_again());
+    let readings = readings.context("can't start the thread for SIGHUP")?;
+    checker.service = Some(Service::new(supervisor, readings));
+    if let Some(settings) = console {
+        let mut console =
+            Console::open(settings, &mut checker).context("can't start the console")?;
+        let stats = attached.watch(&mut console)?;
+        return checking.finish(console.checker, stats);
     }
-    let stats = arguments.watching.watch(kept, &mut checker)?;
-    arguments.checking.finish(&mut checker, stats)
+    let stats = attached.watch(&mut checker)?;
+    checking.finish(&mut checker, stats)
 }

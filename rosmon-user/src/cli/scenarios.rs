@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::engine;
 use crate::report::{diagnose, printable};
@@ -15,6 +15,15 @@ const MAX_LISTED_MISTAKES: usize = 100;
 
 /// The scenario files that these files and folders stand for, each once.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    for path in paths {
+        let is_empty = files_at(path)?.is_empty();
+        ensure!(!is_empty, "{} holds no .rosmon file", path.display());
+    }
+    find_any(paths)
+}
+
+/// A folder may be empty.
+pub fn find_any(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         files.extend(files_at(path)?);
@@ -24,18 +33,55 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Reports every file's mistakes on stderr before it gives up.
-pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
-    Ok(load_with_texts(paths)?.0)
+pub fn load(files: &[PathBuf]) -> Result<Vec<Scenario>> {
+    Ok(load_with_texts(files).map_err(|faults| give_up(&faults))?.0)
+}
+
+/// Why a file can't be loaded.
+pub struct Fault {
+    error: anyhow::Error,
+    /// The first of its mistakes, on one line.
+    first_mistake: Option<String>,
+    /// Each mistake with the line that it stands in.
+    listing: String,
+}
+
+impl From<anyhow::Error> for Fault {
+    fn from(error: anyhow::Error) -> Self {
+        Self {
+            error,
+            first_mistake: None,
+            listing: String::new(),
+        }
+    }
+}
+
+impl Fault {
+    pub fn brief(&self) -> String {
+        match &self.first_mistake {
+            Some(mistake) => format!("{}, starting at {mistake}", self.error),
+            None => format!("{:#}", self.error),
+        }
+    }
+}
+
+/// Reports every file's mistakes on stderr.
+pub fn give_up(faults: &[Fault]) -> anyhow::Error {
+    for fault in faults {
+        for line in fault.listing.lines() {
+            let _ = writeln!(io::stderr(), "{}", printable(line));
+        }
+        diagnose(format_args!("{:#}", fault.error));
+    }
+    anyhow!("a scenario can't be loaded, so nothing was checked")
 }
 
 /// A scenario's name, which is its file's unless another has that too, and its text.
 type Written = (String, String);
 
-pub fn load_with_texts(paths: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<Written>)> {
-    let files = find(paths)?;
-    let (mut scenarios, mut texts) = (Vec::new(), Vec::<Written>::new());
-    for file in &files {
+pub fn load_with_texts(files: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<Written>), Vec<Fault>> {
+    let (mut scenarios, mut texts, mut faults) = (Vec::new(), Vec::<Written>::new(), Vec::new());
+    for file in files {
         match load_file(file) {
             Ok((scenario, text)) => {
                 let mut name = file.file_stem().unwrap_or_default().display().to_string();
@@ -45,14 +91,13 @@ pub fn load_with_texts(paths: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<Written>
                 scenarios.push(scenario);
                 texts.push((name, text));
             }
-            Err(error) => diagnose(format_args!("{error:#}")),
+            Err(fault) => faults.push(fault),
         }
     }
-    ensure!(
-        scenarios.len() == files.len(),
-        "a scenario can't be loaded, so nothing was checked"
-    );
-    qualify_shared_names(&mut scenarios, &files);
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    qualify_shared_names(&mut scenarios, files);
     Ok((scenarios, texts))
 }
 
@@ -74,16 +119,11 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
                 .extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case("rosmon"))
     });
-    ensure!(
-        !files.is_empty(),
-        "{} holds no .rosmon file",
-        path.display()
-    );
     files.sort();
     Ok(files)
 }
 
-fn load_file(path: &Path) -> Result<(Scenario, String)> {
+fn read_text(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
     File::open(path)
@@ -100,19 +140,28 @@ fn load_file(path: &Path) -> Result<(Scenario, String)> {
     let Ok(text) = String::from_utf8(bytes) else {
         bail!("{name} is not UTF-8 text; save it again as UTF-8");
     };
-    let parsed = spec::parse_within(&text, engine::fits).or_else(|mistakes| {
-        let mut stderr = io::stderr().lock();
-        for mistake in mistakes.iter().take(MAX_LISTED_MISTAKES) {
-            for line in mistake.render(&name, &text).lines().chain([""]) {
-                writeln!(stderr, "{}", printable(line))?;
-            }
-        }
-        match mistakes.len() {
-            1 => bail!("{name} has a mistake"),
-            count => bail!("{name} has {count} mistakes"),
-        }
-    });
-    Ok((parsed?, text))
+    Ok(text)
+}
+
+fn load_file(path: &Path) -> Result<(Scenario, String), Fault> {
+    let (name, text) = (path.display().to_string(), read_text(path)?);
+    let mistakes = match spec::parse_within(&text, engine::fits) {
+        Ok(scenario) => return Ok((scenario, text)),
+        Err(mistakes) => mistakes,
+    };
+    let listed = mistakes.iter().take(MAX_LISTED_MISTAKES);
+    let rendered =
+        listed.map(|it| format!("{}\n\n", it.render(&name, &text).trim_end_matches('\n')));
+    Err(Fault {
+        error: match mistakes.len() {
+            1 => anyhow!("{name} has a mistake"),
+            count => anyhow!("{name} has {count} mistakes"),
+        },
+        first_mistake: mistakes
+            .first()
+            .map(|it| format!("line {}: {}", it.line(&text), it.message)),
+        listing: rendered.collect(),
+    })
 }
 
 /// A name that several files use gets its file's in front: `crossroads:V1`.

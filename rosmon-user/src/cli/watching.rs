@@ -9,11 +9,12 @@ use rustix::process::{Signal, getpid, kill_process};
 use super::keeping::Recording;
 use super::recording::{self, Ending};
 use crate::monitor::{self, Consumer};
+use crate::privileges::CapabilitySet;
 use crate::record::{Recorder, Settings};
 use crate::report::{CaptureStats, diagnose};
 use crate::ros::api::Endpoint;
-use crate::source::live::Options;
 use crate::source::live::namespace::{Container, Entered};
+use crate::source::live::{Options, Tap};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live graph")]
@@ -107,41 +108,70 @@ impl Setup {
 
 impl Watching {
     /// The recording in `input`, or else the live graph.
-    pub fn watch_or_play(self, input: &[PathBuf], consumer: &mut impl Consumer) -> Result<Ending> {
-        match input {
-            [] => self
-                .watch(Settings::default(), consumer)
-                .map(|_| Ending::Read),
-            _ => recording::play(input, &self.setup.msg_paths, consumer),
+    pub fn watch_or_play(
+        self,
+        input: &[PathBuf],
+        writes_files: bool,
+        consumer: &mut impl Consumer,
+    ) -> Result<Ending> {
+        if !input.is_empty() {
+            return recording::play(input, &self.setup.msg_paths, consumer);
         }
+        let attached = self.attach(Settings::default(), writes_files)?;
+        attached.watch(consumer).map(|_| Ending::Read)
     }
 
-    /// Threads that run already, as the one for `exec` handlers does, stay outside a container.
-    pub fn watch(self, kept: Settings, consumer: &mut impl Consumer) -> Result<CaptureStats> {
+    /// Takes the steps that need root, and gives up what only they needed. What runs already,
+    /// as the process for `exec` handlers does, stays outside a container.
+    pub fn attach(self, kept: Settings, writes_files: bool) -> Result<Attached> {
+        let kept = self.recording.settings(kept);
+        ensure!(
+            kept.keeps_anything() || kept.whole.is_empty(),
+            "--record-full needs --record or --evidence"
+        );
         let container = self.setup.container();
         let entered = container.as_ref().map(Container::enter).transpose()?;
         let master = self.setup.named_master(entered.as_ref())?;
+        let notify: fn(&str) = |text| diagnose(text);
+        let tap = Tap::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
+        // A folder may be a user's, to whom a recording is then given.
+        tap.shed_privileges(match (kept.keeps_anything(), writes_files) {
+            (true, _) => CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN | CapabilitySet::FOWNER,
+            (false, true) => CapabilitySet::DAC_OVERRIDE,
+            (false, false) => CapabilitySet::empty(),
+        })?;
         if let Some(entered) = entered {
             entered.on_end(stop_watching)?;
         }
         let options = Options {
             master: master.map(|(endpoint, _)| endpoint),
-            ring_bytes: self.setup.ring_bytes(),
             msg_paths: self.setup.msg_paths,
             passive: self.passive,
-            debug_bpf: self.debug_bpf,
-            notify: |text| diagnose(text),
+            notify,
         };
-        let settings = self.recording.settings(kept);
-        if !settings.keeps_anything() {
-            ensure!(
-                settings.whole.is_empty(),
-                "--record-full needs --record or --evidence"
-            );
-            return monitor::watch(options, self.duration, consumer);
+        Ok(Attached {
+            tap,
+            options,
+            kept,
+            duration: self.duration,
+        })
+    }
+}
+
+pub struct Attached {
+    tap: Tap,
+    options: Options,
+    kept: Settings,
+    duration: Option<Duration>,
+}
+
+impl Attached {
+    pub fn watch(self, consumer: &mut impl Consumer) -> Result<CaptureStats> {
+        if !self.kept.keeps_anything() {
+            return monitor::watch(self.tap, self.options, self.duration, consumer);
         }
-        let mut recorder = Recorder::start(settings, consumer)?;
-        let stats = monitor::watch(options, self.duration, &mut recorder);
+        let mut recorder = Recorder::start(self.kept, consumer)?;
+        let stats = monitor::watch(self.tap, self.options, self.duration, &mut recorder);
         recorder.finish(stats.as_ref().copied().unwrap_or_default());
         stats
     }

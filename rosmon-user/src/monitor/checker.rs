@@ -1,11 +1,11 @@
 //! The engine joined to a report: what `run` and `replay` feed.
 
-use std::io::{self, Write};
+use std::io;
 
-use super::{Consumer, Reporting, Roster, Twin};
+use super::{Consumer, Reporting, Roster, Service, Twin};
 use crate::engine::{News, PropertySummary, Status, Unrestorable};
-use crate::event::{Demand, DemandChange, Observation, Observer};
-use crate::report::{CaptureStats, Executor, Format, Json, Output, Record};
+use crate::event::{Demand, DemandChange, Observation, Observer, Time};
+use crate::report::{CaptureStats, Executor, Format, Json, Printer, Record};
 use crate::spec::Severity;
 
 /// How a run ended, leaving out properties of severity `info`.
@@ -20,16 +20,16 @@ pub enum Outcome {
 pub type Listener = Box<dyn Fn(Record<'_>)>;
 
 pub struct Checker {
-    /// Only then is `ready` news.
-    pub is_live: bool,
+    /// Of a live run, for which alone `ready` is news.
+    pub service: Option<Service>,
     pub losses: CaptureStats,
     pub roster: Roster,
     /// Hears each record too.
     pub listener: Option<Listener>,
     twin: Twin,
     episode: Option<String>,
-    format: Box<dyn Format>,
-    output: Output,
+    printer: Printer,
+    clock_offset: i64,
     /// `None` where `exec` handlers are not to run.
     executor: Option<Executor>,
     reporting: Option<Reporting>,
@@ -39,13 +39,12 @@ impl Checker {
     pub fn new(
         roster: Roster,
         twin: Twin,
-        format: Box<dyn Format>,
-        out: impl Write + 'static,
+        printer: Printer,
         executor: Option<Executor>,
         reporting: Option<Reporting>,
     ) -> Self {
         Self {
-            is_live: false,
+            service: None,
             losses: CaptureStats::default(),
             twin,
             episode: None,
@@ -53,8 +52,8 @@ impl Checker {
             listener: None,
             reporting,
             executor,
-            format,
-            output: Output::new(out),
+            printer,
+            clock_offset: 0,
         }
     }
 
@@ -69,6 +68,7 @@ impl Checker {
 
     /// Writes the summary, after which only the listener hears. A reader that has gone away is no error.
     pub fn finish(&mut self, stats: CaptureStats) -> io::Result<Outcome> {
+        self.service.take().into_iter().for_each(Service::stop);
         let properties = self.end_input(stats);
         let written = self
             .reporting
@@ -77,7 +77,7 @@ impl Checker {
         if let Some(executor) = self.executor.take() {
             executor.finish();
         }
-        std::mem::replace(&mut self.output, Output::new(io::sink())).finish()?;
+        self.printer.finish()?;
         written.transpose()?;
         let any = |status| {
             let mut properties = properties.iter();
@@ -94,8 +94,11 @@ impl Checker {
 
     fn report(&mut self, record: Record<'_>) {
         self.listener.iter().for_each(|hear| hear(record));
-        self.output.write(|out| self.format.write(record, out));
-        self.output.flush();
+        self.printer.print(record);
+    }
+
+    fn wall_time(&self, time: Time) -> Time {
+        Time::from_nanos(time.as_nanos().saturating_add(self.clock_offset))
     }
 
     fn report_notices(&mut self) {
@@ -108,7 +111,7 @@ impl Checker {
                 for command in &alert.commands {
                     let mut verdict = Vec::new();
                     if Json.write(Record::Notice(&notice), &mut verdict).is_ok() {
-                        executor.run(command.clone(), verdict);
+                        executor.run(command.clone(), String::from_utf8_lossy(&verdict).into());
                     }
                 }
             }
@@ -129,10 +132,17 @@ impl Observer for Checker {
                 .for_each(|now| reporting.note_time(now));
         }
         match observation {
-            Observation::Ready(time) if self.is_live => {
-                self.report(Record::Ready(self.output.wall_time(time)))
+            Observation::Ready(time) if let Some(service) = &mut self.service => {
+                service.ready();
+                self.report(Record::Ready(self.wall_time(time)));
             }
-            Observation::ClockOffset(nanos) => self.output.set_clock_offset(nanos),
+            Observation::Tick(time) if let Some(service) = &mut self.service => {
+                if let Some(outcome) = service.tend(&mut self.roster) {
+                    let outcome = outcome.as_ref().copied().map_err(String::as_str);
+                    self.report(Record::Reload(self.wall_time(time), outcome));
+                }
+            }
+            Observation::ClockOffset(nanos) => self.clock_offset = nanos,
             _ => {}
         }
     }
@@ -153,7 +163,7 @@ impl Consumer for Checker {
     }
 
     fn output_closed(&self) -> bool {
-        self.output.is_closed()
+        self.printer.is_closed()
     }
 
     fn twin(&self) -> Option<Twin> {

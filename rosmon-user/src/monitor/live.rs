@@ -9,18 +9,19 @@ use crate::event::{DemandChange, Observation, Observer, Time};
 use crate::graph::Graph;
 use crate::net::Segment;
 use crate::report::CaptureStats;
-use crate::source::live::{Live, Options, Ring};
+use crate::source::live::{Live, Options, Ring, Tap};
 
 /// A packet is stamped a moment before it takes its place in the ring.
 const STAMP_LEAD: Duration = Duration::from_millis(1);
 
 /// Runs until a signal, the end of `duration` counted from `ready`, or a closed output.
 pub fn watch(
+    tap: Tap,
     options: Options,
     duration: Option<Duration>,
     consumer: &mut impl Consumer,
 ) -> Result<CaptureStats> {
-    let (live, mut ring) = Live::open(options)?;
+    let (live, mut ring) = Live::open(tap, options)?;
     let demand = consumer.demand().clone();
     let ends_at = std::cell::Cell::new(Time::MAX);
     let stats = std::cell::Cell::default();

@@ -4,11 +4,13 @@ mod checker;
 mod live;
 mod reporting;
 pub mod roster;
+mod service;
 
 pub use checker::{Checker, Outcome};
 pub use live::watch;
 pub use reporting::{Reporting, command_line};
 pub use roster::Roster;
+pub use service::Service;
 
 use std::sync::Arc;
 

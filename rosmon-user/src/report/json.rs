@@ -50,6 +50,15 @@ pub enum Line<'a> {
         properties: &'a [String],
         time: Seconds,
     },
+    Reload {
+        time: Seconds,
+        ok: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<&'a str>,
+    },
+    Dropped {
+        records: u64,
+    },
     Summary {
         packets_lost: u64,
         bytes_copied: u64,
@@ -163,6 +172,12 @@ impl Format for Json {
         let line = match record {
             Record::Ready(_) => Line::Ready,
             Record::Notice(notice) => notice_line(notice),
+            Record::Reload(time, outcome) => Line::Reload {
+                time: Seconds(time),
+                ok: outcome.is_ok(),
+                reason: outcome.err(),
+            },
+            Record::Dropped(records) => Line::Dropped { records },
             Record::Summary(properties, stats) => Line::Summary {
                 packets_lost: stats.packets_lost,
                 bytes_copied: stats.bytes_copied,

@@ -5,22 +5,28 @@ mod episodes;
 mod events;
 mod exec;
 mod html;
+mod journal;
 mod json;
 mod junit;
 mod keys;
 mod output;
+mod printer;
 pub mod progress;
+mod spool;
+mod supervisor;
 mod terminal;
 mod text;
 
 pub use account::{Account, Layout, PropertyJson, ReportFile};
 pub use episodes::{Episode, Episodes, LIMITS, Window};
 pub use events::{EventPrinter, write_event};
-pub use exec::Executor;
+pub use exec::{Executor, run_handlers};
 pub use json::{Json, notice_line};
 pub use output::Output;
+pub use printer::Printer;
+pub use supervisor::Supervisor;
 pub use terminal::Terminal;
-pub use text::{diagnose, printable};
+pub use text::{diagnose, finish_diagnostics, printable, spool_diagnostics};
 
 use std::io::{self, Write};
 
@@ -39,10 +45,14 @@ pub struct CaptureStats {
 pub enum Record<'a> {
     Ready(Time),
     Notice(&'a Notice),
+    /// An error says why the earlier scenarios still run.
+    Reload(Time, Result<(), &'a str>),
+    /// This many records found no room behind a reader that had stalled.
+    Dropped(u64),
     Summary(&'a [PropertySummary], CaptureStats),
 }
 
 /// A way of writing records, each as whole lines.
-pub trait Format {
+pub trait Format: Send + Sync {
     fn write(&self, record: Record<'_>, out: &mut dyn Write) -> io::Result<()>;
 }

@@ -38,14 +38,16 @@ impl Terminal {
 
 impl Format for Terminal {
     fn write(&self, record: Record<'_>, out: &mut dyn Write) -> io::Result<()> {
-        let (time, (label, text)) = match record {
-            Record::Ready(time) => (time, ("ready", "monitoring".to_owned())),
-            Record::Notice(notice) => (notice.time, describe(&notice.news)),
+        let clock = match record {
+            Record::Ready(time) | Record::Reload(time, _) => self.clock(time),
+            Record::Notice(notice) => self.clock(notice.time),
+            Record::Dropped(_) => String::new(),
             Record::Summary(properties, stats) => {
                 return write_summary(properties, stats, out);
             }
         };
-        let (clock, text) = (self.clock(time), printable(&text));
+        let (label, text) = headline(record);
+        let text = printable(&text);
         writeln!(out, "{clock:>12}  {label:<9}  {text}")?;
         if let Record::Notice(notice) = record
             && let News::Violation(alert) = &notice.news
@@ -55,6 +57,30 @@ impl Format for Terminal {
             writeln!(out, "{:>12}  {:<9}  {}", "", "because", printable(&text))?;
         }
         Ok(())
+    }
+}
+
+/// A label and its text, which may quote the wire.
+pub fn headline(record: Record<'_>) -> (&'static str, String) {
+    match record {
+        Record::Ready(_) => ("ready", "monitoring".to_owned()),
+        Record::Notice(notice) => describe(&notice.news),
+        Record::Reload(_, Ok(())) => ("reloaded", "the scenarios were read again".to_owned()),
+        Record::Reload(_, Err(why)) => (
+            "REFUSED",
+            format!("the reload, so the earlier scenarios still run: {why}"),
+        ),
+        Record::Dropped(count) => (
+            "DROPPED",
+            format!("{} while the output was blocked", counted(count, "record")),
+        ),
+        Record::Summary(properties, stats) => {
+            let count = |status| properties.iter().filter(|it| it.status == status).count();
+            let (violated, blind) = (count(Status::Violated), count(Status::Blind));
+            let (all, lost) = (properties.len(), counted(stats.packets_lost, "packet"));
+            let text = format!("{violated} violated and {blind} blind of {all}; {lost} lost");
+            ("summary", text)
+        }
     }
 }
 

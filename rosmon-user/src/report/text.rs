@@ -3,6 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::OnceLock;
+
+use super::spool::{Reader, Spool};
+
+static DIAGNOSTICS: OnceLock<Spool> = OnceLock::new();
 
 /// Escapes control characters, line breaks included, and those that reorder text.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -25,6 +30,34 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Writes `rosmon: MESSAGE` on stderr, as one printable line.
 pub fn diagnose(message: impl Display) {
     let line = format!("rosmon: {}\n", printable(&message.to_string()));
-    // With stderr gone there is nowhere left to complain.
-    let _ = super::progress::aside(|| io::stderr().write_all(line.as_bytes()));
+    match DIAGNOSTICS.get() {
+        Some(spool) => spool.offer(line.into()),
+        // With stderr gone there is nowhere left to complain.
+        None => drop(super::progress::aside(|| Stderr.take(line.as_bytes()))),
+    }
+}
+
+struct Stderr;
+
+impl Reader for Stderr {
+    fn take(&mut self, line: &[u8]) -> io::Result<()> {
+        io::stderr().write_all(line)
+    }
+
+    fn missed(&mut self, count: u64) -> io::Result<()> {
+        self.take(
+            format!("rosmon: {count} lines were dropped while stderr was blocked\n").as_bytes(),
+        )
+    }
+}
+
+/// From now on `diagnose` never waits for stderr.
+pub fn spool_diagnostics() -> io::Result<()> {
+    let _ = DIAGNOSTICS.set(Spool::start("diagnostics", Stderr)?);
+    Ok(())
+}
+
+/// To be called last of all.
+pub fn finish_diagnostics() {
+    let _ = DIAGNOSTICS.get().map(Spool::finish);
 }

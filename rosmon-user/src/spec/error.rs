@@ -67,6 +67,12 @@ impl SpecError {
         }
     }
 
+    /// Counted from 1.
+    pub fn line(&self, text: &str) -> usize {
+        let before = text.bytes().take(self.span.start);
+        1 + before.filter(|byte| *byte == b'\n').count()
+    }
+
     /// The message with its line, column and a quotation of `text`.
     pub fn render(&self, path: &str, text: &str) -> String {
         // An editor shows no column for the byte-order mark.

@@ -32,16 +32,16 @@ pub struct Mistake {
 
 impl Mistake {
     pub fn list(errors: Vec<SpecError>, text: &str) -> Vec<Self> {
-        let mistakes = errors.into_iter().take(MAX_LISTED_MISTAKES).map(|error| {
-            let before = text.bytes().take(error.span.start);
-            Self {
-                line: 1 + before.filter(|byte| *byte == b'\n').count(),
+        let mistakes = errors
+            .into_iter()
+            .take(MAX_LISTED_MISTAKES)
+            .map(|error| Self {
+                line: error.line(text),
                 start: error.span.start,
                 end: error.span.end,
                 message: error.message,
                 help: error.help,
-            }
-        });
+            });
         mistakes.collect()
     }
 }

@@ -18,12 +18,13 @@ const MAX_TOPICS: usize = 4096;
 const MAX_FIELDS: usize = 200;
 const MAX_FIELD_BYTES: usize = 200;
 
-pub const VERDICT_TYPES: [&str; 6] = [
+pub const VERDICT_TYPES: [&str; 7] = [
     "ready",
     "violation",
     "recovered",
     "blind",
     "sighted",
+    "reload",
     "summary",
 ];
 
@@ -31,6 +32,8 @@ pub fn relay_record(record: Record<'_>, hub: &Hub) {
     let mut labels = Labels::default();
     (labels.kind, labels.properties) = match record {
         Record::Ready(_) => ("ready", Vec::new()),
+        Record::Reload(..) => ("reload", Vec::new()),
+        Record::Dropped(_) => ("dropped", Vec::new()),
         Record::Summary(..) => ("summary", Vec::new()),
         Record::Notice(notice) => match &notice.news {
             News::Violation(alert) => {

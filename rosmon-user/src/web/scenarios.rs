@@ -21,7 +21,7 @@ use super::api::{Answer, Site};
 use super::folder::ScenarioName;
 use super::refusal::Refusal;
 use super::{Folder, Input, review};
-use crate::monitor::roster::Change;
+use crate::monitor::roster::{Change, Edit};
 use crate::report::diagnose;
 use crate::spec::Scenario;
 
@@ -100,11 +100,8 @@ async fn change(
     };
     site.ask(move |console| {
         let done = Box::new(done);
-        console.checker.roster.propose(Change {
-            name,
-            scenario,
-            done,
-        });
+        let edit = Edit::One { name, scenario };
+        console.checker.roster.propose(Change { edit, done });
     })
     .await?;
     match timeout(START_PATIENCE, replied).await {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Robot;
 
-pub struct Run(pub(super) Process);
+pub struct Run(pub Process);
 
 impl Run {
     /// Monitors a scenario, given as text, without the guards unless the flags have
@@ -33,7 +33,8 @@ impl Run {
         Self::ready(robot.rosmon().args(["run", "--json"]).args(flags))
     }
 
-    fn ready(rosmon: &mut Command) -> Self {
+    /// `rosmon` is a whole command line, with `--json`.
+    pub fn ready(rosmon: &mut Command) -> Self {
         let run = Self(Process::start("rosmon", rosmon).unwrap());
         run.await_record("ready");
         run
@@ -63,6 +64,23 @@ impl Run {
             Ok(lines) => record(&lines[number - 1]),
             Err(error) => panic!("no `{kind}` number {number} of {property}: {error:#}"),
         }
+    }
+
+    /// Waits for this many records of a type, and returns the last.
+    #[track_caller]
+    pub fn await_records(&self, count: usize, kind: &str) -> Value {
+        let is_wanted = |line: &str| record(line)["type"] == kind;
+        match self.0.await_lines(Stream::Stdout, count, is_wanted) {
+            Ok(lines) => record(&lines[count - 1]),
+            Err(error) => panic!("no `{kind}` number {count}: {error:#}"),
+        }
+    }
+
+    /// Those of this type so far.
+    pub fn count(&self, kind: &str) -> usize {
+        let lines = self.0.lines(Stream::Stdout);
+        let records = lines.iter().map(|line| record(line));
+        records.filter(|record| record["type"] == kind).count()
     }
 
     #[track_caller]
@@ -152,6 +170,13 @@ impl Report {
 
     pub fn tally(&self, property: &str) -> &Tally {
         self.summary.of(property).unwrap()
+    }
+
+    /// The property of each alert.
+    pub fn alarms(&self) -> Vec<&str> {
+        let alerts = self.records("violation").into_iter();
+        let names = alerts.map(|alert| alert["property"].as_str().expect("a name"));
+        names.collect()
     }
 
     /// Why rosmon went blind, but for a publisher that had no subscriber for a

@@ -1,6 +1,8 @@
-//! Starting, replacing and stopping a scenario while the others run.
+//! Starting, replacing and stopping scenarios while the others run.
 
-use super::{Lane, Member, Roster};
+use std::collections::HashMap;
+
+use super::{Lane, Lineup, Member, Roster};
 use crate::event::{DemandChange, Event, Observation, Origin};
 use crate::spec::{Property, Scenario, Span};
 
@@ -8,10 +10,21 @@ const MAX_WAITING: usize = 8;
 const MAX_SCENARIOS: usize = 64;
 const MAX_PROPERTIES: usize = 1000;
 
+pub enum Edit {
+    One {
+        name: String,
+        /// With its text. `None` stops the scenario.
+        scenario: Option<(Scenario, String)>,
+    },
+    /// Whatever it lacks is stopped.
+    All(Lineup),
+}
+
+/// The properties that stay as they are, each with the name of its scenario from now on.
+type Unchanged = HashMap<String, String>;
+
 pub struct Change {
-    pub name: String,
-    /// With its text. `None` stops the scenario.
-    pub scenario: Option<(Scenario, String)>,
+    pub edit: Edit,
     /// Called once it is in force. An error says why it never will be, and nothing has changed.
     pub done: Box<dyn FnOnce(Result<(), String>)>,
 }
@@ -19,19 +32,28 @@ pub struct Change {
 /// A change whose new properties wait for the source to be ready for them.
 pub struct Joining {
     change: Change,
-    /// The names of the properties that stay as they are.
-    unchanged: Vec<String>,
+    unchanged: Unchanged,
     /// Until it is admitted.
     pub lane: Option<Lane>,
 }
 
+/// Whatever their names, and wherever they stand.
 fn means_the_same(running: &Property, new: &Property) -> bool {
     let placeless = |it: &Property| Property {
+        name: String::new(),
         span: Span::default(),
         labels: Vec::new(),
         ..it.clone()
     };
-    running.name == new.name && placeless(running) == placeless(new)
+    placeless(running) == placeless(new)
+}
+
+/// A name gains or loses its scenario's in front as other files come and go.
+fn has_name(running: &Member, scenario: &str, name: &str) -> bool {
+    let prefix = format!("{scenario}:");
+    let [own, new] =
+        [&running.property.name, name].map(|it| it.strip_prefix(&prefix).unwrap_or(it));
+    running.property.name == name || (running.scenario == scenario && own == new)
 }
 
 impl Roster {
@@ -62,7 +84,15 @@ impl Roster {
     }
 
     fn prepare(&mut self, change: Change) {
-        let (unchanged, lane) = match self.compile(&change) {
+        let compiled = match &change.edit {
+            Edit::One { scenario: None, .. } => Ok(Default::default()),
+            Edit::One {
+                name,
+                scenario: Some((scenario, _)),
+            } => self.compile_one(name, scenario),
+            Edit::All(lineup) => self.compile_all(lineup),
+        };
+        let (unchanged, lane) = match compiled {
             Ok(compiled) => compiled,
             Err(why) => return (change.done)(Err(why)),
         };
@@ -79,23 +109,38 @@ impl Roster {
         }
     }
 
-    fn compile(&self, change: &Change) -> Result<(Vec<String>, Option<Lane>), String> {
-        let Some((scenario, _)) = &change.scenario else {
-            return Ok((Vec::new(), None));
-        };
-        let (own, others): (Vec<_>, Vec<_>) =
-            self.members().partition(|it| it.scenario == change.name);
-        if self.texts.len() >= MAX_SCENARIOS && !self.texts.contains_key(&change.name) {
+    fn compile_all(&self, lineup: &Lineup) -> Result<(Unchanged, Option<Lane>), String> {
+        let (names, mut scenarios) = (lineup.names(), lineup.scenarios.clone());
+        let mut unchanged = Unchanged::new();
+        for (name, scenario) in names.iter().zip(&mut scenarios) {
+            scenario.properties.retain(|new| {
+                let running = self
+                    .members()
+                    .find(|it| has_name(it, name, &new.name) && means_the_same(&it.property, new));
+                unchanged.extend(running.map(|it| (it.property.name.clone(), name.clone())));
+                running.is_none()
+            });
+        }
+        Ok((unchanged, self.lane_for(&names, &scenarios)?))
+    }
+
+    fn compile_one(
+        &self,
+        name: &str,
+        scenario: &Scenario,
+    ) -> Result<(Unchanged, Option<Lane>), String> {
+        let (own, others): (Vec<_>, Vec<_>) = self.members().partition(|it| it.scenario == name);
+        if self.texts.len() >= MAX_SCENARIOS && !self.texts.contains_key(name) {
             return Err(format!("at most {MAX_SCENARIOS} scenarios run at once"));
         }
         if others.len() + scenario.properties.len() > MAX_PROPERTIES {
             return Err(format!("at most {MAX_PROPERTIES} properties run at once"));
         }
-        let (mut unchanged, mut properties) = (Vec::new(), Vec::new());
+        let (mut unchanged, mut properties) = (Unchanged::new(), Vec::new());
         for mut property in scenario.properties.iter().cloned() {
             let has =
                 |members: &[&Member], name: &str| members.iter().any(|it| it.property.name == name);
-            let qualified = format!("{}:{}", change.name, property.name);
+            let qualified = format!("{name}:{}", property.name);
             if has(&others, &property.name) || has(&own, &qualified) {
                 property.name = qualified;
             }
@@ -106,24 +151,24 @@ impl Roster {
                 .filter(|(name, _)| *name == property.name);
             let exceptions: Vec<_> = exceptions.map(|(_, glob)| glob.clone()).collect();
             property.exceptions.extend(exceptions);
-            if own.iter().any(|it| means_the_same(&it.property, &property)) {
-                unchanged.push(property.name);
+            let is_it = |it: &Property| it.name == property.name && means_the_same(it, &property);
+            if own.iter().any(|it| is_it(&it.property)) {
+                unchanged.insert(property.name, name.to_owned());
             } else {
                 properties.push(property);
             }
         }
-        if properties.is_empty() {
-            return Ok((unchanged, None));
-        }
-        let (names, examples) = ([change.name.clone()], Vec::new());
-        let lane = self.settings.lane(
-            &names,
-            &[Scenario {
-                properties,
-                examples,
-            }],
-        );
-        Ok((unchanged, Some(lane.map_err(|error| error.to_string())?)))
+        let scenario = Scenario {
+            properties,
+            examples: Vec::new(),
+        };
+        Ok((unchanged, self.lane_for(&[name.to_owned()], &[scenario])?))
+    }
+
+    fn lane_for(&self, names: &[String], scenarios: &[Scenario]) -> Result<Option<Lane>, String> {
+        let is_needed = scenarios.iter().any(|it| !it.properties.is_empty());
+        let lane = is_needed.then(|| self.settings.lane(names, scenarios));
+        lane.transpose().map_err(|error| error.to_string())
     }
 
     /// The new properties take over from those that they replace, with no step between.
@@ -137,7 +182,11 @@ impl Roster {
             return;
         };
         let is_leaving = |it: &Member| {
-            !it.is_retired && it.scenario == change.name && !unchanged.contains(&it.property.name)
+            let is_edited = match &change.edit {
+                Edit::One { name, .. } => it.scenario == *name,
+                Edit::All(_) => true,
+            };
+            !it.is_retired && is_edited && !unchanged.contains_key(&it.property.name)
         };
         for lane in &mut self.lanes {
             let leaving = lane.members.iter().filter(|it| is_leaving(it));
@@ -145,16 +194,24 @@ impl Roster {
                 leaving.for_each(|it| episodes.forget(&it.property.name));
             }
             lane.retire(is_leaving);
+            for member in &mut lane.members {
+                if let Some(scenario) = unchanged.get(&member.property.name) {
+                    scenario.clone_into(&mut member.scenario);
+                }
+            }
         }
         let before = self.lanes.len();
         self.lanes
             .retain(|lane| lane.members.iter().any(|it| !it.is_retired));
         self.is_demand_stale |= self.lanes.len() < before;
         self.lanes.extend(lane.take());
-        match change.scenario.take() {
-            Some((_, text)) => self.texts.insert(change.name.clone(), text),
-            None => self.texts.remove(&change.name),
-        };
+        match &mut change.edit {
+            Edit::One { name, scenario } => match scenario.take() {
+                Some((_, text)) => drop(self.texts.insert(name.clone(), text)),
+                None => drop(self.texts.remove(name)),
+            },
+            Edit::All(lineup) => self.texts = lineup.texts.drain(..).collect(),
+        }
     }
 
     pub fn conclude(&mut self) {

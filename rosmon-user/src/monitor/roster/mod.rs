@@ -8,8 +8,8 @@ mod lane;
 use std::collections::{BTreeMap, VecDeque};
 
 use backdrop::Backdrop;
-pub use change::Change;
 use change::Joining;
+pub use change::{Change, Edit};
 use lane::Lane;
 pub use lane::Member;
 
@@ -24,6 +24,29 @@ pub enum Memory {
     Nothing,
     Alerts,
     Steps,
+}
+
+/// All that is to run.
+#[derive(Clone)]
+pub struct Lineup {
+    pub scenarios: Vec<Scenario>,
+    /// A name and a text for each of the first scenarios. The others are built in.
+    pub texts: Vec<(String, String)>,
+}
+
+impl Lineup {
+    /// One for each scenario, and empty for one that is built in.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.texts.iter().map(|(name, _)| name.clone()).collect();
+        names.resize(self.scenarios.len(), String::new());
+        names
+    }
+
+    pub fn runs_programs(&self) -> bool {
+        let properties = self.scenarios.iter().flat_map(|it| &it.properties);
+        let mut handlers = properties.flat_map(|it| &it.handlers);
+        handlers.any(|handler| !handler.commands.is_empty())
+    }
 }
 
 pub struct Settings {
@@ -55,15 +78,8 @@ pub struct Roster {
 }
 
 impl Roster {
-    /// `files` has a name and a text for each of the first scenarios. The others are built in.
-    pub fn new(
-        scenarios: &[Scenario],
-        files: Vec<(String, String)>,
-        settings: Settings,
-    ) -> Result<Self, TooLarge> {
-        let mut names: Vec<_> = files.iter().map(|(name, _)| name.clone()).collect();
-        names.resize(scenarios.len(), String::new());
-        let lane = settings.lane(&names, scenarios)?;
+    pub fn new(lineup: &Lineup, settings: Settings) -> Result<Self, TooLarge> {
+        let lane = settings.lane(&lineup.names(), &lineup.scenarios)?;
         Ok(Self {
             demand: lane.engine.demand().clone(),
             lanes: vec![lane],
@@ -71,7 +87,7 @@ impl Roster {
             waiting: VecDeque::new(),
             joining: None,
             backdrop: Backdrop::default(),
-            texts: files.into_iter().collect(),
+            texts: lineup.texts.iter().cloned().collect(),
             episodes: (settings.memory > Memory::Nothing).then(Episodes::default),
             notices: Vec::new(),
             settings,

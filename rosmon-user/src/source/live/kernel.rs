@@ -155,6 +155,14 @@ impl Kernel {
         })
     }
 
+    /// Later uses of the maps pass over their errors.
+    pub fn try_maps(&self) -> Result<(), MapError> {
+        match self.cursors.keys().next() {
+            Some(Err(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// The map has room for every connection that the graph follows. Should a write
     /// fail all the same, the flow stays as it was, and any bytes missed show as a gap.
     pub fn set_mode(&mut self, flow: Flow, mode: Mode) {

@@ -18,6 +18,7 @@ mod rpc;
 mod services;
 mod snapshot;
 mod survey;
+mod tap;
 mod udp_links;
 
 use std::path::PathBuf;
@@ -31,6 +32,7 @@ use rustix::io::Errno;
 pub use clock::Clock;
 pub use errands::Errands;
 pub use ring::Ring;
+pub use tap::Tap;
 
 use self::hosts::Hosts;
 use self::identity::Identities;
@@ -46,8 +48,6 @@ pub struct Options {
     pub msg_paths: Vec<PathBuf>,
     /// Never connect to a publisher.
     pub passive: bool,
-    pub debug_bpf: bool,
-    pub ring_bytes: usize,
     /// Tells the user something. The text may quote the wire.
     pub notify: fn(&str),
 }
@@ -67,18 +67,13 @@ pub struct Live {
 
 impl Live {
     /// Nothing is captured before `start`, so that the filter can be told its topics first.
-    pub fn open(options: Options) -> Result<(Self, Ring)> {
+    pub fn open(Tap { ring, kernel }: Tap, options: Options) -> Result<(Self, Ring)> {
         let (clock, notify) = (Clock::start(), options.notify);
         let own_name = Name::new(&format!(
             "rosmon_{}_{}",
             std::process::id(),
             clock.now().as_nanos()
         ));
-        let mut ring =
-            Ring::open().map_err(|error| kernel::explain(error.into(), "open a packet socket"))?;
-        let kernel = Kernel::load(&ring, options.debug_bpf, notify)?;
-        ring.allocate(options.ring_bytes)
-            .context("can't allocate the packet ring; try a smaller --ring-size")?;
         let errands = Errands::start(options, own_name.clone(), clock)?;
         let (hosts, ownership) = (Hosts::default(), Ownership::default());
         Ok((

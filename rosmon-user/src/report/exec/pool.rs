@@ -1,11 +1,14 @@
-//! Runs `exec` handlers off the monitor's loop: with no shell, a time-out and a bounded queue.
+//! Runs `exec` handlers: with no shell, a time-out and a bounded queue.
 
+use std::ffi::OsString;
 use std::io;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::runtime::Builder;
@@ -13,30 +16,38 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::diagnose;
+use crate::report::diagnose;
 
 const MAX_QUEUED: usize = 256;
 /// So that a handler that hangs does not hold up the others.
 const MAX_RUNNING: usize = 8;
 
-struct Job {
-    command: Vec<String>,
-    verdict: Vec<u8>,
+/// What handlers get in place of rosmon's own variables.
+type Environment = [(&'static str, OsString)];
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub command: Vec<String>,
+    /// The program's standard input.
+    pub verdict: String,
 }
 
-pub struct Executor {
+pub struct Pool {
     jobs: mpsc::Sender<Job>,
     ending: oneshot::Sender<()>,
     worker: JoinHandle<()>,
     dropped: u64,
 }
 
-impl Executor {
-    pub fn start(patience: Duration) -> io::Result<Self> {
+impl Pool {
+    pub fn start(
+        patience: Duration,
+        environment: Vec<(&'static str, OsString)>,
+    ) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let ((jobs, queue), (ending, ended)) = (mpsc::channel(MAX_QUEUED), oneshot::channel());
-        let worker =
-            thread::Builder::new().spawn(move || runtime.block_on(work(queue, ended, patience)))?;
+        let worker = thread::Builder::new()
+            .spawn(move || runtime.block_on(work(queue, ended, patience, environment.into())))?;
         Ok(Self {
             jobs,
             ending,
@@ -45,9 +56,8 @@ impl Executor {
         })
     }
 
-    /// `verdict` becomes the program's standard input.
-    pub fn run(&mut self, command: Vec<String>, verdict: Vec<u8>) {
-        if self.jobs.try_send(Job { command, verdict }).is_err() {
+    pub fn run(&mut self, job: Job) {
+        if self.jobs.try_send(job).is_err() {
             if self.dropped == 0 {
                 diagnose(format_args!(
                     "exec: {MAX_QUEUED} handlers are waiting, so further ones are dropped"
@@ -70,7 +80,12 @@ impl Executor {
     }
 }
 
-async fn work(mut queue: mpsc::Receiver<Job>, ended: oneshot::Receiver<()>, patience: Duration) {
+async fn work(
+    mut queue: mpsc::Receiver<Job>,
+    ended: oneshot::Receiver<()>,
+    patience: Duration,
+    environment: Arc<Environment>,
+) {
     let mut running = JoinSet::new();
     let start_all = async {
         loop {
@@ -78,8 +93,9 @@ async fn work(mut queue: mpsc::Receiver<Job>, ended: oneshot::Receiver<()>, pati
                 running.join_next().await;
             }
             let Some(job) = queue.recv().await else { break };
+            let environment = Arc::clone(&environment);
             running.spawn(async move {
-                if let Err(problem) = execute(&job, patience).await {
+                if let Err(problem) = execute(&job, patience, &environment).await {
                     diagnose(format_args!("exec {:?}: {problem}", job.command));
                 }
             });
@@ -99,12 +115,13 @@ async fn work(mut queue: mpsc::Receiver<Job>, ended: oneshot::Receiver<()>, pati
     running.join_all().await;
 }
 
-async fn execute(job: &Job, patience: Duration) -> Result<(), String> {
+async fn execute(job: &Job, patience: Duration, environment: &Environment) -> Result<(), String> {
     let (program, arguments) = job.command.split_first().ok_or("it names no program")?;
     // Its output is no result of rosmon's. In a group of its own, its children end with it.
     let mut command = Command::new(program);
     command
         .args(arguments)
+        .envs(environment.iter().cloned())
         .stdin(Stdio::piped())
         .stdout(io::stderr())
         .process_group(0);
@@ -116,7 +133,7 @@ async fn execute(job: &Job, patience: Duration) -> Result<(), String> {
     let run = async {
         if let Some(mut input) = input {
             // It need not read the verdict.
-            let _ = input.write_all(&job.verdict).await;
+            let _ = input.write_all(job.verdict.as_bytes()).await;
         }
         child.wait().await
     };
