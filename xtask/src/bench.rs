@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use rosmon_bed::is_root;
 
-use crate::packages;
 use crate::shell::{self, cargo};
+use crate::{oracles, packages};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +19,7 @@ pub struct Arguments {
 enum Benchmark {
     /// rosmon beside its peers, on real ROS graphs and files; the default (needs root)
     Wire {
-        /// Only these: camera, latency, bulk, flood, alert, robot, bag, scale
+        /// Only these: camera, latency, bulk, flood, alert, robot, timescales, bag, scale
         works: Vec<String>,
         /// How often each pair runs [default: 5]
         #[arg(long)]
@@ -55,7 +55,14 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
                 "this benchmark needs root, to make a network namespace and load eBPF. Run:\n    {}",
                 shell::as_root("bench")
             );
-            packages::install(&[&packages::for_tests()[..], &["iperf3", "time"]].concat())?;
+            packages::install(
+                &[
+                    &packages::for_tests()[..],
+                    &["iperf3", "python3-venv", "time"],
+                ]
+                .concat(),
+            )?;
+            oracles::install_reelay()?;
             bench
                 .args(["--bench", "wire", "--"])
                 .args(works)

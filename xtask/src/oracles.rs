@@ -11,8 +11,12 @@ const MCAP: &str = "mcap==1.6.0";
 
 pub fn install() -> Result<()> {
     install_spot()?;
-    install_from_pypi("oracles/reelay", REELAY)?;
+    install_reelay()?;
     install_from_pypi("oracles/mcap", MCAP)
+}
+
+pub fn install_reelay() -> Result<()> {
+    install_from_pypi("oracles/reelay", REELAY)
 }
 
 fn install_spot() -> Result<()> {

@@ -11,7 +11,7 @@ use crate::figures::{Figures, in_turn};
 use crate::rig::{ROSMON, Rig, SPEED_LIMIT};
 
 /// Says how many seconds and megabytes it took, if each property found so many violations.
-fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Result<[f64; 2]> {
+pub fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Result<[f64; 2]> {
     let home = rig.host.home();
     fs::write(home.join("bench.rosmon"), scenario)?;
     let mut timed = std::process::Command::new("time");

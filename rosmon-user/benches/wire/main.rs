@@ -7,6 +7,7 @@ mod files;
 mod meter;
 mod rig;
 mod robot;
+mod timescales;
 mod twist;
 
 use anyhow::Result;
@@ -29,6 +30,8 @@ enum Work {
     Alert,
     /// 50 nodes, 200 topics and 50 properties: busy, idle, and beside a tenth of that
     Robot,
+    /// Replay of JSON Lines under timed past properties
+    Timescales,
     /// Replay of a bag
     Bag,
     /// Replay at ten times the usual sizes
@@ -65,6 +68,7 @@ fn main() -> Result<()> {
             Work::Latency => twist::latency(&rig),
             Work::Alert => twist::alert(&rig),
             Work::Bulk => bulk::run(&rig),
+            Work::Timescales => timescales::run(&rig),
             Work::Bag => files::bag(&rig),
             Work::Scale => files::scale(&rig),
         }?;

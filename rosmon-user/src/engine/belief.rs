@@ -5,6 +5,7 @@
 //! range over those three, so one `min` and one `max` give the three-valued
 //! logic and the NaN rule together.
 
+use std::fmt;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,25 @@ enum Truth {
     False,
     NaN,
     True,
+}
+
+impl Truth {
+    /// Whether it is true, and whether it is not false.
+    const fn bits(self) -> u64 {
+        match self {
+            Self::False => 0b00,
+            Self::NaN => 0b10,
+            Self::True => 0b11,
+        }
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        match bits & 0b11 {
+            0b00 => Self::False,
+            0b10 => Self::NaN,
+            _ => Self::True,
+        }
+    }
 }
 
 /// Why something is unknown. Where several meet, the later variant is named.
@@ -44,16 +64,49 @@ impl Cause {
     pub fn is_warm_up(self) -> bool {
         matches!(self, Self::NoMatch | Self::WarmingUp(_))
     }
+
+    /// Never zero, and ordered as the causes are.
+    fn code(self) -> u64 {
+        let (rank, index): (u64, usize) = match self {
+            Self::NoMatch => (1, 0),
+            Self::WarmingUp(slot) => (2, slot.index()),
+            Self::NoValueYet(slot) => (3, slot.index()),
+            Self::Expired(slot) => (4, slot.index()),
+            Self::BeforeAttach => (5, 0),
+            Self::Gap => (6, 0),
+            Self::Untold(slot) => (7, slot.index()),
+            Self::IllTyped(test) => (8, test as usize),
+            Self::Unreadable(slot) => (9, slot.index()),
+            Self::TooMuchState => (10, 0),
+        };
+        rank << 32 | index as u64
+    }
+
+    fn from_code(code: u64) -> Self {
+        let index = code as u32;
+        match code >> 32 {
+            1 => Self::NoMatch,
+            2 => Self::WarmingUp(Slot::at(index)),
+            3 => Self::NoValueYet(Slot::at(index)),
+            4 => Self::Expired(Slot::at(index)),
+            5 => Self::BeforeAttach,
+            6 => Self::Gap,
+            7 => Self::Untold(ParameterSlot::at(index)),
+            8 => Self::IllTyped(index),
+            9 => Self::Unreadable(Slot::at(index)),
+            _ => Self::TooMuchState,
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One word, so that a gate costs a few instructions: the four `answers` in its lowest
+/// bits and above them, exactly when they leave it unknown, the cause's code.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "SavedBelief", into = "SavedBelief")]
-pub struct Belief {
-    least: Truth,
-    most: Truth,
-    /// Present exactly when `least` and `most` differ.
-    cause: Option<Cause>,
-}
+pub struct Belief(u64);
+
+const ANSWERS: u64 = 0b1111;
+const CAUSE_SHIFT: u32 = 4;
 
 /// Any that a file may hold makes a sound `Belief`.
 #[derive(Serialize, Deserialize)]
@@ -76,16 +129,26 @@ impl Belief {
     pub const TRUE: Self = Self::exactly(Truth::True);
 
     const fn exactly(truth: Truth) -> Self {
-        Self {
-            least: truth,
-            most: truth,
-            cause: None,
-        }
+        Self(truth.bits() | truth.bits() << 2)
     }
 
     fn between(least: Truth, most: Truth, cause: Option<Cause>) -> Self {
-        let cause = cause.filter(|_| least != most);
-        Self { least, most, cause }
+        let code = cause.map_or(0, Cause::code) << CAUSE_SHIFT;
+        Self::answering(least.bits() | most.bits() << 2, code)
+    }
+
+    /// Takes the answers of one word, and the cause of another if they need one.
+    fn answering(answers: u64, cause: u64) -> Self {
+        let is_exact = (answers ^ answers >> 2) & 0b11 == 0;
+        Self(answers & ANSWERS | if is_exact { 0 } else { cause & !ANSWERS })
+    }
+
+    fn least(self) -> Truth {
+        Truth::from_bits(self.0)
+    }
+
+    fn most(self) -> Truth {
+        Truth::from_bits(self.0 >> 2)
     }
 
     pub fn unknown(cause: Cause) -> Self {
@@ -93,14 +156,14 @@ impl Belief {
     }
 
     pub fn and(self, other: Self) -> Self {
-        let (least, most) = (self.least.min(other.least), self.most.min(other.most));
-        Self::between(least, most, self.cause.max(other.cause))
+        Self::answering(self.0 & other.0, self.0.max(other.0))
     }
 
     pub fn or(self, other: Self) -> Self {
-        !(!self).and(!other)
+        Self::answering(self.0 | other.0, self.0.max(other.0))
     }
 
+    #[inline]
     pub fn connect(self, connective: Connective, other: Self) -> Self {
         match connective {
             Connective::And => self.and(other),
@@ -113,36 +176,39 @@ impl Belief {
 
     /// Either this or `other`; `cause` is why it is not known which.
     pub fn either(self, other: Self, cause: Cause) -> Self {
-        let (least, most) = (self.least.min(other.least), self.most.max(other.most));
-        if (least, most) == (self.least, self.most) {
+        let (least, most) = (
+            self.least().min(other.least()),
+            self.most().max(other.most()),
+        );
+        if (least, most) == (self.least(), self.most()) {
             return self;
         }
-        Self::between(least, most, self.cause.max(other.cause).max(Some(cause)))
+        Self::between(
+            least,
+            most,
+            self.cause().max(other.cause()).max(Some(cause)),
+        )
     }
 
     /// Why it is not known exactly, if it is not.
+    #[inline]
     pub fn cause(self) -> Option<Cause> {
-        self.cause
+        (self.0 > ANSWERS).then(|| Cause::from_code(self.0 >> CAUSE_SHIFT))
     }
 
     pub fn is_warming_up(self) -> bool {
-        self.cause.is_some_and(Cause::is_warm_up)
+        self.cause().is_some_and(Cause::is_warm_up)
     }
 
     /// Whether it is at least as true as `other`, however their unknowns turn out.
     pub fn dominates(self, other: Self) -> bool {
-        self.least >= other.most
+        self.least() >= other.most()
     }
 
     /// Its answers to four questions, each of which `and` and `or` treat as a
     /// plain bool: surely true? surely not false? maybe true? maybe not false?
     pub fn answers(self) -> [bool; 4] {
-        [
-            self.least == Truth::True,
-            self.least != Truth::False,
-            self.most == Truth::True,
-            self.most != Truth::False,
-        ]
+        std::array::from_fn(|answer| self.0 >> answer & 1 == 1)
     }
 
     /// The reverse of `answers`. `cause` is kept only if they leave it unknown.
@@ -157,7 +223,7 @@ impl Belief {
     }
 
     pub fn verdict(self) -> Verdict {
-        match (self.most, self.cause) {
+        match (self.most(), self.cause()) {
             (Truth::True, None) => Verdict::Holds,
             (Truth::True, Some(cause)) => Verdict::Unknown(cause),
             (most, _) => Verdict::Violated {
@@ -175,8 +241,10 @@ impl From<bool> for Belief {
 
 impl From<Belief> for SavedBelief {
     fn from(belief: Belief) -> Self {
-        let between = |cause| Self::Between(belief.least, belief.most, cause);
-        belief.cause.map_or(Self::Exactly(belief.least), between)
+        let between = |cause| Self::Between(belief.least(), belief.most(), cause);
+        belief
+            .cause()
+            .map_or(Self::Exactly(belief.least()), between)
     }
 }
 
@@ -195,11 +263,63 @@ impl Not for Belief {
     type Output = Self;
 
     fn not(self) -> Self {
-        let opposite = |truth| match truth {
-            Truth::False => Truth::True,
-            Truth::NaN => Truth::NaN,
-            Truth::True => Truth::False,
-        };
-        Self::between(opposite(self.most), opposite(self.least), self.cause)
+        // Each nibble holds its own position's bits, reversed and inverted.
+        const OPPOSITES: u64 = 0x084c_2a6e_195d_3b7f;
+        Self(self.0 & !ANSWERS | OPPOSITES >> (4 * (self.0 & ANSWERS)) & ANSWERS)
+    }
+}
+
+impl fmt::Debug for Belief {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.least(), self.most(), self.cause()).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TRUTHS: [Truth; 3] = [Truth::False, Truth::NaN, Truth::True];
+
+    fn causes() -> [Cause; 11] {
+        [
+            Cause::NoMatch,
+            Cause::WarmingUp(Slot::at(0)),
+            Cause::WarmingUp(Slot::at(u32::MAX)),
+            Cause::NoValueYet(Slot::at(1)),
+            Cause::Expired(Slot::at(2)),
+            Cause::BeforeAttach,
+            Cause::Gap,
+            Cause::Untold(ParameterSlot::at(3)),
+            Cause::IllTyped(u32::MAX),
+            Cause::Unreadable(Slot::at(4)),
+            Cause::TooMuchState,
+        ]
+    }
+
+    #[test]
+    fn the_word_behaves_as_a_range_of_truths_with_a_cause() {
+        let ranges = TRUTHS
+            .iter()
+            .flat_map(|&least| TRUTHS.map(|most| (least, most)));
+        let all: Vec<_> = ranges
+            .filter(|(least, most)| least <= most)
+            .flat_map(|(least, most)| {
+                causes().map(|it| (least, most, (least < most).then_some(it)))
+            })
+            .collect();
+        let parts = |it: Belief| (it.least(), it.most(), it.cause());
+        let opposite = |truth: Truth| TRUTHS[2 - truth as usize];
+        for &(least, most, cause) in &all {
+            let one = Belief::between(least, most, cause);
+            assert_eq!(parts(one), (least, most, cause));
+            assert_eq!(parts(!one), (opposite(most), opposite(least), cause));
+            for &(low, high, why) in &all {
+                let other = Belief::between(low, high, why);
+                let range = |least, most| (least, most, cause.max(why).filter(|_| least != most));
+                assert_eq!(parts(one.and(other)), range(least.min(low), most.min(high)));
+                assert_eq!(parts(one.or(other)), range(least.max(low), most.max(high)));
+            }
+        }
     }
 }

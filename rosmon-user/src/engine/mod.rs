@@ -142,6 +142,10 @@ impl Engine {
         std::mem::take(&mut self.shared.notices.0)
     }
 
+    pub fn has_notices(&self) -> bool {
+        !self.shared.notices.0.is_empty()
+    }
+
     /// How each property stands so far.
     pub fn summaries(&self) -> Vec<PropertySummary> {
         let properties = self.properties.iter();

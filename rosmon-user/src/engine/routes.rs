@@ -1,13 +1,14 @@
 //! What each kind of event does, worked out the first time that it is seen.
 
+use hashbrown::HashTable;
+
 use super::property::{Plan, RunningProperty};
 use super::variables::{Slot, Variables};
-use crate::event::{Event, EventKind, Name, NameMap};
+use crate::event::{Event, EventKind, Name};
 
 /// Anonymous nodes bring new names for ever, so the cache starts over at this size.
 const MAX_ROUTES: usize = 16_384;
 
-#[derive(PartialEq, Eq, Hash)]
 struct Key {
     kind: EventKind,
     node: Option<Name>,
@@ -22,9 +23,23 @@ pub struct Route {
 }
 
 #[derive(Default)]
-pub struct Routes(NameMap<Key, Route>);
+pub struct Routes(HashTable<(Key, Route)>);
+
+impl Key {
+    fn fits(&self, event: &Event<'_>) -> bool {
+        (self.kind, self.superseded) == (event.kind, event.superseded)
+            && self.topic.as_ref() == event.topic
+            && self.node.as_ref() == event.node
+    }
+}
+
+fn hash_of(kind: EventKind, node: Option<&Name>, topic: Option<&Name>) -> u64 {
+    let [node, topic] = [node, topic].map(|name| name.map_or(0, Name::hash_code));
+    (node.rotate_left(17) ^ topic).wrapping_add(kind as u64)
+}
 
 impl Routes {
+    #[inline]
     pub fn of(
         &mut self,
         event: &Event<'_>,
@@ -34,21 +49,39 @@ impl Routes {
         if self.0.len() > MAX_ROUTES {
             self.0.clear();
         }
-        let key = Key {
-            kind: event.kind,
-            node: event.node.cloned(),
-            topic: event.topic.cloned(),
-            superseded: event.superseded,
-        };
-        self.0.entry(key).or_insert_with(|| {
-            let updates = variables.affected_by(event);
-            let plans = (0..).zip(properties);
-            let steps = plans
-                .filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
-            Route {
-                steps: steps.collect(),
-                updates,
-            }
-        })
+        let hash = hash_of(event.kind, event.node, event.topic);
+        match self.0.find_entry(hash, |(key, _)| key.fits(event)) {
+            Ok(known) => &known.into_mut().1,
+            Err(absent) => add(absent.into_table(), hash, event, properties, variables),
+        }
     }
+}
+
+#[cold]
+fn add<'a>(
+    routes: &'a mut HashTable<(Key, Route)>,
+    hash: u64,
+    event: &Event<'_>,
+    properties: &[RunningProperty],
+    variables: &Variables,
+) -> &'a Route {
+    let key = Key {
+        kind: event.kind,
+        node: event.node.cloned(),
+        topic: event.topic.cloned(),
+        superseded: event.superseded,
+    };
+    let updates = variables.affected_by(event);
+    let plans = (0..).zip(properties);
+    let steps =
+        plans.filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
+    let route = Route {
+        steps: steps.collect(),
+        updates,
+    };
+    let rehash = |(key, _): &(Key, _)| hash_of(key.kind, key.node.as_ref(), key.topic.as_ref());
+    &routes
+        .insert_unique(hash, (key, route), rehash)
+        .into_mut()
+        .1
 }

@@ -12,7 +12,7 @@ pub type NameSet<K> = foldhash::HashSet<K>;
 
 /// A global name, with its leading slash. Its text is hashed once, so cloning,
 /// comparing and looking it up cost the hot path no string work.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Eq, PartialOrd, Ord)]
 pub struct Name {
     text: Arc<str>,
     hash: u64,
@@ -31,8 +31,20 @@ impl Name {
         Self { text, hash }
     }
 
+    /// Keyed at random, so that strangers can't choose names that collide.
+    pub fn hash_code(&self) -> u64 {
+        self.hash
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+}
+
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && (Arc::ptr_eq(&self.text, &other.text) || self.text == other.text)
     }
 }
 

@@ -80,6 +80,45 @@ impl FromStr for Time {
     type Err = TimeError;
 
     fn from_str(text: &str) -> Result<Self, TimeError> {
+        plain_nanos(text.as_bytes())
+            .map_or_else(|| Self::from_any_number(text), |nanos| Ok(Self(nanos)))
+    }
+}
+
+/// The usual spelling: no sign, no exponent, and at most nine decimals.
+fn plain_nanos(text: &[u8]) -> Option<i64> {
+    const POWERS: [u64; 10] = [
+        1,
+        10,
+        100,
+        1_000,
+        10_000,
+        100_000,
+        1_000_000,
+        10_000_000,
+        100_000_000,
+        1_000_000_000,
+    ];
+    if text.len() > 20 || !text.first()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut point) = (0_u64, None);
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?,
+            b'.' if point.is_none() => point = Some(at + 1),
+            _ => return None,
+        }
+    }
+    let decimals = point.map_or(0, |point| text.len() - point);
+    digits
+        .checked_mul(POWERS[9_usize.checked_sub(decimals)?])?
+        .try_into()
+        .ok()
+}
+
+impl Time {
+    fn from_any_number(text: &str) -> Result<Self, TimeError> {
         let (mantissa, exponent) = match text.split_once(['e', 'E']) {
             Some((mantissa, exponent)) => (
                 mantissa,
@@ -121,6 +160,18 @@ mod tests {
     fn nine_decimals_survive_a_round_trip() {
         for text in ["0.0", "12.5", "1798217326.123456789", "-0.000000001"] {
             assert_eq!(text.parse::<Time>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn the_usual_spelling_reads_as_any_other_would() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let length = random.usize(..23);
+            let text: String = (0..length)
+                .map(|_| random.choice("00123456789.".chars()).unwrap())
+                .collect();
+            assert_eq!(text.parse(), Time::from_any_number(&text), "{text}");
         }
     }
 

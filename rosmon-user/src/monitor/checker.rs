@@ -122,7 +122,9 @@ impl Checker {
 impl Observer for Checker {
     fn observe(&mut self, observation: Observation<'_>) {
         self.roster.observe(observation);
-        self.report_notices();
+        if !self.roster.notices.is_empty() {
+            self.report_notices();
+        }
         if let (Some(reporting), Observation::Event(_) | Observation::Tick(_)) =
             (&mut self.reporting, observation)
         {

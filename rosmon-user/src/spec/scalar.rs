@@ -40,8 +40,11 @@ impl Scalar {
     }
 
     /// Like `from_value`, but a string's buffer is reused.
+    #[inline]
     pub fn set<'a>(&mut self, value: Value<'a>) -> Result<(), &'a str> {
         match (value, &mut *self) {
+            (Value::Bool(new), Self::Bool(old)) => *old = new,
+            (Value::Float(new), Self::Float(old)) => *old = new,
             (Value::Text(text), Self::Text(buffer)) => text.clone_into(buffer),
             _ => *self = Self::from_value(value)?,
         }

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod compile;
 mod evaluate;
+mod limit;
 mod node;
 mod shape;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use arithmetic::number;
 use compile::Compiler;
 pub use evaluate::{Context, Fault, MAX_VISITS};
+use limit::Limit;
 pub use node::Node;
 
 use super::belief::{Belief, Cause};
@@ -56,6 +58,7 @@ impl Expression {
 pub struct Test {
     pub source: Arc<Comparison>,
     node: Node,
+    limit: Option<Limit>,
     is_clock_driven: bool,
 }
 
@@ -68,6 +71,7 @@ impl Test {
         });
         Self {
             source: Arc::clone(source),
+            limit: Limit::of(&node),
             node,
             is_clock_driven,
         }
@@ -78,8 +82,13 @@ impl Test {
         self.node.collect_slots(slots);
     }
 
+    #[inline]
     pub fn evaluate(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
-        variables.context(if_ill_typed).truth(&self.node)
+        let quick = self
+            .limit
+            .as_ref()
+            .and_then(|limit| limit.evaluate(variables));
+        quick.unwrap_or_else(|| variables.context(if_ill_typed).truth(&self.node))
     }
 
     /// Evaluates it again, for the fault that this finds.

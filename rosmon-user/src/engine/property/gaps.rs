@@ -18,10 +18,14 @@ impl RunningProperty {
     }
 
     /// Forgets what the open gaps' hidden steps could have changed by now.
+    #[inline]
     pub fn allow_for_gaps(&mut self, shared: &mut Shared) {
-        if self.hidden.is_empty() {
-            return;
+        if !self.hidden.is_empty() {
+            self.allow_for_hidden_steps(shared);
         }
+    }
+
+    fn allow_for_hidden_steps(&mut self, shared: &mut Shared) {
         for id in self.instances.ids().collect::<Vec<_>>() {
             self.run_tests(id, Moment::Hidden, &mut shared.variables);
             self.instances[id].monitor.allow_for(

@@ -100,6 +100,23 @@ impl Latest {
         }
     }
 
+    /// False, with nothing changed, if the value is unknown.
+    #[inline]
+    pub fn set(&mut self, value: Value<'_>, now: Time) -> bool {
+        let is_known = self.kept.value.set(value).is_ok();
+        if is_known {
+            (self.kept.state, self.updated) = (State::Known, Some(now));
+        }
+        is_known
+    }
+
+    /// Its value, if that is known and can't expire.
+    #[inline]
+    pub fn lasting(&self) -> Option<&Scalar> {
+        (matches!(self.kept.state, State::Known) && self.expires.is_none())
+            .then_some(&self.kept.value)
+    }
+
     pub fn read(&self, slot: Slot, now: Time, is_in_gap: bool) -> Result<Value<'_>, Cause> {
         let default = |otherwise| self.default.as_ref().map(Scalar::as_value).ok_or(otherwise);
         match self.kept.state {

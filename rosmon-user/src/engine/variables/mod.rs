@@ -32,6 +32,10 @@ use crate::spec::{Channel, EventPattern, Scalar};
 pub struct Slot(u32);
 
 impl Slot {
+    pub fn at(index: u32) -> Self {
+        Self(index)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -28,6 +28,10 @@ pub enum Moment<'a> {
 }
 
 impl ParameterSlot {
+    pub fn at(index: u32) -> Self {
+        Self(index)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }

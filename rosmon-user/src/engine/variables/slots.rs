@@ -143,6 +143,7 @@ impl Held {
             && !self.triggers.steps_hidden_by(scope).is_empty()
     }
 
+    #[inline]
     pub fn update(
         &mut self,
         slot: Slot,
@@ -151,6 +152,21 @@ impl Held {
         now: Time,
         serial: u64,
     ) {
+        // By far the commonest case: a topic's field, of which the latest value is kept.
+        if let (Source::Field(field), Memory::Latest(latest), Some(message)) =
+            (&self.source, &mut self.memory, event.message)
+            && event.kind == EventKind::Send
+            && latest.set(message.field(*field), now)
+        {
+            self.marks[0].set(now, Some(event));
+            (self.updated, self.is_unmatched) = (serial, false);
+        } else {
+            self.sample(slot, event, earlier, now, serial);
+        }
+    }
+
+    #[inline(never)]
+    fn sample(&mut self, slot: Slot, event: &Event<'_>, earlier: &[Held], now: Time, serial: u64) {
         self.is_unmatched = true;
         let is_deletion = event.kind == EventKind::DeleteParam;
         let sample = match (&self.source, &mut self.memory) {

@@ -76,6 +76,9 @@ impl Lane {
             }
             _ => self.engine.observe(observation),
         }
+        if episodes.is_none() && !self.engine.has_notices() {
+            return;
+        }
         let event = match &observation {
             Observation::Event(event) => Some(event),
             _ => None,

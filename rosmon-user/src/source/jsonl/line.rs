@@ -7,11 +7,11 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::node_event::NodeEvent;
+use super::outline::{Json, MAX_DEPTH};
 use crate::event::{EventKind, Subject, Time, TimeError};
 
 /// The topic of a line that has neither `node_event` nor `message`.
-const TRACE_TOPIC: &str = "/trace";
+pub const TRACE_TOPIC: &str = "/trace";
 
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
@@ -21,6 +21,8 @@ pub enum LineError {
     NotUtf8,
     #[error("{problem} at column {column}; each line must be one whole JSON object")]
     NotAnObject { problem: String, column: usize },
+    #[error("objects and arrays are nested more than {MAX_DEPTH} deep")]
+    TooDeep,
     #[error("`time` can't be read: {0}")]
     Time(#[from] TimeError),
     #[error("`node_event` can't be read: {0}")]
@@ -35,9 +37,11 @@ pub enum LineError {
 
 pub struct Line<'a> {
     pub time: Option<Time>,
-    pub node_event: Option<NodeEvent<'a>>,
-    /// Topics, each with a message that no node is named for.
-    pub lone_messages: Vec<(Cow<'a, str>, &'a str)>,
+    pub node_event: Option<Json<'a>>,
+    /// An object with an object for each topic.
+    pub messages: Option<Json<'a>>,
+    /// It has neither of those keys, and so is itself a message.
+    pub is_trace: bool,
 }
 
 /// A string that is copied only if it has escapes.
@@ -84,30 +88,47 @@ impl<'de> Visitor<'de> for Members<'de> {
 }
 
 impl<'a> Line<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, LineError> {
-        let members: Members<'a> =
-            serde_json::from_str(text).map_err(|error| LineError::NotAnObject {
+    #[inline]
+    pub fn read(json: Json<'a>) -> Result<Self, LineError> {
+        let (mut stamp, mut node_event, mut messages) = (None, None, None);
+        for (key, value) in json.members() {
+            if key.is("time") {
+                stamp = Some(value);
+            } else if key.is("node_event") {
+                node_event = Some(value);
+            } else if key.is("message") {
+                messages = Some(value);
+            }
+        }
+        let is_given = |value: &Json<'_>| value.bytes() != b"null";
+        let is_trace = node_event.is_none() && messages.is_none();
+        let messages = messages.filter(is_given);
+        if messages.is_some_and(|it| !it.is_object() || it.members().any(|(_, it)| !it.is_object()))
+        {
+            return Err(LineError::Message);
+        }
+        Ok(Self {
+            time: stamp
+                .filter(is_given)
+                .map(|it| time(it.text()))
+                .transpose()?,
+            node_event: node_event.filter(is_given),
+            messages,
+            is_trace,
+        })
+    }
+}
+
+impl LineError {
+    /// Why this text has no outline.
+    pub fn of_syntax(text: &str) -> Self {
+        match serde_json::from_str::<Members<'_>>(text) {
+            Ok(_) => Self::TooDeep,
+            Err(error) => Self::NotAnObject {
                 problem: without_position(&error),
                 column: error.column(),
-            })?;
-        let given = |key| members.get(key).filter(|value| *value != "null");
-        let mut lone_messages = match given("message") {
-            Some(json) => messages(json)?,
-            None if members
-                .get("node_event")
-                .or(members.get("message"))
-                .is_none() =>
-            {
-                vec![(Cow::Borrowed(TRACE_TOPIC), text)]
-            }
-            None => Vec::new(),
-        };
-        let node_event = given("node_event").map(|json| NodeEvent::parse(json, &mut lone_messages));
-        Ok(Self {
-            time: given("time").map(time).transpose()?,
-            node_event: node_event.transpose()?,
-            lone_messages,
-        })
+            },
+        }
     }
 }
 
@@ -119,19 +140,14 @@ pub fn without_position(error: &serde_json::Error) -> String {
 }
 
 pub fn time(json: &str) -> Result<Time, TimeError> {
-    if !json.starts_with('{') {
-        return json.trim_matches('"').parse();
+    match json.as_bytes().first() {
+        Some(b'{') => {}
+        Some(b'"') => return json.trim_matches('"').parse(),
+        _ => return json.parse(),
     }
     let stamp = serde_json::from_str::<Members<'_>>(json).ok();
     let nanos = stamp.and_then(|stamp| stamp.as_nanos());
     nanos.map(Time::from_nanos).ok_or(TimeError::NotANumber)
-}
-
-fn messages(json: &str) -> Result<Vec<(Cow<'_, str>, &str)>, LineError> {
-    match serde_json::from_str(json) {
-        Ok(Members(messages)) if messages.iter().all(|(_, it)| it.starts_with('{')) => Ok(messages),
-        _ => Err(LineError::Message),
-    }
 }
 
 /// Python's `json` writes `NaN` and `Infinity` bare, which JSON does not allow.

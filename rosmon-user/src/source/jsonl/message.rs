@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use serde_json::value::RawValue;
 
 use super::line::{Members, Text};
+use super::outline::Json;
 use crate::event::{Column, FieldId, FieldPath, Message, PathStep, TooLong, Value};
 
 /// How many of an object's fields a complaint lists.
@@ -26,55 +27,80 @@ impl Field<'_> {
     }
 }
 
-struct Wanted<'a> {
-    id: FieldId,
-    path: &'a [PathStep],
-    /// Holds what `Message::field` lends out.
-    single: OnceCell<Result<Field<'a>, String>>,
-}
+type Read<'a> = Result<Field<'a>, String>;
 
 pub struct JsonMessage<'a> {
-    json: &'a str,
-    fields: Vec<Wanted<'a>>,
+    json: Json<'a>,
+    wanted: &'a [(FieldId, FieldPath)],
+    /// For each wanted field, what `Message::field` lends out if the text itself won't do.
+    kept: OnceCell<Box<[OnceCell<Read<'a>>]>>,
 }
 
 impl<'a> JsonMessage<'a> {
     /// `json` is a valid JSON object.
     pub fn new(json: &'a str, wanted: &'a [(FieldId, FieldPath)]) -> Self {
-        let fields = wanted.iter().map(|(id, path)| Wanted {
-            id: *id,
-            path: &path.0,
-            single: OnceCell::new(),
-        });
-        Self {
-            json,
-            fields: fields.collect(),
-        }
+        Self::outlined(Json::opaque(json), wanted)
     }
 
-    fn wanted(&self, field: FieldId) -> Option<&Wanted<'a>> {
-        self.fields.iter().find(|wanted| wanted.id == field)
+    pub(super) fn outlined(json: Json<'a>, wanted: &'a [(FieldId, FieldPath)]) -> Self {
+        let kept = OnceCell::new();
+        Self { json, wanted, kept }
+    }
+
+    fn position(&self, field: FieldId) -> Option<usize> {
+        self.wanted.iter().position(|(id, _)| *id == field)
+    }
+
+    /// Follows the path as far as the outline goes, and gives what is left of it.
+    #[inline]
+    fn approach(&self, position: usize) -> (Json<'a>, &'a [PathStep]) {
+        let (mut json, mut path) = (self.json, &self.wanted[position].1.0[..]);
+        while let [PathStep::Field(name), rest @ ..] = path
+            && let Some(inner) = json.get(name)
+        {
+            (json, path) = (inner, rest);
+        }
+        (json, path)
+    }
+
+    #[inline(never)]
+    fn read_and_keep(&self, position: usize, json: &'a str, path: &[PathStep]) -> Value<'_> {
+        let kept = self
+            .kept
+            .get_or_init(|| self.wanted.iter().map(|_| OnceCell::new()).collect());
+        value_of(kept[position].get_or_init(|| read(json, path)))
     }
 }
 
 impl Message for JsonMessage<'_> {
     fn field(&self, field: FieldId) -> Value<'_> {
-        self.wanted(field)
-            .map_or(Value::Unknown(NOT_ASKED_FOR), |wanted| {
-                value_of(wanted.single.get_or_init(|| read(self.json, wanted.path)))
-            })
+        let Some(position) = self.position(field) else {
+            return Value::Unknown(NOT_ASKED_FOR);
+        };
+        let (json, path) = self.approach(position);
+        match json.bytes() {
+            [b't', ..] if path.is_empty() => Value::Bool(true),
+            [b'f', ..] if path.is_empty() => Value::Bool(false),
+            [b'-' | b'0'..=b'9', ..]
+                if path.is_empty()
+                    && let Some(number) = number(json.text()) =>
+            {
+                number
+            }
+            _ => self.read_and_keep(position, json.text(), path),
+        }
     }
 
     fn read_column(&self, field: FieldId, column: &mut Column) {
-        match self.wanted(field) {
+        match self.position(field).map(|it| self.approach(it)) {
             // A column that is too long says so itself.
-            Some(wanted) => read_all(self.json, wanted.path, 0, column).unwrap_or_default(),
+            Some((json, path)) => read_all(json.text(), path, 0, column).unwrap_or_default(),
             None => column.fail(NOT_ASKED_FOR),
         }
     }
 
     fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String> {
-        out.extend_from_slice(self.json.as_bytes());
+        out.extend_from_slice(self.json.bytes());
         Ok(())
     }
 }
@@ -161,6 +187,11 @@ fn list(members: &Members<'_>) -> String {
     format!("{{{}}}", names.join(", "))
 }
 
+fn number(json: &str) -> Option<Value<'static>> {
+    let whole = json.parse().map(Value::Int);
+    whole.or_else(|_| json.parse().map(Value::Float)).ok()
+}
+
 fn leaf(json: &str) -> Result<Field<'_>, String> {
     let value = match json {
         "true" => Value::Bool(true),
@@ -178,8 +209,7 @@ fn leaf(json: &str) -> Result<Field<'_>, String> {
             let nested = || format!("it is a message: name one of {}", list(&members));
             Value::Nanos(members.as_nanos().ok_or_else(nested)?)
         }
-        _ if let Ok(whole) = json.parse() => Value::Int(whole),
-        _ if let Ok(float) = json.parse() => Value::Float(float),
+        _ if let Some(number) = number(json) => number,
         _ => return Err("it is an array: name one element, as in [0]".to_owned()),
     };
     Ok(Field::Plain(value))

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::line::{LineError, Members, Text, time, without_position};
+use super::line::{LineError, Text, time, without_position};
+use super::outline::Json;
 use crate::event::{Actor, Departure, EventKind, Key, Origin, Process, UNKNOWN, Value};
 use crate::spec::EventKey;
 
@@ -15,7 +16,9 @@ pub struct NodeEvent<'a> {
     pub origin: Origin,
     pub reason: Option<Departure>,
     pub superseded: bool,
-    pub message: Option<&'a str>,
+    /// Its position among the line's messages, if one of them is its own.
+    pub quoted: Option<usize>,
+    pub message: Option<Json<'a>>,
     pub actor: Option<Actor>,
     details: Vec<(Key, Detail<'a>)>,
 }
@@ -25,31 +28,32 @@ enum Detail<'a> {
     Text(Cow<'a, str>),
 }
 
-fn member<'a, T: Deserialize<'a>>(
-    members: &Members<'a>,
-    key: &str,
-) -> Result<Option<T>, LineError> {
-    let value = members.get(key).map_or(Ok(None), serde_json::from_str);
+fn member<'a, T: Deserialize<'a>>(members: Json<'a>, key: &str) -> Result<Option<T>, LineError> {
+    let value = members
+        .get(key)
+        .map_or(Ok(None), |it| serde_json::from_str(it.text()));
     value.map_err(|error| {
         LineError::NodeEvent(format!("`{key}` has an {}", without_position(&error)))
     })
 }
 
-fn text<'a>(members: &Members<'a>, key: &str) -> Result<Option<Cow<'a, str>>, LineError> {
-    Ok(member(members, key)?.map(|Text(text)| text))
+fn text<'a>(members: Json<'a>, key: &str) -> Result<Option<Cow<'a, str>>, LineError> {
+    match members.get(key).map(Json::plain_string) {
+        None => Ok(None),
+        Some(Some(plain)) => Ok(Some(Cow::Borrowed(plain))),
+        Some(None) => Ok(member(members, key)?.map(|Text(text)| text)),
+    }
 }
 
 impl<'a> NodeEvent<'a> {
-    /// Takes the event's own message out of `messages`.
-    pub fn parse(
-        json: &'a str,
-        messages: &mut Vec<(Cow<'a, str>, &'a str)>,
-    ) -> Result<Self, LineError> {
-        let members: Members<'a> = serde_json::from_str(json).map_err(|error| {
-            LineError::NodeEvent(without_position(&error) + " with `node` and `type`")
-        })?;
+    pub fn parse(members: Json<'a>, messages: Option<Json<'a>>) -> Result<Self, LineError> {
+        if !members.is_object() {
+            let expected = "expected an object with `node` and `type`";
+            return Err(LineError::NodeEvent(expected.to_owned()));
+        }
+        let messages = || messages.into_iter().flat_map(Json::members);
         let required = |key| {
-            text(&members, key)?
+            text(members, key)?
                 .ok_or_else(|| LineError::NodeEvent(format!("missing field `{key}`")))
         };
         let (node, spelling) = (required("node")?, required("type")?);
@@ -58,37 +62,40 @@ impl<'a> NodeEvent<'a> {
         // A `receive` may quote its message too; that is not a second send.
         let may_quote = kind.has_message() || kind.is_traffic();
         let topic = kind.subject().map(|subject| {
-            match (text(&members, subject.as_str())?, messages.as_slice()) {
+            match (text(members, subject.as_str())?, messages().next()) {
                 (Some(topic), _) => Ok(topic),
-                (None, [(only, _)]) if may_quote => Ok(only.clone()),
+                (None, Some((only, _))) if may_quote && messages().count() == 1 => Ok(only.text()),
                 (None, _) => Err(LineError::NoSubject(kind, subject)),
             }
         });
         let topic = topic.transpose()?;
         let own = topic.as_ref().filter(|_| may_quote).and_then(|topic| {
-            let mut topics = messages.iter().map(|(it, _)| it.trim_start_matches('/'));
-            let position = topics.position(|it| it == topic.trim_start_matches('/'))?;
-            Some(messages.remove(position).1)
+            let topic = topic.trim_start_matches('/');
+            let mut numbered = messages().enumerate();
+            numbered.find(|(_, (key, _))| key.text().trim_start_matches('/') == topic)
         });
-        let reason = text(&members, "reason")?;
-        let details = members.0.iter().filter_map(|(key, json)| {
-            let key = Key::named(key)?;
-            Some((key, detail(key, json)?))
+        let reason = text(members, "reason")?;
+        let details = members.members().filter_map(|(key, json)| {
+            let key = Key::named(&key.text())?;
+            Some((key, detail(key, json.text())?))
         });
         Ok(Self {
             node,
             kind,
             topic,
-            origin: match member(&members, "initial")? {
+            origin: match member(members, "initial")? {
                 Some(true) => Origin::Initial,
                 _ => Origin::Seen,
             },
             reason: Departure::ALL
                 .into_iter()
                 .find(|it| Some(it.as_str()) == reason.as_deref()),
-            superseded: kind == EventKind::Send && member(&members, "superseded")? == Some(true),
-            message: own.filter(|_| kind.has_message()),
-            actor: actor(&members)?,
+            superseded: kind == EventKind::Send && member(members, "superseded")? == Some(true),
+            quoted: own.map(|(position, _)| position),
+            message: own
+                .map(|(_, (_, json))| json)
+                .filter(|_| kind.has_message()),
+            actor: actor(members)?,
             details: details.collect(),
         })
     }
@@ -115,7 +122,7 @@ fn detail(key: Key, json: &str) -> Option<Detail<'_>> {
     }))
 }
 
-fn actor(members: &Members<'_>) -> Result<Option<Actor>, LineError> {
+fn actor(members: Json<'_>) -> Result<Option<Actor>, LineError> {
     let known = |key| -> Result<_, LineError> {
         Ok(text(members, key)?
             .filter(|it| it != UNKNOWN)

@@ -26,7 +26,7 @@ use std::hash::Hasher;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::circuit::{Circuit, Wiring};
+use self::circuit::{Circuit, GateId, Wiring};
 use self::cohorts::{Bench, Buffers, MAX_COHORTS, MAX_MEMBERS};
 use self::explain::{Glossary, Teller};
 use self::names::Names;
@@ -72,12 +72,14 @@ pub fn compile(
         circuit, alphabet, ..
     } = wiring;
     let needs_table = !repeats && !tree.is_timed() && tree.as_gate().is_none();
+    let handling = Handling::of(property);
     let program = Program {
+        verdict_gate: tree.as_gate().filter(|_| repeats && !handling.resets()),
         table: needs_table
             .then(|| Table::build(&tree, &circuit))
             .transpose()?,
         repeats,
-        handling: Handling::of(property),
+        handling,
         horizon: tree.horizon(),
         has_parameters: !property.parameters.is_empty(),
         names: Names::new(&circuit, &tree.nodes, alphabet, false),
@@ -101,6 +103,8 @@ struct Program {
     circuit: Circuit,
     tree: Tree,
     table: Option<Table>,
+    /// Where one gate gives each step's verdict, and no verdict bears on a later one.
+    verdict_gate: Option<GateId>,
     /// It is `[] f`, and `tree` is `f`.
     repeats: bool,
     handling: Handling,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Program;
+use super::circuit::GateId;
 use super::cohorts::{Bench, Cohorts};
 use super::marks::Marks;
 use super::past::{Moment, Past};
@@ -65,6 +66,42 @@ impl State {
     }
 
     pub(super) fn step(
+        &mut self,
+        program: &Program,
+        time: Time,
+        letter: Letter<'_>,
+        rulings: &mut Vec<Ruling>,
+    ) {
+        match program.verdict_gate {
+            Some(gate) => self.step_past(program, gate, time, letter, rulings),
+            None => self.step_instances(program, time, letter, rulings),
+        }
+    }
+
+    /// Most rules look only back and never `RESET`, so the circuit is all there is to them.
+    fn step_past(
+        &mut self,
+        program: &Program,
+        gate: GateId,
+        time: Time,
+        letter: Letter<'_>,
+        rulings: &mut Vec<Ruling>,
+    ) {
+        let truths = &mut program.scratch.borrow_mut().truths[..];
+        self.past
+            .take(&program.circuit, Moment::At(time), letter, truths);
+        self.marks
+            .take(&program.circuit, truths, time, letter.event);
+        self.now = time;
+        if truths[gate] != Belief::TRUE || program.handling.validates {
+            let mut tally = Tally::default();
+            tally.add(Finding::settled(truths[gate], None), || 1);
+            tally.rule(program.handling, time, rulings);
+        }
+    }
+
+    #[inline(never)]
+    fn step_instances(
         &mut self,
         program: &Program,
         time: Time,

@@ -9,7 +9,7 @@ use crate::spec::{Occasion, Property};
 /// What a property's handlers ask of its monitor.
 #[derive(Clone, Copy)]
 pub struct Handling {
-    validates: bool,
+    pub validates: bool,
     violation_resets: bool,
     validation_resets: bool,
 }

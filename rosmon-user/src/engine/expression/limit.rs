@@ -1,0 +1,47 @@
+//! The commonest comparison, of a variable with a constant, without the evaluator.
+
+use super::arithmetic::compare;
+use super::node::Node;
+use crate::engine::belief::Belief;
+use crate::engine::variables::{Memory, Slot, Variables};
+use crate::spec::{Relation, Scalar};
+
+pub struct Limit {
+    slot: Slot,
+    relation: Relation,
+    constant: Scalar,
+}
+
+impl Limit {
+    pub fn of(node: &Node) -> Option<Self> {
+        let (slot, relation, constant) = match node {
+            Node::Slot(slot) => (*slot, Relation::Equal, Scalar::Bool(true)),
+            Node::Compare(relation, sides) => match &**sides {
+                [Node::Slot(slot), Node::Constant(constant)] => {
+                    (*slot, *relation, Scalar::clone(constant))
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Self {
+            slot,
+            relation,
+            constant,
+        })
+    }
+
+    /// `None` leaves it to the evaluator, which knows of ranges, gaps and faults.
+    #[inline]
+    pub fn evaluate(&self, variables: &Variables) -> Option<Belief> {
+        let Memory::Latest(latest) = &variables.held(self.slot).memory else {
+            return None;
+        };
+        match (latest.lasting()?, self.relation, &self.constant) {
+            (Scalar::Bool(flag), Relation::Equal, Scalar::Bool(wanted)) => {
+                Some((flag == wanted).into())
+            }
+            (value, relation, constant) => compare(value.as_value(), relation, constant.as_value()),
+        }
+    }
+}
