@@ -196,6 +196,12 @@ impl Belief {
         (self.0 > ANSWERS).then(|| Cause::from_code(self.0 >> CAUSE_SHIFT))
     }
 
+    /// `None` for NaN and for what is unknown.
+    #[inline]
+    pub fn plain(self) -> Option<bool> {
+        (self == Self::TRUE || self == Self::FALSE).then_some(self == Self::TRUE)
+    }
+
     pub fn is_warming_up(self) -> bool {
         self.cause().is_some_and(Cause::is_warm_up)
     }

@@ -114,6 +114,7 @@ impl Clock {
     }
 
     /// For something that the source stamped `time`.
+    #[inline]
     pub fn read(&mut self, time: Time, event: Option<&Event<'_>>) -> Motion {
         let time = if self.is_simulated {
             if let Some(told) = event.and_then(|event| self.told_by(event)) {
@@ -133,6 +134,7 @@ impl Clock {
         }
     }
 
+    #[inline(never)]
     fn told_by(&self, event: &Event<'_>) -> Option<Time> {
         let is_tick = event.kind == EventKind::Send && event.topic == Some(&self.topic);
         match event.message.filter(|_| is_tick)?.field(self.field?) {

@@ -163,8 +163,17 @@ impl Engine {
     }
 
     /// Moves time on to where the source has come.
+    #[inline]
     fn advance(&mut self, time: Time, event: Option<&Event<'_>>) {
         match self.clock.read(time, event) {
+            Motion::To(now) if self.has_started && now <= self.next_deadline => self.set_time(now),
+            motion => self.follow(motion),
+        }
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, motion: Motion) {
+        match motion {
             Motion::To(now) | Motion::Jump(now) if !self.has_started => {
                 self.has_started = true;
                 self.shared.now = now;
@@ -197,6 +206,7 @@ impl Engine {
         self.set_time(now);
     }
 
+    #[inline]
     fn set_time(&mut self, now: Time) {
         self.shared.now = self.shared.now.max(now);
         self.shared.variables.set_time(self.shared.now);
@@ -212,6 +222,14 @@ impl Engine {
 
     fn step(&mut self, event: &Event<'_>) {
         let shared = &mut self.shared;
+        // Each message is received too, which few rules ask about.
+        if event.kind == EventKind::Receive
+            && !self
+                .routes
+                .leads_from_receive(&self.properties, &shared.variables)
+        {
+            return shared.variables.update(&[], event);
+        }
         let route = self.routes.of(event, &self.properties, &shared.variables);
         // A parameter that is told again has its value back. Nothing else is news to a variable.
         let is_of_param = event.kind.subject() == Some(Subject::Param);

@@ -23,9 +23,13 @@ pub struct Route {
 }
 
 #[derive(Default)]
-pub struct Routes(HashTable<(Key, Route)>);
+pub struct Routes {
+    known: HashTable<(Key, Route)>,
+    leads_from_receive: Option<bool>,
+}
 
 impl Key {
+    #[inline]
     fn fits(&self, event: &Event<'_>) -> bool {
         (self.kind, self.superseded) == (event.kind, event.superseded)
             && self.topic.as_ref() == event.topic
@@ -39,6 +43,18 @@ fn hash_of(kind: EventKind, node: Option<&Name>, topic: Option<&Name>) -> u64 {
 }
 
 impl Routes {
+    pub fn leads_from_receive(
+        &mut self,
+        properties: &[RunningProperty],
+        variables: &Variables,
+    ) -> bool {
+        *self.leads_from_receive.get_or_insert_with(|| {
+            let mut stepping = properties.iter().flat_map(|it| it.triggers.wanted());
+            stepping.any(|(kind, _)| kind == EventKind::Receive)
+                || variables.are_fed_by(EventKind::Receive)
+        })
+    }
+
     #[inline]
     pub fn of(
         &mut self,
@@ -46,11 +62,11 @@ impl Routes {
         properties: &[RunningProperty],
         variables: &Variables,
     ) -> &Route {
-        if self.0.len() > MAX_ROUTES {
-            self.0.clear();
+        if self.known.len() > MAX_ROUTES {
+            self.known.clear();
         }
         let hash = hash_of(event.kind, event.node, event.topic);
-        match self.0.find_entry(hash, |(key, _)| key.fits(event)) {
+        match self.known.find_entry(hash, |(key, _)| key.fits(event)) {
             Ok(known) => &known.into_mut().1,
             Err(absent) => add(absent.into_table(), hash, event, properties, variables),
         }

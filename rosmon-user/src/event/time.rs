@@ -99,18 +99,19 @@ fn plain_nanos(text: &[u8]) -> Option<i64> {
         100_000_000,
         1_000_000_000,
     ];
+    // Twenty digits could wrap, but would have to lack a point.
     if text.len() > 20 || !text.first()?.is_ascii_digit() {
         return None;
     }
     let (mut digits, mut point) = (0_u64, None);
     for (at, &byte) in text.iter().enumerate() {
         match byte {
-            b'0'..=b'9' => digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?,
+            b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add((byte - b'0').into()),
             b'.' if point.is_none() => point = Some(at + 1),
             _ => return None,
         }
     }
-    let decimals = point.map_or(0, |point| text.len() - point);
+    let decimals = text.len() - point.or((text.len() < 20).then_some(text.len()))?;
     digits
         .checked_mul(POWERS[9_usize.checked_sub(decimals)?])?
         .try_into()

@@ -175,7 +175,11 @@ impl Types {
         let demand = self.demand(topic).unwrap_or_default();
         match definition {
             Ok(definition) => {
-                let reader = Reader::compile(definition, &demand);
+                // Links that share one copy keep it in the processor's cache.
+                let known = self.by_md5.get(definition.md5()).filter(|it| {
+                    it.type_name() == definition.type_name() && it.text() == definition.text()
+                });
+                let reader = Reader::compile(known.cloned().unwrap_or(definition), &demand);
                 for problem in reader.problems() {
                     self.notice_once(format!("{topic}: {problem}"), outlet);
                 }

@@ -29,13 +29,19 @@ impl Mark {
         mark
     }
 
+    #[inline(always)]
     pub fn set(&mut self, time: Time, event: Option<&Event<'_>>) {
         let node = event.and_then(|it| it.node);
         if self.node.as_ref() != node {
-            self.node = node.cloned();
+            self.replace_node(node);
         }
         let is_told = event.is_some_and(|it| it.origin != Origin::Seen);
         (self.time, self.state) = (time, if is_told { State::Told } else { State::Seen });
+    }
+
+    #[inline(never)]
+    fn replace_node(&mut self, node: Option<&Name>) {
+        self.node = node.cloned();
     }
 
     pub fn unset(&mut self) {

@@ -88,7 +88,12 @@ impl Test {
             .limit
             .as_ref()
             .and_then(|limit| limit.evaluate(variables));
-        quick.unwrap_or_else(|| variables.context(if_ill_typed).truth(&self.node))
+        quick.unwrap_or_else(|| self.evaluate_fully(variables, if_ill_typed))
+    }
+
+    #[inline(never)]
+    fn evaluate_fully(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
+        variables.context(if_ill_typed).truth(&self.node)
     }
 
     /// Evaluates it again, for the fault that this finds.

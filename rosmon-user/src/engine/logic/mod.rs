@@ -96,6 +96,11 @@ pub trait Monitor {
     /// Whether the mere passing of time can change a verdict.
     fn is_timed(&self) -> bool;
 
+    /// False if, in a property without parameters, it never has a deadline or a clock step.
+    fn has_deadlines(&self) -> bool {
+        self.is_timed()
+    }
+
     /// Any number of the `hidden` steps, each with these `tests`, may have come
     /// unseen since the last call of any kind, up to `time`. In a gap it is called
     /// at both ends, and before and after each `step` and `expire`. For

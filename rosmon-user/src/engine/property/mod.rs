@@ -130,7 +130,8 @@ impl RunningProperty {
         }
         event_masks.sort_unstable();
         event_masks.dedup();
-        let clockwork = timing::Clockwork::new(&alphabet.tests, &*monitor);
+        let clockwork =
+            timing::Clockwork::new(&alphabet.tests, &*monitor, !property.parameters.is_empty());
         for &slot in &read {
             if clockwork.is_timed || !triggers.are_all_among(&variables.event_patterns(slot)) {
                 variables.note_read_between_messages(slot);
@@ -213,6 +214,7 @@ impl RunningProperty {
         })
     }
 
+    #[inline]
     pub fn step(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
         let is_named = plan.is_named || !plan.binding.is_empty();
         let variables = &shared.variables;
@@ -221,28 +223,39 @@ impl RunningProperty {
         }
         let is_too_early = !is_named && shared.is_attaching && self.clockwork.has_clocked_tests;
         if !is_too_early && !self.options.excepts(event) && !self.lacks_sender(event) {
-            self.gather(event, plan, shared);
-            for position in 0..self.stepped.len() {
-                let id = self.stepped[position];
-                self.events.copy_from_slice(&plan.events);
-                for &index in &plan.binding {
-                    let (is_carried, binding) = &self.carried[index];
-                    self.events[index] =
-                        (*is_carried && binding.is_part_of(&self.instances[id].binding)).into();
-                }
-                self.step_instance(id, shared.now, Some(event), is_named, shared);
+            if self.parameters.is_empty() {
+                std::iter::zip(&mut self.events, &plan.events)
+                    .for_each(|(own, truth)| *own = *truth);
+                self.step_instance(Instances::FIRST, shared.now, Some(event), is_named, shared);
+            } else {
+                self.step_bound(event, plan, is_named, shared);
             }
         }
-        self.note_tests(shared);
+        if self.clockwork.has_clocked_tests {
+            self.note_tests(shared);
+        }
+    }
+
+    #[inline(never)]
+    fn step_bound(&mut self, event: &Event<'_>, plan: &Plan, is_named: bool, shared: &mut Shared) {
+        self.gather(event, plan, shared);
+        for position in 0..self.stepped.len() {
+            let id = self.stepped[position];
+            self.events.copy_from_slice(&plan.events);
+            for &index in &plan.binding {
+                let (is_carried, binding) = &self.carried[index];
+                self.events[index] =
+                    (*is_carried && binding.is_part_of(&self.instances[id].binding)).into();
+            }
+            self.step_instance(id, shared.now, Some(event), is_named, shared);
+        }
     }
 
     /// Finds the instances that the event steps. A message that names one
     /// instance steps no other, though it updates the variables of all.
     fn gather(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
         self.stepped.clear();
-        if self.parameters.is_empty() {
-            return self.stepped.push(Instances::FIRST);
-        }
+
         for &index in &plan.binding {
             let (is_carried, binding) = &mut self.carried[index];
             let carried = carry(&self.carriers[index], event, &shared.variables, binding);
@@ -293,7 +306,9 @@ impl RunningProperty {
             monitor.recall(time, letter);
         } else {
             let timed_event = event.filter(|_| self.clockwork.is_timed);
-            let deadline = timed_event.and_then(|_| monitor.deadline());
+            let deadline = timed_event
+                .filter(|_| self.clockwork.needs_waking)
+                .and_then(|_| monitor.deadline());
             monitor.step(time, letter, &mut self.rulings);
             if let Some(event) = timed_event {
                 self.note_actor(id, time, event, deadline);
@@ -306,13 +321,23 @@ impl RunningProperty {
             }
             self.judge_step(id, time, event, was, shared);
         }
-        self.settle(id, shared);
+        if self.clockwork.needs_waking || self.instances[id].episodes.is_open() {
+            self.settle(id, shared);
+        }
     }
 
-    fn run_tests(&mut self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
+    #[inline(never)]
+    fn set_parameters(&self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
         variables.set_keys(&self.keys.tested, moment);
         for ((_, slot), value) in self.parameters.iter().zip(&self.instances[id].values) {
             variables.set_parameter(*slot, value.as_ref());
+        }
+    }
+
+    #[inline(always)]
+    fn run_tests(&mut self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
+        if !self.keys.tested.is_empty() || !self.parameters.is_empty() {
+            self.set_parameters(id, moment, variables);
         }
         for (index, (test, result)) in (0..).zip(self.tests.iter().zip(&mut self.results)) {
             *result = test.evaluate(variables, Cause::IllTyped(index));

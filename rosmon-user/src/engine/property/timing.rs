@@ -21,6 +21,9 @@ pub struct Clockwork {
     pub is_timed: bool,
     #[serde(skip)]
     pub has_clocked_tests: bool,
+    /// An instance may have to be woken or dropped, even outside an episode.
+    #[serde(skip)]
+    pub needs_waking: bool,
     /// The earliest time at which a test's result may differ with no event.
     change: Option<Time>,
     /// When to look at that: first an instant before, for a limit that is reached and then passed.
@@ -30,11 +33,12 @@ pub struct Clockwork {
 }
 
 impl Clockwork {
-    pub fn new(tests: &[Test], monitor: &dyn Monitor) -> Self {
+    pub fn new(tests: &[Test], monitor: &dyn Monitor, has_parameters: bool) -> Self {
         let has_clocked_tests = tests.iter().any(Test::is_clock_driven);
         Self {
             is_timed: has_clocked_tests || monitor.is_timed(),
             has_clocked_tests,
+            needs_waking: has_parameters || monitor.has_deadlines(),
             change: None,
             look: Time::MAX,
             known: vec![None; tests.len()],
@@ -44,6 +48,7 @@ impl Clockwork {
     /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state.
     pub fn fit(&mut self, compiled: &Self) -> bool {
         (self.is_timed, self.has_clocked_tests) = (compiled.is_timed, compiled.has_clocked_tests);
+        self.needs_waking = compiled.needs_waking;
         self.known.len() == compiled.known.len()
             && (self.look == Time::MAX || self.change.is_some() && self.has_clocked_tests)
     }

@@ -74,7 +74,9 @@ impl RunningProperty {
                 outcome,
             );
         }
-        self.take_rulings(id, time, event, true, shared);
+        if !self.rulings.is_empty() {
+            self.take_rulings(id, time, event, true, shared);
+        }
     }
 
     pub(super) fn judge_expiry(&mut self, id: InstanceId, time: Time, shared: &mut Shared) {

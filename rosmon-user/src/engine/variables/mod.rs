@@ -175,6 +175,11 @@ impl Variables {
         self.held(slot).updated == self.serial
     }
 
+    pub fn are_fed_by(&self, kind: EventKind) -> bool {
+        let mut patterns = self.held.iter().flat_map(|held| &held.patterns);
+        patterns.any(|it| it.kind == kind)
+    }
+
     pub fn affected_by(&self, event: &Event<'_>) -> Vec<Slot> {
         self.slots()
             .filter(|&slot| self.held(slot).triggers.step_for(event).is_some())
@@ -220,6 +225,7 @@ impl Variables {
             .for_each(|held| held.memory.rewind(now));
     }
 
+    #[inline]
     pub fn set_time(&mut self, now: Time) {
         self.now = now;
         for slot in &self.windows {

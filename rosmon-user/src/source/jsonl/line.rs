@@ -139,6 +139,7 @@ pub fn without_position(error: &serde_json::Error) -> String {
     problem.unwrap_or(&message).to_owned()
 }
 
+#[inline]
 pub fn time(json: &str) -> Result<Time, TimeError> {
     match json.as_bytes().first() {
         Some(b'{') => {}

@@ -52,7 +52,7 @@ impl<'a> JsonMessage<'a> {
     }
 
     /// Follows the path as far as the outline goes, and gives what is left of it.
-    #[inline]
+    #[inline(always)]
     fn approach(&self, position: usize) -> (Json<'a>, &'a [PathStep]) {
         let (mut json, mut path) = (self.json, &self.wanted[position].1.0[..]);
         while let [PathStep::Field(name), rest @ ..] = path

@@ -8,12 +8,20 @@ pub const MAX_DEPTH: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Member {
+    /// Of its key.
+    tag: u64,
     /// Without its quotes.
     key: [u32; 2],
     value: [u32; 2],
     /// How many of the following members lie inside its value.
     inner: u32,
     has_escaped_key: bool,
+}
+
+/// A key's last eight bytes, which tell most keys apart in one comparison.
+#[inline]
+fn tag_of(key: &str) -> u64 {
+    key.bytes().fold(0, |tag, byte| tag << 8 | u64::from(byte))
 }
 
 /// A value, and its members at every depth if it is an outlined object.
@@ -26,16 +34,14 @@ pub struct Json<'a> {
 
 impl<'a> Json<'a> {
     /// `None` unless `line`, which is under 4 GiB, is one JSON object within `MAX_DEPTH`.
+    #[inline]
     pub fn outline(line: &'a str, members: &'a mut Vec<Member>) -> Option<Self> {
         members.clear();
-        let mut scanner = Scanner {
-            bytes: line.as_bytes(),
-            members,
-        };
+        let scanner = Scanner(line);
         let (start, b'{') = scanner.token(0)? else {
             return None;
         };
-        let end = scanner.object::<true>(start + 1, MAX_DEPTH)?;
+        let end = scanner.object(start + 1, MAX_DEPTH, members)?;
         let span = [start as u32, end as u32];
         scanner.token(end).is_none().then_some(Self {
             line,
@@ -94,8 +100,20 @@ impl<'a> Json<'a> {
     /// Of a repeated key, the last counts.
     #[inline]
     pub fn get(self, name: &str) -> Option<Self> {
-        let named = self.members().filter(|(key, _)| key.is(name));
-        named.last().map(|(_, value)| value)
+        let (tag, mut at, mut found) = (tag_of(name), 0, None);
+        while let Some(member) = self.members.get(at) {
+            let line = self.line;
+            if member.tag == tag && (Key { line, member }).is_surely(name) {
+                found = Some(at);
+            }
+            at += 1 + member.inner as usize;
+        }
+        let (member, after) = self.members[found?..].split_first()?;
+        Some(Self {
+            line: self.line,
+            span: member.value,
+            members: &after[..member.inner as usize],
+        })
     }
 }
 
@@ -106,89 +124,84 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn is(self, name: &str) -> bool {
-        if self.member.has_escaped_key {
-            return self.unescaped() == name;
-        }
-        let [start, end] = self.member.key.map(|at| at as usize);
-        // Keys are too short to be worth a call of memcmp.
-        end - start == name.len()
-            && std::iter::zip(&self.line.as_bytes()[start..], name.as_bytes()).all(|(a, b)| a == b)
+        self.member.tag == tag_of(name) && self.is_surely(name)
+    }
+
+    /// The tags are equal.
+    #[inline(always)]
+    fn is_surely(self, name: &str) -> bool {
+        let [start, end] = self.member.key;
+        let is_all_in_tag = name.len() <= 8 && (end - start) as usize == name.len();
+        is_all_in_tag && !self.member.has_escaped_key || self.text() == name
     }
 
     pub fn text(self) -> Cow<'a, str> {
         let [start, end] = self.member.key.map(|at| at as usize);
         if self.member.has_escaped_key {
-            Cow::Owned(self.unescaped())
+            Cow::Owned(unescaped(self.line, start, end))
         } else {
             Cow::Borrowed(&self.line[start..end])
         }
     }
+}
 
-    /// One that is not Unicode stays as it is written.
-    #[cold]
-    fn unescaped(self) -> String {
-        let [start, end] = self.member.key.map(|at| at as usize);
-        serde_json::from_str(&self.line[start - 1..=end])
-            .unwrap_or_else(|_| self.line[start..end].to_owned())
-    }
+/// A key that is not Unicode stays as it is written.
+#[cold]
+fn unescaped(line: &str, start: usize, end: usize) -> String {
+    serde_json::from_str(&line[start - 1..=end]).unwrap_or_else(|_| line[start..end].to_owned())
 }
 
 /// Each method takes the offset at which to go on, and gives the one after what it has read.
-struct Scanner<'a> {
-    bytes: &'a [u8],
-    members: &'a mut Vec<Member>,
-}
+#[derive(Clone, Copy)]
+struct Scanner<'a>(&'a str);
 
 impl Scanner<'_> {
     /// The next byte that is no white space, with its offset.
     #[inline(always)]
-    fn token(&self, mut at: usize) -> Option<(usize, u8)> {
+    fn token(self, mut at: usize) -> Option<(usize, u8)> {
         loop {
-            let byte = *self.bytes.get(at)?;
-            if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\r' | b'\n') {
-                return Some((at, byte));
+            match *self.0.as_bytes().get(at)? {
+                byte @ b'!'.. => return Some((at, byte)),
+                b' ' | b'\t' | b'\r' | b'\n' => at += 1,
+                byte => return Some((at, byte)),
             }
-            at += 1;
         }
     }
 
     #[inline(always)]
-    fn expect(&self, at: usize, wanted: u8) -> Option<usize> {
+    fn expect(self, at: usize, wanted: u8) -> Option<usize> {
         let (at, byte) = self.token(at)?;
         (byte == wanted).then_some(at + 1)
     }
 
-    fn object<const NOTES: bool>(&mut self, mut at: usize, depth: usize) -> Option<usize> {
+    fn object(self, mut at: usize, depth: usize, members: &mut Vec<Member>) -> Option<usize> {
         let depth = depth.checked_sub(1)?;
         if let Some(end) = self.expect(at, b'}') {
             return Some(end);
         }
         loop {
             let key_start = self.expect(at, b'"')?;
-            let (key_end, has_escaped_key) = self.string(key_start)?;
+            let (key_end, mut tag, has_escaped_key) = self.string(key_start)?;
+            if has_escaped_key {
+                tag = tag_of(&unescaped(self.0, key_start, key_end - 1));
+            }
             let (start, first) = self.token(self.expect(key_end, b':')?)?;
-            let mut member = Member {
+            let member = |end: usize| Member {
+                tag,
                 key: [key_start as u32, key_end as u32 - 1],
-                value: [start as u32, 0],
+                value: [start as u32, end as u32],
                 inner: 0,
                 has_escaped_key,
             };
             let end;
-            if NOTES && first == b'{' {
-                let index = self.members.len();
-                self.members.push(member);
-                end = self.object::<true>(start + 1, depth)?;
-                (member.value[1], member.inner) =
-                    (end as u32, (self.members.len() - index - 1) as u32);
-                self.members[index] = member;
+            if first == b'{' {
+                members.push(member(start));
+                end = self.inner_object(start, depth, members)?;
             } else {
-                end = self.value(start, first, depth)?;
-                member.value[1] = end as u32;
-                if NOTES {
-                    self.members.push(member);
-                }
+                end = self.value(start, first, depth, members)?;
+                members.push(member(end));
             }
             match self.token(end)? {
                 (comma, b',') => at = comma + 1,
@@ -198,14 +211,28 @@ impl Scanner<'_> {
         }
     }
 
-    fn array(&mut self, mut at: usize, depth: usize) -> Option<usize> {
-        let depth = depth.checked_sub(1)?;
+    /// The value of the last member.
+    #[inline(never)]
+    fn inner_object(self, start: usize, depth: usize, members: &mut Vec<Member>) -> Option<usize> {
+        let first = members.len();
+        let end = self.object(start + 1, depth, members)?;
+        let inner = (members.len() - first) as u32;
+        (members[first - 1].value[1], members[first - 1].inner) = (end as u32, inner);
+        Some(end)
+    }
+
+    #[inline(never)]
+    fn array(self, mut at: usize, depth: usize, members: &mut Vec<Member>) -> Option<usize> {
+        let (depth, kept) = (depth.checked_sub(1)?, members.len());
         if let Some(end) = self.expect(at, b']') {
             return Some(end);
         }
         loop {
-            let (start, first) = self.token(at)?;
-            let end = self.value(start, first, depth)?;
+            let end = match self.token(at)? {
+                (start, b'{') => self.object(start + 1, depth, members)?,
+                (start, first) => self.value(start, first, depth, members)?,
+            };
+            members.truncate(kept);
             match self.token(end)? {
                 (comma, b',') => at = comma + 1,
                 (bracket, b']') => return Some(bracket + 1),
@@ -214,41 +241,50 @@ impl Scanner<'_> {
         }
     }
 
+    /// Any but an object.
     #[inline(always)]
-    fn value(&mut self, start: usize, first: u8, depth: usize) -> Option<usize> {
+    fn value(
+        self,
+        start: usize,
+        first: u8,
+        depth: usize,
+        members: &mut Vec<Member>,
+    ) -> Option<usize> {
         let word = |word: &[u8]| {
-            self.bytes[start..]
-                .starts_with(word)
-                .then_some(start + word.len())
+            let end = start + word.len();
+            (self.0.as_bytes().get(start..end)? == word).then_some(end)
         };
         match first {
             b'f' => word(b"false"),
             b't' => word(b"true"),
             b'n' => word(b"null"),
-            b'"' => self.string(start + 1).map(|(end, _)| end),
-            b'{' => self.object::<false>(start + 1, depth),
-            b'[' => self.array(start + 1, depth),
+            b'"' => self.string(start + 1).map(|(end, ..)| end),
+            b'[' => self.array(start + 1, depth, members),
             _ => self.number(start + usize::from(first == b'-')),
         }
     }
 
-    /// Also says whether it has escapes.
+    /// Also gives its tag, and says whether escapes have spoiled that.
     #[inline(always)]
-    fn string(&self, mut at: usize) -> Option<(usize, bool)> {
-        let mut has_escapes = false;
+    fn string(self, mut at: usize) -> Option<(usize, u64, bool)> {
+        let (mut tag, mut has_escapes) = (0, false);
         loop {
-            match *self.bytes.get(at)? {
-                b'"' => return Some((at + 1, has_escapes)),
-                b'\\' => (at, has_escapes) = (self.escape(at + 1)?, true),
-                ..b' ' => return None,
-                _ => at += 1,
+            let byte = *self.0.as_bytes().get(at)?;
+            if byte == b'"' {
+                return Some((at + 1, tag, has_escapes));
+            } else if byte == b'\\' {
+                (at, has_escapes) = (self.escape(at + 1)?, true);
+            } else if byte < b' ' {
+                return None;
+            } else {
+                (at, tag) = (at + 1, tag << 8 | u64::from(byte));
             }
         }
     }
 
     #[cold]
-    fn escape(&self, at: usize) -> Option<usize> {
-        match self.bytes.get(at..)? {
+    fn escape(self, at: usize) -> Option<usize> {
+        match self.0.as_bytes().get(at..)? {
             [b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => Some(at + 1),
             [b'u', rest @ ..] if rest.get(..4)?.iter().all(u8::is_ascii_hexdigit) => Some(at + 5),
             _ => None,
@@ -256,25 +292,25 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn number(&self, start: usize) -> Option<usize> {
-        let mut at = match self.bytes.get(start)? {
+    fn number(self, start: usize) -> Option<usize> {
+        let mut at = match self.0.as_bytes().get(start)? {
             b'0' => start + 1,
             _ => self.digits(start)?,
         };
-        if self.bytes.get(at) == Some(&b'.') {
+        if self.0.as_bytes().get(at) == Some(&b'.') {
             at = self.digits(at + 1)?;
         }
-        if let Some(b'e' | b'E') = self.bytes.get(at) {
-            let is_signed = matches!(self.bytes.get(at + 1), Some(b'+' | b'-'));
+        if let Some(b'e' | b'E') = self.0.as_bytes().get(at) {
+            let is_signed = matches!(self.0.as_bytes().get(at + 1), Some(b'+' | b'-'));
             at = self.digits(at + 1 + usize::from(is_signed))?;
         }
         Some(at)
     }
 
     #[inline(always)]
-    fn digits(&self, start: usize) -> Option<usize> {
+    fn digits(self, start: usize) -> Option<usize> {
         let mut at = start;
-        while self.bytes.get(at).is_some_and(u8::is_ascii_digit) {
+        while self.0.as_bytes().get(at).is_some_and(u8::is_ascii_digit) {
             at += 1;
         }
         (at > start).then_some(at)
@@ -286,7 +322,7 @@ mod tests {
     use super::super::line::Members;
     use super::*;
 
-    const SAMPLE: &str = r#" {"time": -1.50e+3,"a\u0062\/":{"é":[1,{"x":null},[],"\"\n"],"o":{}, "t":true},"z":0,"z":false} "#;
+    const SAMPLE: &str = r#" {"time": -1.50e+3,"a\u0062\/":{"é":[1,{"x":null},[],"\"\n"],"o":{}, "t":true},"z":0,"z":false,"\u0000z":1,"a_long_key":2,"b_long_key":3} "#;
 
     fn assert_agrees(ours: Json<'_>) {
         let Members(theirs) = serde_json::from_str(ours.text()).unwrap();

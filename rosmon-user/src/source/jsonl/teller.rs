@@ -51,7 +51,7 @@ impl Known {
     }
 
     /// As its subject. `prepare_for` has been called.
-    #[inline]
+    #[inline(always)]
     fn tell(&self, event: Event<'_>, json: Option<Json<'_>>, observer: &mut dyn Observer) {
         let wanted = self.wanted.iter().find(|(own, _)| *own == event.kind);
         let message = json
@@ -100,7 +100,18 @@ impl Teller {
         bytes: &[u8],
         observer: &mut dyn Observer,
     ) -> Result<Progress, LineError> {
-        let text = str::from_utf8(bytes).map_err(|_| LineError::NotUtf8)?;
+        let text = if bytes.is_ascii() {
+            #[allow(
+                unsafe_code,
+                reason = "`from_utf8` is five times slower on a short line"
+            )]
+            // SAFETY: ASCII is UTF-8.
+            unsafe {
+                str::from_utf8_unchecked(bytes)
+            }
+        } else {
+            str::from_utf8(bytes).map_err(|_| LineError::NotUtf8)?
+        };
         let mut members = std::mem::take(&mut self.members);
         let progress = match Json::outline(text, &mut members) {
             Some(json) => self.tell(json, observer),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use super::errands::Settings;
@@ -28,6 +28,9 @@ pub type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
 /// This host's connections, by the publisher's port and the subscriber's.
 type FlowsByPorts = HashMap<(u16, u16), Flow>;
 
+/// For one type among one process's files, which all its topics of that type share.
+type Search = OnceCell<Result<Arc<Definition>, String>>;
+
 pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let bus = ask_nodes(&plan).await;
     let sockets = read_sockets().await.as_ref().map(connections);
@@ -38,7 +41,7 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let flows: FlowsByPorts = ends
         .map(|flow| ((flow.source.port(), flow.destination.port()), flow))
         .collect();
-    let mut tasks = JoinSet::new();
+    let (mut tasks, mut searches) = (JoinSet::new(), HashMap::<_, Arc<Search>>::default());
     for topic in plan.topics.into_iter().map(Arc::new) {
         for publisher in topic.publishers.clone() {
             let mut links = links_of(&publisher, &topic, &bus, &flows);
@@ -50,11 +53,15 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
             let failure = error.map(|error| format!("{error:#}"));
             let mut visible = links.iter().filter_map(|link| link.flow.ok());
             let unknown_link = visible.find(|flow| !is_among(*flow, &plan.known));
+            let search = searches
+                .entry((topic.type_name.clone(), publisher.pid))
+                .or_default()
+                .clone();
             let (topic, settings) = (topic.clone(), settings.clone());
             tasks.spawn(async move {
                 let (definition, latched) = match unknown_link.zip(topic.definition.as_ref()) {
                     Some((flow, need)) => {
-                        define(&topic, need, &publisher, flow.source, settings).await
+                        define(&topic, need, &publisher, flow.source, &search, settings).await
                     }
                     None => (Err("it was not looked for".to_owned()), None),
                 };
@@ -214,6 +221,7 @@ async fn define(
     need: &DefinitionNeed,
     publisher: &Contact,
     port: SocketAddr,
+    search: &Search,
     settings: Arc<Settings>,
 ) -> (Result<Arc<Definition>, String>, Option<Vec<u8>>) {
     let at_hand = match (need, topic.type_name.clone()) {
@@ -222,11 +230,13 @@ async fn define(
         (DefinitionNeed::Unknown, None) => Err("the master does not know its type".to_owned()),
         (DefinitionNeed::Unknown, Some(type_name)) => {
             let (settings, pid) = (settings.clone(), publisher.pid);
-            let found =
-                spawn_blocking(move || msg_files::find(&type_name, &settings.msg_paths, pid)).await;
-            found
-                .unwrap_or_else(|error| Err(error.to_string()))
-                .map(Arc::new)
+            let find = move || msg_files::find(&type_name, &settings.msg_paths, pid).map(Arc::new);
+            let find = async || {
+                spawn_blocking(find)
+                    .await
+                    .unwrap_or_else(|error| Err(error.to_string()))
+            };
+            search.get_or_init(find).await.clone()
         }
     };
     let wanted = match &at_hand {

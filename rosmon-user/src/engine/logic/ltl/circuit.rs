@@ -45,6 +45,8 @@ pub struct Circuit {
     pub gates: Vec<Gate>,
     pub registers: Vec<Operator>,
     pub windows: Vec<TimedOperator>,
+    /// Whether any of them does.
+    pub wakes: bool,
     /// What the rule calls a gate.
     pub labels: HashMap<GateId, Arc<str>>,
 }
@@ -99,6 +101,7 @@ impl Wiring<'_> {
         let gate = if bounds == Bounds::default() {
             Gate::Register(intern(&mut self.circuit.registers, operator))
         } else {
+            self.circuit.wakes |= wakes;
             Gate::Window(intern(
                 &mut self.circuit.windows,
                 TimedOperator {

@@ -65,14 +65,17 @@ impl Marks {
         }
     }
 
+    #[inline]
     fn apply_reset(&mut self) {
-        if let Some(time) = self.reset.take() {
+        if let Some(time) = self.reset {
+            self.reset = None;
             self.operators.fill(OperatorMarks::default());
             self.horizon = Horizon::Reset(time);
         }
     }
 
     /// `truths` are the gates' at this step.
+    #[inline]
     pub fn take(
         &mut self,
         circuit: &Circuit,
@@ -88,6 +91,9 @@ impl Marks {
                 continue;
             };
             let (held, start) = (truths[held], truths[start]);
+            if (held, start) == (Belief::TRUE, Belief::FALSE) {
+                continue;
+            }
             if is(held, false) && marks.may_have_started && marks.broke.get().is_none() {
                 marks.broke.set(time, event);
             }

@@ -205,6 +205,10 @@ impl Monitor for LtlMonitor {
         !self.program.circuit.windows.is_empty() || self.program.tree.is_timed()
     }
 
+    fn has_deadlines(&self) -> bool {
+        self.is_timed() && (self.program.verdict_gate.is_none() || self.program.circuit.wakes)
+    }
+
     fn allow_for(&mut self, time: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
         self.state
             .allow_for(&self.program, time, hidden, tests, cause);

@@ -50,6 +50,7 @@ impl Past {
 
     /// Takes in a step, and leaves every gate's truth in `truths`. For
     /// `Moment::Perhaps`, says whether the memory widened.
+    #[inline(always)]
     pub fn take(
         &mut self,
         circuit: &Circuit,
@@ -84,20 +85,34 @@ impl Past {
                     truth
                 }
                 Gate::Window(window) => {
-                    let (timed, window) = (circuit.windows[window], &mut self.windows[window]);
+                    let (timed, window) = (&circuit.windows[window], &mut self.windows[window]);
                     match moment {
-                        Moment::At(time) => step_window(window, timed, time, None, truths),
+                        Moment::At(time) => match timed.operator {
+                            Operator::Since { held, start }
+                                if let Some(truth) = window.step_plainly(
+                                    time,
+                                    &timed.bounds,
+                                    truths[held],
+                                    truths[start],
+                                ) =>
+                            {
+                                truth.into()
+                            }
+                            _ => step_window(window, *timed, time, None, truths),
+                        },
                         Moment::Before(time, cause) => {
-                            step_window(window, timed, time, Some(cause), truths)
+                            step_window(window, *timed, time, Some(cause), truths)
                         }
                         Moment::Perhaps(during, cause) => {
-                            widen_window(window, timed, during, cause, truths, &mut has_widened)
+                            widen_window(window, *timed, during, cause, truths, &mut has_widened)
                         }
                     }
                 }
             };
         }
-        if let Moment::At(time) | Moment::Before(time, _) = moment {
+        if let Moment::At(time) | Moment::Before(time, _) = moment
+            && circuit.wakes
+        {
             self.set_alarm(circuit, time);
         }
         has_widened

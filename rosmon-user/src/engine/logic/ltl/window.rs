@@ -50,10 +50,14 @@ impl Spans {
         self.0.iter().copied()
     }
 
+    #[inline]
     fn forget_before(&mut self, time: Time) {
-        while self.0.pop_front_if(|first| first.end < time).is_some() {}
-        if let Some(first) = self.0.front_mut() {
-            first.start = first.start.max(time);
+        while let Some(first) = self.0.front_mut() {
+            if first.end >= time {
+                first.start = first.start.max(time);
+                break;
+            }
+            self.0.pop_front();
         }
     }
 
@@ -179,6 +183,33 @@ impl Window {
             })
         });
         Belief::from_answers(answers, cause)
+    }
+
+    /// `forget_before`, `record` and `at` in one, where nothing is in doubt. Else `None`, with nothing changed.
+    #[inline]
+    pub fn step_plainly(
+        &mut self,
+        time: Time,
+        bounds: &Bounds,
+        held: Belief,
+        start: Belief,
+    ) -> Option<bool> {
+        let (holds, starts) = (held.plain()?, start.plain()?);
+        let Self::Plain(spans) = self else {
+            return None;
+        };
+        if spans.is_full() {
+            return None;
+        }
+        if holds {
+            spans.forget_before(time);
+        } else {
+            spans.0.clear();
+        }
+        if starts {
+            spans.add(Span::instant(time).shifted(*bounds), true);
+        }
+        Some(spans.0.front().is_some_and(|first| first.start <= time))
     }
 
     /// A step: what came earlier stays as far as `held` is true, and `start` is added.
