@@ -1,15 +1,18 @@
 //! The commonest comparison, of a variable with a constant, without the evaluator.
 
-use super::arithmetic::compare;
+use super::arithmetic::{compare, number};
 use super::node::Node;
 use crate::engine::belief::Belief;
 use crate::engine::variables::{Memory, Slot, Variables};
+use crate::event::Value;
 use crate::spec::{Relation, Scalar};
 
 pub struct Limit {
     slot: Slot,
     relation: Relation,
     constant: Scalar,
+    /// The constant as a float, since converting a wide integer is slow.
+    level: Option<f64>,
 }
 
 impl Limit {
@@ -24,10 +27,12 @@ impl Limit {
             },
             _ => return None,
         };
+        let level = matches!(constant, Scalar::Int(_)).then(|| number(constant.as_value()));
         Some(Self {
             slot,
             relation,
             constant,
+            level: level.flatten(),
         })
     }
 
@@ -40,6 +45,9 @@ impl Limit {
         match (latest.lasting()?, self.relation, &self.constant) {
             (Scalar::Bool(flag), Relation::Equal, Scalar::Bool(wanted)) => {
                 Some((flag == wanted).into())
+            }
+            (Scalar::Float(value), relation, _) if let Some(level) = self.level => {
+                compare(Value::Float(*value), relation, Value::Float(level))
             }
             (value, relation, constant) => compare(value.as_value(), relation, constant.as_value()),
         }

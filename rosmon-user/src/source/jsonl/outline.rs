@@ -98,7 +98,7 @@ impl<'a> Json<'a> {
     }
 
     /// Of a repeated key, the last counts.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, name: &str) -> Option<Self> {
         let (tag, mut at, mut found) = (tag_of(name), 0, None);
         while let Some(member) = self.members.get(at) {
@@ -134,7 +134,12 @@ impl<'a> Key<'a> {
     fn is_surely(self, name: &str) -> bool {
         let [start, end] = self.member.key;
         let is_all_in_tag = name.len() <= 8 && (end - start) as usize == name.len();
-        is_all_in_tag && !self.member.has_escaped_key || self.text() == name
+        is_all_in_tag && !self.member.has_escaped_key || self.spells(name)
+    }
+
+    #[inline(never)]
+    fn spells(self, name: &str) -> bool {
+        self.text() == name
     }
 
     pub fn text(self) -> Cow<'a, str> {

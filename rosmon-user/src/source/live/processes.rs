@@ -1,5 +1,6 @@
 //! What /proc says of this host's TCP sockets and the processes that hold them.
 
+use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +8,8 @@ use std::time::Duration;
 use foldhash::HashMap;
 use procfs::ProcResult;
 use procfs::net::{TcpNetEntry, TcpState};
-use procfs::process::{FDTarget, Process};
+use procfs::process::Process;
+use rustix::fs::{Dir, DirEntry, readlinkat};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::graph::Pid;
@@ -78,9 +80,7 @@ impl Sockets {
     }
 
     pub fn holds_listener(&self, pid: Pid, port: u16) -> bool {
-        let mut held = process(pid)
-            .into_iter()
-            .flat_map(|process| inodes_of(&process));
+        let mut held = inodes_of(pid).into_iter();
         held.any(|inode| self.listeners_on(port).any(|socket| socket.inode == inode))
     }
 
@@ -139,26 +139,29 @@ fn process(pid: Pid) -> Option<Process> {
     Process::new(pid.0.try_into().ok()?).ok()
 }
 
-fn inodes_of(process: &Process) -> impl Iterator<Item = u64> + use<> {
-    process
-        .fd()
-        .into_iter()
-        .flatten()
-        .filter_map(|descriptor| match descriptor.ok()?.target {
-            FDTarget::Socket(inode) => Some(inode),
-            _ => None,
-        })
+/// One system call a descriptor, where procfs makes four. A robot has thousands.
+fn inodes_of(pid: Pid) -> Vec<u64> {
+    let Ok(folder) = File::open(format!("/proc/{}/fd", pid.0)) else {
+        return Vec::new();
+    };
+    let inode = |entry: DirEntry| {
+        let target = readlinkat(&folder, entry.file_name(), Vec::new()).ok()?;
+        target
+            .to_str()
+            .ok()?
+            .strip_prefix("socket:[")?
+            .strip_suffix(']')?
+            .parse()
+            .ok()
+    };
+    let entries = Dir::read_from(&folder).into_iter().flatten();
+    entries.map_while(Result::ok).filter_map(inode).collect()
 }
 
 fn all_held() -> impl Iterator<Item = (Pid, u64)> {
-    let processes = procfs::process::all_processes()
-        .into_iter()
-        .flatten()
-        .flatten();
-    processes.flat_map(|process| {
-        let pid = Pid(process.pid.unsigned_abs());
-        inodes_of(&process).map(move |inode| (pid, inode))
-    })
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid));
+    pids.flat_map(|pid| inodes_of(pid).into_iter().map(move |inode| (pid, inode)))
 }
 
 /// Of the UDP sockets on a port. Looks through every process, so it is slow.
