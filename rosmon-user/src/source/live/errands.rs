@@ -86,6 +86,7 @@ impl Errands {
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
             .max_blocking_threads(16)
+            .thread_keep_alive(PACE)
             .enable_all()
             .build()?;
         let (sender, facts) = mpsc::channel(MAX_QUEUED_FACTS);

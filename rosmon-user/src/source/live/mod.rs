@@ -5,6 +5,7 @@ mod clock;
 pub mod doctor;
 mod errands;
 mod exits;
+mod heap;
 mod hosts;
 mod identity;
 mod kernel;
@@ -62,12 +63,15 @@ pub struct Live {
     hosts: Hosts,
     ownership: Ownership,
     identities: Identities,
+    /// A survey has left much freed memory behind.
+    is_heap_slack: bool,
     notify: fn(&str),
 }
 
 impl Live {
     /// Nothing is captured before `start`, so that the filter can be told its topics first.
     pub fn open(Tap { ring, kernel }: Tap, options: Options) -> Result<(Self, Ring)> {
+        heap::share_among_threads();
         let (clock, notify) = (Clock::start(), options.notify);
         let own_name = Name::new(&format!(
             "rosmon_{}_{}",
@@ -85,6 +89,7 @@ impl Live {
                 hosts,
                 ownership,
                 identities: Identities::default(),
+                is_heap_slack: false,
                 notify,
             },
             ring,
@@ -126,6 +131,7 @@ impl Live {
                 }
             }
             Fact::Survey(survey) => {
+                self.is_heap_slack = true;
                 let now = self.clock.monotonic(self.clock.now());
                 for link in survey.publications.iter_mut().flat_map(|it| &mut it.links) {
                     if let (Ok(flow), Some(holder)) = (link.flow, &mut link.holder) {
@@ -193,6 +199,9 @@ impl Live {
 
     /// Sleeps until the ring or an errand has something, or for `longest`.
     pub fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
+        if std::mem::take(&mut self.is_heap_slack) {
+            heap::give_back();
+        }
         let mut sources = [
             PollFd::new(ring, PollFlags::IN),
             PollFd::new(self.errands.doorbell(), PollFlags::IN),

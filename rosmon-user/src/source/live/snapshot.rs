@@ -70,9 +70,9 @@ fn nothing_listens(port: u16) -> bool {
 }
 
 async fn resolve(host: &str, patience: Duration) -> Vec<IpAddr> {
-    let host = host.to_owned();
-    let found = timeout(patience, spawn_blocking(move || hosts::resolve(&host))).await;
-    found.ok().and_then(Result::ok).unwrap_or_default()
+    timeout(patience, rpc::resolve(host))
+        .await
+        .unwrap_or_default()
 }
 
 fn rows(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
