@@ -170,7 +170,7 @@ mod tests {
         for _ in 0..20_000 {
             let length = random.usize(..23);
             let text: String = (0..length)
-                .map(|_| random.choice("00123456789.".chars()).unwrap())
+                .map(|_| char::from(random.choice(*b"00123456789.").unwrap()))
                 .collect();
             assert_eq!(text.parse(), Time::from_any_number(&text), "{text}");
         }
