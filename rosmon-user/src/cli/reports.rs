@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::record::create_private;
 use crate::report::{Layout, ReportFile};
 
 #[derive(clap::Args)]
@@ -44,6 +45,11 @@ fn create(path: &Path, layout: Layout) -> Result<ReportFile> {
         first == *b"<",
         "{name} holds something that is no report, so it is not overwritten; name another file"
     );
-    let file = File::create(path).with_context(|| format!("can't create {name}"))?;
+    // As for /dev/stdout, which is a link.
+    let file = match path.starts_with("/dev") && !path.starts_with("/dev/shm") {
+        true => File::create(path),
+        false => create_private(path),
+    };
+    let file = file.with_context(|| format!("can't create {name}"))?;
     Ok(ReportFile { name, file, layout })
 }

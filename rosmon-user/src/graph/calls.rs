@@ -49,6 +49,13 @@ impl<Q> Default for CallChannel<Q> {
 }
 
 impl<Q: Question> CallChannel<Q> {
+    pub fn with_replies_up_to(bytes: usize) -> Self {
+        Self {
+            responses: HttpStream::responses().limited_to(bytes),
+            ..Self::default()
+        }
+    }
+
     pub fn push(&mut self, from: Side, chunk: Chunk<'_>, heard: &mut Vec<Heard<Q>>) {
         let outcome = match (from, chunk) {
             (Side::Client, Chunk::Data { bytes, trimmed: 0 }) => self.read_requests(bytes, heard),

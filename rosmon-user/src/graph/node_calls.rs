@@ -9,7 +9,7 @@ use super::taps::{Purpose, TapId};
 use super::{Caller, Graph, Owner, Request};
 use crate::event::{Event, EventKind, Key, Name, Observation, Scope, Value};
 use crate::net::Flow;
-use crate::ros::api::{MASTER, NodeCall};
+use crate::ros::api::{MASTER, MAX_NODE_REPLY_BYTES, NodeCall};
 use crate::ros::udpros::Offer;
 use crate::ros::xmlrpc::Call;
 
@@ -64,7 +64,7 @@ impl Graph<'_> {
         if !self.master.is_local(flow.source.ip()) {
             self.outlet.request(Request::LocalAddresses);
         }
-        let calls = CallChannel::default();
+        let calls = CallChannel::with_replies_up_to(MAX_NODE_REPLY_BYTES);
         Purpose::NodeCalls(Box::new(NodeChannel {
             calls,
             node,

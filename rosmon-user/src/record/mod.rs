@@ -14,6 +14,7 @@ mod teller;
 mod unrecorded;
 
 pub use journal::Choices;
+pub use part::create_private;
 pub use playback::Playback;
 pub use reader::PartReader;
 pub use recorder::{Recorder, Settings};

@@ -83,7 +83,8 @@ pub struct Part {
 pub fn give_to_user(file: &File) -> io::Result<()> {
     let id = |variable| std::env::var(variable).ok()?.parse().ok();
     match rustix::process::geteuid().is_root() {
-        true => fchown(file, id("SUDO_UID"), id("SUDO_GID")),
+        // A file that was there already may be a stranger's.
+        true => fchown(file, id("SUDO_UID").or(Some(0)), id("SUDO_GID")),
         false => Ok(()),
     }
 }

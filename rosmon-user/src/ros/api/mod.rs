@@ -18,6 +18,8 @@ pub const MASTER: &str = "/master";
 /// Stands for a peer that gave no name.
 pub const NAMELESS: &str = "/(unnamed)";
 pub const DEFAULT_MASTER_PORT: u16 = 11311;
+/// The longest that a node has cause for lists its links, at some 500 bytes each.
+pub const MAX_NODE_REPLY_BYTES: usize = 4 << 20;
 pub const USE_SIM_TIME: &str = "/use_sim_time";
 /// A longer name is kept, and shown, only this far.
 const MAX_NAME: usize = 1024;

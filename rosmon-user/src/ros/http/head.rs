@@ -105,7 +105,7 @@ fn parse_length(digits: &[u8]) -> Result<usize, HttpError> {
     }
     let length = String::from_utf8_lossy(digits).parse().ok();
     let length = length.filter(|length| *length <= MAX_BODY_BYTES);
-    length.ok_or(HttpError::BodyTooLong)
+    length.ok_or(HttpError::BodyTooLong(MAX_BODY_BYTES))
 }
 
 fn content(headers: &[Header<'_>]) -> Result<Content, HttpError> {

@@ -11,6 +11,9 @@ const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 128;
 /// Before decompression and after it.
 const MAX_BODY_BYTES: usize = 64 << 20;
+/// How far a request may expand. ROS's clients compress none, and a few bytes from anyone
+/// must not cost the monitor's loop seconds.
+const MAX_REQUEST_EXPANSION: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum HttpError {
@@ -29,8 +32,10 @@ pub enum HttpError {
     AmbiguousLength,
     #[error("the HTTP body has an encoding other than chunked or gzip")]
     UnknownEncoding,
-    #[error("the HTTP body is longer than the limit of {MAX_BODY_BYTES} bytes")]
-    BodyTooLong,
+    #[error("the HTTP body is longer than the limit of {0} bytes")]
+    BodyTooLong(usize),
+    #[error("the gzip body expands past the limit of {MAX_REQUEST_EXPANSION} times its size")]
+    TooCompressed,
     #[error("a chunk of the HTTP body is malformed")]
     BadChunk,
     #[error("the HTTP body is not valid gzip")]

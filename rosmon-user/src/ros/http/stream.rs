@@ -7,7 +7,7 @@ use bytes::{Buf, BytesMut};
 use flate2::bufread::GzDecoder;
 
 use super::head::{Content, Direction, Framing};
-use super::{HttpError, MAX_BODY_BYTES, MAX_HEAD_BYTES};
+use super::{HttpError, MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_REQUEST_EXPANSION};
 
 #[derive(Debug)]
 pub struct HttpStream {
@@ -19,6 +19,7 @@ pub struct HttpStream {
     scanned: usize,
     body: Vec<u8>,
     content: Content,
+    max_body: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +65,13 @@ impl HttpStream {
             scanned: 0,
             body: Vec::new(),
             content: Content::Plain,
+            max_body: MAX_BODY_BYTES,
         }
+    }
+
+    /// With a lower limit on a body, before decompression and after it.
+    pub fn limited_to(self, max_body: usize) -> Self {
+        Self { max_body, ..self }
     }
 
     /// Call `next_body` until it gives `None` before pushing again: it is what
@@ -114,7 +121,7 @@ impl HttpStream {
     }
 
     pub fn reset(&mut self) {
-        *self = Self::new(self.direction);
+        *self = Self::new(self.direction).limited_to(self.max_body);
     }
 
     fn advance(&mut self) -> Result<Option<Vec<u8>>, HttpError> {
@@ -199,7 +206,10 @@ impl HttpStream {
         };
         self.content = content;
         Ok(Some(match framing {
-            Framing::Length(remaining) => State::Body { remaining },
+            Framing::Length(remaining) => {
+                self.check_room(remaining)?;
+                State::Body { remaining }
+            }
             Framing::Chunked => State::ChunkSize,
             Framing::UntilClose => State::BodyUntilClose,
         }))
@@ -244,8 +254,8 @@ impl HttpStream {
     }
 
     fn check_room(&self, bytes: usize) -> Result<(), HttpError> {
-        if bytes > MAX_BODY_BYTES - self.body.len() {
-            return Err(HttpError::BodyTooLong);
+        if bytes > self.max_body - self.body.len() {
+            return Err(HttpError::BodyTooLong(self.max_body));
         }
         Ok(())
     }
@@ -254,20 +264,26 @@ impl HttpStream {
         let body = mem::take(&mut self.body);
         match self.content {
             Content::Plain => Ok(body),
-            Content::Gzip => gunzip(&body),
+            Content::Gzip => self.gunzip(&body),
             Content::Refusal(status) => Err(HttpError::Status(status)),
         }
     }
-}
 
-fn gunzip(mut compressed: &[u8]) -> Result<Vec<u8>, HttpError> {
-    let mut body = Vec::new();
-    let outcome = GzDecoder::new(&mut compressed)
-        .take(MAX_BODY_BYTES as u64 + 1)
-        .read_to_end(&mut body);
-    match outcome {
-        Ok(size) if size > MAX_BODY_BYTES => Err(HttpError::BodyTooLong),
-        Ok(_) if compressed.is_empty() => Ok(body),
-        _ => Err(HttpError::BadGzip),
+    fn gunzip(&self, mut compressed: &[u8]) -> Result<Vec<u8>, HttpError> {
+        let (limit, excess) = match compressed.len().saturating_mul(MAX_REQUEST_EXPANSION) {
+            limit if self.direction == Direction::Requests && limit < self.max_body => {
+                (limit, HttpError::TooCompressed)
+            }
+            _ => (self.max_body, HttpError::BodyTooLong(self.max_body)),
+        };
+        let mut body = Vec::new();
+        let outcome = GzDecoder::new(&mut compressed)
+            .take(limit as u64 + 1)
+            .read_to_end(&mut body);
+        match outcome {
+            Ok(size) if size > limit => Err(excess),
+            Ok(_) if compressed.is_empty() => Ok(body),
+            _ => Err(HttpError::BadGzip),
+        }
     }
 }

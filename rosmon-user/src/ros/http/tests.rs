@@ -113,10 +113,13 @@ fn each_fault_has_its_own_error() {
             post("Content-Length: 1\r\nTransfer-Encoding: chunked"),
             HttpError::AmbiguousLength,
         ),
-        (post("Content-Length: 67108865"), HttpError::BodyTooLong),
+        (
+            post("Content-Length: 67108865"),
+            HttpError::BodyTooLong(MAX_BODY_BYTES),
+        ),
         (
             post("Content-Length: 99999999999999999999999"),
-            HttpError::BodyTooLong,
+            HttpError::BodyTooLong(MAX_BODY_BYTES),
         ),
         (post("Content-Encoding: br"), HttpError::UnknownEncoding),
         (
@@ -135,7 +138,7 @@ fn each_fault_has_its_own_error() {
         ),
         (
             chunked("1\r\na\r\nffffffffffffffff\r\n"),
-            HttpError::BodyTooLong,
+            HttpError::BodyTooLong(MAX_BODY_BYTES),
         ),
         (
             chunked(&format!("0\r\n{}", "A: b\r\n".repeat(MAX_HEAD_BYTES))),
@@ -155,10 +158,31 @@ fn gzip_must_be_whole_and_within_the_limit() {
     for (compressed, error) in [
         (whole[..whole.len() - 1].to_vec(), HttpError::BadGzip),
         (whole.repeat(2), HttpError::BadGzip),
-        (gzip(&vec![0; MAX_BODY_BYTES + 1]), HttpError::BodyTooLong),
+        (
+            gzip(&vec![0; MAX_BODY_BYTES + 1]),
+            HttpError::BodyTooLong(MAX_BODY_BYTES),
+        ),
     ] {
         let outcomes = connection(HttpStream::responses(), &gzip_response(&compressed), 1500);
         assert_eq!(outcomes, [Err(error)]);
+    }
+}
+
+#[test]
+fn a_request_may_expand_only_so_far_and_a_lower_limit_holds_after_gzip_too() {
+    let request = |body: &[u8]| {
+        let (compressed, start) = (gzip(body), "POST / HTTP/1.1\r\nContent-Encoding: gzip");
+        let head = format!("{start}\r\nContent-Length: {}\r\n\r\n", compressed.len());
+        let bytes = [head.as_bytes(), &compressed].concat();
+        connection(HttpStream::requests(), &bytes, 1500)
+    };
+    assert!(matches!(request(&[b'x'; 500])[..], [Ok(_)]));
+    assert_eq!(request(&[b'x'; 50_000]), [Err(HttpError::TooCompressed)]);
+
+    let plain = b"HTTP/1.1 200 OK\r\nContent-Length: 1001\r\n\r\n".to_vec();
+    for reply in [plain, gzip_response(&gzip(&[0; 1001]))] {
+        let outcomes = connection(HttpStream::responses().limited_to(1000), &reply, 1500);
+        assert_eq!(outcomes, [Err(HttpError::BodyTooLong(1000))]);
     }
 }
 
@@ -174,7 +198,7 @@ fn a_body_that_only_a_close_would_end_is_limited() {
     assert_eq!(stream.buffered(), MAX_BODY_BYTES);
     assert_eq!(
         feed(&mut stream, [&block[..]; 2]),
-        [Err(HttpError::BodyTooLong)]
+        [Err(HttpError::BodyTooLong(MAX_BODY_BYTES))]
     );
 }
 

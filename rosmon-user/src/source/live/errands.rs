@@ -12,12 +12,11 @@ use rustix::event::{EventfdFlags, eventfd};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Semaphore, mpsc};
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
 
 use super::exits::Exits;
 use super::processes::{ListenerHolders, Sockets};
-use super::{Clock, Options, msg_files, rpc, snapshot, survey};
+use super::{Clock, Options, blocking, msg_files, rpc, snapshot, survey};
 use crate::event::{Name, NameSet, Time};
 use crate::graph::{Fact, MasterReport, Pid, SnapshotPlan, SurveyPlan};
 use crate::ros::api::Endpoint;
@@ -85,7 +84,7 @@ impl Errands {
     pub fn start(options: Options, own_name: Name, clock: Clock) -> Result<Self> {
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
-            .max_blocking_threads(16)
+            .max_blocking_threads(blocking::MAX_THREADS)
             .thread_keep_alive(PACE)
             .enable_all()
             .build()?;
@@ -227,11 +226,12 @@ impl Errands {
         );
         self.spawn(async move {
             let _turn = turn.ok()?;
-            let found =
-                spawn_blocking(move || msg_files::find(&type_name, &settings.msg_paths, publisher));
+            let found = blocking::search(move || {
+                msg_files::find(&type_name, &settings.msg_paths, publisher)
+            });
             Some(Fact::Definition {
                 topic,
-                definition: Arc::new(found.await.ok()?.ok()?),
+                definition: Arc::new(found.await.ok()?),
             })
         });
     }

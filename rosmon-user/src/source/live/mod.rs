@@ -1,6 +1,7 @@
 //! The live source: a packet ring fed by the kernel filter, and the answers to
 //! the graph's requests.
 
+mod blocking;
 mod clock;
 pub mod doctor;
 mod errands;

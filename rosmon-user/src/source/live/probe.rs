@@ -7,10 +7,14 @@ use anyhow::{Context, Result, bail, ensure};
 use rosmon_common::opening::MAX_HEADER;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::rpc::{self, PATIENCE};
+use super::hosts::{Locality, locality_of};
+use super::processes::Sockets;
+use super::rpc::{self, Budget, PATIENCE};
 use crate::event::Name;
+use crate::graph::{Contact, Pid};
 use crate::ros::api::Endpoint;
 use crate::ros::tcpros::Header;
 
@@ -26,14 +30,16 @@ pub struct Answer {
 /// `publisher` is the port that an existing link already uses. A UDPROS link has none,
 /// and the publisher's API is then asked for one.
 pub async fn ask(
-    (mut publisher, api): (SocketAddr, &str),
+    (mut publisher, contact): (SocketAddr, &Contact),
     topic: &Name,
     own_name: &Name,
+    budget: &Budget,
 ) -> Result<Answer> {
+    let api = Endpoint::parse(&contact.api).context("its URI has no host and port")?;
     if publisher.port() == 0 {
-        let api = Endpoint::parse(api).context("its URI has no host and port")?;
-        publisher.set_port(rpc::tcpros_port(&api, topic.as_str()).await?);
+        publisher.set_port(rpc::tcpros_port(&api, topic.as_str(), budget).await?);
     }
+    ensure_own(publisher, &api, contact.pid).await?;
     let handshake = async {
         let mut socket = TcpStream::connect(publisher).await?;
         let fields = [
@@ -44,7 +50,7 @@ pub async fn ask(
         ];
         socket.write_all(&Header::encode(&fields)).await?;
         anyhow::Ok((
-            Header::new(read_frame(&mut socket, MAX_HEADER).await?),
+            Header::new(read_frame(&mut socket, MAX_HEADER, budget).await?),
             socket,
         ))
     };
@@ -58,7 +64,7 @@ pub async fn ask(
     }
     let mut latched = None;
     if header.is_latching() {
-        latched = timeout(LATCH_PATIENCE, read_frame(&mut socket, MAX_LATCHED))
+        latched = timeout(LATCH_PATIENCE, read_frame(&mut socket, MAX_LATCHED, budget))
             .await
             .ok()
             .and_then(Result::ok);
@@ -66,12 +72,31 @@ pub async fn ask(
     Ok(Answer { header, latched })
 }
 
-async fn read_frame(socket: &mut TcpStream, limit: u32) -> Result<Vec<u8>> {
+/// The port is only a node's word, and could be that of any program with a connection.
+async fn ensure_own(port: SocketAddr, api: &Endpoint, pid: Option<Pid>) -> Result<()> {
+    rpc::ensure_node_port(port.port())?;
+    let addresses = timeout(PATIENCE, rpc::resolve(&api.host)).await;
+    let addresses = addresses.unwrap_or_default();
+    let is_own = match (locality_of(&addresses), locality_of(&[port.ip()]), pid) {
+        (Locality::Elsewhere, _, _) => addresses.contains(&port.ip()),
+        (_, Locality::Elsewhere, _) => false,
+        (_, _, Some(pid)) => {
+            let holds = move || Sockets::read().map(|it| it.holds_listener(pid, port.port()));
+            spawn_blocking(holds).await??
+        }
+        (_, _, None) => true,
+    };
+    ensure!(is_own, "{port} is not its own port");
+    Ok(())
+}
+
+async fn read_frame(socket: &mut TcpStream, limit: u32, budget: &Budget) -> Result<Vec<u8>> {
     let length = socket.read_u32_le().await?;
     ensure!(
         length <= limit,
         "it sent {length} bytes, past the limit of {limit}"
     );
+    budget.spend(length as usize)?;
     let mut frame = Vec::new();
     socket.take(length.into()).read_to_end(&mut frame).await?;
     ensure!(frame.len() == length as usize, "it hung up");

@@ -2,22 +2,50 @@
 
 use std::io;
 use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::hosts;
-use crate::ros::api::Endpoint;
+use super::{blocking, hosts};
+use crate::ros::api::{Endpoint, MAX_NODE_REPLY_BYTES};
 use crate::ros::http::HttpStream;
 use crate::ros::xmlrpc::{self, Response, Value};
 
 /// The master goes on listing nodes that will never answer.
 pub const PATIENCE: Duration = Duration::from_secs(2);
 const CALLER_ID: &str = "/rosmon";
+/// Nodes take their ports from the kernel. Below this one are the web, SSH and their like.
+const LOWEST_NODE_PORT: u16 = 1024;
+const MAX_ROUND_BYTES: usize = 256 << 20;
+
+/// What all nodes together have sent in one round of questions.
+#[derive(Clone, Default)]
+pub struct Budget(Arc<AtomicUsize>);
+
+impl Budget {
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        ensure!(
+            self.0.fetch_add(bytes, Ordering::Relaxed) + bytes <= MAX_ROUND_BYTES,
+            "the nodes' answers together are past the limit of {} MiB",
+            MAX_ROUND_BYTES >> 20
+        );
+        Ok(())
+    }
+}
+
+/// For a port that the wire has named.
+pub fn ensure_node_port(port: u16) -> Result<()> {
+    ensure!(
+        port >= LOWEST_NODE_PORT,
+        "rosmon calls no node at a port below {LOWEST_NODE_PORT}"
+    );
+    Ok(())
+}
 
 /// Whether nothing listens there, as opposed to not answering.
 pub fn was_refused(error: &anyhow::Error) -> bool {
@@ -31,8 +59,12 @@ pub async fn resolve(host: &str) -> Vec<IpAddr> {
     if let Ok(address) = host.parse::<IpAddr>() {
         return vec![address.to_canonical()];
     }
+    // Some resolvers ignore what follows a space, and the name goes into a request's head.
+    if host.contains(|it: char| it.is_whitespace() || it.is_control()) {
+        return Vec::new();
+    }
     let host = host.to_owned();
-    let found = spawn_blocking(move || hosts::resolve(&host)).await;
+    let found = blocking::look_up(move || hosts::resolve(&host)).await;
     found.unwrap_or_default()
 }
 
@@ -49,9 +81,9 @@ pub async fn connect(server: &Endpoint) -> io::Result<TcpStream> {
     Err(failure)
 }
 
-/// The value of a successful reply to a call whose one argument is the caller's name.
+/// The value of the master's successful reply to a call whose one argument is the caller's name.
 pub async fn call(server: &Endpoint, method: &str) -> Result<Value> {
-    let response = post(server, xmlrpc::encode_call(method, &[text(CALLER_ID)])).await?;
+    let response = ask_master(server, xmlrpc::encode_call(method, &[text(CALLER_ID)])).await?;
     successes(&response, false)
         .pop()
         .flatten()
@@ -72,18 +104,25 @@ pub async fn call_each(
         ])
     });
     let request = xmlrpc::encode_call("system.multicall", &[Value::Array(calls.collect())]);
-    let values = successes(&post(server, request).await?, true);
+    let values = successes(&ask_master(server, request).await?, true);
     if values.len() != arguments.len() {
         bail!("it refused a multicall of {method}");
     }
     Ok(values)
 }
 
+/// The first thing that any node is asked. Its host aside, no byte of it comes from the wire.
+pub async fn bus_info(node: &Endpoint, budget: &Budget) -> Result<Value> {
+    let request = xmlrpc::encode_call("getBusInfo", &[text(CALLER_ID)]);
+    let rows = successes(&ask_node(node, request, budget).await?, false).pop();
+    rows.flatten().context("it refused getBusInfo")
+}
+
 /// Where a publisher takes subscribers' connections.
-pub async fn tcpros_port(publisher: &Endpoint, topic: &str) -> Result<u16> {
+pub async fn tcpros_port(publisher: &Endpoint, topic: &str, budget: &Budget) -> Result<u16> {
     let protocols = Value::Array(vec![Value::Array(vec![text("TCPROS")])]);
     let request = xmlrpc::encode_call("requestTopic", &[text(CALLER_ID), text(topic), protocols]);
-    let chosen = successes(&post(publisher, request).await?, false)
+    let chosen = successes(&ask_node(publisher, request, budget).await?, false)
         .pop()
         .flatten();
     let port = || chosen?.as_array()?.get(2)?.as_int()?.try_into().ok();
@@ -105,7 +144,24 @@ fn successes(response: &Response, is_multicall: bool) -> Vec<Option<Value>> {
         .collect()
 }
 
-async fn post(server: &Endpoint, body: Vec<u8>) -> Result<Response> {
+async fn ask_master(master: &Endpoint, body: Vec<u8>) -> Result<Response> {
+    post(master, body, HttpStream::responses(), &Budget::default()).await
+}
+
+async fn ask_node(node: &Endpoint, body: Vec<u8>, budget: &Budget) -> Result<Response> {
+    ensure_node_port(node.port)?;
+    let responses = HttpStream::responses().limited_to(MAX_NODE_REPLY_BYTES);
+    post(node, body, responses, budget).await
+}
+
+/// It follows no redirection.
+async fn post(
+    server: &Endpoint,
+    body: Vec<u8>,
+    mut responses: HttpStream,
+    budget: &Budget,
+) -> Result<Response> {
+    let mut received = 0;
     let exchange = async {
         let mut socket = connect(server).await?;
         let head = format!(
@@ -114,12 +170,14 @@ async fn post(server: &Endpoint, body: Vec<u8>) -> Result<Response> {
             body.len()
         );
         socket.write_all(&[head.as_bytes(), &body].concat()).await?;
-        let (mut responses, mut buffer) = (HttpStream::responses(), vec![0; 16 << 10]);
+        let mut buffer = vec![0; 16 << 10];
         loop {
             let count = socket.read(&mut buffer).await?;
             if count == 0 {
                 return responses.finish()?.context("it hung up without an answer");
             }
+            budget.spend(count)?;
+            received += count;
             responses.push(&buffer[..count]);
             if let Some(body) = responses.next_body()? {
                 return Ok(body);
@@ -128,5 +186,7 @@ async fn post(server: &Endpoint, body: Vec<u8>) -> Result<Response> {
     };
     let answer = timeout(PATIENCE, exchange).await.ok();
     let body = answer.with_context(|| format!("no answer within {} s", PATIENCE.as_secs()))??;
+    // It may have been compressed.
+    budget.spend(body.len().saturating_sub(received))?;
     Ok(xmlrpc::parse_response(&body)?)
 }

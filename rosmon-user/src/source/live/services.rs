@@ -10,7 +10,8 @@ use tokio::time::timeout;
 
 use super::hosts::Locality;
 use super::processes::Sockets;
-use super::{Live, msg_files, rpc};
+use super::rpc::Budget;
+use super::{Live, blocking, msg_files, rpc};
 use crate::event::{Name, NameSet};
 use crate::graph::{
     Contact, Fact, FileSearch, Searched, ServiceFact, ServicePlan, ServiceRequest, Signature,
@@ -58,15 +59,16 @@ fn search_files(live: &Live, signature: Arc<Signature>, search: FileSearch) -> S
     // With no buffer, the result is either taken here or handed back.
     let (sender, answer) = mpsc::sync_channel(0);
     live.errands.spawn(async move {
-        let late = spawn_blocking(move || {
-            let Signature { type_name, md5, .. } = &*signature;
-            let found = msg_files::find_service(type_name, md5, &settings.msg_paths, search.server);
-            Some(ServiceFact::FoundLate(
-                signature,
-                sender.send(found).err()?.0,
-            ))
+        let wanted = signature.clone();
+        let found = blocking::search(move || {
+            let Signature { type_name, md5, .. } = &*wanted;
+            msg_files::find_service(type_name, md5, &settings.msg_paths, search.server)
         });
-        late.await.ok()?.map(Fact::Service)
+        let found = found.await;
+        let late = spawn_blocking(move || sender.send(found).err())
+            .await
+            .ok()??;
+        Some(Fact::Service(ServiceFact::FoundLate(signature, late.0)))
     });
     Searched {
         found: answer.recv_timeout(search.patience).ok(),
@@ -95,13 +97,14 @@ async fn survey(plan: ServicePlan) -> Result<Vec<Unexplained>> {
             flows.push(*flow);
         }
     }
-    let mut calls = JoinSet::new();
+    let (mut calls, budget) = (JoinSet::new(), Budget::default());
     for (server, services, mut flows) in by_port.into_values() {
         if flows.is_empty() {
             continue;
         }
+        let budget = budget.clone();
         calls.spawn(async move {
-            let links = timeout(NODE_PATIENCE, ports_of_links(&server.api)).await;
+            let links = timeout(NODE_PATIENCE, ports_of_links(&server.api, &budget)).await;
             let links = links.ok().flatten().unwrap_or_default();
             flows.retain(|flow| !links.contains(&(flow.destination.port(), flow.source.port())));
             Unexplained {
@@ -128,8 +131,8 @@ async fn incoming() -> Result<NameSet<Flow>> {
 }
 
 /// The node's own port and its peer's, for each link of a topic.
-async fn ports_of_links(api: &str) -> Option<NameSet<(u16, u16)>> {
-    let rows = rpc::call(&Endpoint::parse(api)?, "getBusInfo").await.ok()?;
+async fn ports_of_links(api: &str, budget: &Budget) -> Option<NameSet<(u16, u16)>> {
+    let rows = rpc::bus_info(&Endpoint::parse(api)?, budget).await.ok()?;
     let rows = rows.as_array()?.iter().filter_map(BusRow::parse);
     Some(rows.filter_map(|row| row.ports).collect())
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 
@@ -20,6 +21,9 @@ use crate::ros::xmlrpc::Value;
 
 /// A node on another host that takes longer than this to refuse counts as alive.
 const LIVENESS_PATIENCE: Duration = Duration::from_millis(500);
+
+/// Each takes a descriptor.
+const MAX_LIVENESS_CHECKS: usize = 256;
 
 const RUN_ID: &str = "/run_id";
 
@@ -174,6 +178,9 @@ async fn ask(
 
 /// `None` if it neither accepts nor refuses in time.
 pub async fn is_listening(api: &Endpoint, patience: Duration) -> Option<bool> {
+    static TURNS: Semaphore = Semaphore::const_new(MAX_LIVENESS_CHECKS);
+    rpc::ensure_node_port(api.port).ok()?;
+    let _turn = timeout(rpc::PATIENCE, TURNS.acquire()).await.ok()?;
     match timeout(patience, rpc::connect(api)).await.ok()? {
         Ok(_) => Some(true),
         Err(error) => (error.kind() == ErrorKind::ConnectionRefused).then_some(false),

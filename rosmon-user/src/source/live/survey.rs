@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::timeout;
 
 use super::errands::Settings;
 use super::processes::Sockets;
-use super::{msg_files, probe, rpc, udp_links};
+use super::rpc::Budget;
+use super::{blocking, msg_files, probe, rpc, udp_links};
 use crate::event::{Name, NameMap, NameSet};
 use crate::graph::{
     Caller, Contact, DefinitionNeed, Hidden, Survey, SurveyPlan, SurveyedLink, SurveyedPublication,
@@ -23,6 +26,8 @@ use crate::ros::msg::Definition;
 use crate::ros::udpros;
 
 const MAX_PARALLEL_CALLS: usize = 128;
+/// However many nodes hang, a survey ends.
+const TURN_PATIENCE: Duration = Duration::from_secs(8);
 
 pub type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
 /// This host's connections, by the publisher's port and the subscriber's.
@@ -32,7 +37,8 @@ type FlowsByPorts = HashMap<(u16, u16), Flow>;
 type Search = OnceCell<Result<Arc<Definition>, String>>;
 
 pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
-    let bus = ask_nodes(&plan).await;
+    let budget = Budget::default();
+    let bus = ask_nodes(&plan, &budget).await;
     let sockets = read_sockets().await.as_ref().map(connections);
     let ends = sockets
         .iter()
@@ -57,11 +63,12 @@ pub async fn run(plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
                 .entry((topic.type_name.clone(), publisher.pid))
                 .or_default()
                 .clone();
-            let (topic, settings) = (topic.clone(), settings.clone());
+            let (topic, settings, budget) = (topic.clone(), settings.clone(), budget.clone());
             tasks.spawn(async move {
                 let (definition, latched) = match unknown_link.zip(topic.definition.as_ref()) {
                     Some((flow, need)) => {
-                        define(&topic, need, &publisher, flow.source, &search, settings).await
+                        let port = flow.source;
+                        define(&topic, need, &publisher, port, &search, settings, &budget).await
                     }
                     None => (Err("it was not looked for".to_owned()), None),
                 };
@@ -120,7 +127,7 @@ fn connections(sockets: &Sockets) -> NameSet<Flow> {
 }
 
 /// Subscribers are asked too, in case a publisher hangs or gives no ports.
-async fn ask_nodes(plan: &SurveyPlan) -> BusInfo {
+async fn ask_nodes(plan: &SurveyPlan, budget: &Budget) -> BusInfo {
     let contacts = plan
         .topics
         .iter()
@@ -130,18 +137,22 @@ async fn ask_nodes(plan: &SurveyPlan) -> BusInfo {
         .collect();
     let (mut calls, turns) = (JoinSet::new(), Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)));
     for (node, api) in apis {
-        let turns = turns.clone();
+        let (turns, budget) = (turns.clone(), budget.clone());
         calls.spawn(async move {
-            let _turn = turns.acquire().await;
-            (node, ask_node(&api).await)
+            let rows = async {
+                let turn = timeout(TURN_PATIENCE, turns.acquire()).await.ok();
+                let _turn = turn.context("too many others hang for it to be asked")?;
+                ask_node(&api, &budget).await
+            };
+            (node, rows.await)
         });
     }
     calls.join_all().await.into_iter().collect()
 }
 
-async fn ask_node(api: &str) -> Result<Vec<BusRow>> {
+async fn ask_node(api: &str, budget: &Budget) -> Result<Vec<BusRow>> {
     let api = Endpoint::parse(api).context("its URI has no host and port")?;
-    let rows = rpc::call(&api, "getBusInfo").await?;
+    let rows = rpc::bus_info(&api, budget).await?;
     Ok(rows
         .as_array()
         .into_iter()
@@ -223,6 +234,7 @@ async fn define(
     port: SocketAddr,
     search: &Search,
     settings: Arc<Settings>,
+    budget: &Budget,
 ) -> (Result<Arc<Definition>, String>, Option<Vec<u8>>) {
     let at_hand = match (need, topic.type_name.clone()) {
         (DefinitionNeed::Known(known), _) => Ok(known.clone()),
@@ -231,12 +243,7 @@ async fn define(
         (DefinitionNeed::Unknown, Some(type_name)) => {
             let (settings, pid) = (settings.clone(), publisher.pid);
             let find = move || msg_files::find(&type_name, &settings.msg_paths, pid).map(Arc::new);
-            let find = async || {
-                spawn_blocking(find)
-                    .await
-                    .unwrap_or_else(|error| Err(error.to_string()))
-            };
-            search.get_or_init(find).await.clone()
+            search.get_or_init(|| blocking::search(find)).await.clone()
         }
     };
     let wanted = match &at_hand {
@@ -255,7 +262,7 @@ async fn define(
         "asking {node} for the {wanted} of {name} in one brief handshake, \
          which counts as a subscriber for an instant (--passive forbids it)"
     ));
-    match probe::ask((port, &publisher.api), name, &settings.own_name).await {
+    match probe::ask((port, publisher), name, &settings.own_name, budget).await {
         Ok(answer) => (
             answer
                 .header

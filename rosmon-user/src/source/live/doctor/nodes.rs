@@ -70,7 +70,7 @@ async fn ask(api: &str) -> Outcome {
     if addresses.is_empty() {
         return Outcome::Unresolved(api.host);
     }
-    match rpc::call(&api, "getBusInfo").await {
+    match rpc::bus_info(&api, &rpc::Budget::default()).await {
         Ok(_) => Outcome::Answers(locality_of(&addresses)),
         Err(error) if rpc::was_refused(&error) => {
             Outcome::Silent(format!("nothing listens at {api}"))

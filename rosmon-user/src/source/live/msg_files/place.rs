@@ -2,13 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, chroot};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::{env, thread};
 
-use rustix::fs::{Mode, OFlags};
-use walkdir::{DirEntry, WalkDir};
+use rustix::fs::{Mode, OFlags, openat, readlinkat};
+use walkdir::WalkDir;
 
 use crate::graph::Pid;
 use crate::source::live::processes;
@@ -19,6 +21,8 @@ const MAX_DEPTH: usize = 6;
 const MAX_ENTRIES: usize = 50_000;
 /// Of those that a node names.
 const MAX_FOLDERS: usize = 1024;
+/// Entries listed and files tried, in all of those together.
+const MAX_STEPS: usize = 100_000;
 
 pub struct Place {
     folder: PathBuf,
@@ -28,18 +32,22 @@ pub struct Place {
     pub is_trusted: bool,
     /// The definition files at any depth. A share folder has each package at its top, and needs none.
     listing: Option<OnceLock<Vec<PathBuf>>>,
+    /// Taken so far in one search's untrusted places.
+    steps: Arc<AtomicUsize>,
 }
 
 impl Place {
     /// In the order in which they are searched.
     pub fn all(msg_paths: &[PathBuf], node: Option<Pid>) -> Vec<Self> {
         let container = node.filter(|&pid| has_other_mounts(pid));
+        let steps = &Arc::default();
         let place = |container, is_trusted, is_deep: bool| {
             move |folder| Self {
                 folder,
                 container,
                 is_trusted,
                 listing: is_deep.then(OnceLock::new),
+                steps: Arc::clone(steps),
             }
         };
         let mut package_path = node.map(processes::package_path).unwrap_or_default();
@@ -57,9 +65,15 @@ impl Place {
 
     /// The folder may be the file's package, the folder that holds the file, or any above them.
     pub fn read(&self, file: &Path) -> Option<String> {
+        if !self.may_step() {
+            return None;
+        }
+        // Opened outside, since a container's /proc is whatever it likes.
+        let descriptors = File::open("/proc/self/fd").ok()?;
+        let read = |path: &Path| self.read_plain(path, &descriptors);
         let search = || {
             read(&self.folder.join(file)).or_else(|| {
-                let listing = self.listing.as_ref()?.get_or_init(|| list(&self.folder));
+                let listing = self.listing.as_ref()?.get_or_init(|| self.list());
                 let mut matching = listing.iter().filter(|path| path.ends_with(file));
                 matching.find_map(|path| read(path))
             })
@@ -68,6 +82,49 @@ impl Place {
             Some(pid) => inside(pid, search),
             None => search(),
         }
+    }
+
+    fn may_step(&self) -> bool {
+        self.is_trusted || self.steps.fetch_add(1, Ordering::Relaxed) < MAX_STEPS
+    }
+
+    fn list(&self) -> Vec<PathBuf> {
+        let Ok(folder) = self.folder.canonicalize() else {
+            return Vec::new();
+        };
+        let walk = WalkDir::new(folder).max_depth(MAX_DEPTH).follow_links(true);
+        let (mut entries, mut files) = (walk.into_iter(), Vec::new());
+        for _ in (0..MAX_ENTRIES).take_while(|_| self.may_step()) {
+            let Some(entry) = entries.next() else { break };
+            let Ok(entry) = entry else { continue };
+            if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
+                if entry.file_type().is_dir() {
+                    entries.skip_current_dir();
+                }
+            } else if is_definition(entry.path().as_os_str().as_encoded_bytes()) {
+                files.push(entry.into_path());
+            }
+        }
+        files
+    }
+
+    /// Opening a device or a pipe could hang, or have effects. So the file is first only
+    /// located, and that very one is then opened, whatever its path leads to by then.
+    fn read_plain(&self, path: &Path, descriptors: &File) -> Option<String> {
+        let found = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?;
+        let (number, found) = (found.as_raw_fd().to_string(), File::from(found));
+        let is_plain = |about: &fs::Metadata| about.is_file() && about.len() <= MAX_FILE_BYTES;
+        let size = found.metadata().ok().filter(is_plain)?.len();
+        // A stranger's link may lead to another definition, but not to a secret or into /sys.
+        let target = readlinkat(descriptors, &number, Vec::new()).ok()?;
+        if !self.is_trusted && !is_definition(target.as_bytes()) {
+            return None;
+        }
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = File::from(openat(descriptors, &number, flags, Mode::empty()).ok()?);
+        let mut bytes = Vec::new();
+        file.take(size).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
@@ -106,32 +163,6 @@ fn share_folders() -> Vec<PathBuf> {
         .collect()
 }
 
-fn list(folder: &Path) -> Vec<PathBuf> {
-    let Ok(folder) = folder.canonicalize() else {
-        return Vec::new();
-    };
-    let is_shown = |entry: &DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let entries = WalkDir::new(folder).max_depth(MAX_DEPTH).follow_links(true);
-    let entries = entries.into_iter().filter_entry(is_shown).take(MAX_ENTRIES);
-    (entries.flatten().map(DirEntry::into_path))
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|it| it == "msg" || it == "srv")
-        })
-        .collect()
-}
-
-/// Only a plain file: opening a device or a pipe could hang, or have effects.
-fn read(path: &Path) -> Option<String> {
-    let is_plain = |about: &fs::Metadata| about.is_file() && about.len() <= MAX_FILE_BYTES;
-    fs::metadata(path).ok().filter(is_plain)?;
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
-    // It may have been swapped meanwhile.
-    file.metadata().ok().filter(is_plain)?;
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+fn is_definition(path: &[u8]) -> bool {
+    path.ends_with(b".msg") || path.ends_with(b".srv")
 }

@@ -1,0 +1,43 @@
+//! Work that strangers can make slow or endless. Each kind has its own few threads, so that
+//! it can't take them all, and whoever gives up waiting leaves nothing queued.
+
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+const MAX_LOOKUPS: usize = 16;
+const MAX_SEARCHES: usize = 4;
+/// With some for reading /proc.
+pub const MAX_THREADS: usize = MAX_LOOKUPS + MAX_SEARCHES + 4;
+const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
+
+pub async fn look_up<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    static TURNS: Semaphore = Semaphore::const_new(MAX_LOOKUPS);
+    in_turn(&TURNS, work).await
+}
+
+/// Of definition files, which may lie on a mount that hangs.
+pub async fn search<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, String> {
+    static TURNS: Semaphore = Semaphore::const_new(MAX_SEARCHES);
+    let found = timeout(SEARCH_PATIENCE, in_turn(&TURNS, work)).await;
+    found.ok().flatten().unwrap_or_else(|| {
+        let seconds = SEARCH_PATIENCE.as_secs();
+        Err(format!("the search for its files took over {seconds} s"))
+    })
+}
+
+async fn in_turn<T: Send + 'static>(
+    turns: &'static Semaphore,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let turn = turns.acquire().await.ok()?;
+    let done = spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    done.await.ok()
+}
