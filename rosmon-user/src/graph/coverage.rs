@@ -13,6 +13,14 @@ use crate::ros::api::Role;
 /// Nodes take a moment to connect, and rarely leave at the same instant.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// A node that gives no answer is asked again, ever more rarely.
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+
+/// A topic with more unlinked nodes than this is looked over only now and then, or each
+/// further name would cost as much as all before it.
+const CROWD: usize = 64;
+const REST_FOR_EACH: Duration = Duration::from_micros(50);
+
 /// A publisher that dies is known dead this soon after its links close.
 const DYING: Duration = Duration::from_millis(50);
 
@@ -30,6 +38,7 @@ struct Unlinked {
     spells: BTreeMap<(Role, Name), Spell>,
     /// When to find out why, unless the links have come by then.
     due: Option<Time>,
+    rests_until: Time,
 }
 
 /// A stretch in which one node has no link.
@@ -211,9 +220,13 @@ impl Coverage {
             let is_certain = matches!(cause, Cause::Hidden(_))
                 || (cause == Cause::NoSubscriber && outlet.is_attaching());
             if is_certain || outlet.now >= spell.since + GRACE {
+                if matches!(cause, Cause::NoAnswer(_)) {
+                    let again = outlet.now + outlet.now.since(spell.since).min(LONGEST_RETRY);
+                    bring_forward(&mut unlinked.due, again);
+                }
                 spell.report(cause, who, topic, outlet);
             } else {
-                unlinked.due.get_or_insert(spell.since + GRACE);
+                bring_forward(&mut unlinked.due, spell.since + GRACE);
             }
         }
     }
@@ -234,6 +247,10 @@ impl Coverage {
             }
         }
     }
+}
+
+fn bring_forward(due: &mut Option<Time>, to: Time) {
+    *due = Some(due.map_or(to, |due| due.min(to)));
 }
 
 fn was_never_seen((role, node): &(Role, Name), topic: &Name, feeds: &Feeds) -> bool {
@@ -270,7 +287,14 @@ impl Graph<'_> {
     }
 
     pub(super) fn update_spells(&mut self) {
-        let changed = std::mem::take(&mut self.coverage.changed);
+        let Coverage {
+            changed, unlinked, ..
+        } = &mut self.coverage;
+        let rests = |topic: &Name| {
+            let unlinked = unlinked.get(topic);
+            unlinked.is_some_and(|it| it.spells.len() > CROWD && self.outlet.now < it.rests_until)
+        };
+        let changed: Vec<_> = changed.extract_if(|topic| !rests(topic)).collect();
         let changed: Vec<_> = self.types.watched(changed.iter()).collect();
         for topic in &changed {
             let lacking = self.lacking_links(topic);
@@ -305,7 +329,9 @@ impl Graph<'_> {
                 });
             }
             if !unlinked.spells.is_empty() {
-                unlinked.due.get_or_insert(self.outlet.now + GRACE);
+                unlinked.rests_until =
+                    self.outlet.now + REST_FOR_EACH * unlinked.spells.len() as u32;
+                bring_forward(&mut unlinked.due, self.outlet.now + GRACE);
                 self.coverage.unlinked.insert(topic.clone(), unlinked);
             }
         }

@@ -84,6 +84,11 @@ impl Handshake {
         ))
     }
 
+    /// Not a byte has come from the publisher.
+    pub fn is_unanswered(&self) -> bool {
+        self.answer.is_none() && self.readers[1].buffered() == 0
+    }
+
     pub fn asked_type(&self) -> Option<String> {
         let type_name = self.request.as_ref()?.as_ref().ok()?.get("type")?;
         (type_name != "*").then(|| type_name.into_owned())

@@ -113,6 +113,7 @@ impl Graph<'_> {
     }
 
     fn question_callers(&mut self, id: TapId) {
+        self.taps.note_asking(id);
         let tap = &mut self.taps[id];
         let Purpose::MasterCalls(channel) = &mut tap.purpose else {
             return;
@@ -159,11 +160,7 @@ impl Graph<'_> {
             asked.call.node == *node
                 && matches!(&asked.call.change, Change::Register { role: own, key, .. } if *own == role && key == topic)
         };
-        let found = self.taps.iter_mut().find_map(|tap| match &mut tap.purpose {
-            Purpose::MasterCalls(channel) => Some((channel.withdraw(is_it)?, tap.caller.clone())),
-            _ => None,
-        });
-        if let Some((asked, caller)) = found {
+        if let Some((asked, caller)) = self.taps.withdraw_call(is_it) {
             self.conclude_call(asked, Some(true), &caller);
         }
     }

@@ -1,8 +1,10 @@
 //! The table of the connections being followed.
 
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
+use rosmon_common::opening::{self, Opening};
 use slab::Slab;
 
 use super::calls::CallChannel;
@@ -14,7 +16,7 @@ use super::node_calls::NodeChannel;
 use super::registry::Activity;
 use super::{Caller, ServiceLink};
 use crate::event::Time;
-use crate::net::{Connection, Flow, Side};
+use crate::net::{Connection, Flow, Segment, Side};
 
 /// The kernel's table of modes has room for both directions of this many.
 pub const MAX_TAPS: usize = 16_384;
@@ -52,6 +54,8 @@ pub struct Taps {
     taps: Slab<Tap>,
     by_flow: HashMap<Flow, (TapId, Side)>,
     by_opening: HashMap<(u32, u32), TapId>,
+    /// Among these are all that await the master's reply.
+    asking: BTreeSet<usize>,
 }
 
 impl Taps {
@@ -79,11 +83,35 @@ impl Taps {
 
     pub fn remove(&mut self, id: TapId) -> Tap {
         let tap = self.taps.remove(id.0);
+        self.asking.remove(&id.0);
         self.by_flow.remove(&tap.flow);
         self.by_flow.remove(&tap.flow.reversed());
         tap.opening
             .and_then(|opening| self.by_opening.remove(&opening));
         tap
+    }
+
+    pub fn note_asking(&mut self, id: TapId) {
+        self.asking.insert(id.0);
+    }
+
+    /// Takes out a call that the master has yet to answer, without a look at every connection.
+    pub fn withdraw_call(
+        &mut self,
+        is_it: impl Fn(&OwnedCall) -> bool,
+    ) -> Option<(OwnedCall, Caller)> {
+        let mut found = None;
+        self.asking.retain(|&index| {
+            let tap = &mut self.taps[index];
+            let Purpose::MasterCalls(channel) = &mut tap.purpose else {
+                return false;
+            };
+            if found.is_none() {
+                found = channel.withdraw(&is_it).map(|it| (it, tap.caller.clone()));
+            }
+            channel.unanswered_calls().next().is_some()
+        });
+        found
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (TapId, &Tap)> {
@@ -129,6 +157,14 @@ impl Tap {
             purpose,
             ends: None,
         }
+    }
+
+    /// Whether the client's segment opens a new connection on the ports of a handshake that
+    /// vanished unanswered. In a flood the filter forgets such a one, and so passes no SYN.
+    pub fn is_supplanted_by(&self, segment: &Segment<'_>) -> bool {
+        matches!(&self.purpose, Purpose::Handshake(it) if it.is_unanswered())
+            && (self.opening.zip(segment.acknowledged)).is_some_and(|((_, own), new)| own != new)
+            && !matches!(opening::recognise(&segment.payload), Opening::Other)
     }
 
     pub fn link(&self) -> Option<&Link> {

@@ -13,8 +13,10 @@ use super::{Caller, Graph, Request};
 use crate::event::{EventKind, Scope};
 use crate::net::{Connection, Flow, Segment, Side};
 
-/// What all connections together may hold of unfinished calls and messages.
-const MAX_BUFFERED: usize = 1 << 30;
+/// What watched links and services together may hold of unfinished messages.
+const MAX_BUFFERED_MESSAGES: usize = 1 << 30;
+/// The same of calls and handshakes, which anyone can send.
+const MAX_BUFFERED_CALLS: usize = 128 << 20;
 /// A link that is idle for this long has nothing left in its queue.
 const CAUGHT_UP_AFTER: Duration = Duration::from_secs(2);
 
@@ -25,6 +27,13 @@ impl Graph<'_> {
             // The filter passes only the SYN that reuses a known connection's ports.
             return found.map_or((), |(id, _)| self.close(id));
         }
+        let found = match found {
+            Some((id, Side::Client)) if self.taps[id].is_supplanted_by(segment) => {
+                self.close(id);
+                None
+            }
+            found => found,
+        };
         let Some((id, from)) = found.or_else(|| Some((self.open(segment)?, Side::Client))) else {
             return;
         };
@@ -209,18 +218,25 @@ impl Graph<'_> {
                 self.feeds[link.feed].copies.forgive(id);
             }
         }
-        while self
-            .taps
-            .iter()
-            .map(|(_, tap)| tap.buffered())
-            .sum::<usize>()
-            > MAX_BUFFERED
-            && let Some((id, _)) = self.taps.iter().max_by_key(|(_, tap)| tap.buffered())
+        let is_watched = |tap: &Tap| matches!(tap.purpose, Purpose::Link(_) | Purpose::Service(_));
+        self.shed_input(MAX_BUFFERED_MESSAGES, is_watched);
+        self.shed_input(MAX_BUFFERED_CALLS, |tap| !is_watched(tap));
+    }
+
+    /// Drops the fullest of these connections, until the rest are within the limit.
+    fn shed_input(&mut self, limit: usize, is_among: impl Fn(&Tap) -> bool) {
+        let among = || self.taps.iter().filter(|(_, tap)| is_among(tap));
+        let mut total: usize = among().map(|(_, tap)| tap.buffered()).sum();
+        if total <= limit {
+            return;
+        }
+        let mut sizes: Vec<_> = among().map(|(id, tap)| (tap.buffered(), id)).collect();
+        sizes.sort_unstable_by_key(|(bytes, _)| *bytes);
+        while total > limit
+            && let Some((bytes, id)) = sizes.pop()
         {
-            let cause = format!(
-                "unfinished input is past the limit of {} MiB",
-                MAX_BUFFERED >> 20
-            );
+            total -= bytes;
+            let cause = format!("unfinished input is past the limit of {} MiB", limit >> 20);
             let tap = &mut self.taps[id];
             match (tap.flow, &mut tap.purpose) {
                 (_, Purpose::Link(link)) => link.state.lose_sight(&cause, &mut self.outlet),

@@ -1,13 +1,16 @@
 //! Whether a caller owns an API URI: whether it holds the socket that listens there.
 //! What can't be told counts as genuine.
 
+mod glance;
+
 use rosmon_common::owners::{Listener, Opener};
 
 use rosmon_common::portrait::Portrait;
 
+use self::glance::Glance;
 use super::hosts::{Hosts, Locality, locality_of};
 use super::kernel::{Kernel, SLACK, Traced};
-use super::processes::{ListenerHolders, Sockets};
+use super::processes::ListenerHolders;
 use crate::graph::{Owner, Pid};
 use crate::net::Flow;
 use crate::ros::api::Endpoint;
@@ -23,6 +26,7 @@ pub struct Call<'a> {
 pub struct Ownership {
     /// As at the attach: the tracer knows only the listeners opened since.
     pub earlier_listeners: ListenerHolders,
+    glance: Option<Glance>,
 }
 
 /// What was behind a local port at the time of a call.
@@ -88,18 +92,21 @@ impl<'a> Known<'a> {
 }
 
 impl Ownership {
-    pub fn judge(&self, call: &Call<'_>, kernel: &Kernel, hosts: &mut Hosts) -> Owner {
+    pub fn judge(&mut self, call: &Call<'_>, kernel: &Kernel, hosts: &mut Hosts) -> Owner {
         let Some(api) = Endpoint::parse(call.api) else {
             // No node can be reached at it.
             return Owner::Forged;
         };
-        let behind = self.behind(api.port, call, kernel);
+        let behind = Behind::of(api.port, call, kernel, &self.earlier_listeners);
         let known = Known::of(call, kernel);
         if let Some(owner) = known.owns(&behind).filter(|it| *it != Owner::Genuine(None)) {
             return owner;
         }
         if known.is_local() || locality_of(&[call.flow.source.ip()]) != Locality::Elsewhere {
-            return judge_local_caller((call.flow, &known), &api, &behind, kernel, hosts);
+            let Some(sockets) = Glance::since(call.at, &mut self.glance) else {
+                return Owner::Genuine(None);
+            };
+            return judge_local_caller((call.flow, &known), &api, &behind, sockets, kernel, hosts);
         }
         // Another host may have several addresses, but none of them is ours.
         match (hosts.locality(&api.host), behind) {
@@ -109,10 +116,12 @@ impl Ownership {
             _ => Owner::Genuine(None),
         }
     }
+}
 
-    fn behind(&self, port: u16, call: &Call<'_>, kernel: &Kernel) -> Behind<'_> {
+impl<'a> Behind<'a> {
+    fn of(port: u16, call: &Call<'_>, kernel: &Kernel, earlier: &'a ListenerHolders) -> Self {
         let record = kernel.owners.as_ref().map(|owners| owners.listener(port));
-        match (record, self.earlier_listeners.get(&port)) {
+        match (record, earlier.get(&port)) {
             (Some(Some(record)), _) if record.opener.at > call.at + SLACK => Behind::Unknown,
             (Some(Some(record)), _) if record.closed != 0 && record.closed + SLACK < call.at => {
                 Behind::Nothing
@@ -152,12 +161,10 @@ fn judge_local_caller(
     (flow, known): (Flow, &Known<'_>),
     api: &Endpoint,
     behind: &Behind<'_>,
+    sockets: &mut Glance,
     kernel: &Kernel,
     hosts: &mut Hosts,
 ) -> Owner {
-    let Ok(sockets) = Sockets::read() else {
-        return Owner::Genuine(None);
-    };
     let callers = known
         .pid
         .map_or_else(|| sockets.connection_holders(flow), |pid| vec![pid]);
@@ -175,7 +182,7 @@ fn judge_local_caller(
         Behind::Traced(_) => known.traced.is_some() || !callers.is_empty(),
         Behind::Earlier(_) => !callers.is_empty(),
         Behind::Nothing => {
-            let is_vacant = sockets.listening_address(api.port).is_none();
+            let is_vacant = sockets.is_vacant(api.port);
             !callers.is_empty() || (is_vacant && hosts.locality(&api.host) != Locality::Elsewhere)
         }
         Behind::Unknown => kernel.owners.is_none() && !callers.is_empty(),

@@ -79,6 +79,16 @@ impl Sockets {
             .map(flow_of)
     }
 
+    /// By port.
+    pub fn listening_inodes(&self) -> HashMap<u16, Vec<u64>> {
+        let mut inodes = HashMap::<_, Vec<_>>::default();
+        for socket in self.listeners() {
+            let port = socket.local_address.port();
+            inodes.entry(port).or_default().push(socket.inode);
+        }
+        inodes
+    }
+
     pub fn holds_listener(&self, pid: Pid, port: u16) -> bool {
         let mut held = inodes_of(pid).into_iter();
         held.any(|inode| self.listeners_on(port).any(|socket| socket.inode == inode))
@@ -140,7 +150,7 @@ fn process(pid: Pid) -> Option<Process> {
 }
 
 /// One system call a descriptor, where procfs makes four. A robot has thousands.
-fn inodes_of(pid: Pid) -> Vec<u64> {
+pub fn inodes_of(pid: Pid) -> Vec<u64> {
     let Ok(folder) = File::open(format!("/proc/{}/fd", pid.0)) else {
         return Vec::new();
     };

@@ -1,0 +1,57 @@
+//! One look at /proc. It serves every call that was made before it, so a backlog of
+//! suspect calls costs one look, and not one each.
+
+use foldhash::{HashMap, HashSet};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::graph::Pid;
+use crate::net::Flow;
+use crate::source::live::processes::{self, Sockets};
+
+pub struct Glance {
+    /// Monotonic nanoseconds.
+    at: u64,
+    sockets: Sockets,
+    listeners: HashMap<u16, Vec<u64>>,
+    held: HashMap<Pid, HashSet<u64>>,
+    holders: Option<HashMap<Flow, Vec<Pid>>>,
+}
+
+impl Glance {
+    /// `latest`, unless it was taken before `at`.
+    pub fn since(at: u64, latest: &mut Option<Self>) -> Option<&mut Self> {
+        if latest.as_ref().is_none_or(|it| it.at < at) {
+            *latest = Self::take();
+        }
+        latest.as_mut()
+    }
+
+    fn take() -> Option<Self> {
+        let now = std::time::Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
+        let sockets = Sockets::read().ok()?;
+        Some(Self {
+            at: now.as_nanos().try_into().ok()?,
+            listeners: sockets.listening_inodes(),
+            sockets,
+            held: HashMap::default(),
+            holders: None,
+        })
+    }
+
+    pub fn is_vacant(&self, port: u16) -> bool {
+        !self.listeners.contains_key(&port)
+    }
+
+    pub fn holds_listener(&mut self, pid: Pid, port: u16) -> bool {
+        self.listeners.get(&port).is_some_and(|inodes| {
+            let read = || HashSet::from_iter(processes::inodes_of(pid));
+            let held = self.held.entry(pid).or_insert_with(read);
+            inodes.iter().any(|inode| held.contains(inode))
+        })
+    }
+
+    pub fn connection_holders(&mut self, flow: Flow) -> Vec<Pid> {
+        let all = (self.holders).get_or_insert_with(|| self.sockets.all_connection_holders());
+        all.get(&flow).cloned().unwrap_or_default()
+    }
+}
