@@ -173,7 +173,8 @@ fn a_restart_is_survived(
     let ((rosmon, mut events), (talker, mut listener)) = attach.order(
         || {
             let events = Watch::start(robot.rosmon(), flags);
-            (Run::with_flags(robot, POLITE, flags), events)
+            let guarded = [flags, &["--guards"]].concat();
+            (Run::with_flags(robot, POLITE, &guarded), events)
         },
         || {
             let talker = Puppet::start(here, Library::Roscpp, "/talker");

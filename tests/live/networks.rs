@@ -1,8 +1,8 @@
 //! Counts stay exact on networks other than a perfect IPv4 one.
 
-use rosmon_bed::Host;
+use rosmon_bed::{Host, Process, Stream};
 
-use crate::rig::{Attach, Events, Library, Puppet, Robot};
+use crate::rig::{Attach, Events, Library, Puppet, Robot, Run};
 
 #[test]
 fn ipv6_traffic_is_counted() {
@@ -48,37 +48,33 @@ fn ipv6_traffic_is_counted() {
     }
 }
 
-/// The loss is at a router, so the robot's tap sees holes filled out of order in
-/// what comes in, and retransmissions in what goes out.
+/// The faults are on the way, so the robot's tap sees holes filled out of order and
+/// doubles in what comes in, and retransmissions in what goes out.
 #[test]
-fn traffic_over_a_lossy_network_is_counted() {
+fn traffic_that_is_lost_reordered_and_duplicated_is_counted() {
     let robot = Robot::without_master();
-    let router = Host::boot("router").unwrap();
+    let between = Host::boot("relay").unwrap();
     let laptop = Host::boot("laptop").unwrap();
-    router
-        .shell("echo 1 > /proc/sys/net/ipv4/ip_forward")
-        .unwrap();
-    for (host, network) in [(&robot.host, "10.0.1"), (&laptop, "10.0.2")] {
-        let (address, gateway) = (format!("{network}.1"), format!("{network}.254"));
-        host.cable(&address, &router, &gateway).unwrap();
+    for (host, address) in [(&robot.host, "10.0.1.1"), (&laptop, "10.0.1.2")] {
+        host.cable(address, &between, "10.0.9.9").unwrap();
         // Packets of the wire's size, not offloaded bundles of them.
-        let route =
-            format!("ip route add default via {gateway}; ip link set to-router gso_max_segs 1");
-        host.shell(&route).unwrap();
+        host.shell("ip link set to-relay gso_max_segs 1").unwrap();
     }
+    let unused = Robot::graph_at(&between, "10.0.9.9", "10.0.9.9");
+    let mut relay = unused.program("tests/nodes/relay.py").unwrap();
+    let relay = Process::start("relay", relay.args(["to-robot", "to-laptop"])).unwrap();
+    relay.await_text(Stream::Stdout, "up").unwrap();
     let here = Robot::graph_at(&robot.host, "10.0.1.1", "10.0.1.1");
-    let there = Robot::graph_at(&laptop, "10.0.2.1", "10.0.1.1");
+    let there = Robot::graph_at(&laptop, "10.0.1.2", "10.0.1.1");
     let _master = here.start_master().unwrap();
     let rosmon = Events::start(&robot, &["/outward", "/inward"]);
+    let guards = Run::guards(&robot, &[]);
     let near = Puppet::start(&here, Library::Roscpp, "/near");
     let far = Puppet::start(&there, Library::Rospy, "/far");
     near.link("String", "/outward", &[&far]);
     far.link("String", "/inward", &[&near]);
 
-    let lose_every_fiftieth = "
-        nft 'add table ip t; add chain ip t c { type filter hook forward priority 0; }'
-        nft add rule ip t c numgen inc mod 50 == 7 drop";
-    router.shell(lose_every_fiftieth).unwrap();
+    relay.order("misbehave").unwrap();
     let links = [("/outward", &near, &far), ("/inward", &far, &near)];
     for (topic, talker, listener) in links {
         talker.order(&format!("publish {topic} 2000 500 numbered"));
@@ -89,7 +85,16 @@ fn traffic_over_a_lossy_network_is_counted() {
         let sockets = host.shell("ss -Htni").unwrap();
         assert!(sockets.contains("retrans:"), "nothing was lost: {sockets}");
     }
+    relay.order("count").unwrap();
+    for fate in ["lost", "repeated", "overtaken"] {
+        relay.await_text(Stream::Stdout, fate).unwrap();
+    }
+    // Calls cross it too.
+    far.link("String", "/later", &[&near]);
 
+    let report = guards.stop();
+    assert_eq!(report.alarms(), [""; 0]);
+    report.assert_nothing_missed();
     let log = rosmon.stop();
     for (topic, talker, listener) in links {
         log.assert_exact(topic, talker, &[listener]);

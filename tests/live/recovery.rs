@@ -16,12 +16,13 @@ Property:
     ltl no_zombie: [] sent => (not closed S advertised)
     ltl polite: [] chatter.data != "rude"
     ltl flooded: [] flood.data != "rude"
+    ltl counted: [] chatter.data != "counted"
 "#;
 
 #[test]
 fn a_node_that_starts_while_the_ring_overflows_is_found_and_checked() {
     let robot = Robot::start();
-    let mut rosmon = Run::with_flags(&robot, SCENARIO, &["--ring-size", "16"]);
+    let mut rosmon = Run::with_flags(&robot, SCENARIO, &["--ring-size=16", "--guards"]);
     let flooder = Puppet::start(&robot.graph(), Library::Roscpp, "/flooder");
     let sink = Puppet::start(&robot.graph(), Library::Roscpp, "/sink");
     flooder.link("String", "/flood", &[&sink]);
@@ -35,6 +36,7 @@ fn a_node_that_starts_while_the_ring_overflows_is_found_and_checked() {
     rosmon.await_blind("packets were lost");
     // The link's handshake was lost too. Only a message shows that it has been found.
     rosmon.provoke("polite", || talker.say(&["rude"], &listener));
+    talker.say(&["counted"; 25], &listener);
     flooder.order("say /flood rude");
     sink.hears_all("/flood", &flooder);
 
@@ -43,6 +45,8 @@ fn a_node_that_starts_while_the_ring_overflows_is_found_and_checked() {
     let zombie = report.tally("no_zombie");
     assert_eq!((zombie.status.as_str(), zombie.violations), ("blind", 0));
     assert_eq!(report.tally("flooded").violations, 1);
+    assert_eq!(report.tally("counted").violations, 25);
+    assert_eq!(report.alarms(), ["polite", "counted", "flooded"]);
 }
 
 #[test]

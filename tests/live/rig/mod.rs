@@ -32,6 +32,13 @@ pub const GUARDS: [&str; 8] = [
     "node_crashed",
 ];
 
+/// A scenario whose one property, `heard`, raises an alert for each new word on /chatter.
+pub const EVERY_WORD: &str = r#"
+Source:
+    topic: chatter
+Property:
+    ltl heard: [] !(chatter.data == $word)"#;
+
 /// A scenario whose one property, `polite`, takes a step for each String on
 /// /chatter and is violated by the word "rude".
 pub const POLITE: &str = r#"
