@@ -66,7 +66,8 @@ pub fn filter(packet: SkBuffContext) -> i64 {
 fn decide(segment: &Segment) -> Option<u32> {
     if segment.flags & SYN != 0 {
         // Only the answer proves that the ports are in use anew.
-        return (segment.flags & ACK != 0 && forget(&segment.flow)).then_some(0);
+        return (segment.flags & ACK != 0 && !is_repeated(segment) && forget(&segment.flow))
+            .then_some(0);
     }
     let closing = (segment.flags & (FIN | RST) != 0).then_some(0);
     // SAFETY: an entry replaced meanwhile is still some valid mode.
@@ -85,6 +86,14 @@ fn decide(segment: &Segment) -> Option<u32> {
         return Some(segment.length());
     }
     Some(keep_prefixes(segment, &mode))
+}
+
+/// Whether a SYN-ACK is the one with which the claimed connection began.
+#[inline(always)]
+fn is_repeated(syn_ack: &Segment) -> bool {
+    // SAFETY: an entry replaced meanwhile is still some valid claim.
+    let claim = unsafe { CLAIMS.get(&syn_ack.flow) };
+    claim.is_some_and(|claim| claim.first_sequence == syn_ack.sequence.wrapping_add(1))
 }
 
 /// Whether anything was known of the connection.

@@ -132,6 +132,29 @@ fn a_reader_that_never_comes_back_does_not_keep_rosmon_from_ending() {
 }
 
 #[test]
+fn a_blocked_stderr_holds_up_no_alert() {
+    let robot = Robot::start();
+    let (talker, listener) = roscpp_pair(&robot);
+    robot.host.shell("mkfifo errors").unwrap();
+    let mut reader = Process::start("cat", robot.host.command("cat").arg("errors")).unwrap();
+    let mut shell = robot.host.command("sh");
+    shell.args(["-c", r#"exec "$0" "$@" 2> errors"#, ROSMON]);
+    // That flag has it log each packet, which soon fills the pipe.
+    let rosmon = Run::of(shell, &robot, POLITE, &["--debug-bpf"]);
+
+    reader.signal(Signal::STOP).unwrap();
+    talker.say(&["well"; 1000], &listener);
+    talker.say(&["rude"], &listener);
+
+    rosmon.await_violation("polite");
+    reader.signal(Signal::CONT).unwrap();
+    rosmon.stop().assert_checked("polite", 1001, 1);
+    reader.await_exit().unwrap();
+    let logged: usize = reader.lines(Stream::Stdout).iter().map(String::len).sum();
+    assert!(logged > 1 << 16, "the pipe took all {logged} bytes");
+}
+
+#[test]
 fn an_interface_that_goes_and_comes_costs_no_message() {
     let robot = Robot::without_master();
     let laptop = Host::boot("laptop").unwrap();

@@ -86,7 +86,7 @@ fn traffic_that_is_lost_reordered_and_duplicated_is_counted() {
         assert!(sockets.contains("retrans:"), "nothing was lost: {sockets}");
     }
     relay.order("count").unwrap();
-    for fate in ["lost", "repeated", "overtaken"] {
+    for fate in ["lost", "repeated", "overtaken", "echoed"] {
         relay.await_text(Stream::Stdout, fate).unwrap();
     }
     // Calls cross it too.

@@ -2,8 +2,9 @@
 
     relay.py INTERFACE INTERFACE
 
-It prints "up", and passes frames on faithfully until it is given the order "misbehave". The
-order "count" prints how many frames met each fate. Each order is answered with "done".
+It repeats each SYN-ACK behind the client's first data, when it looks most like a new connection's.
+It prints "up", and otherwise passes frames on faithfully until it is given the order "misbehave".
+The order "count" prints how many frames met each fate. Each order is answered with "done".
 """
 
 from __future__ import annotations
@@ -22,6 +23,9 @@ PACKET_IGNORE_OUTGOING = 23
 SO_RCVBUFFORCE = 33
 FATES = {"lost": 2, "repeated": 3, "overtaken": 3, "passed": 92}
 LONGEST_DELAY = 0.005
+# In a frame with that header, over IPv4 with no options.
+PROTOCOL_AT, PORTS_AT, FLAGS_AT = 33, 44, 57
+SYN_ACK, PUSH = 0x12, 0x08
 
 
 def end_at(interface: str) -> socket.socket:
@@ -39,8 +43,21 @@ class Relay:
         self.is_faithful = True
         self.tally: collections.Counter[str] = collections.Counter()
         self.delayed: list[tuple[socket.socket, bytes]] = []
+        self.syn_acks: dict[bytes, tuple[socket.socket, bytes]] = {}
+
+    def echo_syn_acks(self, frame: bytes, to: socket.socket) -> None:
+        if len(frame) <= FLAGS_AT or frame[PROTOCOL_AT] != socket.IPPROTO_TCP:
+            return
+        ports = frame[PORTS_AT : PORTS_AT + 4]
+        if frame[FLAGS_AT] == SYN_ACK:
+            self.syn_acks[ports[2:] + ports[:2]] = (to, frame)
+        elif frame[FLAGS_AT] & PUSH and ports in self.syn_acks:
+            client, syn_ack = self.syn_acks.pop(ports)
+            client.send(syn_ack)
+            self.tally["echoed"] += 1
 
     def carry(self, frame: bytes, to: socket.socket) -> None:
+        self.echo_syn_acks(frame, to)
         (fate,) = self.dice.choices(list(FATES), list(FATES.values()))
         if self.is_faithful or fate == "passed":
             to.send(frame)
