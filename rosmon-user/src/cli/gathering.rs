@@ -30,10 +30,10 @@ impl Gathering {
         let mut feed = Feed {
             demand,
             model,
-            until: match self.watching.duration {
+            until: self.input.is_empty().then(|| match self.watching.duration {
                 Some(duration) => format!("for {} s", duration.as_secs_f64()),
                 None => "until Ctrl-C".to_owned(),
-            },
+            }),
             has_events: false,
             blackout: None,
         };
@@ -51,7 +51,8 @@ impl Gathering {
 struct Feed<'a, M> {
     demand: Demand,
     model: &'a mut M,
-    until: String,
+    /// `None` for a recording.
+    until: Option<String>,
     has_events: bool,
     /// The open gap that hides everything, with its reason.
     blackout: Option<(GapId, String)>,
@@ -62,7 +63,9 @@ impl<M: Observer> Observer for Feed<'_, M> {
         self.model.observe(observation);
         match observation {
             Observation::Event(_) => self.has_events = true,
-            Observation::Ready(_) => diagnose(format_args!("ready: watching {}", self.until)),
+            Observation::Ready(_) if let Some(until) = &self.until => {
+                diagnose(format_args!("ready: watching {until}"))
+            }
             Observation::GapOpened(_, gap) if gap.scope == Scope::Everything => {
                 (self.blackout).get_or_insert_with(|| (gap.id, gap.reason.clone()));
             }
