@@ -45,9 +45,12 @@ pub enum Opening {
     Other,
 }
 
-/// Where a header's fields lie. Old verifiers follow each combination of values in registers,
-/// which soon passes their limit, but not half-words on the stack, unless they are zero.
-struct Fields {
+/// Where a header's fields lie. The filter keeps this in a map, whose contents no verifier
+/// follows. In registers, their combinations soon pass its limit. On the stack, Linux 5.10
+/// loses track of them, and deletes the code that follows a topic's field as unreachable.
+#[repr(C)]
+#[derive(Default)]
+pub struct Fields {
     next: u32,
     md5: u32,
     service: u32,
@@ -56,15 +59,19 @@ struct Fields {
     topic_length: u32,
 }
 
-const ABSENT: u32 = 1;
+const ABSENT: u32 = 0;
 
 #[inline(always)]
 const fn word(text: &[u8; 4]) -> Option<u32> {
     Some(u32::from_le_bytes(*text))
 }
 
-#[inline(always)]
 pub fn recognise(payload: &impl Payload) -> Opening {
+    recognise_using(payload, &mut Fields::default())
+}
+
+#[inline(always)]
+pub fn recognise_using(payload: &impl Payload, found: &mut Fields) -> Opening {
     let Some(total) = payload.u32_at(0) else {
         return Opening::Other;
     };
@@ -74,7 +81,7 @@ pub fn recognise(payload: &impl Payload) -> Opening {
     if total > MAX_HEADER {
         return Opening::Other;
     }
-    let mut found = Fields {
+    *found = Fields {
         next: 4,
         md5: ABSENT,
         service: ABSENT,
@@ -83,7 +90,7 @@ pub fn recognise(payload: &impl Payload) -> Opening {
         topic_length: ABSENT,
     };
     for _ in 0..MAX_FIELDS {
-        let found = black_box(&mut found);
+        let found = black_box(&mut *found);
         let at = found.next;
         if at >= total + 4 {
             break;
@@ -106,7 +113,7 @@ pub fn recognise(payload: &impl Payload) -> Opening {
             (found.topic, found.topic_length) = (at, length);
         }
     }
-    let found = black_box(&mut found);
+    let found = black_box(found);
     let (has_md5, has_service) = (found.md5 != ABSENT, found.service != ABSENT);
     let (topic_at, topic_length) = match found.topic {
         ABSENT => (0, 0),

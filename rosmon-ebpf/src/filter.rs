@@ -7,7 +7,7 @@ use aya_ebpf::maps::{HashMap, LruHashMap, PerCpuArray};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
-use rosmon_common::opening::{self, Opening, TopicKey};
+use rosmon_common::opening::{self, Fields, Opening, TopicKey};
 
 use crate::datagram;
 use crate::segment::{ACK, FIN, RST, SYN, Segment};
@@ -31,6 +31,8 @@ static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(2_048, 
 /// An excerpt is too large for the stack.
 #[map]
 static DRAFT: PerCpuArray<Excerpt> = PerCpuArray::with_max_entries(1, 0);
+#[map]
+static FIELDS: PerCpuArray<Fields> = PerCpuArray::with_max_entries(1, 0);
 
 #[socket_filter]
 pub fn filter(packet: SkBuffContext) -> i64 {
@@ -121,7 +123,9 @@ fn forget(flow: &FlowKey) -> bool {
 #[inline(always)]
 fn claim(segment: &Segment) -> Option<u32> {
     let back = segment.flow.reversed();
-    let answer_mode = match opening::recognise(segment) {
+    // SAFETY: packet taps run with bottom halves off, so this CPU's slot is ours alone.
+    let fields = unsafe { &mut *FIELDS.get_ptr_mut(0)? };
+    let answer_mode = match opening::recognise_using(segment, fields) {
         Opening::Other => return None,
         Opening::Call => Mode::FULL,
         Opening::Service {

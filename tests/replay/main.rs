@@ -13,6 +13,7 @@ mod guards;
 mod handlers;
 mod input;
 mod learn;
+mod packaging;
 mod parameters;
 mod quantifiers;
 mod rosmon;

@@ -74,8 +74,8 @@ fn install_linker() -> Result<()> {
         ))
 }
 
-/// The source of `core`, which has no prebuilt form for BPF.
-fn library_source(root: &Path) -> Result<PathBuf> {
+/// The source of the standard library, for a target that it is not installed for.
+pub fn library_source(root: &Path) -> Result<PathBuf> {
     const LIBRARY: &str = "lib/rustlib/src/rust/library";
     let from_rustup = Path::new(&rustc(&["--print", "sysroot"])?).join(LIBRARY);
     let version = rustc(&["--version"])?;

@@ -2,7 +2,9 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod ebpf;
+mod kernels;
 mod oracles;
 mod packages;
 mod shell;
@@ -26,6 +28,10 @@ enum Chore {
     Bench(bench::Arguments),
     /// Rebuild the committed eBPF objects
     BuildEbpf,
+    /// Build the Debian packages and tarballs, into target/dist
+    Dist(dist::Arguments),
+    /// Try the packages on other kernels and under systemd, in QEMU (needs root)
+    TestKernels(kernels::Arguments),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -34,5 +40,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Test => test::run(),
         Chore::Bench(arguments) => bench::run(arguments),
         Chore::BuildEbpf => ebpf::build(),
+        Chore::Dist(arguments) => dist::run(&arguments),
+        Chore::TestKernels(arguments) => kernels::run(&arguments),
     }
 }

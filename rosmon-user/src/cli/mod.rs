@@ -9,6 +9,7 @@ mod graph;
 mod guards;
 mod keeping;
 mod learn;
+mod manual;
 mod recording;
 mod reloading;
 mod replay;
@@ -19,12 +20,14 @@ mod selection;
 mod serving;
 mod watching;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
 use crate::report::{diagnose, finish_diagnostics, run_handlers};
+use crate::source::live::name_service;
 
 const VIOLATED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
@@ -65,9 +68,15 @@ enum Command {
         timeout: Duration,
         user: Option<String>,
     },
+    /// Print a script that makes a shell complete rosmon's commands and flags
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 pub fn main() -> ExitCode {
+    name_service::load_no_modules();
     let result = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
         Command::Events(arguments) => events::run(arguments),
@@ -79,6 +88,8 @@ pub fn main() -> ExitCode {
         Command::RunHandlers { timeout, user } => {
             run_handlers(timeout, user.as_deref()).map(|()| ExitCode::SUCCESS)
         }
+        Command::Completions { shell } => manual::print_completions(shell),
+        Command::ManPages { folder } => manual::write_man_pages(&folder),
     };
     let status = result.unwrap_or_else(|error| {
         diagnose(format_args!("{error:#}"));

@@ -123,6 +123,7 @@ impl Monitor<'_> {
         let now = self.live.clock.now() - STAMP_LEAD;
         let mut wake = Time::MAX;
         if ring.is_empty() {
+            self.live.clock.forget_step();
             self.report_drops(ring)?;
             self.take_facts(now);
             self.tick(now);
@@ -144,8 +145,7 @@ impl Monitor<'_> {
         if let Some(block) = ring.next_block() {
             for packet in block.packets() {
                 self.stats.bytes_copied += packet.bytes.len() as u64;
-                // A packet from before a step of the clock may seem to lie ahead.
-                latest = latest.max(self.live.clock.steady(packet.unix_nanos).min(now));
+                latest = self.live.clock.steady(packet.unix_nanos, latest, now);
                 self.take_facts(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
                     self.take_segment(latest, segment);

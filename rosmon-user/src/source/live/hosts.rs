@@ -1,13 +1,13 @@
 //! Whether a host in a URI is this one.
 
-use std::net::{IpAddr, ToSocketAddrs};
+use std::net::IpAddr;
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::namespace;
+use super::{name_service, namespace};
 
 /// The monitor's loop waits this long for a name, at most.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -56,8 +56,7 @@ pub fn resolve(host: &str) -> Vec<IpAddr> {
     if let Some(found) = namespace::names().and_then(|names| names.resolve(host)) {
         return found;
     }
-    let found = (host, 0).to_socket_addrs().into_iter().flatten();
-    let found: Vec<_> = found.map(|address| address.ip().to_canonical()).collect();
+    let found = name_service::addresses_of(host);
     // ROS names a node after its host even where that name does not resolve.
     if found.is_empty() && rustix::system::uname().nodename().to_bytes() == host.as_bytes() {
         return vec![std::net::Ipv4Addr::LOCALHOST.into()];

@@ -11,6 +11,7 @@ mod hosts;
 mod identity;
 mod kernel;
 pub mod msg_files;
+pub mod name_service;
 pub mod namespace;
 mod ownership;
 mod probe;

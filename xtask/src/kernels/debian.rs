@@ -1,0 +1,139 @@
+//! Kernels, root file systems and QEMU, made from Debian's packages and kept in target/vm.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rosmon_bed::{in_target, output_of};
+
+use crate::dist::Architecture;
+use crate::shell::{command, run};
+
+pub const TOOLS: &[&str] = &[
+    "cpio",
+    "debian-archive-keyring",
+    "e2fsprogs",
+    "kmod",
+    "mmdebstrap",
+    "python3",
+    "xz-utils",
+];
+
+const SYSTEM: &str = "base-passwd,bash,coreutils,dash,gzip,iproute2,libc-bin,libnss-myhostname,\
+                      libnss-systemd,mount,python3-geometry-msgs,python3-rosmaster,python3-rospy,\
+                      python3-sensor-msgs,python3-std-msgs,ros-sensor-msgs,ros-std-msgs,systemd,\
+                      systemd-sysv,tar,topic-tools,udev,util-linux";
+/// For the disk, and for a bad network.
+const MODULES: &str = "virtio_pci virtio_blk crc32c_generic ext4 veth sch_netem";
+
+/// A folder that is made once for each recipe.
+fn kept(name: &str, recipe: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let mut hash = DefaultHasher::new();
+    recipe.hash(&mut hash);
+    let folder = in_target(&format!("vm/{name}-{:08x}", hash.finish() as u32));
+    if !folder.exists() {
+        let unfinished = in_target(&format!("vm/unfinished-{name}"));
+        if unfinished.exists() {
+            fs::remove_dir_all(&unfinished)?;
+        }
+        fs::create_dir_all(&unfinished)?;
+        make(&unfinished)?;
+        fs::rename(unfinished, &folder)?;
+    }
+    Ok(folder)
+}
+
+/// The `extract` variant runs none of the packages' scripts, and so suits any architecture.
+fn bootstrap(
+    variant: &str,
+    release: &str,
+    architecture: Architecture,
+    packages: &str,
+    into: &Path,
+) -> Result<()> {
+    run(command("mmdebstrap")
+        .args([
+            "--quiet",
+            "--mode=unshare",
+            "--skip=check/qemu",
+            "--variant",
+            variant,
+        ])
+        .args(["--architectures", architecture.name()])
+        .args(["--include", packages, release])
+        .arg(into))
+}
+
+/// Holds `vmlinuz`, and `initramfs` with busybox and with `modules` in the order in which they load.
+pub fn kernel(release: &str, architecture: Architecture) -> Result<PathBuf> {
+    const PICK: &str = r#"
+        version=$(basename all/boot/vmlinuz-* | cut -d- -f2-)
+        test -e all/lib/modules || ln -s ../usr/lib/modules all/lib/modules
+        depmod --basedir all "$version"
+        mv all/boot/vmlinuz-* vmlinuz
+        mkdir -p initramfs/modules
+        cp "$(find all -type f -path '*/bin/busybox')" initramfs
+        modprobe --config /dev/null --dirname "$PWD/all" --set-version "$version" --show-depends --all $1 > order
+        number=10
+        for module in $(awk '$1 == "insmod" && !seen[$2]++ { print $2 }' order); do
+            number=$((number + 1))
+            xz --decompress --force --stdout "$module" > initramfs/modules/$number.ko
+        done
+        rm -r all order
+    "#;
+    let name = format!("kernel-{release}-{}", architecture.name());
+    kept(&name, &[PICK, MODULES].concat(), |folder| {
+        let packages = format!("busybox-static,linux-image-{}", architecture.name());
+        let all = folder.join("all");
+        bootstrap("extract", release, architecture, &packages, &all)?;
+        fs::create_dir_all(all.join("lib"))?;
+        let mut pick = command("sh");
+        output_of(pick.args(["-ec", PICK, "sh", MODULES]).current_dir(folder)).map(drop)
+    })
+}
+
+/// An ext4 image with ROS and systemd.
+pub fn disk(release: &str, architecture: Architecture) -> Result<PathBuf> {
+    let name = format!("disk-{release}-{}", architecture.name());
+    let folder = kept(&name, SYSTEM, |folder| {
+        let root = folder.join("root");
+        if architecture == Architecture::NATIVE {
+            bootstrap("essential", release, architecture, SYSTEM, &root)?;
+        } else {
+            bootstrap("extract", release, architecture, SYSTEM, &root)?;
+            // An emulated Python would take minutes over this.
+            run(command("/usr/bin/python3")
+                .args(["-m", "compileall", "-qq"])
+                .args(["python3.11", "python3"].map(|it| root.join("usr/lib").join(it))))?;
+        }
+        run(command("mke2fs")
+            .args(["-q", "-t", "ext4", "-d"])
+            .args([&root, &folder.join("image")])
+            .arg("2G"))?;
+        Ok(fs::remove_dir_all(root)?)
+    })?;
+    Ok(folder.join("image"))
+}
+
+/// Unpacked with its own libraries, for installing it may clash with this machine's QEMU tools.
+pub fn qemu(architecture: Architecture, seconds: u32) -> Result<Command> {
+    const PACKAGES: &str = "qemu-system-arm,qemu-system-x86";
+    let root = kept("qemu", PACKAGES, |folder| {
+        bootstrap("extract", "trixie", Architecture::NATIVE, PACKAGES, folder)
+    })
+    .context("can't fetch QEMU")?;
+    let libraries = root.join("usr/lib/x86_64-linux-gnu");
+    let mut qemu = command("timeout");
+    qemu.args(["--foreground", &seconds.to_string()])
+        .arg(libraries.join("ld-linux-x86-64.so.2"))
+        .arg("--library-path")
+        .arg(&libraries)
+        .arg(root.join(format!("usr/bin/qemu-system-{}", architecture.processor())))
+        .env("QEMU_MODULE_DIR", libraries.join("qemu"));
+    for firmware in ["usr/share/qemu", "usr/share/seabios"] {
+        qemu.arg("-L").arg(root.join(firmware));
+    }
+    Ok(qemu)
+}
