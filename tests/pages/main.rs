@@ -2,9 +2,11 @@
 
 mod browser;
 mod console;
+mod fleet;
 mod hub;
 mod junit;
 mod metrics;
+mod prometheus;
 mod replay;
 mod report;
 mod security;

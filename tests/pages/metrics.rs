@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use rosmon_bed::{Process, Stream};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::prometheus::Prometheus;
 use crate::replay::{ECHO, HOSTILE, HOSTILE_AS_SHOWN, Replay, lines, send};
-use crate::served::{ADDRESS, Served, connect, eventually, exchange, request};
+use crate::served::{ADDRESS, Served};
 
 /// /chat at 10 Hz with three rude words, and more topics than have room, one with a hostile name.
 fn chatter() -> Replay {
@@ -51,24 +51,8 @@ fn promtool_passes_the_metrics_and_prometheus_scrapes_them() {
         json!({"scrape_configs": [job]}).to_string(),
     )
     .unwrap();
-    let mut command = replay.host.command("prometheus");
-    command.args([
-        "--config.file=prometheus.yml",
-        &format!("--storage.tsdb.path={}/data", home.display()),
-        "--web.listen-address=127.0.0.1:9090",
-    ]);
-    let prometheus = Process::start("prometheus", &mut command).unwrap();
-    prometheus
-        .await_text(Stream::Stderr, "Server is ready")
-        .unwrap();
-    let query = |expression: &str| -> Value {
-        let form = ["Content-Type: application/x-www-form-urlencoded".to_owned()];
-        let asking = request("POST /api/v1/query", &form, &format!("query={expression}"));
-        eventually(expression, || {
-            let mut answer = exchange(connect(&replay.host, 9090).ok()?, &asking).json();
-            answer["data"]["result"].get_mut(0).map(Value::take)
-        })
-    };
+    let prometheus = Prometheus::start(&replay.host);
+    let query = |expression| prometheus.await_series(expression).remove(0);
     let value = |expression| {
         query(expression)["value"][1]
             .as_str()

@@ -21,7 +21,9 @@ const PACKAGES: &[&str] = &[
 const READERS: &[&str] = &[
     "chromium",
     "chromium-driver",
+    "curl",
     "prometheus",
+    "prometheus-alertmanager",
     "python3-junitparser",
     "python3-selenium",
 ];

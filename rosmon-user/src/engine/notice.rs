@@ -81,7 +81,11 @@ pub struct PropertySummary {
     pub steps: u64,
     pub violations: u64,
     pub episodes: u64,
+    /// Those that have had an alert, and no recovery yet.
+    pub open_episodes: usize,
     pub blind_spells: u64,
+    /// It can't see at present. The status tells of the whole run.
+    pub is_blind: bool,
     /// Why it is blind, or else why it last was.
     pub blind_reason: Option<String>,
 }

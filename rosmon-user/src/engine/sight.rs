@@ -61,6 +61,10 @@ impl Sight {
         !self.gaps.is_empty()
     }
 
+    pub fn is_told_blind(&self) -> bool {
+        self.told_blind_until.is_some()
+    }
+
     pub fn latest_gap(&self) -> &str {
         &self.latest_gap
     }

@@ -1,12 +1,15 @@
 //! `/metrics`, for Prometheus.
 
 use std::collections::HashSet;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use parking_lot::Mutex;
 use procfs::process::Process;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
@@ -88,6 +91,10 @@ impl Page {
         let status = self.gauge("property_status", &["property", "status"], help)?;
         let help = "1, with the worst severity of its violations, or else its usual one.";
         let info = self.gauge("property_info", &["property", "severity"], help)?;
+        let help = "1 while the property can't see.";
+        let blind = self.gauge("property_blind", &["property"], help)?;
+        let help = "Episodes from which the property has yet to recover.";
+        let open = self.gauge("open_episodes", &["property"], help)?;
         let counter = |name, help| self.counter(name, &["property"], help);
         let counters = [
             counter("steps_total", "Steps that the property has judged.")?,
@@ -103,6 +110,11 @@ impl Page {
             }
             info.with_label_values(&[name, property.severity.as_str()])
                 .set(1.0);
+            blind
+                .with_label_values(&[name])
+                .set(property.is_blind.into());
+            open.with_label_values(&[name])
+                .set(property.open_episodes as f64);
             let counts = [
                 property.steps,
                 property.violations,
@@ -203,14 +215,24 @@ fn write(readings: &Readings, labels: &TopicLabels) -> Result<String> {
     Ok(TextEncoder::new().encode_to_string(&page.0.gather())?)
 }
 
-pub async fn scrape(State(site): State<Arc<Site>>) -> Answer {
+fn gzip(text: &str) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(text.as_bytes())?;
+    encoder.finish()
+}
+
+pub async fn scrape(State(site): State<Arc<Site>>, headers: HeaderMap) -> Answer {
     let text = write(&site.ask(read).await?, &site.topic_labels).map_err(Refusal::internal)?;
-    Ok((
-        [(
-            header::CONTENT_TYPE,
-            format!("{TEXT_FORMAT}; charset=utf-8"),
-        )],
-        text,
-    )
-        .into_response())
+    let kind = [(
+        header::CONTENT_TYPE,
+        format!("{TEXT_FORMAT}; charset=utf-8"),
+    )];
+    // A robot's link may be paid for by the byte.
+    let accepted = headers.get(header::ACCEPT_ENCODING);
+    let accepted = accepted.and_then(|it| it.to_str().ok()).unwrap_or_default();
+    if !accepted.split(',').any(|it| it.trim() == "gzip") {
+        return Ok((kind, text).into_response());
+    }
+    let packed = gzip(&text).map_err(Refusal::internal)?;
+    Ok((kind, [(header::CONTENT_ENCODING, "gzip")], packed).into_response())
 }

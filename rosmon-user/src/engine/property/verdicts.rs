@@ -249,7 +249,11 @@ impl RunningProperty {
             steps: self.tally.steps,
             violations: self.tally.violations,
             episodes: self.tally.episodes,
+            open_episodes: (self.instances.ids())
+                .filter(|&id| self.instances[id].episodes.is_open())
+                .count(),
             blind_spells: self.sight.spells,
+            is_blind: self.sight.is_told_blind() || self.why_timeless(lacks_clock).is_some(),
             blind_reason: why_not_ok
                 .or(self.sight.latest_reason.as_deref())
                 .map(str::to_owned),

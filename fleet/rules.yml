@@ -1,0 +1,73 @@
+groups:
+  - name: rosmon
+    rules:
+      # Most counts are zero, and the look back below need not read those.
+      - record: rosmon:violations
+        expr: rosmon_violations_total > 0
+
+      # 1 for each property with an open episode, or a violation in the last 5 minutes.
+      # increase() would miss a first violation that comes before the series' first scrape,
+      # and one from a time when the robot was out of reach. After a restart the count may
+      # be back at its old value, but the steps will have fallen.
+      - record: rosmon:violating
+        expr: |
+          rosmon_property_info and on (instance, property) (
+              rosmon_open_episodes > 0
+            or
+              rosmon:violations unless rosmon:violations == last_over_time(rosmon:violations[1h] offset 5m)
+            or
+              rosmon:violations and resets(rosmon_steps_total[5m]) > 0
+          )
+
+      # Its severity is the property's own.
+      - alert: RosmonViolation
+        expr: rosmon:violating
+        annotations:
+          summary: "{{ $labels.instance }} violates {{ $labels.property }}"
+
+      - alert: RosmonDown
+        expr: up{job="rosmon"} == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The monitor of {{ $labels.instance }} is down, stuck or out of reach"
+
+      - alert: RosmonBlind
+        expr: rosmon_property_blind == 1 unless on (instance, property) rosmon_property_info{severity="info"}
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.property }} can't be checked on {{ $labels.instance }}"
+
+      - alert: RosmonNotAttached
+        expr: rosmon_ready == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor of {{ $labels.instance }} has not attached to its graph"
+
+      - alert: RosmonLosingPackets
+        expr: increase(rosmon_packets_lost_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor of {{ $labels.instance }} lost packets, and may have missed a violation"
+
+      # A monitor that its service restarts between scrapes never looks down.
+      - alert: RosmonRestarting
+        expr: resets(rosmon_cpu_seconds_total[30m]) >= 3
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor of {{ $labels.instance }} keeps restarting"
+
+      - alert: RosmonNoRobots
+        expr: absent(up{job="rosmon"})
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Prometheus has no robot to watch
