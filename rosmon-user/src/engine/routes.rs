@@ -8,6 +8,8 @@ use crate::event::{Event, EventKind, Name};
 
 /// Anonymous nodes bring new names for ever, so the cache starts over at this size.
 const MAX_ROUTES: usize = 16_384;
+/// And after so many nodes have left, whose routes would otherwise pile up for hours.
+const MAX_DEPARTURES: usize = 32;
 
 struct Key {
     kind: EventKind,
@@ -26,6 +28,7 @@ pub struct Route {
 pub struct Routes {
     known: HashTable<(Key, Route)>,
     leads_from_receive: Option<bool>,
+    departures: usize,
 }
 
 impl Key {
@@ -62,8 +65,10 @@ impl Routes {
         properties: &[RunningProperty],
         variables: &Variables,
     ) -> &Route {
-        if self.known.len() > MAX_ROUTES {
+        self.departures += usize::from(event.kind == EventKind::Unregister);
+        if self.known.len() > MAX_ROUTES || self.departures > MAX_DEPARTURES {
             self.known.clear();
+            self.departures = 0;
         }
         let hash = hash_of(event.kind, event.node, event.topic);
         match self.known.find_entry(hash, |(key, _)| key.fits(event)) {
@@ -100,4 +105,19 @@ fn add<'a>(
         .insert_unique(hash, (key, route), rehash)
         .into_mut()
         .1
+}
+
+#[test]
+fn the_routes_of_nodes_that_have_left_do_not_pile_up() {
+    use crate::event::Time;
+
+    let (mut routes, variables) = (Routes::default(), Variables::default());
+    for number in 0..1000 {
+        let node = Name::new(&format!("/anonymous_{number}"));
+        for kind in [EventKind::Register, EventKind::Unregister] {
+            let event = Event::new(Time::default(), kind, &node, None);
+            routes.of(&event, &[], &variables);
+        }
+        assert!(routes.known.len() < 100);
+    }
 }
