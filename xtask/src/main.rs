@@ -4,10 +4,14 @@ mod bench;
 mod demo;
 mod dist;
 mod ebpf;
+mod fuzz;
 mod kernels;
 mod oracles;
 mod packages;
+mod sanitize;
+mod seeds;
 mod shell;
+mod soak;
 mod test;
 
 use clap::Parser;
@@ -26,6 +30,12 @@ enum Chore {
     Test,
     /// Run a benchmark
     Bench(bench::Arguments),
+    /// Run the fuzz targets under AddressSanitizer (needs root)
+    Fuzz(fuzz::Arguments),
+    /// Run the tap and the decoders under AddressSanitizer and Valgrind (needs root)
+    Sanitize,
+    /// Watch nodes come and go, and fail unless memory and descriptors stay flat (needs root)
+    Soak(soak::Arguments),
     /// Rebuild the committed eBPF objects
     BuildEbpf,
     /// Build the Debian packages and tarballs, into target/dist
@@ -39,6 +49,9 @@ fn main() -> anyhow::Result<()> {
         Chore::Demo { record } => demo::run(record),
         Chore::Test => test::run(),
         Chore::Bench(arguments) => bench::run(arguments),
+        Chore::Fuzz(arguments) => fuzz::run(&arguments),
+        Chore::Sanitize => sanitize::run(),
+        Chore::Soak(arguments) => soak::run(&arguments),
         Chore::BuildEbpf => ebpf::build(),
         Chore::Dist(arguments) => dist::run(&arguments),
         Chore::TestKernels(arguments) => kernels::run(&arguments),

@@ -12,6 +12,10 @@ const MCAP: &str = "mcap==1.6.0";
 pub fn install() -> Result<()> {
     install_spot()?;
     install_reelay()?;
+    install_mcap()
+}
+
+pub fn install_mcap() -> Result<()> {
     install_from_pypi("oracles/mcap", MCAP)
 }
 

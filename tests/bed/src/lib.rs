@@ -7,6 +7,7 @@ pub mod crossroads;
 mod host;
 mod process;
 mod ros;
+pub mod shift;
 mod summary;
 
 use std::path::{Path, PathBuf};

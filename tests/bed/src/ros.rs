@@ -140,6 +140,10 @@ impl<'a> Graph<'a> {
             .with("PYTHONDONTWRITEBYTECODE", "1")
     }
 
+    pub fn host(&self) -> &Host {
+        self.host
+    }
+
     pub fn with(mut self, variable: &str, value: &str) -> Self {
         self.ros.environment.insert(variable.into(), value.into());
         self

@@ -1,0 +1,176 @@
+//! The inputs that the fuzzers start from, made of the project's scenarios and of recordings.
+
+mod capture;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rosmon::ros::tcpros::Header;
+use rosmon::ros::xmlrpc::{Value, encode_call};
+use rosmon::source::files::{Format, Input};
+
+use crate::probe::Probe;
+use crate::targets::{DIVIDER, captures, engine, files, streams};
+use crate::{in_checkout, rules};
+
+/// A larger seed would slow its fuzzer down more than it could teach it.
+const MAX_SEED_BYTES: usize = 128 << 10;
+
+/// For each target.
+#[derive(Default)]
+pub struct Seeds(pub BTreeMap<&'static str, Vec<Vec<u8>>>);
+
+impl Seeds {
+    /// Of the checkout's files, and of these bags, MCAPs, recordings and captures.
+    pub fn of(recordings: &[PathBuf]) -> Result<Self> {
+        let mut seeds = Self::default();
+        seeds.add_scenarios();
+        seeds.add_wire()?;
+        let stored = in_checkout("tests/replay/traces/crossroads.v1.mcap");
+        for file in recordings.iter().chain([&stored]) {
+            let added = seeds.add_recording(file);
+            added.with_context(|| format!("can't make seeds of {}", file.display()))?;
+        }
+        Ok(seeds)
+    }
+
+    fn add(&mut self, target: &'static str, pieces: &[&[u8]]) {
+        let (seeds, seed) = (self.0.entry(target).or_default(), pieces.concat());
+        if seed.len() <= MAX_SEED_BYTES && !seeds.contains(&seed) {
+            seeds.push(seed);
+        }
+    }
+
+    fn add_scenarios(&mut self) {
+        for text in &*rules::TEXTS {
+            self.add("scenarios", &[text.as_bytes()]);
+        }
+        for (choice, scenario) in (0..=u8::MAX).zip(&*rules::PROPERTIES) {
+            for example in &scenario.examples {
+                let lines: Vec<_> = example.json_lines.split_inclusive('\n').collect();
+                let (before, after) = lines.split_at(lines.len() / 2);
+                let head = [choice, before.len() as u8];
+                self.add("engine", &[&head, example.json_lines.as_bytes()]);
+                let state = engine::state_after(scenario, &before.concat());
+                self.add(
+                    "engine",
+                    &[&head, after.concat().as_bytes(), DIVIDER, &state],
+                );
+            }
+        }
+    }
+
+    /// What no recording of ROS holds, or not in so few bytes.
+    fn add_wire(&mut self) -> Result<()> {
+        let members = [
+            Value::Double(0.5),
+            Value::Bool(true),
+            Value::Int(1 << 40),
+            Value::Binary(b"bytes".into()),
+            Value::Other,
+        ];
+        let members = Value::Struct(members.map(|it| ("a&b".to_owned(), it)).into());
+        let [node, key] = ["/node", "~key"].map(|it| Value::Text(it.to_owned()));
+        let call = encode_call("setParam", &[node, key, members]);
+        self.add("calls", &[b"\x07", &call]);
+        for start in ["POST / HTTP/1.1", "HTTP/1.1 200 OK"] {
+            let size = call.len();
+            let head = format!("{start}\r\nTransfer-Encoding: chunked\r\n\r\n{size:x}\r\n");
+            self.add(
+                "calls",
+                &[b"\x07", head.as_bytes(), &call, b"\r\n0\r\n\r\n"],
+            );
+            // Its one block is stored, and not deflated.
+            let (length, checksum) = (size as u16, crc32fast::hash(&call));
+            let gzip = [
+                &b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x01"[..],
+                &length.to_le_bytes(),
+                &(!length).to_le_bytes(),
+                &call,
+                &checksum.to_le_bytes(),
+                &u32::from(length).to_le_bytes(),
+            ]
+            .concat();
+            let size = gzip.len();
+            let head =
+                format!("{start}\r\nContent-Encoding: gzip\r\nContent-Length: {size}\r\n\r\n");
+            self.add("calls", &[b"\x07", head.as_bytes(), &gzip]);
+        }
+        let service = b"int8 MOST=5 # a constant\nHeader header\n---\nstring[2] words\nbool ok\n";
+        let body = b"\x01\0\0\0a\0\0\0\0\x01";
+        self.add("messages", &[b"pkg/Ask", DIVIDER, service, DIVIDER, body]);
+
+        let header = Header::encode(&[("topic", "/chatter"), ("md5sum", "*"), ("callerid", "/a")]);
+        self.add_stream(&header);
+        self.add_stream(&b"\x06\0\0\0\x02\0\0\0hi".repeat(8));
+        self.add("captures", &[&capture::of_one_segment(&header)?]);
+        Ok(())
+    }
+
+    fn add_stream(&mut self, bytes: &[u8]) {
+        for layer in 0..streams::LAYERS.len() as u8 {
+            self.add("streams", &[&[layer, 5], bytes]);
+        }
+    }
+
+    fn add_recording(&mut self, file: &Path) -> Result<()> {
+        let (bytes, mut probe) = (fs::read(file)?, Probe::new(true));
+        probe.kept = Some(Vec::new());
+        let format = Input::open(file)?.format;
+        if format == Format::Capture {
+            captures::play(&bytes, &mut probe);
+            self.add_capture(&bytes);
+        } else {
+            files::play(&bytes, &mut probe)?;
+            self.add("files", &[&bytes]);
+        }
+        if format == Format::OwnRecording {
+            self.add("files", &[&unchunked(&bytes)?]);
+        }
+        // One message of each type.
+        let kept = probe.kept.into_iter().flatten();
+        let kept: BTreeMap<_, _> = kept.map(|[name, rest @ ..]| (name, rest)).collect();
+        for (name, [text, body]) in kept {
+            self.add("messages", &[&name, DIVIDER, &text, DIVIDER, &body]);
+        }
+        Ok(())
+    }
+
+    fn add_capture(&mut self, file: &[u8]) {
+        self.add("captures", &[file]);
+        for excerpt in capture::excerpts(file) {
+            self.add("captures", &[&excerpt]);
+        }
+        for stream in capture::streams(file) {
+            let start = &stream[..stream.len().min(2000)];
+            match stream.starts_with(b"POST ") || stream.starts_with(b"HTTP/") {
+                true => self.add("calls", &[b"\x07", start]),
+                false => self.add_stream(start),
+            }
+        }
+    }
+}
+
+/// With no compression and no checksum in the way of a change to its journal.
+fn unchunked(recording: &[u8]) -> Result<Vec<u8>> {
+    let mut file = Cursor::new(Vec::new());
+    let options = mcap::WriteOptions::new().library("rosmon");
+    let mut writer = options.use_chunks(false).create(&mut file)?;
+    for message in mcap::MessageStream::new(recording)?.take(60) {
+        writer.write(&message?)?;
+    }
+    writer.finish()?;
+    drop(writer);
+    Ok(file.into_inner())
+}
+
+#[test]
+fn each_target_has_seeds_and_passes_them() {
+    let seeds = Seeds::of(&[]).unwrap();
+    for (name, target) in crate::targets::ALL {
+        seeds.0[name].iter().for_each(|seed| target(seed));
+    }
+}
