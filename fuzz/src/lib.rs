@@ -1,5 +1,7 @@
 //! What each fuzz target checks, and its seeds. `cargo xtask fuzz` runs them.
 
+#[cfg(test)]
+mod findings;
 mod probe;
 mod rules;
 pub mod seeds;

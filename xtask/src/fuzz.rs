@@ -85,6 +85,8 @@ fn start(target: &str, programs: &Path, seeds: &Path, minutes: u32) -> Result<Ch
         .arg(programs.join(target))
         .arg(format!("-max_total_time={}", 60 * u64::from(minutes)))
         .arg(format!("-artifact_prefix={}/{target}-", findings.display()))
+        // With this many edges, the entropic schedule takes more time than the inputs do.
+        .arg("-entropic=0")
         .args(["-timeout=120", "-print_final_stats=1", "-close_fd_mask=3"])
         .args([corpus.join(target), seeds.join(target)])
         .stderr(File::create(log_of(target))?)

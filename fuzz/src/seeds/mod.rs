@@ -155,7 +155,7 @@ impl Seeds {
 }
 
 /// With no compression and no checksum in the way of a change to its journal.
-fn unchunked(recording: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn unchunked(recording: &[u8]) -> Result<Vec<u8>> {
     let mut file = Cursor::new(Vec::new());
     let options = mcap::WriteOptions::new().library("rosmon");
     let mut writer = options.use_chunks(false).create(&mut file)?;

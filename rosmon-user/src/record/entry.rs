@@ -114,6 +114,21 @@ impl Mark {
 }
 
 impl Entry {
+    pub fn delay_until(&mut self, earliest: Time) {
+        let time = match self {
+            Self::Event(event) => &mut event.time,
+            Self::GapOpened(time, _)
+            | Self::Mark(
+                Mark::Tick(time)
+                | Mark::JoinedLate(time)
+                | Mark::Ready(time)
+                | Mark::GapClosed { time, .. },
+            ) => time,
+            Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => return,
+        };
+        *time = earliest.max(*time);
+    }
+
     pub fn time(&self) -> Option<Time> {
         match *self {
             Self::Event(ref event) => Some(event.time),

@@ -64,7 +64,9 @@ impl Playback {
                     )),
                     None => {}
                 },
-                Item::Entry(entry) => {
+                Item::Entry(mut entry) => {
+                    // Consumers count on times that never decrease, whoever wrote the file.
+                    entry.delay_until(self.now.unwrap_or(Time::MIN));
                     let is_old_news = checkpoint_lines > 0 && knows_past;
                     checkpoint_lines = checkpoint_lines.saturating_sub(1);
                     self.now = self.now.max(entry.time());
