@@ -79,6 +79,7 @@ fn watch_shift(rosmon: impl Fn(&Host) -> Command) -> Result<()> {
         shift.round(Load {
             words: 20,
             images: 2,
+            visitors: 1,
         })?;
         shift.await_verdicts(&rosmon)?;
     }

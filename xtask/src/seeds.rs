@@ -54,6 +54,7 @@ fn record_shift(graph: &Graph, rosmon: &Path) -> Result<()> {
         shift.round(Load {
             words: 2,
             images: 0,
+            visitors: 0,
         })?;
     }
     // tcpdump hands its packets over once a second.

@@ -13,21 +13,22 @@ use crate::packages;
 use crate::shell::{self, as_root, cargo};
 
 const ROUND: Duration = Duration::from_secs(5);
-/// It fills the hub's buffer of events in the first third of a 30-minute run.
+/// In the first third of 30 minutes, it fills the hub's events and each guard's resting instances.
 const LOAD: Load = Load {
     words: 300,
     images: 1,
+    visitors: 5,
 };
 const WEB: &str = "127.0.0.1:9311";
 
 /// Each rosmon's name and flags, and how many KiB the last third may lie above the middle one.
-/// The console's buffer of verdicts takes days to fill.
+/// The history of subscriptions and ports takes hours to fill, and so do the hub's verdicts.
 const MONITORS: [(&str, &[&str], u64); 2] =
-    [("run", &[], 256), ("run --web", &["--web", WEB], 1024)];
+    [("run", &[], 1024), ("run --web", &["--web", WEB], 2048)];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The first third is left for buffers to fill, which takes about 7 minutes
+    /// The first third is left for buffers to fill, which takes about 8 minutes
     #[arg(long, default_value = "30", value_parser = clap::value_parser!(u32).range(1..))]
     minutes: u32,
     /// Watch with this program [default: a release build]
@@ -117,7 +118,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
     }
 
-    let (nodes, messages) = (3 * shift.rounds, shift.words + shift.images);
+    let (nodes, messages) = (
+        (3 + LOAD.visitors) * shift.rounds,
+        shift.words + shift.images,
+    );
     println!("{nodes} nodes came and went, and sent {messages} watched messages.");
     let mut is_flat = true;
     for ((name, _, kib), (_, samples)) in MONITORS.iter().zip(&monitors) {

@@ -6,7 +6,7 @@ use std::slice;
 use rosmon::engine::Engine;
 use rosmon::event::{Observation, Observer};
 use rosmon::report::{Format, Json, Record};
-use rosmon::source::jsonl::JsonLines;
+use rosmon::source::jsonl::{JsonLines, Progress};
 use rosmon::spec::Scenario;
 
 use super::parts;
@@ -29,7 +29,7 @@ pub fn run(input: &[u8]) {
     let Some((&[choice, moment], rest)) = input.split_first_chunk() else {
         return;
     };
-    let [lines, state] = parts(rest);
+    let [text, state] = parts(rest);
     let scenario = &PROPERTIES[usize::from(choice) % PROPERTIES.len()];
     let mut engine = engine_for(scenario);
     if !state.is_empty() {
@@ -40,7 +40,7 @@ pub fn run(input: &[u8]) {
             return assert_eq!(engine.checkpoint(), untouched);
         }
     }
-    let mut lines = JsonLines::new(lines, engine.demand().clone());
+    let mut lines = JsonLines::new(text, engine.demand().clone());
     let mut twins = Twins {
         scenario,
         engine,
@@ -48,7 +48,15 @@ pub fn run(input: &[u8]) {
         // A made-up state need only be harmless.
         until_twin: state.is_empty().then_some(moment),
     };
-    while lines.read_line(&mut twins).expect("in memory").is_some() {}
+    let mut texts = text.split(|&byte| byte == b'\n');
+    while let Some(progress) = lines.read_line(&mut twins).expect("in memory") {
+        let line = String::from_utf8_lossy(texts.next().expect("it has read a line"));
+        // Beyond what serde_json takes, rosmon takes only Python's bare words.
+        let is_python = line.contains("NaN") || line.contains("Infinity");
+        if matches!(progress, Progress::Read | Progress::ReadOutOfOrder) && !is_python {
+            assert_json(line.trim_start_matches('\u{feff}').trim_end().as_bytes());
+        }
+    }
     twins.engine.checkpoint();
     twins.engine.finish();
 }

@@ -1,4 +1,4 @@
-//! A robot's shift: two nodes stay, and in each round three more come, work and go.
+//! A robot's shift: two nodes stay, and in each round others come, work and go.
 
 use std::fs;
 use std::process::Command;
@@ -28,6 +28,8 @@ pub struct Load {
     pub words: usize,
     /// Of 2.76 MB each.
     pub images: usize,
+    /// Further nodes with new names, which subscribe and leave.
+    pub visitors: usize,
 }
 
 pub struct Shift<'a> {
@@ -91,11 +93,21 @@ impl<'a> Shift<'a> {
         };
         let mut talker = start_node(&self.graph, file, &format!("talker_{number}"))?;
         let mut listener = start_node(&self.graph, "puppet.cpp", &format!("listener_{number}"))?;
+        let mut visitors = Vec::new();
+        for visitor in 0..load.visitors {
+            let name = format!("visitor_{number}_{visitor}");
+            visitors.push(start_node(&self.graph, "puppet.cpp", &name)?);
+            visitors[visitor].order(&format!("subscribe Empty /status_{number}"))?;
+        }
         talker.order(&format!("advertise Empty /status_{number} latched"))?;
         talker.order("advertise String /chatter plain")?;
         talker.order("advertise Image /camera plain")?;
         listener.order(&format!("subscribe Empty /status_{number}"))?;
         listener.order(subscription)?;
+        talker.order(&format!(
+            "await-subscribers /status_{number} {}",
+            1 + load.visitors
+        ))?;
         talker.order("await-subscribers /chatter 2")?;
         talker.order("await-subscribers /camera 1")?;
 
@@ -116,7 +128,10 @@ impl<'a> Shift<'a> {
         client.order(&format!("call /calibrate once ok {number} 3 3"))?;
         client.signal(Signal::KILL)?;
         client.await_exit()?;
-        for node in [&mut talker, &mut listener] {
+        for node in [&mut talker, &mut listener]
+            .into_iter()
+            .chain(&mut visitors)
+        {
             node.tell("exit")?;
             ensure!(node.await_exit()?.success(), "a node failed as it left");
         }
