@@ -2,7 +2,7 @@
 
 pub mod watch;
 
-use rosmon_bed::{Graph, Host, Stream};
+use rosmon_bed::{Graph, Host, Process, Signal, Stream};
 
 use self::watch::Watch;
 use crate::rig::{Attach, Library, POLITE, Puppet, Robot, Run};
@@ -223,4 +223,42 @@ fn a_remote_masters_restart_is_survived_and_reported() {
     let site = Site::build();
     let [here, at_base, _] = site.graphs();
     a_restart_is_survived(&site.robot, &here, &at_base, &MASTER, Attach::Late);
+}
+
+#[test]
+fn an_exit_before_a_remote_masters_restart_is_known_is_no_crash() {
+    let site = Site::build();
+    let [here, at_base, _] = site.graphs();
+    let master = at_base.start_master().unwrap();
+    let mut node = Puppet::start(&here, Library::Rospy, "/orphan");
+    let mut events = Watch::start(site.robot.rosmon(), &MASTER);
+
+    // So that no poll comes between the restart and the exit.
+    events.0.signal(Signal::STOP).unwrap();
+    drop(master);
+    let _master = at_base.start_master().unwrap();
+    node.exit_cleanly();
+    events.0.signal(Signal::CONT).unwrap();
+
+    let left = events.await_event("/orphan", "unregister");
+    assert_eq!(left["reason"], "shutdown");
+}
+
+#[test]
+fn a_remote_node_whose_api_outlives_its_links_by_a_moment_has_crashed() {
+    let site = Site::build();
+    let here = Robot::graph_at(&site.robot.host, "10.0.1.1", "10.0.1.1");
+    let there = Robot::graph_at(&site.base, "10.0.1.254", "10.0.1.1");
+    let _master = here.start_master().unwrap();
+    let events = Watch::start(site.robot.rosmon(), &[]);
+    let listener = Puppet::start(&here, Library::Roscpp, "/listener");
+    listener.order("subscribe String /chatter");
+    let mut program = there.program("tests/nodes/slow_death.py").unwrap();
+    let node = Process::start("slow_death", &mut program).unwrap();
+    events.await_event("/listener", "connect");
+
+    node.tell("die").unwrap();
+
+    let left = events.await_event("/slow_death", "unregister");
+    assert_eq!(left["reason"], "crashed");
 }

@@ -288,7 +288,7 @@ impl Graph<'_> {
         // Under a remote master, its unregistrations would not have been seen.
         if is_unwatched && !self.master.is_remote() {
             let api = self.registry.api_if_live(node).map(str::to_owned);
-            self.outlet.requests.extend(api.map(Request::Liveness));
+            self.outlet.requests.extend(api.map(Request::Vigil));
         }
     }
 

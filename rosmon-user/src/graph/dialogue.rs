@@ -46,6 +46,8 @@ pub enum Request {
     },
     /// Whether anything listens at a node's API URI. There may be no answer.
     Liveness(String),
+    /// Says so if the node at this API URI stops listening within the next second.
+    Vigil(String),
     /// The parameters whose values each snapshot is to read.
     ReadParams(Vec<Name>),
     Service(ServiceRequest),

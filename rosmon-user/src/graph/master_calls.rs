@@ -106,9 +106,13 @@ impl Graph<'_> {
 
     /// A node that outlived its master unregisters in vain, but in good order.
     fn succeeded(&self, asked: &OwnedCall, reply: Option<&Reply>) -> bool {
+        let MasterCall { node, change, .. } = &asked.call;
+        // Only the next poll would tell that a master on another host is a new one.
+        let is_unknown_there = self.master.is_remote()
+            && matches!(change, Change::Unregister { role, key } if self.registry.holds(node, *role, key));
         let is_orphans = asked.judged_api.is_some()
             && asked.owner != Owner::Forged
-            && self.registry.is_orphan(&asked.call.node);
+            && (self.registry.is_orphan(node) || is_unknown_there);
         reply.is_some_and(|reply| asked.call.took_effect(reply) || (is_orphans && reply.code == 1))
     }
 

@@ -12,7 +12,7 @@ use rustix::event::{EventfdFlags, eventfd};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Semaphore, mpsc};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::exits::Exits;
 use super::processes::{ListenerHolders, Sockets};
@@ -26,6 +26,8 @@ const PACE: Duration = Duration::from_millis(500);
 const MAX_QUEUED_FACTS: usize = 1024;
 const MAX_FILE_SEARCHES: usize = 256;
 const MAX_LIVENESS_CHECKS: usize = 256;
+/// Before each look. A dying process closes its sockets one by one, and its API may be the last.
+const VIGIL_PAUSES_MILLISECONDS: [u64; 3] = [0, 100, 900];
 
 pub struct Settings {
     pub msg_paths: Vec<PathBuf>,
@@ -48,6 +50,7 @@ pub struct Errands {
     pub params: Arc<[Name]>,
     file_searches: Arc<Semaphore>,
     liveness_checks: Arc<Semaphore>,
+    vigils: Arc<Semaphore>,
     next_snapshot: Instant,
     next_survey: Instant,
 }
@@ -117,6 +120,7 @@ impl Errands {
             exits: Exits::new()?,
             file_searches: Arc::new(Semaphore::new(MAX_FILE_SEARCHES)),
             liveness_checks: Arc::new(Semaphore::new(MAX_LIVENESS_CHECKS)),
+            vigils: Arc::new(Semaphore::new(MAX_LIVENESS_CHECKS)),
             params: Arc::default(),
             next_snapshot: Instant::now(),
             next_survey: Instant::now(),
@@ -199,6 +203,21 @@ impl Errands {
             let _turn = turn.ok()?;
             let is_alive = snapshot::is_listening(&Endpoint::parse(&api)?, rpc::PATIENCE).await?;
             Some(Fact::Liveness { api, is_alive })
+        });
+    }
+
+    pub fn keep_vigil(&self, api: String) {
+        let turn = self.vigils.clone().try_acquire_owned();
+        self.spawn(async move {
+            let (_turn, endpoint) = (turn.ok()?, Endpoint::parse(&api)?);
+            for pause in VIGIL_PAUSES_MILLISECONDS {
+                sleep(Duration::from_millis(pause)).await;
+                if snapshot::is_listening(&endpoint, rpc::PATIENCE).await == Some(false) {
+                    let is_alive = false;
+                    return Some(Fact::Liveness { api, is_alive });
+                }
+            }
+            None
         });
     }
 

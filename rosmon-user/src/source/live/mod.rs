@@ -175,6 +175,7 @@ impl Live {
                 return Some(Fact::Caller { flow, caller });
             }
             Request::Liveness(api) => self.errands.check_liveness(api),
+            Request::Vigil(api) => self.errands.keep_vigil(api),
             Request::ReadParams(names) => self.errands.params = names.into(),
             Request::Service(request) => return services::serve(self, request),
             Request::WatchProcess(pid) => {
