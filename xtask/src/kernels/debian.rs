@@ -61,6 +61,8 @@ fn bootstrap(
             "--variant",
             variant,
         ])
+        // Once a release is out of support, its security archive lists files that are gone.
+        .arg(format!("--aptopt=APT::Default-Release \"{release}\""))
         .args(["--architectures", architecture.name()])
         .args(["--include", packages, release])
         .arg(into))
