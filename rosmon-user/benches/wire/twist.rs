@@ -33,9 +33,10 @@ fn scenario(formulas: impl Iterator<Item = String>) -> String {
 }
 
 pub fn latency(rig: &Rig) -> Result<()> {
-    const MESSAGES: usize = 3000;
+    const MESSAGES: usize = 1000;
     let ((planner, base), mut figures) = (pair(rig)?, Figures::default());
-    for round in 0..rig.rounds {
+    // Short turns, so that both meet the same noise.
+    for round in 0..5 * rig.rounds {
         let mut receipts = Vec::new();
         for is_watched in in_turn([false, true], round) {
             let rosmon = is_watched.then(|| rig.monitor(SPEED_LIMIT)).transpose()?;
