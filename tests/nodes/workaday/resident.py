@@ -23,7 +23,12 @@ def main() -> None:
     limit = rospy.get_param_cached("/speed_limit")
     print("up", rospy.get_name(), os.getpid(), rospy.get_node_uri(), reset.uri, flush=True)
     while not rospy.is_shutdown():
-        chatter.publish("still here")
+        try:
+            chatter.publish("still here")
+        except rospy.ROSException:
+            # rospy closes its topics a moment before is_shutdown() turns true.
+            if not rospy.core.is_shutdown_requested():
+                raise
         if (latest := rospy.get_param_cached("/speed_limit")) != limit:
             limit = latest
             print("limit", limit, flush=True)
