@@ -110,10 +110,12 @@ impl Graph<'_> {
         // Only the next poll would tell that a master on another host is a new one.
         let is_unknown_there = self.master.is_remote()
             && matches!(change, Change::Unregister { role, key } if self.registry.holds(node, *role, key));
-        let is_orphans = asked.judged_api.is_some()
+        let may_be_orphans = asked.judged_api.is_some()
             && asked.owner != Owner::Forged
             && (self.registry.is_orphan(node) || is_unknown_there);
-        reply.is_some_and(|reply| asked.call.took_effect(reply) || (is_orphans && reply.code == 1))
+        reply.is_some_and(|reply| {
+            asked.call.took_effect(reply) || (may_be_orphans && reply.code == 1)
+        })
     }
 
     fn question_callers(&mut self, id: TapId) {
