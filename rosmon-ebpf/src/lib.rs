@@ -7,6 +7,7 @@
 )]
 
 mod datagram;
+mod entry;
 mod filter;
 mod memory;
 mod owners;

@@ -141,6 +141,23 @@ def the_diagnostic_filter_logs() -> None:
     rosmon.stop()
 
 
+def a_hardened_kernel_with_little_room_on_a_socket_takes_the_filter() -> None:
+    talker, listener = robot()
+    # Hardening makes a program longer. The room is what a 32-bit kernel gives.
+    settings = {"bpf_jit_harden": "2", "optmem_max": "10240"}
+    files = {Path("/proc/sys/net/core", name): value for name, value in settings.items()}
+    before = {file: file.read_text() for file in files}
+    for file, value in files.items():
+        file.write_text(value)
+    rosmon = Rosmon(polite("chatter"), "--no-guards")
+    for file, value in before.items():
+        file.write_text(value)
+
+    talker.say("/chatter", "hello rude sorry", listener)
+
+    expect(counts(rosmon.stop(), "polite_chatter"), (3, 1), rosmon)
+
+
 TESTS: list[Callable[[], None]] = [
     a_graph_that_starts_after_rosmon_is_counted_and_raises_no_alarm,
     the_doctor_finds_no_fault_on_the_host_or_in_a_pid_namespace,
@@ -148,4 +165,5 @@ TESTS: list[Callable[[], None]] = [
     roscpp_is_counted_over_udp_and_tcp_and_its_crash_is_noticed,
     a_forger_that_is_long_gone_is_named,
     the_diagnostic_filter_logs,
+    a_hardened_kernel_with_little_room_on_a_socket_takes_the_filter,
 ]

@@ -8,7 +8,7 @@ use std::net::{IpAddr, SocketAddrV4};
 use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, anyhow};
-use aya::maps::{HashMap, Map, MapData, MapError};
+use aya::maps::{HashMap, Map, MapData, MapError, ProgramArray};
 use aya::programs::raw_trace_point::RawTracePointLinkId;
 use aya::programs::{RawTracePoint, SocketFilter};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
@@ -75,6 +75,25 @@ fn take_map<M: TryFrom<Map, Error = MapError>>(programs: &mut Ebpf, name: &str) 
         .try_into()?)
 }
 
+fn load_socket_program<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut SocketFilter> {
+    let program: &mut SocketFilter = programs
+        .program_mut(name)
+        .with_context(|| format!("no program {name}"))?
+        .try_into()?;
+    program.load()?;
+    Ok(program)
+}
+
+/// By way of `enter`, since the filter may be too large for a socket.
+fn attach_filter(programs: &mut Ebpf, socket: impl AsFd) -> Result<()> {
+    let filter = load_socket_program(programs, "filter")?.fd()?.try_clone()?;
+    // The kernel empties this map once its descriptor is closed, so it stays in `programs`.
+    let slot = programs.map_mut("FILTER").context("no map FILTER")?;
+    ProgramArray::try_from(slot)?.set(0, &filter, 0)?;
+    load_socket_program(programs, "enter")?.attach(socket)?;
+    Ok(())
+}
+
 fn tracer<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
     Ok(programs
         .program_mut(name)
@@ -125,12 +144,7 @@ impl Kernel {
         let load = || {
             let object = if is_diagnostic { DIAGNOSTIC } else { ORDINARY };
             let mut programs = EbpfLoader::new().btf(None).load(object)?;
-            let filter: &mut SocketFilter = programs
-                .program_mut("filter")
-                .context("no filter")?
-                .try_into()?;
-            filter.load()?;
-            filter.attach(socket)?;
+            attach_filter(&mut programs, socket)?;
             Ok(programs)
         };
         let mut programs = load().map_err(|error| explain(error, "load the kernel filter"))?;
