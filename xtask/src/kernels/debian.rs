@@ -1,6 +1,6 @@
 //! Kernels, root file systems and QEMU, made from Debian's packages and kept in target/vm.
 
-use std::fs;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,6 +33,10 @@ fn kept(name: &str, recipe: &str, make: impl FnOnce(&Path) -> Result<()>) -> Res
     let mut hash = DefaultHasher::new();
     recipe.hash(&mut hash);
     let folder = in_target(&format!("vm/{name}-{:08x}", hash.finish() as u32));
+    fs::create_dir_all(in_target("vm"))?;
+    // Another run may be making it.
+    let turn = File::create(in_target(&format!("vm/{name}.lock")))?;
+    turn.lock()?;
     if !folder.exists() {
         let unfinished = in_target(&format!("vm/unfinished-{name}"));
         if unfinished.exists() {
