@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Child;
+use std::thread::available_parallelism;
 
 use anyhow::{Context, Result, ensure};
 use rosmon_bed::{in_target, is_root, output_of};
@@ -26,8 +27,8 @@ pub struct Arguments {
     /// Only these [default: all, side by side]
     #[arg(value_parser = TARGETS)]
     targets: Vec<String>,
-    /// How long each runs
-    #[arg(long, default_value = "10")]
+    /// How long each has a core. Targets that share cores run for that much longer
+    #[arg(long, default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
     minutes: u32,
 }
 
@@ -41,11 +42,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (seeds, programs) = (seeds::make()?, build_sanitized()?);
     let is_wanted = |it: &&str| arguments.targets.iter().any(|own| own == it);
     let wanted = TARGETS.into_iter();
-    let wanted = wanted.filter(|it| arguments.targets.is_empty() || is_wanted(it));
-    let start = |target| Ok((target, start(target, &programs, &seeds, arguments.minutes)?));
-    let fuzzers: Vec<_> = wanted.map(start).collect::<Result<_>>()?;
+    let wanted = Vec::from_iter(wanted.filter(|it| arguments.targets.is_empty() || is_wanted(it)));
+    let cores = available_parallelism()?.get().min(wanted.len());
+    let seconds = 60 * arguments.minutes as usize * wanted.len() / cores;
+    let start = |target| Ok((target, start(target, &programs, &seeds, seconds)?));
+    let fuzzers: Vec<_> = wanted.into_iter().map(start).collect::<Result<_>>()?;
 
-    eprintln!("Fuzzing. The logs are in {}", in_target("fuzz").display());
+    let (minutes, logs) = (seconds / 60, in_target("fuzz"));
+    eprintln!(
+        "Fuzzing for {minutes} minutes. The logs are in {}",
+        logs.display()
+    );
     let mut failures = 0;
     for (target, mut fuzzer) in fuzzers {
         let is_clean = fuzzer.wait()?.success();
@@ -76,14 +83,14 @@ fn log_of(target: &str) -> PathBuf {
 }
 
 /// What it learns is kept for its next run.
-fn start(target: &str, programs: &Path, seeds: &Path, minutes: u32) -> Result<Child> {
+fn start(target: &str, programs: &Path, seeds: &Path, seconds: usize) -> Result<Child> {
     let [corpus, findings] = ["corpus", "findings"].map(|it| in_target("fuzz").join(it));
     fs::create_dir_all(corpus.join(target))?;
     fs::create_dir_all(&findings)?;
     command("time")
         .arg("--format=took: %e s, with %U s of user and %S s of system CPU time")
         .arg(programs.join(target))
-        .arg(format!("-max_total_time={}", 60 * u64::from(minutes)))
+        .arg(format!("-max_total_time={seconds}"))
         .arg(format!("-artifact_prefix={}/{target}-", findings.display()))
         // With this many edges, the entropic schedule takes more time than the inputs do.
         .arg("-entropic=0")
