@@ -84,6 +84,11 @@ impl Handshake {
         ))
     }
 
+    pub fn subscriber(&self) -> Option<Name> {
+        let request = self.request.as_ref()?.as_ref().ok()?;
+        Some(wire_name(&request.get("callerid")?))
+    }
+
     /// Not a byte has come from the publisher.
     pub fn is_unanswered(&self) -> bool {
         self.answer.is_none() && self.readers[1].buffered() == 0

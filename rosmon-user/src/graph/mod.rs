@@ -269,6 +269,8 @@ impl<'o> Graph<'o> {
             self.sweep();
             self.sweep_datagrams();
             self.review_partings(self.outlet.now);
+            self.registry
+                .forget_exited(self.outlet.now, || self.taps.greeting().collect());
             self.next_sweep = self.outlet.now + SWEEP_PERIOD;
         }
         let (feeds, taps) = (&self.feeds, &self.taps);

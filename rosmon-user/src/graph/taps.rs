@@ -15,7 +15,7 @@ use super::master_calls::OwnedCall;
 use super::node_calls::NodeChannel;
 use super::registry::Activity;
 use super::{Caller, ServiceLink};
-use crate::event::Time;
+use crate::event::{Name, Time};
 use crate::net::{Connection, Flow, Segment, Side};
 
 /// The kernel's table of modes has room for both directions of this many.
@@ -116,6 +116,14 @@ impl Taps {
 
     pub fn iter(&self) -> impl Iterator<Item = (TapId, &Tap)> {
         self.taps.iter().map(|(index, tap)| (TapId(index), tap))
+    }
+
+    /// The subscribers whose handshake is under way.
+    pub fn greeting(&self) -> impl Iterator<Item = Name> {
+        self.taps.iter().filter_map(|(_, tap)| match &tap.purpose {
+            Purpose::Handshake(handshake) => handshake.subscriber(),
+            _ => None,
+        })
     }
 
     pub fn links_mut(&mut self) -> impl Iterator<Item = &mut Link> {

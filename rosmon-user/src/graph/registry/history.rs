@@ -1,6 +1,6 @@
 //! Who has subscribed to what, and which node listens where, also after they have left.
 
-use crate::event::{Name, NameMap};
+use crate::event::{Name, NameMap, NameSet};
 use crate::graph::Pid;
 use crate::ros::api::Endpoint;
 
@@ -12,6 +12,8 @@ pub struct Subscriber {
     pub api: String,
     /// The process that subscribed.
     pub pid: Option<Pid>,
+    /// The process that listens at `api`.
+    pub owner: Option<Pid>,
 }
 
 /// A subscriber connects some time after its call, and roscpp redials whenever a link breaks.
@@ -40,6 +42,17 @@ impl History {
         self.ended[1].insert(key, subscriber);
     }
 
+    /// Drops the ended subscriptions of which no process is left, but for those of `spared` nodes.
+    pub fn forget(&mut self, gone: &NameSet<Pid>, spared: &NameSet<Name>) {
+        let is_gone = |pid| gone.contains(&pid);
+        for table in &mut self.ended {
+            table.retain(|(node, _), it| {
+                !(it.owner.is_some_and(is_gone) && it.pid.is_none_or(is_gone))
+                    || spared.contains(node)
+            });
+        }
+    }
+
     pub fn subscribers(
         &self,
         node: &Name,
@@ -51,11 +64,17 @@ impl History {
     }
 }
 
+pub struct Listing {
+    pub node: Name,
+    pub api: String,
+    pub owner: Option<Pid>,
+}
+
 /// Nodes by the port of their API. It holds at most three names for each port.
 #[derive(Default)]
 pub struct Directory {
     /// By whether the node is on this host, too.
-    genuine: NameMap<(u16, bool), (Name, String)>,
+    genuine: NameMap<(u16, bool), Listing>,
     /// A node is called before the master has answered its first registration.
     expected: NameMap<u16, Name>,
 }
@@ -66,13 +85,25 @@ impl Directory {
             .extend(Endpoint::parse(api).map(|api| (api.port, node.clone())));
     }
 
-    pub fn list(&mut self, node: &Name, api: &str, is_local: bool) {
-        let entry = |at: Endpoint| ((at.port, is_local), (node.clone(), api.to_owned()));
-        self.genuine.extend(Endpoint::parse(api).map(entry));
+    pub fn list(&mut self, node: &Name, api: &str, owner: Option<Pid>, is_local: bool) {
+        if let Some(at) = Endpoint::parse(api) {
+            let (node, api) = (node.clone(), api.to_owned());
+            self.genuine
+                .insert((at.port, is_local), Listing { node, api, owner });
+        }
     }
 
-    /// The node that was last genuine there, with its URI.
-    pub fn genuine(&self, port: u16, is_local: bool) -> Option<&(Name, String)> {
+    pub fn forget(&mut self, gone: &NameSet<Pid>) {
+        let is_gone = |it: &Listing| it.owner.is_some_and(|pid| gone.contains(&pid));
+        for ((port, _), listing) in self.genuine.extract_if(|_, it| is_gone(it)) {
+            if self.expected.get(&port) == Some(&listing.node) {
+                self.expected.remove(&port);
+            }
+        }
+    }
+
+    /// The node that was last genuine there.
+    pub fn genuine(&self, port: u16, is_local: bool) -> Option<&Listing> {
         self.genuine.get(&(port, is_local))
     }
 

@@ -1,6 +1,7 @@
 //! What the master holds, and the node events by which that changes.
 
 mod departures;
+mod exited;
 mod history;
 mod merge;
 mod queries;
@@ -13,6 +14,7 @@ pub use departures::Activity;
 pub use merge::Touched;
 
 use self::departures::{Leaving, Wait};
+use self::exited::Exited;
 use self::history::{Directory, History, Subscriber};
 use super::master_calls::OwnedCall;
 use super::outlet::{Grounds, Outlet, present, text};
@@ -77,6 +79,7 @@ pub struct Registry {
     pub consequences: Vec<Consequence>,
     pub history: History,
     pub directory: Directory,
+    exited: Exited,
 }
 
 impl Registry {
@@ -146,6 +149,7 @@ impl Registry {
     }
 
     pub fn process_exited(&mut self, pid: Pid, now: Time) {
+        self.exited.note(pid, now);
         self.bury(|node| node.standing == Standing::Genuine(Some(pid)), now);
     }
 
@@ -189,7 +193,7 @@ impl Registry {
             .filter(|known| known.api.is_empty() && known.standing == Standing::Genuine(None))
         {
             presumed.api = api.to_owned();
-            self.directory.list(name, api, false);
+            self.directory.list(name, api, None, false);
         }
         if self.nodes.get(name).is_some_and(|known| {
             known.api != api || (known.standing == Standing::Dead && owner != Owner::Forged)
@@ -208,10 +212,13 @@ impl Registry {
                 (node.standing, node.actor) = (Standing::Genuine(pid), grounds.actor.clone());
                 self.consequences
                     .extend(node.registrations.iter().map(Consequence::of));
-                self.directory
-                    .list(name, api, pid.is_some() || node.actor.process.is_some());
+                let is_local = pid.is_some() || node.actor.process.is_some();
+                self.directory.list(name, api, pid, is_local);
                 outlet.announce(EventKind::Register, name, None, grounds);
-                outlet.requests.extend(pid.map(Request::WatchProcess));
+                if let Some(pid) = pid {
+                    self.exited.note_reuse(pid);
+                    outlet.request(Request::WatchProcess(pid));
+                }
             }
             (Standing::Genuine(_), _) => {
                 self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown));
@@ -259,6 +266,10 @@ impl Registry {
         let subscriber = Subscriber {
             api: node.api.clone(),
             pid: Pid::of(grounds.actor),
+            owner: match node.standing {
+                Standing::Genuine(pid) => pid,
+                Standing::Forged | Standing::Dead => None,
+            },
         };
         let holders = self.holders.entry(registration.clone()).or_default();
         let (role, key) = &registration;

@@ -103,9 +103,11 @@ impl Registry {
     pub fn node_at(&self, port: u16, is_local: bool) -> Option<(Name, bool)> {
         let last = self.directory.genuine(port, is_local);
         match last {
-            Some((node, api)) if self.api_if_live(node) == Some(api) => Some((node.clone(), true)),
+            Some(it) if self.api_if_live(&it.node) == Some(&it.api) => {
+                Some((it.node.clone(), true))
+            }
             _ => {
-                let likely = self.directory.expected(port).or(last.map(|(node, _)| node));
+                let likely = self.directory.expected(port).or(last.map(|it| &it.node));
                 Some((likely?.clone(), false))
             }
         }
