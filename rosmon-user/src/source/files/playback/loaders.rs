@@ -1,7 +1,7 @@
 //! Threads that read, decompress and sort the next blocks while one is played.
 
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
-use std::thread::{self, Scope};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
 use anyhow::{Context, Result};
 
@@ -31,16 +31,19 @@ pub struct Loaded {
 }
 
 /// They take the jobs in turn, and each waits until its result is fetched.
-pub struct Loaders {
-    threads: Vec<(Receiver<Loaded>, Sender<Load>)>,
+pub struct Loaders<'scope> {
+    threads: Vec<Loader<'scope>>,
     turn: usize,
 }
 
-impl Loaders {
-    pub fn start<'scope>(
-        scope: &'scope Scope<'scope, '_>,
-        jobs: &'scope [Job<'_>],
-    ) -> Result<Self> {
+struct Loader<'scope> {
+    results: Receiver<Loaded>,
+    spares: Sender<Load>,
+    thread: ScopedJoinHandle<'scope, Option<()>>,
+}
+
+impl<'scope> Loaders<'scope> {
+    pub fn start(scope: &'scope Scope<'scope, '_>, jobs: &'scope [Job<'_>]) -> Result<Self> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let count = cores.min(MAX_THREADS).min(jobs.len());
         let start = |first| {
@@ -54,7 +57,11 @@ impl Loaders {
                 Some(())
             };
             let thread = thread::Builder::new().spawn_scoped(scope, work);
-            thread.map(|_| (fetched, spares))
+            thread.map(|thread| Loader {
+                results: fetched,
+                spares,
+                thread,
+            })
         };
         let threads: Result<_, _> = (0..count).map(start).collect();
         Ok(Self {
@@ -65,13 +72,24 @@ impl Loaders {
 
     /// The result of the next job, in exchange for buffers to fill.
     pub fn next(&mut self, spare: Load) -> Result<Loaded> {
-        let (results, spares) = &self.threads[self.turn % self.threads.len()];
+        let loader = &self.threads[self.turn % self.threads.len()];
         self.turn += 1;
-        let loaded = results
+        let loaded = loader
+            .results
             .recv()
             .context("a thread that reads the recording has failed")?;
-        spares.send(spare).ok();
+        loader.spares.send(spare).ok();
         Ok(loaded)
+    }
+}
+
+/// A scope waits only for a thread's work, and a leak checker may then catch the thread half gone.
+impl Drop for Loaders<'_> {
+    fn drop(&mut self) {
+        for loader in self.threads.drain(..) {
+            drop((loader.results, loader.spares));
+            loader.thread.join().ok();
+        }
     }
 }
 
@@ -100,4 +118,31 @@ impl Job<'_> {
             fault: damage.map(|damage| (damage, span.complete_until())),
         }
     }
+}
+
+#[test]
+fn a_loader_has_freed_its_thread_locals_when_the_loaders_go() {
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    static IS_FREED: AtomicBool = AtomicBool::new(false);
+    struct Slow;
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            thread::sleep(std::time::Duration::from_millis(50));
+            IS_FREED.store(true, SeqCst);
+        }
+    }
+    thread_local!(static LOCAL: Slow = const { Slow });
+
+    thread::scope(|scope| {
+        let (results, (spares, returned)) = (sync_channel(0).1, channel());
+        let thread = scope.spawn(move || LOCAL.with(|_| returned.recv().ok().map(drop)));
+        let threads = vec![Loader {
+            results,
+            spares,
+            thread,
+        }];
+        drop(Loaders { threads, turn: 0 });
+    });
+    assert!(IS_FREED.load(SeqCst));
 }

@@ -76,7 +76,7 @@ pub fn play(
 }
 
 impl<A: Audience> Playback<'_, A> {
-    fn run(&mut self, jobs: &[Job<'_>], mut loaders: Loaders) -> Result<()> {
+    fn run(&mut self, jobs: &[Job<'_>], mut loaders: Loaders<'_>) -> Result<()> {
         const NO_ROOM: &str = "can't sort the messages in a temporary file (see TMPDIR)";
         let size = |job: &Job<'_>| job.block.bytes.end - job.block.bytes.start;
         let (mut done, total) = (0, jobs.iter().map(size).sum());
