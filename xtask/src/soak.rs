@@ -12,23 +12,24 @@ use rosmon_bed::{Graph, Host, Process, Ros, in_target, is_root};
 use crate::packages;
 use crate::shell::{self, as_root, cargo};
 
-const ROUND: Duration = Duration::from_secs(5);
-/// In the first third of 30 minutes, it fills the hub's events and each guard's resting instances.
+const ROUND: Duration = Duration::from_secs(2);
+/// 256 rounds, which fit the first third of 30 minutes, fill the hub's events and each property's
+/// resting instances.
 const LOAD: Load = Load {
     words: 300,
     images: 1,
-    visitors: 5,
+    visitors: 1,
 };
 const WEB: &str = "127.0.0.1:9311";
 
 /// Each rosmon's name and flags, and how many KiB the last third may lie above the middle one.
-/// The history of subscriptions and ports takes hours to fill, and so do the hub's verdicts.
+/// The hub's verdicts take hours to fill.
 const MONITORS: [(&str, &[&str], u64); 2] =
     [("run", &[], 1024), ("run --web", &["--web", WEB], 2048)];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The first third is left for buffers to fill, which takes about 8 minutes
+    /// The first third is left for buffers to fill, which takes about 9 minutes
     #[arg(long, default_value = "30", value_parser = clap::value_parser!(u32).range(1..))]
     minutes: u32,
     /// Watch with this program [default: a release build]
@@ -113,7 +114,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             line += &format!("  {:?}", sample.0);
             samples.push(sample);
         }
-        if shift.rounds % 12 == 0 {
+        if shift.rounds % 30 == 0 {
             println!("{line}");
         }
     }

@@ -14,6 +14,8 @@ pub struct Summary {
 pub struct Tally {
     pub name: String,
     pub status: String,
+    /// Why it is blind.
+    pub reason: Option<String>,
     pub steps: usize,
     pub violations: usize,
     pub episodes: usize,
