@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help`.
 
 mod bench;
+mod debian;
 mod demo;
 mod dist;
 mod ebpf;

@@ -6,17 +6,23 @@ use anyhow::{Context, Result, ensure};
 use rosmon_bed::shift::{Load, Shift};
 use rosmon_bed::{Graph, Host, Ros, is_root};
 
+use crate::dist::Architecture;
 use crate::shell::{self, as_root, command};
-use crate::{fuzz, packages, seeds};
+use crate::{debian, fuzz, packages, seeds};
 
 /// rosmon's own status for violations is 1, as is both tools' for a fault.
 const ASAN_OPTIONS: &str = "exitcode=99:detect_leaks=1:detect_stack_use_after_return=1";
-const VALGRIND_FLAGS: [&str; 5] = [
+const VALGRIND_FLAGS: [&str; 6] = [
     "--quiet",
     "--error-exitcode=99",
     "--leak-check=full",
     "--show-leak-kinds=definite",
     "--errors-for-leak-kinds=definite",
+    concat!(
+        "--suppressions=",
+        env!("CARGO_MANIFEST_DIR"),
+        "/valgrind.supp"
+    ),
 ];
 
 pub fn run() -> Result<()> {
@@ -25,7 +31,13 @@ pub fn run() -> Result<()> {
         "the tap needs root, and so does its network namespace. Run:\n    {}",
         as_root("sanitize")
     );
-    packages::install(&["valgrind"])?;
+    ensure!(
+        Architecture::NATIVE == Architecture::Amd64,
+        "this runs on x86-64 only"
+    );
+    // Valgrind needs the loader's symbols.
+    packages::install(&[debian::TOOLS, &["libc6-dbg"]].concat())?;
+    let launch = debian::valgrind()?;
     let (seeds, sanitized) = (seeds::make()?, fuzz::build_sanitized()?);
     // Otherwise rustix asks the kernel for the vDSO's address, where Valgrind has unmapped it.
     let [rosmon, corpus] = seeds::build_plain(&["--features", "rustix/use-libc-auxv"])?;
@@ -39,8 +51,11 @@ pub fn run() -> Result<()> {
     .context("the tap under AddressSanitizer")?;
     println!("Valgrind: the tap");
     watch_shift(|host| {
-        let mut valgrind = host.command("valgrind");
-        valgrind.args(VALGRIND_FLAGS).arg(&rosmon);
+        let mut valgrind = host.command(&launch[0]);
+        valgrind
+            .args(&launch[1..])
+            .args(VALGRIND_FLAGS)
+            .arg(&rosmon);
         valgrind
     })
     .context("the tap under Valgrind")?;
@@ -56,9 +71,10 @@ pub fn run() -> Result<()> {
         )?;
     }
     println!("Valgrind: the decoders");
-    let mut valgrind = command("valgrind");
+    let mut valgrind = command(&launch[0]);
     shell::run(
         valgrind
+            .args(&launch[1..])
             .args(VALGRIND_FLAGS)
             .arg(corpus)
             .arg("replay")

@@ -139,9 +139,9 @@ impl<'a> Shift<'a> {
         Ok(())
     }
 
-    /// Waits until a rosmon has noticed the latest round's last misdeed.
+    /// Waits until the episode of the latest round's crash is over, or the next crash would join it.
     pub fn await_verdicts(&self, rosmon: &Process) -> Result<()> {
-        let is_crash = |line: &str| line.contains(r#""violation","property":"node_crashed""#);
+        let is_crash = |line: &str| line.contains(r#""recovered","property":"node_crashed""#);
         (rosmon.await_lines(Stream::Stdout, self.rounds, is_crash)).map(drop)
     }
 

@@ -8,7 +8,8 @@ use std::process::Stdio;
 use anyhow::{Context, Result};
 use rosmon_bed::{in_checkout, in_target, output_of};
 
-use super::{Guest, Trial, debian};
+use super::{Guest, Trial};
+use crate::debian;
 use crate::dist::Architecture;
 use crate::shell::command;
 

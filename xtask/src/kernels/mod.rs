@@ -1,6 +1,5 @@
 //! `cargo xtask test-kernels`: the packages on other kernels, and under real systemd.
 
-mod debian;
 mod machine;
 
 use std::time::Instant;
@@ -10,8 +9,8 @@ use clap::builder::PossibleValuesParser;
 use rosmon_bed::is_root;
 
 use crate::dist::{self, Architecture, Architecture::*};
-use crate::packages;
 use crate::shell::as_root;
+use crate::{debian, packages};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,4 +1,4 @@
-//! Kernels, root file systems and QEMU, made from Debian's packages and kept in target/vm.
+//! Kernels, root file systems, QEMU and Valgrind, made from Debian's packages and kept in target/vm.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -27,6 +27,8 @@ const SYSTEM: &str = "base-passwd,bash,coreutils,dash,gzip,iproute2,libc-bin,lib
                       systemd-sysv,tar,topic-tools,udev,util-linux";
 /// For the disk, and for a bad network.
 const MODULES: &str = "virtio_pci virtio_blk crc32c_generic ext4 veth sch_netem";
+
+const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 
 /// A folder that is made once for each recipe.
 fn kept(name: &str, recipe: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
@@ -123,21 +125,41 @@ pub fn disk(release: &str, architecture: Architecture) -> Result<PathBuf> {
     Ok(folder.join("image"))
 }
 
-/// Unpacked with its own libraries, for installing it may clash with this machine's QEMU tools.
-pub fn qemu(architecture: Architecture, seconds: u32) -> Result<Command> {
-    const PACKAGES: &str = "qemu-system-arm,qemu-system-x86";
-    let root = kept("qemu", PACKAGES, |folder| {
-        bootstrap("extract", "trixie", Architecture::NATIVE, PACKAGES, folder)
+/// A tool with its own libraries, for installing it may clash with this machine's.
+fn unpacked(name: &str, packages: &str) -> Result<PathBuf> {
+    kept(name, packages, |folder| {
+        bootstrap("extract", "trixie", Architecture::NATIVE, packages, folder)
     })
-    .context("can't fetch QEMU")?;
-    let libraries = root.join("usr/lib/x86_64-linux-gnu");
+    .with_context(|| format!("can't fetch {name}"))
+}
+
+/// The words that run a program of an unpacked tool.
+fn launch(root: &Path, program: &str) -> [PathBuf; 4] {
+    let libraries = root.join(LIBRARIES);
+    let loader = libraries.join("ld-linux-x86-64.so.2");
+    [
+        loader,
+        "--library-path".into(),
+        libraries,
+        root.join("usr/bin").join(program),
+    ]
+}
+
+/// The words that run it. Debian 12's does not know `pidfd_open`, by which rosmon sees a node die.
+pub fn valgrind() -> Result<Vec<PathBuf>> {
+    let root = unpacked("valgrind", "valgrind")?;
+    let tools = format!("VALGRIND_LIB={}/usr/libexec/valgrind", root.display());
+    let words = ["env".into(), tools.into()].into_iter();
+    Ok(words.chain(launch(&root, "valgrind.bin")).collect())
+}
+
+pub fn qemu(architecture: Architecture, seconds: u32) -> Result<Command> {
+    let root = unpacked("qemu", "qemu-system-arm,qemu-system-x86")?;
+    let program = format!("qemu-system-{}", architecture.processor());
     let mut qemu = command("timeout");
     qemu.args(["--foreground", &seconds.to_string()])
-        .arg(libraries.join("ld-linux-x86-64.so.2"))
-        .arg("--library-path")
-        .arg(&libraries)
-        .arg(root.join(format!("usr/bin/qemu-system-{}", architecture.processor())))
-        .env("QEMU_MODULE_DIR", libraries.join("qemu"));
+        .args(launch(&root, &program))
+        .env("QEMU_MODULE_DIR", root.join(LIBRARIES).join("qemu"));
     for firmware in ["usr/share/qemu", "usr/share/seabios"] {
         qemu.arg("-L").arg(root.join(firmware));
     }
