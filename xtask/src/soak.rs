@@ -13,7 +13,7 @@ use crate::packages;
 use crate::shell::{self, as_root, cargo};
 
 const ROUND: Duration = Duration::from_secs(2);
-/// 256 rounds, which fit the first third of 30 minutes, fill the hub's events and each property's
+/// 256 rounds, which fit the first third of 30 minutes, fill the hub's events and each guard's
 /// resting instances.
 const LOAD: Load = Load {
     words: 300,
