@@ -78,10 +78,8 @@ impl Handshake {
         if std::mem::replace(&mut self.is_questioned, true) {
             return None;
         }
-        Some((
-            wire_name(&request.get("callerid")?),
-            wire_name(&request.get("topic")?),
-        ))
+        let topic = wire_name(&request.get("topic")?);
+        Some((self.subscriber()?, topic))
     }
 
     pub fn subscriber(&self) -> Option<Name> {
