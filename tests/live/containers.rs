@@ -150,7 +150,7 @@ fn names_come_from_the_containers_name_server_and_its_own_host_name() {
     docked.container.shell(settings).unwrap();
     let graph = docked.graph().with("ROS_MASTER_URI", "http://core:11400");
     let mut server = graph.program("tests/nodes/name_server.py").unwrap();
-    let server = Process::start("names", server.args(["core.compose.test", ADDRESS])).unwrap();
+    let server = Process::start("names", server.args(["core.compose.test", ADDRESS, "0"])).unwrap();
     server.await_text(Stream::Stdout, "up").unwrap();
     let _master = graph.start_master().unwrap();
     let node = Puppet::start(&graph, Library::Roscpp, "/node");

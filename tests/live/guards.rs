@@ -8,8 +8,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use rosmon_bed::{Process, Signal, Stream, output_of};
 use serde_json::json;
 
-use crate::rig::{Library, Puppet, Resident, Run};
-use stage::{Culprit, MASTER, Place, ROBOT, Stage};
+use crate::rig::{Library, POLITE, Puppet, Resident, Run};
+use stage::{Culprit, LAPTOP, MASTER, Place, ROBOT, Stage};
 
 #[test]
 fn forged_registration() {
@@ -317,6 +317,26 @@ fn a_node_that_was_dead_before_the_attach_is_no_news() {
     let listed = output_of(graph.command("rosnode").arg("list"));
     assert_eq!(listed.unwrap(), "/base\n");
     watch.finish();
+}
+
+#[test]
+fn a_slow_name_server_does_not_make_an_old_death_news() {
+    for (place, address) in [(Place::Robot, ROBOT), (Place::Laptop, LAPTOP)] {
+        let stage = Stage::set();
+        let graph = stage.graph(place).with("ROS_HOSTNAME", "slow.test");
+        let mut base = Resident::start(&graph, "/base", &[]);
+        base.process.signal(Signal::KILL).unwrap();
+        base.process.await_exit().unwrap();
+        let settings = "echo nameserver 127.0.0.11 > resolv.conf
+            mount --bind resolv.conf /etc/resolv.conf";
+        stage.robot.host.shell(settings).unwrap();
+        let server = (stage.robot).launch("name_server.py", &["slow.test", address, "0.7"]);
+        server.await_text(Stream::Stdout, "up").unwrap();
+
+        let report = Run::with_flags(&stage.robot, POLITE, &["--guards"]).stop();
+
+        assert_eq!(report.alarms(), [""; 0], "at {address}");
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::exits::Exits;
 use super::processes::{ListenerHolders, Sockets};
-use super::{Clock, Options, blocking, msg_files, rpc, snapshot, survey};
+use super::{Clock, Options, blocking, msg_files, snapshot, survey};
 use crate::event::{Name, NameSet, Time};
 use crate::graph::{Fact, MasterReport, Pid, SnapshotPlan, SurveyPlan};
 use crate::ros::api::Endpoint;
@@ -201,7 +201,7 @@ impl Errands {
         let turn = self.liveness_checks.clone().try_acquire_owned();
         self.spawn(async move {
             let _turn = turn.ok()?;
-            let is_alive = snapshot::is_listening(&Endpoint::parse(&api)?, rpc::PATIENCE).await?;
+            let is_alive = snapshot::is_listening(&Endpoint::parse(&api)?).await?;
             Some(Fact::Liveness { api, is_alive })
         });
     }
@@ -212,7 +212,7 @@ impl Errands {
             let (_turn, endpoint) = (turn.ok()?, Endpoint::parse(&api)?);
             for pause in VIGIL_PAUSES_MILLISECONDS {
                 sleep(Duration::from_millis(pause)).await;
-                if snapshot::is_listening(&endpoint, rpc::PATIENCE).await == Some(false) {
+                if snapshot::is_listening(&endpoint).await == Some(false) {
                     let is_alive = false;
                     return Some(Fact::Liveness { api, is_alive });
                 }

@@ -69,9 +69,18 @@ pub async fn resolve(host: &str) -> Vec<IpAddr> {
 }
 
 pub async fn connect(server: &Endpoint) -> io::Result<TcpStream> {
-    let mut failure = io::Error::other(format!("the name {} does not resolve", server.host));
-    for address in resolve(&server.host).await {
-        match TcpStream::connect((address, server.port)).await {
+    let addresses = resolve(&server.host).await;
+    if addresses.is_empty() {
+        let reason = format!("the name {} does not resolve", server.host);
+        return Err(io::Error::other(reason));
+    }
+    connect_to_any(&addresses, server.port).await
+}
+
+pub async fn connect_to_any(addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
+    let mut failure = io::Error::from(io::ErrorKind::AddrNotAvailable);
+    for &address in addresses {
+        match TcpStream::connect((address, port)).await {
             Ok(socket) => return Ok(socket),
             // A refusal at one address tells more than no route to the next.
             Err(_) if failure.kind() == io::ErrorKind::ConnectionRefused => {}

@@ -1,12 +1,13 @@
 //! Finding the master, and asking it who is there.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
@@ -52,7 +53,7 @@ pub async fn take(plan: SnapshotPlan, params: &[Name], was_named: bool) -> Maste
         endpoint,
         known_apis,
     } = plan;
-    let addresses = resolve(&endpoint.host, rpc::PATIENCE).await;
+    let addresses = resolve(&endpoint.host).await;
     let is_local = hosts::locality_of(&addresses) != Locality::Elsewhere;
     let state = match ask(&endpoint, is_local, params, &known_apis).await {
         Ok(snapshot) => MasterState::Running(snapshot),
@@ -73,8 +74,9 @@ fn nothing_listens(port: u16) -> bool {
     Sockets::read().is_ok_and(|sockets| sockets.listening_address(port).is_none())
 }
 
-async fn resolve(host: &str, patience: Duration) -> Vec<IpAddr> {
-    timeout(patience, rpc::resolve(host))
+/// As patient as a call, or a later call could find a node gone that was here taken to be alive.
+async fn resolve(host: &str) -> Vec<IpAddr> {
+    timeout(rpc::PATIENCE, rpc::resolve(host))
         .await
         .unwrap_or_default()
 }
@@ -177,11 +179,24 @@ async fn ask(
 }
 
 /// `None` if it neither accepts nor refuses in time.
-pub async fn is_listening(api: &Endpoint, patience: Duration) -> Option<bool> {
+pub async fn is_listening(api: &Endpoint) -> Option<bool> {
+    knock(api.port, rpc::PATIENCE, rpc::connect(api)).await
+}
+
+async fn is_refused_at(addresses: &[IpAddr], port: u16) -> bool {
+    let connection = rpc::connect_to_any(addresses, port);
+    knock(port, LIVENESS_PATIENCE, connection).await == Some(false)
+}
+
+async fn knock(
+    port: u16,
+    patience: Duration,
+    connection: impl Future<Output = io::Result<TcpStream>>,
+) -> Option<bool> {
     static TURNS: Semaphore = Semaphore::const_new(MAX_LIVENESS_CHECKS);
-    rpc::ensure_node_port(api.port).ok()?;
+    rpc::ensure_node_port(port).ok()?;
     let _turn = timeout(rpc::PATIENCE, TURNS.acquire()).await.ok()?;
-    match timeout(patience, rpc::connect(api)).await.ok()? {
+    match timeout(patience, connection).await.ok()? {
         Ok(_) => Some(true),
         Err(error) => (error.kind() == ErrorKind::ConnectionRefused).then_some(false),
     }
@@ -207,7 +222,7 @@ async fn with_processes(
                     ..node
                 };
             };
-            let addresses = resolve(&api.host, LIVENESS_PATIENCE).await;
+            let addresses = resolve(&api.host).await;
             let locality = hosts::locality_of(&addresses);
             match locality {
                 // Beside a master on another host, loopback may mean any host.
@@ -215,9 +230,7 @@ async fn with_processes(
                 Locality::Here | Locality::Loopback => {
                     (node.pid, node.is_dead) = (holder.flatten(), holder.is_none());
                 }
-                Locality::Elsewhere => {
-                    node.is_dead = is_listening(&api, LIVENESS_PATIENCE).await == Some(false);
-                }
+                Locality::Elsewhere => node.is_dead = is_refused_at(&addresses, api.port).await,
             }
             node.actor = Arc::new(Actor {
                 peer: addresses.first().map(IpAddr::to_string),
