@@ -20,7 +20,9 @@ use super::variables::SavedVariables;
 use crate::event::{GapId, NameMap, Scope, Time};
 
 /// Of the body's layout and meaning. A test pins each version's bytes.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
+/// It has the same layout, and only lets fewer instances rest.
+const OLDEST_READ: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unrestorable {
@@ -53,7 +55,7 @@ fn unseal(bytes: &[u8]) -> Result<&[u8], Unrestorable> {
         .filter(|_| crc32fast::hash(sealed) == u32::from_le_bytes(*checksum))
         .ok_or(Unrestorable::Damaged)?;
     match u32::from_le_bytes(*version) {
-        VERSION => Ok(body),
+        OLDEST_READ..=VERSION => Ok(body),
         found => Err(Unrestorable::OtherVersion { found }),
     }
 }

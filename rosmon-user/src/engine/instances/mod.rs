@@ -105,9 +105,9 @@ impl Instances {
             .filter(|&id| self.contains(id))
     }
 
-    /// One that rests does not count.
+    /// One that takes no steps does not count.
     pub fn contains(&self, id: InstanceId) -> bool {
-        self.all[id.0].as_ref().is_some_and(|it| it.berth.is_none())
+        (self.all[id.0].as_ref()).is_some_and(|it| it.berth.is_none() || self.has_partial_events())
     }
 
     pub fn gives_verdicts(&self, id: InstanceId) -> bool {
@@ -119,6 +119,12 @@ impl Instances {
         self.event_masks
             .iter()
             .any(|mask| *mask != self.instance_masks[0])
+    }
+
+    /// Whether an instance can have values that no one event carried, as from `$n.register` and `$t.send`.
+    pub fn combines_values(&self) -> bool {
+        let is_within = |inner: Mask, outer: Mask| inner & !outer == 0;
+        (self.instance_masks.windows(2)).any(|pair| !is_within(pair[1], pair[0]))
     }
 
     /// Adds to `stepped` the instances that an event with this binding steps,

@@ -83,8 +83,7 @@ impl Instances {
             if let Some(since) = saved.resting_since {
                 restored.lay_to_rest(id, since);
                 if id == Self::FIRST
-                    || self.has_partial_events()
-                    || restored.resting.len() == MAX_RESTING
+                    || (restored.resting.len() == MAX_RESTING && !self.has_partial_events())
                 {
                     return None;
                 }

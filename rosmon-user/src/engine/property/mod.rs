@@ -2,6 +2,7 @@
 
 mod alert;
 mod gaps;
+mod idleness;
 mod keys;
 mod options;
 mod saved;
@@ -69,8 +70,7 @@ pub struct RunningProperty {
     /// For each named event, its binding in the present step, unless it has none.
     carried: Vec<(bool, Binding)>,
     instances: Instances,
-    /// An idle instance still answers for its node or topic at events that name neither.
-    keeps_idle: bool,
+    idleness: idleness::Idleness,
     /// A violation's cause may be a variable, which must be seen to be good again.
     watches_state: bool,
     clockwork: timing::Clockwork,
@@ -152,8 +152,7 @@ impl RunningProperty {
             parameters: property.parameters.iter().map(parameter).collect(),
             wording: Wording::default(),
             triggers,
-            // An id comes and goes with its messages, and may never be seen again.
-            keeps_idle: instances.has_partial_events() && !binds_values,
+            idleness: idleness::Idleness::of(property, &instances, binds_values),
             watches_state: read.iter().any(|&slot| variables.is_state(slot)) && !binds_values,
             read,
             results: vec![Belief::FALSE; alphabet.tests.len()],
@@ -255,7 +254,7 @@ impl RunningProperty {
     /// instance steps no other, though it updates the variables of all.
     fn gather(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
         self.stepped.clear();
-
+        self.instances.drop_longest_resting(shared.now);
         for &index in &plan.binding {
             let (is_carried, binding) = &mut self.carried[index];
             let carried = carry(&self.carriers[index], event, &shared.variables, binding);

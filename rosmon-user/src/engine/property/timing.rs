@@ -227,9 +227,7 @@ impl RunningProperty {
                 .fold(due, Time::min);
         }
         self.instances.schedule(id, due);
-        if !self.keeps_idle && self.instances.gives_verdicts(id) {
-            self.instances.drop_if_idle(id, shared.now);
-        }
+        self.idleness.apply(id, &mut self.instances, shared.now);
     }
 
     /// The clock has jumped to `shared.now`.

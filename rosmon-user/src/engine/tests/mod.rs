@@ -2,6 +2,7 @@ mod against_definitions;
 mod blindness;
 mod checkpoints;
 mod histories;
+mod idle_instances;
 mod params;
 
 use std::time::Duration;

@@ -1,0 +1,78 @@
+//! What becomes of a property's idle instances. One may go only if no verdict goes with it.
+
+use crate::engine::belief::{Belief, Cause};
+use crate::engine::instances::{InstanceId, Instances};
+use crate::event::Time;
+use crate::spec::{Formula, Occasion, PastOperator, Property, Rule};
+
+#[derive(Clone, Copy)]
+enum Fate {
+    Stays,
+    /// It takes steps until it is among those that have been idle longest.
+    Lingers,
+    Goes,
+}
+
+pub struct Idleness {
+    /// Of those that bind every parameter, and so give verdicts.
+    whole: Fate,
+    partial: Fate,
+}
+
+impl Idleness {
+    pub fn of(property: &Property, instances: &Instances, binds_values: bool) -> Self {
+        let lingers_if = |may_go| if may_go { Fate::Lingers } else { Fate::Stays };
+        let rules_only_when_named = rules_only_when_named(property);
+        Self {
+            // An id comes and goes with its messages, and may never be seen again.
+            whole: if binds_values || !instances.has_partial_events() {
+                Fate::Goes
+            } else {
+                lingers_if(rules_only_when_named)
+            },
+            partial: lingers_if(rules_only_when_named || !instances.combines_values()),
+        }
+    }
+
+    /// After any change to the instance.
+    pub fn apply(&self, id: InstanceId, instances: &mut Instances, now: Time) {
+        let is_whole = instances.gives_verdicts(id);
+        match if is_whole { self.whole } else { self.partial } {
+            Fate::Stays => {}
+            Fate::Lingers => instances.rest_if_idle(id, now),
+            Fate::Goes => instances.drop_if_idle(id, now),
+        }
+    }
+}
+
+/// Whether an instance has nothing to say until an event binds all of its parameters.
+/// Otherwise an idle one still answers for its pair at events that name only the node.
+fn rules_only_when_named(property: &Property) -> bool {
+    let Rule::Always(formula) = &property.rule else {
+        return false;
+    };
+    property.handler(Occasion::Validation).is_none()
+        && truth_while_unnamed(formula, property.parameters.len()) == Belief::TRUE
+}
+
+/// At any step, if no event up to it has bound all `parameters`.
+fn truth_while_unnamed(formula: &Formula, parameters: usize) -> Belief {
+    let truth = |operand| truth_while_unnamed(operand, parameters);
+    let any = Belief::unknown(Cause::Gap);
+    match formula {
+        Formula::Constant(constant) => (*constant).into(),
+        Formula::Occurs(pattern) => {
+            let mut bound: Vec<_> = pattern.bindings.iter().map(|it| &it.parameter).collect();
+            bound.sort_unstable();
+            bound.dedup();
+            any.and((bound.len() < parameters).into())
+        }
+        Formula::Not(operand) => !truth(operand),
+        Formula::Connect(connective, left, right) => truth(left).connect(*connective, truth(right)),
+        Formula::Past(PastOperator::SoFar, _, operand) => any.or(truth(operand)),
+        Formula::Past(_, _, start) | Formula::Since(_, _, start) | Formula::Lasted(_, start) => {
+            any.and(truth(start))
+        }
+        Formula::Compare(_) | Formula::Future(..) | Formula::Until(..) => any,
+    }
+}
