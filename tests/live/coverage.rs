@@ -1,5 +1,7 @@
 //! rosmon never says "ok" about a topic that it could not see.
 
+use rosmon_bed::Stream;
+
 use crate::rig::{Attach, Library, POLITE, Puppet, Robot, Run};
 
 fn talk_to_nobody(robot: &Robot) -> Puppet {
@@ -74,4 +76,22 @@ fn a_link_inside_one_process_is_blind_and_says_so() {
 
     rosmon.await_blind("inside one process");
     assert_eq!(rosmon.stop().tally("polite").status, "blind");
+}
+
+#[test]
+fn a_publisher_that_answers_its_subscriber_late_has_hidden_nothing() {
+    let robot = Robot::start();
+    let rosmon = Run::start(&robot, POLITE);
+    let listener = Puppet::start(&robot.graph(), Library::Roscpp, "/listener");
+    listener.order("subscribe String /chatter");
+    let talker = robot.launch("slow_greeter.py", &[]);
+    rosmon.await_record("blind");
+
+    talker.tell("greet").unwrap();
+
+    let is_word = |line: &str| line.starts_with("got /chatter ");
+    (listener.process.await_lines(Stream::Stdout, 3, is_word)).unwrap();
+    let report = rosmon.stop();
+    report.assert_nothing_missed();
+    report.assert_checked("polite", 3, 0);
 }

@@ -233,6 +233,8 @@ pub struct SurveyedLink {
     pub holder: Option<Caller>,
     /// The subscriber has hung up, which a publisher may not notice until it next sends.
     pub is_half_closed: bool,
+    /// The publisher listed its links without this one, as it does until it has answered the header.
+    pub is_unaccepted: bool,
 }
 
 /// Why a link that exists can't be seen.

@@ -188,6 +188,11 @@ impl Graph<'_> {
                 self.connect_surveyed(None, (node, topic), found, None);
                 continue;
             };
+            let tap = self.taps.find(&flow).map(|(id, _)| &self.taps[id]);
+            // Its header is still to come, and will be seen.
+            if found.is_unaccepted && tap.is_some_and(Tap::awaits_answer) {
+                continue;
+            }
             let Some(id) = self.take_over(self.usual_flow(flow, node, topic), is_watched) else {
                 continue;
             };

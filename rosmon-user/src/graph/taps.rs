@@ -170,9 +170,13 @@ impl Tap {
     /// Whether the client's segment opens a new connection on the ports of a handshake that
     /// vanished unanswered. In a flood the filter forgets such a one, and so passes no SYN.
     pub fn is_supplanted_by(&self, segment: &Segment<'_>) -> bool {
-        matches!(&self.purpose, Purpose::Handshake(it) if it.is_unanswered())
+        self.awaits_answer()
             && (self.opening.zip(segment.acknowledged)).is_some_and(|((_, own), new)| own != new)
             && !matches!(opening::recognise(&segment.payload), Opening::Other)
+    }
+
+    pub fn awaits_answer(&self) -> bool {
+        matches!(&self.purpose, Purpose::Handshake(it) if it.is_unanswered())
     }
 
     pub fn link(&self) -> Option<&Link> {

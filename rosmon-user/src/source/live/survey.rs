@@ -213,7 +213,12 @@ fn links_of(
         }
     }
     let vouched = &vouched;
+    let has_listed = bus.get(&publisher.node).is_some_and(Result::is_ok);
+    let accepted: NameSet<_> = rows(&publisher.node, Role::Publisher)
+        .map(|row| wire_name(&row.peer))
+        .collect();
     let links = by_subscriber.into_iter().flat_map(|(subscriber, flows)| {
+        let is_unaccepted = has_listed && !accepted.contains(&subscriber);
         flows.into_iter().map(move |flow| SurveyedLink {
             subscriber: subscriber.clone(),
             flow,
@@ -221,6 +226,7 @@ fn links_of(
                 .is_ok_and(|flow| !vouched.contains(&flow))
                 .then(Caller::default),
             is_half_closed: false,
+            is_unaccepted,
         })
     });
     links.collect()

@@ -26,6 +26,7 @@ pub async fn of(publisher: &Contact, topic: &SurveyedTopic, bus: &BusInfo) -> Ve
         holder: (flow.is_ok() && !is_vouched).then(Caller::default),
         // A publisher lists a link until it has sent to the closed port.
         is_half_closed: !is_vouched,
+        is_unaccepted: false,
     };
     // Only the publisher knows whether it still sends.
     if !bus.get(&publisher.node).is_some_and(Result::is_ok) {
