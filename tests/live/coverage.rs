@@ -1,7 +1,5 @@
 //! rosmon never says "ok" about a topic that it could not see.
 
-use rosmon_bed::Stream;
-
 use crate::rig::{Attach, Library, POLITE, Puppet, Robot, Run};
 
 fn talk_to_nobody(robot: &Robot) -> Puppet {
@@ -89,8 +87,7 @@ fn a_publisher_that_answers_its_subscriber_late_has_hidden_nothing() {
 
     talker.tell("greet").unwrap();
 
-    let is_word = |line: &str| line.starts_with("got /chatter ");
-    (listener.process.await_lines(Stream::Stdout, 3, is_word)).unwrap();
+    listener.await_messages("/chatter", 3);
     let report = rosmon.stop();
     report.assert_nothing_missed();
     report.assert_checked("polite", 3, 0);

@@ -70,13 +70,18 @@ impl Puppet {
     #[track_caller]
     pub fn hears_all(&self, topic: &str, talker: &Puppet) {
         let sent = talker.sent(topic);
+        self.await_messages(topic, sent.len());
+        assert!(self.got(topic) == sent, "ROS itself garbled {topic}");
+    }
+
+    #[track_caller]
+    pub fn await_messages(&self, topic: &str, count: usize) {
         let prefix = format!("got {topic} ");
         let is_message = |line: &str| line.starts_with(&prefix);
         let process = &self.process;
         process
-            .await_lines(Stream::Stdout, sent.len(), is_message)
+            .await_lines(Stream::Stdout, count, is_message)
             .unwrap();
-        assert!(self.got(topic) == sent, "ROS itself garbled {topic}");
     }
 
     /// A digest of each message that it published.
