@@ -237,3 +237,29 @@ fn a_capture_shows_a_crash_by_a_refused_connection_and_vouches_for_no_caller() {
     );
     assert_eq!(report.tally("forged_registration").status, "blind");
 }
+
+#[test]
+fn an_interface_that_is_not_read_costs_only_what_it_could_have_carried() {
+    let robot = Robot::start();
+    let tcpdump = Tcpdump::start(&robot, "ros.pcap", "-i lo");
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["hello", "bye"], &listener);
+    tcpdump.stop();
+    // A SocketCAN frame, and the same bytes as a PPP one.
+    let merge = "for link in 227 9; do
+        echo '0 00 00 01 23 02 00 00 00 be ef' | text2pcap -q -l $link - $link.pcapng
+        mergecap -F pcapng -w with_$link.pcapng $link.pcapng ros.pcap
+    done";
+    robot.host.shell(merge).unwrap();
+
+    let with_can = replay(&robot, &["with_227.pcapng"], POLITE);
+    with_can.assert_checked("polite", 2, 0);
+    let with_ppp = replay(&robot, &["with_9.pcapng"], POLITE);
+    let polite = with_ppp.tally("polite");
+    assert_eq!((&*polite.status, polite.steps), ("blind", 2));
+    assert!(with_ppp.faults()[0].contains("link type 9"));
+    let only_can = replay(&robot, &["227.pcapng"], POLITE);
+    assert_eq!(only_can.exit_status, 2);
+    let said = only_can.process.lines(Stream::Stderr);
+    assert!(said[0].contains("its link type is 227"), "{said:?}");
+}

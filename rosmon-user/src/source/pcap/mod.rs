@@ -28,6 +28,8 @@ pub struct Capture<'a, 'o> {
     options: Options<'a>,
     packets: u64,
     has_noted_cut: bool,
+    /// The type of a link whose frames were passed over, though they may hold IP packets.
+    foreign_link: Option<i32>,
     pub packets_lost: u64,
 }
 
@@ -38,6 +40,7 @@ impl<'a, 'o> Capture<'a, 'o> {
             options,
             packets: 0,
             has_noted_cut: false,
+            foreign_link: None,
             packets_lost: 0,
         }
     }
@@ -57,6 +60,7 @@ impl<'a, 'o> Capture<'a, 'o> {
                         "the program that captured it dropped {count} packets"
                     ));
                 }
+                Captured::Foreign(link) => self.foreign_link = Some(link),
             }
             is_wanted()
         })
@@ -64,9 +68,10 @@ impl<'a, 'o> Capture<'a, 'o> {
 
     /// `damage` says why the capture ended early.
     pub fn finish(mut self, damage: Option<String>) {
-        damage
-            .into_iter()
-            .for_each(|reason| self.graph.lose_sight(reason));
+        let unread = self.foreign_link.map(|link| {
+            format!("the capture has packets of the link type {link}, which rosmon can't read")
+        });
+        (damage.into_iter().chain(unread)).for_each(|reason| self.graph.lose_sight(reason));
         self.graph.finish();
     }
 

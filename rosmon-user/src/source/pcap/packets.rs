@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use etherparse::{EtherType, Ethernet2Header, LinuxSllHeader, SingleVlanHeader};
 use pcap_parser::pcapng::Block;
 use pcap_parser::traits::PcapReaderIterator;
@@ -17,6 +17,10 @@ const MAX_INTERFACES: usize = 4096;
 const PCAPNG_MAGIC: &[u8] = b"\n\r\r\n";
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 const COOKED_V2_HEADER: usize = 20;
+/// In turn: Bluetooth HCI thrice, USB twice, CAN twice, I2C, FlexRay, LIN, D-Bus, netlink and evdev.
+const LINKS_WITHOUT_IP: [i32; 13] = [
+    187, 201, 254, 189, 220, 190, 227, 209, 210, 212, 231, 253, 216,
+];
 
 pub enum Captured<'a> {
     /// `bytes` starts at the IP header, and was `wire_length` long before it was cut.
@@ -27,6 +31,8 @@ pub enum Captured<'a> {
     },
     /// The capturing program says that it dropped this many.
     Dropped(u64),
+    /// A frame of this link type, which is not read and may hold an IP packet.
+    Foreign(i32),
 }
 
 struct Interface {
@@ -36,10 +42,18 @@ struct Interface {
 }
 
 impl Interface {
-    fn new(link: Linktype, ticks_per_second: u64, offset_seconds: i64) -> Result<Self> {
-        use Linktype as L;
-        if !matches!(
+    fn new(link: Linktype, ticks_per_second: u64, offset_seconds: i64) -> Self {
+        Self {
             link,
+            ticks_per_second,
+            offset_seconds,
+        }
+    }
+
+    fn is_read(&self) -> bool {
+        use Linktype as L;
+        matches!(
+            self.link,
             L::ETHERNET
                 | L::LINUX_SLL
                 | L::LINUX_SLL2
@@ -48,20 +62,25 @@ impl Interface {
                 | L::IPV6
                 | L::NULL
                 | L::LOOP
-        ) {
-            bail!(
-                "its link type is {}, but rosmon reads Ethernet, Linux cooked, loopback and raw IP",
-                link.0
-            );
-        }
-        Ok(Self {
-            link,
-            ticks_per_second,
-            offset_seconds,
-        })
+        )
+    }
+
+    /// Whether its frames are those of a bus or a log, which no ROS link can pass through.
+    fn carries_no_ip(&self) -> bool {
+        LINKS_WITHOUT_IP.contains(&self.link.0)
+    }
+
+    fn refusal(&self) -> String {
+        format!(
+            "its link type is {}, but rosmon reads Ethernet, Linux cooked, loopback and raw IP",
+            self.link.0
+        )
     }
 
     fn packet<'a>(&self, ticks: u64, frame: &'a [u8], frame_length: u32) -> Option<Captured<'a>> {
+        if !self.is_read() {
+            return (!self.carries_no_ip()).then_some(Captured::Foreign(self.link.0));
+        }
         let nanos = i128::from(ticks) * i128::from(NANOS_PER_SECOND)
             / i128::from(self.ticks_per_second)
             + i128::from(self.offset_seconds) * i128::from(NANOS_PER_SECOND);
@@ -115,7 +134,7 @@ pub fn read(
         true => Box::new(PcapNGReader::new(MAX_RECORD, input).map_err(malformed)?),
         false => Box::new(LegacyPcapReader::new(MAX_RECORD, input).map_err(malformed)?),
     };
-    let mut interfaces = Vec::new();
+    let (mut interfaces, mut has_read_link) = (Vec::<Interface>::new(), false);
     loop {
         let (offset, is_exhausted) = (reader.consumed() as u64, reader.reader_exhausted());
         let is_full = reader.data().len() >= MAX_RECORD;
@@ -123,13 +142,19 @@ pub fn read(
             Ok((length, block)) => {
                 let captured = interpret(&block, &mut interfaces)
                     .map_err(|error| Damage::at(offset, error))?;
+                has_read_link |= interfaces.last().is_some_and(Interface::is_read);
                 if !captured.is_none_or(&mut take) {
                     return Ok(());
                 }
                 reader.consume(length);
                 continue;
             }
-            Err(PcapError::Eof) => return Ok(()),
+            Err(PcapError::Eof) => {
+                return match interfaces.first() {
+                    Some(first) if !has_read_link => Err(Damage::at(0, first.refusal())),
+                    _ => Ok(()),
+                };
+            }
             Err(PcapError::Incomplete(_)) if !is_exhausted && !is_full => match reader.refill() {
                 Ok(()) => continue,
                 Err(_) => "it can't be read",
@@ -156,7 +181,9 @@ fn interpret<'a>(
             } else {
                 1_000_000
             };
-            interfaces.push(Interface::new(header.network, ticks, 0)?);
+            let interface = Interface::new(header.network, ticks, 0);
+            ensure!(interface.is_read(), interface.refusal());
+            interfaces.push(interface);
         }
         PcapBlockOwned::Legacy(packet) => {
             let interface = interfaces.first().context(undescribed)?;
@@ -174,7 +201,7 @@ fn interpret<'a>(
             let ticks = it
                 .ts_resolution()
                 .context("an interface's clock has an impossible resolution")?;
-            interfaces.push(Interface::new(it.linktype, ticks, it.ts_offset())?);
+            interfaces.push(Interface::new(it.linktype, ticks, it.ts_offset()));
         }
         PcapBlockOwned::NG(Block::EnhancedPacket(packet)) => {
             let interface = interfaces.get(packet.if_id as usize).context(undescribed)?;
@@ -186,7 +213,9 @@ fn interpret<'a>(
             return Ok(interface.packet(ticks, unpadded, packet.origlen));
         }
         PcapBlockOwned::NG(Block::SimplePacket(_)) => bail!("a packet has no time"),
-        PcapBlockOwned::NG(Block::InterfaceStatistics(counts)) => {
+        PcapBlockOwned::NG(Block::InterfaceStatistics(counts))
+            if (interfaces.get(counts.if_id as usize)).is_none_or(|it| !it.carries_no_ip()) =>
+        {
             let dropped = [counts.isb_ifdrop(), counts.isb_osdrop()]
                 .into_iter()
                 .flatten()
