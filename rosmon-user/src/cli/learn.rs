@@ -5,12 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::gathering::Gathering;
 use crate::event::Glob;
 use crate::learn::Learner;
 use crate::report::{Output, diagnose};
+
+const MAX_LISTED_REASONS: usize = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "It watches until SIGINT, SIGTERM or the end of --duration.")]
@@ -62,7 +64,19 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         !learner.is_empty(),
         "no topic was seen, so there is nothing to learn from"
     );
-    let lesson = learner.conclude(arguments.margin / 100.0);
+    let lesson = learner
+        .conclude(arguments.margin / 100.0)
+        .map_err(|reasons| {
+            reasons.iter().take(MAX_LISTED_REASONS).for_each(diagnose);
+            let advice = match arguments.topics.is_empty() {
+                true => ", or add --topic '*' to learn the ranges of fields",
+                false => "",
+            };
+            anyhow!(
+                "no rule can be learned, so nothing was written. A rate takes about 20 steady \
+             messages over some seconds, and a range 10: give a longer recording{advice}"
+            )
+        })?;
     if let Some(path) = &arguments.output {
         fs::write(path, &lesson.scenario).with_context(|| unwritable(path))?;
         diagnose(format_args!(

@@ -175,6 +175,16 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// It has no rule, and so would be no scenario.
+    pub fn is_empty(&self) -> bool {
+        self.rules == 0
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let lines = self.notes.lines();
+        lines.map(|line| line.trim_start_matches(['#', ' ']).to_owned())
+    }
+
     pub fn finish(self, preface: &[String]) -> String {
         let mut text: String = preface.iter().map(|line| comment("", line)).collect();
         text += "\nSource:\n";

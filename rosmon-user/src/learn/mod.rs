@@ -121,8 +121,8 @@ impl Learner {
         self.topics.is_empty() && self.contents.is_empty()
     }
 
-    /// `margin` is a fraction.
-    pub fn conclude(mut self, margin: f64) -> Lesson {
+    /// `margin` is a fraction. An error says why nothing got a rule, a line for each.
+    pub fn conclude(mut self, margin: f64) -> Result<Lesson, Vec<String>> {
         let now = self.now();
         self.all_streams().for_each(|stream| stream.pace.stop(now));
         rules::write(&self, margin)

@@ -27,7 +27,7 @@ const MAX_WIDENED: usize = 200;
 type Side = fn(&Topic) -> &BTreeSet<String>;
 
 /// The rules come in order of worth, in case there is no room for all.
-pub fn write(learner: &Learner, margin: f64) -> Lesson {
+pub fn write(learner: &Learner, margin: f64) -> Result<Lesson, Vec<String>> {
     let nodes =
         (learner.topics.values()).flat_map(|it| it.publishers.iter().chain(&it.subscribers));
     let streams = (learner.streams.iter())
@@ -83,8 +83,11 @@ pub fn write(learner: &Learner, margin: f64) -> Lesson {
             "{count} rules were left out, to stay within a scenario's limits"
         ));
     }
+    if draft.is_empty() {
+        return Err(draft.notes().chain(warnings).collect());
+    }
     let scenario = draft.finish(&preface(learner, &warnings));
-    Lesson { scenario, warnings }
+    Ok(Lesson { scenario, warnings })
 }
 
 fn preface(learner: &Learner, warnings: &[String]) -> Vec<String> {
