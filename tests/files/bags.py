@@ -33,6 +33,14 @@ TOPICS = {
 }
 
 
+write_header = rosbag.bag._write_header
+
+
+def write_as_the_recorder() -> None:
+    """The bags here stand for recordings, whose writer sorts each header's fields."""
+    rosbag.bag._write_header = lambda file, fields: write_header(file, dict(sorted(fields.items())))
+
+
 def header_of(topic: str, cls: Any, changes: dict[str, str | None]) -> dict[str, str]:
     usual = {"type": cls._type, "md5sum": cls._md5sum, "message_definition": cls._full_text}
     fields = {"topic": topic, **usual, **changes}
@@ -121,6 +129,7 @@ def write(plan: dict[str, Any]) -> None:
 def main() -> None:
     # genpy logs each string that is not UTF-8.
     logging.disable()
+    write_as_the_recorder()
     if sys.argv[1] == "samples":
         samples(Path(sys.argv[2]))
     elif sys.argv[1] == "write":

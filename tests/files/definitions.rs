@@ -1,5 +1,8 @@
 //! Bags whose definitions are empty, incomplete or wrong.
 
+use std::process::Command;
+
+use rosmon_bed::output_of;
 use serde_json::{Value, json};
 
 use crate::rig::{Bag, Finished, Folder};
@@ -78,4 +81,23 @@ fn a_definition_that_contradicts_its_md5_serves_only_where_it_fits() {
     fitting.assert_says("does not match its MD5");
 
     replay(&folder(header, 8)).assert_statuses(&["blind"]);
+}
+
+#[test]
+fn a_definition_that_gennodejs_indented_keeps_its_md5_and_its_string_constants() {
+    let text = "string FRAME=map\nuint32 seq\ntime stamp\nstring frame\nfloat64[3] point\n";
+    let md5 = "import genpy.dynamic, sys; \
+        print(genpy.dynamic.generate_dynamic('own/Spot', sys.argv[1])['own/Spot']._md5sum, end='')";
+    let md5 = output_of(Command::new("/usr/bin/python3").args(["-c", md5, text])).unwrap();
+    let indented: String = text.split('\n').flat_map(|it| ["\n    ", it]).collect();
+    let header = json!({"type": "own/Spot", "md5sum": md5, "message_definition": indented});
+    let folder = folder(header, 0);
+
+    let run = folder.replay(
+        "r.bag",
+        "ltl: [] a.point[0] < 5\nltl: [] a.frame != a.FRAME",
+    );
+
+    run.assert_statuses(&["violated", "ok"]);
+    assert_eq!(run.stderr, "");
 }

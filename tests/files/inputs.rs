@@ -124,3 +124,21 @@ fn the_progress_bar_is_for_a_terminal_and_makes_way_for_alerts() {
         Vec::from_iter(plain.split('\n'))
     );
 }
+
+#[test]
+fn a_csv_table_is_named_as_one() {
+    let folder = Folder::of([Bag::named("r.bag").steady("/a", 0..1000)]);
+    let made = folder.shell("rostopic echo -p -b r.bag /a > rostopic.csv");
+    assert_eq!(made.status, 0, "{made:?}");
+    folder
+        .write("excel.txt", "\u{feff}\"time\";\"x\"\r\n0,5;1\r\n1,5;2\r\n")
+        .write("titled.tsv", "A drive\n\ntime\tx\n0\t1\n");
+
+    for file in ["rostopic.csv", "excel.txt", "titled.tsv"] {
+        for command in ["learn --input", "events --input", "replay --guards"] {
+            let run = folder.shell(&format!("rosmon {command} {file}"));
+            assert_eq!((run.status, run.stderr.lines().count()), (2, 1), "{run:?}");
+            run.assert_says(&format!("{file} is a CSV table"));
+        }
+    }
+}

@@ -6,5 +6,7 @@ mod damage;
 mod decoding;
 mod definitions;
 mod inputs;
+mod learning;
+mod printed;
 mod recorder;
 mod rig;

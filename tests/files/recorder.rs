@@ -1,6 +1,6 @@
 //! Bags from the real `rosbag record`, in a network namespace.
 
-use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, output_of};
+use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, in_checkout, output_of};
 use serde_json::Value;
 
 use crate::rig::{Folder, by_topic, rosbag};
@@ -42,4 +42,55 @@ fn a_split_recording_gives_each_message_once_though_it_repeats_the_latched_one()
     expected.get_mut("/map").unwrap().truncate(1);
     assert_eq!(run.messages(), expected);
     assert_eq!((run.status, &*run.stderr), (0, ""));
+}
+
+#[test]
+fn a_rewritten_bag_does_not_vouch_for_its_senders() {
+    let (host, ros) = (Host::boot("robot").unwrap(), Ros::find().unwrap());
+    let graph = Graph::on(&host, &ros);
+    let _master = graph.start_master().unwrap();
+    let mut record = graph.tool("rosbag", "record");
+    let mut recorder = Process::start("rosbag", record.args(["-O", "r.bag", "/cmd_vel"])).unwrap();
+    let _drivers = ["twist_mux", "teleop"].map(|name| {
+        let mut program = graph.program("tests/nodes/driver.py").unwrap();
+        let driver = Process::start(name, program.arg(name)).unwrap();
+        driver.await_lines(Stream::Stdout, 25, |_| true).unwrap();
+        driver
+    });
+    recorder.signal(Signal::INT).unwrap();
+    recorder.await_exit().unwrap();
+    for copy in ["compressed.bag", "reindexed.bag"] {
+        std::fs::copy(host.home().join("r.bag"), host.home().join(copy)).unwrap();
+    }
+    for arguments in [
+        "filter r.bag filtered.bag True",
+        "compress -q compressed.bag",
+        "reindex -q reindexed.bag",
+    ] {
+        output_of(graph.command("rosbag").args(arguments.split(' '))).unwrap();
+    }
+    let (folder, rule) = (Folder::empty(), in_checkout("specs/only_commander.rosmon"));
+    folder.write(
+        "more.rosmon",
+        "Source: topic: cmd_vel  node: twist_mux
+         Property: ltl slow: [] cmd_vel.x < 2
+                   ltl forward: [] twist_mux.send(cmd_vel) => cmd_vel.x > 0",
+    );
+    let (home, rule) = (host.home().display(), rule.display());
+
+    for (bag, senders, named) in [
+        ("r", "violated", "ok"),
+        ("reindexed", "violated", "ok"),
+        ("filtered", "blind", "blind"),
+        ("compressed", "blind", "blind"),
+    ] {
+        let check = |input: &str| format!("rosmon replay {input} {rule} more.rosmon --json");
+        let bag = format!("{home}/{bag}.bag");
+        let through_events = format!("rosmon events --topic '*' --input {bag} | {}", check("-"));
+        for line in [check(&bag), through_events] {
+            let run = folder.shell(&line);
+            run.assert_statuses(&[senders, "ok", named]);
+            assert_eq!(run.stdout.contains("`rosbag filter`"), senders == "blind");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rosmon_bed::{Signal, Stream, in_target, output_of};
+use rosmon_bed::{Process, Signal, Stream, in_target, output_of};
 use serde_json::Value;
 
 use crate::rig::{Library, POLITE, Puppet, ROSMON, Report, Robot, Run, replay};
@@ -185,13 +185,99 @@ fn rotated_parts_keep_to_their_size_and_each_remembers_what_came_before() {
     let changed =
         format!("{MANNERS}    ltl announced: [] $n.send(chatter) => <*> $n.publish(chatter)\n");
     let report = replay(&robot, &all, &changed);
-    assert_eq!(
-        [
-            &report.tally("remembers").status,
-            &report.tally("announced").status
-        ],
-        ["blind", "ok"]
+    assert_eq!(report.tally("remembers").status, "blind");
+    assert_eq!(report.tally("announced").violations, 0);
+    let blind = report.records("blind").into_iter();
+    let about_announced = blind.filter(|it| it["properties"].to_string().contains("announced"));
+    let reasons: Vec<_> = about_announced.map(|it| it["reason"].to_string()).collect();
+    assert!(
+        matches!(&reasons[..], [only] if only.contains("the run began before")),
+        "{reasons:?}"
     );
+}
+
+#[test]
+fn a_part_that_is_not_given_is_a_gap_and_a_deadline_runs_on_from_part_to_part() {
+    let scenario = r#"
+Source:
+    topic: chatter
+Property:
+    ltl civil: [] chatter.data != "curse"
+    ltl polite: [] chatter.data != "rude"
+    ltl prompt: [] chatter.data == "why" => <>[0,3s] chatter.data == "because"
+"#;
+    let robot = Robot::start();
+    let flags = ["--record", "run.mcap", "--record-size", "2"];
+    let rosmon = Run::with_flags(&robot, scenario, &flags);
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["why"], &listener);
+    say_noise(&talker, &listener, 60);
+    talker.say(&["rude"], &listener);
+    rosmon.await_violation("prompt");
+    let live = rosmon.stop();
+    let parts = robot.host.shell("ls run.mcap; ls run.?.mcap").unwrap();
+    let parts: Vec<_> = parts.lines().collect();
+    assert!(parts.len() >= 3, "{parts:?}");
+
+    assert_eq!(verdicts(&replay(&robot, &parts, scenario)), verdicts(&live));
+    live.assert_checked("civil", 62, 0);
+    for (given, rude, reason) in [
+        (&parts[..1], 0, "the run went on after run.mcap"),
+        (&parts[1..], 1, "the run began before run.1.mcap"),
+        (
+            &[&parts[..1], &parts[2..]].concat(),
+            1,
+            "a part between run.mcap and run.2.mcap",
+        ),
+    ] {
+        let report = replay(&robot, given, scenario);
+        assert_eq!(report.tally("civil").status, "blind", "{given:?}");
+        assert_eq!(report.tally("polite").violations, rude, "{given:?}");
+        assert!(report.faults()[0].contains(reason), "{:?}", report.faults());
+    }
+}
+
+#[test]
+fn the_output_of_events_carries_its_losses_and_what_it_left_out() {
+    let robot = Robot::start();
+    let mut events = robot.rosmon();
+    events.args(["events", "--topic", "/chatter", "--ring-size", "4"]);
+    let mut rosmon = Process::start("rosmon", &mut events).unwrap();
+    rosmon.await_text(Stream::Stderr, "rosmon: ready").unwrap();
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.link("String", "/gossip", &[&listener]);
+    talker.order("say /gossip rude");
+    talker.say(&["hello"], &listener);
+    rosmon.await_text(Stream::Stdout, "hello").unwrap();
+    let save = |name: &str, rosmon: &Process| {
+        let lines = rosmon.lines(Stream::Stdout);
+        // A script may count on each line's `node_event`.
+        for line in &lines {
+            let line: Value = serde_json::from_str(line).unwrap();
+            assert!(line["node_event"]["type"].is_string(), "{line}");
+        }
+        fs::write(robot.host.home().join(name), lines.join("\n")).unwrap();
+    };
+    save("before.jsonl", &rosmon);
+    rosmon.signal(Signal::STOP).unwrap();
+    talker.order("publish /chatter 500 15000 numbered");
+    talker.say(&["rude"], &listener);
+    rosmon.signal(Signal::CONT).unwrap();
+    rosmon.await_text(Stream::Stderr, "were lost").unwrap();
+    rosmon.signal(Signal::INT).unwrap();
+    rosmon.await_exit().unwrap();
+    save("after.jsonl", &rosmon);
+
+    replay(&robot, &["before.jsonl"], POLITE).assert_checked("polite", 1, 0);
+    let after = replay(&robot, &["after.jsonl"], POLITE);
+    assert_eq!(after.tally("polite").status, "blind");
+    assert!(after.faults().iter().any(|it| it.contains("were lost")));
+    let of_gossip = replay(
+        &robot,
+        &["before.jsonl"],
+        &POLITE.replace("chatter", "gossip"),
+    );
+    assert!(of_gossip.faults()[0].contains("left out the messages of /gossip"));
 }
 
 #[test]

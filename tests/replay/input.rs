@@ -2,12 +2,17 @@
 
 use serde_json::json;
 
-use crate::rosmon::{Folder, SPEED_LIMIT, replay, values_of_x};
+use crate::rosmon::{Folder, SPEED_LIMIT, read, replay, values_of_x};
 
 fn events(recording: &str, flags: &str) -> String {
     let run = Folder::new("", recording).run(&format!("events --input - {flags}"));
     assert_eq!((run.status, &*run.stderr), (0, ""));
-    run.stdout
+    // The first line also says what was printed.
+    let (first, rest) = run
+        .stdout
+        .split_once(",\"coverage\":[{\"printed\":")
+        .unwrap();
+    format!("{first}}}\n{}", rest.split_once('\n').unwrap().1)
 }
 
 const PRINTED: &str = r#"{"time":1798217326.123456789,"node_event":{"node":"/n","type":"publish","topic":"/t","initial":true}}
@@ -144,4 +149,90 @@ fn an_endless_line_is_skipped() {
             .contains("line 1: the line is longer than 128 MiB")
     );
     assert_eq!(run.column("violations"), json!([1]));
+}
+
+const WATCHDOG: &str = "Source: topic: t  Property: ltl: [] age(t) <= 1s  ltl: [] t.x < 5";
+
+/// Three messages, with a silence of 4 s before the last.
+fn stamped(key: &str, spell: impl Fn(f64) -> String) -> String {
+    let line = |time| {
+        format!(
+            "{{\"{key}\":{},\"message\":{{\"t\":{{\"x\":1}}}}}}\n",
+            spell(time)
+        )
+    };
+    [10.0, 10.5, 14.5].map(line).concat()
+}
+
+#[test]
+fn a_time_under_another_usual_name_is_read() {
+    for key in ["timestamp", "Time", "TIME", "t", "stamp", "ts", "TimeStamp"] {
+        let run = replay(WATCHDOG, stamped(key, |time| time.to_string()));
+
+        assert_eq!(run.column("status"), json!(["violated", "ok"]), "{run:?}");
+        assert_eq!(run.each("time")[0], 11.5);
+        assert!(
+            run.stderr
+                .contains(&format!("its `{key}` was read as the time"))
+        );
+    }
+}
+
+#[test]
+fn a_field_of_such_a_name_stays_a_field_beside_the_time() {
+    let scenario = "Source: topic: trace  Property: ltl: [] trace.t < 50";
+    let run = replay(scenario, "{\"t\":20,\"time\":1}\n{\"t\":70}\n");
+    assert_eq!((run.each("time"), &*run.stderr), (json!([1.0]), ""));
+}
+
+#[test]
+fn without_usable_times_only_the_rules_on_time_are_blind() {
+    for (recording, cause) in [
+        (
+            stamped("time_ms", |time| (time * 1e3).to_string()),
+            "if `time_ms` is its time",
+        ),
+        (
+            stamped("timestamp", |time| format!("\"2026-01-01T00:00:{time}Z\"")),
+            "its `timestamp` can't be read",
+        ),
+        (
+            stamped("timestamp", |time| (1.7e12 + time * 1e3).to_string()),
+            "milliseconds",
+        ),
+        (stamped("when", |time| time.to_string()), "all are at 0"),
+        (
+            stamped("time", |time| (-time).to_string()),
+            "goes backwards",
+        ),
+    ] {
+        let run = replay(WATCHDOG, recording);
+
+        assert_eq!(run.column("status"), json!(["blind", "ok"]), "{run:?}");
+        assert!(
+            run.column("reason")[0].as_str().unwrap().contains(cause),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn the_scenarios_in_subfolders_are_read() {
+    let rule = |name| format!("Source: topic: t  Property: ltl {name}: [] t.x < 5");
+    let folder = Folder::new("", values_of_x(&["9"]))
+        .with("rules/z.rosmon", rule("top"))
+        .with("rules/arm/wrist/a.ROSMON", rule("deep"))
+        .with("rules/arm/x.rosmon", rule("inner"))
+        .with("rules/.git/old.rosmon", rule("hidden"))
+        .with(
+            "rules/guards/node_crashed.rosmon",
+            read("specs/guards/node_crashed.rosmon"),
+        );
+    let rules = folder.command("").get_current_dir().unwrap().join("rules");
+    std::os::unix::fs::symlink("..", rules.join("arm/up")).unwrap();
+
+    let run = folder.run("replay r.jsonl rules --json");
+
+    assert_eq!(run.column("name"), json!(["top", "inner", "deep"]));
+    assert_eq!(run.column("violations"), json!([1, 1, 1]));
 }

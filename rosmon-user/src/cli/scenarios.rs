@@ -12,6 +12,7 @@ use crate::report::{diagnose, printable};
 use crate::spec::{self, Scenario};
 
 const MAX_LISTED_MISTAKES: usize = 100;
+const MAX_FOLDERS: usize = 10_000;
 
 /// The scenario files that these files and folders stand for, each once.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -101,26 +102,50 @@ pub fn load_with_texts(files: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<Written>
     Ok((scenarios, texts))
 }
 
-/// The file itself, or a folder's `.rosmon` files in the order of their names.
+pub fn has_ending(file: &Path) -> bool {
+    (file.extension()).is_some_and(|it| it.eq_ignore_ascii_case("rosmon"))
+}
+
+/// The file itself, or the `.rosmon` files in a folder and below it. Each folder's own come
+/// before its subfolders', in the order of their names.
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files: Vec<PathBuf> = fs::read_dir(path)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-        .with_context(|| format!("can't list {}", path.display()))?;
-    files.retain(|file| {
+    let (mut files, mut folders, mut seen) = (Vec::new(), vec![path.to_owned()], HashSet::new());
+    while let Some(folder) = folders.pop() {
+        let unlistable = || format!("can't list {}", folder.display());
+        // A link may lead back up.
+        if !seen.insert(fs::canonicalize(&folder).with_context(unlistable)?) {
+            continue;
+        }
+        ensure!(
+            seen.len() <= MAX_FOLDERS,
+            "{} has more than {MAX_FOLDERS} subfolders; name those that hold the scenarios",
+            path.display()
+        );
+        let mut entries: Vec<PathBuf> = fs::read_dir(&folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .with_context(unlistable)?;
         // Editors and macOS leave hidden files with the same ending.
-        let is_hidden = file
-            .file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        !is_hidden
-            && file
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("rosmon"))
-    });
-    files.sort();
+        entries.retain(|entry| {
+            (entry.file_name()).is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+        });
+        entries.sort();
+        let (inner, own): (Vec<_>, Vec<_>) = entries.into_iter().partition(|it| it.is_dir());
+        let is_below = folder != path;
+        let is_scenario = |file: &PathBuf| has_ending(file) && !(is_below && is_guard(file));
+        files.extend(own.into_iter().filter(is_scenario));
+        folders.extend(inner.into_iter().rev());
+    }
     Ok(files)
+}
+
+/// The cookbook has the built-in guards in a subfolder. Those run by `--guards`, and only once.
+fn is_guard(file: &Path) -> bool {
+    let mut guards = spec::GUARDS.iter();
+    let guard = guards.find(|(name, _)| file.file_stem().is_some_and(|stem| stem == *name));
+    guard.is_some_and(|(_, text)| read_text(file).is_ok_and(|own| own == *text))
 }
 
 fn read_text(path: &Path) -> Result<String> {

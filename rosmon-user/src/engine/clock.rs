@@ -102,6 +102,10 @@ impl Clock {
         self.has_jumped |= !self.is_simulated;
     }
 
+    pub fn is_ros(&self) -> bool {
+        self.is_simulated
+    }
+
     /// Simulated time is in use, yet has never been told.
     pub fn is_missing(&self) -> bool {
         self.is_simulated && self.simulated.is_none()

@@ -309,6 +309,8 @@ impl Observer for Engine {
                 self.advance(time, None);
                 self.for_each_property(|property, shared| property.join_late(shared));
             }
+            // The source's own times play no part then.
+            Observation::GapOpened(_, gap) if gap.scope == Scope::Time && self.clock.is_ros() => {}
             Observation::GapOpened(time, gap) => {
                 self.advance(time, None);
                 self.open_gap(gap);

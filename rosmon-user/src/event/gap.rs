@@ -46,4 +46,6 @@ pub enum Scope {
         node: Name,
         topic: Name,
     },
+    /// Not the events, but when they happened. Only what depends on time is touched.
+    Time,
 }

@@ -7,6 +7,8 @@ mod gap;
 mod glob;
 mod kind;
 mod name;
+mod note;
+mod stored_scope;
 mod time;
 mod value;
 
@@ -19,6 +21,8 @@ pub use gap::{Gap, GapId, Scope};
 pub use glob::Glob;
 pub use kind::{EventKind, Subject};
 pub use name::{Name, NameMap, NameSet};
+pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};
+pub use stored_scope::StoredScope;
 pub use time::{Time, TimeError};
 pub use value::{Encoded, Message, Value};
 
@@ -102,6 +106,11 @@ impl<'a> Event<'a> {
             details: &[],
             actor: None,
         }
+    }
+
+    /// A `send` with the key `sender` may be another node's than the one that it names.
+    pub fn has_sure_sender(&self) -> bool {
+        self.node.is_some() && (self.kind != EventKind::Send || self.detail(Key::Sender).is_none())
     }
 
     pub fn detail(&self, key: Key) -> Option<Value<'a>> {

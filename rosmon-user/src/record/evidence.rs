@@ -15,7 +15,7 @@ use super::situation::Situation;
 use crate::event::Time;
 use crate::report::diagnose;
 
-const ENDING: &str = ".evidence.mcap";
+pub const ENDING: &str = ".evidence.mcap";
 const MAX_HELD_BYTES: u64 = 32 << 20;
 const AFTER: Duration = Duration::from_secs(2);
 /// Episodes that follow one another closely share a file, for this long at most.
@@ -69,7 +69,10 @@ impl Evidence {
     pub fn new(settings: Settings, begin: Begin, situation: Situation) -> Self {
         Self {
             settings,
-            begin,
+            begin: Begin {
+                evidence: true,
+                ..begin
+            },
             situation,
             held: VecDeque::new(),
             held_bytes: 0,

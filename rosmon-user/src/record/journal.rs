@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Content, Detail, Entry, KeptEvent, Mark};
 use crate::event::{
-    Actor, Departure, EventKind, Gap, GapId, Glob, Key, Name, Origin, Process, Scope, Time,
+    Actor, Departure, EventKind, Gap, GapId, Key, Name, Origin, Process, StoredScope, Time,
 };
 
 pub const VERSION: u32 = 1;
@@ -25,7 +25,7 @@ pub enum Line<'a> {
     GapOpened {
         time: i64,
         id: u64,
-        scope: ScopeLine<'a>,
+        scope: StoredScope<'a>,
         reason: Text<'a>,
         quiet: bool,
     },
@@ -52,6 +52,9 @@ pub struct Begin {
     pub choices: Choices,
     /// How many of the next lines are the checkpoint, which tells the past as an attach would.
     pub checkpoint: usize,
+    /// The file stands alone, and is no part of a longer recording.
+    #[serde(default)]
+    pub evidence: bool,
 }
 
 /// The run's flags that bear on its verdicts.
@@ -79,6 +82,16 @@ pub struct End {
     /// Of the whole run, in its last part.
     pub packets_lost: u64,
     pub bytes_copied: u64,
+    /// The run ended here, and not only this part.
+    #[serde(default)]
+    pub last: bool,
+}
+
+impl End {
+    /// The first writers had no `last`, but gave the run's totals in its last part alone.
+    pub fn ends_the_run(self) -> bool {
+        self.last || self.bytes_copied > 0
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -134,21 +147,6 @@ type ProcessLine<'a> = (
     Option<Text<'a>>,
 );
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ScopeLine<'a> {
-    Everything,
-    Calls,
-    Type(Text<'a>),
-    Service(Text<'a>),
-    Publisher { node: Text<'a>, topic: Text<'a> },
-    Subscriber { node: Text<'a>, topic: Text<'a> },
-    Topic(Text<'a>),
-    Prelude(Text<'a>),
-    Unrecorded(Text<'a>),
-    Sender(Text<'a>),
-}
-
 /// What a line that was read stands for.
 pub enum Meaning {
     Begin(Begin),
@@ -177,7 +175,7 @@ impl<'a> Line<'a> {
             Entry::GapOpened(time, ref gap) => Self::GapOpened {
                 time: time.as_nanos(),
                 id: gap.id.0,
-                scope: ScopeLine::of(&gap.scope),
+                scope: StoredScope::of(&gap.scope),
                 reason: gap.reason.as_str().into(),
                 quiet: gap.is_quiet,
             },
@@ -210,7 +208,7 @@ impl<'a> Line<'a> {
             } => {
                 let gap = Gap {
                     id: GapId(id),
-                    scope: scope.scope()?,
+                    scope: scope.scope(),
                     reason: reason.into_owned(),
                     is_quiet: quiet,
                 };
@@ -309,49 +307,5 @@ impl<'a> EventLine<'a> {
             None => None,
         };
         Ok(Meaning::Entry(Entry::Event(event)))
-    }
-}
-
-impl<'a> ScopeLine<'a> {
-    fn of(scope: &'a Scope) -> Self {
-        match scope {
-            Scope::Everything => Self::Everything,
-            Scope::Calls => Self::Calls,
-            Scope::Topic(topic) => Self::Topic(name(topic)),
-            Scope::Prelude(topic) => Self::Prelude(name(topic)),
-            Scope::Unrecorded(glob) => Self::Unrecorded(glob.pattern().into()),
-            Scope::Sender(topic) => Self::Sender(name(topic)),
-            Scope::Kind(kind) => Self::Type(kind.as_str().into()),
-            Scope::Service(service) => Self::Service(name(service)),
-            Scope::Publisher { node, topic } => Self::Publisher {
-                node: name(node),
-                topic: name(topic),
-            },
-            Scope::Subscriber { node, topic } => Self::Subscriber {
-                node: name(node),
-                topic: name(topic),
-            },
-        }
-    }
-
-    fn scope(self) -> Result<Scope> {
-        Ok(match self {
-            Self::Everything => Scope::Everything,
-            Self::Calls => Scope::Calls,
-            Self::Topic(topic) => Scope::Topic(Name::new(&topic)),
-            Self::Prelude(topic) => Scope::Prelude(Name::new(&topic)),
-            Self::Unrecorded(glob) => Scope::Unrecorded(Glob::new(&glob)),
-            Self::Sender(topic) => Scope::Sender(Name::new(&topic)),
-            Self::Type(kind) => Scope::Kind(kind_named(&kind)?),
-            Self::Service(service) => Scope::Service(Name::new(&service)),
-            Self::Publisher { node, topic } => Scope::Publisher {
-                node: Name::new(&node),
-                topic: Name::new(&topic),
-            },
-            Self::Subscriber { node, topic } => Scope::Subscriber {
-                node: Name::new(&node),
-                topic: Name::new(&topic),
-            },
-        })
     }
 }

@@ -6,10 +6,13 @@ use super::entry::{Entry, Mark};
 use super::reader::{Item, PartReader};
 use super::teller::Teller;
 use super::unrecorded::Unrecorded;
-use crate::event::Time;
+use crate::event::{Gap, GapId, NameSet, Observation, Origin, Scope, Time};
 use crate::monitor::Consumer;
 use crate::report::{CaptureStats, diagnose};
 use crate::source::files::Damage;
+
+/// Apart from the gaps in any recording, and from those of what it left unwatched.
+const MISSING_PARTS: GapId = GapId(u64::MAX - 1);
 
 pub struct Playback {
     teller: Teller,
@@ -17,6 +20,12 @@ pub struct Playback {
     unrecorded: Option<Unrecorded>,
     pub now: Option<Time>,
     pub stats: CaptureStats,
+    /// The last part that was played says that the run ended with it.
+    pub has_run_ended: bool,
+    clock_offset: i64,
+    open_gaps: NameSet<GapId>,
+    /// Parts are missing before the next one.
+    is_skipping: bool,
 }
 
 impl Playback {
@@ -26,10 +35,38 @@ impl Playback {
             unrecorded: None,
             now: None,
             stats: CaptureStats::default(),
+            has_run_ended: false,
+            clock_offset: 0,
+            open_gaps: NameSet::default(),
+            is_skipping: false,
         }
     }
 
-    /// Each part goes on from the one before.
+    /// Opens a gap that lasts until the next part, if there is one.
+    pub fn skip(&mut self, reason: String, consumer: &mut impl Consumer) {
+        let time = self.now.unwrap_or_default();
+        let gap = Gap {
+            id: MISSING_PARTS,
+            scope: Scope::Everything,
+            reason,
+            is_quiet: false,
+        };
+        consumer.observe(Observation::GapOpened(time, &gap));
+        self.is_skipping = true;
+    }
+
+    /// The next part's checkpoint opens again those gaps that still last.
+    fn end_skip(&mut self, time: Time, consumer: &mut impl Consumer) {
+        let mut ids: Vec<_> = self.open_gaps.drain().chain([MISSING_PARTS]).collect();
+        ids.sort();
+        for id in ids {
+            let missed = true;
+            consumer.observe(Observation::GapClosed { time, id, missed });
+        }
+        self.is_skipping = false;
+    }
+
+    /// Each part goes on from the one before, unless `skip` was called between them.
     pub fn play(
         &mut self,
         mut part: PartReader<impl Read>,
@@ -38,19 +75,18 @@ impl Playback {
         // To a consumer that has the past already, the checkpoint is no news.
         let mut knows_past = self.unrecorded.is_some();
         let mut checkpoint_lines = part.begin.checkpoint;
-        let unrecorded = match &mut self.unrecorded {
-            Some(unrecorded) => unrecorded,
-            none => none.insert(
-                Unrecorded::new(consumer.demand().clone(), &part.begin.watched)
-                    .map_err(|error| part.damage(error))?,
-            ),
-        };
+        let follows_a_skip = self.is_skipping;
+        if self.unrecorded.is_none() {
+            let unrecorded = Unrecorded::new(consumer.demand().clone(), &part.begin.watched);
+            self.unrecorded = Some(unrecorded.map_err(|error| part.damage(error))?);
+        }
         while !consumer.output_closed()
             && let Some(item) = part.next_item()?
         {
             match item {
                 Item::Begin(_) => return Err(part.damage("its journal begins twice")),
                 Item::End(end) => {
+                    self.has_run_ended = end.ends_the_run();
                     self.stats = CaptureStats {
                         packets_lost: end.packets_lost,
                         bytes_copied: end.bytes_copied,
@@ -70,15 +106,45 @@ impl Playback {
                     let is_old_news = checkpoint_lines > 0 && knows_past;
                     checkpoint_lines = checkpoint_lines.saturating_sub(1);
                     self.now = self.now.max(entry.time());
-                    if !is_old_news {
-                        self.teller.tell(&entry, consumer);
-                        unrecorded.review(&entry, consumer);
-                    } else if let Entry::Mark(Mark::ClockOffset(_)) = entry {
-                        self.teller.tell(&entry, consumer);
+                    if let Some(time) = entry.time().filter(|_| self.is_skipping) {
+                        self.end_skip(time, consumer);
+                    }
+                    let is_news = match &mut entry {
+                        // Told again, it would count as a step of the clock, and restart all timing.
+                        Entry::Mark(Mark::ClockOffset(nanos)) => {
+                            std::mem::replace(&mut self.clock_offset, *nanos) != *nanos
+                        }
+                        _ if !is_old_news => true,
+                        // The graph may have changed in the missing parts, as after lost packets.
+                        Entry::Event(event) => {
+                            event.origin = Origin::Recap;
+                            follows_a_skip
+                        }
+                        Entry::GapOpened(_, gap) => {
+                            self.open_gaps.insert(gap.id);
+                            follows_a_skip
+                        }
+                        Entry::Mark(Mark::SimulatedTime(_)) => follows_a_skip,
+                        Entry::Mark(_) => false,
+                    };
+                    if is_news {
+                        self.tell(&entry, consumer);
                     }
                 }
             }
         }
         Ok(())
+    }
+
+    fn tell(&mut self, entry: &Entry, consumer: &mut impl Consumer) {
+        match entry {
+            Entry::GapOpened(_, gap) => _ = self.open_gaps.insert(gap.id),
+            Entry::Mark(Mark::GapClosed { id, .. }) => _ = self.open_gaps.remove(id),
+            _ => {}
+        }
+        self.teller.tell(entry, consumer);
+        if let Some(unrecorded) = &mut self.unrecorded {
+            unrecorded.review(entry, consumer);
+        }
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::entry::{Content, Entry, KeptEvent, Schema};
+use super::evidence;
 use super::journal::{Begin, Choices, End, Line, Meaning, VERSION};
 use super::part::{JOURNAL, STATE};
 use crate::event::NameMap;
@@ -72,9 +73,13 @@ impl<R: Read> PartReader<R> {
         self.begin.part
     }
 
-    pub fn goes_on_from(&self, earlier: &Self) -> bool {
-        self.begin.run == earlier.begin.run
-            && earlier.number().checked_add(1) == Some(self.number())
+    pub fn is_of_same_run(&self, other: &Self) -> bool {
+        self.begin.run == other.begin.run
+    }
+
+    /// The first writers told evidence from a part by its file's `name` alone.
+    pub fn is_evidence(&self, name: &str) -> bool {
+        self.begin.evidence || (self.number() > 0 && name.ends_with(evidence::ENDING))
     }
 
     pub(super) fn next_item(&mut self) -> Result<Option<Item>, Damage> {

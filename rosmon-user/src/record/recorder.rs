@@ -85,6 +85,7 @@ impl<'c, C: Consumer> Recorder<'c, C> {
                 watched: unrecorded::watched(&demand),
                 choices: settings.choices,
                 checkpoint: 0,
+                evidence: false,
             },
             twin: consumer.twin(),
             start: Time::from_nanos(now.as_nanosecond().try_into().unwrap_or_default()),
@@ -117,6 +118,7 @@ impl<'c, C: Consumer> Recorder<'c, C> {
         self.batch.push(Note::End(End {
             packets_lost,
             bytes_copied,
+            last: true,
         }));
         self.send();
         if self.notes.take().is_some() && self.scribe.join().is_err() {

@@ -8,13 +8,19 @@ use serde::{Serialize, Serializer};
 use super::keys::{Circumstances, Shown};
 use super::{Output, diagnose};
 use crate::event::{
-    Demand, Departure, Details, Event, GapId, Observation, Observer, Origin, Scope, Time, TopicSet,
+    Demand, Departure, Details, Event, GapId, Note, NoteTime, OWN_LINE_TYPE, Observation, Observer,
+    Origin, Printed, Scope, StoredScope, Time, TopicSet,
 };
 
 /// Beyond this many, causes may quote the wire and never repeat.
 const MAX_COMPLAINTS: usize = 1000;
+/// Notes that have found no event by this size get a line of their own.
+const MAX_NOTE_BYTES: usize = 1 << 20;
 
 /// Prints the events that its demand names, and the messages that it wants whole.
+///
+/// What a replay must know besides goes into the next event's line, as notes, so that
+/// a script that expects an event on each line finds one.
 pub struct EventPrinter {
     output: Output,
     demand: Demand,
@@ -22,17 +28,33 @@ pub struct EventPrinter {
     complaints: HashSet<String>,
     /// The reason of each open gap that is worth telling.
     gaps: HashMap<GapId, String>,
+    /// The JSON of the notes that wait for a line, with commas between them.
+    notes: Vec<u8>,
+    /// The source's latest time, and that of the latest line.
+    now: Time,
+    last_line: Time,
+    has_printed_traffic: bool,
+    /// One of the notes that wait is of a gap.
+    has_gap_to_tell: bool,
 }
 
 impl EventPrinter {
     pub fn new(demand: Demand, out: impl Write + 'static) -> Self {
-        Self {
+        let printed = Note::Printed(Printed::of(&demand));
+        let mut printer = Self {
             output: Output::new(out),
             demand,
             message: Vec::new(),
             complaints: HashSet::new(),
             gaps: HashMap::new(),
-        }
+            notes: Vec::new(),
+            now: Time::MIN,
+            last_line: Time::MIN,
+            has_printed_traffic: false,
+            has_gap_to_tell: false,
+        };
+        printer.note(&printed);
+        printer
     }
 
     pub fn demand(&self) -> &Demand {
@@ -43,8 +65,44 @@ impl EventPrinter {
         self.output.is_closed()
     }
 
-    pub fn finish(self) -> io::Result<()> {
+    /// A last line tells of the gaps and the silence after the last event.
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.has_gap_to_tell || (self.has_printed_traffic && self.last_line < self.now) {
+            self.print_notes();
+        }
         self.output.finish()
+    }
+
+    fn note(&mut self, note: &Note<'_>) {
+        if !self.notes.is_empty() {
+            self.notes.push(b',');
+        }
+        self.has_gap_to_tell |= matches!(note, Note::GapOpened { .. } | Note::GapClosed { .. });
+        serde_json::to_writer(&mut self.notes, note).expect("a vector has room");
+        if self.notes.len() > MAX_NOTE_BYTES {
+            self.print_notes();
+        }
+    }
+
+    fn print_notes(&mut self) {
+        let (time, notes) = (self.output.wall_time(self.now), &self.notes);
+        self.output.write(|out| {
+            let node_event = format_args!(r#"{{"node":"/rosmon","type":"{OWN_LINE_TYPE}"}}"#);
+            write!(out, r#"{{"time":{time},"node_event":{node_event}"#)?;
+            end_line(notes, out)
+        });
+        self.begin_next_line();
+    }
+
+    fn begin_next_line(&mut self) {
+        self.notes.clear();
+        (self.last_line, self.has_gap_to_tell) = (self.now, false);
+    }
+
+    /// Moves on to this time, and gives it as it is printed.
+    fn reach(&mut self, time: Time) -> NoteTime {
+        self.now = time;
+        NoteTime(self.output.wall_time(time))
     }
 
     fn print(&mut self, event: &Event<'_>) {
@@ -63,9 +121,17 @@ impl EventPrinter {
         {
             self.complain(format!("a message on {topic} can't be shown: {why}"));
         }
+        // With no node either, nothing else in the line would name the topic.
+        if event.node.is_none() && self.message.is_empty() {
+            self.message.extend_from_slice(b"{}");
+        }
         let time = self.output.wall_time(event.time);
-        self.output
-            .write(|out| write_event(time, event, &self.message, out));
+        self.output.write(|out| {
+            begin_line(time, event, &self.message, out)?;
+            end_line(&self.notes, out)
+        });
+        self.begin_next_line();
+        self.has_printed_traffic |= event.kind.is_traffic();
     }
 
     fn complain(&mut self, complaint: String) {
@@ -78,27 +144,54 @@ impl EventPrinter {
 
 impl Observer for EventPrinter {
     fn observe(&mut self, observation: Observation<'_>) {
-        match observation {
-            Observation::Event(event) => self.print(&event),
-            Observation::Tick(_) => self.output.flush(),
-            Observation::Ready(_) => {
+        let note = match observation {
+            Observation::Event(event) => {
+                self.now = event.time;
+                return self.print(&event);
+            }
+            Observation::Tick(time) => {
+                self.now = time;
+                return self.output.flush();
+            }
+            Observation::Ready(time) => {
                 // Whoever waits for this line expects the snapshot to be out.
                 self.output.flush();
                 diagnose("ready");
+                Note::Ready(self.reach(time))
             }
-            // A message without its node shows that by itself.
-            Observation::GapOpened(_, gap)
-                if !gap.is_quiet && !matches!(gap.scope, Scope::Sender(_)) =>
-            {
-                if !self.gaps.values().any(|reason| *reason == gap.reason) {
-                    diagnose(format_args!("blind: {}", gap.reason));
+            Observation::GapOpened(time, gap) => {
+                // A message with no sure sender shows that by itself.
+                if !gap.is_quiet && !matches!(gap.scope, Scope::Sender(_)) {
+                    if !self.gaps.values().any(|reason| *reason == gap.reason) {
+                        diagnose(format_args!("blind: {}", gap.reason));
+                    }
+                    self.gaps.insert(gap.id, gap.reason.clone());
                 }
-                self.gaps.insert(gap.id, gap.reason.clone());
+                Note::GapOpened {
+                    time: self.reach(time),
+                    id: gap.id.0,
+                    scope: StoredScope::of(&gap.scope),
+                    reason: gap.reason.as_str().into(),
+                    quiet: gap.is_quiet,
+                }
             }
-            Observation::GapClosed { id, .. } => drop(self.gaps.remove(&id)),
-            Observation::ClockOffset(nanos) => self.output.set_clock_offset(nanos),
-            _ => {}
-        }
+            Observation::GapClosed { time, id, missed } => {
+                self.gaps.remove(&id);
+                Note::GapClosed {
+                    time: self.reach(time),
+                    id: id.0,
+                    missed,
+                }
+            }
+            Observation::ClockOffset(nanos) => {
+                self.output.set_clock_offset(nanos);
+                Note::ClockOffset(nanos)
+            }
+            Observation::JoinedLate(time) => Note::JoinedLate(self.reach(time)),
+            Observation::Attaching => Note::Attaching {},
+            Observation::SimulatedTime(is_on) => Note::SimulatedTime(is_on),
+        };
+        self.note(&note);
     }
 }
 
@@ -134,6 +227,25 @@ pub fn write_event(
     message: &[u8],
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    begin_line(time, event, message, out)?;
+    end_line(&[], out)
+}
+
+fn end_line(notes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    if !notes.is_empty() {
+        out.write_all(b",\"coverage\":[")?;
+        out.write_all(notes)?;
+        out.write_all(b"]")?;
+    }
+    out.write_all(b"}\n")
+}
+
+fn begin_line(
+    time: Time,
+    event: &Event<'_>,
+    message: &[u8],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     write!(out, "{{\"time\":{time}")?;
     if let Some(node) = event.node {
         let node_event = NodeEvent {
@@ -158,5 +270,5 @@ pub fn write_event(
         out.write_all(message)?;
         out.write_all(b"}")?;
     }
-    out.write_all(b"}\n")
+    Ok(())
 }

@@ -86,7 +86,9 @@ impl Events {
         assert_eq!(faults, [""; 0]);
         let stdout = self.0.lines(Stream::Stdout);
         EventLog {
-            lines: stdout.iter().map(|line| Line::parse(line)).collect(),
+            lines: (stdout.iter().map(|line| Line::parse(line)))
+                .filter(|line| line.node_event.kind != "coverage")
+                .collect(),
             _process: self.0,
         }
     }

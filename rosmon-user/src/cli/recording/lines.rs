@@ -14,12 +14,19 @@ const MAX_LISTED_BAD_LINES: u64 = 20;
 
 /// One file after another, in the order given.
 pub fn play(inputs: Vec<Input>, consumer: &mut impl Consumer) -> Result<Ending> {
-    let mut time = None;
-    for input in inputs {
-        let name = input.name.clone();
-        let mut lines = JsonLines::new(stream(input), consumer.demand().clone()).after(time);
+    let mut parts = inputs.into_iter().map(|it| (it.name.clone(), stream(it)));
+    let (name, first) = parts.next().context("no recording was given")?;
+    let mut lines = JsonLines::new(first, consumer.demand().clone());
+    play_one(&name, &mut lines, consumer)?;
+    for (name, part) in parts {
+        lines.begin_next(part);
         play_one(&name, &mut lines, consumer)?;
-        time = lines.time();
+    }
+    lines.finish(consumer);
+    if let Some(key) = lines.other_time_key() {
+        diagnose(format_args!(
+            "{name} has no `time`, so its `{key}` was read as the time, in seconds"
+        ));
     }
     Ok(Ending::Read)
 }

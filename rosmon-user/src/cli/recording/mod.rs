@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 
-use super::COULD_NOT_RUN;
+use super::{COULD_NOT_RUN, scenarios};
 use crate::event::{Gap, GapId, Observation, Scope, Time};
 use crate::monitor::Consumer;
 use crate::report::{diagnose, progress};
@@ -67,12 +67,12 @@ fn open(paths: &[PathBuf]) -> Result<Vec<Input>> {
     for path in paths {
         let is_new = seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()));
         ensure!(is_new, "{} is given twice", path.display());
-        let input = Input::open(path)?;
         ensure!(
-            input.format != Format::JsonLines || path.extension().is_none_or(|it| it != "rosmon"),
+            !scenarios::has_ending(path) || !path.is_file() || Input::is_recording(path),
             "{} is a scenario, not a recording; the order is `rosmon replay FILE SPEC`",
-            input.name
+            path.display()
         );
+        let input = Input::open(path)?;
         if let Some(first) = inputs.first().filter(|first| kind(first) != kind(&input)) {
             bail!(
                 "{} and {} are of different formats, so they can't be parts of one recording",

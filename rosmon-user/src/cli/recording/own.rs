@@ -18,21 +18,37 @@ pub fn play(inputs: Vec<Input>, consumer: &mut impl Consumer) -> Result<Ending> 
     }
     parts.sort_by_key(|(_, part)| part.number());
     for [(earlier_name, earlier), (name, part)] in parts.array_windows() {
+        let stands_alone = earlier.is_evidence(earlier_name) || part.is_evidence(name);
         ensure!(
-            part.goes_on_from(earlier),
+            !stands_alone && part.is_of_same_run(earlier) && part.number() > earlier.number(),
             "{name} does not go on from {earlier_name}: replay each alone"
         );
     }
+    let is_evidence = parts.iter().any(|(name, part)| part.is_evidence(name));
+    let lacks_start = (parts.first().filter(|(_, part)| part.number() > 0))
+        .map(|(name, _)| format!("the run began before {name}, in a part that was not given"));
     let mut playback = Playback::new(consumer);
+    let mut previous: Option<(String, u64)> = None;
     for (name, part) in parts {
-        if let Err(damage) = playback.play(part, consumer) {
-            return Ok(stop_at(
-                &name,
-                &damage,
-                playback.now.unwrap_or_default(),
-                consumer,
-            ));
+        if let Some((earlier, _)) = previous.filter(|(_, number)| number + 1 < part.number()) {
+            let reason = format!("a part between {earlier} and {name} was not given");
+            playback.skip(reason, consumer);
         }
+        previous = Some((name.clone(), part.number()));
+        if let Err(damage) = playback.play(part, consumer) {
+            let time = playback.now.unwrap_or_default();
+            return Ok(stop_at(&name, &damage, time, consumer));
+        }
+    }
+    let lacks_end = previous
+        .filter(|_| !playback.has_run_ended)
+        .map(|(name, _)| {
+            format!("the run went on after {name}, in a part that was not given or not recorded")
+        });
+    // The checkpoint has the state at a missing start, though not the verdicts before it.
+    // A gap there would wipe that state, so this one comes last too.
+    if let Some(reason) = lacks_end.or(lacks_start).filter(|_| !is_evidence) {
+        playback.skip(reason, consumer);
     }
     consumer.note_losses(playback.stats);
     Ok(Ending::Read)

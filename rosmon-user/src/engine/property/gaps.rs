@@ -63,15 +63,16 @@ impl RunningProperty {
             || (self.keys.tested.iter()).any(|(key, _)| *key == EventKey::Node)
     }
 
-    /// A message that names no sender is then one of the steps that a gap hides.
+    /// A message with no sure sender is then one of the steps that a gap hides.
     pub(super) fn lacks_sender(&self, event: &Event<'_>) -> bool {
-        event.node.is_none() && !self.gaps.is_empty() && self.asks_who_sends()
+        !self.gaps.is_empty() && !event.has_sure_sender() && self.asks_who_sends()
     }
 
     pub(super) fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
         match scope {
             // Where time plays no part, this is just more of what came before the attach.
             Scope::Prelude(_) if !self.is_timed() => Vec::new(),
+            Scope::Time if self.is_timed() => self.triggers.steps_hidden_by(&Scope::Everything),
             Scope::Sender(topic) if self.asks_who_sends() => {
                 self.triggers.steps_hidden_by(&Scope::Topic(topic.clone()))
             }

@@ -139,6 +139,9 @@ impl Held {
     }
 
     pub fn is_hidden_by(&self, scope: &Scope) -> bool {
+        if *scope == Scope::Time {
+            return self.memory.reads_time();
+        }
         (self.memory.is_clock_driven() || !matches!(scope, Scope::Prelude(_)))
             && !self.triggers.steps_hidden_by(scope).is_empty()
     }

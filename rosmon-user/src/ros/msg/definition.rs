@@ -49,6 +49,21 @@ impl Definition {
         })
     }
 
+    /// As `parse`, for a text that came with this MD5. gennodejs indents every line after it
+    /// has hashed them, and an indented string constant has another name and another MD5.
+    pub fn parse_as_hashed(
+        type_name: &str,
+        text: &str,
+        md5: Option<&str>,
+    ) -> Result<Self, DefinitionError> {
+        match Self::parse(type_name, text) {
+            Ok(own) if md5 != Some(own.md5()) && text.starts_with('\n') => {
+                Self::parse(type_name, &syntax::unindented(text))
+            }
+            own => own,
+        }
+    }
+
     /// Builds a type from single `.msg` texts. `load` is asked once for each,
     /// and only for `identifier/identifier`, which is safe in a file name.
     pub fn assemble(

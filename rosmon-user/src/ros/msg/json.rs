@@ -64,11 +64,9 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    /// Bytes after the last field are passed over, as roscpp and rospy do.
     fn message(&mut self, root: &Struct) -> Result<(), JsonError> {
         self.object(root)?;
-        if !self.walk.is_tight() {
-            return Err(JsonError::Mismatch);
-        }
         self.check_room(0)
     }
 

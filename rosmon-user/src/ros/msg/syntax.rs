@@ -66,6 +66,16 @@ pub fn sections<'a>(
     Ok(sections)
 }
 
+/// Without the spaces that all its lines start with.
+pub fn unindented(text: &str) -> String {
+    let lines = || text.split_inclusive('\n');
+    let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let filled = lines().filter(|line| !line.trim().is_empty());
+    let shared = filled.map(indentation).min().unwrap_or(0);
+    let lines = lines().map(|line| &line[indentation(line).min(shared)..]);
+    lines.collect()
+}
+
 /// Reads the text of one `.msg` file.
 pub fn declarations<'a>(
     type_name: &str,

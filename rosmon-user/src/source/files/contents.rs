@@ -74,6 +74,8 @@ pub struct Contents {
     pub damage: Option<Damage>,
     /// Something amiss that hides none. It follows the file's name.
     pub remark: Option<String>,
+    /// A connection's node sent its first message, but others may have sent the rest.
+    pub may_merge_publishers: bool,
 }
 
 pub struct Survey<'a> {

@@ -27,6 +27,8 @@ pub enum Format {
 }
 
 const COMPRESSED: &str = "is compressed as a whole; decompress it, into a file or a pipe";
+const TABLE: &str = "is a CSV table, which rosmon does not read. Give the bag that it came from, \
+                     or JSON Lines such as {\"time\":1.5,\"message\":{\"/odom\":{\"x\":2}}}";
 
 /// An error follows the file's name. The first that fits counts.
 const SIGNATURES: [(&[u8], Result<Format, &str>); 14] = [
@@ -88,6 +90,7 @@ impl Input {
             Some(Ok(Format::Mcap)) if is_own(&head) == Some(true) => Format::OwnRecording,
             Some(Ok(format)) => format,
             Some(Err(refusal)) => bail!("{name} {refusal}"),
+            None if is_table(&head) => bail!("{name} {TABLE}"),
             None => Format::JsonLines,
         };
         Ok(Self {
@@ -128,6 +131,28 @@ impl Input {
 fn signature(head: &[u8]) -> Option<Result<Format, &'static str>> {
     let found = SIGNATURES.iter().find(|(magic, _)| head.starts_with(magic));
     found.map(|(_, format)| *format)
+}
+
+/// Whether it is text with no JSON in it, in which two lines in a row have the same columns.
+fn is_table(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head);
+    let lines = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(str::trim_start);
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+    let is_json = lines
+        .iter()
+        .any(|it| it.starts_with(['{', '[']) || it.contains("\":"));
+    let has_columns = |separator: char| {
+        let counts = lines.iter().map(|line| line.matches(separator).count());
+        match counts.collect::<Vec<_>>()[..] {
+            // The header alone can be longer than the head.
+            [only] => only > 0,
+            ref counts => counts.windows(2).any(|it| it[0] > 0 && it[0] == it[1]),
+        }
+    };
+    !is_json && !head.contains(&0) && [',', ';', '\t'].into_iter().any(has_columns)
 }
 
 /// `None` until the MCAP's header is whole.

@@ -25,6 +25,10 @@ pub enum LineError {
     TooDeep,
     #[error("`time` can't be read: {0}")]
     Time(#[from] TimeError),
+    #[error("`{0}`, which holds the time, can't be read: {1}")]
+    OtherTime(String, TimeError),
+    #[error("`coverage` can't be read: {0}")]
+    Coverage(String),
     #[error("`node_event` can't be read: {0}")]
     NodeEvent(String),
     #[error("`{0}` is not a type of event; the types are {types}", types = EventKind::ALL.map(EventKind::as_str).join(", "))]
@@ -40,7 +44,9 @@ pub struct Line<'a> {
     pub node_event: Option<Json<'a>>,
     /// An object with an object for each topic.
     pub messages: Option<Json<'a>>,
-    /// It has neither of those keys, and so is itself a message.
+    /// An array of notes.
+    pub coverage: Option<Json<'a>>,
+    /// It has neither `node_event` nor `message`, and so is itself a message.
     pub is_trace: bool,
 }
 
@@ -91,6 +97,7 @@ impl<'a> Line<'a> {
     #[inline]
     pub fn read(json: Json<'a>) -> Result<Self, LineError> {
         let (mut stamp, mut node_event, mut messages) = (None, None, None);
+        let mut coverage = None;
         for (key, value) in json.members() {
             if key.is("time") {
                 stamp = Some(value);
@@ -98,6 +105,8 @@ impl<'a> Line<'a> {
                 node_event = Some(value);
             } else if key.is("message") {
                 messages = Some(value);
+            } else if key.is("coverage") {
+                coverage = Some(value);
             }
         }
         let is_given = |value: &Json<'_>| value.bytes() != b"null";
@@ -114,6 +123,8 @@ impl<'a> Line<'a> {
                 .transpose()?,
             node_event: node_event.filter(is_given),
             messages,
+            // In a trace, it is a field like any other.
+            coverage: coverage.filter(|it| !is_trace && is_given(it)),
             is_trace,
         })
     }

@@ -1,10 +1,13 @@
 //! JSON Lines, as `rosmon events` prints them or as a person writes them.
 
+mod gaps;
 mod line;
 mod message;
 mod node_event;
 mod outline;
 mod teller;
+mod time_key;
+mod unprinted;
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -12,7 +15,8 @@ pub use line::LineError;
 pub use message::JsonMessage;
 
 use self::teller::Teller;
-use crate::event::{Demand, Observation, Observer, Time};
+use self::time_key::TimeKey;
+use crate::event::{Demand, Observation, Observer};
 
 /// A 3 MB image takes 15 MB as numbers; this leaves room for a 4K frame.
 const MAX_LINE_BYTES: usize = 128 << 20;
@@ -45,15 +49,26 @@ impl<R: Read> JsonLines<R> {
         }
     }
 
-    /// Goes on from the time at which an earlier file ended.
-    pub fn after(mut self, time: Option<Time>) -> Self {
-        self.teller.time = time;
-        self
+    /// Goes on with the next part of the same input.
+    pub fn begin_next(&mut self, input: R) {
+        self.input = BufReader::with_capacity(self.input.capacity(), input);
+        self.line_number = 0;
     }
 
-    /// Of the line read last.
-    pub fn time(&self) -> Option<Time> {
-        self.teller.time
+    /// The key that is read in place of `time`, if the lines have such a one.
+    pub fn other_time_key(&self) -> Option<&str> {
+        match &self.teller.time_key {
+            TimeKey::Other(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// After the last part. Without any time, nothing that depends on time was checked.
+    pub fn finish(&mut self, observer: &mut dyn Observer) {
+        if self.teller.time.is_some() && matches!(self.teller.time_key, TimeKey::Unknown) {
+            let reason = "no line of the input has a `time`, so all are at 0";
+            self.teller.doubt_times(reason.to_owned(), observer);
+        }
     }
 
     /// Of the line read last, from 1.
@@ -76,7 +91,8 @@ impl<R: Read> JsonLines<R> {
         };
         self.line_number += 1;
         Ok(Some(progress.unwrap_or_else(|error| {
-            self.teller.open_gap(self.line_number, observer);
+            let reason = format!("line {} of the input can't be read", self.line_number);
+            self.teller.interrupt(reason, observer);
             Progress::Bad(error)
         })))
     }
@@ -95,7 +111,7 @@ impl<R: Read> JsonLines<R> {
         let mut limited = self.input.by_ref().take(MAX_LINE_BYTES as u64);
         let length = limited.read_until(b'\n', &mut self.buffer)?;
         if length == 0 {
-            self.teller.close_gap(observer);
+            self.teller.resume(observer);
             return Ok(None);
         }
         if length == MAX_LINE_BYTES && !self.buffer.ends_with(b"\n") {

@@ -1,16 +1,21 @@
 //! Turns lines into observations.
 
+mod notes;
+
 use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use super::gaps::{Cause, Gaps};
 use super::line::{self, Line, LineError, TRACE_TOPIC};
 use super::node_event::NodeEvent;
 use super::outline::{Json, Member};
+use super::time_key::TimeKey;
+use super::unprinted::Unprinted;
 use super::{JsonMessage, Progress};
 use crate::event::{
-    Demand, Event, EventKind, Gap, GapId, Message, Name, Observation, Observer, Origin, Scope,
-    Time, TopicDemand,
+    Actor, Demand, Event, EventKind, Message, Name, OWN_LINE_TYPE, Observation, Observer, Origin,
+    Scope, Time, TopicDemand,
 };
 
 /// The cache of names starts over at this size.
@@ -24,8 +29,18 @@ pub struct Teller {
     known: Vec<Known>,
     trace: Known,
     members: Vec<Member>,
-    /// Open from a bad line to the next good one.
-    gap: Option<GapId>,
+    gaps: Gaps,
+    /// Some gap ends with the next time that is in order.
+    is_interrupted: bool,
+    pub time_key: TimeKey,
+    /// What the latest `rosmon events` in the input left out.
+    unprinted: Option<Unprinted>,
+    /// The input held lines before that run's.
+    is_later_run: bool,
+    /// How far the lines' times are ahead of those that are told.
+    clock_offset: i64,
+    /// For a `send` whose recording had no addresses and processes, if a verdict may hang on them.
+    unknown_actor: Option<Actor>,
 }
 
 /// A name, and what is wanted of the events on it that have come.
@@ -91,7 +106,13 @@ impl Teller {
             known: Vec::new(),
             trace,
             members: Vec::new(),
-            gap: None,
+            gaps: Gaps::default(),
+            is_interrupted: false,
+            time_key: TimeKey::Unknown,
+            unprinted: None,
+            is_later_run: false,
+            clock_offset: 0,
+            unknown_actor: None,
         }
     }
 
@@ -140,13 +161,25 @@ impl Teller {
 
     fn tell(&mut self, json: Json<'_>, observer: &mut dyn Observer) -> Result<Progress, LineError> {
         let line = Line::read(json)?;
-        let stated = line.time.or(self.time).unwrap_or_default();
-        let time = self.time.map_or(stated, |previous| previous.max(stated));
+        let is_own_line =
+            |it: &Json<'_>| it.get("type").and_then(Json::plain_string) == Some(OWN_LINE_TYPE);
+        let told = (line.node_event.filter(|it| !is_own_line(it)))
+            .map(|it| NodeEvent::parse(it, line.messages))
+            .transpose()?;
+        let stated = match (line.time, &self.time_key) {
+            (time, TimeKey::Usual) => time,
+            _ => self.seek_time(&line, json, observer)?,
+        };
+        if let Some(notes) = line.coverage {
+            self.take_notes(notes, stated, observer)?;
+        }
+        let stated = stated.map(|it| self.steady(it)).or(self.time);
+        let stated = stated.unwrap_or_default();
+        let time = self.reach(stated, observer);
         if line.is_trace {
-            self.reach(time, observer);
             self.trace.tell(send(time), Some(json), observer);
         } else {
-            self.tell_events(&line, time, observer)?;
+            self.tell_events(&line, told, time, observer);
         }
         Ok(if stated < time {
             Progress::ReadOutOfOrder
@@ -155,24 +188,57 @@ impl Teller {
         })
     }
 
+    /// A line's time, while no line before it has had a `time`.
+    #[cold]
+    fn seek_time(
+        &mut self,
+        line: &Line<'_>,
+        json: Json<'_>,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<Time>, LineError> {
+        if line.time.is_some() {
+            let now = self.time.unwrap_or_default();
+            self.gaps.close(Cause::Untimed, false, now, observer);
+            self.time_key = TimeKey::Usual;
+            return Ok(line.time);
+        }
+        let was_unknown = matches!(self.time_key, TimeKey::Unknown);
+        let time = self.time_key.read(json)?;
+        if was_unknown && let TimeKey::Unusable(reason) = &self.time_key {
+            self.doubt_times(reason.clone(), observer);
+        }
+        Ok(time)
+    }
+
     #[inline]
-    fn reach(&mut self, time: Time, observer: &mut dyn Observer) {
-        self.time = Some(time);
-        self.close_gap(observer);
+    fn steady(&self, stated: Time) -> Time {
+        Time::from_nanos(stated.as_nanos().saturating_sub(self.clock_offset))
+    }
+
+    /// Moves on to a line's time, and gives that or, if it has passed, the present.
+    #[inline]
+    fn reach(&mut self, stated: Time, observer: &mut dyn Observer) -> Time {
+        if let Some(now) = self.time.filter(|now| stated < *now) {
+            self.doubt_times("the input's time goes backwards".to_owned(), observer);
+            self.gaps.close(Cause::Interruption, true, now, observer);
+            self.is_interrupted = true;
+            return now;
+        }
+        self.time = Some(stated);
+        if self.is_interrupted {
+            self.resume(observer);
+        }
+        stated
     }
 
     #[inline(never)]
     fn tell_events(
         &mut self,
         line: &Line<'_>,
+        told: Option<NodeEvent<'_>>,
         time: Time,
         observer: &mut dyn Observer,
-    ) -> Result<(), LineError> {
-        let told = line
-            .node_event
-            .map(|it| NodeEvent::parse(it, line.messages))
-            .transpose()?;
-        self.reach(time, observer);
+    ) {
         let messages = line.messages.into_iter().flat_map(Json::members);
         match &told {
             Some(told) => self.tell_node_event(told, time, observer),
@@ -184,9 +250,12 @@ impl Teller {
             self.make_room();
             let topic = self.position(&topic.text());
             self.known[topic].prepare_for(EventKind::Send, &self.demand);
-            self.known[topic].tell(send(time), Some(json), observer);
+            let event = Event {
+                actor: self.unknown_actor.as_ref(),
+                ..send(time)
+            };
+            self.known[topic].tell(event, Some(json), observer);
         }
-        Ok(())
     }
 
     fn tell_node_event(&mut self, told: &NodeEvent<'_>, time: Time, observer: &mut dyn Observer) {
@@ -204,12 +273,22 @@ impl Teller {
             reason: told.reason,
             superseded: told.superseded,
             details: &details,
-            actor: told.actor.as_ref(),
+            actor: (told.actor.as_ref()).or(self
+                .unknown_actor
+                .as_ref()
+                .filter(|_| told.kind == EventKind::Send)),
             ..send(time)
         };
         match topic {
             Some(topic) => self.known[topic].tell(event, told.message, observer),
             None => observer.observe(Observation::Event(event)),
+        }
+        if let (EventKind::Publish, Some(unprinted), Some(topic)) =
+            (told.kind, &self.unprinted, topic)
+            && let publisher = (&self.known[node].name, &self.known[topic].name)
+            && let Some(gap) = unprinted.of_publisher(publisher, &self.demand)
+        {
+            self.gaps.open_unprinted(gap, time, observer);
         }
     }
 
@@ -228,25 +307,27 @@ impl Teller {
         })
     }
 
-    pub fn open_gap(&mut self, line_number: u64, observer: &mut dyn Observer) {
-        if self.gap.is_none() {
-            let gap = Gap {
-                id: *self.gap.insert(GapId(line_number)),
-                scope: Scope::Everything,
-                reason: format!("line {line_number} of the input can't be read"),
-                is_quiet: false,
-            };
-            observer.observe(Observation::GapOpened(self.time.unwrap_or_default(), &gap));
-        }
+    /// Anything may be missing from here to the next line that has a time.
+    pub fn interrupt(&mut self, reason: String, observer: &mut dyn Observer) {
+        let (gap, now) = ((Scope::Everything, reason), self.time.unwrap_or_default());
+        self.gaps
+            .open(Cause::Interruption, gap, false, now, observer);
+        self.is_interrupted = true;
     }
 
-    pub fn close_gap(&mut self, observer: &mut dyn Observer) {
-        if let Some(id) = self.gap.take() {
-            observer.observe(Observation::GapClosed {
-                time: self.time.unwrap_or_default(),
-                id,
-                missed: true,
-            });
+    #[cold]
+    pub fn resume(&mut self, observer: &mut dyn Observer) {
+        let now = self.time.unwrap_or_default();
+        self.gaps.close(Cause::Interruption, true, now, observer);
+        if !matches!(self.time_key, TimeKey::Unusable(_)) {
+            self.gaps.close(Cause::Untimed, true, now, observer);
         }
+        self.is_interrupted = false;
+    }
+
+    #[cold]
+    pub fn doubt_times(&mut self, reason: String, observer: &mut dyn Observer) {
+        let (gap, now) = ((Scope::Time, reason), self.time.unwrap_or_default());
+        self.gaps.open(Cause::Untimed, gap, false, now, observer);
     }
 }

@@ -3,6 +3,8 @@
 mod chunk;
 mod record;
 
+use std::collections::BTreeSet;
+
 pub use chunk::load;
 use record::{
     BAG_HEADER, CHUNK, CHUNK_INFO, CONNECTION, Fields, MESSAGE_INDEX, declare, read_header,
@@ -33,7 +35,7 @@ pub fn survey(store: &Store, demand: &Demand, progress: &dyn Fn(u64)) -> Result<
             "is encrypted, by {encryptor:.60}; `rosbag decrypt` makes a bag that rosmon can read"
         ));
     }
-    Ok(read_index(store, &header, demand).unwrap_or_else(|| {
+    let mut contents = read_index(store, &header, demand).unwrap_or_else(|| {
         let mut survey = Survey::new(demand);
         survey.contents.damage = scan(store, &header, &mut survey, progress).err();
         if survey.contents.damage.is_none() {
@@ -45,7 +47,25 @@ pub fn survey(store: &Store, demand: &Demand, progress: &dyn Fn(u64)) -> Result<
             });
         }
         survey.contents
-    }))
+    });
+    contents.may_merge_publishers = may_merge_publishers(store, &header, &contents);
+    Ok(contents)
+}
+
+/// rosbag's Python writer, which `filter`, `compress` and `fix` use, keeps one connection for each
+/// topic, with the header of its first message. The recorder's writer keeps each publisher apart,
+/// and is known by its sorted header fields. Chunks show that even after `rosbag reindex`.
+fn may_merge_publishers(store: &Store, bag: &BagHeader, contents: &Contents) -> bool {
+    let is_unsorted = |offset| {
+        let mut header = Vec::new();
+        read_header(store, offset, &mut header).is_ok() && !Fields(&header).is_sorted()
+    };
+    // Python may have appended to a recorder's bag.
+    if !is_unsorted(bag.end) {
+        return (contents.blocks.last()).is_some_and(|last| is_unsorted(last.bytes.start));
+    }
+    let topics: BTreeSet<_> = contents.connections.values().map(|it| &it.topic).collect();
+    topics.len() == contents.connections.len()
 }
 
 impl BagHeader {

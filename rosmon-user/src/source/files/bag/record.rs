@@ -36,6 +36,12 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Whether the fields come in the order of their names.
+    pub fn is_sorted(mut self) -> bool {
+        let fields = std::iter::from_fn(|| framed(&mut self.0));
+        fields.is_sorted_by_key(|field| field.split(|byte| *byte == b'=').next())
+    }
+
     pub fn op(self) -> Option<u8> {
         self.get("op")?.first().copied()
     }

@@ -79,9 +79,23 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
 
 /// From now on.
 pub fn plan_unnamed_sender(topic: &Name, timeline: &mut Timeline) {
+    let reason = format!("the recording does not say which node published on {topic}");
+    plan_from_now(Scope::Sender(topic.clone()), reason, timeline);
+}
+
+/// From now on.
+pub fn plan_merged_senders(topic: &Name, timeline: &mut Timeline) {
+    let reason = format!(
+        "the bag was rewritten, as by `rosbag filter` or `rosbag compress`, which puts all \
+         publishers of {topic} under the first one's name; check the original bag"
+    );
+    plan_from_now(Scope::Sender(topic.clone()), reason, timeline);
+}
+
+pub fn plan_from_now(scope: Scope, reason: String, timeline: &mut Timeline) {
     let blindness = Blindness {
-        scope: Scope::Sender(topic.clone()),
-        reason: format!("the recording does not say which node published on {topic}"),
+        scope,
+        reason,
         after: None,
         until: None,
         is_slight: false,

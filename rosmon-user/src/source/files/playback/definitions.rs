@@ -31,7 +31,7 @@ pub fn find(recorded: &MessageType, msg_paths: &[PathBuf]) -> Result<Found, Stri
     // Only an MD5 tells a missing definition from a type without fields.
     let is_sure =
         |own: &Definition| matches(own) && (!is_empty || md5.is_some() || name == "std_msgs/Empty");
-    let own = match Definition::parse(name, text) {
+    let own = match Definition::parse_as_hashed(name, text, md5.as_deref()) {
         Ok(own) if is_sure(&own) => return Ok(Found::Sure(own)),
         own => own,
     };

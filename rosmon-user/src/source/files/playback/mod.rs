@@ -19,7 +19,7 @@ use self::streams::Streams;
 use self::timeline::Timeline;
 use super::damage::Damage;
 use super::part::Part;
-use crate::event::{Demand, Observation, Observer, Time};
+use crate::event::{Demand, Observation, Observer, Scope, Time};
 
 /// What a playback is for.
 pub trait Audience: Observer {
@@ -121,10 +121,12 @@ impl<A: Audience> Playback<'_, A> {
             let time = self.timeline.advance(stated, self.audience);
             if time > stated && !std::mem::replace(&mut self.has_told_disorder, true) {
                 let name = &self.parts[stream.part].name;
+                let fault = format!("the index of {name} misstates its times");
                 self.audience.notice(&format!(
-                    "the index of {name} misstates its times; a message that comes late \
-                     takes the time of the one before"
+                    "{fault}; a message that comes late takes the time of the one before"
                 ));
+                coverage::plan_from_now(Scope::Time, fault, &mut self.timeline);
+                self.timeline.advance(time, self.audience);
             }
             stream.send(time, message, &mut self.timeline, self.audience);
             last = Some(time);

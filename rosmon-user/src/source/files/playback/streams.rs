@@ -13,7 +13,8 @@ use super::definitions::{self, Found};
 use super::latches::Latches;
 use super::timeline::Timeline;
 use crate::event::{
-    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Process, Time, Value,
+    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Process, Time,
+    UNKNOWN, Value,
 };
 use crate::graph::Decoding;
 use crate::ros::msg::{Fit, Reader};
@@ -39,6 +40,16 @@ pub struct Stream {
     is_new: bool,
     /// It has had one that was no copy.
     has_sent: bool,
+    sender: Sender,
+}
+
+/// How far a connection's node can be trusted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sender {
+    Sure,
+    /// Its writer merged the topic's publishers under the one that sent the first message.
+    SureOfFirst,
+    Doubted,
 }
 
 struct Codec {
@@ -93,6 +104,10 @@ impl Streams {
                         settled: start + SETTLING,
                         is_new: true,
                         has_sent: false,
+                        sender: match node.is_some() && part.contents.may_merge_publishers {
+                            true => Sender::SureOfFirst,
+                            false => Sender::Sure,
+                        },
                     });
                 }
             }
@@ -204,12 +219,21 @@ impl Stream {
         let Some(origin) = origin else {
             return timeline.end_prelude(&self.topic, observer);
         };
+        if self.sender == Sender::SureOfFirst && self.has_sent {
+            self.sender = Sender::Doubted;
+            coverage::plan_merged_senders(&self.topic, timeline);
+            timeline.advance(time, observer);
+        }
         let length = message.len() as u32;
+        let details = [
+            (Key::Bytes, Value::Int(length.into())),
+            (Key::Sender, Value::Unknown(UNKNOWN)),
+        ];
         let event = Event {
             node: self.node.as_ref(),
             actor: self.codec.actor.as_ref(),
             origin,
-            details: &[(Key::Bytes, Value::Int(length.into()))],
+            details: &details[..1 + usize::from(self.sender == Sender::Doubted)],
             ..Event::new(time, EventKind::Send, &self.topic, Some(&self.topic))
         };
         if !std::mem::replace(&mut self.has_sent, true) {
