@@ -25,6 +25,7 @@ mod identity;
 mod learn;
 mod lifecycle;
 mod networks;
+mod precision;
 mod privileges;
 mod recording;
 mod recovery;

@@ -7,6 +7,7 @@ mod cookbook;
 mod docs;
 mod explanations;
 mod expressions;
+mod frames;
 mod graph;
 mod graph_rules;
 mod guards;

@@ -10,14 +10,6 @@ use crate::spec::{
     Rule, Scalar, Term,
 };
 
-/// The formula, or the condition of each symbol.
-pub fn roots(rule: &Rule) -> Vec<&Formula> {
-    match rule {
-        Rule::Always(formula) | Rule::Initially(formula) => vec![formula],
-        Rule::Words(words) => words.symbols.iter().map(|symbol| &symbol.holds).collect(),
-    }
-}
-
 pub fn operands(formula: &Formula) -> Vec<&Formula> {
     match formula {
         Formula::Constant(_) | Formula::Occurs(_) | Formula::Compare(_) => Vec::new(),
@@ -33,7 +25,7 @@ pub fn operands(formula: &Formula) -> Vec<&Formula> {
 
 /// Each comes before its own operands.
 pub fn subformulas(rule: &Rule) -> Vec<&Formula> {
-    let (mut all, mut next) = (roots(rule), 0);
+    let (mut all, mut next) = (rule.roots(), 0);
     while let Some(&formula) = all.get(next) {
         all.extend(operands(formula));
         next += 1;
@@ -72,6 +64,7 @@ pub fn number(value: &Scalar) -> Option<f64> {
     match *value {
         Scalar::Int(whole) => Some(whole as f64),
         Scalar::Float(float) => Some(float),
+        Scalar::Float32(float) => Some(float.into()),
         Scalar::Nanos(nanos) => Some(nanos as f64 / 1e9),
         Scalar::Bool(_) | Scalar::Text(_) => None,
     }

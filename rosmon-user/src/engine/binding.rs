@@ -1,6 +1,6 @@
 //! Values for a property's parameters, and the keys by which instances are found.
 
-use crate::event::Value;
+use crate::event::{Value, float32};
 use crate::spec::Scalar;
 
 /// More parameters than this would make a table of every combination explode.
@@ -39,6 +39,7 @@ fn encode(value: Value<'_>, into: &mut Vec<u8>) {
             write(INT, &(float as i128).to_le_bytes())
         }
         Value::Float(float) => write(FLOAT, &float.to_le_bytes()),
+        Value::Float32(float) => encode(Value::Float(float32::decimal(float)), into),
         Value::Nanos(nanos) => write(NANOS, &nanos.to_le_bytes()),
         Value::Bool(flag) => write(BOOL, &[flag.into()]),
         Value::Text(text) => write(TEXT, text),

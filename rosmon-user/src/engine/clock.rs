@@ -145,6 +145,7 @@ impl Clock {
             Value::Nanos(nanos) => Some(Time::from_nanos(nanos)),
             Value::Int(seconds) => seconds.to_string().parse().ok(),
             Value::Float(seconds) => seconds.to_string().parse().ok(),
+            Value::Float32(seconds) => f64::from(seconds).to_string().parse().ok(),
             _ => None,
         }
     }

@@ -35,6 +35,7 @@ impl<'a> Compiled<'a> {
     /// A new engine for this property alone, without the cost of compiling its rule again.
     pub fn engine(&self) -> Engine {
         let mut shared = Shared::default();
+        shared.variables.begin_property(self.property);
         let tests = self
             .comparisons
             .iter()

@@ -1,15 +1,14 @@
 //! Why a property is blind, or its verdict hangs on a NaN, in words.
 
 use super::belief::Cause;
-use super::expression::{Context, Fault, MAX_VISITS, Test};
+use super::expression::{Context, Fault, MAX_VISITS, Test, number};
 use super::variables::{Slot, Variables};
 use crate::event::{EventKind, PastTheEnd, Value};
-use crate::spec::Scalar;
 
 pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
     let is_nan = |slot: &&Slot| {
         variables.is_single(**slot)
-            && matches!(variables.value(**slot), Some(Scalar::Float(x)) if x.is_nan())
+            && (variables.read(**slot).shown().and_then(number)).is_some_and(f64::is_nan)
     };
     match read.iter().find(is_nan) {
         Some(&slot) => format!(" ({} is NaN)", variables.name(slot)),
@@ -116,7 +115,7 @@ pub fn describe_fault(subject: &str, context: &Context<'_>, read: &[Slot]) -> St
                 }
                 let sort = match context.read(slot).exact().ok()? {
                     Value::Bool(_) => "a bool",
-                    Value::Int(_) | Value::Float(_) => "a number",
+                    Value::Int(_) | Value::Float(_) | Value::Float32(_) => "a number",
                     Value::Nanos(_) => "a time",
                     Value::Text(_) => "a string",
                     Value::Unknown(_) => return None,

@@ -32,6 +32,7 @@ enum Cell {
     Text { start: u32, length: u32 },
     Array { start: u32, length: u32 },
     Unknown,
+    Float32(f32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +89,7 @@ impl Column {
                 .try_into()
                 .map_or(Cell::Float(whole as f64), Cell::Unsigned),
             Value::Float(float) => Cell::Float(float),
+            Value::Float32(float) => Cell::Float32(float),
             Value::Nanos(nanos) => Cell::Nanos(nanos),
             Value::Text(text) => {
                 // No source reads a message of 4 GiB.
@@ -103,6 +105,11 @@ impl Column {
             }
         };
         self.level(depth).push(cell);
+    }
+
+    /// In all of its arrays together.
+    pub fn elements(&self) -> usize {
+        self.elements
     }
 
     pub fn failure(&self) -> &str {
@@ -141,6 +148,7 @@ impl Column {
                     Cell::Signed(whole) => Value::Int(whole.into()),
                     Cell::Unsigned(whole) => Value::Int(whole.into()),
                     Cell::Float(float) => Value::Float(float),
+                    Cell::Float32(float) => Value::Float32(float),
                     Cell::Nanos(nanos) => Value::Nanos(nanos),
                     Cell::Text { start, length } => {
                         Value::Text(&self.text[start as usize..][..length as usize])

@@ -3,6 +3,7 @@
 mod column;
 mod demand;
 mod detail;
+pub mod float32;
 mod gap;
 mod glob;
 mod kind;

@@ -8,6 +8,8 @@ pub enum Value<'a> {
     /// Wide enough for both `int64` and `uint64`.
     Int(i128),
     Float(f64),
+    /// A number is compared with it at its precision.
+    Float32(f32),
     /// A `time` or a `duration`, in nanoseconds.
     Nanos(i64),
     /// Not always UTF-8.

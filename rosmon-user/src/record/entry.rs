@@ -79,6 +79,7 @@ impl Detail {
             Value::Bool(flag) => Self::Bool(flag),
             Value::Int(whole) => i64::try_from(whole).map_or(Self::Float(whole as f64), Self::Int),
             Value::Float(float) => Self::Float(float),
+            Value::Float32(float) => Self::Float(float.into()),
             Value::Nanos(nanos) => Self::Nanos { nanos },
             Value::Text(text) => Self::Text(String::from_utf8_lossy(text).into_owned()),
             Value::Unknown(why) => Self::Unknown {

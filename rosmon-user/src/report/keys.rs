@@ -28,6 +28,7 @@ impl Serialize for Shown<'_> {
                 Some(spelling) => serializer.serialize_str(spelling),
                 None => serializer.serialize_f64(float),
             },
+            Value::Float32(float) => Shown(Value::Float(float.into())).serialize(serializer),
             Value::Nanos(nanos) => Seconds(Time::from_nanos(nanos)).serialize(serializer),
             Value::Text(text) => serializer.serialize_str(&String::from_utf8_lossy(text)),
             Value::Unknown(_) => serializer.serialize_str(UNKNOWN),

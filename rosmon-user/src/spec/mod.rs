@@ -10,6 +10,7 @@ mod cursor;
 mod error;
 mod event_key;
 mod examples;
+mod frame;
 mod guards;
 mod handler;
 mod lexer;
@@ -30,6 +31,7 @@ mod words;
 
 pub use error::{Span, SpecError, nearest};
 pub use event_key::EventKey;
+pub use frame::frame_name;
 pub use guards::GUARDS;
 pub use scalar::Scalar;
 pub use scenario::*;

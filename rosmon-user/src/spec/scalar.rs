@@ -14,6 +14,7 @@ pub enum Scalar {
     Float(f64),
     Nanos(i64),
     Text(#[serde(with = "serde_bytes")] Vec<u8>),
+    Float32(f32),
 }
 
 impl Scalar {
@@ -22,6 +23,7 @@ impl Scalar {
             Self::Bool(value) => Value::Bool(*value),
             Self::Int(value) => Value::Int(*value),
             Self::Float(value) => Value::Float(*value),
+            Self::Float32(value) => Value::Float32(*value),
             Self::Nanos(value) => Value::Nanos(*value),
             Self::Text(value) => Value::Text(value),
         }
@@ -33,6 +35,7 @@ impl Scalar {
             Value::Bool(value) => Self::Bool(value),
             Value::Int(value) => Self::Int(value),
             Value::Float(value) => Self::Float(value),
+            Value::Float32(value) => Self::Float32(value),
             Value::Nanos(value) => Self::Nanos(value),
             Value::Text(value) => Self::Text(value.to_vec()),
             Value::Unknown(why) => return Err(why),
@@ -45,6 +48,7 @@ impl Scalar {
         match (value, &mut *self) {
             (Value::Bool(new), Self::Bool(old)) => *old = new,
             (Value::Float(new), Self::Float(old)) => *old = new,
+            (Value::Float32(new), Self::Float32(old)) => *old = new,
             (Value::Text(text), Self::Text(buffer)) => text.clone_into(buffer),
             _ => *self = Self::from_value(value)?,
         }
@@ -70,6 +74,7 @@ impl fmt::Display for Scalar {
                 Some(spelling) => f.write_str(spelling),
                 None => write!(f, "{value:?}"),
             },
+            Self::Float32(value) => Self::Float((*value).into()).fmt(f),
             Self::Nanos(value) => Time::from_nanos(*value).fmt(f),
             Self::Text(value) => String::from_utf8_lossy(value).fmt(f),
         }

@@ -157,7 +157,7 @@ fn drafts(
         .cloned()
         .map(Formula::Compare)
         .collect();
-    let roots = parts::roots(&compiled.property.rule);
+    let roots = compiled.property.rule.roots();
     let (mut wishes, mut dice) = (
         vec![(&Formula::Constant(true), true, None)],
         Dice::seeded(0),

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::engine::belief::Belief;
-use crate::event::Value;
+use crate::event::{Value, float32};
 use crate::spec::{Arithmetic, Extreme, Relation, Scalar};
 
 struct IllTyped;
@@ -29,6 +29,12 @@ fn order(left: Value<'_>, right: Value<'_>) -> Result<Option<Ordering>, IllTyped
     let order = match (left, right) {
         (Value::Int(left), Value::Int(right)) => Some(left.cmp(&right)),
         (Value::Nanos(left), Value::Nanos(right)) => Some(left.cmp(&right)),
+        (Value::Float32(left), Value::Float32(right)) => left.partial_cmp(&right),
+        (Value::Float32(left), Value::Float(right)) => order_float32(left, right),
+        (Value::Float32(left), Value::Int(right)) => order_float32(left, right as f64),
+        (Value::Float(_) | Value::Int(_), Value::Float32(_)) => {
+            order(right, left)?.map(Ordering::reverse)
+        }
         (Value::Text(_), _) | (_, Value::Text(_)) => {
             let (left, right) = text(left).zip(text(right)).ok_or(IllTyped)?;
             Some(left.cmp(right))
@@ -43,12 +49,21 @@ fn order(left: Value<'_>, right: Value<'_>) -> Result<Option<Ordering>, IllTyped
     Ok(order)
 }
 
+/// It equals every number that a sender could have set it to.
+fn order_float32(field: f32, other: f64) -> Option<Ordering> {
+    if other as f32 == field && float32::is_rounded(field) {
+        return Some(Ordering::Equal);
+    }
+    f64::from(field).partial_cmp(&other)
+}
+
 /// JSON Lines can't tell the string "NaN" from the float, so beside a string
 /// such a float is its spelling.
 fn text(value: Value<'_>) -> Option<&[u8]> {
     match value {
         Value::Text(text) => Some(text),
         Value::Float(float) => Scalar::spell_non_finite(float).map(str::as_bytes),
+        Value::Float32(float) => text(Value::Float(float.into())),
         _ => None,
     }
 }
@@ -66,6 +81,7 @@ pub fn number(value: Value<'_>) -> Option<f64> {
     match value {
         Value::Int(whole) => Some(whole as f64),
         Value::Float(float) => Some(float),
+        Value::Float32(float) => Some(float32::decimal(float)),
         Value::Nanos(nanos) => Some(nanos as f64 / 1e9),
         _ => None,
     }
@@ -81,6 +97,8 @@ pub fn calculate<'a>(operator: Arithmetic, left: Value<'_>, right: Value<'_>) ->
         (Value::Int(a), Remainder, Value::Int(b)) => a.checked_rem(b).map(Value::Int),
         (Value::Nanos(a), Add, Value::Nanos(b)) => a.checked_add(b).map(Value::Nanos),
         (Value::Nanos(a), Subtract, Value::Nanos(b)) => a.checked_sub(b).map(Value::Nanos),
+        // This is how a minus sign is compiled.
+        (Value::Int(0), Subtract, Value::Float32(b)) => Some(Value::Float32(0.0 - b)),
         _ => None,
     };
     exact.or_else(|| {
@@ -99,6 +117,7 @@ pub fn abs<'a>(value: Value<'_>) -> Option<Value<'a>> {
     let exact = match value {
         Value::Int(whole) => whole.checked_abs().map(Value::Int),
         Value::Nanos(nanos) => nanos.checked_abs().map(Value::Nanos),
+        Value::Float32(float) => Some(Value::Float32(float.abs())),
         _ => None,
     };
     exact.or_else(|| Some(Value::Float(number(value)?.abs())))
@@ -116,7 +135,10 @@ pub fn hypot<'a>(left: Value<'_>, right: Value<'_>) -> Option<Value<'a>> {
 
 /// Unlike `f64::min`, it keeps a NaN.
 pub fn extreme<'a>(which: Extreme, left: Value<'a>, right: Value<'a>) -> Option<Value<'a>> {
-    number(left).zip(number(right))?;
+    let is_number = |it| matches!(it, Value::Float32(_)) || number(it).is_some();
+    if !is_number(left) || !is_number(right) {
+        return None;
+    }
     Some(match (order(left, right).ok()?, which) {
         (None, _) => Value::Float(f64::NAN),
         (Some(Ordering::Less), Extreme::Min) | (Some(Ordering::Greater), Extreme::Max) => left,
@@ -141,6 +163,7 @@ pub fn whole(value: Value<'_>) -> Option<i128> {
         Value::Int(whole) => Some(whole),
         // Division gives a float, and JSON does not tell 7 from 7.0.
         Value::Float(float) if float.fract() == 0.0 => Some(float as i128),
+        Value::Float32(float) => whole(Value::Float(float.into())),
         _ => None,
     }
 }

@@ -79,7 +79,20 @@ impl<'a> Compiler<'a> {
                 left,
                 right,
                 ..
-            } => Node::Compare(*relation, self.pair(left, right)),
+            } => {
+                let are_frames = matches!(relation, Relation::Equal | Relation::NotEqual)
+                    && (self.is_frame(left) || self.is_frame(right));
+                let sides = self.pair(left, right).map(|it| it.framed_if(are_frames));
+                Node::Compare(*relation, sides.into())
+            }
+        }
+    }
+
+    fn is_frame(&self, term: &Term) -> bool {
+        match term {
+            Term::Parameter(name) => self.variables.is_frame_parameter(name),
+            Term::Variable(variable) => self.is_frame(&variable.term),
+            _ => term.is_frame(),
         }
     }
 
@@ -197,7 +210,9 @@ impl<'a> Compiler<'a> {
                 Node::Connect(*connective, self.pair(left, right))
             }
             Condition::InList(sought, list) => {
-                Node::InList(self.term(sought).into(), self.terms(list))
+                let are_frames = self.is_frame(sought) || list.iter().any(|it| self.is_frame(it));
+                let mut node = |term| self.term(term).framed_if(are_frames);
+                Node::InList(node(sought).into(), list.iter().map(node).collect())
             }
             Condition::InArray(sought, field) => {
                 let (array, is_sought) = self.search(field, sought)?;
@@ -230,7 +245,8 @@ impl<'a> Compiler<'a> {
         let sides = [
             Node::Element(Vec::new(), self.cell(&element, None)),
             self.term(sought),
-        ];
+        ]
+        .map(|it| it.framed_if(self.is_frame(sought)));
         Ok((array, Node::Compare(Relation::Equal, sides.into()).into()))
     }
 

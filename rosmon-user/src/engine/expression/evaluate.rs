@@ -5,7 +5,7 @@ use super::node::{Array, Cell, MAX_REGISTERS, Node, Selector, mirrored};
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::variables::{Held, Memory, Parameter, Reading, Slot};
 use crate::event::{MAX_ELEMENTS, PastTheEnd, Time, Value};
-use crate::spec::{Connective, Function, Quantifier, Relation};
+use crate::spec::{Connective, Function, Quantifier, Relation, frame_name};
 
 /// How many elements one evaluation may visit. Only nested loops can get there.
 pub const MAX_VISITS: usize = 2 * MAX_ELEMENTS;
@@ -81,6 +81,10 @@ impl<'a> Context<'a> {
                 let (left, right) = both(self.value(&operands[0]), self.value(&operands[1]))?;
                 self.typed(arithmetic::calculate(*operator, left, right))
             }
+            Node::Frame(name) => Ok(match self.value(name)? {
+                Value::Text(text) => Value::Text(frame_name(text)),
+                other => other,
+            }),
             Node::Call(function, arguments) => self.call(*function, arguments),
             Node::Extreme(which, array, cell) => {
                 let Some(length) = self.open(array)? else {
@@ -168,9 +172,10 @@ impl<'a> Context<'a> {
         let result = match (function, arguments) {
             (Function::Abs, [only]) => arithmetic::abs(self.value(only)?),
             (Function::Len, [only]) => arithmetic::length(self.value(only)?),
-            (Function::Finite, [only]) => {
-                number(self.value(only)?).map(|it| Value::Bool(it.is_finite()))
-            }
+            (Function::Finite, [only]) => match self.value(only)? {
+                Value::Float32(float) => Some(Value::Bool(float.is_finite())),
+                other => number(other).map(|it| Value::Bool(it.is_finite())),
+            },
             (Function::Hypot, [_, ..]) => {
                 return self.fold(arguments, Value::Float(0.0), arithmetic::hypot);
             }

@@ -49,6 +49,9 @@ impl Limit {
             (Scalar::Float(value), relation, _) if let Some(level) = self.level => {
                 compare(Value::Float(*value), relation, Value::Float(level))
             }
+            (Scalar::Float32(value), relation, _) if let Some(level) = self.level => {
+                compare(Value::Float32(*value), relation, Value::Float(level))
+            }
             (value, relation, constant) => compare(value.as_value(), relation, constant.as_value()),
         }
     }

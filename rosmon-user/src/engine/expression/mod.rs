@@ -37,6 +37,12 @@ impl Expression {
         Self(Compiler::new(variables).term(term))
     }
 
+    /// The value that it gives to the `$` parameter of this name.
+    pub fn bound_to(parameter: &str, term: &Term, variables: &mut Variables) -> Self {
+        let is_frame = variables.is_frame_parameter(parameter);
+        Self(Compiler::new(variables).term(term).framed_if(is_frame))
+    }
+
     /// Adds the variables that it reads, and that `slots` lacks.
     pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
         self.0.collect_slots(slots);

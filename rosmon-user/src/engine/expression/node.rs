@@ -22,6 +22,8 @@ pub enum Node {
     Now,
     Position(Register),
     Element(Vec<Selector>, Cell),
+    /// A string as the name of a tf frame.
+    Frame(Box<Node>),
     Calculate(Arithmetic, Box<[Node; 2]>),
     Call(Function, Vec<Node>),
     Extreme(Extreme, Box<Array>, Cell),
@@ -58,6 +60,15 @@ pub struct Array {
 }
 
 impl Node {
+    /// As it is tested for equality, beside a frame or not.
+    pub fn framed_if(self, is_frame: bool) -> Self {
+        if is_frame {
+            Self::Frame(self.into())
+        } else {
+            self
+        }
+    }
+
     /// Visits each slot that it reads. One that is a whole side of a comparison
     /// comes with that comparison.
     pub fn for_each_slot<'a>(&'a self, visit: &mut dyn FnMut(Slot, Option<Side<'a>>)) {
@@ -89,7 +100,7 @@ impl Node {
                 operands.iter().for_each(|it| it.for_each_slot(visit))
             }
             Self::Call(_, arguments) => arguments.iter().for_each(|it| it.for_each_slot(visit)),
-            Self::Not(operand) => operand.for_each_slot(visit),
+            Self::Not(operand) | Self::Frame(operand) => operand.for_each_slot(visit),
             Self::InList(sought, list) => {
                 sought.for_each_slot(visit);
                 list.iter().for_each(|it| it.for_each_slot(visit));

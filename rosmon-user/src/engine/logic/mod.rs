@@ -144,6 +144,7 @@ pub fn compile(
     property: &Property,
     variables: &mut Variables,
 ) -> Result<(Box<dyn Monitor>, Alphabet), String> {
+    variables.begin_property(property);
     let mut alphabet = Alphabet::default();
     let monitor = match &property.rule {
         Rule::Words(rule) => words::compile(rule, &property.handlers, &mut alphabet, variables)?,

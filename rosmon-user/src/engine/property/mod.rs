@@ -173,6 +173,7 @@ impl RunningProperty {
 
     /// Apart from the rule, so that what is printed has no bearing on which slots the rules get.
     pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
+        variables.begin_property(property);
         self.keys.add_told(property, variables);
         self.wording = Wording::compile(property, variables);
     }
@@ -358,7 +359,8 @@ fn carriers_of(
             Bound::Node => Carrier::Node,
             Bound::Topic => Carrier::Topic,
             Bound::Value(term) => {
-                let (expression, mut slots) = (Expression::compile(term, variables), Vec::new());
+                let expression = Expression::bound_to(&binding.parameter, term, variables);
+                let mut slots = Vec::new();
                 expression.collect_slots(&mut slots);
                 Carrier::Value(expression, slots)
             }

@@ -46,6 +46,8 @@ pub struct Variables {
     held: Vec<Held>,
     fields: Vec<WantedField>,
     parameters: Vec<Parameter>,
+    /// Of the property that is being compiled.
+    frame_parameters: Vec<String>,
     /// The slots whose samples leave as time passes.
     windows: Vec<Slot>,
     reads_time: bool,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Variables;
 use crate::engine::belief::Cause;
 use crate::event::{Event, Value};
-use crate::spec::{EventKey, Scalar};
+use crate::spec::{EventKey, Property, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ParameterSlot(u32);
@@ -45,6 +45,15 @@ impl ParameterSlot {
 }
 
 impl Variables {
+    /// What is compiled from here on belongs to this property.
+    pub fn begin_property(&mut self, property: &Property) {
+        self.frame_parameters = property.rule.frame_parameters();
+    }
+
+    pub fn is_frame_parameter(&self, name: &str) -> bool {
+        self.frame_parameters.iter().any(|it| it == name)
+    }
+
     pub fn parameter_slot(&mut self, name: &str) -> ParameterSlot {
         let known = self.parameters.iter().position(|it| it.name == name);
         ParameterSlot(known.unwrap_or_else(|| {

@@ -6,7 +6,7 @@ use super::scalar::Scalar;
 use super::schema::{Element, Field, Struct};
 use super::syntax::Arity;
 use super::walk::{Stop, Walk};
-use crate::event::Value;
+use crate::event::{Value, float32};
 
 const MAX_JSON_BYTES: usize = 256 << 20;
 /// Empty structs take no bytes on the wire, so the JSON of a small message is
@@ -156,11 +156,23 @@ impl Writer<'_> {
         match scalar.read(self.walk.take(scalar.size().into())?) {
             Some(Value::Bool(value)) => self.put(&value),
             Some(Value::Int(value)) => self.put(&value),
-            Some(Value::Float(f64::INFINITY)) => self.put(&"Infinity"),
-            Some(Value::Float(f64::NEG_INFINITY)) => self.put(&"-Infinity"),
-            Some(Value::Float(value)) if value.is_nan() => self.put(&"NaN"),
-            Some(Value::Float(value)) => self.put(&value),
+            Some(Value::Float(value)) => self.float(value, false),
+            Some(Value::Float32(value)) => self.float(value.into(), true),
             _ => Err(JsonError::Mismatch),
+        }
+    }
+
+    fn float(&mut self, value: f64, is_float32: bool) -> Result<(), JsonError> {
+        match value {
+            f64::INFINITY => self.put(&"Infinity"),
+            f64::NEG_INFINITY => self.put(&"-Infinity"),
+            _ if value.is_nan() => self.put(&"NaN"),
+            _ => {
+                let start = self.out.len();
+                self.put(&value)?;
+                float32::mark_json(value, is_float32, self.out, start);
+                Ok(())
+            }
         }
     }
 

@@ -77,7 +77,7 @@ impl Scalar {
             Self::Uint32 => Value::Int(number!(u32, 0)),
             Self::Int64 => Value::Int(number!(i64, 0)),
             Self::Uint64 => Value::Int(number!(u64, 0)),
-            Self::Float32 => Value::Float(number!(f32, 0)),
+            Self::Float32 => Value::Float32(f32::from_le_bytes(*bytes.first_chunk()?)),
             Self::Float64 => Value::Float(number!(f64, 0)),
             Self::Time => nanos(number!(u32, 0), number!(u32, 4)),
             Self::Duration => nanos(number!(i32, 0), number!(i32, 4)),

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::line::{Members, Text};
 use super::outline::Json;
-use crate::event::{Column, FieldId, FieldPath, Message, PathStep, TooLong, Value};
+use crate::event::{Column, FieldId, FieldPath, Message, PathStep, TooLong, Value, float32};
 
 /// How many of an object's fields a complaint lists.
 const MAX_LISTED_FIELDS: usize = 12;
@@ -189,7 +189,8 @@ fn list(members: &Members<'_>) -> String {
 
 fn number(json: &str) -> Option<Value<'static>> {
     let whole = json.parse().map(Value::Int);
-    whole.or_else(|_| json.parse().map(Value::Float)).ok()
+    let float = |_| json.parse().map(|it| float32::from_json(it, json));
+    whole.or_else(float).ok()
 }
 
 fn leaf(json: &str) -> Result<Field<'_>, String> {

@@ -21,6 +21,7 @@ use super::parser::{self, Names};
 use super::sources::{Declared, Sources};
 use super::syntax::{Expr, Shape, Word};
 use super::{Formula, Label, Span, SpecError, Term};
+pub use formula::parts;
 use scope::Scopes;
 
 /// Both count operators and operands with every name written out, since a few

@@ -154,7 +154,7 @@ fn a_constant_is_read_from_the_type_that_the_path_reaches() {
     let message = reader.message(4, &[0; 4]);
     let expected = [
         Value::Text(b"rover"),
-        Value::Float(0.1_f32.into()),
+        Value::Float32(0.1),
         Value::Int(-1),
         Value::Int(-1),
     ];

@@ -240,9 +240,10 @@ fn value_of(constant: &Constant) -> Ending {
         Value::Text(text) => return Ending::ConstantText(text.to_vec()),
         // So that it equals a field that was set to it.
         Value::Float(float) if constant.scalar == Some(Scalar::Float32) => {
-            Value::Float((float as f32).into())
+            Value::Float32(float as f32)
         }
         Value::Float(float) => Value::Float(float),
+        Value::Float32(float) => Value::Float32(float),
         Value::Bool(flag) => Value::Bool(flag),
         Value::Int(whole) => Value::Int(whole),
         Value::Nanos(_) | Value::Unknown(_) => {
