@@ -3,27 +3,10 @@
 use std::cmp::Ordering;
 
 use super::parts::number;
-use crate::event::{Glob, TopicSet};
-use crate::spec::{Comparison, EventPattern, Relation, Scalar, Term};
+use crate::spec::{Comparison, Relation, Scalar, Term, frame_name};
 
 /// Below this size, integers, floats and nanoseconds all order as their `f64`s do.
 const MAX_EXACT: f64 = 1e6;
-
-/// Whether no one event matches both.
-pub fn are_exclusive(one: &EventPattern, other: &EventPattern) -> bool {
-    let rules_out = |a: &Glob, b: &Glob| a.literal().is_some_and(|name| !b.matches(name));
-    let lacks =
-        |a: &TopicSet, b: &TopicSet| a.matching.literal().is_some_and(|name| !b.contains(name));
-    let nodes = one.node.as_ref().zip(other.node.as_ref());
-    let has_topics = !one.topics.is_empty() && !other.topics.is_empty();
-    one.kind != other.kind
-        || nodes.is_some_and(|(a, b)| rules_out(a, b) || rules_out(b, a))
-        || (has_topics
-            && one
-                .topics
-                .iter()
-                .all(|a| other.topics.iter().all(|b| lacks(a, b) || lacks(b, a))))
-}
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Limit<'a> {
@@ -84,6 +67,16 @@ impl<'a> Claim<'a> {
                 (&comparison.right, limit)
             }
             (None, None) => return None,
+        };
+        // A `$` parameter may be a frame too.
+        let may_be_frame =
+            subject.is_frame() || matches!(without_names(subject), Term::Parameter(_));
+        let limit = match (limit, comparison.relation) {
+            (Limit::Text(text), Relation::Equal | Relation::NotEqual) if may_be_frame => {
+                Limit::Text(frame_name(text))
+            }
+            (Limit::Text(_), _) if may_be_frame => return None,
+            _ => limit,
         };
         Some(Self {
             subject: without_names(subject),

@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use super::budget::Scales;
-use super::conflicts::{Claim, are_exclusive};
+use super::conflicts::Claim;
 use crate::engine::{Belief, Compiled, Letter, Monitor, Ruling};
 use crate::event::{EventKind, Glob, Time};
 use crate::spec::{EventPattern, Occasion};
@@ -100,7 +100,7 @@ fn may_occur(compiled: &Compiled<'_>, before: &[Belief], truth: Belief, choices:
     truth == Belief::FALSE
         || truth == Belief::TRUE
             && !earlier.any(|(other, &it)| {
-                it == Belief::TRUE && !is_stand_in(other) && are_exclusive(event, other)
+                it == Belief::TRUE && !is_stand_in(other) && event.excludes(other)
             })
 }
 

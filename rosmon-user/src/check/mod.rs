@@ -15,6 +15,7 @@ mod playback;
 mod proof;
 pub mod text;
 mod warnings;
+mod watchdogs;
 mod witness;
 
 pub use automaton::{Automaton, automaton};
@@ -140,6 +141,8 @@ fn review_property(compiled: &Compiled<'_>, mut budget: Budget) -> PropertyRevie
             .into_iter()
             .chain(warnings::from_shape(property))
             .chain(warnings::absent_keys(compiled, &terms))
+            .chain(watchdogs::over_globs(&property.rule))
+            .chain(warnings::growing_cost(&property.rule))
             .collect(),
     }
 }

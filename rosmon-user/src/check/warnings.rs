@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use super::conflicts::{Claim, are_exclusive};
+use super::conflicts::Claim;
 use super::outline::event_text;
 use super::parts::{self, Terms, push_new};
 use crate::engine::Compiled;
 use crate::event::EventKind;
 use crate::spec::{
-    Bounds, Connective, EventKey, Formula, PastOperator, Property, Root, Scalar, Step, Term,
+    Bounds, Connective, EventKey, Formula, FutureOperator, PastOperator, Property, Root, Rule,
+    Scalar, Step, Term,
 };
 
 /// Of contradictions, for one property.
@@ -35,6 +36,13 @@ pub enum Warning {
         trigger: String,
         rewritten: String,
     },
+    /// Any one of the glob's topics satisfies it.
+    WatchdogOverGlob {
+        glob: String,
+        watchdog: String,
+    },
+    /// Each step may add an obligation that can't be merged with the others.
+    GrowingCost,
 }
 
 impl Warning {
@@ -46,6 +54,8 @@ impl Warning {
             Self::FieldForEvent(_) => "field_for_event",
             Self::AbsentKey(_) => "absent_key",
             Self::PreviousForOnce { .. } => "previous_step",
+            Self::WatchdogOverGlob { .. } => "watchdog_over_glob",
+            Self::GrowingCost => "growing_cost",
         }
     }
 }
@@ -92,6 +102,13 @@ impl fmt::Display for Warning {
                 f,
                 "`(*)` is the step just before, so a second `{trigger}` violates it; for \"at any time before\", write `{rewritten}`"
             ),
+            Self::WatchdogOverGlob { glob, watchdog } => write!(
+                f,
+                "{watchdog} takes all the topics of `{glob}` as one, so a live one hides a dead one; list each under `Source:` with a rule of its own, or judge each by itself, as in `[] $t.send => o[0,1s] $t.send`"
+            ),
+            Self::GrowingCost => f.write_str(
+                "a time bound inside another future operator makes each step cost as much as the rate of steps times the window, and a rule past its budget is blind; look back for the outer one, as in `[] (<*>[0,10s] a) and b => <>[1s,2s] c` for `[] a => [][0,10s] (b => <>[1s,2s] c)`",
+            ),
         }
     }
 }
@@ -134,7 +151,7 @@ fn literal_text((atom, truth): Literal<'_>) -> String {
 
 fn conflict(one: Literal<'_>, other: Literal<'_>) -> Option<Warning> {
     let warning: fn(String, String) -> Warning = match (one, other) {
-        ((Formula::Occurs(a), true), (Formula::Occurs(b), true)) if are_exclusive(a, b) => {
+        ((Formula::Occurs(a), true), (Formula::Occurs(b), true)) if a.excludes(b) => {
             Warning::ExclusiveEvents
         }
         ((Formula::Compare(a), is_a), (Formula::Compare(b), is_b))
@@ -200,6 +217,33 @@ pub fn from_shape(property: &Property) -> Vec<Warning> {
     warnings
 }
 
+/// Open instances share their work while they differ in one time only, that of their start.
+pub fn growing_cost(rule: &Rule) -> Option<Warning> {
+    let future_bounds = |formula: &Formula| match formula {
+        Formula::Future(_, bounds, _) | Formula::Until(_, bounds, ..) => Some(*bounds),
+        _ => None,
+    };
+    let grows = |outer: &Formula| {
+        let Some(bounds) = future_bounds(outer) else {
+            return false;
+        };
+        let has_many_starts = matches!(rule, Rule::Always(_)) && bounds != Bounds::default();
+        let repeats = !matches!(outer, Formula::Future(FutureOperator::Next, ..));
+        let mut within = parts::operands(outer);
+        while let Some(part) = within.pop() {
+            if future_bounds(part).is_some_and(|inner| {
+                repeats && !inner.lower.is_zero() || has_many_starts && inner != Bounds::default()
+            }) {
+                return true;
+            }
+            within.extend(parts::operands(part));
+        }
+        false
+    };
+    let mut formulas = parts::subformulas(rule).into_iter();
+    formulas.any(grows).then_some(Warning::GrowingCost)
+}
+
 fn field_for_event(formula: &Formula) -> Option<Warning> {
     if let Formula::Compare(comparison) = formula
         && let Term::Field(field) = &comparison.left
@@ -222,7 +266,7 @@ fn previous_for_once(property: &Property, left: &Formula, right: &Formula) -> Op
         return None;
     };
     let trigger = match left {
-        Formula::Occurs(event) if are_exclusive(event, earlier) => event_text(event),
+        Formula::Occurs(event) if event.excludes(earlier) => event_text(event),
         Formula::Compare(comparison) if earlier.kind != EventKind::Send => comparison.text.clone(),
         _ => return None,
     };

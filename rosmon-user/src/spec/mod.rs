@@ -10,6 +10,7 @@ mod cursor;
 mod error;
 mod event_key;
 mod examples;
+mod exclusion;
 mod frame;
 mod guards;
 mod handler;
@@ -44,13 +45,28 @@ const MAX_TOO_LARGE: usize = 3;
 
 /// Checks a scenario's text. The mistakes come in file order.
 pub fn parse(text: &str) -> Result<Scenario, Vec<SpecError>> {
-    parse_within(text, |_| Ok(()))
+    parse_refusing(text, |_| None)
 }
 
-/// The same, and a property that `fits` refuses, naming a limit, is a mistake too.
+/// The same, and a property is a mistake too if it needs two events in one step, or if `fits`
+/// refuses it, naming a limit.
 pub fn parse_within(
     text: &str,
     fits: fn(&Property) -> Result<(), String>,
+) -> Result<Scenario, Vec<SpecError>> {
+    let mut too_large = 0;
+    parse_refusing(text, |property| {
+        exclusion::two_events_in_one_step(property).or_else(|| {
+            let limit = (too_large < MAX_TOO_LARGE).then(|| fits(property))?.err()?;
+            too_large += 1;
+            Some(SpecError::new(property.span, limit).help("split it into smaller properties"))
+        })
+    })
+}
+
+fn parse_refusing(
+    text: &str,
+    refusal: impl FnMut(&Property) -> Option<SpecError>,
 ) -> Result<Scenario, Vec<SpecError>> {
     if text.len() > MAX_FILE_BYTES {
         let message = format!("a scenario is at most {MAX_FILE_BYTES} bytes");
@@ -62,19 +78,7 @@ pub fn parse_within(
     let tokens = lexer::tokenize(text);
     let outline = outline::outline(&tokens, &mut errors);
     let scenario = assemble::assemble(text, &outline, &mut errors);
-    let too_large = |property: &Property| {
-        Some(
-            SpecError::new(property.span, fits(property).err()?)
-                .help("split it into smaller properties"),
-        )
-    };
-    errors.extend(
-        scenario
-            .properties
-            .iter()
-            .filter_map(too_large)
-            .take(MAX_TOO_LARGE),
-    );
+    errors.extend(scenario.properties.iter().filter_map(refusal));
     if errors.is_empty() {
         return Ok(scenario);
     }
