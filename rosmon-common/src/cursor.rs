@@ -97,9 +97,13 @@ impl Cursor {
     #[inline(always)]
     pub fn keep_handshake(self, sequence: u32, payload: &impl Payload) -> (u32, Self) {
         let mut cursor = self;
+        // With its length in pieces, only userspace can tell where the header ends.
+        if self.is(Footing::Lost) || payload.length() == 0 {
+            return (payload.length(), self);
+        }
         if self == Self::at_handshake(sequence) {
             let Some(length @ ..=MAX_MESSAGE) = payload.u32_at(0) else {
-                return (payload.length(), self);
+                return (payload.length(), Self::LOST);
             };
             cursor = Self::new(Footing::Sure, sequence.wrapping_add(4 + length), 0);
         }
@@ -191,7 +195,8 @@ fn boundary_by_landmark(mode: &Mode, sequence: u32, payload: &impl Payload) -> O
 /// The length of a large message, if one could start with this segment and fill it.
 #[inline(always)]
 fn large_message_length(payload: &impl Payload) -> Option<u32> {
-    let length = payload.u32_at(0)?;
+    // After a `?` the compiler computes with an unset register, which the verifier refuses.
+    let length = payload.u32_at(0).unwrap_or(0);
     ((MIN_TRIMMED..=MAX_MESSAGE).contains(&length) && length + 4 >= payload.length())
         .then_some(length)
 }

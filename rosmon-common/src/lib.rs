@@ -4,6 +4,7 @@
 
 pub mod cursor;
 pub mod datagram;
+pub mod first_bytes;
 pub mod flow;
 pub mod opening;
 pub mod owners;
@@ -11,7 +12,7 @@ pub mod portrait;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{datagram, flow, opening, owners, portrait};
+    use crate::{datagram, first_bytes, flow, opening, owners, portrait};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -22,6 +23,7 @@ mod plain_data {
 
     plain_data!(
         datagram::Inbox,
+        first_bytes::FirstBytes,
         flow::FlowKey,
         flow::Mode,
         flow::Excerpt,

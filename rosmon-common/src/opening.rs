@@ -6,6 +6,8 @@ use crate::cursor::Payload;
 
 /// roscpp's own limit on a header field, and so more than any real header.
 pub const MAX_HEADER: u32 = 1_000_000;
+/// `md5sum=*` and `topic=/a`, each with its length.
+pub(crate) const MIN_HEADER: u32 = 24;
 const MAX_FIELDS: u32 = 12;
 
 /// A topic's name, padded with zeros. The slash alone stands for every other topic.
@@ -31,8 +33,8 @@ impl TopicKey {
 pub enum Opening {
     /// An HTTP POST, as every XML-RPC call is.
     Call,
-    /// A subscriber's TCPROS header, and where the topic's name lies in the
-    /// segment. Its length is zero when a later segment must hold the name.
+    /// A subscriber's TCPROS header, and where the topic's name lies in the segment. With a
+    /// length of zero, a later segment must tell the rest, and may show it to be a service client's.
     Subscription {
         topic_at: u32,
         topic_length: u32,
@@ -45,11 +47,18 @@ pub enum Opening {
     Other,
 }
 
+impl Opening {
+    pub const UNFINISHED_HEADER: Self = Self::Subscription {
+        topic_at: 0,
+        topic_length: 0,
+    };
+}
+
 /// Where a header's fields lie. The filter keeps this in a map, whose contents no verifier
 /// follows. In registers, their combinations soon pass its limit. On the stack, Linux 5.10
 /// loses track of them, and deletes the code that follows a topic's field as unreachable.
 #[repr(C)]
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Fields {
     next: u32,
     md5: u32,
@@ -66,29 +75,45 @@ const fn word(text: &[u8; 4]) -> Option<u32> {
     Some(u32::from_le_bytes(*text))
 }
 
-pub fn recognise(payload: &impl Payload) -> Opening {
-    recognise_using(payload, &mut Fields::default())
+/// Whether these four bytes start a key that some client library sends.
+#[inline(always)]
+pub(crate) fn is_usual_key(start: u32) -> bool {
+    matches!(
+        &start.to_le_bytes(),
+        b"call" | b"md5s" | b"mess" | b"pers" | b"prob" | b"serv" | b"tcp_" | b"topi" | b"type"
+    )
 }
 
+pub fn recognise(payload: &impl Payload) -> Opening {
+    let mut fields = Fields::default();
+    recognise_using(payload, || Some(&mut fields))
+}
+
+/// `blank` is called only for a payload that starts like a header.
 #[inline(always)]
-pub fn recognise_using(payload: &impl Payload, found: &mut Fields) -> Opening {
+pub fn recognise_using<'a>(
+    payload: &impl Payload,
+    blank: impl FnOnce() -> Option<&'a mut Fields>,
+) -> Opening {
     let Some(total) = payload.u32_at(0) else {
         return Opening::Other;
     };
     if Some(total) == word(b"POST") {
         return Opening::Call;
     }
-    if total > MAX_HEADER {
+    if !(MIN_HEADER..=MAX_HEADER).contains(&total) {
         return Opening::Other;
     }
-    *found = Fields {
-        next: 4,
-        md5: ABSENT,
-        service: ABSENT,
-        service_length: ABSENT,
-        topic: ABSENT,
-        topic_length: ABSENT,
+    let (Some(first_length), Some(first_key)) = (payload.u32_at(4), payload.u32_at(8)) else {
+        return Opening::Other;
     };
+    if !(1..total).contains(&first_length) || !(first_key as u8).is_ascii_graphic() {
+        return Opening::Other;
+    }
+    let Some(found) = blank() else {
+        return Opening::Other;
+    };
+    found.next = 4;
     for _ in 0..MAX_FIELDS {
         let found = black_box(&mut *found);
         let at = found.next;
@@ -117,31 +142,41 @@ pub fn recognise_using(payload: &impl Payload, found: &mut Fields) -> Opening {
     let (has_md5, has_service) = (found.md5 != ABSENT, found.service != ABSENT);
     let (topic_at, topic_length) = match found.topic {
         ABSENT => (0, 0),
+        at if at + 4 + found.topic_length > payload.length() => (0, 0),
         at => (at + 10, found.topic_length.saturating_sub(6)),
     };
-    let continues = total + 4 > payload.length();
+    let subscription = Opening::Subscription {
+        topic_at,
+        topic_length,
+    };
+    if found.next < total + 4 || total + 4 > payload.length() {
+        // Libraries write their fields in any order, so the telling ones may be yet to come.
+        let is_header = has_md5 || payload.u32_at(8).is_some_and(is_usual_key);
+        return if is_header {
+            subscription
+        } else {
+            Opening::Other
+        };
+    }
     // A service's client may send its request at once, but a subscriber has nothing more to say.
     let is_followed = total + 4 < payload.length();
-    if has_md5 && has_service && topic_length == 0 {
+    if has_md5 && has_service && topic_length == 0 && found.next == total + 4 {
         Opening::Service {
             name_at: found.service + 12,
             name_length: found.service_length.saturating_sub(8),
         }
-    } else if has_md5 && !is_followed && (topic_length > 0 || continues) {
-        Opening::Subscription {
-            topic_at,
-            topic_length,
-        }
+    } else if has_md5 && !is_followed && topic_length > 0 {
+        subscription
     } else {
         Opening::Other
     }
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
-    fn header(fields: &[&str]) -> Vec<u8> {
+    pub fn header(fields: &[&str]) -> Vec<u8> {
         let framed = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), bytes].concat();
         framed(
             &fields
@@ -175,12 +210,14 @@ mod tests {
     #[test]
     fn a_header_longer_than_its_segment_is_claimed_without_a_topic() {
         let definition = format!("message_definition={}", "#".repeat(3000));
-        let bytes = header(&["callerid=/car", "md5sum=*", &definition, "topic=/scan"]);
-        let expected = Opening::Subscription {
-            topic_at: 0,
-            topic_length: 0,
-        };
-        assert_eq!(recognise(&&bytes[..1448]), expected);
+        for fields in [
+            ["callerid=/car", "md5sum=*", &definition, "topic=/scan"],
+            [&definition, "callerid=/car", "md5sum=*", "topic=/scan"],
+            ["own=1", "md5sum=*", &definition, "service=/reset"],
+        ] {
+            let bytes = header(&fields);
+            assert_eq!(recognise(&&bytes[..1448]), Opening::UNFINISHED_HEADER);
+        }
     }
 
     #[test]

@@ -1,16 +1,18 @@
 //! The socket filter. It returns how many bytes of each packet are copied to
 //! the ring, and runs in the sender's time, so it copies as few as it can.
+//!
+//! It keeps nothing in a per-CPU slot: under PREEMPT_RT, another run may interrupt it on the same CPU.
 
-use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
+use aya_ebpf::bindings::{BPF_F_NO_PREALLOC, BPF_NOEXIST};
 use aya_ebpf::macros::{map, socket_filter};
-use aya_ebpf::maps::{HashMap, LruHashMap, PerCpuArray};
+use aya_ebpf::maps::{Array, HashMap, LruHashMap};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
-use rosmon_common::opening::{self, Fields, Opening, TopicKey};
+use rosmon_common::opening::{Opening, TopicKey};
 
-use crate::datagram;
 use crate::segment::{ACK, FIN, RST, SYN, Segment};
+use crate::{datagram, opening};
 
 const LOOPBACK_INDEX: u32 = 1;
 const PACKET_OUTGOING: u32 = 4;
@@ -28,11 +30,9 @@ static CURSORS: LruHashMap<FlowKey, Cursor> = LruHashMap::with_max_entries(8_192
 
 #[map]
 static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(2_048, 0);
-/// An excerpt is too large for the stack.
+/// Never written. An excerpt is too large for the stack, so each starts as a copy of this one.
 #[map]
-static DRAFT: PerCpuArray<Excerpt> = PerCpuArray::with_max_entries(1, 0);
-#[map]
-static FIELDS: PerCpuArray<Fields> = PerCpuArray::with_max_entries(1, 0);
+static BLANK_EXCERPT: Array<Excerpt> = Array::with_max_entries(1, 0);
 
 #[socket_filter]
 pub fn filter(packet: SkBuffContext) -> i64 {
@@ -118,14 +118,13 @@ fn forget(flow: &FlowKey) -> bool {
     known
 }
 
-/// Takes up a connection whose client has just spoken ROS. Nothing is kept of
-/// any other, so other traffic can't crowd out a link.
+/// Takes up a connection whose client has just spoken ROS. No other gets a
+/// claim, so other traffic can't crowd out a link.
 #[inline(always)]
 fn claim(segment: &Segment) -> Option<u32> {
+    let opening = opening::recognise(segment);
     let back = segment.flow.reversed();
-    // SAFETY: packet taps run with bottom halves off, so this CPU's slot is ours alone.
-    let fields = unsafe { &mut *FIELDS.get_ptr_mut(0)? };
-    let answer_mode = match opening::recognise_using(segment, fields) {
+    let answer_mode = match opening {
         Opening::Other => return None,
         Opening::Call => Mode::FULL,
         Opening::Service {
@@ -213,16 +212,11 @@ fn keep_prefixes(segment: &Segment, mode: &Mode) -> u32 {
 /// How much of the payload is then left to copy.
 #[inline(always)]
 fn store_excerpt(segment: &Segment, offset: u32, length: u32) -> Option<u32> {
-    // SAFETY: packet taps run with bottom halves off, so this CPU's slot is ours alone.
-    let excerpt = unsafe { &mut *DRAFT.get_ptr_mut(0)? };
+    let _ = EXCERPTS.insert(segment.key(), BLANK_EXCERPT.get(0)?, BPF_NOEXIST.into());
+    // SAFETY: the entry is this segment's own, and a second sighting writes the same bytes.
+    let excerpt = unsafe { &mut *EXCERPTS.get_ptr_mut(segment.key())? };
     (excerpt.offset, excerpt.length) = (offset, length);
-    if !segment.read(offset, length, &mut excerpt.bytes) {
-        return None;
-    }
-    let flow = &segment.flow;
-    let key = Excerpt::key(flow.source_port, flow.destination_port, segment.sequence);
-    EXCERPTS
-        .insert(key, &*excerpt, 0)
-        .ok()
-        .map(|()| Excerpt::MARK)
+    segment
+        .read(offset, length, &mut excerpt.bytes)
+        .then_some(Excerpt::MARK)
 }

@@ -10,6 +10,7 @@ mod datagram;
 mod entry;
 mod filter;
 mod memory;
+mod opening;
 mod owners;
 mod portrait;
 mod segment;

@@ -89,7 +89,7 @@ pub fn inner_pid() -> Option<u32> {
 
 #[inline(always)]
 pub fn portray(opener: &Opener) -> Option<()> {
-    // SAFETY: only a process's own system call gets here, and no other can take this CPU's slot meanwhile.
+    // SAFETY: a raw tracepoint's program never interrupts itself on one CPU, under PREEMPT_RT either.
     let portrait = unsafe { &mut *SKETCH.get_ptr_mut(0)? };
     portrait.uid = bpf_get_current_uid_gid() as u32;
     (portrait.size, portrait.is_own) = (0, 0);

@@ -3,12 +3,14 @@
 use aya_ebpf::helpers::generated::bpf_skb_load_bytes;
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
-use rosmon_common::flow::FlowKey;
+use rosmon_common::first_bytes::FirstBytes;
+use rosmon_common::flow::{Excerpt, FlowKey};
 
 use crate::memory::masked;
 
 pub const ETHERTYPE_IPV4: u16 = 0x0800;
 const ETHERTYPE_IPV6: u16 = 0x86dd;
+const PROTOCOL_HOP_BY_HOP: u8 = 0;
 const PROTOCOL_TCP: u8 = 6;
 
 pub const FIN: u8 = 0x01;
@@ -94,11 +96,18 @@ impl<'a> Segment<'a> {
                 }
                 ETHERTYPE_IPV6 => {
                     let ip: Ipv6Header = packet.load(0).ok()?;
-                    if ip.next_header != PROTOCOL_TCP {
+                    let (mut protocol, mut length) = (ip.next_header, 40);
+                    // BIG TCP may put its jumbo option in such a header.
+                    if protocol == PROTOCOL_HOP_BY_HOP {
+                        let start = u16::from_be(packet.load(40).ok()?);
+                        protocol = (start >> 8) as u8;
+                        length += 8 + u32::from(start & 0xff) * 8;
+                    }
+                    if protocol != PROTOCOL_TCP {
                         return None;
                     }
                     let total = 40 + u32::from(u16::from_be(ip.payload_length));
-                    (ip.source, ip.destination, 40, total)
+                    (ip.source, ip.destination, length, total)
                 }
                 _ => return None,
             };
@@ -124,6 +133,26 @@ impl<'a> Segment<'a> {
             header_length,
             payload_length: total.checked_sub(header_length)?,
         })
+    }
+
+    /// Tells it from other segments, in the maps that hold something of one.
+    #[inline(always)]
+    pub fn key(&self) -> u64 {
+        let flow = &self.flow;
+        Excerpt::key(flow.source_port, flow.destination_port, self.sequence)
+    }
+
+    #[inline(always)]
+    pub fn first_bytes(&self) -> Option<FirstBytes> {
+        #[repr(align(8))]
+        struct Aligned([u8; 16]);
+        let (mut start, length) = (Aligned([0; 16]), self.payload_length);
+        if !self.read(0, length.min(FirstBytes::ENOUGH), &mut start.0) {
+            return None;
+        }
+        let all = u128::from_le_bytes(start.0);
+        let words = [all as u64, (all >> 64) as u64];
+        Some(FirstBytes::of_segment(self.sequence, length, words))
     }
 
     /// Fills the start of `into` with `length` payload bytes. `N` is a power of two.

@@ -9,14 +9,14 @@ use rosmon_bed::{Process, Signal, Stream, in_checkout};
 
 use crate::rig::{Library, POLITE, Puppet, Robot, Run, assert_survives_damage, replay};
 
-struct Tcpdump<'a> {
+pub struct Tcpdump<'a> {
     robot: &'a Robot,
     file: &'a str,
     process: Process,
 }
 
 impl<'a> Tcpdump<'a> {
-    fn start(robot: &'a Robot, file: &'a str, flags: &str) -> Self {
+    pub fn start(robot: &'a Robot, file: &'a str, flags: &str) -> Self {
         let mut tcpdump = robot.host.command("tcpdump");
         tcpdump
             .args(["-Z", "root", "-U", "-B", "16384", "-w", file])
@@ -31,7 +31,7 @@ impl<'a> Tcpdump<'a> {
     }
 
     /// Once a last packet is in the file, so are all before it.
-    fn stop(mut self) {
+    pub fn stop(mut self) {
         let mark = format!("end of {}", self.file);
         let send = format!("bash -c 'echo {mark} > /dev/udp/127.0.0.1/9'");
         self.robot.host.shell(&send).unwrap();

@@ -4,6 +4,7 @@
 mod actions;
 mod attaching;
 mod bad_input;
+mod big_tcp;
 mod calls;
 mod captures;
 mod command_line;
@@ -25,6 +26,7 @@ mod identity;
 mod learn;
 mod lifecycle;
 mod networks;
+mod pieces;
 mod precision;
 mod privileges;
 mod recording;

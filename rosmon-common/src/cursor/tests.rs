@@ -166,3 +166,15 @@ fn an_unwatched_link_shows_its_header_and_no_message() {
     });
     assert_eq!(kept, [1448, 556, 0]);
 }
+
+#[test]
+fn an_unwatched_link_shows_all_of_a_header_whose_length_comes_in_pieces() {
+    let stream = Stream::of([2_000], &mut fastrand::Rng::with_seed(4));
+    let mut cursor = Cursor::at_handshake(FIRST_SEQUENCE);
+    for segment in [0..0, 0..1, 1..4, 4..2004] {
+        let sequence = FIRST_SEQUENCE.wrapping_add(segment.start as u32);
+        let keep;
+        (keep, cursor) = cursor.keep_handshake(sequence, &&stream.bytes[segment.clone()]);
+        assert_eq!(keep as usize, segment.len());
+    }
+}

@@ -15,6 +15,11 @@ pub struct Handshake {
     pub answer: Option<Result<Header, HeaderError>>,
     /// What the publisher sent after its header, in the packets that ended it.
     pub following: Vec<Following>,
+    /// What a service's client sent after its header, before that was answered.
+    early_request: Vec<Following>,
+    early_request_bytes: usize,
+    /// No subscriber sends more than its header.
+    has_client_gone_on: bool,
     is_questioned: bool,
     /// Whether the peer owns each API URI that has subscribed under its name.
     pub owners: Vec<(String, Owner)>,
@@ -26,6 +31,13 @@ pub enum Following {
 }
 
 impl Following {
+    fn copied(&self) -> usize {
+        match self {
+            Self::Data { bytes, .. } => bytes.len(),
+            Self::Other(_) => 0,
+        }
+    }
+
     pub fn as_chunk(&self) -> Chunk<'_> {
         match self {
             Self::Data { bytes, trimmed } => Chunk::Data {
@@ -69,7 +81,41 @@ impl Handshake {
         header.get_or_insert(Err(HeaderError::Unseen));
         if from == Side::Server {
             self.following.push(following);
+        } else if self.is_of_service() {
+            self.early_request_bytes += size_of::<Following>() + following.copied();
+            self.early_request.push(following);
+        } else {
+            self.has_client_gone_on |= matches!(following, Following::Data { .. });
         }
+    }
+
+    /// A header in several segments may name its service only in the last.
+    pub fn is_of_service(&self) -> bool {
+        matches!(&self.request, Some(Ok(it)) if it.get("service").is_some() && it.get("topic").is_none())
+    }
+
+    /// Gives all that was pushed again, the client's part first.
+    pub fn replay(&self, mut push: impl FnMut(Side, Chunk<'_>)) {
+        for (from, header, rest) in [
+            (Side::Client, &self.request, &self.early_request),
+            (Side::Server, &self.answer, &self.following),
+        ] {
+            let (bytes, trimmed) = match header {
+                Some(Ok(header)) => (&header.as_sent()[..], 0),
+                _ => (&[][..], 1),
+            };
+            push(from, Chunk::Data { bytes, trimmed });
+            rest.iter().for_each(|it| push(from, it.as_chunk()));
+        }
+    }
+
+    /// The publisher and its topic, if the supposed request is really an answer.
+    pub fn reversed(&self, is_overdue: bool) -> Option<(Name, Name)> {
+        let request = self.request.as_ref()?.as_ref().ok()?;
+        let is_answer = self.is_unanswered()
+            && (self.has_client_gone_on || (is_overdue && request.get("latching").is_some()));
+        let names = || Some((self.subscriber()?, wire_name(&request.get("topic")?)));
+        is_answer.then(names)?
     }
 
     /// The subscriber and its topic, the first time that they are known.
@@ -98,6 +144,10 @@ impl Handshake {
     }
 
     pub fn buffered(&self) -> usize {
-        self.readers.iter().map(HeaderReader::buffered).sum()
+        self.readers
+            .iter()
+            .map(HeaderReader::buffered)
+            .sum::<usize>()
+            + self.early_request_bytes
     }
 }

@@ -17,6 +17,9 @@ use crate::ros::tcpros::{Framer, Header, HeaderError};
 
 impl Graph<'_> {
     pub(super) fn conclude_handshake(&mut self, id: TapId, handshake: Handshake) {
+        if handshake.is_of_service() {
+            return self.open_service_after(id, &handshake);
+        }
         let request = handshake.request.and_then(Result::ok);
         let answer = handshake.answer.unwrap_or(Err(HeaderError::Unseen));
         let name_in = |header: Option<&Header>, key| Some(wire_name(&header?.get(key)?));

@@ -18,6 +18,7 @@ mod master;
 mod master_calls;
 mod node_calls;
 mod offline;
+mod openings;
 mod outlet;
 mod params;
 mod registry;
@@ -44,6 +45,7 @@ use self::joining::Joining;
 use self::master::Master;
 use self::node_calls::UnsettledCall;
 use self::offline::Offline;
+use self::openings::Openings;
 use self::outlet::Outlet;
 use self::params::Params;
 use self::registry::Registry;
@@ -68,6 +70,7 @@ pub struct Graph<'o> {
     registry: Registry,
     types: Types,
     taps: Taps,
+    openings: Openings,
     feeds: Feeds,
     coverage: Coverage,
     surveys: Surveys,
@@ -122,6 +125,7 @@ impl<'o> Graph<'o> {
             master: Master::default(),
             registry: Registry::default(),
             taps: Taps::default(),
+            openings: Openings::default(),
             feeds: Feeds::default(),
             coverage: Coverage::default(),
             surveys: Surveys::default(),
@@ -267,6 +271,7 @@ impl<'o> Graph<'o> {
     fn review(&mut self) {
         if self.outlet.now >= self.next_sweep {
             self.sweep();
+            self.review_reversed_handshakes();
             self.sweep_datagrams();
             self.review_partings(self.outlet.now);
             self.registry

@@ -232,6 +232,8 @@ impl Graph<'_> {
         if let Some((id, _)) = self.taps.find(&flow) {
             let tap = &mut self.taps[id];
             match &tap.purpose {
+                // Its publisher's header was taken for a subscriber's.
+                Purpose::Handshake(_) | Purpose::Skipped if tap.flow == flow => {}
                 // Its publisher's header was lost, or it was taken for something else.
                 Purpose::Handshake(_) if is_watched => {}
                 Purpose::Skipped if is_watched && !tap.caller.is_rosmon => {}

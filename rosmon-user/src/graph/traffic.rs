@@ -110,7 +110,10 @@ impl Graph<'_> {
         let opening = (first.sequence, first.acknowledged?);
         let is_twin = self.taps.has_opening(opening);
         let purpose = match opening::recognise(&first.payload) {
-            Opening::Other => return None,
+            Opening::Other => {
+                self.take_unrecognised(first);
+                return None;
+            }
             _ if is_twin => Purpose::Skipped,
             Opening::Subscription { .. } => Purpose::Handshake(Box::default()),
             Opening::Call

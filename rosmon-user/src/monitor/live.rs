@@ -173,6 +173,11 @@ impl Monitor<'_> {
                 .for_each(|half| self.graph.segment(time, half)),
             None => self.graph.segment(time, &segment),
         }
+        if self.graph.take_lack_of_first_bytes()
+            && let Some(earlier) = self.live.kernel.withheld_before(&segment)
+        {
+            self.graph.segment_after(time, &earlier, &segment);
+        }
         self.serve_requests();
     }
 

@@ -2,7 +2,9 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use etherparse::{IpNumber, Ipv4HeaderSlice, Ipv6Header, Ipv6HeaderSlice, TcpHeaderSlice};
+use etherparse::{
+    IpNumber, Ipv4HeaderSlice, Ipv6Header, Ipv6HeaderSlice, Ipv6RawExtHeaderSlice, TcpHeaderSlice,
+};
 
 /// One direction of a TCP connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,14 +70,20 @@ impl<'a> Segment<'a> {
                 )
             } else {
                 let ip = Ipv6HeaderSlice::from_slice(packet).ok()?;
-                if ip.next_header() != IpNumber::TCP {
+                let (mut protocol, mut length) = (ip.next_header(), Ipv6Header::LEN);
+                // BIG TCP may put its jumbo option in such a header.
+                if protocol == IpNumber::IPV6_HEADER_HOP_BY_HOP {
+                    let options = Ipv6RawExtHeaderSlice::from_slice(&packet[length..]).ok()?;
+                    (protocol, length) = (options.next_header(), length + options.slice().len());
+                }
+                if protocol != IpNumber::TCP {
                     return None;
                 }
                 let total = Ipv6Header::LEN + usize::from(ip.payload_length());
                 (
                     ip.source_addr().into(),
                     ip.destination_addr().into(),
-                    Ipv6Header::LEN,
+                    length,
                     total,
                 )
             };
@@ -150,6 +158,26 @@ mod tests {
         let padded = [packet(b"ab"), vec![0; 4]].concat();
         let segment = Segment::parse(&padded, padded.len()).unwrap();
         assert_eq!((segment.payload, segment.trimmed), (&b"ab"[..], 0));
+    }
+
+    #[test]
+    fn a_big_tcp_packet_states_no_length_and_may_have_a_jumbo_option() {
+        let (payload, mut v6) = (vec![1; 100_000], Vec::new());
+        let builder = PacketBuilder::ipv6([1; 16], [2; 16], 64).tcp(5, 6, 100, 512);
+        builder.write(&mut v6, &[]).unwrap();
+        let mut v4 = packet(&[]);
+        v4[2..4].fill(0);
+        v6[4..6].fill(0);
+        let option = [&[6, 0, 0xc2, 4][..], &100_028_u32.to_be_bytes()].concat();
+        let mut jumbo = [&v6[..40], &option, &v6[40..]].concat();
+        jumbo[6] = 0;
+        for headers in [v4, v6, jumbo] {
+            let whole = [headers, payload.clone()].concat();
+            assert_eq!(
+                Segment::parse(&whole, whole.len()).unwrap().payload,
+                payload
+            );
+        }
     }
 
     #[test]

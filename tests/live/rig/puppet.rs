@@ -28,6 +28,16 @@ impl Puppet {
             program.env("ROS_NAMESPACE", namespace);
         }
         let process = Process::start(&format!("{name} ({library:?})"), &mut program).unwrap();
+        Self::once_up(name, process)
+    }
+
+    /// A node of tests/nodes/other_library.py, which lists the libraries.
+    pub fn of_other(robot: &super::Robot, library: &str, name: &str) -> Self {
+        Self::once_up(name, robot.launch("other_library.py", &[library, name]))
+    }
+
+    /// For any program that takes a puppet's orders.
+    pub fn once_up(name: &str, process: Process) -> Self {
         let up = process.await_lines(Stream::Stdout, 1, |line| line.starts_with("up "));
         Self {
             name: name.to_owned(),

@@ -18,6 +18,7 @@ use self::codecs::{Codec, Codecs};
 use self::coverage::{Blindness, Coverage, Suspect};
 use self::greeting::{Greeted, Greeting};
 use self::session::Session;
+use super::handshake::Handshake;
 use super::outlet::Outlet;
 use super::taps::{Purpose, TapId};
 use super::{Graph, Request};
@@ -105,6 +106,14 @@ impl Graph<'_> {
             true => ServiceLink::at(Stage::Greeting(Greeting::default())),
             false => Purpose::Skipped,
         }
+    }
+
+    /// For a connection that was taken for a subscriber's until its header was whole.
+    pub(super) fn open_service_after(&mut self, id: TapId, handshake: &Handshake) {
+        let mut greeting = Greeting::default();
+        handshake.replay(|from, chunk| greeting.push(from, chunk));
+        self.taps[id].purpose = ServiceLink::at(Stage::Greeting(greeting));
+        self.follow_greeting(id);
     }
 
     /// Pushes the segment through the tap's connection, and closes the tap when that is over.

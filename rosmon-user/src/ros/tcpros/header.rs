@@ -39,6 +39,10 @@ impl Header {
         Self(fields)
     }
 
+    pub fn as_sent(&self) -> Vec<u8> {
+        [&(self.0.len() as u32).to_le_bytes(), &self.0[..]].concat()
+    }
+
     pub fn validate(&self) -> Result<(), HeaderError> {
         self.fields().try_for_each(|field| field.map(drop))
     }

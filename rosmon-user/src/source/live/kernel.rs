@@ -14,6 +14,7 @@ use aya::programs::{RawTracePoint, SocketFilter};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
 use rosmon_common::datagram::Inbox;
+use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::{Excerpt, FlowKey, Mode};
 use rosmon_common::opening::TopicKey;
 use rustix::process::{Resource, Rlimit, setrlimit};
@@ -32,6 +33,7 @@ pub struct Kernel {
     topics: HashMap<MapData, TopicKey, Mode>,
     cursors: HashMap<MapData, FlowKey, u64>,
     excerpts: HashMap<MapData, u64, Excerpt>,
+    withheld: HashMap<MapData, u64, FirstBytes>,
     named: HashMap<MapData, Inbox, u8>,
     offered: HashMap<MapData, Inbox, u8>,
     /// `None` where the kernel can't tell who opens sockets.
@@ -124,6 +126,11 @@ fn key(flow: Flow) -> FlowKey {
     }
 }
 
+fn segment_key(segment: &Segment<'_>) -> u64 {
+    let (source, destination) = (segment.flow.source, segment.flow.destination);
+    Excerpt::key(source.port(), destination.port(), segment.sequence)
+}
+
 fn inbox_key(inbox: SocketAddrV4) -> Inbox {
     Inbox {
         address: u32::from_ne_bytes(inbox.ip().octets()),
@@ -160,6 +167,7 @@ impl Kernel {
             topics: take_map(&mut programs, "TOPICS")?,
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
+            withheld: take_map(&mut programs, "WITHHELD")?,
             named: take_map(&mut programs, "NAMED")?,
             offered: take_map(&mut programs, "OFFERED")?,
             census: owners.as_ref().map(|_| Census::take()).unwrap_or_default(),
@@ -242,16 +250,12 @@ impl Kernel {
         if segment.payload.len() != Excerpt::MARK as usize || segment.trimmed == 0 {
             return None;
         }
-        let Flow {
-            source,
-            destination,
-        } = segment.flow;
-        self.excerpts
-            .get(
-                &Excerpt::key(source.port(), destination.port(), segment.sequence),
-                0,
-            )
-            .ok()
+        self.excerpts.get(&segment_key(segment), 0).ok()
+    }
+
+    /// What its connection began with, if the filter could tell only by this segment.
+    pub fn withheld_before(&self, segment: &Segment<'_>) -> Option<FirstBytes> {
+        self.withheld.get(&segment_key(segment), 0).ok()
     }
 
     pub fn flush_log(&mut self) {
