@@ -233,3 +233,25 @@ fn a_bag_gives_a_graph_and_a_scenario_that_it_satisfies() {
     assert_eq!(stalled.times_of("violation").len(), 1);
     stalled.assert_says("/b comes at");
 }
+
+#[test]
+fn an_exception_for_a_program_or_an_address_raises_no_alarm_on_a_bag() {
+    let folder = Folder::of([Bag::named("r.bag").with("/a", 9.0, [0, 100])]);
+    folder.shell("rosmon events --topic a --input r.bag > r.jsonl");
+    let rules = [
+        "/opt/ros/*/joy_node",
+        "10.0.0.*",
+        "*/teleop.py",
+        "/teleop",
+        "/robot",
+    ]
+    .map(|glob| format!("ltl: [] a.point.x < 5\nexcept: \"{glob}\"\n"));
+
+    for input in ["r.bag", "r.jsonl"] {
+        let run = folder.replay(input, &rules.concat());
+
+        assert_eq!(run.column("violations"), json!([0, 0, 0, 2, 0]));
+        assert_eq!(run.column("status").as_array().unwrap()[..3], ["blind"; 3]);
+        run.assert_says("a bag has no programs or addresses");
+    }
+}

@@ -76,8 +76,9 @@ fn the_types_that_a_definition_lacks_are_filled_in() {
 fn a_definition_that_contradicts_its_md5_serves_only_where_it_fits() {
     let header = json!({"type": "geometry_msgs/Spot", "md5sum": "0".repeat(32)});
 
-    let fitting = replay(&folder(header.clone(), 0));
-    fitting.assert_statuses(&["violated"]);
+    let rules = format!("{RULE}\nltl: [] a.point.x < 10");
+    let fitting = folder(header.clone(), 0).replay("r.bag", &rules);
+    fitting.assert_statuses(&["violated", "blind"]);
     fitting.assert_says("does not match its MD5");
 
     replay(&folder(header, 8)).assert_statuses(&["blind"]);

@@ -263,3 +263,50 @@ fn an_interface_that_is_not_read_costs_only_what_it_could_have_carried() {
     let said = only_can.process.lines(Stream::Stderr);
     assert!(said[0].contains("its link type is 227"), "{said:?}");
 }
+
+#[test]
+fn a_udpros_link_that_is_older_than_the_capture_is_blind() {
+    let robot = Robot::start();
+    let [talker, listener] =
+        ["/talker", "/listener"].map(|name| Puppet::start(&robot.graph(), Library::Roscpp, name));
+    talker.order("advertise String /chatter plain");
+    listener.order("subscribe-udp String /chatter 1500");
+    talker.order("await-subscribers /chatter 1");
+    let tcpdump = Tcpdump::start(&robot, "old.pcap", "-i lo");
+    talker.say(&["rude"], &listener);
+    tcpdump.stop();
+
+    let report = replay(&robot, &["old.pcap"], POLITE);
+
+    assert_ne!(report.tally("polite").status, "ok");
+    let faults = report.faults();
+    assert!(
+        faults
+            .iter()
+            .any(|it| it.contains("UDPROS link that is older")),
+        "{faults:?}"
+    );
+}
+
+#[test]
+fn a_capture_with_a_clock_of_unknown_use_is_blind_on_time_until_it_is_told_which() {
+    let scenario = format!("{POLITE}    ltl prompt: [] chatter.send => <>[0,1000s] chatter.send\n");
+    let robot = Robot::start();
+    let tcpdump = Tcpdump::start(&robot, "sim.pcap", "-i lo");
+    let mut program = robot.graph().program("tests/nodes/ticker.py").unwrap();
+    let ticker = Process::start("ticker", &mut program).unwrap();
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    let hearer = Puppet::start(&robot.graph(), Library::Rospy, "/hearer");
+    hearer.order("subscribe Any /clock");
+    ticker.await_lines(Stream::Stdout, 3, |_| true).unwrap();
+    talker.say(&["hello"], &listener);
+    tcpdump.stop();
+
+    let report = replay(&robot, &["sim.pcap"], &scenario);
+    report.assert_checked("polite", 1, 0);
+    assert_eq!(report.tally("prompt").status, "blind");
+    assert!(report.faults()[0].contains("give --clock ros or --clock wall"));
+    for clock in ["--clock=ros", "--clock=wall"] {
+        replay(&robot, &["sim.pcap", clock], &scenario).assert_checked("prompt", 1, 0);
+    }
+}

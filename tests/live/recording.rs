@@ -365,3 +365,26 @@ fn a_full_disk_stops_the_recording_loudly_and_not_the_monitoring() {
 
     rosmon.stop().assert_checked("polite", 21, 1);
 }
+
+#[test]
+fn through_a_pipe_the_flags_of_the_run_are_asked_for() {
+    let robot = Robot::start();
+    let flags = ["--record", "run.mcap", "--allow", "polite=/talker"];
+    let rosmon = Run::with_flags(&robot, POLITE, &flags);
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["rude"], &listener);
+    rosmon.stop();
+    let piped = |flags| {
+        let line = format!("cat run.mcap | {ROSMON} replay - test.rosmon {flags} 2>&1 || echo $?");
+        robot.host.shell(&line).unwrap()
+    };
+
+    let refused = piped("");
+    assert!(
+        refused.contains("was recorded with --allow 'polite=/talker'"),
+        "{refused}"
+    );
+    assert!(refused.ends_with("2\n"), "{refused}");
+    let allowed = piped("--allow polite=/talker --json");
+    assert!(allowed.contains(r#""violations":0"#), "{allowed}");
+}

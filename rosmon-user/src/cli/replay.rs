@@ -34,7 +34,12 @@ pub struct Arguments {
 fn recorded_choices(path: &Path) -> Option<Choices> {
     let input = Input::open(Some(path).filter(|path| path.is_file())?).ok()?;
     let input = Some(input).filter(|input| input.format == Format::OwnRecording)?;
-    Some(PartReader::open(input.into_stream()).ok()?.into_choices())
+    Some(
+        PartReader::open(input.into_stream())
+            .ok()?
+            .choices()
+            .clone(),
+    )
 }
 
 pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
@@ -84,15 +89,16 @@ fn play(
     kept: Settings,
     consumer: &mut impl Consumer,
 ) -> Result<Ending> {
+    let choices = kept.choices.clone();
     if !kept.keeps_anything() {
-        return recording::play(files, msg_paths, consumer);
+        return recording::play_under(files, msg_paths, Some(&choices), consumer);
     }
     let settings = Settings {
         may_wait: true,
         ..kept
     };
     let mut recorder = Recorder::start(settings, consumer)?;
-    let ending = recording::play(files, msg_paths, &mut recorder);
+    let ending = recording::play_under(files, msg_paths, Some(&choices), &mut recorder);
     recorder.finish(CaptureStats::default());
     ending
 }

@@ -100,6 +100,16 @@ pub struct Process {
     pub user: Option<String>,
 }
 
+impl Actor {
+    /// Of an input that has no addresses and processes.
+    pub fn unknown() -> Self {
+        Self {
+            peer: None,
+            process: Some(Process::default()),
+        }
+    }
+}
+
 /// How whatever can't be told is written.
 pub const UNKNOWN: &str = "unknown";
 

@@ -48,4 +48,6 @@ pub enum Scope {
     },
     /// Not the events, but when they happened. Only what depends on time is touched.
     Time,
+    /// Not the messages, but which program sent each, from which address.
+    Actors,
 }

@@ -26,6 +26,7 @@ pub enum StoredScope<'a> {
     Unrecorded(Text<'a>),
     Sender(Text<'a>),
     Time,
+    Actors,
 }
 
 impl<'a> StoredScope<'a> {
@@ -34,6 +35,7 @@ impl<'a> StoredScope<'a> {
             Scope::Everything => Self::Everything,
             Scope::Calls => Self::Calls,
             Scope::Time => Self::Time,
+            Scope::Actors => Self::Actors,
             Scope::Topic(topic) => Self::Topic(name(topic)),
             Scope::Prelude(topic) => Self::Prelude(name(topic)),
             Scope::Unrecorded(glob) => Self::Unrecorded(glob.pattern().into()),
@@ -56,6 +58,7 @@ impl<'a> StoredScope<'a> {
             Self::Everything => Scope::Everything,
             Self::Calls => Scope::Calls,
             Self::Time => Scope::Time,
+            Self::Actors => Scope::Actors,
             Self::Topic(topic) => Scope::Topic(Name::new(&topic)),
             Self::Prelude(topic) => Scope::Prelude(Name::new(&topic)),
             Self::Unrecorded(glob) => Scope::Unrecorded(Glob::new(&glob)),

@@ -71,6 +71,8 @@ fn why_unheard(topic: &str, streams: &[&Stream], learner: &Learner) -> String {
         .get(topic)
         .is_none_or(|it| !it.subscribers.is_empty());
     match unseen {
+        // A bag has no subscribers, and a latched message at its start counts for no rate.
+        _ if learner.anyone.is_some() => why_unsteady(Unsteady::TooFew),
         _ if !had_subscriber => {
             "not seen: it had no subscriber, so nothing was on the wire".to_owned()
         }

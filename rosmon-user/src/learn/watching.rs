@@ -44,7 +44,7 @@ impl Learner {
                 let publisher = link_publisher(event);
                 if let Some(stream) = publisher.and_then(|node| self.known_stream(&node, topic)) {
                     stream.unseen = text(event, Key::Hidden).or(stream.unseen.take());
-                    // It may have been the last link, and a recording has no gap to say so.
+                    // It may have been the last link, and a file may have no gap to say so.
                     if event.kind == EventKind::Disconnect {
                         stream.pace.stop(now);
                     }

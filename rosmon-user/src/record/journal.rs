@@ -67,6 +67,20 @@ pub struct Choices {
     pub clock: Option<String>,
 }
 
+impl Choices {
+    /// As they are typed, those that would change the verdicts given under `others`.
+    pub fn flags_missing_from(&self, others: &Self) -> String {
+        let clock = self.clock.iter().filter(|_| others.clock.is_none());
+        // An exception to a guard that is off changes nothing.
+        let is_checked = |name| !self.guards.contains(name) || others.guards.contains(name);
+        let allowed = (self.allowed.iter())
+            .filter(|allowed| is_checked(&allowed.0) && !others.allowed.contains(allowed))
+            .map(|(name, glob)| format!("--allow '{name}={glob}'"));
+        let flags = clock.map(|clock| format!("--clock {clock}")).chain(allowed);
+        flags.collect::<Vec<_>>().join(" ")
+    }
+}
+
 /// Events that the recording holds all of.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Watched {

@@ -65,8 +65,8 @@ impl<R: Read> PartReader<R> {
         }
     }
 
-    pub fn into_choices(self) -> Choices {
-        self.begin.choices
+    pub fn choices(&self) -> &Choices {
+        &self.begin.choices
     }
 
     pub fn number(&self) -> u64 {

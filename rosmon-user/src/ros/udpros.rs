@@ -69,6 +69,24 @@ pub fn connection_of(datagram: &[u8]) -> Option<u32> {
     datagram.first_chunk().copied().map(u32::from_le_bytes)
 }
 
+/// Whether it looks like a message's first block. A fragment is taken to be of roscpp's usual datagram.
+pub fn opens_message(datagram: &[u8], is_whole: bool) -> bool {
+    const USUAL_LENGTH: u32 = 1500;
+    let length = if is_whole {
+        datagram.len() as u32
+    } else {
+        USUAL_LENGTH
+    };
+    match datagram.as_chunks().0 {
+        &[_, counts, message_length, ..] => starts_message(
+            length,
+            u32::from_le_bytes(counts),
+            u32::from_le_bytes(message_length),
+        ),
+        _ => false,
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
     /// The stream's next bytes. A message's first piece starts with its length.

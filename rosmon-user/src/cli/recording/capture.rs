@@ -4,20 +4,53 @@ use std::cell::Cell;
 use std::path::PathBuf;
 
 use super::{Ending, stream, tell};
-use crate::event::{Observation, Observer};
+use crate::event::{EventKind, Gap, GapId, Observation, Observer, Scope};
 use crate::monitor::Consumer;
 use crate::report::{CaptureStats, diagnose};
 use crate::source::files::Input;
 use crate::source::pcap::{Capture, Options};
 
-/// Passes observations on, and notes when nobody reads the results any more.
+/// Passes observations on, doubts the clock where it must, and notes when nobody reads the results any more.
 struct Watchful<'a, C> {
     consumer: &'a mut C,
     is_closed: &'a Cell<bool>,
+    /// The capture has shown whether time is simulated, or the doubt has been told.
+    is_clock_settled: bool,
+}
+
+/// Apart from the graph's own gaps.
+const CLOCK_GAP: GapId = GapId(u64::MAX - 1);
+
+impl<C: Consumer> Watchful<'_, C> {
+    fn follow_clock(&mut self, observation: Observation<'_>) {
+        match observation {
+            Observation::SimulatedTime(_) => self.is_clock_settled = true,
+            Observation::Event(event)
+                if event.kind == EventKind::Send
+                    && event.topic.is_some_and(|topic| topic.as_str() == "/clock") =>
+            {
+                self.is_clock_settled = true;
+                let gap = Gap {
+                    id: CLOCK_GAP,
+                    scope: Scope::Time,
+                    reason: "/clock is published, but the capture does not show whether \
+                             /use_sim_time is set; give --clock ros or --clock wall"
+                        .to_owned(),
+                    is_quiet: false,
+                };
+                self.consumer
+                    .observe(Observation::GapOpened(event.time, &gap));
+            }
+            _ => {}
+        }
+    }
 }
 
 impl<C: Consumer> Observer for Watchful<'_, C> {
     fn observe(&mut self, observation: Observation<'_>) {
+        if !self.is_clock_settled {
+            self.follow_clock(observation);
+        }
         self.consumer.observe(observation);
         self.is_closed.set(self.consumer.output_closed());
     }
@@ -29,6 +62,7 @@ pub fn play(inputs: Vec<Input>, msg_paths: &[PathBuf], consumer: &mut impl Consu
     let mut observer = Watchful {
         consumer,
         is_closed: &is_closed,
+        is_clock_settled: false,
     };
     let options = Options {
         msg_paths,

@@ -15,6 +15,7 @@ use anyhow::{Result, bail, ensure};
 use super::{COULD_NOT_RUN, scenarios};
 use crate::event::{Gap, GapId, Observation, Scope, Time};
 use crate::monitor::Consumer;
+use crate::record::Choices;
 use crate::report::{diagnose, progress};
 use crate::source::files::{Damage, Format, Input};
 
@@ -43,6 +44,16 @@ pub fn play(
     msg_paths: &[PathBuf],
     consumer: &mut impl Consumer,
 ) -> Result<Ending> {
+    play_under(paths, msg_paths, None, consumer)
+}
+
+/// `choices` are those that verdicts are given under, which a recorded run's must be among.
+pub fn play_under(
+    paths: &[PathBuf],
+    msg_paths: &[PathBuf],
+    choices: Option<&Choices>,
+    consumer: &mut impl Consumer,
+) -> Result<Ending> {
     let inputs = open(paths)?;
     let Some(first) = inputs.first() else {
         bail!("no recording was given");
@@ -50,7 +61,7 @@ pub fn play(
     let ending = match first.format {
         Format::JsonLines => lines::play(inputs, consumer),
         Format::Bag | Format::Mcap => bags::play(inputs, msg_paths, consumer),
-        Format::OwnRecording => own::play(inputs, consumer),
+        Format::OwnRecording => own::play(inputs, choices, consumer),
         Format::Capture => Ok(capture::play(inputs, msg_paths, consumer)),
     };
     progress::aside(|| ending)

@@ -4,16 +4,31 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::{Ending, stop_at, stream};
 use crate::monitor::Consumer;
-use crate::record::{PartReader, Playback};
+use crate::record::{Choices, PartReader, Playback};
 use crate::source::files::Input;
 
 /// The parts may be given in any order.
-pub fn play(inputs: Vec<Input>, consumer: &mut impl Consumer) -> Result<Ending> {
+pub fn play(
+    inputs: Vec<Input>,
+    choices: Option<&Choices>,
+    consumer: &mut impl Consumer,
+) -> Result<Ending> {
     let mut parts = Vec::new();
     for input in inputs {
-        let name = input.name.clone();
+        let (name, is_pipe) = (
+            input.name.clone(),
+            input.length.is_none() || input.is_stdin(),
+        );
         let part =
             PartReader::open(stream(input)).map_err(|damage| anyhow!("{name} is {damage}"))?;
+        if let Some(choices) = choices.filter(|_| is_pipe) {
+            let flags = part.choices().flags_missing_from(choices);
+            ensure!(
+                flags.is_empty(),
+                "{name} was recorded with {flags}, which a pipe shows too late to be a default; \
+                 give that here too, or name the file"
+            );
+        }
         parts.push((name, part));
     }
     parts.sort_by_key(|(_, part)| part.number());

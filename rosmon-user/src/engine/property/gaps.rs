@@ -5,7 +5,7 @@ use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::Instances;
 use crate::engine::logic::Standing;
 use crate::engine::variables::Moment;
-use crate::event::{Event, Gap, GapId, Scope};
+use crate::event::{Event, EventKind, Gap, GapId, Scope};
 use crate::spec::EventKey;
 
 impl RunningProperty {
@@ -54,7 +54,9 @@ impl RunningProperty {
 
     pub fn reads_actors(&self) -> bool {
         use EventKey::{Exe, Peer, Pid, Script, User};
-        (self.keys.tested.iter()).any(|(key, _)| matches!(key, Peer | Pid | Exe | Script | User))
+        self.options.excepts_actors
+            || (self.keys.tested.iter())
+                .any(|(key, _)| matches!(key, Peer | Pid | Exe | Script | User))
     }
 
     fn asks_who_sends(&self) -> bool {
@@ -65,7 +67,10 @@ impl RunningProperty {
 
     /// A message with no sure sender is then one of the steps that a gap hides.
     pub(super) fn lacks_sender(&self, event: &Event<'_>) -> bool {
-        !self.gaps.is_empty() && !event.has_sure_sender() && self.asks_who_sends()
+        let lacks_actor = || event.actor.is_some_and(|actor| actor.peer.is_none());
+        !self.gaps.is_empty()
+            && ((!event.has_sure_sender() && self.asks_who_sends())
+                || (self.options.excepts_actors && event.kind == EventKind::Send && lacks_actor()))
     }
 
     pub(super) fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
@@ -73,6 +78,9 @@ impl RunningProperty {
             // Where time plays no part, this is just more of what came before the attach.
             Scope::Prelude(_) if !self.is_timed() => Vec::new(),
             Scope::Time if self.is_timed() => self.triggers.steps_hidden_by(&Scope::Everything),
+            Scope::Actors if self.options.excepts_actors => {
+                self.triggers.steps_hidden_by(&Scope::Kind(EventKind::Send))
+            }
             Scope::Sender(topic) if self.asks_who_sends() => {
                 self.triggers.steps_hidden_by(&Scope::Topic(topic.clone()))
             }

@@ -14,10 +14,22 @@ const EXCEPTING_KEYS: [EventKey; 5] = [
     EventKey::Peer,
 ];
 
+/// Where programs lie, and nodes hardly do.
+const PROGRAM_FOLDERS: [&str; 7] = [
+    "/usr/", "/opt/", "/home/", "/root/", "/bin/", "/sbin/", "/lib/",
+];
+
+/// Whether it is meant for a program or an address, by having what a ROS name does not.
+fn names_actor(glob: &Glob) -> bool {
+    let pattern = glob.pattern();
+    pattern.contains(['.', ':', '-', ' ']) || PROGRAM_FOLDERS.iter().any(|it| pattern.contains(it))
+}
+
 pub struct Options {
     pub usual_severity: Severity,
     severity_cases: Vec<(Severity, Expression)>,
     exceptions: Vec<Glob>,
+    pub excepts_actors: bool,
 }
 
 impl Options {
@@ -29,6 +41,7 @@ impl Options {
             usual_severity: property.severity,
             severity_cases: property.severity_cases.iter().map(case).collect(),
             exceptions: property.exceptions.clone(),
+            excepts_actors: property.exceptions.iter().any(names_actor),
         }
     }
 

@@ -13,7 +13,7 @@ use super::{Graph, Request, SurveyedLink};
 use crate::event::{Name, Time};
 use crate::net::{Arrival, Chunk, Flow, Route, UdpReader};
 use crate::ros::api::Role;
-use crate::ros::udpros::{Loss, Piece, Reassembler, connection_of};
+use crate::ros::udpros::{Loss, Piece, Reassembler, connection_of, opens_message};
 
 /// A publisher that has left its topic may still have a backlog to send.
 const DRAINED_AFTER: Duration = Duration::from_millis(200);
@@ -221,6 +221,13 @@ impl Graph<'_> {
             let cause = format!("a datagram from {} is not its publisher's", route.source);
             link.state.lose_sight(&cause, &mut self.outlet);
         } else {
+            if self.datagrams.at(port).next().is_none() && opens_message(datagram, is_whole) {
+                let flow = Flow {
+                    source: route.source.into(),
+                    destination: route.destination.into(),
+                };
+                self.doubt_connection(flow, "is a UDPROS link that is older than the capture");
+            }
             self.outlet.request(Request::ForgetInbox(route.destination));
             self.release_port(port);
         }

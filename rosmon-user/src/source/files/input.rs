@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::bag;
 use super::mcap::{self, Record, Records};
 
+const STDIN: &str = "standard input";
 /// An MCAP header that is longer is not rosmon's.
 const MAX_HEAD_BYTES: usize = 4096;
 
@@ -73,7 +74,7 @@ impl Input {
     pub fn open(path: &Path) -> Result<Self> {
         let (name, file) = if path == "-" {
             let file = io::stdin().as_fd().try_clone_to_owned().map(File::from);
-            ("standard input".to_owned(), file)
+            (STDIN.to_owned(), file)
         } else {
             (path.display().to_string(), File::open(path))
         };
@@ -110,6 +111,10 @@ impl Input {
                 let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
                 signature(&head).is_some() || text.trim_ascii_start().starts_with(b"{")
             })
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.name == STDIN
     }
 
     /// From its first byte, and not buffered.

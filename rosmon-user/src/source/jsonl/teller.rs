@@ -17,6 +17,7 @@ use crate::event::{
     Actor, Demand, Event, EventKind, Message, Name, OWN_LINE_TYPE, Observation, Observer, Origin,
     Scope, Time, TopicDemand,
 };
+use crate::source::files::playback::NO_ACTORS;
 
 /// The cache of names starts over at this size.
 const MAX_NAMES: usize = 16_384;
@@ -240,6 +241,13 @@ impl Teller {
         observer: &mut dyn Observer,
     ) {
         let messages = line.messages.into_iter().flat_map(Json::members);
+        let lacks_actor = |it: &NodeEvent<'_>| it.kind == EventKind::Send && it.actor.is_none();
+        if self.unknown_actor.is_some()
+            && (told.as_ref()).map_or(line.messages.is_some(), lacks_actor)
+        {
+            let gap = (Scope::Actors, NO_ACTORS.to_owned());
+            self.gaps.open_unprinted(gap, time, observer);
+        }
         match &told {
             Some(told) => self.tell_node_event(told, time, observer),
             None if messages.clone().next().is_none() => observer.observe(Observation::Tick(time)),

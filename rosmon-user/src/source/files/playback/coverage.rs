@@ -17,6 +17,9 @@ const NUMBERED_SEAM: Duration = Duration::from_secs(60);
 const ONLY_MESSAGES: &str = "a bag holds only published messages: it has no registrations, \
                              receives, links, services, calls or parameters";
 
+pub const NO_ACTORS: &str =
+    "a bag has no programs or addresses, so an exception that names one can't be applied";
+
 /// Files that follow on one another, as those of one recorder do. A topic that
 /// is in any of them was listened to throughout.
 struct Series<'a> {
@@ -51,6 +54,9 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
         if is_wanted && kind != EventKind::Send {
             always(Scope::Kind(kind), ONLY_MESSAGES.to_owned());
         }
+    }
+    if demand.reads_actors {
+        always(Scope::Actors, NO_ACTORS.to_owned());
     }
     let connections = parts.iter().flat_map(|it| it.contents.connections.values());
     let wanted = connections.filter(|it| it.is_wanted);
@@ -90,6 +96,20 @@ pub fn plan_merged_senders(topic: &Name, timeline: &mut Timeline) {
          publishers of {topic} under the first one's name; check the original bag"
     );
     plan_from_now(Scope::Sender(topic.clone()), reason, timeline);
+}
+
+/// It comes last, so that what such a definition shows of a violation is still reported.
+pub fn plan_doubtful_definition(topic: &Name, timeline: &mut Timeline) {
+    let blindness = Blindness {
+        scope: Scope::Topic(topic.clone()),
+        reason: format!(
+            "{topic} was read by a definition that does not match its MD5 (see --msg-path)"
+        ),
+        after: Some(timeline.end()),
+        until: None,
+        is_slight: false,
+    };
+    timeline.plan(blindness, None);
 }
 
 pub fn plan_from_now(scope: Scope, reason: String, timeline: &mut Timeline) {

@@ -13,6 +13,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 
+pub use self::coverage::NO_ACTORS;
 use self::loaders::{Job, Loaded, Loaders};
 use self::merge::Merge;
 use self::streams::Streams;

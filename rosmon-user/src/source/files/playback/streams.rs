@@ -13,8 +13,7 @@ use super::definitions::{self, Found};
 use super::latches::Latches;
 use super::timeline::Timeline;
 use crate::event::{
-    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Process, Time,
-    UNKNOWN, Value,
+    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Time, UNKNOWN, Value,
 };
 use crate::graph::Decoding;
 use crate::ros::msg::{Fit, Reader};
@@ -170,10 +169,7 @@ impl Codec {
         };
         Self {
             type_name: kind.name.clone(),
-            actor: demand.reads_actors.then(|| Actor {
-                peer: None,
-                process: Some(Process::default()),
-            }),
+            actor: demand.reads_actors.then(Actor::unknown),
             decoding,
             misfits,
         }
@@ -241,6 +237,9 @@ impl Stream {
             if self.node.is_none() {
                 coverage::plan_unnamed_sender(&self.topic, timeline);
                 timeline.advance(time, observer);
+            }
+            if self.codec.misfits.is_some() {
+                coverage::plan_doubtful_definition(&self.topic, timeline);
             }
             // It must have advertised, and this is how a picture of the graph learns the type.
             observer.observe(Observation::Event(Event {

@@ -54,6 +54,10 @@ impl Timeline {
         }
     }
 
+    pub fn end(&self) -> Time {
+        self.end
+    }
+
     /// `ended_by` is a topic whose first message ends it early.
     pub fn plan(&mut self, blindness: Blindness, ended_by: Option<&Name>) {
         let Blindness {

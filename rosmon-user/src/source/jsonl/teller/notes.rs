@@ -1,7 +1,7 @@
 //! Turns a line's `coverage` back into the observations that `rosmon events` made.
 
 use super::Teller;
-use crate::event::{Actor, Note, NoteTime, Observation, Observer, Printed, Process, Scope, Time};
+use crate::event::{Actor, Note, NoteTime, Observation, Observer, Printed, Scope, Time};
 use crate::source::jsonl::gaps::{Cause, MAX_OPEN_GAPS};
 use crate::source::jsonl::line::{LineError, without_position};
 use crate::source::jsonl::outline::Json;
@@ -45,10 +45,7 @@ impl Teller {
             }
         }
         self.unprinted = Some(Unprinted::new(printed));
-        self.unknown_actor = self.demand.reads_actors.then(|| Actor {
-            peer: None,
-            process: Some(Process::default()),
-        });
+        self.unknown_actor = self.demand.reads_actors.then(Actor::unknown);
     }
 
     fn take_note(&mut self, note: Note<'_>, observer: &mut dyn Observer) -> Result<(), LineError> {
