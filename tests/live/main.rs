@@ -25,6 +25,7 @@ mod hosts;
 mod identity;
 mod learn;
 mod lifecycle;
+mod masters;
 mod networks;
 mod pieces;
 mod precision;

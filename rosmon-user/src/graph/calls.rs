@@ -85,6 +85,16 @@ impl<Q: Question> CallChannel<Q> {
             .map(|(_, call)| call)
     }
 
+    pub fn latest_request(&self) -> &[(usize, Q)] {
+        self.unanswered.back().map_or(&[], |request| &request.calls)
+    }
+
+    pub fn swap_latest_request(&mut self, calls: &mut Vec<(usize, Q)>) {
+        if let Some(request) = self.unanswered.back_mut() {
+            std::mem::swap(&mut request.calls, calls);
+        }
+    }
+
     /// Takes out a call whose outcome is known by other means.
     pub fn withdraw(&mut self, is_it: impl Fn(&Q) -> bool) -> Option<Q> {
         self.unanswered.iter_mut().find_map(|request| {

@@ -277,19 +277,7 @@ impl Graph<'_> {
         if let Some(offline) = &mut self.offline {
             return offline.note_parting(ends, self.outlet.now);
         }
-        self.doubt_life(&ends.publisher);
-        self.doubt_life(&ends.subscriber);
-    }
-
-    /// With no process to watch, as on another host, a closed link is the first sign of a death.
-    fn doubt_life(&mut self, node: &Name) {
-        let is_unwatched =
-            self.registry.pid_if_live(node) == Some(None) && self.registry.holds_any(node);
-        // Under a remote master, its unregistrations would not have been seen.
-        if is_unwatched && !self.master.is_remote() {
-            let api = self.registry.api_if_live(node).map(str::to_owned);
-            self.outlet.requests.extend(api.map(Request::Vigil));
-        }
+        self.doubt_lives(ends);
     }
 
     fn announce_connection(&mut self, ends: &Ends, standing: &Standing) {

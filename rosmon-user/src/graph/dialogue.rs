@@ -1,6 +1,6 @@
 //! What the graph asks of the outside world, and the facts that it gets back.
 
-use std::net::{IpAddr, SocketAddrV4};
+use std::net::{IpAddr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
@@ -36,6 +36,18 @@ pub enum Request {
         flow: Flow,
         api: String,
         time: Time,
+    },
+    /// The same, of a caller that may speak for nodes on other hosts.
+    ProxyOwnership {
+        flow: Flow,
+        api: String,
+        time: Time,
+    },
+    /// The processes at a connection's ends. To be answered before the next packet, or never.
+    Ends {
+        flow: Flow,
+        time: Time,
+        client: Option<Pid>,
     },
     /// To be answered before the next packet.
     LocalAddresses,
@@ -76,6 +88,8 @@ pub enum Fact {
         flow: Flow,
         caller: Caller,
     },
+    /// The client's and the server's.
+    Ends(Flow, [LocalEnd; 2]),
     Liveness {
         api: String,
         is_alive: bool,
@@ -108,29 +122,48 @@ impl Caller {
 /// Whether a caller owns the API URI that it registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
-    /// Also when it can't be told. The process is named where it is known.
+    /// The process is named where it is known.
     Genuine(Option<Pid>),
     Forged,
+    /// Neither the kernel's records nor /proc tell.
+    Unknown,
+    /// The URI is on another host, for which the caller may well speak.
+    Proxy,
+}
+
+/// One end of a connection, if it is on this host.
+#[derive(Default)]
+pub struct LocalEnd {
+    pub pids: Vec<Pid>,
+    /// The one that its command line or environment names.
+    pub master: Option<NamedMaster>,
+}
+
+#[derive(Clone, Copy)]
+pub struct NamedMaster {
+    pub port: u16,
+    pub is_here: bool,
 }
 
 pub struct SnapshotPlan {
     pub endpoint: Endpoint,
     /// Of the nodes whose processes need not be looked for again.
     pub known_apis: NameSet<String>,
+    pub was_forwarded: bool,
 }
 
 pub struct MasterReport {
     pub endpoint: Endpoint,
     /// Empty for a master on this host, which answers at every local address.
     pub remote_addresses: Vec<IpAddr>,
+    /// By the user. Else a master may turn up on any port.
+    pub was_named: bool,
     pub state: MasterState,
 }
 
 pub enum MasterState {
-    /// Nothing listens there. Unless the user named it, a master may turn up on any port.
-    Absent {
-        was_named: bool,
-    },
+    /// Nothing listens there.
+    Absent,
     /// It can't be asked, and why.
     Unreachable(String),
     Running(Snapshot),
@@ -144,6 +177,8 @@ pub struct Snapshot {
     pub incarnation: Incarnation,
     /// Of a master on this host.
     pub pid: Option<Pid>,
+    /// Of a master on another host to which a local port leads: its own addresses, if known.
+    pub forwarded_to: Option<Vec<SocketAddr>>,
     /// `None` for one that is not set.
     pub params: Vec<(Name, Option<Value>)>,
 }
@@ -169,9 +204,19 @@ pub struct ListedNode {
     pub api: String,
     pub pid: Option<Pid>,
     pub actor: Arc<Actor>,
-    /// The master goes on listing a node that has died.
-    pub is_dead: bool,
+    pub life: Life,
     pub registrations: Vec<(Role, Name)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    Alive,
+    /// The master goes on listing a node that has died.
+    Dead,
+    /// Its API was not tried, or its host gave no answer or does not resolve.
+    Unknown,
+    /// Its URI does not lead to it from this host.
+    Unreachable,
 }
 
 /// Which nodes to ask about their links.

@@ -40,6 +40,9 @@ impl Graph<'_> {
         let publisher = name_in(answer.as_ref().ok(), "callerid")
             .unwrap_or_else(|| self.likely_publisher(&topic, &subscriber));
         self.settle_registration(&publisher, Role::Publisher, &topic);
+        if self.is_of_other_graph(id, &subscriber, &publisher) {
+            return self.skip(id);
+        }
         let caller = self.taps[id].caller.clone();
         let ends = Ends {
             publisher: publisher.clone(),

@@ -1,12 +1,15 @@
 //! Finding the master, outliving it, and catching up when calls to it were missed.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use super::offline::Offline;
 use super::outlet::Outlet;
 use super::registry::Touched;
-use super::{Graph, Incarnation, MasterReport, MasterState, Pid, Request, Snapshot, SnapshotPlan};
+use super::{
+    Graph, Incarnation, MasterReport, MasterState, NamedMaster, Pid, Request, Snapshot,
+    SnapshotPlan,
+};
 use crate::event::{Event, EventKind, GapId, Name, NameSet, Observation, Scope, Time};
 use crate::net::Flow;
 use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, MASTER, MasterCall, Role};
@@ -14,12 +17,41 @@ use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, MASTER, MasterCall, Role};
 /// How often a master is asked while calls to it can't tell all: it is on another host, or gone.
 const POLL_PERIOD: Duration = Duration::from_secs(2);
 
+/// Linux hands out the ports from here up, as to rostest, which asks for any that is free.
+const FIRST_RANDOM_PORT: u16 = 32_768;
+const MAX_ROUTES: usize = 8;
+
+/// How likely a local master is to be the robot's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    RandomPort,
+    ChosenPort,
+    DefaultPort,
+}
+
+impl Rank {
+    fn of(port: u16) -> Self {
+        match port {
+            DEFAULT_MASTER_PORT => Self::DefaultPort,
+            FIRST_RANDOM_PORT.. => Self::RandomPort,
+            _ => Self::ChosenPort,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Master {
     pub local_addresses: Vec<IpAddr>,
+    /// Other hosts' masters may know its nodes.
+    pub has_peers: bool,
     /// `None` until the first report, and while a master may turn up on any local port.
     endpoint: Option<Endpoint>,
     remote_addresses: Vec<IpAddr>,
+    /// The local port of `endpoint` leads to another host.
+    is_forwarded: bool,
+    /// Where it leads, as far as that is known.
+    routes: Vec<SocketAddr>,
+    was_named: bool,
     has_reported: bool,
     /// The packets come from a file, which may be of any host.
     is_offline: bool,
@@ -39,6 +71,12 @@ pub struct Master {
     /// Open until a snapshot has made up for missed calls.
     missed_calls: Option<GapId>,
     unreachable: Option<GapId>,
+    /// Open while it is on another host.
+    remote_calls: Option<GapId>,
+    /// Open from leaving another master until this one's snapshot, with whether that was a loss.
+    switch: Option<(GapId, bool)>,
+    /// The snapshot being taken is of a master that was left.
+    is_snapshot_stale: bool,
 }
 
 impl Master {
@@ -60,7 +98,36 @@ impl Master {
     }
 
     pub fn is_remote(&self) -> bool {
-        !self.remote_addresses.is_empty()
+        self.is_forwarded || !self.has_local_port()
+    }
+
+    pub fn has_local_port(&self) -> bool {
+        self.remote_addresses.is_empty()
+    }
+
+    /// A snapshot has told on which host it runs.
+    pub fn is_placed(&self) -> bool {
+        self.incarnation.is_some()
+    }
+
+    /// Whether a call to its local port may show again on its way onward.
+    pub fn may_be_proxied(&self) -> bool {
+        self.is_forwarded || !self.is_placed()
+    }
+
+    /// One of rosmon's own calls to the local port has left this host for `server`.
+    pub fn note_route(&mut self, server: SocketAddr) {
+        if self.has_local_port() && !self.routes.contains(&server) {
+            self.routes.insert(0, server);
+            self.routes.truncate(MAX_ROUTES);
+        }
+    }
+
+    pub fn differs_from(&self, other: NamedMaster) -> bool {
+        let is_routed = !other.is_here && self.routes.iter().any(|it| it.port() == other.port);
+        let differs =
+            |own: &Endpoint| (own.port, self.has_local_port()) != (other.port, other.is_here);
+        !is_routed && self.endpoint.as_ref().is_some_and(differs)
     }
 
     /// Whether a registration from this address may have gone unseen.
@@ -68,7 +135,9 @@ impl Master {
         !self.was_found
             || self.is_offline
             || self.missed_calls.or(self.unreachable).is_some()
-            || (self.is_remote() && !self.is_local(caller))
+            || self.switch.is_some()
+            || !(self.is_placed() || self.routes.is_empty())
+            || ((self.is_remote() || self.has_peers || !self.is_placed()) && !self.is_local(caller))
     }
 
     pub fn uri(&self) -> Option<String> {
@@ -84,8 +153,8 @@ impl Master {
     /// Whether calls to `server` are worth reading. The list of local addresses
     /// is brought up to date before `is_at` is asked about their replies.
     pub fn may_be_at(&self, server: SocketAddr, outlet: &mut Outlet<'_>) -> bool {
-        let has_port = self.has_port(server);
-        if has_port && !self.is_at(server) {
+        let has_port = self.has_port(server) || self.routes.contains(&server);
+        if (has_port || server.port() == DEFAULT_MASTER_PORT) && !self.is_at(server) {
             outlet.request(Request::LocalAddresses);
         }
         has_port
@@ -98,14 +167,16 @@ impl Master {
     }
 
     pub fn is_at(&self, server: SocketAddr) -> bool {
-        self.has_port(server) && (self.is_offline || self.is_its_host(server.ip()))
+        let is_its_host = match &self.remote_addresses[..] {
+            [] => self.is_offline || self.is_local(server.ip()),
+            remote => remote.contains(&server.ip()),
+        };
+        (self.has_port(server) && is_its_host) || self.routes.contains(&server)
     }
 
-    pub fn is_its_host(&self, address: IpAddr) -> bool {
-        match &self.remote_addresses[..] {
-            [] => self.is_local(address),
-            remote => remote.contains(&address),
-        }
+    /// Whether it runs on the other host that has this address.
+    pub fn is_elsewhere_at(&self, address: IpAddr) -> bool {
+        self.remote_addresses.contains(&address) || self.routes.iter().any(|it| it.ip() == address)
     }
 
     pub fn is_local(&self, address: IpAddr) -> bool {
@@ -121,14 +192,74 @@ impl Master {
         outlet: &mut Outlet<'_>,
     ) -> bool {
         let is_expected = self.endpoint.is_some() || server.port() == DEFAULT_MASTER_PORT;
-        if !self.was_found && (is_proof || is_expected) {
+        if self.routes.contains(&server) {
+            // The snapshot that showed this route is under way.
+            self.was_found = true;
+        } else if !self.was_found && (is_proof || is_expected) {
             self.adopt(server, outlet);
         }
         self.was_found
     }
 
-    fn adopt(&mut self, server: SocketAddr, outlet: &mut Outlet<'_>) {
-        self.was_found = true;
+    /// Whether the master at `server` is likelier than this one to be the robot's.
+    pub fn prefers(&self, server: SocketAddr) -> bool {
+        let is_here = self.is_offline || self.is_local(server.ip());
+        let is_better = |own: &Endpoint| {
+            let (rank, own_rank) = (Rank::of(server.port()), Rank::of(own.port));
+            own.port != server.port() && (rank > own_rank || (rank == own_rank && self.has_ended))
+        };
+        !self.was_named && is_here && self.endpoint.as_ref().is_some_and(is_better)
+    }
+
+    /// It has ended, and was no test's, whose nodes end with it.
+    pub fn has_left_orphans(&self) -> bool {
+        self.has_ended && !self.is_of_a_test()
+    }
+
+    fn is_of_a_test(&self) -> bool {
+        (self.endpoint.as_ref()).is_some_and(|it| Rank::of(it.port) == Rank::RandomPort)
+    }
+
+    /// Says what has happened.
+    pub fn leave_for(&mut self, server: SocketAddr, outlet: &mut Outlet<'_>) -> String {
+        let port = self.endpoint.as_ref().map_or(0, |it| it.port);
+        let reason = format!("rosmon has left the master on port {port} for the one at {server}");
+        let gap = outlet.open_gap(Scope::Everything, reason.clone());
+        // A robot on the chosen port would go unchecked from now on.
+        let earlier = self.switch.replace((gap, !self.is_of_a_test()));
+        earlier
+            .into_iter()
+            .for_each(|(gap, missed)| outlet.close_gap(gap, missed));
+        (self.has_ended, self.incarnation, self.pid) = (false, None, None);
+        self.adopt(server, outlet);
+        if self.is_offline {
+            self.end_switch(outlet);
+        }
+        reason
+    }
+
+    /// Whether there was one.
+    fn end_switch(&mut self, outlet: &mut Outlet<'_>) -> bool {
+        let switch = self.switch.take();
+        switch
+            .inspect(|&(gap, missed)| outlet.close_gap(gap, missed))
+            .is_some()
+    }
+
+    /// A local node has called some master, to which NAT may have led it from the local port.
+    pub fn look_again(&mut self, outlet: &mut Outlet<'_>) {
+        if !self.was_found && !self.is_asked() && self.has_local_port() {
+            let usual = Endpoint {
+                host: Ipv4Addr::LOCALHOST.to_string(),
+                port: DEFAULT_MASTER_PORT,
+            };
+            self.ask_at(self.endpoint.clone().unwrap_or(usual), None, outlet);
+        }
+    }
+
+    pub fn adopt(&mut self, server: SocketAddr, outlet: &mut Outlet<'_>) {
+        (self.was_found, self.is_snapshot_stale) = (true, self.is_asked());
+        self.routes.clear();
         let endpoint = Endpoint {
             host: server.ip().to_string(),
             port: server.port(),
@@ -176,13 +307,51 @@ impl Master {
 
     /// A poll lists the nodes that need no second look.
     fn ask(&mut self, known: Option<NameSet<String>>, outlet: &mut Outlet<'_>) {
-        if let Some(endpoint) = self.endpoint.clone().filter(|_| !self.is_offline) {
+        if let Some(endpoint) = self.endpoint.clone() {
+            self.ask_at(endpoint, known, outlet);
+        }
+    }
+
+    fn ask_at(&mut self, at: Endpoint, known: Option<NameSet<String>>, outlet: &mut Outlet<'_>) {
+        if !self.is_offline {
             (self.touched, self.is_polling) = (Some(Touched::default()), known.is_some());
-            let known_apis = known.unwrap_or_default();
             outlet.request(Request::Snapshot(SnapshotPlan {
-                endpoint,
-                known_apis,
+                endpoint: at,
+                known_apis: known.unwrap_or_default(),
+                was_forwarded: self.is_forwarded,
             }));
+        }
+    }
+
+    /// Takes what a report says of its host.
+    fn place(&mut self, report: &MasterReport, outlet: &mut Outlet<'_>) {
+        if self.has_local_port() {
+            self.remote_addresses.clone_from(&report.remote_addresses);
+        }
+        if let MasterState::Running(snapshot) = &report.state {
+            self.is_forwarded = snapshot.forwarded_to.is_some();
+            match &snapshot.forwarded_to {
+                Some(own) => own.iter().for_each(|&it| self.note_route(it)),
+                None => self.routes.clear(),
+            }
+        }
+        if !self.is_remote() {
+            (self.remote_calls.take().into_iter()).for_each(|gap| outlet.close_gap(gap, true));
+        } else if self.remote_calls.is_none() {
+            let reason = format!(
+                "the master at {} is on another host{}, so only this host's calls are seen",
+                report.endpoint,
+                if self.is_forwarded {
+                    ", to which that port is forwarded"
+                } else {
+                    ""
+                }
+            );
+            outlet.request(Request::Notice(format!(
+                "{reason}. Links and calls that touch this host are checked; those between \
+                 other hosts are not, so run rosmon there too"
+            )));
+            self.remote_calls = Some(outlet.open_gap(Scope::Calls, reason));
         }
     }
 
@@ -217,7 +386,7 @@ impl Graph<'_> {
                 "a call to the master from {caller} could not be read: {cause}"
             ));
         } else if let Some((id, _)) = self.taps.find(&flow) {
-            // Some other program's HTTP, read only because no master is known yet.
+            // Some other program's HTTP, read only because it might have been a master's.
             self.skip(id);
         }
     }
@@ -268,27 +437,21 @@ impl Graph<'_> {
         let is_first = !std::mem::replace(&mut self.master.has_reported, true);
         let touched = self.master.touched.take().unwrap_or_default();
         self.master.next_poll = self.outlet.now + POLL_PERIOD;
-        let endpoint = report.endpoint;
+        if std::mem::take(&mut self.master.is_snapshot_stale) {
+            return self.master.ask_for_snapshot(&mut self.outlet);
+        }
+        self.master.was_named = report.was_named;
+        let endpoint = report.endpoint.clone();
         if let MasterState::Running(snapshot) = &report.state {
             self.outlet
                 .observe(Observation::SimulatedTime(snapshot.simulates_time));
         }
-        if is_first && !matches!(report.state, MasterState::Absent { .. }) {
+        if is_first && !matches!(report.state, MasterState::Absent) {
             self.outlet
                 .observe(Observation::JoinedLate(self.outlet.now));
         }
-        if !self.master.is_remote() && !report.remote_addresses.is_empty() {
-            let reason = format!(
-                "the master at {endpoint} is on another host, so only this host's calls are seen"
-            );
-            self.outlet.request(Request::Notice(format!(
-                "{reason}. Links and calls that touch this host are checked; those between \
-                 other hosts are not, so run rosmon there too"
-            )));
-            self.outlet.open_gap(Scope::Calls, reason);
-            self.master.remote_addresses = report.remote_addresses;
-        }
-        if !matches!(report.state, MasterState::Absent { was_named: false }) {
+        self.master.place(&report, &mut self.outlet);
+        if report.was_named || !matches!(report.state, MasterState::Absent) {
             self.master.endpoint = Some(endpoint.clone());
         }
         match report.state {
@@ -303,13 +466,13 @@ impl Graph<'_> {
                 }
                 return self.master.ask_for_snapshot(&mut self.outlet);
             }
-            MasterState::Absent { .. } if is_first => {
+            MasterState::Absent if is_first => {
                 let notice = format!("no ROS master at {endpoint} yet: waiting for one");
                 self.outlet.request(Request::Notice(notice));
             }
             // A call that was answered since then is the later news.
-            MasterState::Absent { .. } if self.master.is_behind => {}
-            MasterState::Absent { .. } => self.master.note_end(&mut self.outlet),
+            MasterState::Absent if self.master.is_behind => {}
+            MasterState::Absent => self.master.note_end(&mut self.outlet),
             MasterState::Running(snapshot) => self.merge_snapshot(snapshot, &touched),
         }
         if self.master.is_behind {
@@ -319,7 +482,7 @@ impl Graph<'_> {
             self.master.missed_calls.take(),
             self.master.unreachable.take(),
         ];
-        if gaps.iter().any(Option::is_some) {
+        if self.master.end_switch(&mut self.outlet) || gaps.iter().any(Option::is_some) {
             gaps.into_iter()
                 .flatten()
                 .for_each(|gap| self.outlet.close_gap(gap, true));

@@ -9,11 +9,16 @@ use super::suspicions::{Misdeed, Suspicion};
 use super::taps::{Purpose, TapId};
 use super::{Caller, Graph, Owner, Request};
 use crate::event::{Actor, Event, EventKind, Key, Name, Observation, Origin, Scope, Value};
-use crate::net::Flow;
+use crate::net::{Flow, Segment};
 use crate::ros::api::{Change, MasterCall, Role};
 use crate::ros::xmlrpc::{Call, Reply};
 
 pub const NO_PROCESSES: &str = "a capture does not show which process made a call";
+
+const UNKNOWN_CALLER: &str = "the process that made a call to the master can't be told";
+const BY_PROXY: &str = "master_sync or a tunnel has called the master for a node on another host";
+pub const BY_MULTIMASTER: &str =
+    "multimaster_fkie shares this graph, so other hosts may call its nodes and take their topics";
 
 pub struct OwnedCall {
     pub call: MasterCall,
@@ -22,6 +27,8 @@ pub struct OwnedCall {
     /// That URI.
     judged_api: Option<String>,
     is_new: bool,
+    /// Of a call that a proxy has passed on.
+    pub first_caller: Option<Caller>,
 }
 
 impl Question for OwnedCall {
@@ -31,6 +38,7 @@ impl Question for OwnedCall {
             owner: Owner::Genuine(None),
             judged_api: None,
             is_new: true,
+            first_caller: None,
         })
     }
 
@@ -46,6 +54,8 @@ pub struct CallReport {
     /// `None` if the caller did not wait for the reply.
     pub success: Option<bool>,
     pub is_forged: bool,
+    /// Why it can't be told whether it is.
+    pub doubt: Option<&'static str>,
     pub takes_name: bool,
     pub takes_from: Option<Name>,
 }
@@ -65,24 +75,91 @@ impl CallChannel<OwnedCall> {
 }
 
 impl Graph<'_> {
+    /// What a connection that opens with a POST to anything but the master is for.
+    pub(super) fn open_other_calls(&mut self, first: &Segment<'_>) -> Purpose {
+        let is_xml = |bytes: &[u8]| bytes.eq_ignore_ascii_case(b"text/xml");
+        match self.open_node_channel(first.flow) {
+            // It may be for another master, or for a proxy in front of this one.
+            Purpose::Skipped if first.payload.windows(8).take(1024).any(is_xml) => {
+                Purpose::MasterCalls(Box::default())
+            }
+            purpose => purpose,
+        }
+    }
+
     pub(super) fn hear_master(&mut self, id: TapId, heard: Heard<OwnedCall>) {
         let (flow, caller) = (self.taps[id].flow, self.taps[id].caller.clone());
+        let server = flow.destination;
         match heard {
-            Heard::Asked => self.question_callers(id),
-            Heard::Answered(asked, reply) if self.master.is_at(flow.destination) => {
-                // Until a master is known, any program's XML-RPC may be heard.
-                let is_proof = asked.needs_reply() && reply.as_ref().is_some_and(|it| it.code == 1);
-                if self
-                    .master
-                    .is_answering(flow.destination, is_proof, &mut self.outlet)
-                {
+            Heard::Asked => self.hear_request(id),
+            Heard::Answered(asked, reply) => {
+                self.relays.forget(flow);
+                // Any program's XML-RPC may be heard.
+                let is_accepted = reply.as_ref().is_some_and(|it| it.code == 1);
+                let is_proof = asked.needs_reply() && is_accepted;
+                if is_proof && self.master.prefers(server) {
+                    self.follow_master(server);
+                }
+                if !self.master.is_at(server) {
+                    self.hear_other_answer(id, &asked.call, is_proof);
+                } else if self.master.is_answering(server, is_proof, &mut self.outlet) {
                     self.notice_restart();
                     let success = self.succeeded(&asked, reply.as_ref());
                     self.conclude_call(asked, Some(success), &caller);
                 }
             }
             Heard::Unreadable(cause) => self.call_unreadable(flow, &cause),
-            Heard::Answered(..) => {}
+        }
+    }
+
+    fn hear_request(&mut self, id: TapId) {
+        let flow = self.taps[id].flow;
+        let server = flow.destination;
+        let is_inbound = self.master.is_local(server.ip());
+        if let Purpose::MasterCalls(channel) = &self.taps[id].purpose
+            && let [(_, asked)] = channel.latest_request()
+            && asked.call.node == self.own_name
+            && !is_inbound
+            && self.master.is_local(flow.source.ip())
+        {
+            self.master.note_route(server);
+        }
+        let is_to_master = self.master.is_at(server);
+        if is_to_master {
+            self.join_relayed_calls(id);
+        }
+        if is_inbound && (!is_to_master || self.master.may_be_proxied()) {
+            self.relays.expect(flow);
+        }
+        // A local port may turn out to lead to the master, or to be the next one's.
+        if is_to_master || is_inbound || !self.master.is_placed() {
+            self.question_callers(id, is_to_master);
+        }
+        self.hear_first_calls(id);
+    }
+
+    /// Notes who calls another master. A call in a connection's first packet is heard before
+    /// its caller is known, and again then.
+    pub(super) fn hear_first_calls(&mut self, id: TapId) {
+        let tap = &self.taps[id];
+        if let Purpose::MasterCalls(channel) = &tap.purpose
+            && self.master.endpoint().is_some()
+            && !self.master.is_at(tap.flow.destination)
+        {
+            let calls = channel.latest_request().iter().map(|(_, it)| &it.call);
+            for call in calls.filter(|call| call.is_only_for_masters()) {
+                (self.other_graphs).note_caller(&tap.caller, &call.node, self.outlet.now);
+            }
+        }
+    }
+
+    fn hear_other_answer(&mut self, id: TapId, call: &MasterCall, is_proof: bool) {
+        let flow = self.taps[id].flow;
+        if is_proof {
+            self.note_other_master(flow.destination, call);
+            if self.master.is_local(flow.source.ip()) {
+                self.master.look_again(&mut self.outlet);
+            }
         }
     }
 
@@ -92,6 +169,7 @@ impl Graph<'_> {
         caller: &Caller,
         channel: CallChannel<OwnedCall>,
     ) {
+        self.relays.forget(flow);
         let (lost, harmless): (Vec<_>, Vec<_>) =
             channel.into_unanswered().partition(OwnedCall::needs_reply);
         if !lost.is_empty() {
@@ -118,22 +196,31 @@ impl Graph<'_> {
         })
     }
 
-    fn question_callers(&mut self, id: TapId) {
-        self.taps.note_asking(id);
+    fn question_callers(&mut self, id: TapId, is_to_master: bool) {
+        if is_to_master {
+            self.taps.note_asking(id);
+        }
         let tap = &mut self.taps[id];
         let Purpose::MasterCalls(channel) = &mut tap.purpose else {
             return;
         };
         let mut asked_about = None;
-        for asked in channel.unanswered_calls().filter(|asked| asked.is_new) {
-            asked.is_new = false;
+        let is_syncing = self.registry.processes.is_syncing(tap.caller.pid());
+        for asked in channel.unanswered_calls() {
+            let is_new = std::mem::take(&mut asked.is_new);
+            if let Some(api) = asked.call.registered_api()
+                && is_to_master
+                && (is_new || asked.first_caller.is_some())
+            {
+                self.registry.directory.expect(&asked.call.node, api);
+            }
+            if !is_new {
+                continue;
+            }
             let MasterCall { node, uri, .. } = &asked.call;
             let live_api = self.registry.api_if_live(node);
             let api = match asked.call.registered_api() {
-                Some(api) => {
-                    self.registry.directory.expect(node, api);
-                    Some(api)
-                }
+                Some(api) => Some(api),
                 None if asked.call.is_unregistration() => {
                     live_api.filter(|api| uri.as_deref().is_none_or(|uri| uri == *api))
                 }
@@ -151,7 +238,10 @@ impl Graph<'_> {
                 asked.owner = Owner::Genuine(Some(pid));
             } else if asked_about.replace(api.clone()).as_ref() != Some(api) {
                 let (flow, api, time) = (tap.flow, api.clone(), self.outlet.now);
-                self.outlet.request(Request::Ownership { flow, api, time });
+                self.outlet.request(match is_syncing {
+                    true => Request::ProxyOwnership { flow, api, time },
+                    false => Request::Ownership { flow, api, time },
+                });
             }
         }
     }
@@ -172,7 +262,7 @@ impl Graph<'_> {
     }
 
     fn conclude_call(&mut self, asked: OwnedCall, success: Option<bool>, caller: &Caller) {
-        let call = &asked.call;
+        let (call, caller) = (&asked.call, asked.first_caller.as_ref().unwrap_or(caller));
         if caller.is_rosmon && call.only_reads() {
             return;
         }
@@ -190,9 +280,15 @@ impl Graph<'_> {
         }
         if self.demand.wants(EventKind::MasterCall) {
             let is_unowned = asked.owner == Owner::Forged && asked.call.registered_api().is_some();
+            let doubt = match asked.owner {
+                Owner::Unknown => Some(UNKNOWN_CALLER),
+                Owner::Proxy => Some(BY_PROXY),
+                Owner::Genuine(_) | Owner::Forged => None,
+            };
             let report = CallReport {
-                call: asked.call,
                 actor: caller.actor.clone(),
+                call: asked.call,
+                doubt: doubt.filter(|_| took_effect),
                 success,
                 is_forged: took_effect && is_unowned,
                 takes_name: false,
@@ -246,10 +342,14 @@ impl Graph<'_> {
 
     pub(super) fn report_call(&mut self, report: &CallReport) {
         let call = &report.call;
+        report
+            .doubt
+            .into_iter()
+            .for_each(|it| self.explain_doubt(it));
         let may_be_forged = call.registered_api().is_some() || call.is_unregistration();
         let forged = match self.offline {
             Some(_) if may_be_forged => Value::Unknown(NO_PROCESSES),
-            _ => Value::Bool(report.is_forged),
+            _ => (report.doubt).map_or(Value::Bool(report.is_forged), Value::Unknown),
         };
         let details = [
             (Key::Method, Some(text(&call.method))),
@@ -308,11 +408,16 @@ impl Graph<'_> {
     }
 
     pub(super) fn follow_consequences(&mut self) {
+        self.master.has_peers = self.registry.processes.is_multimaster();
+        if self.master.has_peers {
+            self.explain_doubt(BY_MULTIMASTER);
+        }
         for consequence in std::mem::take(&mut self.registry.consequences) {
             match consequence {
                 Consequence::Service(service) => self.service_changed(&service),
                 Consequence::Topic(topic) => {
                     self.coverage.reconsider(&topic);
+                    self.note_topic_returned(&topic);
                     self.end_hidden_links(&topic);
                     self.end_datagram_links(&topic);
                 }

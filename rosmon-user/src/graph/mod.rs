@@ -14,17 +14,21 @@ mod handshake;
 mod joining;
 mod link;
 mod linking;
+mod liveness;
 mod master;
 mod master_calls;
 mod node_calls;
 mod offline;
 mod openings;
+mod other_graphs;
 mod outlet;
 mod params;
 mod registry;
+mod relays;
 mod services;
 mod survey;
 mod suspicions;
+mod switching;
 mod taps;
 mod traffic;
 mod trimming;
@@ -42,15 +46,19 @@ use self::coverage::Coverage;
 use self::datagrams::Datagrams;
 use self::feeds::Feeds;
 use self::joining::Joining;
+use self::liveness::Doubts;
 use self::master::Master;
 use self::node_calls::UnsettledCall;
 use self::offline::Offline;
 use self::openings::Openings;
+use self::other_graphs::OtherGraphs;
 use self::outlet::Outlet;
 use self::params::Params;
 use self::registry::Registry;
+use self::relays::Relays;
 use self::survey::Surveys;
 use self::suspicions::Suspicions;
+use self::switching::LeftTopics;
 use self::taps::{Purpose, Taps};
 use self::types::Types;
 use crate::event::{Demand, Name, Observation, Observer, Scope, Time};
@@ -78,6 +86,10 @@ pub struct Graph<'o> {
     params: Params,
     demand: Arc<Demand>,
     suspicions: Suspicions,
+    doubts: Doubts,
+    other_graphs: OtherGraphs,
+    relays: Relays,
+    left_topics: LeftTopics,
     unsettled_calls: Vec<UnsettledCall>,
     hidden_links: HiddenLinks,
     datagrams: Datagrams,
@@ -115,6 +127,10 @@ impl<'o> Graph<'o> {
             types: Types::new(demand.clone(), &mut outlet),
             demand,
             suspicions: Suspicions::default(),
+            doubts: Doubts::default(),
+            other_graphs: OtherGraphs::default(),
+            relays: Relays::default(),
+            left_topics: LeftTopics::default(),
             unsettled_calls: Vec::new(),
             hidden_links: HiddenLinks::default(),
             datagrams: Datagrams::default(),
@@ -170,6 +186,7 @@ impl<'o> Graph<'o> {
             Fact::LocalAddresses(addresses) => return self.master.local_addresses = addresses,
             Fact::Ownership { flow, api, owner } => return self.note_owner(flow, api, owner),
             Fact::Caller { flow, caller } => return self.note_caller(flow, caller),
+            Fact::Ends(flow, ends) => return self.other_graphs.note_ends(flow, ends),
             Fact::UnforeseenInbox(port) => return self.datagrams.offers.note_unforeseen(port),
             _ => self.advance(time),
         }
@@ -178,6 +195,7 @@ impl<'o> Graph<'o> {
             Fact::LocalAddresses(_)
             | Fact::Ownership { .. }
             | Fact::Caller { .. }
+            | Fact::Ends(..)
             | Fact::UnforeseenInbox(_) => {}
             Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
             Fact::Service(fact) => self.take_service_fact(fact),
@@ -201,6 +219,8 @@ impl<'o> Graph<'o> {
         }
         if let Some((id, _)) = self.taps.find(&flow) {
             self.taps[id].caller = caller;
+            self.question_ends(id);
+            self.hear_first_calls(id);
         }
     }
 
@@ -233,6 +253,7 @@ impl<'o> Graph<'o> {
     pub fn finish(mut self) {
         self.settle_node_calls();
         self.finish_suspicions();
+        self.review_doubts(Time::MAX);
         self.registry.release_all(&mut self.outlet);
         for link in self.taps.links_mut() {
             link.report_unplaced(Time::MAX, &mut self.outlet);
@@ -273,6 +294,8 @@ impl<'o> Graph<'o> {
             self.sweep();
             self.review_reversed_handshakes();
             self.sweep_datagrams();
+            self.sweep_other_graphs();
+            self.review_doubts(self.outlet.now);
             self.review_partings(self.outlet.now);
             self.registry
                 .forget_exited(self.outlet.now, || self.taps.greeting().collect());

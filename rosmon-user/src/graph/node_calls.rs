@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::calls::{CallChannel, Heard, Question};
-use super::master_calls::NO_PROCESSES;
+use super::master_calls::{BY_MULTIMASTER, NO_PROCESSES};
 use super::outlet::{present, text};
 use super::taps::{Purpose, TapId};
 use super::{Caller, Graph, Owner, Request};
@@ -47,14 +47,14 @@ pub struct NodeChannel {
 pub struct UnsettledCall {
     pub flow: Flow,
     pub caller: Caller,
-    /// Of the master's URI.
+    /// Of the master's URI, if that is on this host.
     pub owner: Owner,
     node: Name,
     call: NodeCall,
 }
 
 impl Graph<'_> {
-    /// What a connection that opens with a POST to anything but the master is for.
+    /// `Skipped` unless a node of the watched graph is at its port.
     pub(super) fn open_node_channel(&mut self, flow: Flow) -> Purpose {
         let is_local = self.offline.is_none() && self.master.is_local(flow.destination.ip());
         let Some((node, is_surely_node)) = self.registry.node_at(flow.destination.port(), is_local)
@@ -94,12 +94,12 @@ impl Graph<'_> {
                     self.unsettled_calls.push(UnsettledCall {
                         flow: tap.flow,
                         caller: tap.caller.clone(),
-                        owner: Owner::Genuine(None),
+                        owner: Owner::Forged,
                         node: channel.node.clone(),
                         call,
                     });
                 }
-                let is_in_doubt = claims_to_be_master && !self.master.is_remote();
+                let is_in_doubt = claims_to_be_master && self.master.has_local_port();
                 if let Some(api) = self.master.uri().filter(|_| is_in_doubt) {
                     let (flow, time) = (tap.flow, self.outlet.now);
                     self.outlet.request(Request::Ownership { flow, api, time });
@@ -136,6 +136,14 @@ impl Graph<'_> {
                 continue;
             }
             let sender = self.sender(&unsettled);
+            let is_synced = sender != "master" && self.may_be_synced(&unsettled);
+            if sender == "unsure" && call.is_an_order() && !is_synced && self.offline.is_none() {
+                let (method, source) = (&call.method, flow.source.ip());
+                let reason =
+                    format!("whether the master made a {method} call from {source} can't be told");
+                self.outlet
+                    .report_missed(Scope::Kind(EventKind::NodeCall), reason);
+            }
             let details = [
                 (Key::Method, Some(text(&call.method))),
                 (Key::Caller, Some(text(call.caller.as_str()))),
@@ -147,6 +155,7 @@ impl Graph<'_> {
                     Key::Sender,
                     Some(match self.offline {
                         Some(_) => Value::Unknown(NO_PROCESSES),
+                        None if is_synced => Value::Unknown(BY_MULTIMASTER),
                         None => text(sender),
                     }),
                 ),
@@ -162,22 +171,37 @@ impl Graph<'_> {
         }
     }
 
+    /// master_sync tells other hosts' subscribers of this graph's publishers, as their masters
+    /// and their master_sync tell this host's.
+    fn may_be_synced(&self, unsettled: &UnsettledCall) -> bool {
+        let (flow, processes) = (unsettled.flow, &self.registry.processes);
+        unsettled.call.method == "publisherUpdate"
+            && unsettled.call.caller.as_str() == MASTER
+            && match self.master.is_local(flow.source.ip()) {
+                true => {
+                    processes.is_syncing(unsettled.caller.pid())
+                        && !self.master.is_local(flow.destination.ip())
+                }
+                false => processes.is_multimaster(),
+            }
+    }
+
     fn sender(&self, unsettled: &UnsettledCall) -> &'static str {
         let source = unsettled.flow.source.ip();
         let is_local = self.master.is_local(source);
         let other = if is_local { "local" } else { "remote" };
         match unsettled.owner {
-            _ if self.offline.is_some() && unsettled.call.caller.as_str() == MASTER => "unsure",
-            _ if unsettled.call.caller.as_str() != MASTER
-                || is_local == self.master.is_remote() =>
-            {
-                other
-            }
-            _ if self.master.is_remote() && self.master.is_its_host(source) => "master",
-            Owner::Genuine(Some(_)) => "master",
-            Owner::Forged => other,
+            _ if unsettled.call.caller.as_str() != MASTER => other,
+            _ if self.offline.is_some() => "unsure",
+            // It holds the master's port, or that of the tunnel which leads there.
+            Owner::Genuine(_) if is_local => "master",
+            _ if !is_local && self.master.is_elsewhere_at(source) => "master",
+            // Until a snapshot has told, its port may be forwarded.
+            _ if self.master.was_found() && !self.master.is_placed() => "unsure",
+            Owner::Unknown if is_local => "unsure",
             // Among these is another address of a remote master's host.
-            Owner::Genuine(None) => "unsure",
+            _ if !is_local && self.master.is_remote() => "unsure",
+            _ => other,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::taps::{Purpose, Tap, TapId};
 use super::{
     DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
 };
-use crate::event::{Name, NameSet, Observation, Origin, Time, TopicDemand};
+use crate::event::{Name, NameSet, Observation, Time, TopicDemand};
 use crate::net::Flow;
 use crate::ros::api::Role;
 use crate::ros::msg::Definition;
@@ -150,7 +150,7 @@ impl Graph<'_> {
 
     fn note_gone(&mut self, node: &Name) {
         if !self.master.is_remote() {
-            self.registry.mark_dead(node, Origin::Seen, self.outlet.now);
+            self.note_api_refused(node);
         } else if let Some(api) = self.registry.api_if_live(node) {
             self.master.ask_about(api);
         }

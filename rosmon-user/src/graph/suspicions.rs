@@ -39,6 +39,7 @@ pub struct Suspicions {
     open: VecDeque<Case>,
     /// The ports at which the master has lately told a node to shut down.
     dismissed: VecDeque<(Time, u16)>,
+    doubts_explained: Vec<&'static str>,
 }
 
 impl Suspicion {
@@ -50,7 +51,9 @@ impl Suspicion {
 
 impl Graph<'_> {
     pub(super) fn investigate(&mut self, suspicion: Suspicion, report: CallReport) {
-        let Suspicions { open, dismissed } = &mut self.suspicions;
+        let Suspicions {
+            open, dismissed, ..
+        } = &mut self.suspicions;
         let was_dismissed = dismissed
             .iter()
             .any(|(_, port)| suspicion.is_of_name_at(*port));
@@ -82,10 +85,7 @@ impl Graph<'_> {
 
     /// A node whose name was taken may have obeyed the master already, so that case stays open.
     pub(super) fn note_liveness(&mut self, api: &str, is_alive: bool) {
-        if !is_alive {
-            self.registry.api_refused(api, self.outlet.now);
-            self.follow_consequences();
-        }
+        self.note_api(api, is_alive);
         for case in self
             .suspicions
             .open
@@ -106,6 +106,15 @@ impl Graph<'_> {
             self.suspicions.dismissed.push_back((self.outlet.now, port));
         }
         self.close_cases(|case| case.suspicion.is_of_name_at(port).then_some(true));
+    }
+
+    /// Says once why a kind of call can't be judged.
+    pub(super) fn explain_doubt(&mut self, cause: &'static str) {
+        if !self.suspicions.doubts_explained.contains(&cause) {
+            self.suspicions.doubts_explained.push(cause);
+            let notice = format!("{cause}: the guards are blind to forgeries that look the same");
+            self.outlet.request(Request::Notice(notice));
+        }
     }
 
     /// Says when to look again.

@@ -123,7 +123,7 @@ impl Graph<'_> {
             {
                 Purpose::MasterCalls(Box::default())
             }
-            Opening::Call => self.open_node_channel(first.flow),
+            Opening::Call => self.open_other_calls(first),
             Opening::Service { .. } => self.open_service(),
         };
         match purpose {

@@ -60,6 +60,10 @@ impl Params {
         self.values = values.filter(|(name, _)| self.is_kept(name)).collect();
     }
 
+    pub fn forget_values(&mut self) {
+        self.values.clear();
+    }
+
     pub fn take_call(
         &mut self,
         call: &MasterCall,

@@ -43,6 +43,7 @@ impl Registry {
         if !gone.is_empty() {
             self.history.forget(&gone, &wait());
             self.directory.forget(&gone);
+            self.processes.forget(&gone);
         }
     }
 }

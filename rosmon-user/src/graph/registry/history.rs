@@ -107,6 +107,20 @@ impl Directory {
         self.genuine.get(&(port, is_local))
     }
 
+    /// The node on another host that was last genuine at this URI's port.
+    pub fn at(&self, api: &str) -> Option<&Listing> {
+        self.genuine(Endpoint::parse(api)?.port, false)
+    }
+
+    pub fn release(&mut self, port: u16, is_live: impl Fn(&Listing) -> bool) {
+        self.expected.remove(&port);
+        for key in [(port, true), (port, false)] {
+            if self.genuine.get(&key).is_some_and(|it| !is_live(it)) {
+                self.genuine.remove(&key);
+            }
+        }
+    }
+
     pub fn expected(&self, port: u16) -> Option<&Name> {
         self.expected.get(&port)
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Registration, Registry, Standing};
+use super::{Reach, Registration, Registry, Standing};
 use crate::event::{EventKind, Name, NameMap, NameSet, Origin};
 use crate::graph::outlet::{Grounds, Outlet};
-use crate::graph::{ListedNode, Owner};
+use crate::graph::{Life, ListedNode, Owner};
 use crate::ros::api::{Change, MasterCall, Role};
 
 /// What calls have changed since a snapshot was asked for. There the wire is
@@ -113,9 +113,19 @@ impl Registry {
             let actor = self.actor(&name).cloned().unwrap_or_default();
             self.remove(&name, &registration, Grounds::new(origin, &actor), outlet);
         }
-        for node in listed.iter().filter(|node| node.is_dead) {
-            if self.pid_if_live(&node.name).is_some() && !touched.nodes.contains_key(&node.name) {
-                self.mark_dead(&node.name, origin, outlet.now);
+        for node in &listed {
+            match node.life {
+                Life::Alive => self.note_reach(&node.name, Reach::Reached),
+                Life::Unreachable => self.note_reach(&node.name, Reach::Unreached),
+                Life::Dead
+                    if self
+                        .reach(&node.name)
+                        .is_some_and(|it| it != Reach::Unreached)
+                        && !touched.nodes.contains_key(&node.name) =>
+                {
+                    self.mark_dead(&node.name, origin, outlet.now)
+                }
+                Life::Dead | Life::Unknown => {}
             }
         }
     }

@@ -4,7 +4,9 @@ mod departures;
 mod exited;
 mod history;
 mod merge;
+mod processes;
 mod queries;
+mod reach;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -12,10 +14,12 @@ use std::time::Duration;
 
 pub use departures::Activity;
 pub use merge::Touched;
+pub use reach::Reach;
 
 use self::departures::{Leaving, Wait};
 use self::exited::Exited;
 use self::history::{Directory, History, Subscriber};
+use self::processes::Processes;
 use super::master_calls::OwnedCall;
 use super::outlet::{Grounds, Outlet, present, text};
 use super::{Owner, Pid, Request};
@@ -35,6 +39,9 @@ struct Node {
     registrations: BTreeSet<Registration>,
     /// It registered with a master that has since ended.
     is_orphan: bool,
+    /// It was seen to register for itself.
+    has_called: bool,
+    reach: Reach,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,6 +86,7 @@ pub struct Registry {
     pub consequences: Vec<Consequence>,
     pub history: History,
     pub directory: Directory,
+    pub processes: Processes,
     exited: Exited,
 }
 
@@ -140,21 +148,21 @@ impl Registry {
         live.map(|node| node.is_orphan = true).count()
     }
 
-    /// Nothing listens at this URI. That is the death of a node whose process can't be watched.
-    pub fn api_refused(&mut self, api: &str, now: Time) {
-        self.bury(
-            |node| node.standing == Standing::Genuine(None) && node.api == api,
-            now,
-        );
+    /// Forgets a graph that is no longer watched. Its nodes have not left, so no rule judges this.
+    pub fn clear(&mut self, outlet: &mut Outlet<'_>) {
+        let old = std::mem::take(self);
+        self.consequences
+            .extend(old.holders.keys().map(Consequence::of));
+        for (name, node) in &old.nodes {
+            let grounds = Grounds::new(Origin::Recap, &node.actor);
+            departures::announce(name, Departure::Shutdown, grounds, outlet);
+        }
     }
 
     pub fn process_exited(&mut self, pid: Pid, now: Time) {
         self.exited.note(pid, now);
-        self.bury(|node| node.standing == Standing::Genuine(Some(pid)), now);
-    }
-
-    fn bury(&mut self, has_died: impl Fn(&Node) -> bool, now: Time) {
-        let dead = self.nodes.iter().filter(|(_, node)| has_died(node));
+        let dead =
+            (self.nodes.iter()).filter(|(_, it)| it.standing == Standing::Genuine(Some(pid)));
         for name in dead.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.mark_dead(&name, Origin::Seen, now);
         }
@@ -204,26 +212,44 @@ impl Registry {
             api: api.to_owned(),
             actor: grounds.actor.clone(),
             is_orphan: false,
+            has_called: false,
+            reach: Reach::OnlyListed,
             standing: Standing::Forged,
             registrations: BTreeSet::new(),
         });
-        match (node.standing, owner) {
-            (Standing::Forged, Owner::Genuine(pid)) => {
-                (node.standing, node.actor) = (Standing::Genuine(pid), grounds.actor.clone());
-                self.consequences
-                    .extend(node.registrations.iter().map(Consequence::of));
-                let is_local = pid.is_some() || node.actor.process.is_some();
-                self.directory.list(name, api, pid, is_local);
-                outlet.announce(EventKind::Register, name, None, grounds);
-                if let Some(pid) = pid {
-                    self.exited.note_reuse(pid);
-                    outlet.request(Request::WatchProcess(pid));
-                }
+        let pid = match owner {
+            Owner::Genuine(pid) => pid,
+            Owner::Forged | Owner::Unknown | Owner::Proxy => None,
+        };
+        if node.standing == Standing::Forged && owner != Owner::Forged {
+            node.standing = Standing::Genuine(pid);
+            node.actor = match owner {
+                Owner::Proxy => Arc::default(),
+                _ => grounds.actor.clone(),
+            };
+            self.consequences
+                .extend(node.registrations.iter().map(Consequence::of));
+            let is_local = pid.is_some() || node.actor.process.is_some();
+            if is_local {
+                node.reach = Reach::Reached;
             }
-            (Standing::Genuine(_), _) => {
-                self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown));
+            self.directory.list(name, api, pid, is_local);
+            outlet.announce(EventKind::Register, name, None, grounds);
+            if let Some(pid) = pid {
+                self.exited.note_reuse(pid);
+                self.processes.add(pid);
+                outlet.request(Request::WatchProcess(pid));
             }
-            _ => {}
+        }
+        if grounds.origin == Origin::Seen && owner != Owner::Forged {
+            node.has_called |= owner != Owner::Proxy;
+            if node.reach == Reach::OnlyListed {
+                node.reach = Reach::Unreached;
+                outlet.request(Request::Liveness(api.to_owned()));
+            }
+        }
+        if matches!(node.standing, Standing::Genuine(_)) {
+            self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown));
         }
     }
 
@@ -271,6 +297,9 @@ impl Registry {
                 Standing::Forged | Standing::Dead => None,
             },
         };
+        if let Some(pid) = subscriber.owner.filter(|&pid| subscriber.pid == Some(pid)) {
+            self.processes.note_offer(pid, &registration, type_name);
+        }
         let holders = self.holders.entry(registration.clone()).or_default();
         let (role, key) = &registration;
         if *role == Role::Service {

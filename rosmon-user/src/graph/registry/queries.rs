@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::history::Listing;
 use super::{MAX_REGISTRATIONS, Registry, Standing};
 use crate::event::{Actor, Name, NameSet};
 use crate::graph::{Contact, Pid};
-use crate::ros::api::Role;
+use crate::ros::api::{Endpoint, Role};
 
 impl Registry {
     pub fn is_full(&self) -> bool {
@@ -110,6 +111,17 @@ impl Registry {
                 let likely = self.directory.expected(port).or(last.map(|it| &it.node));
                 Some((likely?.clone(), false))
             }
+        }
+    }
+
+    /// Another graph's node has this URI, so a node that has left no longer has its port.
+    pub fn yield_port(&mut self, api: &str) {
+        if let Some(api) = Endpoint::parse(api) {
+            let is_live = |it: &Listing| {
+                (self.nodes.get(&it.node))
+                    .is_some_and(|node| node.api == it.api && node.standing != Standing::Dead)
+            };
+            self.directory.release(api.port, is_live);
         }
     }
 

@@ -180,12 +180,21 @@ impl Graph<'_> {
             return;
         };
         let is_unwanted = (greeting.service()).is_some_and(|name| !self.services.wants(&name));
-        match greeting.outcome() {
+        let outcome = greeting.outcome();
+        if let Some(Greeted::Accepted(signature)) = &outcome {
+            let client = greeting.client();
+            if self.is_of_other_graph(id, &client, &signature.server) {
+                return self.skip(id);
+            }
+        }
+        match outcome {
             _ if is_unwanted => self.skip(id),
             None => {}
             Some(Greeted::Refused) => self.skip(id),
             Some(Greeted::Unreadable(cause)) => {
-                link.lose_sight(&cause, &mut self.outlet);
+                if let Purpose::Service(link) = &mut self.taps[id].purpose {
+                    link.lose_sight(&cause, &mut self.outlet);
+                }
                 self.set_modes(flow, Mode::SKIP);
             }
             // The session starts before the next packet, when the caller is known too.

@@ -118,6 +118,15 @@ impl MasterCall {
         )
     }
 
+    /// Whether no node's API has such a method.
+    pub fn is_only_for_masters(&self) -> bool {
+        self.target.is_some()
+            || matches!(
+                self.method.as_str(),
+                "getSystemState" | "getTopicTypes" | "getPublishedTopics" | "getParamNames"
+            )
+    }
+
     pub fn only_reads(&self) -> bool {
         self.change == Change::Nothing && self.method != "shutdown"
     }

@@ -188,11 +188,13 @@ impl Errands {
         let plan = SnapshotPlan {
             endpoint,
             known_apis: NameSet::default(),
+            was_forwarded: false,
         };
         self.runtime().block_on(snapshot::take(
             plan,
             &self.params,
             self.named_master.is_some(),
+            &self.settings.own_name,
         ))
     }
 
@@ -223,9 +225,11 @@ impl Errands {
 
     pub fn snapshot(&mut self, plan: SnapshotPlan) {
         let (turn, params) = (take_turn(&mut self.next_snapshot), self.params.clone());
+        let (was_named, own_name) = (self.named_master.is_some(), self.settings.own_name.clone());
         self.spawn(async move {
             sleep_until(turn).await;
-            Some(Fact::Master(snapshot::take(plan, &params, true).await))
+            let report = snapshot::take(plan, &params, was_named, &own_name).await;
+            Some(Fact::Master(report))
         });
     }
 

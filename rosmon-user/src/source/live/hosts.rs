@@ -67,28 +67,33 @@ pub fn resolve(host: &str) -> Vec<IpAddr> {
 /// Look-ups for the monitor's loop, which must not hang on a name from the wire.
 #[derive(Default)]
 pub struct Hosts {
-    known: HashMap<String, (Instant, Locality)>,
+    known: HashMap<String, (Instant, Vec<IpAddr>)>,
     lookup: Option<JoinHandle<()>>,
 }
 
 impl Hosts {
     pub fn locality(&mut self, host: &str) -> Locality {
+        locality_of(&self.addresses(host))
+    }
+
+    /// None for a name that does not resolve in time.
+    pub fn addresses(&mut self, host: &str) -> Vec<IpAddr> {
         if let Ok(address) = host.parse() {
-            return locality_of(&[address]);
+            return vec![address];
         }
-        if let Some((_, locality)) = self
+        if let Some((_, addresses)) = self
             .known
             .get(host)
             .filter(|(at, _)| at.elapsed() < REMEMBERED_FOR)
         {
-            return *locality;
+            return addresses.clone();
         }
         if self
             .lookup
             .as_ref()
             .is_some_and(|earlier| !earlier.is_finished())
         {
-            return Locality::Elsewhere;
+            return Vec::new();
         }
         let ((sender, answer), name) = (mpsc::channel(), host.to_owned());
         self.lookup = thread::Builder::new()
@@ -96,12 +101,12 @@ impl Hosts {
             .ok();
         let addresses = answer.recv_timeout(PATIENCE);
         self.lookup.take_if(|_| addresses.is_ok());
-        let locality = locality_of(&addresses.unwrap_or_default());
+        let addresses = addresses.unwrap_or_default();
         if self.known.len() == MAX_REMEMBERED {
             self.known.clear();
         }
         self.known
-            .insert(host.to_owned(), (Instant::now(), locality));
-        locality
+            .insert(host.to_owned(), (Instant::now(), addresses.clone()));
+        addresses
     }
 }

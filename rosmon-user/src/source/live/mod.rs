@@ -4,6 +4,7 @@
 mod blocking;
 mod clock;
 pub mod doctor;
+mod ends;
 mod errands;
 mod exits;
 mod heap;
@@ -37,12 +38,13 @@ pub use errands::Errands;
 pub use ring::Ring;
 pub use tap::Tap;
 
-use self::hosts::Hosts;
+use self::hosts::{Hosts, Locality};
 use self::identity::Identities;
 use self::kernel::Kernel;
 use self::ownership::Ownership;
 use crate::event::{Name, Time};
-use crate::graph::{Fact, MasterReport, MasterState, Request};
+use crate::graph::{Fact, MasterReport, MasterState, Owner, Request};
+use crate::net::Flow;
 use crate::ros::api::Endpoint;
 
 pub struct Options {
@@ -100,9 +102,11 @@ impl Live {
 
     /// Starts the tap, and only then looks at the graph, so that nothing falls between the two.
     pub fn start(&mut self, ring: &Ring) -> Result<[Fact; 2]> {
+        let read = || processes::Sockets::read().context("can't list this host's sockets");
+        // Before any call is captured, since its caller may be gone a moment later.
+        self.ownership.earlier_listeners = read()?.listener_holders();
         ring.start().context("can't start the capture")?;
-        let sockets = processes::Sockets::read().context("can't list this host's sockets")?;
-        self.ownership.earlier_listeners = sockets.listener_holders();
+        let sockets = read()?;
         let master = self
             .errands
             .first_snapshot(&sockets, &self.ownership.earlier_listeners);
@@ -123,8 +127,12 @@ impl Live {
         match &mut fact {
             Fact::Master(MasterReport {
                 state: MasterState::Running(snapshot),
+                endpoint,
                 ..
             }) => {
+                if let Some(owners) = &mut self.kernel.owners {
+                    owners.forwarded_port = snapshot.forwarded_to.as_ref().map(|_| endpoint.port);
+                }
                 for node in &mut snapshot.nodes {
                     if let Some(pid) = node.pid {
                         Arc::make_mut(&mut node.actor).process =
@@ -158,14 +166,23 @@ impl Live {
             Request::ForgetInbox(inbox) => self.kernel.forget_inbox(inbox),
             Request::Forget(flow) => self.kernel.forget(flow),
             Request::SetTopicMode(topic, mode) => self.kernel.set_topic_mode(topic.as_ref(), mode),
-            Request::Ownership { flow, api, time } => {
-                let call = ownership::Call {
-                    flow,
-                    api: &api,
-                    at: self.clock.monotonic(time),
-                };
-                let owner = self.ownership.judge(&call, &self.kernel, &mut self.hosts);
-                return Some(Fact::Ownership { flow, api, owner });
+            Request::Ownership { flow, api, time } => return Some(self.judge(flow, api, time)),
+            Request::ProxyOwnership { flow, api, time } => {
+                let fact = self.judge(flow, api, time);
+                return Some(match fact {
+                    Fact::Ownership {
+                        api,
+                        owner: Owner::Forged,
+                        ..
+                    } if self.is_elsewhere(&api) => {
+                        let owner = Owner::Proxy;
+                        Fact::Ownership { flow, api, owner }
+                    }
+                    fact => fact,
+                });
+            }
+            Request::Ends { flow, time, client } => {
+                return Some(Fact::Ends(flow, ends::examine(self, flow, time, client)));
             }
             Request::LocalAddresses => return Some(Fact::LocalAddresses(hosts::local_addresses())),
             Request::Identify { flow, time } => {
@@ -198,6 +215,20 @@ impl Live {
             Request::Notice(text) => (self.notify)(&text),
         }
         None
+    }
+
+    fn judge(&mut self, flow: Flow, api: String, time: Time) -> Fact {
+        let call = ownership::Call {
+            flow,
+            api: &api,
+            at: self.clock.monotonic(time),
+        };
+        let owner = self.ownership.judge(&call, &self.kernel, &mut self.hosts);
+        Fact::Ownership { flow, api, owner }
+    }
+
+    fn is_elsewhere(&mut self, api: &str) -> bool {
+        Endpoint::parse(api).is_some_and(|it| self.hosts.locality(&it.host) == Locality::Elsewhere)
     }
 
     /// Sleeps until the ring or an errand has something, or for `longest`.

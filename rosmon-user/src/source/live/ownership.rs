@@ -1,5 +1,4 @@
 //! Whether a caller owns an API URI: whether it holds the socket that listens there.
-//! What can't be told counts as genuine.
 
 mod glance;
 
@@ -9,8 +8,8 @@ use rosmon_common::portrait::Portrait;
 
 use self::glance::Glance;
 use super::hosts::{Hosts, Locality, locality_of};
-use super::kernel::{Kernel, SLACK, Traced};
-use super::processes::ListenerHolders;
+use super::kernel::{Kernel, Owners, SLACK, Traced};
+use super::processes::{self, ListenerHolders};
 use crate::graph::{Owner, Pid};
 use crate::net::Flow;
 use crate::ros::api::Endpoint;
@@ -45,6 +44,7 @@ struct Known<'a> {
     pid: Option<Pid>,
     /// Those that held its connection at the attach.
     earlier: &'a [Pid],
+    owners: Option<&'a Owners>,
 }
 
 impl<'a> Known<'a> {
@@ -56,10 +56,11 @@ impl<'a> Known<'a> {
             Traced::By(opener) => Self {
                 traced: Some(opener),
                 pid: owners.pid(&opener),
-                earlier: &[],
+                ..Self::default()
             },
             Traced::Never => Self {
                 earlier: kernel.census.holders(call.flow),
+                owners: Some(owners),
                 ..Self::default()
             },
             Traced::Displaced => Self::default(),
@@ -73,6 +74,11 @@ impl<'a> Known<'a> {
     /// The verdict, if the records alone show that the caller holds the listener.
     fn owns(&self, behind: &Behind<'_>) -> Option<Owner> {
         match behind {
+            // A script may call the master, and so connect, long before it becomes a node.
+            Behind::Traced(listener) if let Some(owners) = self.owners => owners
+                .pid(&listener.opener)
+                .filter(|opener| self.earlier.contains(opener))
+                .map(|opener| Owner::Genuine(Some(opener))),
             Behind::Traced(listener) => {
                 let caller = self.traced?.kernel_pid;
                 let is_holder =
@@ -92,19 +98,24 @@ impl<'a> Known<'a> {
 }
 
 impl Ownership {
+    /// Of a local port, at `at` in monotonic nanoseconds.
+    pub fn listener_holders(&self, port: u16, at: u64, kernel: &Kernel) -> Vec<Pid> {
+        Behind::of(port, at, kernel, &self.earlier_listeners).holders(kernel)
+    }
+
     pub fn judge(&mut self, call: &Call<'_>, kernel: &Kernel, hosts: &mut Hosts) -> Owner {
         let Some(api) = Endpoint::parse(call.api) else {
             // No node can be reached at it.
             return Owner::Forged;
         };
-        let behind = Behind::of(api.port, call, kernel, &self.earlier_listeners);
+        let behind = Behind::of(api.port, call.at, kernel, &self.earlier_listeners);
         let known = Known::of(call, kernel);
         if let Some(owner) = known.owns(&behind).filter(|it| *it != Owner::Genuine(None)) {
             return owner;
         }
         if known.is_local() || locality_of(&[call.flow.source.ip()]) != Locality::Elsewhere {
             let Some(sockets) = Glance::since(call.at, &mut self.glance) else {
-                return Owner::Genuine(None);
+                return Owner::Unknown;
             };
             return judge_local_caller((call.flow, &known), &api, &behind, sockets, kernel, hosts);
         }
@@ -119,11 +130,19 @@ impl Ownership {
 }
 
 impl<'a> Behind<'a> {
-    fn of(port: u16, call: &Call<'_>, kernel: &Kernel, earlier: &'a ListenerHolders) -> Self {
+    fn holders(&self, kernel: &Kernel) -> Vec<Pid> {
+        match (self, &kernel.owners) {
+            (Self::Traced(listener), Some(owners)) => Vec::from_iter(owners.pid(&listener.opener)),
+            (Self::Earlier(holders), _) => holders.to_vec(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn of(port: u16, at: u64, kernel: &Kernel, earlier: &'a ListenerHolders) -> Self {
         let record = kernel.owners.as_ref().map(|owners| owners.listener(port));
         match (record, earlier.get(&port)) {
-            (Some(Some(record)), _) if record.opener.at > call.at + SLACK => Behind::Unknown,
-            (Some(Some(record)), _) if record.closed != 0 && record.closed + SLACK < call.at => {
+            (Some(Some(record)), _) if record.opener.at > at + SLACK => Behind::Unknown,
+            (Some(Some(record)), _) if record.closed != 0 && record.closed + SLACK < at => {
                 Behind::Nothing
             }
             (Some(Some(record)), _) => Behind::Traced(record),
@@ -139,11 +158,7 @@ fn may_be_fork(known: &Known<'_>, behind: &Behind<'_>, kernel: &Kernel) -> bool 
     let Some((owners, caller)) = kernel.owners.as_ref().zip(known.traced) else {
         return false;
     };
-    let holders = match behind {
-        Behind::Traced(listener) => owners.pid(&listener.opener).into_iter().collect(),
-        Behind::Earlier(holders) => holders.to_vec(),
-        Behind::Nothing | Behind::Unknown => return false,
-    };
+    let holders = behind.holders(kernel);
     let portrait = owners.portrait(&caller);
     let own = portrait
         .as_ref()
@@ -156,6 +171,15 @@ fn may_be_fork(known: &Known<'_>, behind: &Behind<'_>, kernel: &Kernel) -> bool 
     })
 }
 
+/// A child may use a connection that its parent opened. Once it has exited, that can't be told.
+fn may_have_inherited(listener: &Listener, known: &Known<'_>, kernel: &Kernel) -> bool {
+    let opener = (kernel.owners.as_ref()).and_then(|owners| owners.pid(&listener.opener));
+    known
+        .traced
+        .is_none_or(|caller| caller.at < listener.opener.at)
+        && opener.is_some_and(|pid| processes::inodes_of(pid).is_empty())
+}
+
 /// What the records leave open is rare, and worth a look at /proc: a fork, or a forgery.
 fn judge_local_caller(
     (flow, known): (Flow, &Known<'_>),
@@ -165,9 +189,11 @@ fn judge_local_caller(
     kernel: &Kernel,
     hosts: &mut Hosts,
 ) -> Owner {
-    let callers = known
-        .pid
-        .map_or_else(|| sockets.connection_holders(flow), |pid| vec![pid]);
+    let callers = match known.pid {
+        Some(pid) => vec![pid],
+        // A child that was forked since the attach holds an older connection too.
+        None => [known.earlier, &sockets.connection_holders(flow)].concat(),
+    };
     let holder = callers.iter().copied().find(|&pid| {
         matches!(behind, Behind::Earlier(holders) if holders.contains(&pid))
             || sockets.holds_listener(pid, api.port)
@@ -178,7 +204,12 @@ fn judge_local_caller(
     if may_be_fork(known, behind, kernel) {
         return Owner::Genuine(None);
     }
+    let served: Vec<_> = (callers.iter().flat_map(|&it| sockets.hosts_served_by(it))).collect();
+    if !served.is_empty() && (hosts.addresses(&api.host).iter()).any(|it| served.contains(it)) {
+        return Owner::Proxy;
+    }
     let is_forged = match behind {
+        Behind::Traced(listener) if may_have_inherited(listener, known, kernel) => false,
         Behind::Traced(_) => known.traced.is_some() || !callers.is_empty(),
         Behind::Earlier(_) => !callers.is_empty(),
         Behind::Nothing => {
@@ -190,6 +221,6 @@ fn judge_local_caller(
     if is_forged {
         Owner::Forged
     } else {
-        Owner::Genuine(None)
+        Owner::Unknown
     }
 }

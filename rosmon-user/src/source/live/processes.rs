@@ -89,6 +89,16 @@ impl Sockets {
         inodes
     }
 
+    /// The connections between two hosts, each as a flow out of this one, by inode.
+    pub fn between_hosts(&self) -> HashMap<u64, Flow> {
+        let open = (self.0.iter()).filter(|it| it.state == TcpState::Established);
+        let flows = open.map(|it| (it.inode, flow_of(it)));
+        flows
+            .filter(|(_, flow)| !flow.destination.ip().is_loopback())
+            .filter(|(_, flow)| flow.source.ip() != flow.destination.ip())
+            .collect()
+    }
+
     pub fn holds_listener(&self, pid: Pid, port: u16) -> bool {
         let mut held = inodes_of(pid).into_iter();
         held.any(|inode| self.listeners_on(port).any(|socket| socket.inode == inode))

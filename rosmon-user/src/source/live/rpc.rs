@@ -6,18 +6,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::{blocking, hosts};
 use crate::ros::api::{Endpoint, MAX_NODE_REPLY_BYTES};
-use crate::ros::http::HttpStream;
+use crate::ros::http::{HttpError, HttpStream};
 use crate::ros::xmlrpc::{self, Response, Value};
 
 /// The master goes on listing nodes that will never answer.
 pub const PATIENCE: Duration = Duration::from_secs(2);
+/// For all the calls that stand in for one multicall.
+const IN_TURN_PATIENCE: Duration = Duration::from_secs(30);
 const CALLER_ID: &str = "/rosmon";
 /// Nodes take their ports from the kernel. Below this one are the web, SSH and their like.
 const LOWEST_NODE_PORT: u16 = 1024;
@@ -92,19 +94,58 @@ pub async fn connect_to_any(addresses: &[IpAddr], port: u16) -> io::Result<TcpSt
 
 /// The value of the master's successful reply to a call whose one argument is the caller's name.
 pub async fn call(server: &Endpoint, method: &str) -> Result<Value> {
-    let response = ask_master(server, xmlrpc::encode_call(method, &[text(CALLER_ID)])).await?;
-    successes(&response, false)
-        .pop()
-        .flatten()
-        .with_context(|| format!("it refused {method}"))
+    call_as(CALLER_ID, server, method).await
 }
 
-/// Calls the method once for each argument, in one request.
+pub async fn call_as(caller: &str, server: &Endpoint, method: &str) -> Result<Value> {
+    let value = call_with(server, method, &[caller]).await?;
+    value.with_context(|| format!("it refused {method}"))
+}
+
+/// For a method that not every master has.
+pub async fn call_optional(server: &Endpoint, method: &str) -> Result<Option<Value>> {
+    match call_with(server, method, &[CALLER_ID]).await {
+        Err(error) if matches!(error.downcast_ref(), Some(HttpError::Status(_))) => Ok(None),
+        answer => answer,
+    }
+}
+
+/// `None` if the master answers with a failure.
+async fn call_with(server: &Endpoint, method: &str, arguments: &[&str]) -> Result<Option<Value>> {
+    let arguments: Vec<_> = arguments.iter().copied().map(text).collect();
+    let response = ask_master(server, xmlrpc::encode_call(method, &arguments)).await?;
+    Ok(successes(&response, false).pop().flatten())
+}
+
+/// Calls the method once for each argument: in one request, if the master takes that.
 pub async fn call_each(
     server: &Endpoint,
     method: &str,
     arguments: &[&str],
 ) -> Result<Vec<Option<Value>>> {
+    if arguments.len() > 1
+        && let Ok(Some(values)) = multicall(server, method, arguments).await
+    {
+        return Ok(values);
+    }
+    let in_turn = async {
+        let mut values = Vec::new();
+        for argument in arguments {
+            values.push(call_with(server, method, &[CALLER_ID, argument]).await?);
+        }
+        Ok(values)
+    };
+    let seconds = IN_TURN_PATIENCE.as_secs();
+    timeout(IN_TURN_PATIENCE, in_turn).await.with_context(|| {
+        format!("it takes no multicall, and needs over {seconds} s to answer each {method} in turn")
+    })?
+}
+
+async fn multicall(
+    server: &Endpoint,
+    method: &str,
+    arguments: &[&str],
+) -> Result<Option<Vec<Option<Value>>>> {
     let calls = arguments.iter().map(|argument| {
         let params = Value::Array(vec![text(CALLER_ID), text(argument)]);
         Value::Struct(vec![
@@ -114,10 +155,7 @@ pub async fn call_each(
     });
     let request = xmlrpc::encode_call("system.multicall", &[Value::Array(calls.collect())]);
     let values = successes(&ask_master(server, request).await?, true);
-    if values.len() != arguments.len() {
-        bail!("it refused a multicall of {method}");
-    }
-    Ok(values)
+    Ok((values.len() == arguments.len()).then_some(values))
 }
 
 /// The first thing that any node is asked. Its host aside, no byte of it comes from the wire.

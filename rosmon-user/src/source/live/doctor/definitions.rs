@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Check;
 use super::privileges::{DAC_READ_SEARCH, Privileges, SYS_PTRACE};
 use crate::event::NameMap;
-use crate::graph::{Pid, Snapshot};
+use crate::graph::{Life, Pid, Snapshot};
 use crate::ros::api::Role;
 use crate::source::live::msg_files;
 
@@ -54,7 +54,7 @@ fn publishers_by_type(snapshot: &Snapshot) -> BTreeMap<&str, BTreeSet<Option<u32
     let types = snapshot.topic_types.iter();
     let types: NameMap<_, _> = types.map(|(topic, it)| (topic, it.as_str())).collect();
     let mut publishers = BTreeMap::<_, BTreeSet<_>>::new();
-    for node in snapshot.nodes.iter().filter(|node| !node.is_dead) {
+    for node in snapshot.nodes.iter().filter(|node| node.life != Life::Dead) {
         for (role, topic) in &node.registrations {
             if let (Role::Publisher, Some(&type_name)) = (role, types.get(topic)) {
                 let pid = node.pid.map(|pid| pid.0);

@@ -1,6 +1,7 @@
 //! Finding the master, and asking it as a run would.
 
 use super::Check;
+use crate::event::Name;
 use crate::graph::{MasterState, Snapshot, SnapshotPlan};
 use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint};
 use crate::source::live::processes::Sockets;
@@ -37,16 +38,17 @@ async fn ask(named: NamedMaster) -> Result<(Vec<Check>, Snapshot), (String, &'st
     let plan = SnapshotPlan {
         endpoint,
         known_apis: Default::default(),
+        was_forwarded: false,
     };
-    let report = snapshot::take(plan, &[], named.is_some()).await;
+    let report = snapshot::take(plan, &[], named.is_some(), &Name::new("rosmon")).await;
     let master = &report.endpoint;
     let snapshot = match report.state {
         MasterState::Running(snapshot) => snapshot,
-        MasterState::Absent { was_named: true } => {
+        MasterState::Absent if report.was_named => {
             let fix = "start roscore there, or give the right --master URI";
             return Err((format!("nothing listens at {master} ({source})"), fix));
         }
-        MasterState::Absent { was_named: false } => {
+        MasterState::Absent => {
             let detail = format!(
                 "no master is named, nothing listens on port {DEFAULT_MASTER_PORT}, \
                  and no rosmaster was found on another port"
@@ -60,7 +62,11 @@ async fn ask(named: NamedMaster) -> Result<(Vec<Check>, Snapshot), (String, &'st
             return Err((format!("{master} ({source}) can't be asked: {cause}"), fix));
         }
     };
-    let location = match report.remote_addresses.first() {
+    let elsewhere = match report.remote_addresses.first() {
+        Some(address) => Some(address.to_string()),
+        None => (snapshot.forwarded_to.as_ref()).map(|_| format!("to which {master} is forwarded")),
+    };
+    let location = match elsewhere {
         None => Check::ok("location", "on this host, so every call to it is seen"),
         Some(address) => Check::warning(
             "location",

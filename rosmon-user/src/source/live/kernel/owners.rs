@@ -1,6 +1,6 @@
 //! The socket tracer's records.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, TcpListener};
 
 use anyhow::{Context, Result, ensure};
 use aya::Ebpf;
@@ -26,6 +26,9 @@ pub struct Owners {
     portraits: HashMap<MapData, Opener, Portrait>,
     /// False in a PID namespace, where a process outside it has no id that we could use.
     pub shares_our_pids: bool,
+    /// A local port that is forwarded to another host. If NAT does that, the wire shows
+    /// other addresses than the caller's socket has.
+    pub forwarded_port: Option<u16>,
 }
 
 /// What the tracer knows of a connection at some moment.
@@ -55,6 +58,7 @@ impl Owners {
             listeners: take_map(programs, "LISTENERS")?,
             portraits: take_map(programs, "PORTRAITS")?,
             shares_our_pids: kernel_pid == std::process::id(),
+            forwarded_port: None,
         };
         owners.pose()?;
         if let Err(error) = owners.teach_layout(programs, kernel_pid) {
@@ -99,7 +103,19 @@ impl Owners {
 
     /// Who opened a connection from this host that was open at `at`.
     pub fn caller(&self, flow: Flow, at: u64) -> Traced {
-        match self.callers.get(&key(flow), 0) {
+        let before_nat = |address: IpAddr| {
+            let flow = Flow {
+                source: (address, flow.source.port()).into(),
+                destination: (address, self.forwarded_port?).into(),
+            };
+            self.callers.get(&key(flow), 0).ok()
+        };
+        let record = self.callers.get(&key(flow), 0).or_else(|error| {
+            let addresses = [Ipv4Addr::LOCALHOST.into(), flow.source.ip()];
+            let records = addresses.into_iter().filter_map(before_nat);
+            records.max_by_key(|it| it.opener.at).ok_or(error)
+        });
+        match record {
             Ok(Outgoing { opener, closed })
                 if opener.at <= at + SLACK && (closed == 0 || at <= closed + AFTERMATH) =>
             {

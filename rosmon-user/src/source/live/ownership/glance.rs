@@ -1,6 +1,8 @@
 //! One look at /proc. It serves every call that was made before it, so a backlog of
 //! suspect calls costs one look, and not one each.
 
+use std::net::IpAddr;
+
 use foldhash::{HashMap, HashSet};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -13,6 +15,7 @@ pub struct Glance {
     at: u64,
     sockets: Sockets,
     listeners: HashMap<u16, Vec<u64>>,
+    between_hosts: HashMap<u64, Flow>,
     held: HashMap<Pid, HashSet<u64>>,
     holders: Option<HashMap<Flow, Vec<Pid>>>,
 }
@@ -32,6 +35,7 @@ impl Glance {
         Some(Self {
             at: now.as_nanos().try_into().ok()?,
             listeners: sockets.listening_inodes(),
+            between_hosts: sockets.between_hosts(),
             sockets,
             held: HashMap::default(),
             holders: None,
@@ -48,6 +52,21 @@ impl Glance {
             let held = self.held.entry(pid).or_insert_with(read);
             inodes.iter().any(|inode| held.contains(inode))
         })
+    }
+
+    /// The hosts whose connections the process serves for another's listener, as sshd's children do.
+    pub fn hosts_served_by(&mut self, pid: Pid) -> Vec<IpAddr> {
+        if self.between_hosts.is_empty() {
+            return Vec::new();
+        }
+        let read = || HashSet::from_iter(processes::inodes_of(pid));
+        let held = self.held.entry(pid).or_insert_with(read);
+        let is_anothers = |flow: &&Flow| {
+            (self.listeners.get(&flow.source.port()))
+                .is_some_and(|inodes| !inodes.iter().any(|inode| held.contains(inode)))
+        };
+        let flows = held.iter().filter_map(|it| self.between_hosts.get(it));
+        (flows.filter(is_anothers).map(|flow| flow.destination.ip())).collect()
     }
 
     pub fn connection_holders(&mut self, flow: Flow) -> Vec<Pid> {
