@@ -57,6 +57,8 @@ pub enum Cause {
     Unreadable(Slot),
     /// A cap on memory or work was reached.
     TooMuchState,
+    /// Work was skipped, so that other properties stay on time.
+    OverBudget,
 }
 
 impl Cause {
@@ -66,7 +68,7 @@ impl Cause {
     }
 
     /// Never zero, and ordered as the causes are.
-    fn code(self) -> u64 {
+    const fn code(self) -> u64 {
         let (rank, index): (u64, usize) = match self {
             Self::NoMatch => (1, 0),
             Self::WarmingUp(slot) => (2, slot.index()),
@@ -78,6 +80,7 @@ impl Cause {
             Self::IllTyped(test) => (8, test as usize),
             Self::Unreadable(slot) => (9, slot.index()),
             Self::TooMuchState => (10, 0),
+            Self::OverBudget => (11, 0),
         };
         rank << 32 | index as u64
     }
@@ -94,7 +97,8 @@ impl Cause {
             7 => Self::Untold(ParameterSlot::at(index)),
             8 => Self::IllTyped(index),
             9 => Self::Unreadable(Slot::at(index)),
-            _ => Self::TooMuchState,
+            10 => Self::TooMuchState,
+            _ => Self::OverBudget,
         }
     }
 }
@@ -151,8 +155,8 @@ impl Belief {
         Truth::from_bits(self.0 >> 2)
     }
 
-    pub fn unknown(cause: Cause) -> Self {
-        Self::between(Truth::False, Truth::True, Some(cause))
+    pub const fn unknown(cause: Cause) -> Self {
+        Self(Truth::True.bits() << 2 | cause.code() << CAUSE_SHIFT)
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -287,7 +291,7 @@ mod tests {
 
     const TRUTHS: [Truth; 3] = [Truth::False, Truth::NaN, Truth::True];
 
-    fn causes() -> [Cause; 11] {
+    fn causes() -> [Cause; 12] {
         [
             Cause::NoMatch,
             Cause::WarmingUp(Slot::at(0)),
@@ -300,6 +304,7 @@ mod tests {
             Cause::IllTyped(u32::MAX),
             Cause::Unreadable(Slot::at(4)),
             Cause::TooMuchState,
+            Cause::OverBudget,
         ]
     }
 

@@ -3,6 +3,7 @@
 mod belief;
 mod binding;
 mod blame;
+mod budget;
 mod checkpoint;
 mod clock;
 mod episode;

@@ -71,6 +71,9 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
             variables.parameter_name(key)
         ),
         Cause::TooMuchState => "the property has reached its cap on memory".to_owned(),
+        Cause::OverBudget => {
+            "the property is past its budget of work, and skips steps so that the others stay on time".to_owned()
+        }
         Cause::Gap => format!("the verdict depends on what could not be seen: {latest_gap}"),
         Cause::Unreadable(slot) => {
             let (name, topic) = about(slot);

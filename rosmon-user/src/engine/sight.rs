@@ -124,6 +124,8 @@ impl Sight {
         let told_by_its_gap = cause == Cause::Gap && self.is_in_gap();
         let doubt = &mut self.doubts[index];
         doubt.relapsed |= doubt.spell != self.spells && cause != Cause::Gap;
+        // It is bound to come back while the load lasts.
+        doubt.relapsed |= cause == Cause::OverBudget;
         doubt.spell = self.spells;
         if doubt.relapsed {
             self.told_blind_until = Some(time + RELAPSE_WINDOW);
@@ -132,7 +134,11 @@ impl Sight {
         doubt.reason.clone_from(&reason);
         if matches!(
             cause,
-            Cause::Untold(_) | Cause::Unreadable(_) | Cause::IllTyped(_) | Cause::TooMuchState
+            Cause::Untold(_)
+                | Cause::Unreadable(_)
+                | Cause::IllTyped(_)
+                | Cause::TooMuchState
+                | Cause::OverBudget
         ) {
             self.spoiled.get_or_insert_with(|| reason.clone());
         }

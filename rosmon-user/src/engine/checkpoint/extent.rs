@@ -21,7 +21,13 @@ impl Extent {
             ) => slot.index() < self.slots,
             Some(Cause::Untold(parameter)) => parameter.index() < self.parameters,
             Some(Cause::IllTyped(test)) => (test as usize) < self.tests,
-            Some(Cause::NoMatch | Cause::BeforeAttach | Cause::Gap | Cause::TooMuchState)
+            Some(
+                Cause::NoMatch
+                | Cause::BeforeAttach
+                | Cause::Gap
+                | Cause::TooMuchState
+                | Cause::OverBudget,
+            )
             | None => true,
         }
     }

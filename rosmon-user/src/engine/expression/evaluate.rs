@@ -31,7 +31,7 @@ pub struct Context<'a> {
     parameters: &'a [Parameter],
     pub now: Time,
     positions: [u32; MAX_REGISTERS],
-    visits: usize,
+    pub visits: usize,
     /// The first one met.
     pub fault: Option<Fault>,
     if_faulty: Cause,

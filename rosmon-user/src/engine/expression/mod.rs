@@ -66,6 +66,11 @@ pub struct Test {
     node: Node,
     limit: Option<Limit>,
     is_clock_driven: bool,
+    reads_parameter: bool,
+}
+
+fn reads(comparison: &Comparison, is_sought: &dyn Fn(&Term) -> bool) -> bool {
+    comparison.left.has_part(is_sought) || comparison.right.has_part(is_sought)
 }
 
 impl Test {
@@ -80,6 +85,7 @@ impl Test {
             limit: Limit::of(&node),
             node,
             is_clock_driven,
+            reads_parameter: reads(source, &|part| matches!(part, Term::Parameter(_))),
         }
     }
 
@@ -99,7 +105,10 @@ impl Test {
 
     #[inline(never)]
     fn evaluate_fully(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
-        variables.context(if_ill_typed).truth(&self.node)
+        let mut context = variables.context(if_ill_typed);
+        let truth = context.truth(&self.node);
+        variables.count_visits(context.visits);
+        truth
     }
 
     /// Evaluates it again, for the fault that this finds.
@@ -107,6 +116,29 @@ impl Test {
         let mut context = variables.context(FAULTY);
         context.truth(&self.node);
         context
+    }
+
+    /// Whether its result may differ from one instance to the next.
+    pub fn reads_parameter(&self) -> bool {
+        self.reads_parameter
+    }
+
+    /// Whether it sets the parameter beside one of these variables.
+    pub fn relates(&self, parameter: &str, slots: &[Slot]) -> bool {
+        let mut read = Vec::new();
+        self.collect_slots(&mut read);
+        read.iter().any(|it| slots.contains(it))
+            && reads(
+                &self.source,
+                &|part| matches!(part, Term::Parameter(it) if **it == *parameter),
+            )
+    }
+
+    /// Whether an instance's result changes only with the keys of the event.
+    pub fn reads_no_variable(&self) -> bool {
+        let mut read = Vec::new();
+        self.collect_slots(&mut read);
+        read.is_empty() && !reads(&self.source, &|part| *part == Term::Now)
     }
 
     pub fn is_clock_driven(&self) -> bool {

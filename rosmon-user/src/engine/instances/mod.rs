@@ -5,6 +5,7 @@
 //! yet seen, and a new instance starts as a copy of the fullest one that it extends.
 //! A property with no parameters has only the first, which binds nothing.
 
+mod changes;
 mod resting;
 mod saved;
 
@@ -15,6 +16,8 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::{HashMap, HashSet};
 
+pub use self::changes::Revision;
+use self::changes::{Change, Changes};
 pub use self::saved::SavedInstances;
 use super::binding::{Binding, Mask};
 use super::blame::Blame;
@@ -43,6 +46,7 @@ pub struct Instance {
     scheduled: Option<Time>,
     /// Its position in `resting`, while it rests.
     berth: Option<usize>,
+    change: Change,
 }
 
 pub struct Instances {
@@ -62,6 +66,7 @@ pub struct Instances {
     /// By the part of their binding that some event carries.
     by_part: HashMap<Box<[u8]>, HashSet<InstanceId>>,
     schedule: BTreeSet<(Time, InstanceId)>,
+    changes: Changes,
     key: Vec<u8>,
     agreeing: Vec<InstanceId>,
 }
@@ -94,9 +99,25 @@ impl Instances {
             by_binding: HashMap::default(),
             by_part: HashMap::default(),
             schedule: BTreeSet::new(),
+            changes: Changes::default(),
             key: Vec::new(),
             agreeing: Vec::new(),
         }
+    }
+
+    /// Drops all but the first, which gets this monitor and keeps its episode.
+    pub fn start_over(&mut self, monitor: Box<dyn Monitor>) {
+        let episodes = std::mem::take(&mut self[Self::FIRST].episodes);
+        *self = Self::new(
+            monitor,
+            self.parameters,
+            std::mem::take(&mut self.event_masks),
+        );
+        (self[Self::FIRST].episodes, self.has_forgotten) = (episodes, true);
+    }
+
+    pub fn count(&self) -> usize {
+        self.by_binding.len()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = InstanceId> {
@@ -206,18 +227,24 @@ impl Instances {
             blame: None,
             scheduled: None,
             berth: None,
+            change: Change::default(),
         });
+        self.note_change(id);
         id
     }
 
     fn remove(&mut self, id: InstanceId) {
         let Some(Instance {
-            binding, scheduled, ..
+            binding,
+            scheduled,
+            change,
+            ..
         }) = self.all[id.0].take()
         else {
             return;
         };
         self.vacant.push(Reverse(id.0));
+        self.changes.forget(&change);
         self.has_forgotten = true;
         scheduled.map(|time| self.schedule.remove(&(time, id)));
         binding.write_key(binding.mask, binding.mask, &mut self.key);
@@ -234,8 +261,9 @@ impl Instances {
         }
     }
 
-    /// Has the instance looked at again no later than `due`.
+    /// After any change to the instance: has it looked at again no later than `due`.
     pub fn schedule(&mut self, id: InstanceId, due: Time) {
+        self.note_change(id);
         let scheduled = &mut self[id].scheduled;
         if due < scheduled.unwrap_or(Time::MAX) {
             scheduled

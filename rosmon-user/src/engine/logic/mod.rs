@@ -17,6 +17,9 @@ use super::variables::Variables;
 use crate::event::{Event, Time};
 use crate::spec::{Comparison, EventPattern, Occasion, Property, Rule};
 
+/// In a letter for `Monitor::is_unmoved_by`, it stands for every truth.
+pub const ANY_TRUTH: Belief = Belief::unknown(Cause::OverBudget);
+
 /// What a monitor reads at each step.
 #[derive(Default)]
 pub struct Alphabet {
@@ -70,6 +73,15 @@ pub struct SavedMonitors<'a> {
 pub trait Monitor {
     /// Deadlines before `time` have been expired. No ruling means that nothing went wrong.
     fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>);
+
+    /// Whether such a step, at any time, surely brings no ruling and changes no later one.
+    fn is_unmoved_by(&self, letter: Letter<'_>) -> bool;
+
+    /// Whether a step can cost more than the size of the rule accounts for.
+    fn has_varying_cost(&self) -> bool;
+
+    /// What all of its rule's monitors have done since the last call, in the units of a `Budget`.
+    fn take_work(&self) -> usize;
 
     /// Takes in, without judging it or starting an obligation, a step that is told again after a gap.
     fn recall(&mut self, time: Time, letter: Letter<'_>);

@@ -1,5 +1,6 @@
 //! What a property may have missed.
 
+use super::broadcast::MIN_INSTANCES;
 use super::{RunningProperty, Shared};
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::Instances;
@@ -26,7 +27,24 @@ impl RunningProperty {
     }
 
     fn allow_for_hidden_steps(&mut self, shared: &mut Shared) {
-        for id in self.instances.ids().collect::<Vec<_>>() {
+        // Where time plays no part, the same steps can widen an instance only once it has changed.
+        let is_repeatable = self.instances.count() >= MIN_INSTANCES
+            && !self.is_timed()
+            && (self.tests.iter()).all(|it| !it.reads_parameter() || it.reads_no_variable());
+        let letter = is_repeatable.then(|| {
+            self.run_tests(Instances::FIRST, Moment::Hidden, &mut shared.variables);
+            self.results.clone()
+        });
+        let ids = match &letter {
+            Some(letter) => self
+                .instances
+                .changed_since(*self.widened.revision_of(letter)),
+            None => self.instances.ids().collect(),
+        };
+        for id in ids {
+            if !self.can_afford_step(shared.now) {
+                break;
+            }
             self.run_tests(id, Moment::Hidden, &mut shared.variables);
             self.instances[id].monitor.allow_for(
                 shared.now,
@@ -35,10 +53,16 @@ impl RunningProperty {
                 Cause::Gap,
             );
             self.settle(id, shared);
+            self.charge_for_instances(2);
         }
+        if let Some(letter) = letter {
+            *self.widened.revision_of(&letter) = self.instances.revision();
+        }
+        self.drop_state_if_skipped(shared);
     }
 
     pub(super) fn merge_hidden_steps(&mut self) {
+        self.widened = Default::default();
         self.hidden.clear();
         for step in self.gaps.iter().flat_map(|(_, steps)| steps) {
             if !self.hidden.contains(step) {

@@ -2,6 +2,7 @@
 
 use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::{InstanceId, Instances};
+use crate::engine::logic::Standing;
 use crate::event::Time;
 use crate::spec::{Formula, Occasion, PastOperator, Property, Rule};
 
@@ -32,6 +33,13 @@ impl Idleness {
             },
             partial: lingers_if(rules_only_when_named || !instances.combines_values()),
         }
+    }
+
+    /// Whether `apply` may drop it with no change to it, once another instance has changed.
+    pub fn may_drop(&self, id: InstanceId, instances: &Instances) -> bool {
+        matches!(self.whole, Fate::Goes)
+            && instances.gives_verdicts(id)
+            && instances[id].monitor.standing() == Standing::Fresh
     }
 
     /// After any change to the instance.

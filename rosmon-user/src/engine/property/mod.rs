@@ -1,10 +1,12 @@
 //! One running property: which of its instances each event steps, and with what.
 
 mod alert;
+mod broadcast;
 mod gaps;
 mod idleness;
 mod keys;
 mod options;
+mod overload;
 mod saved;
 mod timing;
 mod verdicts;
@@ -41,7 +43,7 @@ pub struct Plan {
     events: Vec<Belief>,
     /// The true ones that bind parameters.
     binding: Vec<usize>,
-    /// Whether a true one binds none.
+    /// Whether a true one steps every instance, as one does that binds no parameter.
     is_named: bool,
     /// The variables that it updates and the property reads.
     slots: Vec<Slot>,
@@ -67,6 +69,9 @@ pub struct RunningProperty {
     parameters: Vec<(String, ParameterSlot)>,
     /// For each named event, the parameters that it binds.
     carriers: Vec<Vec<(usize, Carrier)>>,
+    /// For each named event, whether a comparison sets a value that it binds beside that
+    /// parameter. Only the other instances can find the two to differ, so it steps them too.
+    steps_all: Vec<bool>,
     /// For each named event, its binding in the present step, unless it has none.
     carried: Vec<(bool, Binding)>,
     instances: Instances,
@@ -78,6 +83,11 @@ pub struct RunningProperty {
     gaps: Vec<(GapId, Vec<Vec<Belief>>)>,
     /// The same without repeats.
     hidden: Vec<Vec<Belief>>,
+    /// The letters of the events that step every instance.
+    broadcast: broadcast::Letters,
+    /// The results of the comparisons in the `hidden` steps.
+    widened: broadcast::Letters,
+    meter: Option<Box<overload::Meter>>,
     sight: Sight,
     tally: verdicts::Tally,
     /// Buffers, kept so that a step allocates nothing.
@@ -122,9 +132,18 @@ impl RunningProperty {
         };
         let mut event_masks: Vec<_> = carriers.iter().map(mask_of).collect();
         let triggers = Triggers::new(alphabet.events, &feeding);
-        if feeding
+        let is_related = |(parameter, carrier): &(usize, Carrier)| {
+            let name = &property.parameters[*parameter];
+            matches!(carrier, Carrier::Value(_, slots) if alphabet.tests.iter().any(|it| it.relates(name, slots)))
+        };
+        let steps_all: Vec<_> = carriers
             .iter()
-            .any(|pattern| !triggers.binds_whenever(pattern))
+            .map(|it| it.iter().any(is_related))
+            .collect();
+        if steps_all.contains(&true)
+            || feeding
+                .iter()
+                .any(|pattern| !triggers.binds_whenever(pattern))
         {
             event_masks.push(0);
         }
@@ -141,6 +160,7 @@ impl RunningProperty {
             .iter()
             .flatten()
             .any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
+        let meter = overload::Meter::of(property, &*monitor, &read, variables);
         let instances = Instances::new(monitor, property.parameters.len(), event_masks);
         let options = options::Options::compile(property, variables);
         let keys = keys::Keys::tested_by(&alphabet.tests, variables);
@@ -160,10 +180,14 @@ impl RunningProperty {
             carried: vec![Default::default(); carriers.len()],
             events: vec![Belief::FALSE; carriers.len()],
             carriers,
+            steps_all,
             instances,
             clockwork,
             gaps: Vec::new(),
             hidden: Vec::new(),
+            broadcast: Default::default(),
+            widened: Default::default(),
+            meter,
             sight: Sight::default(),
             tally: verdicts::Tally::default(),
             stepped: Vec::new(),
@@ -198,7 +222,7 @@ impl RunningProperty {
     pub fn plan(&self, event: &Event<'_>, updated: &[Slot]) -> Option<Plan> {
         let events = self.triggers.step_for(event)?;
         let occurring = (0..events.len()).filter(|&index| events[index] == Belief::TRUE);
-        let (plain, binding): (Vec<_>, _) =
+        let (plain, binding): (Vec<_>, Vec<_>) =
             occurring.partition(|&index| self.carriers[index].is_empty());
         let slots = self
             .read
@@ -208,8 +232,8 @@ impl RunningProperty {
             .collect();
         Some(Plan {
             events,
+            is_named: !plain.is_empty() || binding.iter().any(|&index| self.steps_all[index]),
             binding,
-            is_named: !plain.is_empty(),
             slots,
         })
     }
@@ -223,6 +247,7 @@ impl RunningProperty {
         }
         let is_too_early = !is_named && shared.is_attaching && self.clockwork.has_clocked_tests;
         if !is_too_early && !self.options.excepts(event) && !self.lacks_sender(event) {
+            self.earn_by_event(plan, &shared.variables);
             if self.parameters.is_empty() {
                 std::iter::zip(&mut self.events, &plan.events)
                     .for_each(|(own, truth)| *own = *truth);
@@ -230,6 +255,7 @@ impl RunningProperty {
             } else {
                 self.step_bound(event, plan, is_named, shared);
             }
+            self.drop_state_if_skipped(shared);
         }
         if self.clockwork.has_clocked_tests {
             self.note_tests(shared);
@@ -238,6 +264,9 @@ impl RunningProperty {
 
     #[inline(never)]
     fn step_bound(&mut self, event: &Event<'_>, plan: &Plan, is_named: bool, shared: &mut Shared) {
+        if !self.can_afford_step(shared.now) {
+            return;
+        }
         self.gather(event, plan, shared);
         for position in 0..self.stepped.len() {
             let id = self.stepped[position];
@@ -266,7 +295,7 @@ impl RunningProperty {
                 self.run_out_of_room(shared);
             }
         }
-        if plan.is_named || plan.binding.is_empty() {
+        if (plan.is_named || plan.binding.is_empty()) && !self.gather_moved(event, plan, shared) {
             self.instances
                 .gather(&Binding::default(), &mut self.stepped);
         }
@@ -285,7 +314,7 @@ impl RunningProperty {
         shared: &mut Shared,
     ) {
         let was = self.instances[id].monitor.standing();
-        if was == Standing::Finished {
+        if was == Standing::Finished || !self.can_afford_step(time) {
             return;
         }
         self.run_tests(
@@ -321,6 +350,7 @@ impl RunningProperty {
             }
             self.judge_step(id, time, event, was, shared);
         }
+        self.charge_for_instances(1);
         if self.clockwork.needs_waking || self.instances[id].episodes.is_open() {
             self.settle(id, shared);
         }
@@ -336,12 +366,16 @@ impl RunningProperty {
 
     #[inline(always)]
     fn run_tests(&mut self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
+        if !self.can_afford_step(variables.now()) {
+            return self.results.fill(Belief::unknown(Cause::OverBudget));
+        }
         if !self.keys.tested.is_empty() || !self.parameters.is_empty() {
             self.set_parameters(id, moment, variables);
         }
         for (index, (test, result)) in (0..).zip(self.tests.iter().zip(&mut self.results)) {
             *result = test.evaluate(variables, Cause::IllTyped(index));
         }
+        self.charge_for_visits(variables);
     }
 }
 

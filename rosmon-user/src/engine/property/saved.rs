@@ -78,6 +78,7 @@ impl RunningProperty {
             sight: self.sight,
             tally: self.tally,
         } = checked;
+        self.broadcast = Default::default();
         self.merge_hidden_steps();
         let ongoing = self
             .instances

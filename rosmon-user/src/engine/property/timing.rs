@@ -132,6 +132,7 @@ impl RunningProperty {
             self.wake_instance(id, expires, shared);
         }
         self.stepped = due;
+        self.drop_state_if_skipped(shared);
         self.report_sight(now, &mut shared.notices);
     }
 

@@ -79,6 +79,16 @@ impl RunningProperty {
         }
     }
 
+    /// So many instances are known to take the present step with no ruling and no change.
+    pub(super) fn count_uneventful_steps(&mut self, steps: u64, shared: &mut Shared) {
+        if steps > 0 {
+            self.tally.steps += steps;
+            self.tally.has_stepped = true;
+            self.sight.judged(shared.now);
+            self.report_sight(shared.now, &mut shared.notices);
+        }
+    }
+
     pub(super) fn judge_expiry(&mut self, id: InstanceId, time: Time, shared: &mut Shared) {
         if !self.instances.gives_verdicts(id) {
             return self.rulings.clear();

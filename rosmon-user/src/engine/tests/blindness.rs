@@ -1,6 +1,32 @@
 //! Gaps, late attaches and unreadable fields.
 
 use super::*;
+
+#[test]
+fn an_automaton_is_blind_while_it_cannot_tell_whether_a_symbol_came() {
+    for rule in [
+        "fsm: one [ called -> one  high -> two ] two [ default one ]",
+        "fsm: one [ default one  called -> one  high -> one ]",
+        "ere: (called | high)*",
+        "cfg: S -> called S | high S | epsilon",
+    ] {
+        let text = format!(
+            "Source: topic: t, u  node: a  Event: called: a.publish(t)  high: u.y > 0  Property: {rule}"
+        );
+        let engine = Engine::new(&[crate::spec::parse(&text).unwrap()]).unwrap();
+        let mut run = Run {
+            engine,
+            ..Run::new("ltl: [] x > 0")
+        };
+        run.send("a", "u", 0);
+        run.open_gap(1, publisher("a", "u"));
+        run.close_gap(1, false);
+        run.call("a", EventKind::Publish);
+        assert_eq!(run.summary().status, Status::Blind, "{rule}");
+        run.send("a", "u", 0);
+        assert_eq!(run.summary().status, Status::Ok, "{rule}");
+    }
+}
 use EventKind::{Publish, Register, Send, Unregister};
 
 const NO_ZOMBIE: &str = "ltl: [] a.send => (not a.unregister S a.publish)";

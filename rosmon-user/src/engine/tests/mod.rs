@@ -1,5 +1,6 @@
 mod against_definitions;
 mod blindness;
+mod budgets;
 mod checkpoints;
 mod histories;
 mod idle_instances;

@@ -140,6 +140,14 @@ impl Memory {
         }
     }
 
+    /// Of the arrays that it holds.
+    pub fn elements(&self) -> usize {
+        match self {
+            Self::Column(kept) => kept.column.elements(),
+            _ => 0,
+        }
+    }
+
     pub fn reads_time(&self) -> bool {
         self.is_clock_driven() || matches!(self, Self::Interval(_))
     }

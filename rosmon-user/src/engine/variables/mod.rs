@@ -13,6 +13,7 @@ mod slots;
 mod timers;
 mod window;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 pub use memory::{Memory, Reading, Threshold};
@@ -36,7 +37,7 @@ impl Slot {
         Self(index)
     }
 
-    pub fn index(self) -> usize {
+    pub const fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -54,6 +55,8 @@ pub struct Variables {
     now: Time,
     /// Counts events, so that a slot can tell whether the present one updated it.
     serial: u64,
+    /// Of elements, by comparisons, since `take_visits`.
+    visits: Cell<usize>,
 }
 
 /// Compiling.
@@ -148,6 +151,14 @@ impl Variables {
     /// `if_ill_typed` is the cause for whatever goes wrong in the expression itself.
     pub fn context(&self, if_ill_typed: Cause) -> Context<'_> {
         Context::new(&self.held, &self.parameters, self.now, if_ill_typed)
+    }
+
+    pub fn count_visits(&self, visits: usize) {
+        self.visits.update(|earlier| earlier + visits);
+    }
+
+    pub fn take_visits(&self) -> usize {
+        self.visits.take()
     }
 
     pub fn read(&self, slot: Slot) -> Reading<'_> {

@@ -32,7 +32,7 @@ impl ParameterSlot {
         Self(index)
     }
 
-    pub fn index(self) -> usize {
+    pub const fn index(self) -> usize {
         self.0 as usize
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::memory::{Memory, Reading, Sample};
 use super::{Slot, Variables};
 use crate::engine::belief::{Belief, Cause};
+use crate::engine::budget::Budget;
 use crate::engine::explanation::Mark;
 use crate::engine::expression::{Context, Node};
 use crate::engine::reasons;
@@ -61,6 +62,8 @@ pub struct Held {
     pub gaps: usize,
     /// Of the latest sample, and for `prev` and `dt` of the one before.
     pub marks: [Mark; 2],
+    /// Its term is worked out once for all properties, so it has a budget of its own.
+    budget: Budget,
 }
 
 fn no_message(kind: EventKind) -> &'static str {
@@ -119,6 +122,7 @@ impl Held {
             failure: String::new(),
             gaps: 0,
             marks: Default::default(),
+            budget: Budget::default(),
         }
     }
 
@@ -202,9 +206,14 @@ impl Held {
                     return;
                 }
                 let mut context = Context::new(earlier, &[], now, OWN_FAULT);
+                let elements = inputs
+                    .iter()
+                    .map(|it| earlier[it.index()].memory.elements());
+                self.budget.earn_by_event(elements.sum());
                 let sample = match self.source {
+                    _ if !self.budget.has_room(now) => Err(Some(Cause::OverBudget)),
                     Source::Holding { .. } => match context.truth(node) {
-                        Belief::FALSE => return,
+                        Belief::FALSE => Err(Some(Cause::NoMatch)),
                         Belief::NAN => Err(None),
                         truth => truth
                             .cause()
@@ -212,6 +221,7 @@ impl Held {
                     },
                     _ => context.value(node).map_err(Some),
                 };
+                self.budget.spend(context.visits);
                 match sample {
                     Err(Some(Cause::NoMatch)) => return,
                     Err(Some(OWN_FAULT)) => {

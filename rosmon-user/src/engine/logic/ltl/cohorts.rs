@@ -162,6 +162,7 @@ impl Cohorts {
     fn file(&mut self, bench: &mut Bench<'_>) {
         while let Some(mut cohort) = bench.buffers.moved.pop() {
             cohort.normalise();
+            bench.rewriter.work += self.0.len();
             let members: usize = self.0.iter().map(|it| it.members.len()).sum();
             let is_crowded = self.0.len() >= MAX_COHORTS;
             let twin = self
@@ -178,6 +179,7 @@ impl Cohorts {
                 if twin.members.len() < cohort.members.len() {
                     std::mem::swap(&mut twin.members, &mut cohort.members);
                 }
+                bench.rewriter.work += cohort.members.len();
                 for member in cohort.members.drain(..) {
                     enqueue(&mut twin.members, member);
                 }
@@ -228,6 +230,7 @@ impl Cohorts {
                 remainder: before,
                 members,
             } = &mut self.0[index];
+            bench.rewriter.work += before.claim.size();
             if before.is_untouched_by(truths, bench.rewriter.tree) {
                 continue;
             }
@@ -262,6 +265,7 @@ impl Cohorts {
         let tree = bench.rewriter.tree;
         for index in (0..self.0.len()).rev() {
             let cohort = &mut self.0[index];
+            bench.rewriter.work += cohort.remainder.claim.size();
             let eldest = cohort.eldest();
             let is_due = |it: Obligation| it.next_turn(eldest, tree) == Some(due);
             let due_anchors = cohort

@@ -44,6 +44,12 @@ fn is(belief: Belief, truth: bool) -> bool {
 }
 
 impl OperatorMarks {
+    /// Whether a step in which `start` is false leaves them as they are.
+    pub fn are_kept_by(&self, held: Belief) -> bool {
+        held == Belief::TRUE
+            || self.first.get().is_none() && (!self.may_have_started || self.broke.get().is_some())
+    }
+
     fn doubt(&mut self, held: Belief, start: Belief) {
         if held != Belief::TRUE {
             self.first.unset();

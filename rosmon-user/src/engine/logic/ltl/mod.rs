@@ -18,10 +18,11 @@ mod state;
 mod table;
 mod tally;
 mod tree;
+mod unmoved;
 mod window;
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::Hasher;
 use std::rc::Rc;
 use std::time::Duration;
@@ -89,6 +90,7 @@ pub fn compile(
             spares: Spares::default(),
             buffers: Buffers::default(),
         }),
+        work: Cell::new(0),
         circuit,
         tree,
     };
@@ -113,6 +115,8 @@ struct Program {
     names: Names,
     glossary: Glossary,
     scratch: RefCell<Scratch>,
+    /// Since `take_work`.
+    work: Cell<usize>,
 }
 
 /// Holds nothing that matters from one call to the next, unless the next is `explain`.
@@ -135,15 +139,16 @@ impl Program {
             table: self.table.as_ref(),
             spares,
             lost_track: None,
+            work: 0,
         };
-        work(
-            &mut Bench {
-                rewriter,
-                buffers,
-                tally: Tally::default(),
-            },
-            truths,
-        )
+        let mut bench = Bench {
+            rewriter,
+            buffers,
+            tally: Tally::default(),
+        };
+        let result = work(&mut bench, truths);
+        self.work.update(|earlier| earlier + bench.rewriter.work);
+        result
     }
 }
 
@@ -156,6 +161,21 @@ struct LtlMonitor {
 impl Monitor for LtlMonitor {
     fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
         self.state.step(&self.program, time, letter, rulings);
+    }
+
+    fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {
+        self.program
+            .work
+            .update(|it| it + self.state.cohorts.0.len());
+        self.state.is_unmoved_by(&self.program, letter)
+    }
+
+    fn has_varying_cost(&self) -> bool {
+        self.program.tree.as_gate().is_none()
+    }
+
+    fn take_work(&self) -> usize {
+        self.program.work.take()
     }
 
     fn recall(&mut self, time: Time, letter: Letter<'_>) {

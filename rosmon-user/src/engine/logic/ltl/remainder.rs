@@ -12,6 +12,8 @@ use crate::event::Time;
 
 /// For one residual in one step.
 const MAX_WORK: usize = 200_000;
+/// What a budget is charged for each residual that is rewritten, and for each obligation in it.
+const WORK_OF_REWRITING: usize = 8;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remainder {
@@ -158,6 +160,8 @@ pub struct Rewriter<'a> {
     pub spares: &'a mut Spares,
     /// Why an instance may come to a verdict at a time that nothing here foresees.
     pub lost_track: Option<Cause>,
+    /// Done so far, in the units of a `Budget`.
+    pub work: usize,
 }
 
 impl Rewriter<'_> {
@@ -188,6 +192,7 @@ impl Rewriter<'_> {
             has_lost_track,
             ..
         } = progress;
+        self.work += 2 * (MAX_WORK - fuel) + WORK_OF_REWRITING * residual.size();
         if let (Step::Hidden(_, cause), true) = (step, has_lost_track) {
             self.lost_track = self.lost_track.max(Some(cause));
         }
@@ -259,6 +264,7 @@ impl Rewriter<'_> {
         before: &Remainder,
         is_due: impl Fn(Obligation) -> bool,
     ) -> (Remainder, Finding) {
+        self.work += WORK_OF_REWRITING * before.claim.size();
         let (mut claim, mut is_shaken) = (self.spares.take(), false);
         for (belief, owed) in before.claim.ways() {
             if owed

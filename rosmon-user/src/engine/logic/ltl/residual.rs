@@ -94,6 +94,11 @@ impl Residual {
         self.ways().flat_map(|(_, owed)| owed)
     }
 
+    /// About how much there is to go through.
+    pub fn size(&self) -> usize {
+        1 + self.ways.len() + self.owed.len()
+    }
+
     pub fn is_overgrown(&self) -> bool {
         self.ways.len() > MAX_WAYS
             || self.ways.iter().map(|way| way.owed.len()).sum::<usize>() > MAX_OBLIGATIONS

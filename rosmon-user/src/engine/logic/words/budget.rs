@@ -16,6 +16,10 @@ impl Budget {
         Self(operations)
     }
 
+    pub fn left(&self) -> usize {
+        self.0
+    }
+
     pub fn spend(&mut self, operations: usize) -> Result<(), Exhausted> {
         self.0 = self.0.checked_sub(operations).ok_or(Exhausted)?;
         Ok(())

@@ -153,6 +153,9 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
             if presence == Presence::Absent {
                 continue;
             }
+            if let Presence::Unknown(cause) = presence {
+                hangs_on = hangs_on.max(Some(cause));
+            }
             let ruling = self.read(time, symbol, presence);
             let verdict = match ruling {
                 Ok(Some(Ruling::Reached { occasion, .. })) => {
@@ -176,6 +179,31 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
             }
         }
         rulings.extend(hangs_on.map(Ruling::Unknown));
+    }
+
+    /// A symbol that only leads back to the same state is then missing from the trail.
+    fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {
+        let (budget, mut outcomes) = (&mut Budget::new(STEP_WORK), Vec::new());
+        let mut conditions = self.rule.conditions.iter().enumerate();
+        self.standing() == Standing::Finished
+            || conditions.all(|(symbol, condition)| match condition.presence(letter) {
+                Presence::Absent => true,
+                Presence::Present if self.is_certain() => {
+                    outcomes.clear();
+                    let read = self.rule.read(&self.places, symbol, budget, &mut outcomes);
+                    read.is_ok()
+                        && matches!(&outcomes[..], [(place, None)] if *place == self.places[0])
+                }
+                _ => false,
+            })
+    }
+
+    fn has_varying_cost(&self) -> bool {
+        true
+    }
+
+    fn take_work(&self) -> usize {
+        self.rule.work.take()
     }
 
     /// Its symbols were read when first told, or allowed for in the gap.

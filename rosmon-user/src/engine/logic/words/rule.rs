@@ -1,5 +1,6 @@
 //! A recogniser with its handlers: what all of a rule's monitors share.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::budget::{Budget, Exhausted, STEP_WORK};
@@ -26,6 +27,8 @@ pub struct Rule<R: Recogniser> {
     /// The occasions that have a handler, and whether it resets.
     handled: Vec<(Occasion, bool)>,
     fail_resets: bool,
+    /// Since it was last taken, in the units of a property's budget.
+    pub work: Cell<usize>,
 }
 
 impl<R: Recogniser> Rule<R> {
@@ -44,6 +47,7 @@ impl<R: Recogniser> Rule<R> {
             names: names.iter().map(|&it| it.to_owned()).collect(),
             handled: handlers.iter().map(|it| (it.occasion, it.reset)).collect(),
             fail_resets: on_fail.is_some_and(|it| it.reset),
+            work: Cell::new(0),
         }
     }
 
@@ -94,15 +98,19 @@ impl<R: Recogniser> Rule<R> {
         budget: &mut Budget,
         outcomes: &mut Vec<Outcome<R::State>>,
     ) -> Result<(), Exhausted> {
-        for place in places {
-            match place {
-                Place::Ended => outcomes.push((Place::Ended, None)),
-                Place::At(state) => self.recogniser.read(state, symbol, budget, |arrival| {
-                    outcomes.push(self.outcome(arrival))
-                })?,
+        let before = budget.left();
+        let read = places.iter().try_for_each(|place| match place {
+            Place::Ended => {
+                outcomes.push((Place::Ended, None));
+                Ok(())
             }
-        }
-        Ok(())
+            Place::At(state) => self.recogniser.read(state, symbol, budget, |arrival| {
+                outcomes.push(self.outcome(arrival))
+            }),
+        });
+        let operations = places.len() + before - budget.left();
+        self.work.update(|earlier| earlier + 4 * operations);
+        read
     }
 
     /// Puts places in their canonical order. An error if they are too many.
