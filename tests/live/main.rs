@@ -14,6 +14,7 @@ mod counting;
 mod coverage;
 mod crossroads;
 mod decoding;
+mod definitions;
 mod doctor;
 mod expressions;
 mod faults;

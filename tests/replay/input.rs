@@ -79,7 +79,8 @@ fn a_bad_line_is_named_and_costs_only_itself() {
     let nested = format!("{{\"a\":{}", "[".repeat(100_000));
     for (bad, complaint) in [
         (&br#"{"message":{"t":{"x":"#[..], "column"),
-        (b"[1]", "JSON object"),
+        (b"[1]", "a JSON array"),
+        (b"{}\r{}", "lone carriage return"),
         (b"\xff", "UTF-8"),
         (br#"{"time":"soon"}"#, "`time`"),
         (br#"{"time":1798217326123}"#, "milliseconds"),

@@ -17,6 +17,16 @@ use crate::targets::{DIVIDER, captures, engine, files, streams};
 use crate::{in_checkout, rules};
 
 /// A larger seed would slow its fuzzer down more than it could teach it.
+/// A line with each kind of note that `rosmon events` prints.
+const NOTES: &[u8] = concat!(
+    r#"{"timestamp":0,"message":{},"coverage":["#,
+    r#"{"printed":{"types":["send","publish"],"topics":["/c*"],"params":["/p"]}},"#,
+    r#"{"attaching":{}},{"joined_late":0.0},{"simulated_time":false},{"clock_offset":5},"#,
+    r#"{"gap_opened":{"time":0.0,"id":1,"scope":{"topic":"/scan"},"reason":"","quiet":false}},"#,
+    r#"{"gap_closed":{"time":0.0,"id":1,"missed":true}},{"ready":0.0}]}"#,
+    "\n"
+)
+.as_bytes();
 const MAX_SEED_BYTES: usize = 128 << 10;
 
 /// For each target.
@@ -54,6 +64,7 @@ impl Seeds {
                 let (before, after) = lines.split_at(lines.len() / 2);
                 let head = [choice, before.len() as u8];
                 self.add("engine", &[&head, example.json_lines.as_bytes()]);
+                self.add("engine", &[&head, NOTES, example.json_lines.as_bytes()]);
                 let state = engine::state_after(scenario, &before.concat());
                 self.add(
                     "engine",

@@ -10,6 +10,7 @@ use crate::event::{Actor, Name, NameSet, Time};
 use crate::net::Flow;
 use crate::ros::api::{Endpoint, Role};
 use crate::ros::msg::Definition;
+use crate::ros::tcpros::Sketch;
 use crate::ros::xmlrpc::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +72,12 @@ pub enum Request {
         type_name: String,
         publisher: Option<Pid>,
     },
+    /// Looks for what a link's definition lacks. To be answered before the next packet.
+    Complete {
+        flow: Flow,
+        sketch: Sketch,
+        publisher: Option<Pid>,
+    },
     Survey(SurveyPlan),
     /// A line for stderr. It may quote the wire.
     Notice(String),
@@ -101,6 +108,10 @@ pub enum Fact {
     Definition {
         topic: Name,
         definition: Arc<Definition>,
+    },
+    Completed {
+        flow: Flow,
+        found: Option<Arc<Definition>>,
     },
     Survey(Survey),
 }

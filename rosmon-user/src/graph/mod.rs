@@ -4,6 +4,7 @@
 //! as one ordered stream, and what it needs done goes out as `Request`s.
 
 mod calls;
+mod completion;
 mod connections;
 mod copies;
 mod coverage;
@@ -187,6 +188,7 @@ impl<'o> Graph<'o> {
             Fact::Ownership { flow, api, owner } => return self.note_owner(flow, api, owner),
             Fact::Caller { flow, caller } => return self.note_caller(flow, caller),
             Fact::Ends(flow, ends) => return self.other_graphs.note_ends(flow, ends),
+            Fact::Completed { flow, found } => return self.take_completion(flow, found),
             Fact::UnforeseenInbox(port) => return self.datagrams.offers.note_unforeseen(port),
             _ => self.advance(time),
         }
@@ -196,6 +198,7 @@ impl<'o> Graph<'o> {
             | Fact::Ownership { .. }
             | Fact::Caller { .. }
             | Fact::Ends(..)
+            | Fact::Completed { .. }
             | Fact::UnforeseenInbox(_) => {}
             Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
             Fact::Service(fact) => self.take_service_fact(fact),

@@ -74,8 +74,7 @@ impl Graph<'_> {
                 );
             }
             Purpose::Handshake(handshake) if handshake.answer.is_some() => {
-                let handshake = std::mem::take(&mut **handshake);
-                self.conclude_handshake(id, handshake);
+                self.finish_handshake(id, is_over);
             }
             Purpose::Handshake(handshake) => {
                 if let Some((subscriber, topic)) = handshake.take_question() {

@@ -137,6 +137,15 @@ impl Types {
         self.tell_kernel(topic, self.by_name.get(found.type_name()).cloned(), outlet);
     }
 
+    pub fn knows_md5(&self, md5: &str) -> bool {
+        self.by_md5.contains_key(md5)
+    }
+
+    /// For the headers that name it by its MD5.
+    pub fn learn_md5(&mut self, definition: Arc<Definition>) {
+        remember(&mut self.by_md5, definition.md5().to_owned(), definition);
+    }
+
     /// The definition that a publisher's header gives or, by its MD5, names.
     pub fn learn_from_header(&mut self, header: &Header) -> Result<Arc<Definition>, String> {
         let type_name = header.get("type");

@@ -72,7 +72,9 @@ impl Calls {
             .iter()
             .map(|line| serde_json::from_str(line).unwrap());
         CallLog {
-            lines: lines.collect(),
+            lines: lines
+                .filter(|line: &Value| line["node_event"]["type"] != "coverage")
+                .collect(),
             complaints,
         }
     }

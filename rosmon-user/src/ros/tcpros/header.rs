@@ -25,6 +25,13 @@ pub enum HeaderError {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Header(Vec<u8>);
 
+/// What a publisher's header says of its type, where that is no whole definition.
+pub struct Sketch {
+    pub type_name: String,
+    pub md5: String,
+    pub text: String,
+}
+
 impl Header {
     /// With its length, as it is sent.
     pub fn encode(fields: &[(&str, &str)]) -> Vec<u8> {
@@ -66,12 +73,25 @@ impl Header {
     /// The definition in a publisher's header, checked against the MD5 beside it.
     pub fn definition(&self) -> Result<Definition, String> {
         let field = |key| self.get(key).unwrap_or_default();
-        let definition = Definition::parse(&field("type"), &field("message_definition"))
+        let (text, md5) = (field("message_definition"), field("md5sum"));
+        let definition = Definition::parse_as_hashed(&field("type"), &text, Some(&md5))
             .map_err(|error| format!("the one that its publisher sent is malformed: {error}"))?;
-        if definition.md5() != field("md5sum") && field("md5sum") != "*" {
+        if definition.md5() != md5 && md5 != "*" {
             return Err("the one that its publisher sent does not match its MD5".to_owned());
         }
         Ok(definition)
+    }
+
+    /// `None` without an MD5 by which to check what is made of it.
+    pub fn sketch(&self) -> Option<Sketch> {
+        Some(Sketch {
+            type_name: self.get("type")?.into_owned(),
+            md5: self.get("md5sum").filter(|md5| md5 != "*")?.into_owned(),
+            text: self
+                .get("message_definition")
+                .unwrap_or_default()
+                .into_owned(),
+        })
     }
 
     fn fields(&self) -> impl Iterator<Item = Result<(&[u8], &[u8]), HeaderError>> {

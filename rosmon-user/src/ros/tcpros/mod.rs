@@ -5,7 +5,7 @@ mod header;
 mod search;
 
 pub use framer::{Framed, Framer, Framing, Trouble};
-pub use header::{Header, HeaderError, HeaderReader};
+pub use header::{Header, HeaderError, HeaderReader, Sketch};
 
 fn length_at(bytes: &[u8], offset: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))

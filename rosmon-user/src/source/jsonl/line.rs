@@ -21,6 +21,12 @@ pub enum LineError {
     NotUtf8,
     #[error("{problem} at column {column}; each line must be one whole JSON object")]
     NotAnObject { problem: String, column: usize },
+    #[error("the lines end in a lone carriage return; save the file with line feeds")]
+    CarriageReturns,
+    #[error(
+        "this is a JSON array, but each line must be one whole JSON object; `jq -c '.[]'` makes them"
+    )]
+    Array,
     #[error("objects and arrays are nested more than {MAX_DEPTH} deep")]
     TooDeep,
     #[error("`time` can't be read: {0}")]
@@ -135,6 +141,8 @@ impl LineError {
     pub fn of_syntax(text: &str) -> Self {
         match serde_json::from_str::<Members<'_>>(text) {
             Ok(_) => Self::TooDeep,
+            Err(_) if text.starts_with('[') => Self::Array,
+            Err(_) if text.contains("}\r{") => Self::CarriageReturns,
             Err(error) => Self::NotAnObject {
                 problem: without_position(&error),
                 column: error.column(),

@@ -3,6 +3,7 @@
 
 mod blocking;
 mod clock;
+mod completion;
 pub mod doctor;
 mod ends;
 mod errands;
@@ -64,6 +65,7 @@ pub struct Live {
     /// The name by which rosmon introduces itself to nodes.
     pub own_name: Name,
     pub kernel: Kernel,
+    completions: completion::Completions,
     hosts: Hosts,
     ownership: Ownership,
     identities: Identities,
@@ -90,6 +92,7 @@ impl Live {
                 errands,
                 own_name,
                 kernel,
+                completions: completion::Completions::default(),
                 hosts,
                 ownership,
                 identities: Identities::default(),
@@ -210,6 +213,14 @@ impl Live {
                 publisher,
             } => {
                 self.errands.find_definition(topic, type_name, publisher);
+            }
+            Request::Complete {
+                flow,
+                sketch,
+                publisher,
+            } => {
+                let found = self.completions.search(sketch, publisher, &self.errands);
+                return Some(Fact::Completed { flow, found });
             }
             Request::Survey(plan) => self.errands.survey(plan),
             Request::Notice(text) => (self.notify)(&text),

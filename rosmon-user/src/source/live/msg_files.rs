@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use self::place::Place;
 use crate::graph::Pid;
 use crate::ros::msg::{Definition, ServiceType};
+use crate::ros::tcpros::Sketch;
 
 /// From the first of `--msg-path`, the publisher's `ROS_PACKAGE_PATH` and the
 /// share folders that has each file. An error says why there is none.
@@ -32,6 +33,23 @@ pub fn complete(type_name: &str, text: &str, msg_paths: &[PathBuf]) -> Option<De
     let places = Place::all(msg_paths, None);
     let mut search = Search::among(&places, 0);
     Definition::complete(type_name, text, |name| search.load(name)).ok()
+}
+
+/// The sketch's text with the types that it lacks or, failing that, the files alone.
+/// Either counts only if it gives the sketch's MD5.
+pub fn fill_in(
+    sketch: &Sketch,
+    msg_paths: &[PathBuf],
+    publisher: Option<Pid>,
+) -> Option<Definition> {
+    let places = Place::all(msg_paths, publisher);
+    let mut search = Search::among(&places, 0);
+    let fits = |found: &Definition| found.md5() == sketch.md5;
+    let completed = Definition::complete(&sketch.type_name, &sketch.text, |it| search.load(it));
+    completed.ok().filter(fits).or_else(|| {
+        let alone = Definition::assemble(&sketch.type_name, |name| search.load(name));
+        alone.ok().filter(fits)
+    })
 }
 
 /// From the first of the same places whose files give this MD5. `*` stands for any.

@@ -270,9 +270,8 @@ async fn define(
     ));
     match probe::ask((port, publisher), name, &settings.own_name, budget).await {
         Ok(answer) => (
-            answer
-                .header
-                .definition()
+            super::completion::definition_in(&answer.header, publisher.pid, settings.clone())
+                .await
                 .map(Arc::new)
                 .or_else(|e| at_hand.map_err(|_| e)),
             answer.latched,

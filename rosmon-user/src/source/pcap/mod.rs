@@ -115,6 +115,10 @@ impl<'a, 'o> Capture<'a, 'o> {
                 let definition = Arc::new(msg_files::find(&type_name, msg_paths, None).ok()?);
                 Fact::Definition { topic, definition }
             }
+            Request::Complete { flow, sketch, .. } => Fact::Completed {
+                flow,
+                found: msg_files::fill_in(&sketch, msg_paths, None).map(Arc::new),
+            },
             Request::Survey(_) => Fact::Survey(Survey {
                 publications: Vec::new(),
                 sockets: None,
