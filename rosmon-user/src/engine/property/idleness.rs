@@ -4,7 +4,7 @@ use crate::engine::belief::{Belief, Cause};
 use crate::engine::instances::{InstanceId, Instances};
 use crate::engine::logic::Standing;
 use crate::event::Time;
-use crate::spec::{Formula, Occasion, PastOperator, Property, Rule};
+use crate::spec::{Formula, FutureOperator, Occasion, PastOperator, Property, Rule, UntilOperator};
 
 #[derive(Clone, Copy)]
 enum Fate {
@@ -24,9 +24,11 @@ impl Idleness {
     pub fn of(property: &Property, instances: &Instances, binds_values: bool) -> Self {
         let lingers_if = |may_go| if may_go { Fate::Lingers } else { Fate::Stays };
         let rules_only_when_named = rules_only_when_named(property);
+        // An id comes and goes with its messages, and may never be seen again. Only a
+        // formula under `[]` can still be violated for one that is back in its first state.
+        let ids_may_go = !matches!(&property.rule, Rule::Always(formula) if !holds_while_unnamed(formula, property));
         Self {
-            // An id comes and goes with its messages, and may never be seen again.
-            whole: if binds_values || !instances.has_partial_events() {
+            whole: if binds_values && ids_may_go || !instances.has_partial_events() {
                 Fate::Goes
             } else {
                 lingers_if(rules_only_when_named)
@@ -59,11 +61,15 @@ fn rules_only_when_named(property: &Property) -> bool {
     let Rule::Always(formula) = &property.rule else {
         return false;
     };
-    property.handler(Occasion::Validation).is_none()
-        && truth_while_unnamed(formula, property.parameters.len()) == Belief::TRUE
+    property.handler(Occasion::Validation).is_none() && holds_while_unnamed(formula, property)
 }
 
-/// At any step, if no event up to it has bound all `parameters`.
+fn holds_while_unnamed(formula: &Formula, property: &Property) -> bool {
+    truth_while_unnamed(formula, property.parameters.len()) == Belief::TRUE
+}
+
+/// At any step, if no event binds all `parameters`. One that does makes the instance again,
+/// with the obligations that it would have had.
 fn truth_while_unnamed(formula: &Formula, parameters: usize) -> Belief {
     let truth = |operand| truth_while_unnamed(operand, parameters);
     let any = Belief::unknown(Cause::Gap);
@@ -77,10 +83,15 @@ fn truth_while_unnamed(formula: &Formula, parameters: usize) -> Belief {
         }
         Formula::Not(operand) => !truth(operand),
         Formula::Connect(connective, left, right) => truth(left).connect(*connective, truth(right)),
-        Formula::Past(PastOperator::SoFar, _, operand) => any.or(truth(operand)),
-        Formula::Past(_, _, start) | Formula::Since(_, _, start) | Formula::Lasted(_, start) => {
-            any.and(truth(start))
-        }
-        Formula::Compare(_) | Formula::Future(..) | Formula::Until(..) => any,
+        Formula::Past(PastOperator::SoFar, _, held)
+        | Formula::Future(FutureOperator::Always, _, held)
+        | Formula::Until(UntilOperator::WeakUntil, _, held, _)
+        | Formula::Until(UntilOperator::Release, _, _, held) => any.or(truth(held)),
+        Formula::Future(_, _, start)
+        | Formula::Until(_, _, _, start)
+        | Formula::Past(_, _, start)
+        | Formula::Since(_, _, start)
+        | Formula::Lasted(_, start) => any.and(truth(start)),
+        Formula::Compare(_) => any,
     }
 }

@@ -95,6 +95,28 @@ fn a_pair_stays_if_an_event_that_names_only_its_node_can_be_judged() {
 }
 
 #[test]
+fn an_id_stays_if_an_event_that_does_not_name_it_can_be_judged() {
+    let mut run = Run::new("ltl: [] a.publish => <*>[0,1s] x == $id");
+    run.send("b", "t", 7);
+    run.wait(60_000);
+    run.call("a", Publish);
+    assert_eq!(run.violations().len(), 1);
+}
+
+#[test]
+fn an_id_that_is_only_forbidden_goes_and_is_still_caught() {
+    let mut run = Run::new("ltl: [] a.publish => [][0,1s] !(x == $id)");
+    let mut size_after = |ids: std::ops::Range<i128>| {
+        ids.for_each(|id| run.send("b", "t", id));
+        run.engine.checkpoint().len()
+    };
+    assert!(size_after(0..10) + 10 > size_after(10..1000));
+    run.call("a", Publish);
+    run.send("b", "t", 7);
+    assert_eq!(run.violations().len(), 1);
+}
+
+#[test]
 fn verdicts_are_those_of_a_plain_list_of_who_is_there_also_across_a_restore() {
     let topics: Vec<_> = (0..30).map(|number| format!("t{number}")).collect();
     let head = format!("Source: topic: {} Property:", topics.join(", "));
