@@ -8,7 +8,7 @@ mod unreachable;
 use rosmon_bed::{Graph, Host, Process, Signal, Stream, output_of};
 use serde_json::Value;
 
-use crate::rig::{Attach, GUARDS, POLITE, Puppet, Report, Robot, Run};
+use crate::rig::{Attach, GUARDS, Library, POLITE, Puppet, Report, Robot, Run};
 
 const ROBOT: &str = "10.0.0.1";
 const LAPTOP: &str = "10.0.0.2";
@@ -111,4 +111,25 @@ fn a_connection_from_before_the_attach_hides_no_forger() {
     // The master's own port, which a process that outlives the forger holds.
     let report = after_a_late_start(Attach::Late, "http://127.0.0.1:11311/", true);
     assert_eq!(report.alarms(), ["forged_registration"]);
+}
+
+#[test]
+fn a_node_whose_unregistration_was_lost_has_not_crashed() {
+    let robot = Robot::start();
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    let [mut tidy, killed] =
+        ["/tidy", "/killed"].map(|it| Puppet::start(&robot.graph(), Library::Rospy, it));
+    let mut rosmon = Run::with_flags(&robot, POLITE, &["--guards", "--ring-size", "1"]);
+
+    rosmon.signal(Signal::STOP);
+    talker.order("publish /chatter 1000 8000 numbered");
+    listener.await_messages("/chatter", 1000);
+    tidy.exit_cleanly();
+    drop(killed);
+    rosmon.signal(Signal::CONT);
+
+    assert_eq!(rosmon.await_violation("node_crashed")["node"], "/killed");
+    let report = rosmon.stop();
+    assert!(report.summary.packets_lost > 0);
+    assert_eq!(report.tally("node_crashed").violations, 1);
 }

@@ -395,6 +395,7 @@ impl Graph<'_> {
     pub(super) fn lose_calls(&mut self, reason: String) {
         if self.master.missed_calls.is_none() {
             self.master.missed_calls = Some(self.outlet.open_gap(Scope::Calls, reason));
+            self.registry.hold_exits();
         }
         self.master.ask_for_snapshot(&mut self.outlet);
         self.review_soon();
@@ -478,6 +479,8 @@ impl Graph<'_> {
         if self.master.is_behind {
             return self.master.ask_for_snapshot(&mut self.outlet);
         }
+        self.registry.release_exits(self.outlet.now);
+        self.follow_consequences();
         let gaps = [
             self.master.missed_calls.take(),
             self.master.unreachable.take(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::calls::{CallChannel, Heard, Question};
 use super::outlet::{Grounds, present, text};
-use super::registry::{Consequence, MAX_REGISTRATIONS};
+use super::registry::{Consequence, MAX_REGISTRATIONS, Reach};
 use super::suspicions::{Misdeed, Suspicion};
 use super::taps::{Purpose, TapId};
 use super::{Caller, Graph, Owner, Request};
@@ -54,10 +54,10 @@ pub struct CallReport {
     /// `None` if the caller did not wait for the reply.
     pub success: Option<bool>,
     pub is_forged: bool,
-    /// Why it can't be told whether it is.
-    pub doubt: Option<&'static str>,
     pub takes_name: bool,
     pub takes_from: Option<Name>,
+    /// The keys that can't be told, each with the cause.
+    pub doubts: Vec<(Key, &'static str)>,
 }
 
 pub fn outcome(success: Option<bool>) -> Value<'static> {
@@ -102,6 +102,7 @@ impl Graph<'_> {
                 }
                 if !self.master.is_at(server) {
                     self.hear_other_answer(id, &asked.call, is_proof);
+                    self.note_other_ports(server, &asked.call, reply.as_ref());
                 } else if self.master.is_answering(server, is_proof, &mut self.outlet) {
                     self.notice_restart();
                     let success = self.succeeded(&asked, reply.as_ref());
@@ -288,7 +289,7 @@ impl Graph<'_> {
             let report = CallReport {
                 actor: caller.actor.clone(),
                 call: asked.call,
-                doubt: doubt.filter(|_| took_effect),
+                doubts: Vec::from_iter(doubt.filter(|_| took_effect).map(|it| (Key::Forged, it))),
                 success,
                 is_forged: took_effect && is_unowned,
                 takes_name: false,
@@ -315,6 +316,7 @@ impl Graph<'_> {
                 misdeed,
                 api,
                 is_local,
+                was_reached: self.registry.reach(victim) != Some(Reach::Unreached),
             })
         };
         if asked.call.is_unregistration() {
@@ -342,14 +344,13 @@ impl Graph<'_> {
 
     pub(super) fn report_call(&mut self, report: &CallReport) {
         let call = &report.call;
-        report
-            .doubt
-            .into_iter()
-            .for_each(|it| self.explain_doubt(it));
+        for (_, cause) in &report.doubts {
+            self.explain_doubt(cause);
+        }
         let may_be_forged = call.registered_api().is_some() || call.is_unregistration();
         let forged = match self.offline {
             Some(_) if may_be_forged => Value::Unknown(NO_PROCESSES),
-            _ => (report.doubt).map_or(Value::Bool(report.is_forged), Value::Unknown),
+            _ => Value::Bool(report.is_forged),
         };
         let details = [
             (Key::Method, Some(text(&call.method))),
@@ -366,6 +367,10 @@ impl Graph<'_> {
                 report.takes_from.as_ref().map(|it| text(it.as_str())),
             ),
         ];
+        let details = details.map(|(key, value)| {
+            let doubt = report.doubts.iter().find(|(doubted, _)| *doubted == key);
+            (key, doubt.map(|(_, cause)| Value::Unknown(cause)).or(value))
+        });
         self.outlet.observe(Observation::Event(Event {
             details: &present(details),
             actor: Some(&report.actor),

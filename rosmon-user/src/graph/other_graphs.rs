@@ -10,7 +10,8 @@ use super::taps::{Purpose, TapId};
 use super::{Caller, Graph, LocalEnd, Pid, Request};
 use crate::event::{Name, NameMap, NameSet, Time};
 use crate::net::Flow;
-use crate::ros::api::MasterCall;
+use crate::ros::api::{Endpoint, MasterCall};
+use crate::ros::xmlrpc::Reply;
 
 /// One end calls its master just before each connection, so this only covers slow nodes.
 const REMEMBERED_FOR: Duration = Duration::from_secs(60);
@@ -22,6 +23,8 @@ enum Member {
     Process(Pid),
     /// Where the process is not known, as on another host.
     Node(IpAddr, Name),
+    /// In a capture, which shows no processes: where such a node takes connections.
+    Port(u16),
 }
 
 impl Member {
@@ -54,9 +57,13 @@ enum Membership {
 
 impl OtherGraphs {
     pub fn note_caller(&mut self, caller: &Caller, node: &Name, now: Time) {
-        if let Some(member) = Member::of(caller, node)
-            && (self.callers.len() < MAX_CALLERS || self.callers.contains_key(&member))
-        {
+        if let Some(member) = Member::of(caller, node) {
+            self.note(member, now);
+        }
+    }
+
+    fn note(&mut self, member: Member, now: Time) {
+        if self.callers.len() < MAX_CALLERS || self.callers.contains_key(&member) {
             self.callers.insert(member, now);
         }
     }
@@ -91,6 +98,26 @@ impl Graph<'_> {
         }
     }
 
+    /// In a capture, each connection's port comes from a reply of its master or its publisher.
+    pub(super) fn note_other_ports(
+        &mut self,
+        server: SocketAddr,
+        call: &MasterCall,
+        reply: Option<&Reply>,
+    ) -> Option<()> {
+        self.offline.as_ref()?;
+        let (others, value) = (&mut self.other_graphs, &reply?.value);
+        let port = match call.method.as_str() {
+            "requestTopic" if others.callers.contains_key(&Member::Port(server.port())) => {
+                value.as_array()?.get(2)?.as_int()?.try_into().ok()?
+            }
+            "lookupService" => Endpoint::parse(value.as_str()?)?.port,
+            _ => Endpoint::parse(call.registered_api()?)?.port,
+        };
+        others.note(Member::Port(port), self.outlet.now);
+        Some(())
+    }
+
     /// Once a connection's client is known.
     pub(super) fn question_ends(&mut self, id: TapId) {
         let tap = &self.taps[id];
@@ -107,6 +134,12 @@ impl Graph<'_> {
     /// `client` and `server` are the names that the headers give.
     pub(super) fn is_of_other_graph(&mut self, id: TapId, client: &Name, server: &Name) -> bool {
         let flow = self.taps[id].flow;
+        let port = Member::Port(flow.destination.port());
+        let client_there = || Member::Node(flow.source.ip(), client.clone());
+        let callers = &self.other_graphs.callers;
+        if callers.contains_key(&port) && callers.contains_key(&client_there()) {
+            return true;
+        }
         let ends = self.other_graphs.ends.remove(&flow);
         let Some(ends) = ends.or_else(|| self.offline.as_ref().map(|_| Default::default())) else {
             return false;
@@ -136,7 +169,7 @@ impl Graph<'_> {
             let may_be_watched = match self.registry.pid_if_live(name) {
                 None => false,
                 Some(Some(_)) => is_here,
-                Some(None) => !has_called || is_here,
+                Some(None) => !has_called || is_here || self.offline.is_some(),
             };
             if may_be_watched {
                 return Membership::Watched;
@@ -151,7 +184,8 @@ impl Graph<'_> {
 
     pub(super) fn sweep_other_graphs(&mut self) {
         let (others, stale) = (&mut self.other_graphs, self.outlet.now - REMEMBERED_FOR);
-        others.callers.retain(|_, called| *called > stale);
+        // A capture has no environments to fall back on.
+        (others.callers).retain(|_, called| *called > stale || self.offline.is_some());
         others.ends.retain(|flow, _| self.taps.find(flow).is_some());
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use super::master_calls::CallReport;
 use super::{Graph, Request};
-use crate::event::{EventKind, Name, Scope, Time};
+use crate::event::{EventKind, Key, Name, Scope, Time};
 use crate::ros::api::Endpoint;
 
 const PATIENCE: Duration = Duration::from_secs(2);
+const UNKNOWN_LIFE: &str = "a call to the master may have wronged a node that can't be reached";
 const MAX_OPEN: usize = 4096;
 
 pub enum Misdeed {
@@ -24,6 +25,8 @@ pub struct Suspicion {
     pub api: String,
     /// Its process is watched, so its death would not go unnoticed for long.
     pub is_local: bool,
+    /// Its API has accepted a connection before, so a refusal shows its death.
+    pub was_reached: bool,
 }
 
 struct Case {
@@ -40,6 +43,23 @@ pub struct Suspicions {
     /// The ports at which the master has lately told a node to shut down.
     dismissed: VecDeque<(Time, u16)>,
     doubts_explained: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+enum Finding {
+    Alive,
+    Dead,
+    Unknown,
+}
+
+impl Case {
+    /// When nothing more will be learned.
+    fn last_finding(&self) -> Finding {
+        match self.seems_dead && self.suspicion.was_reached {
+            true => Finding::Dead,
+            false => Finding::Unknown,
+        }
+    }
 }
 
 impl Suspicion {
@@ -67,12 +87,12 @@ impl Graph<'_> {
             seems_dead: false,
         };
         if was_dismissed {
-            self.close_case(case, true);
+            self.close_case(case, Finding::Alive);
         } else if open.len() == MAX_OPEN {
             let reason = format!("more than {MAX_OPEN} suspect calls to the master came at once");
             self.outlet
                 .report_missed(Scope::Kind(EventKind::MasterCall), reason);
-            self.close_case(case, false);
+            self.close_case(case, Finding::Unknown);
         } else {
             if !is_asked {
                 self.outlet
@@ -96,7 +116,11 @@ impl Graph<'_> {
         }
         self.close_cases(|case| {
             let may_have_obeyed = matches!(case.suspicion.misdeed, Misdeed::TakesName);
-            (case.suspicion.api == api && (is_alive || !may_have_obeyed)).then_some(is_alive)
+            match (case.suspicion.api == api, is_alive) {
+                (true, true) => Some(Finding::Alive),
+                (true, false) if !may_have_obeyed => Some(case.last_finding()),
+                _ => None,
+            }
         });
     }
 
@@ -105,7 +129,7 @@ impl Graph<'_> {
         if self.suspicions.dismissed.len() < MAX_OPEN {
             self.suspicions.dismissed.push_back((self.outlet.now, port));
         }
-        self.close_cases(|case| case.suspicion.is_of_name_at(port).then_some(true));
+        self.close_cases(|case| case.suspicion.is_of_name_at(port).then_some(Finding::Alive));
     }
 
     /// Says once why a kind of call can't be judged.
@@ -121,32 +145,43 @@ impl Graph<'_> {
     pub(super) fn review_suspicions(&mut self) -> Time {
         let stale = self.outlet.now - PATIENCE;
         self.suspicions.dismissed.retain(|(time, _)| *time > stale);
-        self.close_cases(|case| (case.since <= stale).then_some(false));
+        self.close_cases(|case| (case.since <= stale).then(|| case.last_finding()));
         let oldest = self.suspicions.open.front();
         oldest.map_or(Time::MAX, |case| case.since + PATIENCE)
     }
 
     pub(super) fn finish_suspicions(&mut self) {
-        self.close_cases(|case| Some(case.suspicion.is_local && !case.seems_dead));
+        self.close_cases(|case| match case.suspicion.is_local && !case.seems_dead {
+            true => Some(Finding::Alive),
+            false => Some(case.last_finding()),
+        });
     }
 
-    /// `was_alive` gives `None` for a case that stays open.
-    fn close_cases(&mut self, was_alive: impl Fn(&Case) -> Option<bool>) {
+    /// `find` gives `None` for a case that stays open.
+    fn close_cases(&mut self, find: impl Fn(&Case) -> Option<Finding>) {
         for case in std::mem::take(&mut self.suspicions.open) {
-            match was_alive(&case) {
-                Some(was_alive) => self.close_case(case, was_alive),
+            match find(&case) {
+                Some(finding) => self.close_case(case, finding),
                 None => self.suspicions.open.push_back(case),
             }
         }
     }
 
-    fn close_case(&mut self, case: Case, was_alive: bool) {
+    fn close_case(&mut self, case: Case, finding: Finding) {
         let mut report = case.report;
-        match case.suspicion.misdeed {
-            _ if !was_alive => {}
-            Misdeed::Unregisters => report.is_forged = true,
-            Misdeed::TakesName => report.takes_name = true,
-            Misdeed::TakesService(from) => report.takes_from = Some(from),
+        match (finding, case.suspicion.misdeed) {
+            (Finding::Dead, _) => {}
+            (Finding::Alive, Misdeed::Unregisters) => report.is_forged = true,
+            (Finding::Alive, Misdeed::TakesName) => report.takes_name = true,
+            (Finding::Alive, Misdeed::TakesService(from)) => report.takes_from = Some(from),
+            (Finding::Unknown, misdeed) => {
+                let key = match misdeed {
+                    Misdeed::Unregisters => Key::Forged,
+                    Misdeed::TakesName => Key::TakesName,
+                    Misdeed::TakesService(_) => Key::TakesFrom,
+                };
+                report.doubts.push((key, UNKNOWN_LIFE));
+            }
         }
         self.report_call(&report);
     }

@@ -4,7 +4,8 @@ use rosmon_bed::{Graph, Signal, Stream, output_of};
 use serde_json::json;
 
 use super::{call, guarded, troubled};
-use crate::rig::{Attach, Library, POLITE, Puppet, Resident, Robot, Run};
+use crate::captures::Tcpdump;
+use crate::rig::{Attach, Library, POLITE, Puppet, Resident, Robot, Run, replay};
 
 /// As rostest takes one, from the kernel's range of free ports.
 const TEST_MASTER: &str = "http://127.0.0.1:45871";
@@ -162,4 +163,25 @@ fn a_link_between_the_graphs_is_judged_in_either_direction() {
     assert_eq!(rosmon.await_violation("polite")["node"], "/injector");
     let alarms = ["unregistered_link", "forged_master_call", "polite"];
     assert_eq!(rosmon.stop().alarms(), alarms);
+}
+
+#[test]
+fn a_second_graph_in_a_capture_is_ignored() {
+    let robot = Robot::start();
+    let _master = test_graph(&robot).start_master().unwrap();
+    let tcpdump = Tcpdump::start(&robot, "two.pcap", "-i lo");
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    let (tester, testee) = Puppet::chatting(&test_graph(&robot));
+    let viewer = Puppet::start(&robot.graph(), Library::Roscpp, "/viewer");
+    viewer.order("subscribe String /chatter");
+    talker.order("await-subscribers /chatter 2");
+
+    tester.say(&["rude"], &testee);
+    talker.say(&["hello", "again"], &listener);
+    viewer.hears_all("/chatter", &talker);
+    tcpdump.stop();
+
+    let report = replay(&robot, &["two.pcap"], POLITE);
+    report.assert_checked("polite", 2, 0);
+    report.assert_nothing_missed();
 }

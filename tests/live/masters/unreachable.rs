@@ -97,3 +97,48 @@ fn a_name_that_resolves_only_after_the_attach_does_not_make_an_old_death_news() 
     );
     assert_eq!(rosmon.stop().alarms(), [""; 0]);
 }
+
+#[test]
+fn a_remote_node_with_no_link_is_found_dead_or_silent() {
+    let (robot, laptop) = two_hosts();
+    let here = Robot::graph_at(&robot.host, ROBOT, ROBOT);
+    let there = Robot::graph_at(&laptop, LAPTOP, ROBOT);
+    let _master = here.start_master().unwrap();
+    let [killed, cut_off] =
+        ["/killed", "/cut_off"].map(|it| Puppet::start(&there, Library::Rospy, it));
+    let rosmon = guarded(&robot);
+
+    drop(killed);
+    let rules = format!(
+        "nft 'add table ip t; add chain ip t c {{ type filter hook input priority 0; }}
+              add rule ip t c tcp dport {} drop'",
+        cut_off.api_port()
+    );
+    laptop.shell(&rules).unwrap();
+    assert_eq!(rosmon.await_violation("node_crashed")["node"], "/killed");
+    rosmon.await_blind("/cut_off does not answer");
+
+    // Whether this takes the name from a running node can't be told either.
+    let _twin = Puppet::start(&here, Library::Rospy, "/cut_off");
+    let report = rosmon.stop();
+    let expected = [("name_takeover", "blind"), ("node_crashed", "violated")];
+    assert_eq!(troubled(&report), expected);
+    assert_eq!(report.tally("node_crashed").violations, 1);
+}
+
+#[test]
+fn a_node_that_nothing_shows_to_be_alive_leaves_its_guard_blind() {
+    let (robot, laptop) = two_hosts();
+    let _master = Robot::graph_at(&robot.host, ROBOT, ROBOT)
+        .start_master()
+        .unwrap();
+    let rosmon = guarded(&robot);
+
+    drop(Puppet::start(
+        &Robot::graph_at(&laptop, "127.0.0.1", ROBOT),
+        Library::Rospy,
+        "/hidden",
+    ));
+
+    assert_eq!(troubled(&rosmon.stop()), [("node_crashed", "blind")]);
+}

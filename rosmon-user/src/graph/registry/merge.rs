@@ -121,6 +121,7 @@ impl Registry {
                     if self
                         .reach(&node.name)
                         .is_some_and(|it| it != Reach::Unreached)
+                        && !self.is_exit_held(&node.name)
                         && !touched.nodes.contains_key(&node.name) =>
                 {
                     self.mark_dead(&node.name, origin, outlet.now)

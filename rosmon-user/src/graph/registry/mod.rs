@@ -23,7 +23,7 @@ use self::processes::Processes;
 use super::master_calls::OwnedCall;
 use super::outlet::{Grounds, Outlet, present, text};
 use super::{Owner, Pid, Request};
-use crate::event::{Actor, Departure, EventKind, Key, Name, NameMap, Origin, Time};
+use crate::event::{Actor, Departure, EventKind, Key, Name, NameMap, NameSet, Origin, Time};
 use crate::ros::api::{Change, Role};
 
 pub const MAX_REGISTRATIONS: usize = 250_000;
@@ -88,6 +88,8 @@ pub struct Registry {
     pub directory: Directory,
     pub processes: Processes,
     exited: Exited,
+    /// While calls may be missing, a process that ends may have unregistered unseen.
+    held_exits: Option<NameSet<Pid>>,
 }
 
 impl Registry {
@@ -161,6 +163,29 @@ impl Registry {
 
     pub fn process_exited(&mut self, pid: Pid, now: Time) {
         self.exited.note(pid, now);
+        match &mut self.held_exits {
+            Some(held) => _ = held.insert(pid),
+            None => self.bury(pid, now),
+        }
+    }
+
+    /// Until a snapshot has told which nodes are still registered.
+    pub fn hold_exits(&mut self) {
+        self.held_exits.get_or_insert_default();
+    }
+
+    pub fn release_exits(&mut self, now: Time) {
+        for pid in self.held_exits.take().into_iter().flatten() {
+            self.bury(pid, now);
+        }
+    }
+
+    fn is_exit_held(&self, node: &Name) -> bool {
+        let pid = self.pid_if_live(node).flatten();
+        (pid.zip(self.held_exits.as_ref())).is_some_and(|(pid, held)| held.contains(&pid))
+    }
+
+    fn bury(&mut self, pid: Pid, now: Time) {
         let dead =
             (self.nodes.iter()).filter(|(_, it)| it.standing == Standing::Genuine(Some(pid)));
         for name in dead.map(|(name, _)| name.clone()).collect::<Vec<_>>() {

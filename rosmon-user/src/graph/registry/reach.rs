@@ -29,6 +29,14 @@ impl Registry {
         self.processes.any_syncs() && self.nodes.get(node).is_some_and(|it| !it.has_called)
     }
 
+    /// The registered nodes whose process is not known.
+    pub fn unwatched(&self) -> impl Iterator<Item = (&Name, Reach)> {
+        let nodes = self.nodes.iter().filter(|(_, node)| {
+            node.standing == Standing::Genuine(None) && !node.registrations.is_empty()
+        });
+        nodes.map(|(name, node)| (name, node.reach))
+    }
+
     pub fn unwatched_at(&self, api: &str) -> Vec<Name> {
         let listed = self.directory.at(api).map(|it| &it.node);
         let is_there = |name: &&Name| {
