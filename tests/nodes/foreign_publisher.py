@@ -66,7 +66,8 @@ def main() -> None:
     api = SimpleXMLRPCServer(("127.0.0.1", 0), logRequests=False)
     api.register_function(lambda *_: [1, "", ["TCPROS", "127.0.0.1", port]], "requestTopic")
     api.register_function(lambda *_: [1, "", os.getpid()], "getPid")
-    api.register_function(lambda *_: [1, "", [[1, "/listener", "o", "TCPROS", TOPIC]]], "getBusInfo")
+    bus_info = [[1, "/listener", "o", "TCPROS", TOPIC]]
+    api.register_function(lambda *_: [1, "", bus_info], "getBusInfo")
     threading.Thread(target=api.serve_forever, daemon=True).start()
     master: Any = ServerProxy(os.environ["ROS_MASTER_URI"])
     master.registerPublisher(NAME, TOPIC, TYPE, f"http://127.0.0.1:{api.server_address[1]}/")
