@@ -82,6 +82,22 @@ fn master_sync_on_the_other_host_alone_blinds_two_guards_and_no_more() {
 }
 
 #[test]
+fn a_synced_node_that_stays_registered_after_its_end_has_crashed() {
+    let (robot, laptop) = two_hosts();
+    let [here, there] = graphs(&robot, &laptop);
+    let _masters = [&here, &there].map(|graph| graph.start_master().unwrap());
+    let sync = sync_with(&here, LAPTOP);
+    let base = Resident::start(&there, "/base", &[]);
+    sync.order("sync").unwrap();
+    let rosmon = guarded(&robot);
+
+    drop(base);
+    sync.order("sync").unwrap();
+
+    assert_eq!(rosmon.await_violation("node_crashed")["node"], "/base");
+}
+
+#[test]
 fn a_forger_beside_master_sync_is_reported() {
     let (robot, laptop) = two_hosts();
     let [here, there] = graphs(&robot, &laptop);

@@ -54,6 +54,36 @@ Property:
 }
 
 #[test]
+fn a_tests_last_message_starts_no_silence_on_the_robot() {
+    const WATCHDOG: &str = "
+Source:
+    topic: chatter
+Property:
+    ltl alive: [] age(chatter) <= 3s
+    ltl followed: [] chatter.send => <>[1ms,3s] chatter.send";
+    let robot = Robot::without_master();
+    let _test_master = test_graph(&robot).start_master().unwrap();
+    let _tester = Resident::start(&test_graph(&robot), "/tester", &[]);
+    let testee = Puppet::start(&test_graph(&robot), Library::Rospy, "/testee");
+    let rosmon = Run::start(&robot, WATCHDOG);
+    testee.order("subscribe String /chatter");
+    testee.await_messages("/chatter", 3);
+
+    let _master = robot.graph().start_master().unwrap();
+    let listener = Puppet::start(&robot.graph(), Library::Rospy, "/listener");
+    listener.order("subscribe String /chatter");
+    rosmon.await_blind("nothing has published /chatter yet");
+    // The robot's driver is slow to start.
+    std::thread::sleep(std::time::Duration::from_millis(3500));
+    let driver = Resident::start(&robot.graph(), "/driver", &[]);
+    listener.await_messages("/chatter", 3);
+    assert_eq!(rosmon.count("violation"), 0);
+
+    drop(driver);
+    rosmon.await_violation("alive");
+}
+
+#[test]
 fn one_tests_master_is_followed_after_anothers_has_ended() {
     let robot = Robot::without_master();
     let rosmon = guarded(&robot);
