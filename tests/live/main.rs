@@ -28,6 +28,7 @@ mod learn;
 mod lifecycle;
 mod masters;
 mod networks;
+mod older_links;
 mod pieces;
 mod precision;
 mod privileges;

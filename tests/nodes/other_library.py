@@ -23,6 +23,7 @@ It prints what puppet.py prints, so a `Puppet` can stand for it.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
 import struct
@@ -151,9 +152,14 @@ class Node:
             self.write_header(peer, {**DEFINITION, **TYPE, "callerid": self.name, **own})
             # Node.js listens on IPv6 too.
             by_address = f"::ffff:{address}:{port}"
-            if not request["callerid"].startswith("rosmon_"):
-                name = by_address if self.library == "rosnodejs" else request["callerid"]
-                self.subscribers[topic].append((name, peer))
+            name = by_address if self.library == "rosnodejs" else request["callerid"]
+            self.subscribers[topic].append((name, peer))
+            in_background(self.await_hang_up, topic, name, peer)
+
+    def await_hang_up(self, topic: str, name: str, peer: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            peer.recv(1)
+        self.subscribers[topic].remove((name, peer))
 
     def advertise(self, _: str, topic: str, __: str) -> None:
         self.subscribers[topic] = []
@@ -185,8 +191,9 @@ class Node:
 
     def say(self, topic: str, word: str) -> None:
         message = length_of(word.encode()) + word.encode()
-        for _, peer in self.subscribers[topic]:
-            peer.sendall(length_of(message) + message)
+        for _, peer in list(self.subscribers[topic]):
+            with contextlib.suppress(OSError):
+                peer.sendall(length_of(message) + message)
         tell(f"sent {topic} {digest(word.encode())}")
 
     def call_service(self, service: str, size: str) -> None:

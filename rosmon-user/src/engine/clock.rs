@@ -56,7 +56,7 @@ impl Clock {
                 kind: EventKind::Send,
                 topic: Glob::new(TOPIC),
                 path: FieldPath(vec![PathStep::Field("clock".to_owned())]),
-                read_between_messages: false,
+                needs_latched_value: false,
             });
             FieldId(demand.fields.len() - 1)
         });

@@ -17,6 +17,8 @@ struct Trigger {
 pub struct Triggers {
     patterns: Vec<Arc<EventPattern>>,
     triggers: Vec<Trigger>,
+    /// The topics of which the property reads fields.
+    read_topics: Vec<TopicSet>,
 }
 
 fn triggers_of(pattern: &EventPattern) -> impl Iterator<Item = Trigger> {
@@ -59,7 +61,16 @@ impl Triggers {
                 triggers.push(trigger);
             }
         }
-        Self { patterns, triggers }
+        Self {
+            patterns,
+            triggers,
+            read_topics: Vec::new(),
+        }
+    }
+
+    pub fn note_fields_of(&mut self, patterns: &[Arc<EventPattern>]) {
+        let sends = patterns.iter().filter(|it| it.kind == EventKind::Send);
+        (self.read_topics).extend(sends.flat_map(|it| it.topics.iter().cloned()));
     }
 
     /// The events that step it.
@@ -86,12 +97,6 @@ impl Triggers {
     /// Whether only one class of events steps it.
     pub fn is_single(&self) -> bool {
         self.triggers.len() == 1
-    }
-
-    pub fn are_all_among(&self, patterns: &[Arc<EventPattern>]) -> bool {
-        self.triggers
-            .iter()
-            .all(|trigger| patterns.iter().any(|pattern| trigger.is_among(pattern)))
     }
 
     /// Whether each such event is also a named one that binds a parameter.
@@ -124,6 +129,11 @@ impl Triggers {
     /// The steps that may pass unseen in `scope`. None, if it leaves the
     /// property untouched.
     pub fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
+        if let Scope::Fields(topic) = scope
+            && any_contains(&self.read_topics, topic)
+        {
+            return self.steps_hidden_by(&Scope::Topic(topic.clone()));
+        }
         let unseen = self.triggers.iter().filter_map(|it| it.within(scope));
         self.steps(unseen, Cause::Gap)
     }

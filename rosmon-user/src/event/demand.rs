@@ -33,9 +33,8 @@ pub struct WantedField {
     pub kind: EventKind,
     pub topic: Glob,
     pub path: FieldPath,
-    /// A property reads it between this topic's messages too, so a value
-    /// latched before the attach matters.
-    pub read_between_messages: bool,
+    /// A verdict may hang on it, so a value latched before the attach matters.
+    pub needs_latched_value: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -114,7 +113,7 @@ impl Demand {
         for (index, field) in self.fields.iter().enumerate() {
             if field.kind == kind && field.topic.matches(subject) {
                 demand.fields.push((FieldId(index), field.path.clone()));
-                demand.latched_value |= field.read_between_messages;
+                demand.latched_value |= field.needs_latched_value;
             }
         }
         let watched =

@@ -50,4 +50,6 @@ pub enum Scope {
     Time,
     /// Not the messages, but which program sent each, from which address.
     Actors,
+    /// Not a topic's messages, but what their fields hold, as in a value latched before the attach.
+    Fields(Name),
 }

@@ -27,6 +27,7 @@ pub enum StoredScope<'a> {
     Sender(Text<'a>),
     Time,
     Actors,
+    Fields(Text<'a>),
 }
 
 impl<'a> StoredScope<'a> {
@@ -37,6 +38,7 @@ impl<'a> StoredScope<'a> {
             Scope::Time => Self::Time,
             Scope::Actors => Self::Actors,
             Scope::Topic(topic) => Self::Topic(name(topic)),
+            Scope::Fields(topic) => Self::Fields(name(topic)),
             Scope::Prelude(topic) => Self::Prelude(name(topic)),
             Scope::Unrecorded(glob) => Self::Unrecorded(glob.pattern().into()),
             Scope::Sender(topic) => Self::Sender(name(topic)),
@@ -60,6 +62,7 @@ impl<'a> StoredScope<'a> {
             Self::Time => Scope::Time,
             Self::Actors => Scope::Actors,
             Self::Topic(topic) => Scope::Topic(Name::new(&topic)),
+            Self::Fields(topic) => Scope::Fields(Name::new(&topic)),
             Self::Prelude(topic) => Scope::Prelude(Name::new(&topic)),
             Self::Unrecorded(glob) => Scope::Unrecorded(Glob::new(&glob)),
             Self::Sender(topic) => Scope::Sender(Name::new(&topic)),

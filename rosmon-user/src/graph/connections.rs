@@ -139,10 +139,12 @@ impl Graph<'_> {
         // The node that it names may well have subscribed, and left the link open when it unsubscribed.
         let is_that_node =
             |holder: &Caller| self.registry.pid_if_live(&link.subscriber) == Some(holder.pid());
+        // An earlier master may have known both ends.
+        let is_listed = self.registry.is_live_publisher(publisher, topic);
+        let is_sure = stranger.is_none_or(|it| is_listed && !is_that_node(it));
         let standing = Standing {
             origin: Origin::Initial,
-            is_subscribed: (!stranger.is_some_and(is_that_node)).then_some(stranger.is_none()),
-
+            is_subscribed: is_sure.then_some(stranger.is_none()),
             hidden,
             is_defined,
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
 
-use super::{ServiceFact, ServiceRequest};
+use super::{ServiceFact, ServiceRequest, Survey, SurveyPlan};
 use crate::event::{Actor, Name, NameSet, Time};
 use crate::net::Flow;
 use crate::ros::api::{Endpoint, Role};
@@ -228,78 +228,4 @@ pub enum Life {
     Unknown,
     /// Its URI does not lead to it from this host.
     Unreachable,
-}
-
-/// Which nodes to ask about their links.
-pub struct SurveyPlan {
-    pub topics: Vec<SurveyedTopic>,
-    /// Links that need nothing more.
-    pub known: NameSet<Flow>,
-}
-
-pub struct SurveyedTopic {
-    pub topic: Name,
-    pub type_name: Option<String>,
-    /// `None` where only its links are wanted.
-    pub definition: Option<DefinitionNeed>,
-    pub needs_fields: bool,
-    pub needs_latched_value: bool,
-    pub publishers: Vec<Contact>,
-    pub subscribers: Vec<Contact>,
-}
-
-pub enum DefinitionNeed {
-    Known(Arc<Definition>),
-    Unknown,
-    /// The one that was used does not fit the messages, so only the publisher can tell.
-    Refuted,
-}
-
-#[derive(Clone)]
-pub struct Contact {
-    pub node: Name,
-    pub api: String,
-    pub pid: Option<Pid>,
-}
-
-pub struct Survey {
-    pub publications: Vec<SurveyedPublication>,
-    /// Each TCP socket of this host as a flow out of it, if they could be listed.
-    pub sockets: Option<NameSet<Flow>>,
-}
-
-pub struct SurveyedPublication {
-    pub node: Name,
-    pub topic: Name,
-    pub links: Vec<SurveyedLink>,
-    /// Why the publisher gave no list of its links.
-    pub failure: Option<String>,
-    /// Nothing listens at its URI any more.
-    pub is_gone: bool,
-    /// On an error, why there is none.
-    pub definition: Result<Arc<Definition>, String>,
-    pub latched: Option<Vec<u8>>,
-}
-
-pub struct SurveyedLink {
-    pub subscriber: Name,
-    /// From the publisher to the subscriber.
-    pub flow: Result<Flow, Hidden>,
-    /// Who holds its other end, if the subscriber that it names does not vouch for it.
-    pub holder: Option<Caller>,
-    /// The subscriber has hung up, which a publisher may not notice until it next sends.
-    pub is_half_closed: bool,
-    /// The publisher listed its links without this one, as it does until it has answered the header.
-    pub is_unaccepted: bool,
-}
-
-/// Why a link that exists can't be seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hidden {
-    InsideProcess,
-    BetweenOtherHosts,
-    UdpBetweenOtherHosts,
-    /// A UDPROS link whose publisher does not say where it sends.
-    Udp,
-    NoPorts,
 }

@@ -10,7 +10,7 @@ use super::handshake::Handshake;
 use super::link::Link;
 use super::taps::{Purpose, TapId};
 use super::types::Decoding;
-use super::{DefinitionNeed, Graph, Request};
+use super::{Confirmed, DefinitionNeed, Graph, Request};
 use crate::event::{Actor, Name, Origin};
 use crate::ros::api::{NAMELESS, Role, wire_name};
 use crate::ros::tcpros::{Framer, Header, HeaderError};
@@ -78,6 +78,14 @@ impl Graph<'_> {
         };
         if let Ok(definition) = &definition {
             self.share_definition(&publisher, &topic, definition);
+        }
+        if let (Ok(answer), Ok(definition)) = (&answer, definition.clone()) {
+            let may_latch = answer.may_latch();
+            let confirmed = Confirmed {
+                definition,
+                may_latch,
+            };
+            self.types.confirm(&publisher, &topic, confirmed);
         }
         standing.is_defined = Some(definition.is_ok());
         self.connect(id, ends, &standing);

@@ -28,6 +28,8 @@ mod registry;
 mod relays;
 mod services;
 mod survey;
+mod survey_dialogue;
+mod survey_doubts;
 mod suspicions;
 mod switching;
 mod taps;
@@ -40,6 +42,7 @@ use std::time::Duration;
 
 pub use dialogue::*;
 pub use services::*;
+pub use survey_dialogue::*;
 pub use types::Decoding;
 
 use self::connections::HiddenLinks;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::link::{self, Link};
+use super::survey_doubts::SurveyDoubts;
 use super::taps::{Purpose, Tap, TapId};
 use super::{
     DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
 };
-use crate::event::{Name, NameSet, Observation, Time, TopicDemand};
+use crate::event::{EventKind, Name, NameSet, Observation, Scope, Time};
 use crate::net::Flow;
 use crate::ros::api::Role;
 use crate::ros::msg::Definition;
@@ -24,7 +25,11 @@ pub struct Surveys {
     wanted: BTreeSet<Name>,
     /// Topics whose messages do not fit the definition that was found for them.
     doubted: NameSet<Name>,
+    /// Topics whose links fell silent just as they were taken up.
+    quiet: NameSet<Name>,
+    is_full_wanted: bool,
     running: Option<Running>,
+    pub doubts: SurveyDoubts,
     /// When the attach's survey was merged.
     settling_since: Option<Time>,
 }
@@ -32,6 +37,8 @@ pub struct Surveys {
 struct Running {
     since: Time,
     topics: BTreeSet<Name>,
+    quiet: NameSet<Name>,
+    is_full: bool,
 }
 
 impl Surveys {
@@ -40,7 +47,25 @@ impl Surveys {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running.is_none() && self.wanted.is_empty()
+        self.running.is_none() && !self.is_wanted() && !self.doubts.awaits_values()
+    }
+
+    fn is_wanted(&self) -> bool {
+        self.is_full_wanted || !self.wanted.is_empty()
+    }
+
+    pub fn ask_for_value(&mut self, topic: Name) {
+        self.quiet.insert(topic.clone());
+        // Its publisher may be one that the master does not list.
+        self.is_full_wanted = true;
+        self.wanted.insert(topic);
+    }
+
+    /// Until then, a property could end as `ok` without a value that was latched before the attach.
+    fn seeks_values(&self) -> bool {
+        self.doubts.awaits_values()
+            || !self.quiet.is_empty()
+            || self.running.as_ref().is_some_and(|it| !it.quiet.is_empty())
     }
 
     pub fn doubt_definition(&mut self, topic: &Name) {
@@ -52,9 +77,14 @@ impl Surveys {
 impl Graph<'_> {
     /// Starts the next survey or ends the attach, and says when to look again.
     pub(super) fn review_surveys(&mut self) -> Time {
-        if self.surveys.running.is_none() && !self.surveys.wanted.is_empty() {
+        let doubts = self.review_survey_doubts();
+        if self.surveys.running.is_none() && self.surveys.is_wanted() {
             self.start_survey();
         }
+        doubts.min(self.review_attach())
+    }
+
+    fn review_attach(&mut self) -> Time {
         let is_surveying = self.surveys.running.is_some() && self.surveys.settling_since.is_none();
         if self.outlet.is_ready || !self.master.is_settled() || is_surveying {
             return Time::MAX;
@@ -62,6 +92,7 @@ impl Graph<'_> {
         let (now, [shortest, longest]) = (self.outlet.now, SETTLING);
         let waited = now.since(*self.surveys.settling_since.get_or_insert(now));
         if waited < shortest
+            || self.surveys.seeks_values()
             || (waited < longest && self.taps.links().any(Link::has_unplaced_bytes))
             || (waited < longest && self.services.is_attaching())
         {
@@ -74,28 +105,46 @@ impl Graph<'_> {
 
     /// Looks for the links whose handshakes may have gone unseen.
     pub(super) fn survey_all(&mut self) {
-        let is_wanted =
-            |topic: &&Name| self.types.demand(topic).is_some() || self.wants_connections(topic);
-        let wanted: Vec<_> = self.registry.topics().filter(is_wanted).cloned().collect();
-        self.surveys.want(wanted);
+        let mut kinds = [
+            EventKind::Send,
+            EventKind::Receive,
+            EventKind::Connect,
+            EventKind::Disconnect,
+        ]
+        .into_iter();
+        self.surveys.is_full_wanted |= kinds.any(|kind| self.demand.wants(kind));
     }
 
     fn start_survey(&mut self) {
-        let wanted = std::mem::take(&mut self.surveys.wanted);
+        let mut wanted = std::mem::take(&mut self.surveys.wanted);
         let doubted = std::mem::take(&mut self.surveys.doubted);
+        let quiet = std::mem::take(&mut self.surveys.quiet);
+        let is_full = std::mem::take(&mut self.surveys.is_full_wanted);
+        if is_full {
+            let is_wanted =
+                |topic: &&Name| self.types.demand(topic).is_some() || self.wants_connections(topic);
+            wanted.extend(self.registry.topics().filter(is_wanted).cloned());
+        }
         let plan = |topic: &Name| {
-            let demand = self.types.demand(topic);
+            let publishers = self.registry.contacts(Role::Publisher, topic);
+            let confirmed = publishers.iter().filter_map(|it| {
+                Some((
+                    it.node.clone(),
+                    self.types.confirmed(&it.node, topic)?.clone(),
+                ))
+            });
+            let blank = SurveyedTopic::new(topic, &self.demand);
             SurveyedTopic {
-                topic: topic.clone(),
                 type_name: self.types.type_of(topic).cloned(),
-                definition: demand.as_ref().map(|_| match doubted.contains(topic) {
+                definition: (blank.definition.as_ref()).map(|_| match doubted.contains(topic) {
                     true => DefinitionNeed::Refuted,
                     false => self.types.need(topic),
                 }),
-                needs_fields: demand.as_ref().is_some_and(TopicDemand::needs_definition),
-                needs_latched_value: demand.is_some_and(|demand| demand.latched_value),
-                publishers: self.registry.contacts(Role::Publisher, topic),
+                has_gone_quiet: quiet.contains(topic),
+                confirmed: confirmed.collect(),
+                publishers,
                 subscribers: self.registry.contacts(Role::Subscriber, topic),
+                ..blank
             }
         };
         let links = self.taps.links().map(|link| &link.state);
@@ -105,19 +154,39 @@ impl Graph<'_> {
                 .as_ref()
                 .is_some_and(|it| it.reads(&link.topic))
         });
-        let known = links.filter(|link| !link.is_unproved || !doubted.contains(&link.topic));
+        let is_in_question = |topic| doubted.contains(topic) || quiet.contains(topic);
+        let known = links.filter(|link| !link.is_unproved || !is_in_question(&link.topic));
+        let followed = self.taps.iter().filter_map(|(_, tap)| {
+            let of_link = tap.link().map(|it| (&it.state.topic, &it.state.subscriber));
+            let (topic, subscriber) =
+                of_link.or(tap.ends.as_ref().map(|it| (&it.topic, &it.subscriber)))?;
+            Some((tap.flow.reversed(), (topic.clone(), subscriber.clone())))
+        });
         self.outlet.request(Request::Survey(SurveyPlan {
             topics: wanted.iter().map(plan).collect(),
             known: known.map(|link| link.flow).collect(),
+            followed: followed.collect(),
+            nodes: self.registry.live_nodes(),
+            is_full,
+            master: self.master.endpoint().cloned(),
+            demand: self.demand.clone(),
         }));
         self.surveys.running = Some(Running {
             since: self.outlet.now,
             topics: wanted,
+            quiet,
+            is_full,
         });
     }
 
     pub(super) fn merge_survey(&mut self, survey: Survey) {
-        let Some(Running { since, topics }) = self.surveys.running.take() else {
+        let Some(Running {
+            since,
+            topics,
+            quiet,
+            is_full,
+        }) = self.surveys.running.take()
+        else {
             return;
         };
         if let Some(sockets) = &survey.sockets {
@@ -127,13 +196,17 @@ impl Graph<'_> {
             if publication.is_gone && self.registry.pid_if_live(&publication.node) == Some(None) {
                 // With no process to watch, as on another host, this is the only sign of its end.
                 self.note_gone(&publication.node);
-            } else if self
-                .registry
-                .is_live_publisher(&publication.node, &publication.topic)
+            } else if publication.is_unlisted
+                || (self.registry).is_live_publisher(&publication.node, &publication.topic)
             {
-                self.adopt_links(publication);
+                let is_news = self.adopt_links(publication)
+                    || quiet.contains(&publication.topic)
+                    || (self.joining.as_ref()).is_some_and(|it| it.reads(&publication.topic));
+                self.take_assurance(publication, is_news);
+                self.take_definition(publication);
             }
         }
+        self.take_unplaced(&survey, is_full);
         self.follow_consequences();
         self.update_spells();
         for topic in &topics {
@@ -174,7 +247,8 @@ impl Graph<'_> {
         }
     }
 
-    fn adopt_links(&mut self, publication: &SurveyedPublication) {
+    /// Whether a watched link was new.
+    fn adopt_links(&mut self, publication: &SurveyedPublication) -> bool {
         let SurveyedPublication {
             node,
             topic,
@@ -183,6 +257,7 @@ impl Graph<'_> {
         } = publication;
         let is_watched = self.types.demand(topic).is_some();
         let is_defined = is_watched.then_some(definition.is_ok());
+        let mut has_adopted = false;
         for found in &publication.links {
             let Ok(flow) = found.flow else {
                 self.connect_surveyed(None, (node, topic), found, None);
@@ -213,7 +288,22 @@ impl Graph<'_> {
             if !self.outlet.is_attaching() {
                 self.coverage.overlooked(topic, node, &found.subscriber);
             }
+            has_adopted = true;
         }
+        if has_adopted && publication.is_unlisted && !self.outlet.is_attaching() {
+            let reason = format!("{topic} from {node} was found late: the master does not list it");
+            let (node, topic) = (node.clone(), topic.clone());
+            (self.outlet).report_missed(Scope::Publisher { node, topic }, reason);
+        }
+        has_adopted
+    }
+
+    fn take_definition(&mut self, publication: &SurveyedPublication) {
+        let (node, topic, definition) = (
+            &publication.node,
+            &publication.topic,
+            &publication.definition,
+        );
         let (Ok(definition), Some(feed)) = (definition, self.feeds.find(node, topic)) else {
             return;
         };

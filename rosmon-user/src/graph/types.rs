@@ -7,7 +7,7 @@ use rosmon_common::flow::Mode;
 
 use super::outlet::Outlet;
 use super::trimming::first_mode;
-use super::{DefinitionNeed, Pid, Request};
+use super::{Confirmed, DefinitionNeed, Pid, Request};
 use crate::event::{
     Demand, EventKind, FieldId, Message, Name, NameMap, NameSet, TopicDemand, Value,
 };
@@ -28,6 +28,8 @@ pub struct Types {
     demand: Arc<Demand>,
     by_md5: HashMap<String, Arc<Definition>>,
     by_name: HashMap<String, Arc<Definition>>,
+    /// By publisher and topic. A type's name alone does not tell its version.
+    confirmed: NameMap<(Name, Name), Confirmed>,
     /// As the master has them.
     topic_types: NameMap<Name, String>,
     /// The mode in which the kernel starts a new link, where it has been told one.
@@ -43,6 +45,7 @@ impl Types {
             demand: Arc::default(),
             by_md5: HashMap::default(),
             by_name: HashMap::default(),
+            confirmed: NameMap::default(),
             topic_types: NameMap::default(),
             topic_modes: NameMap::default(),
             noticed: NameSet::default(),
@@ -91,6 +94,18 @@ impl Types {
         known
             .cloned()
             .map_or(DefinitionNeed::Unknown, DefinitionNeed::Known)
+    }
+
+    pub fn confirm(&mut self, publisher: &Name, topic: &Name, confirmed: Confirmed) {
+        remember(
+            &mut self.confirmed,
+            (publisher.clone(), topic.clone()),
+            confirmed,
+        );
+    }
+
+    pub fn confirmed(&self, publisher: &Name, topic: &Name) -> Option<&Confirmed> {
+        self.confirmed.get(&(publisher.clone(), topic.clone()))
     }
 
     /// A link's first message follows its handshake too closely for userspace to

@@ -109,7 +109,7 @@ impl Learner {
                 kind: Send,
                 topic: Glob::new(CLOCK),
                 path: FieldPath(vec![PathStep::Field("clock".to_owned())]),
-                read_between_messages: false,
+                needs_latched_value: false,
             }],
             ..Demand::of_kinds([
                 Unregister, Publish, Unpublish, Subscribe, Send, Connect, Disconnect,

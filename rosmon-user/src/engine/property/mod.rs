@@ -131,7 +131,7 @@ impl RunningProperty {
             event.iter().fold(0, |mask: Mask, (it, _)| mask | 1 << it)
         };
         let mut event_masks: Vec<_> = carriers.iter().map(mask_of).collect();
-        let triggers = Triggers::new(alphabet.events, &feeding);
+        let mut triggers = Triggers::new(alphabet.events, &feeding);
         let is_related = |(parameter, carrier): &(usize, Carrier)| {
             let name = &property.parameters[*parameter];
             matches!(carrier, Carrier::Value(_, slots) if alphabet.tests.iter().any(|it| it.relates(name, slots)))
@@ -151,10 +151,15 @@ impl RunningProperty {
         event_masks.dedup();
         let clockwork =
             timing::Clockwork::new(&alphabet.tests, &*monitor, !property.parameters.is_empty());
-        for &slot in &read {
-            if clockwork.is_timed || !triggers.are_all_among(&variables.event_patterns(slot)) {
-                variables.note_read_between_messages(slot);
-            }
+        let carried = carriers
+            .iter()
+            .flatten()
+            .flat_map(|(_, carrier)| match carrier {
+                Carrier::Value(_, slots) => &slots[..],
+                _ => &[],
+            });
+        for &slot in read.iter().chain(carried) {
+            triggers.note_fields_of(variables.field_patterns(slot));
         }
         let binds_values = carriers
             .iter()

@@ -151,14 +151,14 @@ fn a_superseded_send_counts_for_the_topic_but_not_the_node() {
 }
 
 #[test]
-fn the_demand_names_each_field_once_and_knows_which_outlive_their_message() {
+fn the_demand_names_each_field_once_and_wants_its_latched_value() {
     let run = Run::new("ltl: [] a.send(t) => x < x0  ltl: [] b.register => y > 0");
     let demand = run.engine.demand();
     let fields = demand.fields.iter();
     let fields: Vec<_> = fields
-        .map(|it| (it.path.to_string(), it.read_between_messages))
+        .map(|it| (it.path.to_string(), it.needs_latched_value))
         .collect();
-    assert_eq!(fields, [("x".to_owned(), false), ("y".to_owned(), true)]);
+    assert_eq!(fields, [("x".to_owned(), true), ("y".to_owned(), true)]);
     let traffic: Vec<_> = demand
         .events
         .iter()

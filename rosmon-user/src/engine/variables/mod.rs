@@ -72,9 +72,6 @@ impl Variables {
             self.windows.push(slot);
         }
         self.held.push(Held::new(key, name, source, memory, self));
-        if self.held(slot).patterns.len() > 1 {
-            self.note_read_between_messages(slot);
-        }
         slot
     }
 
@@ -87,7 +84,7 @@ impl Variables {
                 kind: channel.kind,
                 topic: channel.subject.clone(),
                 path,
-                read_between_messages: false,
+                needs_latched_value: true,
             });
             self.fields.len() - 1
         }))
@@ -97,9 +94,13 @@ impl Variables {
         self.reads_time = true;
     }
 
-    pub fn note_read_between_messages(&mut self, slot: Slot) {
-        for FieldId(field) in &self.held[slot.index()].fields {
-            self.fields[*field].read_between_messages = true;
+    /// The events whose fields it reads.
+    pub fn field_patterns(&self, slot: Slot) -> &[Arc<EventPattern>] {
+        let held = self.held(slot);
+        if held.fields.is_empty() {
+            &[]
+        } else {
+            &held.patterns
         }
     }
 

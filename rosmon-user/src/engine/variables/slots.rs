@@ -146,6 +146,9 @@ impl Held {
         if *scope == Scope::Time {
             return self.memory.reads_time();
         }
+        if let Scope::Fields(topic) = scope {
+            return !self.fields.is_empty() && self.is_hidden_by(&Scope::Topic(topic.clone()));
+        }
         (self.memory.is_clock_driven() || !matches!(scope, Scope::Prelude(_)))
             && !self.triggers.steps_hidden_by(scope).is_empty()
     }

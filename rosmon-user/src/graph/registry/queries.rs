@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::history::Listing;
 use super::{MAX_REGISTRATIONS, Registry, Standing};
 use crate::event::{Actor, Name, NameSet};
-use crate::graph::{Contact, Pid};
+use crate::graph::{Contact, Pid, SurveyedNode};
 use crate::ros::api::{Endpoint, Role};
 
 impl Registry {
@@ -60,6 +60,21 @@ impl Registry {
             })
         };
         self.live(role, topic).filter_map(contact).collect()
+    }
+
+    pub fn live_nodes(&self) -> Vec<SurveyedNode> {
+        let live = self.nodes.iter().filter_map(|(name, node)| {
+            let contact = Contact {
+                node: name.clone(),
+                api: node.api.clone(),
+                pid: self.pid_if_live(name)?,
+            };
+            Some(SurveyedNode {
+                contact,
+                registrations: node.registrations.iter().cloned().collect(),
+            })
+        });
+        live.collect()
     }
 
     /// `Some` for a live, genuine node, though its process may be unknown.

@@ -5,7 +5,7 @@ use crate::event::Name;
 use crate::ros::xmlrpc::Value;
 
 /// One link, as a node's `getBusInfo` lists it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BusRow {
     pub topic: Name,
     /// The answering node's own part in it.

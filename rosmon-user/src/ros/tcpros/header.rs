@@ -70,6 +70,11 @@ impl Header {
         self.get("latching").as_deref() == Some("1")
     }
 
+    /// rosrust latches without a word.
+    pub fn may_latch(&self) -> bool {
+        self.get("latching").as_deref() != Some("0")
+    }
+
     /// The definition in a publisher's header, checked against the MD5 beside it.
     pub fn definition(&self) -> Result<Definition, String> {
         let field = |key| self.get(key).unwrap_or_default();

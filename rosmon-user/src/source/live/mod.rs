@@ -16,7 +16,6 @@ pub mod msg_files;
 pub mod name_service;
 pub mod namespace;
 mod ownership;
-mod probe;
 mod processes;
 mod ring;
 mod rpc;
@@ -24,7 +23,6 @@ mod services;
 mod snapshot;
 mod survey;
 mod tap;
-mod udp_links;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -14,6 +14,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::graph::Pid;
 use crate::net::Flow;
+use crate::ros::api::Endpoint;
 
 /// The processes that hold each listening port, the eldest first.
 pub type ListenerHolders = HashMap<u16, Vec<Pid>>;
@@ -77,6 +78,17 @@ impl Sockets {
             .iter()
             .filter(move |socket| !is_over(&socket.state))
             .map(flow_of)
+    }
+
+    /// Those that neither end has closed, each as a flow out of this host.
+    pub fn established(&self) -> impl Iterator<Item = Flow> {
+        let open = (self.0.iter()).filter(|it| it.state == TcpState::Established);
+        open.map(flow_of)
+    }
+
+    pub fn inodes_of_connections_to(&self, port: u16) -> Vec<u64> {
+        let towards = (self.0.iter()).filter(|it| it.remote_address.port() == port);
+        towards.map(|it| it.inode).collect()
     }
 
     /// By port.
@@ -155,7 +167,7 @@ impl Sockets {
     }
 }
 
-fn process(pid: Pid) -> Option<Process> {
+pub fn process(pid: Pid) -> Option<Process> {
     Process::new(pid.0.try_into().ok()?).ok()
 }
 
@@ -214,6 +226,21 @@ pub fn is_rosmaster(pid: Pid) -> bool {
         .iter()
         .take(3)
         .any(|word| word.rsplit('/').next() == Some("rosmaster"))
+}
+
+/// As client libraries choose it: by the remapping `__master`, else by the environment.
+pub fn master_of(pid: Pid) -> Option<Endpoint> {
+    let process = process(pid)?;
+    let words = process.cmdline().ok()?;
+    if let Some(uri) = words.iter().find_map(|it| it.strip_prefix("__master:=")) {
+        return Endpoint::parse(uri);
+    }
+    let variables = process.environ().ok()?;
+    Endpoint::parse(
+        variables
+            .get(std::ffi::OsStr::new("ROS_MASTER_URI"))?
+            .to_str()?,
+    )
 }
 
 pub fn package_path(pid: Pid) -> Vec<PathBuf> {

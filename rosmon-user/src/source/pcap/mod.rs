@@ -121,6 +121,7 @@ impl<'a, 'o> Capture<'a, 'o> {
             },
             Request::Survey(_) => Fact::Survey(Survey {
                 publications: Vec::new(),
+                unplaced: Vec::new(),
                 sockets: None,
             }),
             Request::Service(ServiceRequest::Start {

@@ -2,14 +2,14 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::hosts::{Locality, locality_of};
-use super::rpc;
-use super::survey::BusInfo;
+use super::nodes::BusInfo;
 use crate::event::Name;
 use crate::graph::{Caller, Contact, Hidden, SurveyedLink, SurveyedTopic};
 use crate::net::Flow;
 use crate::ros::api::{BusRow, Endpoint, Role, wire_name};
 use crate::ros::udpros::PROTOCOL;
+use crate::source::live::hosts::{Locality, locality_of};
+use crate::source::live::rpc;
 
 pub async fn of(publisher: &Contact, topic: &SurveyedTopic, bus: &BusInfo) -> Vec<SurveyedLink> {
     let rows = |node: &Name, role| -> Vec<&BusRow> {
