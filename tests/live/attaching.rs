@@ -212,11 +212,13 @@ fn a_msg_file_that_the_messages_do_not_fit_gives_way_to_the_publishers_word() {
     let stale = "mkdir -p src/std_msgs/msg; echo 'float64[5] data' > src/std_msgs/msg/String.msg";
     robot.host.shell(stale).unwrap();
     let (talker, listener) = Puppet::chatting(&robot.graph());
-    let rosmon = Run::with_flags(&robot, crate::rig::POLITE, &["--msg-path", "src"]);
+    let rosmon = Run::with_flags(&robot, POLITE, &["--msg-path", "src"]);
+    let passive = Run::with_flags(&robot, POLITE, &["--msg-path", "src", "--passive"]);
 
-    talker.say(&["hello"], &listener);
-    rosmon.await_blind("its bytes are no std_msgs/String messages");
-    rosmon.provoke("polite", || talker.say(&["rude"], &listener));
+    talker.say(&["hello", "rude"], &listener);
 
-    assert_eq!(rosmon.stop().records("sighted").len(), 1);
+    passive.await_blind("its bytes are no std_msgs/String messages");
+    let report = rosmon.stop();
+    report.assert_checked("polite", 2, 1);
+    report.assert_nothing_missed();
 }

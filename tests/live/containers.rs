@@ -89,7 +89,10 @@ fn the_graph_inside_is_watched(attach: Attach, flag: fn(&Docked, &Process) -> St
 
     let report = rosmon.stop();
     report.assert_checked("polite", 3, 1);
-    report.assert_nothing_missed();
+    let mut faults = report.faults();
+    faults
+        .retain(|it| !(matches!(attach, Attach::Late) && it.contains("may have a latched value")));
+    assert_eq!((faults, report.summary.packets_lost), (vec![], 0));
     assert_eq!(report.records("violation").len(), 1, "no guard fires");
     for node in [&talker, &listener] {
         let register = events.await_event(&node.name, "register");

@@ -315,3 +315,39 @@ for port in range(10_000, 10_200):
     let copied = rosmon.stop().summary.bytes_copied;
     assert!(copied < 100_000, "{copied} bytes were copied");
 }
+
+#[test]
+fn a_link_that_its_publisher_drops_after_a_failed_write_is_a_gap() {
+    let robot = Robot::start();
+    let rosmon = Run::start(&robot, POLITE);
+    let (talker, listener) = linked(&robot.graph(), &robot.graph());
+    talker.say(&["hello"], &listener);
+    let forbid = "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; }'
+                  nft add rule ip t c meta l4proto udp drop";
+    robot.host.shell(forbid).unwrap();
+
+    talker.order("say /chatter rude");
+    talker.order("await-subscribers /chatter 0");
+
+    rosmon.await_blind("it has dropped its UDPROS link to /listener");
+    assert_eq!(rosmon.stop().tally("polite").status, "blind");
+}
+
+#[test]
+fn a_repeated_message_is_no_replay_where_an_earlier_link_showed_no_latching() {
+    let robot = Robot::start();
+    let rosmon = Run::start(&robot, POLITE);
+    let (talker, listener) = (
+        roscpp(&robot.graph(), "/talker"),
+        roscpp(&robot.graph(), "/listener"),
+    );
+    talker.link("String", "/chatter", &[&listener]);
+    talker.say(&["rude"], &listener);
+    listener.order("unsubscribe /chatter");
+    talker.order("await-subscribers /chatter 0");
+
+    listen(&listener, &talker, 1);
+    talker.say(&["rude"], &listener);
+
+    assert_eq!(rosmon.stop().tally("polite").violations, 2);
+}

@@ -199,6 +199,7 @@ impl Graph<'_> {
             } else if publication.is_unlisted
                 || (self.registry).is_live_publisher(&publication.node, &publication.topic)
             {
+                self.close_dropped_links(publication, since);
                 let is_news = self.adopt_links(publication)
                     || quiet.contains(&publication.topic)
                     || (self.joining.as_ref()).is_some_and(|it| it.reads(&publication.topic));

@@ -3,6 +3,7 @@
 use arbitrary::Result;
 use rosmon_common::cursor::Cursor;
 use rosmon_common::datagram::offered_port;
+use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::Mode;
 use rosmon_common::opening::{Opening, recognise};
 
@@ -21,6 +22,14 @@ pub fn decisions(dice: u8, stream: &[u8]) -> Result<()> {
     } = recognise(&stream)
     {
         assert!(at as usize + length as usize <= stream.len());
+    }
+    let mut held = FirstBytes::of_payload(u32::MAX, &[]);
+    for piece in stream.chunks(usize::from(dice % 13) + 1) {
+        held = held.followed_by(&FirstBytes::of_payload(0, piece));
+        assert!(stream.starts_with(&held.bytes().collect::<Vec<_>>()));
+        if held.opening().is_some() {
+            break;
+        }
     }
     let mode = Mode::prefix(dice.into(), u32::from(dice % 2) * 20_000);
     let mut sequence = u32::MAX - u32::from(dice);

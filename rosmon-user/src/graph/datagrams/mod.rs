@@ -1,6 +1,7 @@
 //! UDPROS links. Each is a tap like any other link, whose stream comes from a reassembler.
 
 mod offers;
+mod silence;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
@@ -42,6 +43,8 @@ struct DatagramLink {
     route: Option<Route>,
     reassembler: Reassembler,
     awaits_fragments: bool,
+    /// Its publisher is not asked about its silence before this.
+    next_question: Time,
 }
 
 /// UDP has no FIN, so a link lasts until one of its nodes leaves the topic.
@@ -121,6 +124,7 @@ impl Graph<'_> {
             route: None,
             reassembler,
             awaits_fragments: false,
+            next_question: self.outlet.now,
         };
         self.datagrams
             .links
@@ -319,6 +323,7 @@ impl Graph<'_> {
 
     pub(super) fn sweep_datagrams(&mut self) {
         self.expire_offers();
+        self.question_silent_links();
         let (mut losses, mut drained) = (Vec::new(), Vec::new());
         for link in self.datagrams.all_mut() {
             let idle = self.outlet.now.since(self.taps[link.id].last_active);

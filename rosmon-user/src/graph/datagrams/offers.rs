@@ -127,8 +127,18 @@ impl Graph<'_> {
             ..Tap::joined(flow, Purpose::Skipped, self.outlet.now)
         })?;
         let mut answer = acceptance.header;
-        // The header does not say, so the link counts as latching until it starts with a silence.
-        answer.extend(&Header::encode(&[("latching", "1")])[size_of::<u32>()..]);
+        let publisher = Header::new(answer.clone())
+            .get("callerid")
+            .as_deref()
+            .map(wire_name);
+        let known = publisher.filter(|it| self.feeds.find(it, &pending.topic).is_some());
+        // The header does not say. Unless a TCPROS link's did, the link counts as latching
+        // until it starts with a silence.
+        let latching = match known.and_then(|it| self.types.confirmed(&it, &pending.topic)) {
+            Some(confirmed) if !confirmed.may_latch => "0",
+            _ => "1",
+        };
+        answer.extend(&Header::encode(&[("latching", latching)])[size_of::<u32>()..]);
         let mut handshake = Handshake::default();
         handshake.request = Some(Ok(pending.offer.header));
         handshake.answer = Some(Ok(Header::new(answer)));
