@@ -29,6 +29,7 @@ mod lifecycle;
 mod masters;
 mod networks;
 mod older_links;
+mod ordering;
 mod pieces;
 mod precision;
 mod privileges;

@@ -1,8 +1,11 @@
 //! What rosmon missed is said, raises no alarm, and is made up for.
 
+use std::thread::sleep;
+use std::time::Duration;
+
 use rosmon_bed::Signal;
 
-use crate::rig::{Library, Puppet, Robot, Run};
+use crate::rig::{Library, Puppet, Robot, Run, Streamer};
 
 const SCENARIO: &str = r#"
 Source:
@@ -47,6 +50,38 @@ fn a_node_that_starts_while_the_ring_overflows_is_found_and_checked() {
     assert_eq!(report.tally("flooded").violations, 1);
     assert_eq!(report.tally("counted").violations, 25);
     assert_eq!(report.alarms(), ["polite", "counted", "flooded"]);
+}
+
+#[test]
+fn an_overflow_is_one_blind_spell_and_no_silence() {
+    const WATCHDOG: &str = "
+Source:
+    topic: image
+Property:
+    ltl alive: [] age(image) <= 400ms
+";
+    let robot = Robot::start();
+    let streamer = Streamer::start(&robot, &[Library::Roscpp; 2], &["urgent"]);
+    streamer.order("start 500 2000");
+    let mut rosmon = Run::with_flags(&robot, WATCHDOG, &["--ring-size=1"]);
+
+    // After the long stop, the ring overflows again and again.
+    for stop in [900, 50, 50, 50, 50, 50] {
+        rosmon.signal(Signal::STOP);
+        sleep(Duration::from_millis(stop));
+        rosmon.signal(Signal::CONT);
+        sleep(Duration::from_millis(20));
+    }
+
+    rosmon.await_blind("ring overflowed");
+    let report = rosmon.stop();
+    assert!(streamer.stop().longest_silence < 0.4, "the stream stalled");
+    let alive = report.tally("alive");
+    assert_eq!((alive.status.as_str(), alive.violations), ("blind", 0));
+    // So small a ring may overflow at other times too, but a spell lasts a second at least.
+    let notices = report.records("blind").into_iter();
+    let times: Vec<_> = notices.map(|it| it["time"].as_f64().unwrap()).collect();
+    assert!(times.is_sorted_by(|a, b| b - a >= 1.0), "{times:?}");
 }
 
 #[test]

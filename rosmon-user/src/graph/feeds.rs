@@ -7,8 +7,9 @@ use std::time::Duration;
 use slab::Slab;
 
 use super::copies::Copies;
+use super::sending::HeldMessage;
 use super::taps::TapId;
-use crate::event::{Actor, Demand, Name, NameMap, Time};
+use crate::event::{Actor, Demand, GapId, Name, NameMap, Time};
 
 /// How long a node's sends are set apart from those of the node that took its name.
 const SUPERSEDED_FOR: Duration = Duration::from_secs(5);
@@ -20,7 +21,9 @@ pub struct Feed {
     pub node: Name,
     pub topic: Name,
     pub actor: Arc<Actor>,
-    pub copies: Copies,
+    pub copies: Copies<HeldMessage>,
+    /// Open while the order of its messages is in doubt.
+    pub order_gap: Option<GapId>,
     pub superseded_until: Option<Time>,
     /// Properties that are about to start want its value.
     pub keeps_latest: bool,
@@ -53,6 +56,7 @@ impl Feeds {
                 topic,
                 actor: Arc::default(),
                 copies,
+                order_gap: None,
                 superseded_until: None,
                 keeps_latest,
                 latest: None,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Graph;
-use super::link::{self, Link};
+use super::link::Link;
 use super::taps::Purpose;
 use super::types::Decoding;
 use crate::event::{Demand, DemandChange, EventKind, Name, Observation, Origin, Time};
@@ -92,7 +92,7 @@ impl Graph<'_> {
             } else if let Decoding::Reader(reader) = link.decoding() {
                 let definition = Ok(reader.definition().clone());
                 let decoding = self.types.decoding(topic, definition, &mut self.outlet);
-                link.reread(decoding, &mut self.outlet);
+                link.reread(decoding, &mut self.feeds[link.feed], &mut self.outlet);
             }
         }
         let is_watched = |topic: &Name| self.types.demand(topic).is_some();
@@ -105,8 +105,9 @@ impl Graph<'_> {
             return Time::MAX;
         };
         let waited = self.outlet.now.since(*since);
-        let is_asking =
-            self.master.is_asked() || !self.surveys.is_idle() || self.services.is_attaching();
+        let is_asking = self.master.is_asked()
+            || !self.surveys.is_idle(self.outlet.now)
+            || self.services.is_attaching();
         let is_unplaced = |link: &Link| {
             link.has_unplaced_bytes() && demand.for_topic(&link.state.topic).is_some()
         };
@@ -139,8 +140,7 @@ impl Graph<'_> {
             if link.decoding().definition().is_some()
                 && let Some((length, known)) = feed.latest.take()
             {
-                link::send(
-                    feed,
+                feed.send(
                     length,
                     &known,
                     link.decoding(),

@@ -6,21 +6,23 @@ use std::time::Duration;
 use rosmon_common::cursor::MIN_TRIMMED;
 
 use super::Request;
-use super::copies::Fingerprint;
+use super::copies::{Fingerprint, Sighting};
 use super::feeds::{Feed, FeedId};
-use super::outlet::{Grounds, Outlet};
+use super::outlet::Outlet;
+use super::registry::Activity;
+use super::sending::{HeldMessage, Receiver};
 use super::taps::TapId;
 use super::trimming::{MIN_PREFIX, Trimming};
 use super::types::Decoding;
-use crate::event::{
-    Actor, Event, EventKind, GapId, Key, Name, Observation, Origin, Scope, Time, Value,
-};
+use crate::event::{Actor, GapId, Name, Origin, Scope, Time};
 use crate::net::{Chunk, Flow};
 use crate::ros::msg::Definition;
 use crate::ros::tcpros::{Framed, Framer, Framing, Trouble};
 
 /// How long bytes may wait for a boundary before the link counts as blind.
 const SEARCH_PATIENCE: Duration = Duration::from_secs(1);
+/// A backlog follows an acknowledgement within this.
+const BACKLOG_DELAY: Duration = Duration::from_millis(1);
 
 pub struct Link {
     pub feed: FeedId,
@@ -37,14 +39,21 @@ pub struct LinkState {
     pub publisher: Name,
     pub topic: Name,
     pub subscriber: Name,
-    receiver: Arc<Actor>,
+    receiver: Receiver,
     /// False once the subscriber has left, though messages may still arrive.
     pub is_received: bool,
     /// Its definition came from elsewhere than its own handshake, and no message has fitted it yet.
     pub is_unproved: bool,
     trimming: Trimming,
     gap: Option<GapId>,
+    /// Why it would have a gap, but for the one of an overflow.
+    untold_trouble: Option<String>,
     unplaced_since: Option<Time>,
+    /// Their fingerprints depend on which fields are wanted.
+    has_large_messages: bool,
+    last_packet: Time,
+    /// No backlog went before its present message.
+    is_prompt: bool,
 }
 
 impl Link {
@@ -70,13 +79,20 @@ impl Link {
             flow,
             publisher: feed.node.clone(),
             topic: feed.topic.clone(),
-            subscriber,
-            receiver,
+            subscriber: subscriber.clone(),
+            receiver: Receiver {
+                node: subscriber,
+                actor: receiver,
+            },
             is_received: true,
             is_unproved: framer.is_searching(),
             trimming,
             gap: None,
+            untold_trouble: None,
             unplaced_since: None,
+            has_large_messages: false,
+            last_packet: outlet.now,
+            is_prompt: true,
         };
         Self {
             feed: feed_id,
@@ -84,6 +100,14 @@ impl Link {
             framer,
             decoding,
             state,
+        }
+    }
+
+    /// Comes before a TCP packet of either direction, with how the connection stood until then.
+    pub fn note_packet(&mut self, was_backlogged: bool, now: Time) {
+        let pause = now.since(std::mem::replace(&mut self.state.last_packet, now));
+        if !self.framer.is_inside_message() {
+            self.state.is_prompt = !was_backlogged && pause >= BACKLOG_DELAY;
         }
     }
 
@@ -154,10 +178,13 @@ impl Link {
     }
 
     /// For other fields of the same definition.
-    pub fn reread(&mut self, decoding: Decoding, outlet: &mut Outlet<'_>) {
+    pub fn reread(&mut self, decoding: Decoding, feed: &mut Feed, outlet: &mut Outlet<'_>) {
         if decoding.prefix() == self.decoding.prefix() {
             self.decoding = decoding;
         } else {
+            if self.state.has_large_messages {
+                feed.copies.expect_other_fingerprints(self.state.id);
+            }
             self.redefine(decoding, outlet);
         }
     }
@@ -178,6 +205,7 @@ impl Link {
     pub fn report_unplaced(&mut self, now: Time, outlet: &mut Outlet<'_>) -> bool {
         let state = &mut self.state;
         let is_overdue = state.gap.is_none()
+            && state.untold_trouble.is_none()
             && state
                 .unplaced_since
                 .is_some_and(|since| now.since(since) >= SEARCH_PATIENCE);
@@ -191,16 +219,38 @@ impl Link {
         is_overdue
     }
 
+    /// Gives the feed's messages that will have been held too long by `time`.
+    pub fn review_copies(
+        &self,
+        activity: Activity,
+        time: Time,
+        feed: &mut Feed,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let idle_since = match activity {
+            Activity::IdleSince(since) => Some(since),
+            Activity::Closed | Activity::Backlogged => None,
+        };
+        (feed.copies).note_activity(self.state.id, idle_since, outlet.now);
+        feed.copies.end_holds(time, outlet.now);
+        feed.deliver_released(&self.decoding, outlet);
+        feed.review_order(outlet);
+    }
+
     pub fn close(mut self, feed: &mut Feed, outlet: &mut Outlet<'_>) {
         self.report_unplaced(Time::MAX, outlet);
         self.state.regain_sight(outlet);
-        feed.copies.remove_link(self.state.id);
+        feed.copies.remove_link(self.state.id, outlet.now);
+        feed.deliver_released(&self.decoding, outlet);
+        feed.review_order(outlet);
     }
 }
 
 impl LinkState {
     pub fn lose_sight(&mut self, cause: &str, outlet: &mut Outlet<'_>) {
-        if self.gap.is_none() {
+        if self.gap.is_none() && outlet.is_overflowing {
+            self.untold_trouble.get_or_insert_with(|| cause.to_owned());
+        } else if self.gap.is_none() {
             let Self {
                 topic,
                 publisher,
@@ -216,8 +266,14 @@ impl LinkState {
         }
     }
 
+    pub fn tell_untold_trouble(&mut self, outlet: &mut Outlet<'_>) {
+        if let Some(cause) = self.untold_trouble.take() {
+            self.lose_sight(&cause, outlet);
+        }
+    }
+
     fn regain_sight(&mut self, outlet: &mut Outlet<'_>) {
-        self.unplaced_since = None;
+        (self.unplaced_since, self.untold_trouble) = (None, None);
         if let Some(gap) = self.gap.take() {
             outlet.close_gap(gap, true);
         }
@@ -244,6 +300,7 @@ impl LinkState {
     ) {
         self.regain_sight(outlet);
         self.is_unproved = false;
+        self.has_large_messages |= length >= MIN_TRIMMED;
         self.trimming.saw_message(length);
         let extent = decoding.extent(known);
         if let Err(needed) = extent
@@ -251,22 +308,22 @@ impl LinkState {
         {
             self.trimming.widen(needed);
         }
-        if feed
-            .copies
-            .is_new(self.id, fingerprint(length, known, extent, decoding))
-        {
-            if feed.keeps_latest {
-                feed.latest = Some((length, known.to_vec()));
-            }
-            send(feed, length, known, decoding, Origin::Seen, outlet);
-        }
-        if self.is_received {
-            outlet.announce(
-                EventKind::Receive,
-                &self.subscriber,
-                Some(&self.topic),
-                Grounds::new(Origin::Seen, &self.receiver),
-            );
+        let sighting = Sighting {
+            fingerprint: fingerprint(length, known, extent, decoding),
+            time: outlet.now,
+            is_prompt: self.is_prompt,
+            bytes: known.len(),
+        };
+        let receiver = self.is_received.then_some(&self.receiver);
+        let novelty = feed.copies.take(self.id, sighting, || HeldMessage {
+            length,
+            known: known.to_vec(),
+            receiver: receiver.cloned(),
+        });
+        feed.deliver_released(decoding, outlet);
+        match novelty {
+            Some(novelty) => feed.deliver(novelty, (length, known), receiver, decoding, outlet),
+            None => feed.review_order(outlet),
         }
     }
 }
@@ -277,34 +334,10 @@ pub fn take_latched(body: &[u8], decoding: &Decoding, feed: &mut Feed, outlet: &
     if feed.keeps_latest {
         feed.latest.get_or_insert_with(|| (length, body.to_vec()));
     }
-    if feed
-        .copies
-        .is_first(fingerprint(length, body, decoding.extent(body), decoding))
-    {
-        send(feed, length, body, decoding, Origin::Initial, outlet);
+    let latched = fingerprint(length, body, decoding.extent(body), decoding);
+    if feed.copies.is_first(latched, outlet.now) {
+        feed.send(length, body, decoding, Origin::Initial, outlet);
     }
-}
-
-pub fn send(
-    feed: &Feed,
-    length: u32,
-    known: &[u8],
-    decoding: &Decoding,
-    origin: Origin,
-    outlet: &mut Outlet<'_>,
-) {
-    decoding.with_message(length, known, |message| {
-        outlet.observe(Observation::Event(Event {
-            origin,
-            superseded: feed
-                .superseded_until
-                .is_some_and(|until| outlet.now < until),
-            message: Some(message),
-            details: &[(Key::Bytes, Value::Int(length.into()))],
-            actor: Some(&feed.actor),
-            ..Event::new(outlet.now, EventKind::Send, &feed.node, Some(&feed.topic))
-        }));
-    });
 }
 
 /// Covers every wanted field, but no byte that one link might show and another

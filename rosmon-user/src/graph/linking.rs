@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rosmon_common::flow::Mode;
 
 use super::connections::{Ends, Standing, transport_of};
+use super::copies::Start;
 use super::handshake::Handshake;
 use super::link::Link;
 use super::taps::{Purpose, TapId};
@@ -90,7 +91,7 @@ impl Graph<'_> {
         standing.is_defined = Some(definition.is_ok());
         self.connect(id, ends, &standing);
         let decoding = self.types.decoding(&topic, definition, &mut self.outlet);
-        let is_latching = answer.as_ref().is_ok_and(Header::is_latching);
+        let is_latching = answer.as_ref().ok().and_then(Header::latching);
         self.start_link(
             id,
             (&publisher, &topic, subscriber),
@@ -155,10 +156,15 @@ impl Graph<'_> {
         (publisher, topic, subscriber): (&Name, &Name, Name),
         decoding: Decoding,
         framer: Framer,
-        is_latching: bool,
+        is_latching: Option<bool>,
     ) {
         let feed = self.feeds.open(publisher, topic);
-        self.feeds[feed].copies.add_link(id, is_latching);
+        self.surveys.has_joined_link |= framer.is_searching();
+        let start = match framer.is_searching() {
+            true => Start::MidStream,
+            false => Start::Handshake { is_latching },
+        };
+        self.feeds[feed].copies.add_link(id, start, self.outlet.now);
         let flow = self.taps[id].flow;
         self.feeds[feed].actor = self.actor_at(publisher, flow.destination.ip());
         let actor = match self.taps[id].caller.actor.peer {

@@ -23,9 +23,11 @@ mod offline;
 mod openings;
 mod other_graphs;
 mod outlet;
+mod overflow;
 mod params;
 mod registry;
 mod relays;
+mod sending;
 mod services;
 mod survey;
 mod survey_dialogue;
@@ -57,6 +59,7 @@ use self::offline::Offline;
 use self::openings::Openings;
 use self::other_graphs::OtherGraphs;
 use self::outlet::Outlet;
+use self::overflow::Overflow;
 use self::params::Params;
 use self::registry::Registry;
 use self::relays::Relays;
@@ -100,6 +103,7 @@ pub struct Graph<'o> {
     /// `None` when live.
     offline: Option<Offline>,
     joining: Option<Joining>,
+    overflow: Option<Overflow>,
     next_sweep: Time,
     /// Nothing is due before this.
     next_review: Time,
@@ -140,6 +144,7 @@ impl<'o> Graph<'o> {
             datagrams: Datagrams::default(),
             offline: None,
             joining: None,
+            overflow: None,
             outlet,
             own_name,
             master: Master::default(),
@@ -163,17 +168,6 @@ impl<'o> Graph<'o> {
         self.advance(time);
         self.outlet.observe(Observation::Tick(self.outlet.now));
         self.follow_demand();
-    }
-
-    /// The ring overflowed, which may have touched any connection.
-    pub fn packets_lost(&mut self, count: u64) {
-        self.taps.set_adrift();
-        self.services_lost_packets();
-        self.survey_all();
-        let reason =
-            format!("{count} packets were lost: rosmon fell behind and its ring overflowed");
-        self.lose_calls(reason.clone());
-        self.outlet.report_missed(Scope::Everything, reason);
     }
 
     /// Unix time is now `offset` nanoseconds ahead of the graph's own.
@@ -260,6 +254,7 @@ impl<'o> Graph<'o> {
         self.settle_node_calls();
         self.finish_suspicions();
         self.review_doubts(Time::MAX);
+        self.review_copies(Time::MAX);
         self.registry.release_all(&mut self.outlet);
         for link in self.taps.links_mut() {
             link.report_unplaced(Time::MAX, &mut self.outlet);
@@ -317,5 +312,6 @@ impl<'o> Graph<'o> {
         self.review_services();
         let surveys = self.review_surveys().min(calls).min(self.review_joining());
         self.next_review = self.next_sweep.min(departures).min(coverage).min(surveys);
+        self.next_review = self.next_review.min(self.review_overflow());
     }
 }

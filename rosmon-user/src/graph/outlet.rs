@@ -44,6 +44,8 @@ pub struct Outlet<'o> {
     pub is_joining: bool,
     /// What is told now is for them alone.
     pub is_greeting: bool,
+    /// The ring has overflowed, and one gap stands for all that follows from that.
+    pub is_overflowing: bool,
     pub requests: VecDeque<Request>,
     observer: &'o mut dyn Observer,
     gaps_opened: u64,
@@ -56,6 +58,7 @@ impl<'o> Outlet<'o> {
             is_ready: false,
             is_joining: false,
             is_greeting: false,
+            is_overflowing: false,
             requests: VecDeque::new(),
             observer,
             gaps_opened: 0,

@@ -32,6 +32,9 @@ pub struct Surveys {
     pub doubts: SurveyDoubts,
     /// When the attach's survey was merged.
     settling_since: Option<Time>,
+    /// From when the filter has copied the links that the last one found.
+    in_effect_from: Time,
+    pub has_joined_link: bool,
 }
 
 struct Running {
@@ -46,8 +49,11 @@ impl Surveys {
         self.wanted.extend(topics);
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.running.is_none() && !self.is_wanted() && !self.doubts.awaits_values()
+    pub fn is_idle(&self, now: Time) -> bool {
+        now >= self.in_effect_from
+            && self.running.is_none()
+            && !self.is_wanted()
+            && !self.doubts.awaits_values()
     }
 
     fn is_wanted(&self) -> bool {
@@ -75,6 +81,20 @@ impl Surveys {
 }
 
 impl Graph<'_> {
+    /// The requests that followed a survey were served at `time`, which on a busy host may be
+    /// well ahead of the input. Until then, the silence of the links that it found means nothing.
+    pub fn survey_took_effect(&mut self, time: Time) {
+        self.surveys.in_effect_from = time;
+        if let Some(since) = self.surveys.settling_since.as_mut() {
+            *since = time;
+        }
+        // A link that closed meanwhile has not shown its end.
+        let was_late = time.since(self.outlet.now) > SETTLING[0];
+        if std::mem::take(&mut self.surveys.has_joined_link) && was_late {
+            self.survey_all();
+        }
+    }
+
     /// Starts the next survey or ends the attach, and says when to look again.
     pub(super) fn review_surveys(&mut self) -> Time {
         let doubts = self.review_survey_doubts();
@@ -284,7 +304,7 @@ impl Graph<'_> {
                 .types
                 .decoding(topic, definition.clone(), &mut self.outlet);
             let ends = (node, topic, found.subscriber.clone());
-            self.start_link(id, ends, decoding, Framer::in_mid_stream(), false);
+            self.start_link(id, ends, decoding, Framer::in_mid_stream(), None);
             self.join_datagrams(id, found);
             if !self.outlet.is_attaching() {
                 self.coverage.overlooked(topic, node, &found.subscriber);

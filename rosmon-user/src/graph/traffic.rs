@@ -1,24 +1,19 @@
 //! The life of a connection: what it is for, where its bytes go, and its end.
 
-use std::time::Duration;
-
 use rosmon_common::flow::Mode;
 use rosmon_common::opening::{self, Opening};
 
 use super::calls::Heard;
-use super::registry::Activity;
 use super::taps::{MAX_TAPS, Purpose, Tap, TapId};
 
 use super::{Caller, Graph, Request};
-use crate::event::{EventKind, Scope};
+use crate::event::{EventKind, Scope, Time};
 use crate::net::{Connection, Flow, Segment, Side};
 
 /// What watched links and services together may hold of unfinished messages.
 const MAX_BUFFERED_MESSAGES: usize = 1 << 30;
 /// The same of calls and handshakes, which anyone can send.
 const MAX_BUFFERED_CALLS: usize = 128 << 20;
-/// A link that is idle for this long has nothing left in its queue.
-const CAUGHT_UP_AFTER: Duration = Duration::from_secs(2);
 
 impl Graph<'_> {
     pub(super) fn take_segment(&mut self, segment: &Segment<'_>) {
@@ -48,6 +43,9 @@ impl Graph<'_> {
         }
         if segment.length() > 0 || tap.connection.is_backlogged() {
             tap.last_active = self.outlet.now;
+        }
+        if let Purpose::Link(link) = &mut tap.purpose {
+            link.note_packet(tap.connection.is_backlogged(), self.outlet.now);
         }
         if matches!(tap.purpose, Purpose::Service(_)) {
             return self.take_service_segment(id, from, segment);
@@ -213,16 +211,20 @@ impl Graph<'_> {
                 self.surveys.doubt_definition(&link.state.topic);
             }
         }
-        for (id, tap) in self.taps.iter() {
-            if let Some(link) = tap.link()
-                && tap.activity() <= Activity::IdleSince(now - CAUGHT_UP_AFTER)
-            {
-                self.feeds[link.feed].copies.forgive(id);
-            }
-        }
+        self.review_copies(now);
         let is_watched = |tap: &Tap| matches!(tap.purpose, Purpose::Link(_) | Purpose::Service(_));
         self.shed_input(MAX_BUFFERED_MESSAGES, is_watched);
         self.shed_input(MAX_BUFFERED_CALLS, |tap| !is_watched(tap));
+    }
+
+    /// Gives the messages that will have been held too long by `time`.
+    pub(super) fn review_copies(&mut self, time: Time) {
+        for (_, tap) in self.taps.iter() {
+            if let Some(link) = tap.link() {
+                let feed = &mut self.feeds[link.feed];
+                link.review_copies(tap.activity(), time, feed, &mut self.outlet);
+            }
+        }
     }
 
     /// Drops the fullest of these connections, until the rest are within the limit.

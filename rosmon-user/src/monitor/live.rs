@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Consumer;
 use crate::event::{DemandChange, Observation, Observer, Time};
-use crate::graph::Graph;
+use crate::graph::{Fact, Graph};
 use crate::net::Segment;
 use crate::report::CaptureStats;
 use crate::source::live::{Live, Options, Ring, Tap};
@@ -189,8 +189,12 @@ impl Monitor<'_> {
 
     fn take_facts(&mut self, until: Time) {
         while let Some((time, fact)) = self.live.next_fact(until) {
+            let is_survey = matches!(fact, Fact::Survey(_));
             self.graph.fact(time, fact);
             self.serve_requests();
+            if is_survey {
+                self.graph.survey_took_effect(self.live.clock.now());
+            }
         }
     }
 
@@ -208,7 +212,7 @@ impl Monitor<'_> {
             .context("can't read the ring's drop count")?;
         if count > 0 {
             self.stats.packets_lost += count;
-            self.graph.packets_lost(count);
+            self.graph.packets_lost(self.live.clock.now());
         }
         Ok(())
     }

@@ -45,6 +45,8 @@ impl Held {
 pub struct Stream {
     /// Unknown until the first payload of a stream joined late.
     next: Option<u64>,
+    /// Of a stream joined late: the earliest byte that has been seen.
+    joined_at: Option<u64>,
     held: BTreeMap<u64, Held>,
     held_bytes: usize,
     /// The bytes just before `next`.
@@ -101,9 +103,9 @@ impl Stream {
         if self.ended || (segment.length() == 0 && !segment.fin) {
             return;
         }
-        let next = *self
-            .next
-            .get_or_insert(ORIGIN + u64::from(segment.sequence));
+        let joined_at = &mut self.joined_at;
+        let next = *(self.next)
+            .get_or_insert_with(|| *joined_at.insert(ORIGIN + u64::from(segment.sequence)));
         let distance = self.distance_to(segment.sequence).unwrap_or(0);
         let mut start = next.saturating_add_signed(distance);
         if distance.unsigned_abs() > MAX_WINDOW {
@@ -118,6 +120,11 @@ impl Stream {
             self.recent.clear();
         }
         self.adrift = false;
+        if self.joined_at.is_some_and(|first| start < first) {
+            // It was overtaken by the segment at which the stream was joined.
+            self.joined_at = Some(start);
+            deliver(Chunk::Lost(u64::MAX));
+        }
         if Some(start) > self.next {
             self.hold(start, segment, deliver);
         } else {

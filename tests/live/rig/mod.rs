@@ -8,6 +8,7 @@ mod replay;
 mod resident;
 mod robot;
 mod run;
+mod streamer;
 
 pub use events::{EventLog, Events};
 pub use metronome::Metronome;
@@ -16,6 +17,7 @@ pub use replay::{assert_survives_damage, replay};
 pub use resident::Resident;
 pub use robot::{Attach, Robot};
 pub use run::{Report, Run};
+pub use streamer::Streamer;
 
 /// The rosmon under test.
 pub const ROSMON: &str = env!("CARGO_BIN_EXE_rosmon");

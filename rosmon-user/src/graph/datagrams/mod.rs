@@ -18,8 +18,6 @@ use crate::ros::udpros::{Loss, Piece, Reassembler, connection_of, opens_message}
 
 /// A publisher that has left its topic may still have a backlog to send.
 const DRAINED_AFTER: Duration = Duration::from_millis(200);
-/// A latched message follows the handshake within this.
-const REPLAYED_WITHIN: Duration = Duration::from_millis(250);
 /// How long the rest of a message may take.
 const REST_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -193,13 +191,7 @@ impl Graph<'_> {
         };
         let (id, is_first) = (link.id, link.route.replace(route).is_none());
         (link.connection, link.awaits_fragments) = (connection, !is_whole);
-        let (mut reassembler, tap) = (link.reassembler, &self.taps[id]);
-        if is_first
-            && self.outlet.now.since(tap.last_active) > REPLAYED_WITHIN
-            && let Some(link) = tap.link()
-        {
-            self.feeds[link.feed].copies.expect_no_replay(id);
-        }
+        let mut reassembler = link.reassembler;
         if is_whole {
             reassembler.push(datagram, &mut |piece| self.take_piece(id, piece));
             if let Some(link) = self.datagrams.find(inbox.port(), id) {

@@ -126,22 +126,9 @@ impl Graph<'_> {
             caller,
             ..Tap::joined(flow, Purpose::Skipped, self.outlet.now)
         })?;
-        let mut answer = acceptance.header;
-        let publisher = Header::new(answer.clone())
-            .get("callerid")
-            .as_deref()
-            .map(wire_name);
-        let known = publisher.filter(|it| self.feeds.find(it, &pending.topic).is_some());
-        // The header does not say. Unless a TCPROS link's did, the link counts as latching
-        // until it starts with a silence.
-        let latching = match known.and_then(|it| self.types.confirmed(&it, &pending.topic)) {
-            Some(confirmed) if !confirmed.may_latch => "0",
-            _ => "1",
-        };
-        answer.extend(&Header::encode(&[("latching", latching)])[size_of::<u32>()..]);
         let mut handshake = Handshake::default();
         handshake.request = Some(Ok(pending.offer.header));
-        handshake.answer = Some(Ok(Header::new(answer)));
+        handshake.answer = Some(Ok(Header::new(acceptance.header)));
         handshake.owners = pending.owners;
         self.conclude_handshake(id, handshake);
         let is_watched = self.taps[id].link().is_some();

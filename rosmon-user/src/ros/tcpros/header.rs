@@ -67,7 +67,12 @@ impl Header {
     }
 
     pub fn is_latching(&self) -> bool {
-        self.get("latching").as_deref() == Some("1")
+        self.latching() == Some(true)
+    }
+
+    /// `None` from a library that leaves the field out, and over UDPROS.
+    pub fn latching(&self) -> Option<bool> {
+        Some(self.get("latching")? == "1")
     }
 
     /// rosrust latches without a word.
