@@ -12,6 +12,7 @@ mod packages;
 mod sanitize;
 mod seeds;
 mod shell;
+mod simulate;
 mod soak;
 mod test;
 
@@ -29,6 +30,8 @@ enum Chore {
     },
     /// Run the linters and every test (needs root)
     Test,
+    /// Drive the graph and the engine from many seeded models of a ROS graph
+    Simulate(simulate::Arguments),
     /// Run a benchmark
     Bench(bench::Arguments),
     /// Run the fuzz targets under AddressSanitizer (needs root)
@@ -49,6 +52,7 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Demo { record } => demo::run(record),
         Chore::Test => test::run(),
+        Chore::Simulate(arguments) => simulate::run(&arguments),
         Chore::Bench(arguments) => bench::run(arguments),
         Chore::Fuzz(arguments) => fuzz::run(&arguments),
         Chore::Sanitize => sanitize::run(),

@@ -1,0 +1,100 @@
+//! A seeded model of a ROS graph drives the real graph and engine, and judges
+//! their verdicts by what truly happened. docs/testing.md says how to run it.
+
+mod answers;
+mod case;
+mod filter;
+mod generate;
+mod invariants;
+mod rules;
+mod run;
+mod shrink;
+mod wire;
+mod world;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::thread;
+
+use case::Case;
+use invariants::{Breach, Invariant, Tally};
+use world::World;
+
+const QUICK_SAMPLE: u64 = 1000;
+
+fn try_case(case: &Case) -> Result<Tally, Breach> {
+    let world = World::of(case);
+    let Ok(outcome) = catch_unwind(|| run::run(case, &world)) else {
+        return Err(Breach {
+            invariant: Invariant::NoPanic,
+            details: "see its message above".to_owned(),
+        });
+    };
+    invariants::check(case, &world, &outcome)
+}
+
+#[derive(Default)]
+struct Findings {
+    tally: Tally,
+    failing_seeds: BTreeMap<Invariant, Vec<u64>>,
+}
+
+fn try_seeds(seeds: Range<u64>) -> Findings {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let results: Vec<_> = thread::scope(|scope| {
+        let share = |core| {
+            let own = seeds.clone().skip(core).step_by(cores);
+            let results = own.map(|seed| (seed, try_case(&generate::case(seed))));
+            scope.spawn(|| results.collect::<Vec<_>>())
+        };
+        let shares: Vec<_> = (0..cores).map(share).collect();
+        shares
+            .into_iter()
+            .flat_map(|share| share.join().unwrap())
+            .collect()
+    });
+    let mut findings = Findings::default();
+    for (seed, result) in results {
+        match result {
+            Ok(tally) => findings.tally.add(&tally),
+            Err(breach) => (findings.failing_seeds.entry(breach.invariant))
+                .or_default()
+                .push(seed),
+        }
+    }
+    findings
+}
+
+fn setting(variable: &str) -> Option<u64> {
+    let text = std::env::var(variable).ok()?;
+    Some(text.parse().expect("a whole number"))
+}
+
+#[test]
+fn every_seed_keeps_the_invariants() {
+    let first = setting("ROSMON_SEED").unwrap_or(0);
+    let count = setting("ROSMON_SEEDS").unwrap_or(QUICK_SAMPLE);
+
+    let Findings {
+        tally,
+        mut failing_seeds,
+    } = try_seeds(first..first + count);
+
+    println!("{count} seeds from {first}. Of those that passed:\n{tally}");
+    for (invariant, seeds) in &mut failing_seeds {
+        seeds.sort_unstable();
+        let (case, breach) = shrink::shrink(generate::case(seeds[0]), *invariant, try_case);
+        println!(
+            "\nFAILED: {invariant}, in {} seeds, first {:?}. Seed {}, shrunk:\n{case}\n{}",
+            seeds.len(),
+            &seeds[..seeds.len().min(10)],
+            seeds[0],
+            breach.details,
+        );
+    }
+    assert!(failing_seeds.is_empty(), "an invariant was broken");
+    if count >= QUICK_SAMPLE {
+        tally.assert_not_vacuous();
+    }
+}

@@ -1,0 +1,403 @@
+//! The live loop over the model: its packets through the filter and a ring, merged with
+//! facts and ticks, into the real graph and roster.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::iter::Peekable;
+use std::slice;
+
+use rosmon::engine::{ClockChoice, News, PropertySummary};
+use rosmon::event::{
+    Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, Glob, Name, Observation,
+    Observer, Origin, PathStep, Scope, Time, Value, WantedField,
+};
+use rosmon::graph::{Fact, Graph};
+use rosmon::monitor::Roster;
+use rosmon::monitor::roster::{Change, Edit, Lineup, Memory, Settings};
+use rosmon::net::Segment;
+
+use crate::answers::{Answer, Answers, topic_index};
+use crate::case::{Case, MS, Micros, Overflow, Step, TOPICS};
+use crate::filter::Filter;
+use crate::rules::{self, Rule};
+use crate::wire::Packet;
+use crate::world::{NEVER, World, topic_name};
+
+const START: i64 = 1_800_000_000_000_000_000;
+/// The kernel hands over a block of the ring this long after its first packet.
+const RING_DELAY: Micros = 4 * MS;
+
+fn time(micros: Micros) -> Time {
+    Time::from_nanos(START + micros * 1000)
+}
+
+fn micros(time: Time) -> Micros {
+    (time.as_nanos().saturating_sub(START).saturating_add(999) / 1000).min(NEVER)
+}
+
+/// What rosmon made of a case.
+#[derive(Default)]
+pub struct Outcome {
+    /// Each set of rules, from when it was `ready`.
+    pub lineups: Vec<(Micros, Vec<Rule>)>,
+    pub sends: [Vec<Send>; 2],
+    pub alerts: Vec<Alert>,
+    pub blind_notices: Vec<BlindNotice>,
+    pub summaries: Vec<PropertySummary>,
+    pub packets_lost: u64,
+    /// What each gap hid that may have hidden something, and when it ended.
+    pub misses: Vec<(Scope, Micros)>,
+}
+
+pub struct Send {
+    pub time: Micros,
+    /// Its `n` and `x`.
+    pub content: Option<(u32, i32)>,
+    /// No verdict relied on its place among the others.
+    pub is_in_gap: bool,
+}
+
+pub struct BlindNotice {
+    pub time: Micros,
+    pub properties: Vec<String>,
+    pub reason: String,
+}
+
+pub struct Alert {
+    pub property: String,
+    /// The inputs between which it was raised.
+    pub between: [Micros; 2],
+}
+
+/// Whether a gap of this scope hides the topic's messages.
+pub fn hides(scope: &Scope, topic: usize) -> bool {
+    match scope {
+        Scope::Publisher { topic: name, .. } | Scope::Topic(name) => {
+            topic_index(name) == Some(topic)
+        }
+        _ => *scope == Scope::Everything,
+    }
+}
+
+struct Recorder {
+    roster: Roster,
+    outcome: Outcome,
+    /// Those that have yet to take effect.
+    proposed: VecDeque<Vec<Rule>>,
+    /// For each watched topic, its `n`, which its `x` follows.
+    fields: [Option<usize>; 2],
+    gaps: Vec<Gap>,
+    now: Micros,
+}
+
+impl Recorder {
+    /// Adds the fields by which a message is recognised.
+    fn widen(&mut self, mut demand: Demand) -> Demand {
+        for topic in 0..TOPICS.len() {
+            let name = topic_name(topic);
+            let is_watched = demand.for_topic(&Name::new(&name)).is_some();
+            self.fields[topic] = is_watched.then_some(demand.fields.len());
+            let wanted = ["n", "x"].map(|field| WantedField {
+                kind: EventKind::Send,
+                topic: Glob::new(&name),
+                path: FieldPath(vec![PathStep::Field(field.to_owned())]),
+                needs_latched_value: false,
+            });
+            demand
+                .fields
+                .extend(wanted.into_iter().filter(|_| is_watched));
+        }
+        demand
+    }
+
+    fn note_send(&mut self, event: &Event<'_>) -> Option<()> {
+        let (topic, message) = (topic_index(event.topic?)?, event.message?);
+        let first = self.fields[topic]?;
+        let content = match [first, first + 1].map(|field| message.field(FieldId(field))) {
+            [Value::Int(n), Value::Int(x)] => Some((n as u32, x as i32)),
+            _ => None,
+        };
+        let is_in_gap = self.gaps.iter().any(|gap| hides(&gap.scope, topic));
+        self.outcome.sends[topic].push(Send {
+            time: micros(event.time),
+            content,
+            is_in_gap,
+        });
+        Some(())
+    }
+
+    fn take_notices(&mut self, now: Micros) {
+        let between = [std::mem::replace(&mut self.now, now), now];
+        for notice in self.roster.notices.drain(..) {
+            match notice.news {
+                News::Violation(alert) => self.outcome.alerts.push(Alert {
+                    property: alert.property,
+                    between,
+                }),
+                News::Blind { properties, reason } => {
+                    self.outcome.blind_notices.push(BlindNotice {
+                        time: now,
+                        properties,
+                        reason,
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn note_lineup(&mut self) {
+        let rules = self.proposed.pop_front().expect("a change was proposed");
+        self.outcome.lineups.push((self.now, rules));
+    }
+}
+
+/// Lets the loop reach the recorder while the graph holds it.
+struct Shared<'a>(&'a RefCell<Recorder>);
+
+impl Observer for Shared<'_> {
+    fn observe(&mut self, observation: Observation<'_>) {
+        let recorder = &mut *self.0.borrow_mut();
+        recorder.roster.observe(observation);
+        let now = match observation {
+            Observation::Event(event) => {
+                if (event.kind, event.origin) == (EventKind::Send, Origin::Seen) {
+                    recorder.note_send(&event);
+                }
+                event.time
+            }
+            Observation::GapOpened(time, gap) => {
+                recorder.gaps.push(gap.clone());
+                time
+            }
+            Observation::GapClosed { time, id, missed } => {
+                let closed = recorder.gaps.extract_if(.., |gap| gap.id == id);
+                let misses = closed.filter(|_| missed).map(|it| (it.scope, micros(time)));
+                recorder.outcome.misses.extend(misses);
+                time
+            }
+            Observation::Tick(time) | Observation::Ready(time) => time,
+            _ => time(recorder.now),
+        };
+        recorder.take_notices(micros(now));
+        if matches!(observation, Observation::Ready(_)) {
+            recorder.note_lineup();
+        }
+    }
+
+    fn take_change(&mut self) -> Option<DemandChange> {
+        let recorder = &mut *self.0.borrow_mut();
+        let change = recorder.roster.take_change()?;
+        Some(DemandChange {
+            demand: recorder.widen(change.demand),
+            ..change
+        })
+    }
+
+    fn greet(&mut self, observation: Observation<'_>) {
+        let recorder = &mut *self.0.borrow_mut();
+        recorder.roster.greet(observation);
+        recorder.take_notices(recorder.now);
+    }
+}
+
+fn lineup(rules: &[Rule]) -> Lineup {
+    let text = rules::scenario(rules);
+    Lineup {
+        scenarios: vec![rosmon::spec::parse(&text).expect("the model's rules are well formed")],
+        texts: vec![("model".to_owned(), text)],
+    }
+}
+
+pub fn run(case: &Case, world: &World) -> Outcome {
+    let settings = Settings {
+        clock: ClockChoice::default(),
+        memory: Memory::Nothing,
+        exceptions: Vec::new(),
+    };
+    let mut recorder = Recorder {
+        roster: Roster::new(&lineup(&case.rules), settings).unwrap(),
+        outcome: Outcome::default(),
+        proposed: [case.rules.clone()].into(),
+        fields: [None; 2],
+        gaps: Vec::new(),
+        now: case.attach,
+    };
+    let demand = recorder.widen(recorder.roster.demand().clone());
+    let recorder = RefCell::new(recorder);
+    let mut observer = Shared(&recorder);
+    let unseen = (world.packets).partition_point(|packet| packet.time < case.attach);
+    let monitor = Monitor {
+        graph: Graph::new(
+            demand,
+            Name::new("rosmon"),
+            time(case.attach),
+            &mut observer,
+        ),
+        recorder: &recorder,
+        filter: Filter::default(),
+        answers: Answers::new(case, world),
+        wire: world.packets[unseen..].iter().peekable(),
+        ring: Vec::new(),
+        facts: Vec::new(),
+        changes_made: Default::default(),
+        clock_offset: 0,
+        now: case.attach,
+    };
+    monitor.run(case);
+    let mut recorder = recorder.into_inner();
+    recorder.roster.end();
+    recorder.take_notices(case.end);
+    let open = recorder.gaps.drain(..).filter(|gap| !gap.is_quiet);
+    let open = open.map(|gap| (gap.scope, NEVER));
+    recorder.outcome.misses.extend(open);
+    recorder.outcome.summaries = recorder.roster.standings().map(|(_, it)| it).collect();
+    recorder.outcome
+}
+
+enum Captured<'a> {
+    Packet(Micros, Segment<'a>),
+    Drops(u64),
+}
+
+struct Monitor<'a> {
+    graph: Graph<'a>,
+    recorder: &'a RefCell<Recorder>,
+    filter: Filter,
+    answers: Answers<'a>,
+    wire: Peekable<slice::Iter<'a, Packet>>,
+    ring: Vec<Captured<'a>>,
+    /// The next one last.
+    facts: Vec<(Micros, Fact)>,
+    /// Reloads that the roster has concluded, and the recorder has yet to note.
+    changes_made: std::rc::Rc<std::cell::Cell<usize>>,
+    clock_offset: i64,
+    /// The model's time, which the graph's may be behind.
+    now: Micros,
+}
+
+impl Monitor<'_> {
+    fn run(mut self, case: &Case) {
+        self.serve_requests();
+        self.sleep(case.attach + case.latency, None);
+        let snapshot = self.answers.snapshot(case.attach + case.latency / 2);
+        self.graph.fact(time(case.attach), snapshot);
+        self.serve_requests();
+        let is_own =
+            |step: &Step| matches!(step, Step::Pause(..) | Step::Reload(_) | Step::StepClock(_));
+        let steps = case.steps.iter();
+        for (at, step) in steps.filter(|(at, step)| *at >= case.attach && is_own(step)) {
+            self.run_until(*at);
+            match step {
+                Step::Pause(span, overflow) => self.sleep(case.end.min(at + span), *overflow),
+                Step::Reload(rules) => self.reload(rules),
+                Step::StepClock(step) => {
+                    self.clock_offset += step * 1000;
+                    self.graph.clock_stepped(self.clock_offset);
+                }
+                _ => {}
+            }
+        }
+        self.run_until(case.end);
+        self.graph.finish();
+    }
+
+    fn reload(&mut self, rules: &[Rule]) {
+        let (mut recorder, made) = (self.recorder.borrow_mut(), self.changes_made.clone());
+        recorder.proposed.push_back(rules.to_vec());
+        recorder.roster.propose(Change {
+            edit: Edit::All(lineup(rules)),
+            done: Box::new(move |result| {
+                result.expect("the reload is accepted");
+                made.update(|count| count + 1);
+            }),
+        });
+    }
+
+    fn run_until(&mut self, end: Micros) {
+        self.read_ring();
+        while self.now < end {
+            let packet = self.wire.peek().map_or(NEVER, |it| it.time + RING_DELAY);
+            let fact = self.facts.last().map_or(NEVER, |(at, _)| *at);
+            let deadline = micros(self.graph.next_deadline());
+            self.sleep(
+                packet.min(fact).min(deadline).clamp(self.now + 1, end),
+                None,
+            );
+            self.read_ring();
+        }
+    }
+
+    /// Meanwhile the filter runs by the modes that it has.
+    fn sleep(&mut self, until: Micros, overflow: Option<Overflow>) {
+        self.now = self.now.max(until);
+        let mut drops = 0;
+        while let Some(packet) = self.wire.next_if(|packet| packet.time <= self.now) {
+            match self.filter.pass(packet.segment()) {
+                Some(_) if overflow.is_some_and(|it| self.ring.len() >= it.room) => drops += 1,
+                Some(segment) => self.ring.push(Captured::Packet(packet.time, segment)),
+                None => {}
+            }
+        }
+        if let Some(overflow) = overflow.filter(|_| drops > 0) {
+            let place = if overflow.is_told_early {
+                0
+            } else {
+                self.ring.len()
+            };
+            self.ring.insert(place, Captured::Drops(drops));
+        }
+    }
+
+    fn read_ring(&mut self) {
+        for captured in std::mem::take(&mut self.ring) {
+            match captured {
+                Captured::Packet(at, segment) => {
+                    self.take_facts(at);
+                    self.graph.segment(time(at), &segment);
+                    if self.graph.take_lack_of_first_bytes()
+                        && let Some(earlier) = self.filter.withheld(&segment)
+                    {
+                        self.graph.segment_after(time(at), &earlier, &segment);
+                    }
+                }
+                Captured::Drops(count) => {
+                    self.recorder.borrow_mut().outcome.packets_lost += count;
+                    self.graph.packets_lost(time(self.now));
+                }
+            }
+            self.serve_requests();
+        }
+        self.take_facts(self.now);
+        self.graph.tick(time(self.now));
+        self.serve_requests();
+    }
+
+    fn take_facts(&mut self, until: Micros) {
+        while let Some((at, fact)) = self.facts.pop_if(|(at, _)| *at <= until) {
+            let is_survey = matches!(fact, Fact::Survey(_));
+            self.graph.fact(time(at), fact);
+            self.serve_requests();
+            if is_survey {
+                self.graph.survey_took_effect(time(self.now));
+            }
+        }
+    }
+
+    fn serve_requests(&mut self) {
+        for _ in 0..self.changes_made.take() {
+            self.recorder.borrow_mut().note_lineup();
+        }
+        while let Some(request) = self.graph.next_request() {
+            self.filter.obey(&request);
+            match self.answers.answer(request, self.now) {
+                Some(Answer::Now(fact)) => self.graph.fact(time(0), fact),
+                Some(Answer::At(at, fact)) => {
+                    let place = self.facts.partition_point(|(other, _)| *other > at);
+                    self.facts.insert(place, (at, fact));
+                }
+                None => {}
+            }
+        }
+    }
+}
