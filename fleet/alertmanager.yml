@@ -15,8 +15,12 @@ route:
 inhibit_rules:
   # Until a monitor has attached, its blindness is no news.
   - source_matchers: [alertname="RosmonNotAttached"]
-    target_matchers: [alertname="RosmonBlind"]
+    target_matchers: [alertname=~"RosmonBlind|RosmonUnchecked"]
     equal: [instance]
+  # A property that waits for a missing topic is blind for that very reason.
+  - source_matchers: [alertname="RosmonUnchecked"]
+    target_matchers: [alertname="RosmonBlind"]
+    equal: [instance, property]
 
 receivers:
   - name: pager

@@ -41,6 +41,15 @@ groups:
         annotations:
           summary: "{{ $labels.property }} can't be checked on {{ $labels.instance }}"
 
+      # A topic that is there but silent, as on a parked robot, does not count.
+      - alert: RosmonUnchecked
+        expr: rosmon_property_missing == 1 unless on (instance, property) rosmon_property_info{severity="info"}
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.property }} needs something that {{ $labels.instance }} lacks"
+
       - alert: RosmonNotAttached
         expr: rosmon_ready == 0
         for: 2m

@@ -6,6 +6,7 @@ import { episodeAddress, messageOf } from "./episode.js";
 import { drawProperties, drawVerdict } from "./properties.js";
 
 const FEED_LENGTH = 200;
+const FEED_TYPES = "violation,recovered,blind,sighted,unchecked,checked";
 
 /** @type {Verdict[]} */
 let feed = [];
@@ -58,7 +59,10 @@ function drawEntry(verdict) {
       case "recovered":
         return plain("ok", [verdict.property], `after ${counted(verdict.violations, "violation")}`);
       case "blind":
-        return plain("blind", verdict.properties, verdict.reason);
+      case "unchecked":
+        return plain(verdict.type, verdict.properties, verdict.reason);
+      case "checked":
+        return plain("ok", verdict.properties, "has all that it needs");
       default:
         return plain("ok", verdict.properties, "can see again");
     }
@@ -75,7 +79,7 @@ function drawFeed() {
 async function followVerdicts() {
   [isFollowing, feed] = [true, []];
   try {
-    for await (const verdicts of follow("verdicts?type=violation,recovered,blind,sighted")) {
+    for await (const verdicts of follow(`verdicts?type=${FEED_TYPES}`)) {
       feed = [...feed, ...verdicts].slice(-FEED_LENGTH);
       drawFeed();
     }

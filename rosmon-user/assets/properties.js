@@ -3,12 +3,12 @@
 import { badge, counted, el } from "./dom.js";
 
 /** @type {Status[]} */
-const WORST_FIRST = ["violated", "blind", "pending", "ok"];
+const WORST_FIRST = ["violated", "blind", "unchecked", "pending", "ok"];
 
 /** @param {PropertyRow[]} properties */
 function headline(properties) {
   const all = counted(properties.length, "property", "properties");
-  for (const status of ["violated", "blind"]) {
+  for (const status of ["violated", "blind", "unchecked"]) {
     const count = properties.filter((it) => it.status === status).length;
     if (count > 0) return { status, text: `${count} of ${all} ${status}` };
   }
@@ -30,6 +30,7 @@ export function drawVerdict(properties, subtitle, figures) {
     ["Violations", sum("violations")],
     ["Episodes", sum("episodes")],
     ["Blind", properties.filter((it) => it.status === "blind").length],
+    ["Unchecked", properties.filter((it) => it.status === "unchecked").length],
     ...figures,
   ];
   const tiles = all.map(([name, count]) =>
@@ -45,7 +46,7 @@ export function drawVerdict(properties, subtitle, figures) {
 
 /** @param {PropertyRow} property */
 function coverage({ status, steps, reason, blind_spells }) {
-  if (status === "blind") return reason;
+  if (status === "blind" || status === "unchecked") return reason;
   if (reason) return `${counted(blind_spells, "blind spell")}: ${reason}`;
   return steps === 0 ? "No step: nothing that it mentions was seen" : "Never blind";
 }

@@ -1,7 +1,7 @@
 // The JSON that rosmon gives its pages, and the part of dagre that they use.
 
 type Scalar = number | string | boolean;
-type Status = "ok" | "violated" | "pending" | "blind";
+type Status = "ok" | "violated" | "pending" | "blind" | "unchecked";
 
 interface PropertyRow {
   name: string;
@@ -41,7 +41,7 @@ interface Alert {
 }
 
 interface BlindNotice {
-  type: "blind";
+  type: "blind" | "unchecked";
   time: number;
   properties: string[];
   reason: string;
@@ -124,7 +124,7 @@ type Verdict = { cursor: number } & (
   | Alert
   | BlindNotice
   | { type: "recovered"; time: number; property: string; violations: number }
-  | { type: "sighted"; time: number; properties: string[] }
+  | { type: "sighted" | "checked"; time: number; properties: string[] }
   | { type: "missed"; count: number }
 );
 

@@ -45,8 +45,9 @@ fn a_topic_that_was_not_recorded_is_not_silent() {
 
     let run = folder.replay("r.bag", &rules);
 
-    run.assert_statuses(&["blind", "blind", "blind", "ok"]);
+    run.assert_statuses(&["unchecked", "unchecked", "unchecked", "ok"]);
     run.assert_says("/a is not in the recording");
+    run.assert_says("the topic /a never appeared; did you mean /b?");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn corruption_is_never_a_crash_nor_false_data_where_there_is_a_checksum() {
     for name in INPUTS.into_iter().chain(["shuffled.bag", "by_topic.mcap"]) {
         let (bytes, mut noticed) = (content(name), 0);
         let whole = folder.write("r", &bytes).events("r").messages();
-        assert!(folder.shell("rosmon replay r s.rosmon").status < 2);
+        assert!(folder.shell("rosmon replay r s.rosmon").status != 2);
         for _ in 0..TRIES {
             let (mut bytes, at) = (bytes.clone(), offset(&mut rng, bytes.len()));
             let (length, filler) = (
@@ -229,7 +229,7 @@ fn zeros_from_a_power_loss_are_a_cut_and_never_a_value() {
 
         run.assert_statuses(&["blind"]);
         assert!(
-            run.status == 0 && run.stderr.contains("r is cut off"),
+            run.status == 3 && run.stderr.contains("r is cut off"),
             "from {from}: {run:?}"
         );
     }

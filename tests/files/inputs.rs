@@ -84,10 +84,10 @@ fn what_is_not_a_ros_1_recording_is_refused_by_name() {
 #[test]
 fn a_bag_without_messages_says_so() {
     let run = Folder::of([Bag::named("r.bag")]).replay("r.bag", "ltl: [] a.x < 5");
-    run.assert_statuses(&["blind"]);
+    run.assert_statuses(&["unchecked"]);
     assert_eq!(
         (run.status, &*run.stderr),
-        (0, "rosmon: r.bag has no messages\n")
+        (3, "rosmon: r.bag has no messages\n")
     );
 }
 

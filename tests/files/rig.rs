@@ -151,7 +151,7 @@ impl Folder {
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         };
-        let is_clean = finished.status <= 2 && !finished.stderr.contains("panicked");
+        let is_clean = finished.status <= 3 && !finished.stderr.contains("panicked");
         assert!(is_clean, "{line}: {finished:?}");
         finished
     }

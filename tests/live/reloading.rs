@@ -31,12 +31,16 @@ struct Served {
 
 impl Served {
     fn start(robot: &Robot, files: &[(&str, &str)]) -> Self {
+        Self::with_flags(robot, files, &[])
+    }
+
+    fn with_flags(robot: &Robot, files: &[(&str, &str)], flags: &[&str]) -> Self {
         let folder = robot.host.home().join("rules");
         fs::create_dir(&folder).unwrap();
         for (name, text) in files {
             fs::write(folder.join(name), text).unwrap();
         }
-        let rosmon = Run::ready(robot.rosmon().args(["run", "--json", "rules"]));
+        let rosmon = Run::ready(robot.rosmon().args(["run", "--json", "rules"]).args(flags));
         Self { folder, rosmon }
     }
 
@@ -132,4 +136,40 @@ fn an_empty_folder_is_filled_before_ros_starts_and_its_first_handler_runs() {
 
     assert_eq!(served.rosmon.await_notice("nobody"), "nobody");
     served.rosmon.stop().assert_checked("polite", 2, 1);
+}
+
+#[test]
+fn a_violation_and_a_dropped_deadline_outlive_the_rules_that_had_them() {
+    let rules = |insult: &str, bound: &str| {
+        format!(
+            r#"Source: topic: chatter
+            Property:
+                ltl polite: [] chatter.data != "{insult}"
+                @violation: print "said {{chatter.data}}"
+                ltl answered: [] chatter.data == "why" => <>[0,{bound}] chatter.data == "because""#
+        )
+    };
+    let robot = Robot::start();
+    let gone = POLITE.replace("polite", "gone");
+    let files = [("a.rosmon", &*rules("rude", "1h")), ("b.rosmon", &*gone)];
+    let mut served = Served::with_flags(&robot, &files, &["--junit", "out.xml"]);
+    let (talker, listener) = Puppet::chatting(&robot.graph());
+    talker.say(&["why", "rude"], &listener);
+    served.rosmon.await_violation("polite");
+
+    served.write("a.rosmon", &rules("crude", "30min"));
+    fs::remove_file(served.folder.join("b.rosmon")).unwrap();
+    served.reload(|| talker.say(&["well"], &listener));
+    talker.say(&["well"], &listener);
+
+    let dropped = served.rosmon.await_blind("while an obligation was open");
+    assert_eq!(dropped["properties"][0], "answered");
+    let report = served.rosmon.stop();
+    report.assert_checked("polite", talker.sent("/chatter").len(), 1);
+    assert_eq!(report.tally("gone").status, "violated");
+    assert_eq!(report.tally("answered").status, "blind");
+    assert_eq!(report.exit_status, 1);
+    let junit = fs::read_to_string(robot.host.home().join("out.xml")).unwrap();
+    assert!(junit.contains(r#"failures="2" errors="1""#), "{junit}");
+    assert!(junit.contains(r#"message="said rude""#), "{junit}");
 }

@@ -30,20 +30,22 @@ fn each_violated_property_is_a_failed_test_case() {
 }
 
 #[test]
-fn a_blind_property_fails_only_when_strict_and_a_mere_info_never() {
+fn a_blind_or_unchecked_property_is_an_error_and_a_mere_info_never() {
     let scenario = "
         Source: topic: t
         Property:
             ltl unseen: [] t.absent < 1
+            ltl garbled: [] t.x == 'two'
             ltl remark: [] t.x < 1
             severity: info
     ";
     let replay = Replay::of(scenario, &lines([send(0.0, "/a", "/t", json!({"x": 2}))]));
 
-    for (flags, exit, result) in [("", 0, "Skipped"), ("--strict", 1, "Error")] {
+    for (flags, exit) in [("", 3), ("--strict", 1)] {
         let (status, read) = parsed(&replay, flags);
         assert_eq!(status, Some(exit));
-        assert_eq!(read["cases"]["unseen"]["result"], json!([result]));
+        assert_eq!(read["cases"]["unseen"]["result"], json!(["Error"]));
+        assert_eq!(read["cases"]["garbled"]["result"], json!(["Error"]));
         assert_eq!(read["cases"]["remark"]["result"], json!([]));
     }
 }

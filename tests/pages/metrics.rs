@@ -76,3 +76,21 @@ fn promtool_passes_the_metrics_and_prometheus_scrapes_them() {
         shown
     );
 }
+
+#[test]
+fn a_misspelt_topic_is_unchecked_and_missing_but_a_silent_one_only_unchecked() {
+    let scenario = "Source: topic: chta, quiet
+        Property: ltl typo: [] chta.data != 0  ltl silent: [] quiet.data != 0";
+    let offer = json!({"node_event": {"node": "/a", "type": "publish", "topic": "/quiet"}});
+    let replay = Replay::of(scenario, &lines([offer]));
+    let metrics = Served::replaying(&replay, "").get("/metrics").body;
+
+    for line in [
+        r#"rosmon_property_status{property="typo",status="unchecked"} 1"#,
+        r#"rosmon_property_status{property="silent",status="unchecked"} 1"#,
+        r#"rosmon_property_missing{property="typo"} 1"#,
+        r#"rosmon_property_missing{property="silent"} 0"#,
+    ] {
+        assert!(metrics.contains(line), "{line} is not in {metrics}");
+    }
+}

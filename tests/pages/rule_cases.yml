@@ -61,6 +61,9 @@ tests:
       - { series: 'rosmon_property_blind{instance="well", property="p"}', values: 1 0 1 0 1 }
       - { series: 'rosmon_property_blind{instance="well", property="trivia"}', values: 1x5 }
       - { series: 'rosmon_property_info{instance="well", property="trivia", severity="info"}', values: 1x5 }
+      - { series: 'rosmon_property_missing{instance="ill", property="p"}', values: 1x5 }
+      - { series: 'rosmon_property_missing{instance="well", property="p"}', values: 1 1 0x3 }
+      - { series: 'rosmon_property_missing{instance="well", property="trivia"}', values: 1x5 }
       - { series: 'rosmon_ready{instance="ill"}', values: 0x5 }
       - { series: 'rosmon_ready{instance="well"}', values: 0 1x5 }
       - { series: 'rosmon_packets_lost_total{instance="ill"}', values: 0 0 7x3 }
@@ -78,6 +81,11 @@ tests:
         exp_alerts:
           - exp_labels: { instance: ill, property: p, severity: warning }
             exp_annotations: { summary: p can't be checked on ill }
+      - alertname: RosmonUnchecked
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { instance: ill, property: p, severity: warning }
+            exp_annotations: { summary: p needs something that ill lacks }
       - alertname: RosmonNotAttached
         eval_time: 4m
         exp_alerts:

@@ -14,7 +14,7 @@ fn the_exit_status_tells_the_outcome() {
     for (scenario, x, arguments, status) in [
         (SPEED_LIMIT, "1", "replay - s.rosmon --strict", 0),
         (SPEED_LIMIT, "17", "replay - s.rosmon", 1),
-        (SPEED_LIMIT, "null", "replay - s.rosmon", 0),
+        (SPEED_LIMIT, "null", "replay - s.rosmon", 3),
         (SPEED_LIMIT, "null", "replay - s.rosmon --strict", 1),
         (&info, "17", "replay - s.rosmon --strict", 0),
         (SPEED_LIMIT, "garbage", "replay - s.rosmon", 2),
@@ -81,10 +81,10 @@ fn the_terminal_shows_local_time_and_keeps_wire_text_harmless() {
 06:13:20.250  sighted    V3
 06:13:20.250  VIOLATION  V3 (warning)  t.speed=2  violated: [] t.speed < 1
 
-property  status         steps  violations  episodes
-模式      violated           2           1         1
-V2        ok                 0           0         0  never took a step: nothing that it mentions was seen
-V3        violated           2           1         1  1 blind spell: t.speed can't be read from /t: there is no field `speed` among {mode}
+property  status          steps  violations  episodes
+模式      violated            2           1         1
+V2        unchecked           0           0         0  the node /n never appeared
+V3        violated            2           1         1  1 blind spell: t.speed can't be read from /t: there is no field `speed` among {mode}
 "#;
     assert_eq!(run.stdout, expected);
 }

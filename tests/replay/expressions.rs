@@ -164,7 +164,8 @@ fn what_cannot_be_evaluated_is_blind_and_says_why() {
         ("all r in t.ranges: r > u.limit", "u.limit has no value yet"),
     ] {
         let run = check("None", &format!("[] {condition}"), &[(10.0, "t", sample())]);
-        assert_counts(&run, "blind", 1, 0);
+        let is_absent = reason.contains("no field `") || condition.contains("u.limit");
+        assert_counts(&run, if is_absent { "unchecked" } else { "blind" }, 1, 0);
         let told = run.each("reason")[0].to_string();
         assert!(
             told.replace("secs, nsecs", "nsecs, secs").contains(reason),
@@ -315,12 +316,17 @@ fn a_count_is_judged_before_its_window_is_full_if_that_decides() {
     let run = check("None", "[] count(t, 1min) <= 3", &lines);
     assert_counts(&run, "violated", 1, 1);
     assert_eq!(run.each("values"), json!([{"count(t, 1min)": 4}]));
-    assert_counts(&check("None", "[] rate(t, 1min) >= 1", &lines), "ok", 0, 0);
+    assert_counts(
+        &check("None", "[] rate(t, 1min) >= 1", &lines),
+        "unchecked",
+        0,
+        0,
+    );
 }
 
 #[test]
 fn a_window_that_is_filling_hides_no_other_doubt() {
     let lines = [(0.0, "t", json!({"x": 1}))];
-    let run = check("None", "[] t.y < 5 and avg(t.x, 1s) < 5", &lines);
+    let run = check("None", "[] t.x == 'five' and avg(t.x, 1s) < 5", &lines);
     assert_counts(&run, "blind", 1, 0);
 }

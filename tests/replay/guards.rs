@@ -158,7 +158,7 @@ fn a_wrong_name_is_refused_but_that_of_a_guard_that_is_off_is_not() {
         assert_eq!((run.status, &*run.stdout), (2, ""), "{flags}");
         assert!(run.stderr.contains(complaint), "{run:?}");
     }
-    assert_eq!(replay("", "s.rosmon --allow name_takeover=/n").status, 0);
+    assert_eq!(replay("", "s.rosmon --allow name_takeover=/n").status, 3);
 }
 
 #[test]

@@ -138,9 +138,13 @@ fn simulated_time_follows_the_clock_topic_and_a_jump_back_forgets_deadlines() {
     let by_wall = folder.run("replay r.jsonl s.rosmon --json");
 
     assert_eq!(
-        (by_ros.column("violations"), &by_ros.records()[0]["time"]),
-        (json!([1]), &json!(71.0))
+        (by_ros.column("violations"), by_ros.each("type")),
+        (
+            json!([1]),
+            json!(["blind", "violation", "sighted", "summary"])
+        )
     );
+    assert_eq!(by_ros.records()[1]["time"], 71.0);
     assert_eq!(
         (by_wall.column("violations"), &by_wall.records()[0]["time"]),
         (json!([2]), &json!(2.0))

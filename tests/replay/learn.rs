@@ -25,7 +25,7 @@ fn learn(recording: &str, flags: &str) -> String {
 
 fn fired(scenario: &str, recording: &str) -> Vec<String> {
     let run = Folder::new(scenario, recording).run("replay r.jsonl s.rosmon --json --no-guards");
-    assert!(run.status < 2, "{}\n{scenario}", run.stderr);
+    assert!(run.status != 2, "{}\n{scenario}", run.stderr);
     let names: BTreeSet<String> = serde_json::from_value(run.each("property")).unwrap();
     names.into_iter().collect()
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod check_search;
+mod clocks;
 mod commands;
 mod cookbook;
 mod docs;
@@ -20,5 +21,6 @@ mod parameters;
 mod quantifiers;
 mod rosmon;
 mod stored;
+mod unchecked;
 mod verdicts;
 mod watchdogs;

@@ -164,7 +164,7 @@ fn answered_goals_take_no_room_but_too_many_open_ones_are_blind() {
             .collect()
     };
     assert_eq!(replay(GOALS, goals(true)).column("status"), json!(["ok"]));
-    let crowded = replay(GOALS, goals(false));
+    let crowded = replay(GOALS, message(0, "result", -1) + &goals(false));
     assert_eq!(crowded.column("status"), json!(["blind"]));
     assert!(crowded.stdout.contains("cap"), "{}", crowded.stdout);
 }

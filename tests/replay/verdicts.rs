@@ -124,7 +124,8 @@ fn a_field_that_is_missing_or_of_the_wrong_type_blinds_the_run() {
 #[test]
 fn waiting_for_a_first_value_blinds_only_until_it_comes() {
     let scenario = "Source: topic: t, u  Property: ltl: [] t.x < u.limit";
-    let waiting = values_of_x(&["1", "2"]);
+    let offer = r#"{"node_event":{"node":"n","type":"publish","topic":"u"}}"#;
+    let waiting = format!("{offer}\n{}", values_of_x(&["1", "2"]));
     assert_eq!(
         replay(scenario, &waiting).column("status"),
         json!(["blind"])

@@ -1,7 +1,7 @@
 //! Runs the traces of a `Test:` section.
 
 use super::playback::play;
-use crate::engine::{News, Notice, PropertySummary, TooLarge};
+use crate::engine::{News, Notice, PropertySummary, Status, TooLarge};
 use crate::event::Time;
 use crate::spec::{Example, Expectation, Scenario};
 
@@ -31,7 +31,10 @@ pub fn run(scenario: &Scenario, example: &Example) -> Result<TestResult, TooLarg
     let playback = play(scenario, &example.json_lines)?;
     let mismatches = example.expectations.iter().filter_map(|expected| {
         let got = playback.summaries.get(expected.property)?;
-        let is_met = got.status.as_str() == expected.status
+        // A trace is an excerpt, which need not bring up all that the rule names.
+        let is_met = [got.status, got.verdict]
+            .map(Status::as_str)
+            .contains(&expected.status)
             && expected
                 .violations
                 .is_none_or(|count| count == got.violations);

@@ -95,7 +95,7 @@ fn mismatch(
         line += &format!(" {}", got.violations);
     }
     line += &format!(" after {}", counted(got.steps, "step"));
-    match (first_alert, &got.blind_reason) {
+    match (first_alert, got.reason().or(got.blind_reason.as_deref())) {
         (Some((time, message)), _) => format!("{line}; first at {time} s: {message}"),
         (None, Some(reason)) => format!("{line}; {reason}"),
         (None, None) => line,

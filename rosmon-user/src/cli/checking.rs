@@ -8,12 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::VIOLATED;
 use super::guards::Guards;
 use super::reports::Reports;
 use super::selection::Selection;
 use super::serving::Serving;
 use super::watching::parse_seconds;
+use super::{INCONCLUSIVE, VIOLATED};
 use crate::engine::{ClockChoice, Engine};
 use crate::event::Glob;
 use crate::monitor::roster::{Lineup, Memory, Settings};
@@ -30,7 +30,7 @@ pub struct Checking {
     /// Print JSON records, one a line, with the summary last
     #[arg(long)]
     json: bool,
-    /// Exit with status 1 if a property is blind, too
+    /// Exit with status 1 if any property is blind or unchecked, a guard included
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -182,11 +182,12 @@ impl Checking {
 
     /// Writes the summary and gives the exit status.
     pub fn finish(&self, checker: &mut Checker, stats: CaptureStats) -> Result<ExitCode> {
-        let outcome = checker.finish(stats).context("can't write the results")?;
-        Ok(match outcome {
+        let outcome = checker.finish(stats, self.strict);
+        Ok(match outcome.context("can't write the results")? {
             Outcome::Violated => ExitCode::from(VIOLATED),
-            Outcome::Blind if self.strict => ExitCode::from(VIOLATED),
-            Outcome::Blind | Outcome::Ok => ExitCode::SUCCESS,
+            Outcome::Inconclusive if self.strict => ExitCode::from(VIOLATED),
+            Outcome::Inconclusive => ExitCode::from(INCONCLUSIVE),
+            Outcome::Ok => ExitCode::SUCCESS,
         })
     }
 }

@@ -31,14 +31,15 @@ use crate::source::live::name_service;
 
 const VIOLATED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
+const INCONCLUSIVE: u8 = 3;
 
 /// A runtime monitor that watches a running ROS 1 graph from the kernel
 #[derive(Parser)]
 #[command(
     name = "rosmon",
     version,
-    after_help = "Exit status: 0 no violation; 1 violations or, with --strict, a blind property; \
-                  2 could not run."
+    after_help = "Exit status: 0 checked, with no violation; 1 violations; 2 could not run; \
+                  3 inconclusive, since a property is blind or unchecked (1 with --strict)."
 )]
 struct Arguments {
     #[command(subcommand)]

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use super::VIOLATED;
 use super::checking::{Checking, Started, Subject};
-
 use super::keeping::Evidence;
 use super::recording::{self, Ending};
 use super::watching::parse_folder;
@@ -106,13 +106,15 @@ fn play(
 fn conclude(checking: &Checking, checker: &mut Checker, ending: Ending) -> Result<ExitCode> {
     let (losses, cut_short) = (checker.losses, checker.output_closed());
     let status = checking.finish(checker, losses)?;
+    if status == ExitCode::from(VIOLATED) {
+        return Ok(status);
+    }
     ensure!(
-        !cut_short || status != ExitCode::SUCCESS,
+        !cut_short,
         "the output was closed before the whole recording was checked"
     );
-    Ok(if status == ExitCode::SUCCESS {
-        ending.status()
-    } else {
-        status
+    Ok(match ending {
+        Ending::Read => status,
+        Ending::Damaged => ending.status(),
     })
 }

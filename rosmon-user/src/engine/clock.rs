@@ -1,5 +1,7 @@
 //! The time by which properties are judged: the source's own, or ROS's from /clock.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::event::{
@@ -8,6 +10,15 @@ use crate::event::{
 };
 
 const TOPIC: &str = "/clock";
+
+/// A step back of no more than this comes from a second source or a late copy, and is passed over.
+const JITTER: Duration = Duration::from_millis(100);
+/// /clock has stopped once it has stood for three of its periods, within these bounds.
+const STALL_TIMEOUT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
+/// On a live graph, a longer step that is also a hundred times the last is another bag's time.
+const LONGEST_STEP: Duration = Duration::from_secs(5);
+/// So is a longer step from zero, which in ROS means that the time is not known yet.
+const LONGEST_FIRST_STEP: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum ClockChoice {
@@ -26,6 +37,25 @@ pub enum Motion {
     Jump(Time),
 }
 
+/// Why simulated time stands still.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stall {
+    NeverHeard,
+    Stopped,
+}
+
+impl Stall {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NeverHeard => {
+                "time is simulated, but no message was seen on /clock; \
+                 start the simulator, unset /use_sim_time or give --clock wall"
+            }
+            Self::Stopped => "time is simulated, and /clock has stopped",
+        }
+    }
+}
+
 pub struct Clock {
     choice: ClockChoice,
     topic: Name,
@@ -36,6 +66,28 @@ pub struct Clock {
     /// How far Unix time is ahead of the source's.
     offset: i64,
     has_jumped: bool,
+    pub is_live: bool,
+    pub pace: Pace,
+}
+
+/// How /clock has been running.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Pace {
+    /// The publisher that is followed.
+    node: Option<Name>,
+    /// When it last moved, or was first waited for, by the source's time.
+    moved_at: Option<Time>,
+    /// Between its last two moves, by the source's time and by its own.
+    period: Duration,
+    step: Duration,
+}
+
+impl Pace {
+    fn is_overdue(&self, time: Time) -> bool {
+        let [shortest, longest] = STALL_TIMEOUT;
+        let timeout = self.period.saturating_mul(3).clamp(shortest, longest);
+        self.moved_at.is_some_and(|it| time.since(it) > timeout)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +121,8 @@ impl Clock {
             simulated: None,
             offset: 0,
             has_jumped: false,
+            is_live: false,
+            pace: Pace::default(),
         }
     }
 
@@ -94,21 +148,30 @@ impl Clock {
             && self.is_simulated != is_simulated
         {
             (self.is_simulated, self.simulated, self.has_jumped) = (is_simulated, None, true);
+            self.pace = Pace::default();
         }
     }
 
     pub fn set_offset(&mut self, nanos: i64) {
+        self.has_jumped |= !self.is_simulated && self.offset != nanos;
         self.offset = nanos;
-        self.has_jumped |= !self.is_simulated;
     }
 
-    pub fn is_ros(&self) -> bool {
+    pub fn is_simulated(&self) -> bool {
         self.is_simulated
     }
 
     /// Simulated time is in use, yet has never been told.
     pub fn is_missing(&self) -> bool {
         self.is_simulated && self.simulated.is_none()
+    }
+
+    /// Why time has stood still for too long, when the source has come to `time`.
+    pub fn stall(&self, time: Time) -> Option<Stall> {
+        (self.is_simulated && self.pace.is_overdue(time)).then_some(match self.simulated {
+            None => Stall::NeverHeard,
+            Some(_) => Stall::Stopped,
+        })
     }
 
     /// Whether a gap in this scope hides the time itself.
@@ -121,12 +184,7 @@ impl Clock {
     #[inline]
     pub fn read(&mut self, time: Time, event: Option<&Event<'_>>) -> Motion {
         let time = if self.is_simulated {
-            if let Some(told) = event.and_then(|event| self.told_by(event)) {
-                self.has_jumped |= self
-                    .simulated
-                    .replace(told)
-                    .is_none_or(|before| told < before);
-            }
+            self.listen(time, event);
             self.simulated.unwrap_or_default()
         } else {
             Time::from_nanos(time.as_nanos().saturating_add(self.offset))
@@ -139,6 +197,33 @@ impl Clock {
     }
 
     #[inline(never)]
+    fn listen(&mut self, time: Time, event: Option<&Event<'_>>) {
+        let moved_at = *self.pace.moved_at.get_or_insert(time);
+        let Some((told, node)) = event.and_then(|it| Some((self.told_by(it)?, it.node))) else {
+            return;
+        };
+        let is_second_source = node != self.pace.node.as_ref() && !self.pace.is_overdue(time);
+        let mut step = Duration::ZERO;
+        match self.simulated {
+            None => self.has_jumped = true,
+            Some(_) if is_second_source && self.pace.node.is_some() => return,
+            Some(before) if told <= before && before.since(told) <= JITTER => return,
+            Some(before) => {
+                step = told.since(before);
+                let is_leap = before == Time::default() && step > LONGEST_FIRST_STEP
+                    || self.is_live && step > LONGEST_STEP.max(self.pace.step.saturating_mul(100));
+                self.has_jumped |= told < before || is_leap;
+            }
+        }
+        self.simulated = Some(told);
+        self.pace = Pace {
+            node: node.cloned(),
+            moved_at: Some(time),
+            period: time.since(moved_at),
+            step,
+        };
+    }
+
     fn told_by(&self, event: &Event<'_>) -> Option<Time> {
         let is_tick = event.kind == EventKind::Send && event.topic == Some(&self.topic);
         match event.message.filter(|_| is_tick)?.field(self.field?) {

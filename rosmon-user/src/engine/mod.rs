@@ -14,8 +14,10 @@ mod inspect;
 mod instances;
 mod logic;
 mod notice;
+mod presence;
 mod property;
 mod reasons;
+mod review;
 mod routes;
 mod sight;
 #[cfg(test)]
@@ -28,20 +30,21 @@ pub use belief::Belief;
 pub use checkpoint::Unrestorable;
 use checkpoint::{Identity, Lineup};
 pub use clock::ClockChoice;
-use clock::{Clock, Motion};
+use clock::{Clock, Motion, Stall};
 pub use explanation::{AlertCause, Explanation};
 pub use gauges::{Gauge, Gauges, MAX_GAUGES};
 pub use inspect::Compiled;
 pub use instances::MAX_INSTANCES;
 pub use logic::{Letter, Monitor, Ruling, Standing};
 pub use notice::{Alert, News, Notice, PropertySummary, Status};
+use presence::Presence;
 use property::{RunningProperty, Shared};
+use review::Review;
 use routes::Routes;
 pub use variables::MAX_SAMPLES;
 
 use crate::event::{
-    Demand, Event, EventKind, Gap, GapId, NameMap, Observation, Observer, Origin, Scope, Subject,
-    Time,
+    Demand, Event, EventKind, Gap, GapId, Observation, Observer, Origin, Scope, Subject, Time,
 };
 use crate::spec::{Property, Scenario, Span};
 
@@ -68,8 +71,7 @@ pub struct Engine {
     routes: Routes,
     clock: Clock,
     has_started: bool,
-    /// What each open gap hides.
-    gaps: NameMap<GapId, Scope>,
+    review: Review,
     /// No property has a deadline before this.
     next_deadline: Time,
     identity: Identity,
@@ -106,7 +108,8 @@ impl Engine {
         })
     }
 
-    fn assemble(properties: Vec<RunningProperty>, shared: Shared, clock: ClockChoice) -> Self {
+    fn assemble(properties: Vec<RunningProperty>, mut shared: Shared, clock: ClockChoice) -> Self {
+        shared.presence = Presence::of(properties.iter().flat_map(RunningProperty::names));
         let mut demand = Demand {
             fields: shared.variables.fields().to_vec(),
             reads_actors: properties.iter().any(RunningProperty::reads_actors),
@@ -127,7 +130,7 @@ impl Engine {
             demand,
             routes: Routes::default(),
             has_started: false,
-            gaps: NameMap::default(),
+            review: Review::default(),
             next_deadline: Time::MAX,
             identity: Identity::default(),
         }
@@ -150,25 +153,40 @@ impl Engine {
     /// How each property stands so far.
     pub fn summaries(&self) -> Vec<PropertySummary> {
         let properties = self.properties.iter();
-        properties
-            .map(|it| it.summary(self.clock.is_missing()))
-            .collect()
+        properties.map(|it| it.summary(&self.shared)).collect()
+    }
+
+    /// Whether an event came, or a live master answered.
+    pub fn has_found_graph(&self) -> bool {
+        let shared = &self.shared;
+        let sees_nothing = shared.gaps.values().any(|it| *it == Scope::Everything);
+        shared.presence.has_input || shared.is_attached_late && !sees_nothing
     }
 
     /// Ends the input. It may leave last notices to take.
     pub fn finish(&mut self) -> Vec<PropertySummary> {
+        let never_heard = self.clock.is_missing().then_some(Stall::NeverHeard);
+        self.note_stall(never_heard.or(self.clock.stall(self.review.reached)));
+        self.for_each_property(RunningProperty::end_jumps);
+        self.shared.presence.suggest();
+        self.shared.has_ended = true;
         let properties = self.properties.iter_mut();
         properties
-            .map(|property| property.finish(self.clock.is_missing(), &mut self.shared))
+            .map(|property| property.finish(&mut self.shared))
             .collect()
     }
 
     /// Moves time on to where the source has come.
     #[inline]
     fn advance(&mut self, time: Time, event: Option<&Event<'_>>) {
+        self.review.reached = time;
+        let is_plain = self.has_started && !self.shared.lacks_time;
         match self.clock.read(time, event) {
-            Motion::To(now) if self.has_started && now <= self.next_deadline => self.set_time(now),
+            Motion::To(now) if is_plain && now <= self.next_deadline => self.set_time(now),
             motion => self.follow(motion),
+        }
+        if time >= self.review.next {
+            self.review();
         }
     }
 
@@ -180,13 +198,14 @@ impl Engine {
                 self.shared.now = now;
                 self.start_silences();
             }
-            Motion::To(now) => self.pass_deadlines_before(now),
-            Motion::Jump(now) => {
-                self.shared.now = now;
-                self.shared.variables.rewind(now);
-                self.for_each_property(RunningProperty::rewind);
+            Motion::To(now) => {
+                self.check_time_runs();
+                return self.pass_deadlines_before(now);
             }
+            Motion::Jump(now) => self.jump(now),
         }
+        self.review.was_simulated = self.clock.is_simulated();
+        self.check_time_runs();
     }
 
     fn start_silences(&mut self) {
@@ -239,7 +258,7 @@ impl Engine {
         } else {
             &route.updates
         };
-        let is_in_gap = !self.gaps.is_empty();
+        let is_in_gap = !shared.gaps.is_empty();
         if is_in_gap {
             route
                 .steps
@@ -265,7 +284,7 @@ impl Engine {
     }
 
     fn open_gap(&mut self, gap: &Gap) {
-        if !self.gaps.contains_key(&gap.id) {
+        if !self.shared.gaps.contains_key(&gap.id) {
             let scope = if self.clock.is_hidden_by(&gap.scope) {
                 &Scope::Everything
             } else {
@@ -273,13 +292,16 @@ impl Engine {
             };
             self.for_each_property(RunningProperty::allow_for_gaps);
             self.shared.variables.hide(scope);
-            self.gaps.insert(gap.id, scope.clone());
+            if gap.scope == Scope::Everything {
+                self.shared.blackout = Some(gap.reason.clone());
+            }
+            self.shared.gaps.insert(gap.id, scope.clone());
             self.for_each_property(|property, shared| property.open_gap(gap, scope, shared));
         }
     }
 
     fn close_gap(&mut self, id: GapId, missed: bool) {
-        if let Some(scope) = self.gaps.remove(&id) {
+        if let Some(scope) = self.shared.gaps.remove(&id) {
             self.for_each_property(RunningProperty::allow_for_gaps);
             self.shared.variables.reveal(&scope);
             self.for_each_property(|property, shared| property.close_gap(id, missed, shared));
@@ -292,11 +314,18 @@ impl Observer for Engine {
         match observation {
             Observation::Event(event) => {
                 self.advance(event.time, Some(&event));
+                self.shared.presence.note_event(&event);
+                if self.shared.is_attaching {
+                    self.note_publisher(&event);
+                }
                 self.step(&event);
             }
+            Observation::Listed(kind, name) => self.shared.presence.note(kind, name),
             Observation::Tick(time) => self.advance(time, None),
             Observation::Attaching => {
                 self.shared.is_attaching = true;
+                (self.shared.is_live, self.clock.is_live) = (true, true);
+                self.await_streams();
                 self.shared.variables.await_params();
             }
             Observation::Ready(time) => {
@@ -305,13 +334,16 @@ impl Observer for Engine {
                 let unset = self.shared.variables.stop_awaiting_params();
                 self.start_silences();
                 self.for_each_property(|property, shared| property.judge_without(&unset, shared));
+                self.start_reviews();
             }
             Observation::JoinedLate(time) => {
                 self.advance(time, None);
+                self.shared.is_attached_late = self.shared.is_live;
                 self.for_each_property(|property, shared| property.join_late(shared));
             }
             // The source's own times play no part then.
-            Observation::GapOpened(_, gap) if gap.scope == Scope::Time && self.clock.is_ros() => {}
+            Observation::GapOpened(_, gap)
+                if gap.scope == Scope::Time && self.clock.is_simulated() => {}
             Observation::GapOpened(time, gap) => {
                 self.advance(time, None);
                 self.open_gap(gap);

@@ -26,6 +26,14 @@ pub enum News {
     Sighted {
         properties: Vec<String>,
     },
+    /// Live only: something that they use has not appeared, matched or been read.
+    Unchecked {
+        properties: Vec<String>,
+        reason: String,
+    },
+    Checked {
+        properties: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,15 +66,26 @@ pub enum Status {
     /// An obligation is still open.
     Pending,
     Blind,
+    /// Something that it uses never appeared, matched or was read.
+    Unchecked,
 }
 
 impl Status {
+    pub const ALL: [Self; 5] = [
+        Self::Ok,
+        Self::Violated,
+        Self::Pending,
+        Self::Blind,
+        Self::Unchecked,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ok => "ok",
             Self::Violated => "violated",
             Self::Pending => "pending",
             Self::Blind => "blind",
+            Self::Unchecked => "unchecked",
         }
     }
 }
@@ -88,6 +107,38 @@ pub struct PropertySummary {
     pub is_blind: bool,
     /// Why it is blind, or else why it last was.
     pub blind_reason: Option<String>,
+    /// What it lacks to be `ok`, whatever its status.
+    pub unchecked_reason: Option<String>,
+    /// That is a name, a field or a match that is not there, and no mere silence.
+    pub has_absence: bool,
+    /// One is open, whatever its status.
+    pub has_obligation: bool,
+    /// The status if it lacked nothing.
+    pub verdict: Status,
+    /// It is one of the guards.
+    pub is_built_in: bool,
+}
+
+impl PropertySummary {
+    /// Why it is blind or unchecked, if it is.
+    pub fn reason(&self) -> Option<&str> {
+        match self.status {
+            Status::Blind => self.blind_reason.as_deref(),
+            Status::Unchecked => self.unchecked_reason.as_deref(),
+            Status::Ok | Status::Violated | Status::Pending => None,
+        }
+    }
+
+    /// Whether it keeps a run from passing, with no violation. Guards are blind wherever the
+    /// master is on another host, so they count only for a strict run, or where there is no graph.
+    pub fn is_inconclusive(&self, is_strict: bool) -> bool {
+        self.severity != Severity::Info
+            && match self.status {
+                Status::Unchecked => true,
+                Status::Blind => is_strict || !self.is_built_in,
+                Status::Ok | Status::Violated | Status::Pending => false,
+            }
+    }
 }
 
 /// Notices that wait to be reported.
@@ -106,8 +157,16 @@ impl Notices {
                         properties: more,
                         reason: same,
                     },
+                )
+                | (
+                    News::Unchecked { properties, reason },
+                    News::Unchecked {
+                        properties: more,
+                        reason: same,
+                    },
                 ) if reason == same => return properties.append(more),
-                (News::Sighted { properties }, News::Sighted { properties: more }) => {
+                (News::Sighted { properties }, News::Sighted { properties: more })
+                | (News::Checked { properties }, News::Checked { properties: more }) => {
                     return properties.append(more);
                 }
                 (News::Blind { .. }, News::Sighted { .. })

@@ -19,7 +19,7 @@ pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
     }
 }
 
-fn topics(slot: Slot, variables: &Variables) -> String {
+pub fn topics(slot: Slot, variables: &Variables) -> String {
     let sets = variables
         .held(slot)
         .patterns

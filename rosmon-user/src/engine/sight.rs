@@ -61,6 +61,10 @@ impl Sight {
         !self.gaps.is_empty()
     }
 
+    pub fn has_gap(&self, id: GapId) -> bool {
+        self.gaps.iter().any(|(open, _)| *open == id)
+    }
+
     pub fn is_told_blind(&self) -> bool {
         self.told_blind_until.is_some()
     }

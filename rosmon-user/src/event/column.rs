@@ -130,6 +130,27 @@ impl Column {
         })
     }
 
+    fn value(&self, cell: Cell) -> Value<'_> {
+        match cell {
+            Cell::Bool(flag) => Value::Bool(flag),
+            Cell::Signed(whole) => Value::Int(whole.into()),
+            Cell::Unsigned(whole) => Value::Int(whole.into()),
+            Cell::Float(float) => Value::Float(float),
+            Cell::Float32(float) => Value::Float32(float),
+            Cell::Nanos(nanos) => Value::Nanos(nanos),
+            Cell::Text { start, length } => {
+                Value::Text(&self.text[start as usize..][..length as usize])
+            }
+            Cell::Array { .. } | Cell::Unknown => Value::Unknown(&self.failure),
+        }
+    }
+
+    /// Those that are known, at any depth.
+    pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
+        let values = self.levels.iter().flatten().map(|cell| self.value(*cell));
+        values.filter(|it| !matches!(it, Value::Unknown(_)))
+    }
+
     /// With an index for each `PathStep::Each`, outermost first.
     pub fn get(&self, mut indices: impl Iterator<Item = u32>) -> Result<Value<'_>, PastTheEnd> {
         let mut position = 0;
@@ -144,16 +165,7 @@ impl Column {
                         position = (start + index) as usize;
                         continue;
                     }
-                    Cell::Bool(flag) => Value::Bool(flag),
-                    Cell::Signed(whole) => Value::Int(whole.into()),
-                    Cell::Unsigned(whole) => Value::Int(whole.into()),
-                    Cell::Float(float) => Value::Float(float),
-                    Cell::Float32(float) => Value::Float32(float),
-                    Cell::Nanos(nanos) => Value::Nanos(nanos),
-                    Cell::Text { start, length } => {
-                        Value::Text(&self.text[start as usize..][..length as usize])
-                    }
-                    Cell::Unknown => break,
+                    cell => self.value(cell),
                 },
             );
         }

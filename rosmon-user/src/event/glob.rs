@@ -47,6 +47,10 @@ impl Glob {
         self.pattern.to_string()
     }
 
+    pub fn matches_everything(&self) -> bool {
+        self.text.as_str() == "/*"
+    }
+
     /// The one name that it matches, if it has no wildcard.
     pub fn literal(&self) -> Option<&Name> {
         (!self.text.as_str().contains(['*', '?'])).then_some(&self.text)

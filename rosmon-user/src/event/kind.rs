@@ -41,6 +41,34 @@ pub enum Subject {
     Param,
 }
 
+/// What a name in the graph stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NameKind {
+    Node,
+    Topic,
+    Service,
+    Param,
+}
+
+impl NameKind {
+    pub const ALL: [Self; 4] = [Self::Node, Self::Topic, Self::Service, Self::Param];
+
+    pub fn as_str(self) -> &'static str {
+        ["node", "topic", "service", "parameter"][self as usize]
+    }
+}
+
+impl From<Subject> for NameKind {
+    fn from(subject: Subject) -> Self {
+        match subject {
+            Subject::Topic => Self::Topic,
+            Subject::Service => Self::Service,
+            Subject::Param => Self::Param,
+        }
+    }
+}
+
 impl Subject {
     pub fn as_str(self) -> &'static str {
         match self {

@@ -20,12 +20,15 @@ pub use demand::{
 pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
 pub use gap::{Gap, GapId, Scope};
 pub use glob::Glob;
-pub use kind::{EventKind, Subject};
+pub use kind::{EventKind, NameKind, Subject};
 pub use name::{Name, NameMap, NameSet};
 pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};
 pub use stored_scope::StoredScope;
 pub use time::{Time, TimeError};
-pub use value::{Encoded, Message, Value};
+pub use value::{Encoded, Message, Value, is_absent_field};
+
+/// How many `Observation::Listed` names are kept for properties and files that start later.
+pub const MAX_LISTED: usize = 100_000;
 
 /// One input to the engine. Times never decrease along a stream of them.
 #[derive(Clone, Copy)]
@@ -45,6 +48,8 @@ pub enum Observation<'a> {
         /// longer end as `ok` for the properties that it touched.
         missed: bool,
     },
+    /// The name exists, though no event may ever tell of it, as for a parameter that nobody touches.
+    Listed(NameKind, &'a Name),
     /// Live only: comes first. Until `Ready`, messages may go by unclaimed.
     Attaching,
     /// Live only: whether the graph now takes its time from /clock.

@@ -18,6 +18,13 @@ pub enum Value<'a> {
     Unknown(&'a str),
 }
 
+/// Whether the reason of a `Value::Unknown` is that the message has no such part. Any other is a failure to read it.
+pub fn is_absent_field(why: &str) -> bool {
+    ["no field `", "no constant `", "no such key"]
+        .iter()
+        .any(|words| why.contains(words))
+}
+
 /// A message whose fields are read in place, on demand.
 pub trait Message {
     /// One of the fields that the `Demand` lists for this message's topic.

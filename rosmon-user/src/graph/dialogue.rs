@@ -192,6 +192,7 @@ pub struct Snapshot {
     pub forwarded_to: Option<Vec<SocketAddr>>,
     /// `None` for one that is not set.
     pub params: Vec<(Name, Option<Value>)>,
+    pub param_names: Vec<Name>,
 }
 
 /// What tells one run of a master from the next.

@@ -522,6 +522,7 @@ impl Graph<'_> {
             touched,
             &mut self.outlet,
         );
+        self.params.list(&snapshot.param_names, &mut self.outlet);
         self.params
             .merge(snapshot.params, touched, &mut self.outlet);
         for (topic, type_name) in &snapshot.topic_types {

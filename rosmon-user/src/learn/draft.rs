@@ -26,6 +26,8 @@ pub enum Listed {
 pub struct Rule<'a> {
     /// Each with its alias.
     sources: BTreeMap<(Listed, Spelled<'a>), String>,
+    /// Its names belong to every healthy run. Any other is `optional`, being learned and so no typo.
+    pub needs_sources: bool,
     pub variables: Vec<String>,
     pub events: Vec<String>,
     pub comment: String,
@@ -40,6 +42,7 @@ pub struct Draft<'a> {
     repeats: BTreeMap<String, usize>,
     aliases: BTreeMap<(Listed, Spelled<'a>), String>,
     listed: BTreeSet<(Listed, Spelled<'a>)>,
+    required: BTreeSet<(Listed, Spelled<'a>)>,
     variables: String,
     events: String,
     properties: String,
@@ -150,13 +153,15 @@ impl<'a> Draft<'a> {
         let property = comment("    ", &rule.comment) + &indented(&rule.lines);
         let source_bytes = new
             .iter()
-            .map(|((_, name), alias)| name.as_str().len() + alias.len() + 20);
+            .map(|((_, name), alias)| name.as_str().len() + alias.len() + 30);
         let bytes = source_bytes.sum::<usize>() + variables.len() + events.len() + property.len();
         if !has_room || self.rules == MAX_ENTRIES || self.bytes + bytes > MAX_RULE_BYTES {
             self.rules_left_out += 1;
             return;
         }
         self.listed.extend(rule.sources.keys());
+        self.required
+            .extend(rule.sources.keys().filter(|_| rule.needs_sources));
         (self.rules, self.bytes) = (self.rules + 1, self.bytes + bytes);
         self.variables += &variables;
         self.events += &events;
@@ -194,7 +199,9 @@ impl<'a> Draft<'a> {
             } else {
                 "topic"
             };
-            let _ = writeln!(text, "    {label}: \"{name}\" as {}", self.aliases[source]);
+            let alias = &self.aliases[source];
+            let optional = [" optional", ""][usize::from(self.required.contains(source))];
+            let _ = writeln!(text, "    {label}: \"{name}\" as {alias}{optional}");
         }
         for (section, entries) in [
             ("\nVar:\n", &self.variables),

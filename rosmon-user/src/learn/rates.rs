@@ -118,6 +118,7 @@ fn rule<'a>(
     draft: &mut Draft<'a>,
 ) -> Rule<'a> {
     let mut rule = Rule::default();
+    rule.needs_sources = true;
     let on = draft.alias(&mut rule, Listed::Topic, topic);
     let by = node.map(|node| (node, draft.alias(&mut rule, Listed::Node, node)));
     let [hz, slow, turns, flows, name] = ["hz", "slow", "starts_or_stops", "flows", "rate"]

@@ -12,8 +12,8 @@ use crate::spec::Severity;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Ok,
-    /// No violation, but a property is blind.
-    Blind,
+    /// No violation, but a property is blind or unchecked, or there was no graph.
+    Inconclusive,
     Violated,
 }
 
@@ -61,13 +61,18 @@ impl Checker {
     pub fn end_input(&mut self, stats: CaptureStats) -> Vec<PropertySummary> {
         self.roster.end();
         self.report_notices();
-        let properties: Vec<_> = self.roster.standings().map(|(_, it)| it).collect();
+        let properties: Vec<_> = self
+            .roster
+            .endings()
+            .into_iter()
+            .map(|(_, it)| it)
+            .collect();
         self.report(Record::Summary(&properties, stats));
         properties
     }
 
     /// Writes the summary, after which only the listener hears. A reader that has gone away is no error.
-    pub fn finish(&mut self, stats: CaptureStats) -> io::Result<Outcome> {
+    pub fn finish(&mut self, stats: CaptureStats, is_strict: bool) -> io::Result<Outcome> {
         self.service.take().into_iter().for_each(Service::stop);
         let properties = self.end_input(stats);
         let written = self
@@ -79,14 +84,13 @@ impl Checker {
         }
         self.printer.finish()?;
         written.transpose()?;
-        let any = |status| {
-            let mut properties = properties.iter();
-            properties.any(|it| it.status == status && it.severity != Severity::Info)
-        };
-        Ok(if any(Status::Violated) {
+        let is_violated =
+            |it: &PropertySummary| it.status == Status::Violated && it.severity != Severity::Info;
+        let is_inconclusive = |it: &PropertySummary| it.is_inconclusive(is_strict);
+        Ok(if properties.iter().any(is_violated) {
             Outcome::Violated
-        } else if any(Status::Blind) {
-            Outcome::Blind
+        } else if properties.iter().any(is_inconclusive) || !self.roster.has_found_graph() {
+            Outcome::Inconclusive
         } else {
             Outcome::Ok
         })

@@ -33,10 +33,7 @@ impl Reporting {
     }
 
     pub fn write(&self, roster: &Roster, stats: CaptureStats) -> io::Result<()> {
-        let standings = roster.standings();
-        let (formulas, properties): (Vec<_>, Vec<_>) = standings
-            .map(|(it, summary)| (it.property.text.clone(), summary))
-            .unzip();
+        let (formulas, properties): (Vec<_>, Vec<_>) = roster.endings().into_iter().unzip();
         let account = Account {
             command: &command_line(),
             properties: &properties,

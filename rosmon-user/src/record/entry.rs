@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::event::{
-    Actor, Departure, Event, EventKind, Gap, GapId, Key, Message, Name, NameMap, Observation,
-    Origin, Time, Value,
+    Actor, Departure, Event, EventKind, Gap, GapId, Key, Message, Name, NameKind, NameMap,
+    Observation, Origin, Time, Value,
 };
 
 /// The tables here only save memory, and are emptied when they grow past this.
@@ -14,6 +14,7 @@ const MAX_SHARED: usize = 8192;
 pub enum Entry {
     Event(Box<KeptEvent>),
     GapOpened(Time, Gap),
+    Listed(NameKind, Name),
     /// One of the observations that borrow nothing.
     Mark(Mark),
 }
@@ -125,7 +126,8 @@ impl Entry {
                 | Mark::Ready(time)
                 | Mark::GapClosed { time, .. },
             ) => time,
-            Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => return,
+            Self::Listed(..)
+            | Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => return,
         };
         *time = earliest.max(*time);
     }
@@ -140,7 +142,8 @@ impl Entry {
                 | Mark::Ready(time)
                 | Mark::GapClosed { time, .. },
             ) => Some(time),
-            Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => None,
+            Self::Listed(..)
+            | Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => None,
         }
     }
 
@@ -163,6 +166,7 @@ impl Entry {
                     + content
             }
             Self::GapOpened(_, gap) => gap.reason.len(),
+            Self::Listed(_, name) => name.as_str().len(),
             Self::Mark(_) => 0,
         };
         size_of::<Self>() + held
@@ -183,6 +187,7 @@ impl Copier {
         Entry::Mark(match observation {
             Observation::Event(event) => return Entry::Event(Box::new(self.event(&event))),
             Observation::GapOpened(time, gap) => return Entry::GapOpened(time, gap.clone()),
+            Observation::Listed(kind, name) => return Entry::Listed(kind, name.clone()),
             Observation::Tick(time) => Mark::Tick(time),
             Observation::JoinedLate(time) => Mark::JoinedLate(time),
             Observation::GapClosed { time, id, missed } => Mark::GapClosed { time, id, missed },

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Content, Detail, Entry, KeptEvent, Mark};
 use crate::event::{
-    Actor, Departure, EventKind, Gap, GapId, Key, Name, Origin, Process, StoredScope, Time,
+    Actor, Departure, EventKind, Gap, GapId, Key, Name, NameKind, Origin, Process, StoredScope,
+    Time,
 };
 
 pub const VERSION: u32 = 1;
@@ -34,6 +35,7 @@ pub enum Line<'a> {
         id: u64,
         missed: bool,
     },
+    Listed(NameKind, Text<'a>),
     Tick(i64),
     JoinedLate(i64),
     Attaching {},
@@ -198,6 +200,7 @@ impl<'a> Line<'a> {
                 id: id.0,
                 missed,
             },
+            Entry::Listed(kind, ref listed) => Self::Listed(kind, name(listed)),
             Entry::Mark(Mark::Tick(time)) => Self::Tick(time.as_nanos()),
             Entry::Mark(Mark::JoinedLate(time)) => Self::JoinedLate(time.as_nanos()),
             Entry::Mark(Mark::Attaching) => Self::Attaching {},
@@ -233,6 +236,9 @@ impl<'a> Line<'a> {
                 id: GapId(id),
                 missed,
             },
+            Self::Listed(kind, name) => {
+                return Ok(Meaning::Entry(Entry::Listed(kind, Name::new(&name))));
+            }
             Self::Tick(time) => Mark::Tick(at(time)),
             Self::JoinedLate(time) => Mark::JoinedLate(at(time)),
             Self::Attaching {} => Mark::Attaching,

@@ -2,11 +2,11 @@
 
 use std::io::Read;
 
-use super::entry::{Entry, Mark};
+use super::entry::{Entry, KeptEvent, Mark};
 use super::reader::{Item, PartReader};
 use super::teller::Teller;
 use super::unrecorded::Unrecorded;
-use crate::event::{Gap, GapId, NameSet, Observation, Origin, Scope, Time};
+use crate::event::{Gap, GapId, NameKind, NameSet, Observation, Origin, Scope, Time};
 use crate::monitor::Consumer;
 use crate::report::{CaptureStats, diagnose};
 use crate::source::files::Damage;
@@ -118,6 +118,7 @@ impl Playback {
                         // The graph may have changed in the missing parts, as after lost packets.
                         Entry::Event(event) => {
                             event.origin = Origin::Recap;
+                            list_names(event, consumer);
                             follows_a_skip
                         }
                         Entry::GapOpened(_, gap) => {
@@ -125,6 +126,7 @@ impl Playback {
                             follows_a_skip
                         }
                         Entry::Mark(Mark::SimulatedTime(_)) => follows_a_skip,
+                        Entry::Listed(..) => true,
                         Entry::Mark(_) => false,
                     };
                     if is_news {
@@ -146,5 +148,14 @@ impl Playback {
         if let Some(unrecorded) = &mut self.unrecorded {
             unrecorded.review(entry, consumer);
         }
+    }
+}
+
+/// A state of version 3 does not say which names had appeared.
+fn list_names(event: &KeptEvent, consumer: &mut impl Consumer) {
+    let node = Some(NameKind::Node).zip(event.node.as_ref());
+    let subject = event.kind.subject().map(NameKind::from);
+    for (kind, name) in node.into_iter().chain(subject.zip(event.topic.as_ref())) {
+        consumer.observe(Observation::Listed(kind, name));
     }
 }

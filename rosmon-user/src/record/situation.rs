@@ -1,11 +1,13 @@
 //! What the entries so far add up to, from which a file can start in mid-run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::entry::{Detail, Entry, KeptEvent, Mark};
 use super::teller::Teller;
 use crate::engine::Engine;
-use crate::event::{Departure, EventKind, Gap, GapId, Key, Name, Origin, Time};
+use crate::event::{
+    Departure, EventKind, Gap, GapId, Key, MAX_LISTED, Name, NameKind, Origin, Time,
+};
 
 #[derive(Default)]
 pub struct Checkpoint {
@@ -26,6 +28,7 @@ pub struct Situation {
     simulates_time: bool,
     clock_offset: i64,
     gaps: BTreeMap<GapId, Gap>,
+    listed: BTreeSet<(NameKind, Name)>,
     nodes: BTreeMap<Name, NodeFacts>,
     params: BTreeMap<Name, KeptEvent>,
     /// By subscriber, topic and publisher.
@@ -67,7 +70,12 @@ impl Situation {
             Entry::Mark(Mark::Ready(_)) => self.is_ready = true,
             Entry::Mark(Mark::SimulatedTime(is_on)) => self.simulates_time = *is_on,
             Entry::Mark(Mark::ClockOffset(nanos)) => self.clock_offset = *nanos,
-            Entry::Event(_) | Entry::Mark(Mark::Tick(_) | Mark::JoinedLate(_)) => {}
+            Entry::Listed(kind, name) if self.listed.len() < MAX_LISTED => {
+                self.listed.insert((*kind, name.clone()));
+            }
+            Entry::Event(_)
+            | Entry::Listed(..)
+            | Entry::Mark(Mark::Tick(_) | Mark::JoinedLate(_)) => {}
         }
     }
 
@@ -158,6 +166,11 @@ impl Situation {
                 .chain(self.params.values())
                 .chain(self.links.values());
             attach.push(Entry::Mark(Mark::JoinedLate(time)));
+            attach.extend(
+                self.listed
+                    .iter()
+                    .map(|(kind, name)| Entry::Listed(*kind, name.clone())),
+            );
             attach.extend(events.map(|event| {
                 Entry::Event(Box::new(KeptEvent {
                     time,

@@ -29,6 +29,7 @@ impl Teller {
         match entry {
             Entry::Event(event) => self.tell_event(event, observer),
             Entry::GapOpened(time, gap) => observer.observe(Observation::GapOpened(*time, gap)),
+            Entry::Listed(kind, name) => observer.observe(Observation::Listed(*kind, name)),
             Entry::Mark(mark) => observer.observe(mark.observation()),
         }
     }

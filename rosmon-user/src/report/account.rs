@@ -21,7 +21,7 @@ pub struct Account<'a> {
     pub stats: CaptureStats,
     /// The first and the last instant that were observed.
     pub span: Option<(Time, Time)>,
-    /// A blind property fails the run.
+    /// A blind guard counts too.
     pub is_strict: bool,
 }
 
@@ -60,7 +60,7 @@ pub struct PropertyJson<'a> {
     violations: u64,
     episodes: u64,
     blind_spells: u64,
-    /// Why it is blind, or else why it last was.
+    /// Why it is blind or unchecked, or else why it last was blind.
     reason: Option<&'a str>,
 }
 
@@ -75,7 +75,7 @@ impl<'a> PropertyJson<'a> {
             violations: summary.violations,
             episodes: summary.episodes,
             blind_spells: summary.blind_spells,
-            reason: summary.blind_reason.as_deref(),
+            reason: summary.reason().or(summary.blind_reason.as_deref()),
         }
     }
 }

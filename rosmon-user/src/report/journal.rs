@@ -36,8 +36,10 @@ fn priority(record: Record<'_>) -> Priority {
                 Severity::Warning => Priority::Warning,
                 Severity::Info => Priority::Info,
             },
-            News::Blind { .. } => Priority::Warning,
-            News::Recovered { .. } | News::Sighted { .. } => Priority::Notice,
+            News::Blind { .. } | News::Unchecked { .. } => Priority::Warning,
+            News::Recovered { .. } | News::Sighted { .. } | News::Checked { .. } => {
+                Priority::Notice
+            }
         },
         Record::Reload(_, Err(_)) => Priority::Error,
         Record::Dropped(_) => Priority::Warning,

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::keys::{Circumstances, Seconds, Shown};
 use super::{Format, Record};
-use crate::engine::{AlertCause, News, Notice, PropertySummary, Status};
+use crate::engine::{AlertCause, News, Notice, PropertySummary};
 use crate::event::Name;
 use crate::spec::Scalar;
 
@@ -47,6 +47,15 @@ pub enum Line<'a> {
         time: Seconds,
     },
     Sighted {
+        properties: &'a [String],
+        time: Seconds,
+    },
+    Unchecked {
+        properties: &'a [String],
+        reason: &'a str,
+        time: Seconds,
+    },
+    Checked {
         properties: &'a [String],
         time: Seconds,
     },
@@ -152,18 +161,23 @@ pub fn notice_line(notice: &Notice) -> Line<'_> {
             time,
         },
         News::Sighted { properties } => Line::Sighted { properties, time },
+        News::Unchecked { properties, reason } => Line::Unchecked {
+            properties,
+            reason,
+            time,
+        },
+        News::Checked { properties } => Line::Checked { properties, time },
     }
 }
 
 fn entry(summary: &PropertySummary) -> Entry<'_> {
-    let is_blind = summary.status == Status::Blind;
     Entry {
         name: &summary.name,
         status: summary.status.as_str(),
         steps: summary.steps,
         violations: summary.violations,
         episodes: summary.episodes,
-        reason: summary.blind_reason.as_deref().filter(|_| is_blind),
+        reason: summary.reason(),
     }
 }
 

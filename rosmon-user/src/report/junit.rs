@@ -16,11 +16,10 @@ const SKIPPED: &str = "skipped";
 
 /// The element that a test case holds, unless it passes.
 fn mark(property: &PropertySummary, is_strict: bool) -> Option<&'static str> {
-    let counts = property.severity != Severity::Info;
     match property.status {
-        Status::Violated if counts => Some(FAILURE),
-        Status::Blind if counts && is_strict => Some(ERROR),
-        Status::Blind => Some(SKIPPED),
+        Status::Violated if property.severity != Severity::Info => Some(FAILURE),
+        _ if property.is_inconclusive(is_strict) => Some(ERROR),
+        Status::Blind | Status::Unchecked => Some(SKIPPED),
         Status::Violated | Status::Pending | Status::Ok => None,
     }
 }
@@ -93,8 +92,7 @@ fn describe(account: &Account<'_>, property: &PropertySummary, formula: &str) ->
     let alerts = || episodes.iter().flat_map(|it| it.alerts());
     let headline = match (property.status, alerts().next()) {
         (Status::Violated, Some((_, first))) => first.message.clone(),
-        (Status::Blind, _) => property.blind_reason.clone().unwrap_or_default(),
-        (status, _) => status.as_str().to_owned(),
+        (status, _) => property.reason().unwrap_or(status.as_str()).to_owned(),
     };
     let mut lines = vec![
         formula.to_owned(),

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{CaptureStats, Format, Record, printable};
 use crate::engine::{Alert, News, PropertySummary, Status};
 use crate::event::Time;
-use crate::spec::{GUARDS, Scalar, Severity};
+use crate::spec::{Scalar, Severity};
 
 /// September 2001. Earlier times count from a recording's or a simulation's start.
 const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
@@ -78,7 +78,10 @@ pub fn headline(record: Record<'_>) -> (&'static str, String) {
             let count = |status| properties.iter().filter(|it| it.status == status).count();
             let (violated, blind) = (count(Status::Violated), count(Status::Blind));
             let (all, lost) = (properties.len(), counted(stats.packets_lost, "packet"));
-            let text = format!("{violated} violated and {blind} blind of {all}; {lost} lost");
+            let unchecked = count(Status::Unchecked);
+            let text = format!(
+                "{violated} violated, {blind} blind and {unchecked} unchecked of {all}; {lost} lost"
+            );
             ("summary", text)
         }
     }
@@ -106,6 +109,10 @@ fn describe(news: &News) -> (&'static str, String) {
             ("BLIND", format!("{}  {reason}", properties.join(", ")))
         }
         News::Sighted { properties } => ("sighted", properties.join(", ")),
+        News::Unchecked { properties, reason } => {
+            ("UNCHECKED", format!("{}  {reason}", properties.join(", ")))
+        }
+        News::Checked { properties } => ("checked", properties.join(", ")),
     }
 }
 
@@ -133,9 +140,12 @@ pub fn counted(count: u64, noun: &str) -> String {
 }
 
 pub fn remark(property: &PropertySummary) -> String {
+    if property.status == Status::Unchecked {
+        return property.reason().unwrap_or_default().to_owned();
+    }
     let mut remarks = Vec::new();
     // For a guard, that is good news.
-    if property.steps == 0 && GUARDS.iter().all(|(name, _)| *name != property.name) {
+    if property.steps == 0 && !property.is_built_in {
         remarks.push("never took a step: nothing that it mentions was seen".to_owned());
     }
     if (property.status, property.severity) == (Status::Violated, Severity::Info) {
@@ -149,6 +159,7 @@ pub fn remark(property: &PropertySummary) -> String {
             format!("{spells}: {reason}")
         }
     }));
+    remarks.extend((property.unchecked_reason.clone()).filter(|_| property.has_absence));
     remarks.join("; ")
 }
 
@@ -170,11 +181,12 @@ fn write_summary(
         ]
     }));
     let widest = rows.iter().map(|[name, ..]| name.width()).max();
+    let status_width = rows.iter().map(|row| row[1].len()).fold(8, usize::max);
     writeln!(out)?;
     for [name, status, steps, violations, episodes, remark] in &rows {
         let padding = " ".repeat(widest.unwrap_or_default() - name.width());
         let counts = format!("{steps:>10}  {violations:>10}  {episodes:>8}");
-        let row = format!("{name}{padding}  {status:<8}  {counts}  {remark}");
+        let row = format!("{name}{padding}  {status:<status_width$}  {counts}  {remark}");
         writeln!(out, "{}", row.trim_end())?;
     }
     if stats != CaptureStats::default() {

@@ -4,8 +4,8 @@ use super::lexer::span_of;
 use super::outline::{Entry, LOGICS};
 use super::resolve::Resolver;
 use super::{
-    Handler, Language, Occasion, Property, Rule, Severity, SpecError, Words, automata, handler,
-    options,
+    Handler, Language, Needs, Occasion, Property, Rule, Severity, SpecError, Words, automata,
+    handler, options,
 };
 
 const MAX_PROPERTIES: usize = 1000;
@@ -114,6 +114,7 @@ fn rule(
         severity: Severity::default(),
         severity_cases: Vec::new(),
         exceptions: Vec::new(),
+        needs: Needs::of(&rule, resolver.sources()),
         rule,
         handlers: Vec::new(),
         parameters,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Span, Term, Words};
+use super::{Comparison, Needs, Span, Term, Words};
 use crate::event::{EventKind, Glob, TopicSet};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +28,7 @@ pub struct Example {
 pub struct Expectation {
     /// An index into the scenario's properties.
     pub property: usize,
-    /// `ok`, `violated`, `pending` or `blind`.
+    /// `ok`, `violated`, `pending`, `blind` or `unchecked`.
     pub status: &'static str,
     pub violations: Option<u64>,
 }
@@ -54,6 +54,7 @@ pub struct Property {
     pub parameters: Vec<String>,
     /// What an ltl rule calls its parts. Of two for one formula, the later is the better.
     pub labels: Vec<Arc<Label>>,
+    pub needs: Needs,
 }
 
 /// A name from `Event:` or `Var:`, or a node event as it was written.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::lexer::{Kind, Token, join};
 use super::outline::Entry;
-use super::{Span, SpecError};
-use crate::event::{Glob, Name, Subject, TopicSet};
+use super::{Need, Span, SpecError};
+use crate::event::{Glob, Name, NameKind, NameSet, Subject, TopicSet};
 
 /// Every node uses these, so `node.publish` would otherwise never be quiet.
 const HOUSEKEEPING_TOPICS: [&str; 3] = ["/rosout", "/clock", "/statistics"];
@@ -24,6 +24,7 @@ pub struct Declared {
     /// By the name that the scenario calls them.
     patterns: BTreeMap<String, Glob>,
     by_whole_name: BTreeMap<String, Glob>,
+    optional: NameSet<Glob>,
 }
 
 impl Declared {
@@ -37,12 +38,14 @@ impl Declared {
         self.patterns.keys().map(String::as_str)
     }
 
-    /// Reads `pattern` or `pattern as alias`.
+    /// Reads `pattern` or `pattern as alias`, with `optional` after either part.
     fn declare(&mut self, item: &[Token]) -> Result<(), SpecError> {
-        let (pattern, alias) = match item {
+        let (named, is_alias_optional) = strip_optional(item);
+        let (pattern, alias) = match named {
             [pattern @ .., keyword, alias] if keyword.is_keyword("as") => (pattern, Some(alias)),
             pattern => (pattern, None),
         };
+        let (pattern, is_optional) = strip_optional(pattern);
         let (text, span) = read_pattern(pattern, join(item).1)?;
         let last_part = text.rsplit('/').next().unwrap_or_default();
         let name = match alias {
@@ -62,9 +65,25 @@ impl Declared {
             let message = format!("a scenario lists at most {MAX_NAMES} names of each kind");
             return Err(SpecError::new(span, message).help("use a glob, such as `/camera/*`"));
         }
+        self.optional
+            .extend((is_optional || is_alias_optional).then(|| glob.clone()));
         self.by_whole_name.insert(glob.to_string(), glob.clone());
         self.patterns.insert(name.to_owned(), glob);
         Ok(())
+    }
+}
+
+/// The word is not reserved: alone, in a path or after `as`, it is a name.
+fn strip_optional(tokens: &[Token]) -> (&[Token], bool) {
+    match tokens {
+        [.., before, last]
+            if last.is_keyword("optional")
+                && !before.touches(last)
+                && (!before.is_keyword("as") || tokens.len() == 2) =>
+        {
+            (&tokens[..tokens.len() - 1], true)
+        }
+        _ => (tokens, false),
     }
 }
 
@@ -79,7 +98,9 @@ fn read_pattern(tokens: &[Token], item: Span) -> Result<(String, Span), SpecErro
         return Err(token.unexpected("a name").help(FORM));
     }
     if let Some(pair) = tokens.windows(2).find(|pair| !pair[0].touches(&pair[1])) {
-        return Err(pair[1].unexpected("`,` or `as NAME`").help(FORM));
+        return Err(pair[1]
+            .unexpected("`,`, `as NAME` or `optional`")
+            .help(FORM));
     }
     let (text, span) = join(tokens);
     if text.is_empty() || text.ends_with('/') || text.contains("//") {
@@ -129,6 +150,26 @@ impl Sources {
 
     pub fn lists(&self) -> [&Declared; 4] {
         [&self.nodes, &self.topics, &self.services, &self.params]
+    }
+
+    fn of_kind(&self, kind: NameKind) -> &Declared {
+        self.lists()[kind as usize]
+    }
+
+    pub fn is_optional(&self, need: &Need) -> bool {
+        self.of_kind(need.kind).optional.contains(&need.name)
+    }
+
+    /// The entry that lists this very name.
+    pub fn declared_as(&self, whole: &Name) -> Option<Need> {
+        NameKind::ALL.into_iter().find_map(|kind| {
+            let name = self
+                .of_kind(kind)
+                .by_whole_name
+                .get(whole.as_str())?
+                .clone();
+            Some(Need { kind, name })
+        })
     }
 
     pub fn has(&self, name: &str) -> bool {

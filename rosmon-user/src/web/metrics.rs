@@ -93,6 +93,8 @@ impl Page {
         let info = self.gauge("property_info", &["property", "severity"], help)?;
         let help = "1 while the property can't see.";
         let blind = self.gauge("property_blind", &["property"], help)?;
+        let help = "1 while a name, a field or a filter's match that it needs has not appeared.";
+        let missing = self.gauge("property_missing", &["property"], help)?;
         let help = "Episodes from which the property has yet to recover.";
         let open = self.gauge("open_episodes", &["property"], help)?;
         let counter = |name, help| self.counter(name, &["property"], help);
@@ -104,7 +106,7 @@ impl Page {
         ];
         for property in properties {
             let name = &*printable(&property.name);
-            for each in [Status::Ok, Status::Violated, Status::Pending, Status::Blind] {
+            for each in Status::ALL {
                 let series = status.with_label_values(&[name, each.as_str()]);
                 series.set((property.status == each).into());
             }
@@ -113,6 +115,9 @@ impl Page {
             blind
                 .with_label_values(&[name])
                 .set(property.is_blind.into());
+            missing
+                .with_label_values(&[name])
+                .set(property.has_absence.into());
             open.with_label_values(&[name])
                 .set(property.open_episodes as f64);
             let counts = [

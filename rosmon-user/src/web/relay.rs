@@ -18,12 +18,14 @@ const MAX_TOPICS: usize = 4096;
 const MAX_FIELDS: usize = 200;
 const MAX_FIELD_BYTES: usize = 200;
 
-pub const VERDICT_TYPES: [&str; 7] = [
+pub const VERDICT_TYPES: [&str; 9] = [
     "ready",
     "violation",
     "recovered",
     "blind",
     "sighted",
+    "unchecked",
+    "checked",
     "reload",
     "summary",
 ];
@@ -44,6 +46,8 @@ pub fn relay_record(record: Record<'_>, hub: &Hub) {
             News::Recovered { property, .. } => ("recovered", vec![property.clone()]),
             News::Blind { properties, .. } => ("blind", properties.clone()),
             News::Sighted { properties } => ("sighted", properties.clone()),
+            News::Unchecked { properties, .. } => ("unchecked", properties.clone()),
+            News::Checked { properties } => ("checked", properties.clone()),
         },
     };
     let mut line = Vec::new();

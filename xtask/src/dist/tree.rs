@@ -10,7 +10,7 @@ use rosmon_bed::{in_checkout, output_of};
 use crate::shell::{cargo, command};
 
 /// From the checkout. A folder is copied whole.
-const COPIED: [(&str, &str); 6] = [
+const COPIED: [(&str, &str); 7] = [
     (
         "packaging/rosmon.service",
         "usr/lib/systemd/system/rosmon.service",
@@ -19,6 +19,7 @@ const COPIED: [(&str, &str); 6] = [
     ("packaging/scenarios.README", "etc/rosmon/scenarios/README"),
     ("specs", "usr/share/rosmon/cookbook"),
     ("README.md", "usr/share/doc/rosmon/README.md"),
+    ("CHANGELOG.md", "usr/share/doc/rosmon/CHANGELOG.md"),
     ("docs", "usr/share/doc/rosmon/docs"),
 ];
 

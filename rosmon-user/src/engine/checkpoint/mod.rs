@@ -3,6 +3,7 @@
 //! In every version the bytes are a version, a body and a CRC-32 of both, the numbers in
 //! four bytes, little-endian. The body is postcard. It holds state only, and no compiled rule.
 
+mod coverage;
 mod extent;
 mod identity;
 
@@ -10,6 +11,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use self::coverage::SavedCoverage;
 pub use self::extent::Extent;
 use self::identity::Fingerprint;
 pub use self::identity::{Identity, Lineup};
@@ -20,9 +22,9 @@ use super::variables::SavedVariables;
 use crate::event::{GapId, NameMap, Scope, Time};
 
 /// Of the body's layout and meaning. A test pins each version's bytes.
-pub const VERSION: u32 = 3;
-/// It has the same layout, and only lets fewer instances rest.
-const OLDEST_READ: u32 = 2;
+pub const VERSION: u32 = 4;
+/// Its body lacks the last section, the `SavedCoverage`.
+const OLDEST_READ: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unrestorable {
@@ -48,14 +50,14 @@ struct Saved<'a> {
     properties: Vec<SavedProperty<'a>>,
 }
 
-fn unseal(bytes: &[u8]) -> Result<&[u8], Unrestorable> {
+fn unseal(bytes: &[u8]) -> Result<(u32, &[u8]), Unrestorable> {
     let (sealed, checksum) = bytes.split_last_chunk().ok_or(Unrestorable::Damaged)?;
     let (version, body) = sealed
         .split_first_chunk()
         .filter(|_| crc32fast::hash(sealed) == u32::from_le_bytes(*checksum))
         .ok_or(Unrestorable::Damaged)?;
     match u32::from_le_bytes(*version) {
-        OLDEST_READ..=VERSION => Ok(body),
+        version @ OLDEST_READ..=VERSION => Ok((version, body)),
         found => Err(Unrestorable::OtherVersion { found }),
     }
 }
@@ -63,7 +65,7 @@ fn unseal(bytes: &[u8]) -> Result<&[u8], Unrestorable> {
 impl Engine {
     /// All that later verdicts depend on. Notices that have not been taken are no part of it.
     pub fn checkpoint(&self) -> Vec<u8> {
-        let gaps = self.gaps.iter();
+        let gaps = self.shared.gaps.iter();
         let mut gaps: Vec<_> = gaps
             .map(|(id, scope)| (*id, Cow::Borrowed(scope)))
             .collect();
@@ -78,7 +80,12 @@ impl Engine {
             variables: self.shared.variables.save(),
             properties: order.map(|&index| self.properties[index].save()).collect(),
         };
-        let body = (self.identity.rules, self.identity.printed, saved);
+        let body = (
+            self.identity.rules,
+            self.identity.printed,
+            saved,
+            self.save_coverage(),
+        );
         let mut bytes = postcard::to_extend(&body, VERSION.to_le_bytes().to_vec())
             .expect("every list has a length, and a vector has room");
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
@@ -88,21 +95,33 @@ impl Engine {
     /// Makes a new engine carry on from a checkpoint, with the summary's counts at zero.
     /// An error leaves it as it was.
     pub fn restore(&mut self, bytes: &[u8]) -> Result<(), Unrestorable> {
-        let ([rules, printed], rest) =
-            postcard::take_from_bytes::<[Fingerprint; 2]>(unseal(bytes)?)
-                .map_err(|_| Unrestorable::Damaged)?;
+        let (version, body) = unseal(bytes)?;
+        let ([rules, printed], rest) = postcard::take_from_bytes::<[Fingerprint; 2]>(body)
+            .map_err(|_| Unrestorable::Damaged)?;
         if self.identity.rules != rules {
             return Err(Unrestorable::OtherScenarios);
         }
-        match postcard::take_from_bytes(rest) {
-            Ok((saved, [])) => self.resume(saved, self.identity.printed == printed),
+        let sections = match version {
+            OLDEST_READ => postcard::take_from_bytes(rest).map(|(it, rest)| ((it, None), rest)),
+            _ => postcard::take_from_bytes(rest)
+                .map(|((saved, coverage), rest)| ((saved, Some(coverage)), rest)),
+        };
+        match sections {
+            Ok(((saved, coverage), [])) => {
+                self.resume(saved, coverage, self.identity.printed == printed)
+            }
             _ => None,
         }
         .ok_or(Unrestorable::Damaged)
     }
 
     /// `None`, before anything has changed, if the state is not sound.
-    fn resume(&mut self, saved: Saved<'_>, prints_alike: bool) -> Option<()> {
+    fn resume(
+        &mut self,
+        saved: Saved<'_>,
+        coverage: Option<SavedCoverage>,
+        prints_alike: bool,
+    ) -> Option<()> {
         let gaps = saved.gaps.into_iter();
         let gaps: NameMap<_, _> = gaps.map(|(id, scope)| (id, scope.into_owned())).collect();
         let variables = &self.shared.variables;
@@ -112,7 +131,9 @@ impl Engine {
             self.identity.slots_of_rules
         };
         let checked_variables = variables.check(saved.variables, slots, saved.now)?;
-        if saved.properties.len() != self.properties.len() {
+        if saved.properties.len() != self.properties.len()
+            || coverage.as_ref().is_some_and(|it| !self.fits_coverage(it))
+        {
             return None;
         }
         let checked_properties = (self.identity.order.iter().zip(saved.properties))
@@ -127,7 +148,11 @@ impl Engine {
         }
         self.clock.resume(saved.clock);
         (self.shared.now, self.shared.is_attaching) = (saved.now, saved.is_attaching);
-        (self.has_started, self.gaps) = (saved.has_started, gaps);
+        (self.has_started, self.shared.gaps) = (saved.has_started, gaps);
+        match coverage {
+            Some(coverage) => self.resume_coverage(coverage, slots),
+            None => self.infer_coverage(),
+        }
         self.for_each_property(|_, _| {});
         Some(())
     }

@@ -133,6 +133,10 @@ impl RunningProperty {
         };
         self.gaps.remove(position);
         self.merge_hidden_steps();
+        self.see_again(id, missed, shared);
+    }
+
+    pub(super) fn see_again(&mut self, id: GapId, missed: bool, shared: &mut Shared) {
         self.sight
             .close_gap(shared.now, id, missed, !self.is_finished());
         for id in self.instances.ids().collect::<Vec<_>>() {

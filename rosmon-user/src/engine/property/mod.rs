@@ -2,17 +2,21 @@
 
 mod alert;
 mod broadcast;
+mod clock_faults;
+mod coverage;
 mod gaps;
 mod idleness;
 mod keys;
 mod options;
 mod overload;
 mod saved;
+mod startup;
 mod timing;
 mod verdicts;
 
 use std::hash::{Hash, Hasher};
 
+pub use self::coverage::CoverageState;
 pub use self::saved::SavedProperty;
 use super::belief::{Belief, Cause};
 use super::binding::{Binding, MAX_PARAMETERS, Mask};
@@ -20,11 +24,12 @@ use super::expression::{Expression, Failure, Test};
 use super::instances::{InstanceId, Instances};
 use super::logic::{self, Alphabet, Letter, Monitor, Ruling, Standing};
 use super::notice::Notices;
+use super::presence::Presence;
 use super::sight::Sight;
 use super::triggers::Triggers;
 use super::variables::{Moment, ParameterSlot, Slot, Variables};
 use super::wording::Wording;
-use crate::event::{Event, GapId, Name, Origin, Time, Value};
+use crate::event::{Event, GapId, Name, NameMap, Origin, Scope, Time, Value};
 use crate::spec::{Bound, EventPattern, Property};
 
 /// What all properties share.
@@ -35,6 +40,17 @@ pub struct Shared {
     pub notices: Notices,
     /// A live attach is under way, so a silence means nothing yet.
     pub is_attaching: bool,
+    pub is_live: bool,
+    /// The live graph ran before the attach.
+    pub is_attached_late: bool,
+    pub has_ended: bool,
+    /// Simulated time has yet to be told, or has stopped.
+    pub lacks_time: bool,
+    pub presence: Presence,
+    /// What each open gap hides.
+    pub gaps: NameMap<GapId, Scope>,
+    /// The reason of the latest gap that hid everything.
+    pub blackout: Option<String>,
 }
 
 /// What one kind of event means to a property.
@@ -89,6 +105,10 @@ pub struct RunningProperty {
     widened: broadcast::Letters,
     meter: Option<Box<overload::Meter>>,
     sight: Sight,
+    coverage: coverage::Coverage,
+    /// The tests that a topic's silence can fail, and those that read the time.
+    silences: Vec<(usize, Slot)>,
+    tests_of_time: Vec<(usize, Option<Slot>)>,
     tally: verdicts::Tally,
     /// Buffers, kept so that a step allocates nothing.
     stepped: Vec<InstanceId>,
@@ -169,6 +189,16 @@ impl RunningProperty {
         let instances = Instances::new(monitor, property.parameters.len(), event_masks);
         let options = options::Options::compile(property, variables);
         let keys = keys::Keys::tested_by(&alphabet.tests, variables);
+        let mut values = read.clone();
+        for (_, carrier) in carriers.iter().flatten() {
+            if let Carrier::Value(_, slots) = carrier {
+                values.extend(slots);
+            }
+        }
+        let (needs, tests) = (&property.needs, &alphabet.tests);
+        let coverage = coverage::Coverage::new(needs.clone(), tests, values, variables);
+        let silences = startup::silences(tests, needs, variables);
+        let tests_of_time = clock_faults::tests_of_time(tests);
         let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
         Self {
             name: property.name.clone(),
@@ -194,6 +224,9 @@ impl RunningProperty {
             widened: Default::default(),
             meter,
             sight: Sight::default(),
+            coverage,
+            silences,
+            tests_of_time,
             tally: verdicts::Tally::default(),
             stepped: Vec::new(),
             rulings: Vec::new(),
@@ -327,6 +360,13 @@ impl RunningProperty {
             event.map_or(Moment::Clock, Moment::Event),
             &mut shared.variables,
         );
+        if shared.lacks_time {
+            self.withhold_tests_of_time();
+        }
+        if !self.silences.is_empty() && !is_named {
+            self.excuse_awaited_streams(event.is_some(), &shared.variables);
+        }
+        self.note_results(id);
         if event.is_some() && !is_named && self.results.iter().all(|it| it.is_warming_up()) {
             return self.settle(id, shared);
         }

@@ -78,6 +78,8 @@ impl RunningProperty {
             return false;
         }
         self.run_tests(Instances::FIRST, Moment::Clock, &mut shared.variables);
+        self.excuse_awaited_streams(false, &shared.variables);
+        self.note_results(Instances::FIRST);
         let (variables, mut has_changed) = (&shared.variables, false);
         let tests = self
             .tests
@@ -175,7 +177,7 @@ impl RunningProperty {
         }
     }
 
-    fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
+    pub(super) fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
         self.events.fill(Belief::FALSE);
         self.step_instance(id, shared.now, None, false, shared);
     }

@@ -215,27 +215,18 @@ impl RunningProperty {
         notices.push(time, News::Sighted { properties });
     }
 
-    /// The input has ended. `lacks_clock` means that time never moved for want of /clock.
-    pub fn finish(&mut self, lacks_clock: bool, shared: &mut Shared) -> PropertySummary {
+    /// The input has ended.
+    pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
         self.wake(false, shared);
         if self.sight.end().is_some() {
             self.report_sighted(shared.now, &mut shared.notices);
         }
-        if self.sight.why_not_ok().is_none()
-            && let Some(reason) = self.why_timeless(lacks_clock)
-        {
-            self.report_blind(shared.now, reason.to_owned(), &mut shared.notices);
-        }
-        self.summary(lacks_clock)
+        self.summary(shared)
     }
 
-    fn why_timeless(&self, lacks_clock: bool) -> Option<&'static str> {
-        (lacks_clock && self.is_timed() && self.tally.has_stepped)
-            .then_some("time is simulated, but no message was seen on /clock")
-    }
-
-    pub fn summary(&self, lacks_clock: bool) -> PropertySummary {
-        let why_not_ok = self.sight.why_not_ok().or(self.why_timeless(lacks_clock));
+    pub fn summary(&self, shared: &Shared) -> PropertySummary {
+        let (why_not_ok, shortfall) = (self.sight.why_not_ok(), self.shortfall(shared));
+        let has_absence = shortfall.as_ref().is_some_and(|it| it.is_absence);
         let mut judged = self
             .instances
             .ids()
@@ -244,18 +235,30 @@ impl RunningProperty {
             judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
         // A mere `info` must not hide that a graver violation could have passed unseen.
         let usual = self.options.usual_severity;
+        let is_in_doubt = why_not_ok.is_some() || shortfall.is_some();
         let is_outweighed =
-            |worst: &Severity| *worst == Severity::Info && usual > *worst && why_not_ok.is_some();
+            |worst: &Severity| *worst == Severity::Info && usual > *worst && is_in_doubt;
         let worst = self.tally.worst.filter(|worst| !is_outweighed(worst));
+        let verdict = match why_not_ok {
+            _ if worst.is_some() => Status::Violated,
+            Some(_) => Status::Blind,
+            None if self.tally.worst.is_some() => Status::Violated,
+            None if is_pending => Status::Pending,
+            None => Status::Ok,
+        };
+        let is_unchecked = has_absence || shortfall.is_some() && why_not_ok.is_none();
         PropertySummary {
             name: self.name.clone(),
             severity: worst.unwrap_or(usual),
-            status: match why_not_ok {
-                _ if worst.is_some() => Status::Violated,
-                Some(_) => Status::Blind,
-                None if is_pending => Status::Pending,
-                None => Status::Ok,
+            status: match is_unchecked && worst.is_none() {
+                true => Status::Unchecked,
+                false => verdict,
             },
+            verdict,
+            unchecked_reason: shortfall.map(|it| it.reason()),
+            has_absence,
+            has_obligation: is_pending,
+            is_built_in: false,
             steps: self.tally.steps,
             violations: self.tally.violations,
             episodes: self.tally.episodes,
@@ -263,7 +266,7 @@ impl RunningProperty {
                 .filter(|&id| self.instances[id].episodes.is_open())
                 .count(),
             blind_spells: self.sight.spells,
-            is_blind: self.sight.is_told_blind() || self.why_timeless(lacks_clock).is_some(),
+            is_blind: self.sight.is_told_blind(),
             blind_reason: why_not_ok
                 .or(self.sight.latest_reason.as_deref())
                 .map(str::to_owned),

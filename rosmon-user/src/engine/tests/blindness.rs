@@ -49,7 +49,10 @@ fn a_gap_touches_only_the_properties_that_it_can_step() {
         .iter()
         .map(|it| it.status.as_str())
         .collect();
-    assert_eq!(statuses, ["ok", "ok", "ok", "ok", "ok", "blind"]);
+    assert_eq!(
+        statuses,
+        ["ok", "ok", "unchecked", "unchecked", "ok", "blind"]
+    );
 }
 
 #[test]
@@ -155,5 +158,7 @@ fn an_unreadable_field_that_no_verdict_needs_spoils_nothing() {
     let mut run = Run::new("ltl: [] y0 > 5 => x < 5");
     run.feed("a", Send, "t", Value::Unknown("cut short"));
     assert!(run.told().is_empty());
+    assert_eq!(run.engine.summaries()[0].status, Status::Unchecked);
+    run.send("a", "t", 9);
     assert_eq!(run.summary().status, Status::Ok);
 }

@@ -5,11 +5,12 @@ mod checkpoints;
 mod histories;
 mod idle_instances;
 mod params;
+mod startup;
 
 use std::time::Duration;
 
 use super::*;
-use crate::event::{FieldId, Message, Name, Origin, Scope, Value};
+use crate::event::{FieldId, Message, Name, NameKind, Origin, Scope, Value};
 
 /// A message whose every field has this value.
 struct Uniform(Value<'static>);
@@ -33,7 +34,23 @@ struct Run {
 }
 
 impl Run {
+    /// All those names exist.
     fn new(properties: &str) -> Self {
+        let mut run = Self::on_empty_graph(properties);
+        let names = [
+            (NameKind::Node, ["a", "b"]),
+            (NameKind::Topic, ["t", "u"]),
+            (NameKind::Param, ["low", "high"]),
+        ];
+        for (kind, names) in names {
+            for name in names.map(Name::new) {
+                run.engine.observe(Observation::Listed(kind, &name));
+            }
+        }
+        run
+    }
+
+    fn on_empty_graph(properties: &str) -> Self {
         let text = format!(
             "Source: topic: t, u  node: a, b, * as anyone  param: low, high
              Var: x: t.x  y: u.y  x0: t.x default 0  y0: u.y default 0  high1: high default 1
@@ -99,6 +116,8 @@ impl Run {
             News::Recovered { property, .. } => format!("recovered {property} at {}", notice.time),
             News::Blind { properties, .. } => format!("blind {}", properties.join(" ")),
             News::Sighted { properties } => format!("sighted {}", properties.join(" ")),
+            News::Unchecked { properties, .. } => format!("unchecked {}", properties.join(" ")),
+            News::Checked { properties } => format!("checked {}", properties.join(" ")),
         };
         self.engine.take_notices().into_iter().map(brief).collect()
     }

@@ -132,6 +132,10 @@ impl Latest {
         self.kept.state != State::Empty
     }
 
+    pub fn has_default(&self) -> bool {
+        self.default.is_some()
+    }
+
     pub fn can_expire(&self) -> bool {
         self.expires.is_some()
     }

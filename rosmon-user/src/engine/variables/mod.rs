@@ -231,6 +231,25 @@ impl Variables {
         slots.filter(is_unset).collect()
     }
 
+    pub fn await_streams(&mut self, slots: impl Iterator<Item = Slot>) {
+        slots.for_each(|slot| self.held[slot.index()].is_awaited = true);
+    }
+
+    pub fn is_awaited(&self, slot: Slot) -> bool {
+        self.held(slot).is_awaited
+    }
+
+    /// From now on, the silence of these counts. Says whether there was one.
+    pub fn stop_awaiting(&mut self, mut is_due: impl FnMut(Slot, &Held) -> bool) -> bool {
+        let mut has_stopped = false;
+        for (slot, held) in self.slots().zip(&mut self.held) {
+            if held.is_awaited && is_due(slot, held) {
+                (held.is_awaited, has_stopped) = (false, true);
+            }
+        }
+        has_stopped
+    }
+
     /// The clock has jumped, so earlier times mean nothing.
     pub fn rewind(&mut self, now: Time) {
         self.now = now;

@@ -8,6 +8,7 @@ use super::{Held, Memory, Variables};
 use crate::engine::checkpoint::Extent;
 use crate::engine::explanation::Mark;
 use crate::event::{Scope, Time};
+use crate::spec::Need;
 
 #[derive(Serialize, Deserialize)]
 struct SavedSlot<'a> {
@@ -50,6 +51,18 @@ impl Variables {
         }
     }
 
+    /// For each slot, whether it was read and whether it is awaited.
+    pub fn save_coverage(&self) -> Vec<(bool, bool)> {
+        let slots = self.held.iter();
+        slots.map(|it| (it.was_read, it.is_awaited)).collect()
+    }
+
+    pub fn resume_coverage(&mut self, saved: &[(bool, bool)]) {
+        for (held, saved) in self.held.iter_mut().zip(saved) {
+            (held.was_read, held.is_awaited) = *saved;
+        }
+    }
+
     /// `shared` is how many of the first slots the saving engine had in common.
     pub fn check<'a>(
         &self,
@@ -64,6 +77,13 @@ impl Variables {
         let all_fit =
             saved.slots.len() == shared && saved.slots.iter_mut().zip(&self.held).all(fits);
         all_fit.then_some(Checked(saved))
+    }
+
+    /// What feeds the slots that have been updated.
+    pub fn subjects_heard(&self) -> impl Iterator<Item = Need> {
+        let heard = self.held.iter().filter(|it| it.updated > 0);
+        let direct = heard.filter(|it| it.inputs().is_empty() && it.subjects().count() == 1);
+        direct.flat_map(Held::subjects)
     }
 
     pub fn resume<'a>(
@@ -84,6 +104,7 @@ impl Variables {
                 held.marks = saved.marks;
                 (held.updated, held.is_unmatched) =
                     (saved.was_ever_updated.into(), saved.is_unmatched);
+                held.was_read = saved.was_ever_updated && held.failure().is_empty();
             } else {
                 held.memory.start_unseen(self.now);
             }

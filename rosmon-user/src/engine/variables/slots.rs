@@ -13,7 +13,7 @@ use crate::engine::triggers::Triggers;
 use crate::event::{
     self, Event, EventKind, FieldId, Origin, PathStep, Scope, Time, Value, WantedField,
 };
-use crate::spec::{Channel, EventPattern, Term};
+use crate::spec::{Channel, EventPattern, Need, Term};
 
 /// Stands for the slot's own term while that is evaluated.
 const OWN_FAULT: Cause = Cause::IllTyped(u32::MAX);
@@ -54,6 +54,10 @@ pub struct Held {
     pub is_length: bool,
     /// The serial number of the event that last updated it.
     pub updated: u64,
+    /// It has had a value.
+    pub was_read: bool,
+    /// It measures the silence of a stream that has yet to begin.
+    pub(super) is_awaited: bool,
     /// The last event that could have updated it had no match.
     pub is_unmatched: bool,
     /// Why it was last unreadable.
@@ -118,6 +122,8 @@ impl Held {
             patterns,
             fields,
             updated: 0,
+            was_read: false,
+            is_awaited: false,
             is_unmatched: false,
             failure: String::new(),
             gaps: 0,
@@ -128,6 +134,18 @@ impl Held {
 
     pub fn read(&self, slot: Slot, now: Time) -> Reading<'_> {
         self.memory.read(slot, now, self.gaps > 0)
+    }
+
+    pub fn inputs(&self) -> &[Slot] {
+        match &self.source {
+            Source::Field(_) | Source::Events(_) => &[],
+            Source::Term { inputs, .. } | Source::Holding { inputs, .. } => inputs,
+        }
+    }
+
+    /// The topics, services and parameters that feed it.
+    pub fn subjects(&self) -> impl Iterator<Item = Need> {
+        self.patterns.iter().flat_map(|pattern| pattern.subjects())
     }
 
     pub fn is_of_params(&self) -> bool {
@@ -169,7 +187,7 @@ impl Held {
             && latest.set(message.field(*field), now)
         {
             self.marks[0].set(now, Some(event));
-            (self.updated, self.is_unmatched) = (serial, false);
+            (self.updated, self.is_unmatched, self.was_read) = (serial, false, true);
         } else {
             self.sample(slot, event, earlier, now, serial);
         }
@@ -244,6 +262,16 @@ impl Held {
             (Ok(Value::Text(_)), Memory::Average(_)) => unreadable("strings have no average"),
             _ => sample,
         };
+        self.was_read = self.was_read
+            || match &self.memory {
+                Memory::Column(kept) => {
+                    kept.column.failure().is_empty() || kept.column.values().next().is_some()
+                }
+                _ => true,
+            } && sample.is_ok();
+        if std::mem::take(&mut self.is_awaited) {
+            self.memory.start(now);
+        }
         match (&self.memory, sample.is_ok()) {
             (Memory::Latest(_), _) | (Memory::Age(_) | Memory::Count(_), true) => {
                 self.marks[0].set(now, Some(event))

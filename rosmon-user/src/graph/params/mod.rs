@@ -2,7 +2,7 @@
 
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use self::tree::{ParamMessage, below, find, leaves, put};
@@ -10,7 +10,9 @@ use super::Request;
 use super::master_calls::outcome;
 use super::outlet::{Grounds, Outlet};
 use super::registry::Touched;
-use crate::event::{Demand, Event, EventKind, Key, Name, Observation, Origin, Scope};
+use crate::event::{
+    Demand, Event, EventKind, Key, MAX_LISTED, Name, NameKind, Observation, Origin, Scope,
+};
 use crate::ros::api::{Change, MASTER, MasterCall, USE_SIM_TIME, is_true};
 use crate::ros::xmlrpc::Value;
 
@@ -124,6 +126,23 @@ impl Params {
                         },
                         outlet,
                     );
+                }
+            }
+        }
+    }
+
+    /// Tells which parameters and namespaces exist, if any is wanted.
+    pub fn list(&self, leaves: &[Name], outlet: &mut Outlet<'_>) {
+        use EventKind::{DeleteParam, GetParam, SetParam};
+        if !([GetParam, SetParam, DeleteParam].into_iter()).any(|kind| self.demand.wants(kind)) {
+            return;
+        }
+        let mut told = BTreeSet::new();
+        for leaf in leaves.iter().map(Name::as_str) {
+            let namespaces = leaf.match_indices('/').skip(1).map(|(end, _)| &leaf[..end]);
+            for name in namespaces.chain([leaf]) {
+                if told.len() < MAX_LISTED && told.insert(name) {
+                    outlet.observe(Observation::Listed(NameKind::Param, &Name::new(name)));
                 }
             }
         }

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::history::DROPPED_OBLIGATION;
 use super::{Lane, Lineup, Member, Roster};
-use crate::event::{DemandChange, Event, Observation, Origin};
+use crate::engine::{News, Notice, PropertySummary};
+use crate::event::{DemandChange, Event, Observation, Origin, Time};
 use crate::spec::{Property, Scenario, Span};
 
 const MAX_WAITING: usize = 8;
@@ -54,6 +56,20 @@ fn has_name(running: &Member, scenario: &str, name: &str) -> bool {
     let [own, new] =
         [&running.property.name, name].map(|it| it.strip_prefix(&prefix).unwrap_or(it));
     running.property.name == name || (running.scenario == scenario && own == new)
+}
+
+/// A dropped obligation is a blind spell of an instant. Whatever else was told of the property ends with it.
+fn tell_leaving(summary: &PropertySummary, time: Time) -> impl Iterator<Item = Notice> {
+    let properties = || vec![summary.name.clone()];
+    let blind = summary.has_obligation.then(|| News::Blind {
+        properties: properties(),
+        reason: DROPPED_OBLIGATION.to_owned(),
+    });
+    let sighted = (summary.has_obligation || summary.is_blind).then(|| News::Sighted {
+        properties: properties(),
+    });
+    let news = blind.into_iter().chain(sighted);
+    news.map(move |news| Notice { time, news })
 }
 
 impl Roster {
@@ -189,9 +205,19 @@ impl Roster {
             !it.is_retired && is_edited && !unchanged.contains_key(&it.property.name)
         };
         for lane in &mut self.lanes {
-            let leaving = lane.members.iter().filter(|it| is_leaving(it));
-            if let Some(episodes) = &mut self.episodes {
-                leaving.for_each(|it| episodes.forget(&it.property.name));
+            for (member, summary) in lane.standings().filter(|(it, _)| is_leaving(it)) {
+                let (name, has_ended) = (&member.property.name, lane.has_ended());
+                match &mut self.episodes {
+                    // Its successor reads the whole recording again.
+                    Some(episodes) if has_ended => episodes.kept.retain(|it| it.property != *name),
+                    Some(episodes) => episodes.set_aside(name),
+                    None => {}
+                }
+                if !has_ended {
+                    self.notices
+                        .extend(tell_leaving(&summary, lane.engine.now()));
+                    self.history.add(&member.property.text, summary);
+                }
             }
             lane.retire(is_leaving);
             for member in &mut lane.members {
@@ -236,6 +262,9 @@ impl Roster {
                 tell(observation);
                 tell(Observation::ClockOffset(self.backdrop.clock_offset));
                 tell(Observation::SimulatedTime(self.backdrop.simulates_time));
+                for (kind, name) in &self.backdrop.listed {
+                    tell(Observation::Listed(*kind, name));
+                }
             }
             Observation::Event(event) => {
                 let origin = Origin::Initial;

@@ -6,7 +6,7 @@ use crate::report::{Episodes, Window};
 use crate::spec::{Property, Scenario};
 
 pub struct Member {
-    /// The name of its scenario.
+    /// The name of its scenario, which is empty for a guard.
     pub scenario: String,
     pub property: Property,
     /// It was stopped or replaced. It steps on, unheard, for as long as its engine runs.
@@ -116,7 +116,10 @@ impl Lane {
         match news {
             News::Violation(alert) => is_active(&alert.property),
             News::Recovered { property, .. } => is_active(property),
-            News::Blind { properties, .. } | News::Sighted { properties } => {
+            News::Blind { properties, .. }
+            | News::Sighted { properties }
+            | News::Unchecked { properties, .. }
+            | News::Checked { properties } => {
                 properties.retain(is_active);
                 !properties.is_empty()
             }
@@ -142,6 +145,10 @@ impl Lane {
             .iter()
             .zip(summaries)
             .filter(|(it, _)| !it.is_retired)
+            .map(|(member, mut summary)| {
+                summary.is_built_in = member.scenario.is_empty();
+                (member, summary)
+            })
     }
 }
 

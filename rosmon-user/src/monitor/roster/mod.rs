@@ -3,6 +3,7 @@
 
 mod backdrop;
 mod change;
+mod history;
 mod lane;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -10,6 +11,8 @@ use std::collections::{BTreeMap, VecDeque};
 use backdrop::Backdrop;
 use change::Joining;
 pub use change::{Change, Edit};
+pub use history::Ending;
+use history::History;
 use lane::Lane;
 pub use lane::Member;
 
@@ -70,6 +73,7 @@ pub struct Roster {
     waiting: VecDeque<Change>,
     joining: Option<Joining>,
     backdrop: Backdrop,
+    history: History,
     /// Of each running scenario but the built-in ones, by its name.
     pub texts: BTreeMap<String, String>,
     pub episodes: Option<Episodes>,
@@ -87,6 +91,7 @@ impl Roster {
             waiting: VecDeque::new(),
             joining: None,
             backdrop: Backdrop::default(),
+            history: History::default(),
             texts: lineup.texts.iter().cloned().collect(),
             episodes: (settings.memory > Memory::Nothing).then(Episodes::default),
             notices: Vec::new(),
@@ -129,6 +134,20 @@ impl Roster {
         for lane in &mut self.lanes {
             lane.end(self.episodes.as_mut(), &mut self.notices);
         }
+        self.episodes.iter_mut().for_each(Episodes::recall_former);
+    }
+
+    /// Whether there was anything to check.
+    pub fn has_found_graph(&self) -> bool {
+        self.lanes.is_empty() || self.lanes.iter().any(|it| it.engine.has_found_graph())
+    }
+
+    /// How the whole run stands, with what properties found before they were replaced or stopped.
+    pub fn endings(&self) -> Vec<Ending> {
+        let running = self.standings();
+        let mut endings = Vec::from_iter(running.map(|(it, own)| (it.property.text.clone(), own)));
+        self.history.complete(&mut endings);
+        endings
     }
 
     /// By the clock that notices are stamped with.

@@ -44,6 +44,8 @@ pub const LIMITS: Limits = Limits {
 pub struct Episodes {
     /// Oldest first.
     pub kept: Vec<Episode>,
+    /// Those of properties that have stopped, for the final reports.
+    former: Vec<Episode>,
     /// The first of the times that properties went blind.
     pub blind: Vec<Notice>,
     pub blind_left_out: u64,
@@ -83,8 +85,16 @@ impl Episodes {
     }
 
     /// The property has stopped.
-    pub fn forget(&mut self, property: &str) {
-        self.kept.retain(|it| it.property != property);
+    pub fn set_aside(&mut self, property: &str) {
+        let own = self.kept.extract_if(.., |it| it.property == property);
+        self.former.extend(own);
+        make_room(&mut self.former);
+    }
+
+    pub fn recall_former(&mut self) {
+        self.kept.append(&mut self.former);
+        self.kept.sort_by_key(|it| it.id);
+        make_room(&mut self.kept);
     }
 
     fn take_event(&mut self, event: &Event<'_>, engine: &mut Engine, windows: &mut [Window]) {
@@ -137,6 +147,7 @@ impl Episodes {
             News::Sighted { properties } => {
                 self.note(notice.time, properties, windows, || What::Sighted);
             }
+            News::Unchecked { .. } | News::Checked { .. } => {}
         }
     }
 
@@ -188,24 +199,22 @@ impl Episodes {
             steps,
             last_number: window.map_or(0, |it| it.count),
         });
-        if self.kept.len() > MAX_EPISODES {
-            self.make_room();
-        }
+        make_room(&mut self.kept);
     }
+}
 
-    /// The property with the most gives up its middle one, so each keeps its first and its latest.
-    fn make_room(&mut self) {
+/// The property with the most gives up its middle one, so each keeps its first and its latest.
+fn make_room(episodes: &mut Vec<Episode>) {
+    while episodes.len() > MAX_EPISODES {
         let mut positions = NameMap::<&str, Vec<usize>>::default();
-        for (position, episode) in self.kept.iter().enumerate() {
+        for (position, episode) in episodes.iter().enumerate() {
             positions
                 .entry(&episode.property)
                 .or_default()
                 .push(position);
         }
         let most = positions.into_values().max_by_key(|it| (it.len(), it[0]));
-        if let Some(most) = most {
-            self.kept.remove(most[most.len() / 2]);
-        }
+        episodes.remove(most.map_or(0, |it| it[it.len() / 2]));
     }
 }
 

@@ -149,6 +149,12 @@ async fn ask(
         .chain([USE_SIM_TIME, RUN_ID]);
     let mut values = rpc::call_each(master, "getParam", &keys.collect::<Vec<_>>()).await?;
     let (run_id, flag) = (values.pop().flatten(), values.pop().flatten());
+    // A poll is spared the list, and a master that gives none still tells the rest.
+    let param_names = match known_apis.is_empty() {
+        true => rpc::call(master, "getParamNames").await.ok(),
+        false => None,
+    };
+    let param_names = param_names.iter().filter_map(Value::as_array).flatten();
     let incarnation = Incarnation {
         pid,
         // Loading a dump changes it too, and a local master's end is seen without it.
@@ -190,6 +196,10 @@ async fn ask(
             .filter(|_| master_is_local)
             .and_then(|pids| pids.first().copied()),
         params: params.iter().cloned().zip(values).collect(),
+        param_names: param_names
+            .filter_map(Value::as_str)
+            .map(wire_name)
+            .collect(),
         topic_types: topic_types.collect(),
         simulates_time: flag.as_ref().is_some_and(is_true),
     })

@@ -15,7 +15,7 @@ use crate::event::Time;
 const STEP: &str =
     "write a step as in `at 0.5 cmd_vel linear.x = 2, angular.z = 0` or `at 1s car.unregister`";
 const EXPECT: &str = "write it as in `expect: V1 violated 2, V2 ok`";
-const STATUSES: [&str; 4] = ["ok", "violated", "pending", "blind"];
+const STATUSES: [&str; 5] = ["ok", "violated", "pending", "blind", "unchecked"];
 
 /// `properties` are their names, in file order.
 pub fn read(
@@ -76,7 +76,8 @@ fn expectation(mut cursor: Cursor<'_>, properties: &[String]) -> Parsed<Expectat
     let status = STATUSES
         .into_iter()
         .find(|status| cursor.take_if(|word| word.is_keyword(status)).is_some());
-    let status = status.ok_or_else(|| cursor.expected("`ok`, `violated`, `pending` or `blind`"))?;
+    let status = status
+        .ok_or_else(|| cursor.expected("`ok`, `violated`, `pending`, `blind` or `unchecked`"))?;
     let count = cursor.take_if(|count| status == "violated" && count.text.parse::<u64>().is_ok());
     cursor.end("`,`")?;
     Ok(Expectation {

@@ -11,6 +11,7 @@ const PINNED: &[(u32, &str)] = &[
     (1, "da8ddc1b5a0a1a52ca8fa2375de5790a"),
     (2, "84fa3dc729763b83335b797efc61a826"),
     (3, "594866f7ad1ac32dd13a6446f3d94729"),
+    (4, "407b653d3c557e452f602b345403b74b"),
 ];
 
 fn reseal(bytes: &mut Vec<u8>) {
@@ -65,14 +66,14 @@ fn damage_and_another_version_are_told_apart_and_change_nothing() {
 }
 
 #[test]
-fn one_of_version_2_is_carried_on_from() {
+fn one_of_version_3_is_carried_on_from() {
     let scenarios = [scenario(&RULES.join("\n"))];
     let trace = random_trace(&mut Rng::with_seed(1), 200, false);
     let (before, after) = trace.split_at(100);
     let mut whole = Engine::new(&scenarios).unwrap();
     told(&mut whole, before);
     // As rosmon wrote it at that point, when this was its version.
-    let mut resumed = restored(&scenarios, include_bytes!("version_2.bin"));
+    let mut resumed = restored(&scenarios, include_bytes!("version_3.bin"));
     let expected = told(&mut whole, after);
     assert!(expected.len() > 20, "{expected:?}");
     assert_eq!(told(&mut resumed, after), expected);

@@ -20,7 +20,7 @@ use self::streams::Streams;
 use self::timeline::Timeline;
 use super::damage::Damage;
 use super::part::Part;
-use crate::event::{Demand, Observation, Observer, Scope, Time};
+use crate::event::{Demand, NameKind, Observation, Observer, Scope, Time};
 
 /// What a playback is for.
 pub trait Audience: Observer {
@@ -82,6 +82,19 @@ impl<A: Audience> Playback<'_, A> {
         let size = |job: &Job<'_>| job.block.bytes.end - job.block.bytes.start;
         let (mut done, total) = (0, jobs.iter().map(size).sum());
         self.timeline.begin(self.audience);
+        for connection in self
+            .parts
+            .iter()
+            .flat_map(|it| it.contents.connections.values())
+        {
+            let node = Some(NameKind::Node).zip(connection.node.as_ref());
+            for (kind, name) in node
+                .into_iter()
+                .chain([(NameKind::Topic, &connection.topic)])
+            {
+                self.audience.observe(Observation::Listed(kind, name));
+            }
+        }
         for job in jobs {
             // Of messages at one time, those that come first in their file go first.
             self.deliver_before(Some(job.block.start))
