@@ -28,7 +28,7 @@ TEXT = "std_msgs/String"
 Registration = tuple[str, str, str, str]
 
 
-class MasterState(String):  # type: ignore[misc]
+class MasterState(String):
     _type = "fkie_multimaster_msgs/MasterState"
 
 

@@ -187,6 +187,7 @@ impl Trigger {
             {
                 (None, None)
             }
+            (Scope::Callee(node), EventKind::NodeCall) if self.node.is_some() => (Some(node), None),
             (Scope::Publisher { topic, .. }, EventKind::Receive) => (None, Some(topic)),
             (Scope::Publisher { node, topic }, EventKind::Send)
             | (Scope::Subscriber { node, topic }, EventKind::Receive) => (Some(node), Some(topic)),

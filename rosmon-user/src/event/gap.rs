@@ -52,4 +52,6 @@ pub enum Scope {
     Actors,
     /// Not a topic's messages, but what their fields hold, as in a value latched before the attach.
     Fields(Name),
+    /// The calls to one node's API, for the rules that name that node.
+    Callee(Name),
 }

@@ -27,6 +27,7 @@ pub enum StoredScope<'a> {
     Sender(Text<'a>),
     Time,
     Actors,
+    Callee(Text<'a>),
     Fields(Text<'a>),
 }
 
@@ -36,6 +37,7 @@ impl<'a> StoredScope<'a> {
             Scope::Everything => Self::Everything,
             Scope::Calls => Self::Calls,
             Scope::Time => Self::Time,
+            Scope::Callee(node) => Self::Callee(name(node)),
             Scope::Actors => Self::Actors,
             Scope::Topic(topic) => Self::Topic(name(topic)),
             Scope::Fields(topic) => Self::Fields(name(topic)),
@@ -60,6 +62,7 @@ impl<'a> StoredScope<'a> {
             Self::Everything => Scope::Everything,
             Self::Calls => Scope::Calls,
             Self::Time => Scope::Time,
+            Self::Callee(node) => Scope::Callee(Name::new(&node)),
             Self::Actors => Scope::Actors,
             Self::Topic(topic) => Scope::Topic(Name::new(&topic)),
             Self::Fields(topic) => Scope::Fields(Name::new(&topic)),

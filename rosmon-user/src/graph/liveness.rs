@@ -1,8 +1,11 @@
 //! Noticing the death of a node whose process can't be watched, as on another host.
 
+mod remote_nodes;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use self::remote_nodes::RemoteNodes;
 use super::connections::Ends;
 use super::registry::Reach;
 use super::{Graph, Request};
@@ -29,6 +32,7 @@ pub struct Doubts {
     next_round: Time,
     /// Reported as silent, and not heard from since.
     silent: NameSet<Name>,
+    remote_nodes: RemoteNodes,
 }
 
 enum Doubt {
@@ -110,8 +114,19 @@ impl Graph<'_> {
         }
     }
 
+    /// Their graph is no longer watched.
+    pub(super) fn drop_doubts(&mut self) {
+        self.doubts.open.clear();
+        self.doubts.unchecked.clear();
+    }
+
     /// Decides those that are due by `time`. At the run's end, none can wait any longer.
     pub(super) fn review_doubts(&mut self, time: Time) {
+        let is_new_round = self.doubts.unchecked.is_empty() && time >= self.doubts.next_round;
+        if is_new_round {
+            self.doubts.next_round = self.outlet.now + CHECK_PERIOD;
+        }
+        self.cover_remote_nodes(is_new_round);
         let mut reasons = Vec::new();
         let due = self.doubts.open.extract_if(|_, (due, ..)| *due <= time);
         for (node, (due, api, doubt)) in due.collect::<Vec<_>>() {
@@ -140,15 +155,14 @@ impl Graph<'_> {
         {
             match time == Time::MAX {
                 true => reasons.extend(self.unseen_node().map(|it| (it, "can't be called"))),
-                false => self.check_apis(),
+                false => self.check_apis(is_new_round),
             }
         }
         self.report_doubts(&reasons);
     }
 
-    fn check_apis(&mut self) {
-        if self.doubts.unchecked.is_empty() && self.outlet.now >= self.doubts.next_round {
-            self.doubts.next_round = self.outlet.now + CHECK_PERIOD;
+    fn check_apis(&mut self, is_new_round: bool) {
+        if is_new_round {
             let nodes = self.registry.unwatched();
             // At a loopback URI, whatever came to accept would be some process of this host.
             let nodes = nodes.filter(|(_, reach)| *reach != Reach::Unreached);

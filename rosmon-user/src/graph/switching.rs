@@ -47,7 +47,7 @@ impl Graph<'_> {
         }
         self.hidden_links.clear();
         self.finish_suspicions();
-        self.doubts = Default::default();
+        self.drop_doubts();
         self.params.forget_values();
         self.registry.clear(&mut self.outlet);
         self.follow_consequences();

@@ -12,6 +12,14 @@ fn graphs<'a>(robot: &'a Robot, laptop: &'a Host) -> [Graph<'a>; 2] {
     [(&robot.host, ROBOT), (laptop, LAPTOP)].map(|(host, at)| Robot::graph_at(host, at, at))
 }
 
+/// The talker is roscpp's, since rospy goes on counting rosmon's handshake as a subscriber.
+fn chatting(graph: &Graph) -> (Puppet, Puppet) {
+    let talker = Puppet::start(graph, Library::Roscpp, "/talker");
+    let listener = Puppet::start(graph, Library::Rospy, "/listener");
+    talker.link("String", "/chatter", &[&listener]);
+    (talker, listener)
+}
+
 fn sync_with(graph: &Graph, other: &str) -> Process {
     start(
         graph,
@@ -30,7 +38,7 @@ fn master_sync_on_both_hosts_raises_no_alarm() {
             || guarded(&robot),
             || {
                 let syncs = [sync_with(&here, LAPTOP), sync_with(&there, ROBOT)];
-                let pair = Puppet::chatting(&here);
+                let pair = chatting(&here);
                 let viewer = Puppet::start(&there, Library::Roscpp, "/viewer");
                 viewer.order("subscribe String /chatter");
                 let base = Resident::start(&there, "/base", &["/chatter:=/aside"]);
@@ -67,7 +75,7 @@ fn master_sync_on_the_other_host_alone_blinds_two_guards_and_no_more() {
     let _masters = [&here, &there].map(|graph| graph.start_master().unwrap());
     let _discovery = start(&here, "multimaster.py", &["discovery"]);
     let sync = sync_with(&there, ROBOT);
-    let (talker, _listener) = Puppet::chatting(&here);
+    let (talker, _listener) = chatting(&here);
     let viewer = Puppet::start(&there, Library::Roscpp, "/viewer");
     viewer.order("subscribe String /chatter");
     let rosmon = guarded(&robot);

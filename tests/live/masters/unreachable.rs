@@ -1,10 +1,11 @@
 //! Nodes whose API can't be reached from this host, where a refusal is no sign of a crash.
 
 use rosmon_bed::{Signal, Stream};
+use serde_json::json;
 
-use super::{LAPTOP, ROBOT, guarded, start, troubled, two_hosts};
+use super::{LAPTOP, ROBOT, call, guarded, start, troubled, two_hosts};
 use crate::hosts::watch::Watch;
-use crate::rig::{Attach, Library, Puppet, Robot};
+use crate::rig::{Attach, Library, Puppet, Robot, Run};
 
 #[test]
 fn a_remote_subscriber_that_cannot_be_called_has_not_crashed() {
@@ -141,4 +142,29 @@ fn a_node_that_nothing_shows_to_be_alive_leaves_its_guard_blind() {
     ));
 
     assert_eq!(troubled(&rosmon.stop()), [("node_crashed", "blind")]);
+}
+
+#[test]
+fn a_rule_on_the_calls_to_a_remote_node_is_blind() {
+    const SCENARIO: &str = r#"
+Source:
+    node: near, far
+Property:
+    ltl near_runs_on: [] near.node_call => event.method != "shutdown"
+    ltl far_runs_on: [] far.node_call => event.method != "shutdown""#;
+    let (robot, laptop) = two_hosts();
+    let here = Robot::graph_at(&robot.host, ROBOT, ROBOT);
+    let there = Robot::graph_at(&laptop, LAPTOP, ROBOT);
+    let _master = here.start_master().unwrap();
+    let near = Puppet::start(&here, Library::Rospy, "/near");
+    let far = Puppet::start(&there, Library::Rospy, "/far");
+    let rosmon = Run::with_flags(&robot, SCENARIO, &["--guards"]);
+
+    call(&there, &near.api_uri, "getPid", &json!(["/rosnode"]));
+    call(&there, &far.api_uri, "shutdown", &json!(["/rosnode", ""]));
+
+    rosmon.await_blind("/far is on another host");
+    let report = rosmon.stop();
+    report.assert_checked("near_runs_on", 1, 0);
+    assert_eq!(report.tally("far_runs_on").status, "blind");
 }

@@ -84,6 +84,8 @@ pub struct Registry {
     waits: Vec<Wait>,
     recently_unsubscribed: VecDeque<(Time, Name, Name)>,
     pub consequences: Vec<Consequence>,
+    /// The nodes on other hosts that have appeared since this was last emptied.
+    pub remote_arrivals: Vec<Name>,
     pub history: History,
     pub directory: Directory,
     pub processes: Processes,
@@ -257,6 +259,8 @@ impl Registry {
             let is_local = pid.is_some() || node.actor.process.is_some();
             if is_local {
                 node.reach = Reach::Reached;
+            } else {
+                self.remote_arrivals.push(name.clone());
             }
             self.directory.list(name, api, pid, is_local);
             outlet.announce(EventKind::Register, name, None, grounds);

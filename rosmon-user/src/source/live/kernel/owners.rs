@@ -13,6 +13,7 @@ use super::layout::Explorer;
 use super::{attach_tracer, key, take_map};
 use crate::graph::Pid;
 use crate::net::Flow;
+use crate::source::live::hosts::{Locality, locality_of};
 use crate::source::live::identity::Sighting;
 
 /// How far a packet's stamp and the tracer's may disagree, in nanoseconds.
@@ -113,7 +114,13 @@ impl Owners {
         let record = self.callers.get(&key(flow), 0).or_else(|error| {
             let addresses = [Ipv4Addr::LOCALHOST.into(), flow.source.ip()];
             let records = addresses.into_iter().filter_map(before_nat);
-            records.max_by_key(|it| it.opener.at).ok_or(error)
+            let is_outbound = |_: &Outgoing| {
+                [flow.source, flow.destination]
+                    .map(|it| locality_of(&[it.ip()]) == Locality::Elsewhere)
+                    == [false, true]
+            };
+            let latest = records.max_by_key(|it| it.opener.at);
+            latest.filter(is_outbound).ok_or(error)
         });
         match record {
             Ok(Outgoing { opener, closed })
