@@ -50,9 +50,10 @@ fn a_leftover_use_sim_time_is_told_at_once_and_unsetting_it_undoes_nothing() {
 #[test]
 fn two_clocks_hide_no_dead_lidar_and_one_that_stops_is_blind() {
     let robot = Robot::start();
+    // rospy's own timers fail under two clocks, so the lidar starts by the wall's.
+    let (_base, mut lidar) = scanning(&robot);
     python(&robot, "set_param('/use_sim_time', True)");
     let clocks = ["__name:=one", "__name:=other"].map(|it| start(&robot, &["simulator", it]));
-    let (_base, mut lidar) = scanning(&robot);
     let (stopped, running) = (Run::start(&robot, WATCHDOG), Run::start(&robot, WATCHDOG));
 
     clocks.iter().for_each(|it| it.order("pause").unwrap());

@@ -165,8 +165,10 @@ fn a_violation_and_a_dropped_deadline_outlive_the_rules_that_had_them() {
     let dropped = served.rosmon.await_blind("while an obligation was open");
     assert_eq!(dropped["properties"][0], "answered");
     let report = served.rosmon.stop();
-    report.assert_checked("polite", talker.sent("/chatter").len(), 1);
-    assert_eq!(report.tally("gone").status, "violated");
+    for name in ["polite", "gone"] {
+        let tally = report.tally(name);
+        assert_eq!((&*tally.status, tally.violations), ("violated", 1));
+    }
     assert_eq!(report.tally("answered").status, "blind");
     assert_eq!(report.exit_status, 1);
     let junit = fs::read_to_string(robot.host.home().join("out.xml")).unwrap();
