@@ -2,7 +2,7 @@
 
 use rosmon_bed::{Graph, Process, Stream};
 
-use crate::rig::{Events, Library, Puppet, Robot};
+use crate::rig::{Events, Library, POLITE, Puppet, Robot, Run};
 
 fn graph_over<'a>(robot: &'a Robot, host: &str) -> Graph<'a> {
     let graph = robot.graph().without("ROS_IP").with("ROS_HOSTNAME", host);
@@ -50,6 +50,29 @@ fn big_tcp_is_read_over_ipv4_and_ipv6() {
         rosmon
             .stop()
             .assert_exact("/chatter", &talker, &[&listener]);
+    }
+}
+
+#[test]
+fn a_packet_that_is_too_large_for_the_ring_is_a_gap() {
+    let robot = Robot::start();
+    let mut sizes = robot.launch("big_tcp.py", &["524280"]);
+    assert!(sizes.await_exit().unwrap().success());
+    let rosmon = Run::start(&robot, POLITE);
+    let talker = Puppet::start(&robot.graph(), Library::Roscpp, "/talker");
+    let listener = Puppet::start(&robot.graph(), Library::Roscpp, "/listener");
+    talker.link("String", "/chatter", &[&listener]);
+
+    // Packets grow with the sender's rate.
+    for _ in 0..20 {
+        talker.order("publish /chatter 1 4000000 numbered");
+        listener.hears_all("/chatter", &talker);
+    }
+
+    let report = rosmon.stop();
+    // On a slow host, none may grow that large.
+    if report.tally("polite").status != "blind" {
+        report.assert_checked("polite", 20, 0);
     }
 }
 

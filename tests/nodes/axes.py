@@ -1,4 +1,4 @@
-"""Publishes a geometry_msgs/Point with x = 1 and y = 9 on /point, and true once on the latched /fault.
+"""Publishes a Point with x = 1 and y = 9 on /point, and true once on the latched /fault.
 
     axes.py busy|idle
 

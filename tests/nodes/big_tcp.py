@@ -16,8 +16,9 @@ def main() -> None:
     body = struct.pack("BxHiII", socket.AF_UNSPEC, 0, socket.if_nametoindex("lo"), 0, 0)
     for attribute in (IFLA_GSO_MAX_SIZE, IFLA_GSO_IPV4_MAX_SIZE):
         body += struct.pack("HHI", 8, attribute, int(sys.argv[1]))
+    header = struct.pack("IHHII", 16 + len(body), RTM_SETLINK, REQUEST_WITH_ACK, 1, 0)
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
-        kernel.send(struct.pack("IHHII", 16 + len(body), RTM_SETLINK, REQUEST_WITH_ACK, 1, 0) + body)
+        kernel.send(header + body)
         (error,) = struct.unpack_from("i", kernel.recv(4096), 16)
     sys.exit(-error)
 

@@ -52,7 +52,7 @@ def length_of(data: bytes) -> bytes:
 
 def read_frame(peer: socket.socket) -> bytes | None:
     length = peer.recv(4, socket.MSG_WAITALL)
-    return peer.recv(*struct.unpack("<I", length), socket.MSG_WAITALL) if length else None
+    return peer.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL) if length else None
 
 
 def read_header(peer: socket.socket) -> dict[str, str]:
@@ -86,7 +86,7 @@ class Node:
         self.publishers: set[tuple[str, str]] = set()
         self.lock = threading.Lock()
         self.shared_port = self.listen()
-        api = SimpleXMLRPCServer((HOST, 0), logRequests=False)
+        api: Any = SimpleXMLRPCServer((HOST, 0), logRequests=False)
         api.register_function(self.bus_info, "getBusInfo")
         api.register_function(self.request_topic, "requestTopic")
         api.register_function(self.publisher_update, "publisherUpdate")

@@ -80,18 +80,22 @@ impl Graph<'_> {
         if let Ok(definition) = &definition {
             self.share_definition(&publisher, &topic, definition);
         }
-        if let (Ok(answer), Ok(definition)) = (&answer, definition.clone()) {
-            let may_latch = answer.may_latch();
+        let api = self.registry.api_if_live(&publisher);
+        // A UDPROS header does not say, but the same publisher's TCPROS header may have.
+        let earlier = api.and_then(|api| self.types.confirmed(api, &topic));
+        let is_latching = (answer.as_ref().ok().and_then(Header::latching))
+            .or(earlier.filter(|it| !it.may_latch).map(|_| false));
+        if let (Ok(_), Ok(definition), Some(api)) = (&answer, definition.clone(), api) {
+            let may_latch = is_latching != Some(false);
             let confirmed = Confirmed {
                 definition,
                 may_latch,
             };
-            self.types.confirm(&publisher, &topic, confirmed);
+            self.types.confirm(api, &topic, confirmed);
         }
         standing.is_defined = Some(definition.is_ok());
         self.connect(id, ends, &standing);
         let decoding = self.types.decoding(&topic, definition, &mut self.outlet);
-        let is_latching = answer.as_ref().ok().and_then(Header::latching);
         self.start_link(
             id,
             (&publisher, &topic, subscriber),

@@ -150,7 +150,7 @@ impl Graph<'_> {
             let confirmed = publishers.iter().filter_map(|it| {
                 Some((
                     it.node.clone(),
-                    self.types.confirmed(&it.node, topic)?.clone(),
+                    self.types.confirmed(&it.api, topic)?.clone(),
                 ))
             });
             let blank = SurveyedTopic::new(topic, &self.demand);

@@ -39,14 +39,15 @@ impl Graph<'_> {
             &publication.assurance,
         );
         if let (true, Ok(definition)) = (assurance.is_md5_confirmed, publication.definition.clone())
+            && let Some(api) = self.registry.api_if_live(node)
         {
             let was_unlatched = self
                 .types
-                .confirmed(node, topic)
+                .confirmed(api, topic)
                 .is_some_and(|it| !it.may_latch);
             let may_latch = !assurance.is_unlatched && !was_unlatched;
             self.types.confirm(
-                node,
+                api,
                 topic,
                 Confirmed {
                     definition,

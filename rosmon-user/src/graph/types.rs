@@ -28,8 +28,8 @@ pub struct Types {
     demand: Arc<Demand>,
     by_md5: HashMap<String, Arc<Definition>>,
     by_name: HashMap<String, Arc<Definition>>,
-    /// By publisher and topic. A type's name alone does not tell its version.
-    confirmed: NameMap<(Name, Name), Confirmed>,
+    /// By a publisher's API URI and its topic. Neither its name nor the type's tells the version.
+    confirmed: NameMap<(String, Name), Confirmed>,
     /// As the master has them.
     topic_types: NameMap<Name, String>,
     /// The mode in which the kernel starts a new link, where it has been told one.
@@ -96,16 +96,16 @@ impl Types {
             .map_or(DefinitionNeed::Unknown, DefinitionNeed::Known)
     }
 
-    pub fn confirm(&mut self, publisher: &Name, topic: &Name, confirmed: Confirmed) {
+    pub fn confirm(&mut self, api: &str, topic: &Name, confirmed: Confirmed) {
         remember(
             &mut self.confirmed,
-            (publisher.clone(), topic.clone()),
+            (api.to_owned(), topic.clone()),
             confirmed,
         );
     }
 
-    pub fn confirmed(&self, publisher: &Name, topic: &Name) -> Option<&Confirmed> {
-        self.confirmed.get(&(publisher.clone(), topic.clone()))
+    pub fn confirmed(&self, api: &str, topic: &Name) -> Option<&Confirmed> {
+        self.confirmed.get(&(api.to_owned(), topic.clone()))
     }
 
     /// A link's first message follows its handshake too closely for userspace to

@@ -84,6 +84,34 @@ fn a_publisher_that_unregistered_before_the_attach_is_still_checked() {
 }
 
 #[test]
+fn such_a_node_with_further_ports_is_not_called_at_any_and_is_a_gap() {
+    let robot = Robot::without_master();
+    let first = robot.graph().start_master().unwrap();
+    let start = |name: &str| {
+        let node = robot.launch("many_ports.py", &[&format!("__name:={name}")]);
+        Puppet::once_up(&format!("/{name}"), node)
+    };
+    let (talker, listener) = (start("talker"), start("listener"));
+    talker.link("String", "/chatter", &[&listener]);
+    drop(first);
+    let _master = robot.graph().start_master().unwrap();
+    let rosmon = Run::start(&robot, POLITE);
+
+    talker.say(&["rude"], &listener);
+
+    rosmon.await_blind("seems to be a node that the master does not know");
+    assert_eq!(rosmon.stop().tally("polite").status, "blind");
+    for node in [talker, listener] {
+        assert!(
+            !node
+                .process
+                .lines(Stream::Stdout)
+                .contains(&"called".to_owned())
+        );
+    }
+}
+
+#[test]
 fn a_second_graph_and_other_programs_are_neither_asked_nor_judged() {
     let robot = Robot::start();
     let (talker, listener) = Puppet::chatting(&robot.graph());

@@ -77,7 +77,7 @@ impl Header {
 
     /// rosrust latches without a word.
     pub fn may_latch(&self) -> bool {
-        self.get("latching").as_deref() != Some("0")
+        self.latching() != Some(false)
     }
 
     /// The definition in a publisher's header, checked against the MD5 beside it.

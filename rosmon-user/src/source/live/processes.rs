@@ -86,11 +86,6 @@ impl Sockets {
         open.map(flow_of)
     }
 
-    pub fn inodes_of_connections_to(&self, port: u16) -> Vec<u64> {
-        let towards = (self.0.iter()).filter(|it| it.remote_address.port() == port);
-        towards.map(|it| it.inode).collect()
-    }
-
     /// By port.
     pub fn listening_inodes(&self) -> HashMap<u16, Vec<u64>> {
         let mut inodes = HashMap::<_, Vec<_>>::default();
@@ -202,6 +197,13 @@ pub fn inbox_holders(port: u16) -> Option<Vec<Pid>> {
     sockets.retain(|socket| socket.local_address.port() == port);
     let held = all_held().filter(|(_, inode)| sockets.iter().any(|it| it.inode == *inode));
     Some(held.map(|(pid, _)| pid).collect())
+}
+
+/// Of those that the kernel chooses for a listener that asks for none.
+pub fn lowest_ephemeral_port() -> u16 {
+    let range = fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
+    let lowest = range.split_whitespace().next();
+    lowest.and_then(|it| it.parse().ok()).unwrap_or(0)
 }
 
 pub fn real_uid(pid: Pid) -> Option<u32> {

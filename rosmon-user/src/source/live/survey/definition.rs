@@ -1,7 +1,10 @@
 //! What an older link's handshake would have told, learned in the least intrusive way that works.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
@@ -20,11 +23,24 @@ const PASSIVE: &str = "--passive forbids asking the publisher";
 
 type Found = Result<Arc<Definition>, String>;
 
-/// For one type among one process's files, which all its topics of that type share.
+/// The searches of one survey, each of which serves all the topics that need it.
 #[derive(Default)]
 pub struct Searches {
-    msg_files: OnceCell<Found>,
-    program: OnceCell<bool>,
+    /// By type and publisher.
+    msg_files: Once<(String, Option<Pid>), Found>,
+    /// By process, type and MD5.
+    programs: Once<(Pid, String, String), bool>,
+}
+
+type Once<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
+
+async fn once<K: Eq + Hash, V: Clone>(
+    table: &Once<K, V>,
+    key: K,
+    search: impl Future<Output = V>,
+) -> V {
+    let cell = table.lock().entry(key).or_default().clone();
+    cell.get_or_init(|| search).await.clone()
 }
 
 pub struct Inquiry {
@@ -119,31 +135,33 @@ impl Inquiry {
             (DefinitionNeed::Unknown, None) => Err("the master does not know its type".to_owned()),
             (DefinitionNeed::Unknown, Some(type_name)) => {
                 let (settings, pid) = (self.settings.clone(), self.publisher.pid);
+                let key = (type_name.clone(), pid);
                 let find =
                     move || msg_files::find(&type_name, &settings.msg_paths, pid).map(Arc::new);
-                let found = self
-                    .searches
-                    .msg_files
-                    .get_or_init(|| blocking::search(find));
-                found.await.clone()
+                once(&self.searches.msg_files, key, blocking::search(find)).await
             }
         }
     }
 
     /// Whether the link has this definition's MD5, as far as that can be told without subscribing.
     async fn confirm(&self, definition: &Arc<Definition>, is_busy: bool) -> bool {
-        let was_built_with = |pid: Option<Pid>| {
+        for pid in [self.publisher.pid, self.subscriber].into_iter().flatten() {
+            let key = (
+                pid,
+                definition.type_name().to_owned(),
+                definition.md5().to_owned(),
+            );
             let definition = definition.clone();
-            let search =
-                move || Ok(pid.is_some_and(|pid| program::was_built_with(pid, &definition)));
-            async { blocking::search(search).await == Ok(true) }
-        };
-        let pid = self.publisher.pid;
-        if *(self.searches.program.get_or_init(|| was_built_with(pid))).await
-            || was_built_with(self.subscriber).await
-        {
-            return true;
+            let search = blocking::search(move || Ok(program::was_built_with(pid, &definition)));
+            if once(&self.searches.programs, key, async {
+                search.await == Ok(true)
+            })
+            .await
+            {
+                return true;
+            }
         }
+        let pid = self.publisher.pid;
         // roscpp would log an error, which a rule on /rosout could take for the robot's own.
         let is_python = spawn_blocking(move || pid.is_some_and(program::is_python));
         if self.settings.passive || !is_busy || !is_python.await.unwrap_or(false) {

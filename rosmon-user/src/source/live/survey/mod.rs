@@ -53,7 +53,7 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     }
     let flows = tcp_links::by_ports(host.iter().flat_map(|it| it.sockets.connections()));
     let nameless: NameSet<_> = found.nodes.into_iter().map(|it| it.node).collect();
-    let (mut tasks, mut searches) = (JoinSet::new(), HashMap::<_, Arc<Searches>>::default());
+    let (mut tasks, searches) = (JoinSet::new(), Arc::<Searches>::default());
     for topic in plan.topics.into_iter().map(Arc::new) {
         for publisher in &topic.publishers {
             let mut links = tcp_links::of(publisher, &topic, &bus, &flows);
@@ -65,14 +65,13 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
                     .subscribers
                     .iter()
                     .find(|it| it.node == link.subscriber);
-                let search = searches.entry((topic.type_name.clone(), publisher.pid));
                 Some(Inquiry {
                     topic: topic.clone(),
                     publisher: publisher.clone(),
                     needs_name: nameless.contains(&publisher.node),
                     link: link.flow.ok()?,
                     subscriber: subscriber.and_then(|it| it.pid),
-                    searches: search.or_default().clone(),
+                    searches: searches.clone(),
                     settings: settings.clone(),
                     budget: budget.clone(),
                 })

@@ -1,5 +1,6 @@
 //! What a process's own files and mappings say of it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -78,15 +79,13 @@ pub fn was_built_with(pid: Pid, definition: &Definition) -> bool {
         return false;
     };
     let (exe, maps) = (process.exe().ok(), maps(&process));
-    let is_code = |path: &Path| {
-        (maps.iter())
-            .any(|it| it.perms.contains(MMPermissions::EXECUTE) && path_of(it) == Some(path))
-    };
+    let code = (maps.iter()).filter(|it| it.perms.contains(MMPermissions::EXECUTE));
+    let code: BTreeSet<_> = code.filter_map(path_of).collect();
     let constant = maps
         .iter()
         .filter(|it| !it.perms.contains(MMPermissions::WRITE));
     let mut parts: Vec<_> = constant
-        .filter_map(|map| Some((path_of(map).filter(|path| is_code(path))?, map)))
+        .filter_map(|map| Some((path_of(map).filter(|path| code.contains(path))?, map)))
         .map(|(path, map)| {
             (
                 Some(path) != exe.as_deref(),

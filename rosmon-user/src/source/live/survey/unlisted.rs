@@ -115,20 +115,20 @@ async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Susp
     let apis: NameSet<_> = local
         .filter_map(|it| nodes::api_port(&it.contact))
         .collect();
-    // A node has an API, and a port for its topics and services.
-    ports.retain(|_, ports| ports.len() > 1 && !ports.iter().any(|port| apis.contains(port)));
-    let (sockets, master_port) = (host.sockets.clone(), master.port);
+    ports.retain(|_, ports| !ports.iter().any(|port| apis.contains(port)));
+    let sockets = host.sockets.clone();
     let look = move || {
         let (listeners, busy) = (sockets.listening_inodes(), sockets.established());
         let busy: NameSet<_> = busy.map(|flow| flow.source.port()).collect();
-        let to_master = sockets.inodes_of_connections_to(master_port);
-        let examine = |(pid, ports): (u32, Vec<u16>)| {
-            let (pid, held) = (Pid(pid), processes::inodes_of(Pid(pid)));
-            let is_node =
-                held.iter().any(|it| to_master.contains(it)) || program::shows_sign_of_ros(pid);
+        let lowest = processes::lowest_ephemeral_port();
+        let examine = |(pid, mut ports): (u32, Vec<u16>)| {
+            // A node has the kernel choose two ports: for its API, and for its topics and services.
+            ports.retain(|&port| port >= lowest);
+            let pid =
+                Some(Pid(pid)).filter(|&pid| ports.len() > 1 && program::shows_sign_of_ros(pid))?;
+            let held = processes::inodes_of(pid);
             let age = |port: &u16| held.iter().position(|it| listeners[port].contains(it));
             let api_port = match ports[..] {
-                _ if !is_node || processes::is_rosmaster(pid) => return None,
                 [one, other] if busy.contains(&one) != busy.contains(&other) => {
                     Some(if busy.contains(&one) { other } else { one })
                 }
