@@ -55,7 +55,7 @@ impl Probe {
                 kind,
                 topic: Glob::new("*"),
                 path: field_path(path),
-                read_between_messages: true,
+                needs_latched_value: true,
             }));
         }
         Self {

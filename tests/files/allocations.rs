@@ -48,7 +48,7 @@ fn a_hundred_times_the_messages_take_no_more_allocations() {
                     .map(|it| PathStep::Field(it.to_owned()))
                     .into(),
             ),
-            read_between_messages: false,
+            needs_latched_value: false,
         }],
         ..Demand::default()
     };
