@@ -95,9 +95,11 @@ fn such_a_node_with_further_ports_is_not_called_at_any_and_is_a_gap() {
     talker.link("String", "/chatter", &[&listener]);
     drop(first);
     let _master = robot.graph().start_master().unwrap();
+    let (fresh, hearer) = Puppet::chatting(&robot.graph());
     let rosmon = Run::start(&robot, POLITE);
 
     talker.say(&["rude"], &listener);
+    fresh.say(&["hello"], &hearer);
 
     rosmon.await_blind("seems to be a node that the master does not know");
     assert_eq!(rosmon.stop().tally("polite").status, "blind");
