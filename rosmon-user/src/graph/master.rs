@@ -23,18 +23,18 @@ const MAX_ROUTES: usize = 8;
 
 /// How likely a local master is to be the robot's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    RandomPort,
-    ChosenPort,
-    DefaultPort,
+enum PortRank {
+    Random,
+    Chosen,
+    Default,
 }
 
-impl Rank {
+impl PortRank {
     fn of(port: u16) -> Self {
         match port {
-            DEFAULT_MASTER_PORT => Self::DefaultPort,
-            FIRST_RANDOM_PORT.. => Self::RandomPort,
-            _ => Self::ChosenPort,
+            DEFAULT_MASTER_PORT => Self::Default,
+            FIRST_RANDOM_PORT.. => Self::Random,
+            _ => Self::Chosen,
         }
     }
 }
@@ -205,7 +205,7 @@ impl Master {
     pub fn prefers(&self, server: SocketAddr) -> bool {
         let is_here = self.is_offline || self.is_local(server.ip());
         let is_better = |own: &Endpoint| {
-            let (rank, own_rank) = (Rank::of(server.port()), Rank::of(own.port));
+            let (rank, own_rank) = (PortRank::of(server.port()), PortRank::of(own.port));
             own.port != server.port() && (rank > own_rank || (rank == own_rank && self.has_ended))
         };
         !self.was_named && is_here && self.endpoint.as_ref().is_some_and(is_better)
@@ -217,7 +217,7 @@ impl Master {
     }
 
     fn is_of_a_test(&self) -> bool {
-        (self.endpoint.as_ref()).is_some_and(|it| Rank::of(it.port) == Rank::RandomPort)
+        (self.endpoint.as_ref()).is_some_and(|it| PortRank::of(it.port) == PortRank::Random)
     }
 
     /// Says what has happened.
