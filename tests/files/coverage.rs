@@ -256,3 +256,34 @@ fn an_exception_for_a_program_or_an_address_raises_no_alarm_on_a_bag() {
         run.assert_says("a bag has no programs or addresses");
     }
 }
+
+#[test]
+fn warming_up_is_silent_but_a_value_that_stays_away_is_told() {
+    let bag = |name, b_starts, end| {
+        (Bag::named(name).steady("/a", 0..end)).with("/b", 1.0, (b_starts..end).step_by(100))
+    };
+    let folder = Folder::of([
+        bag("healthy.bag", 1450, 9000),
+        bag("late.bag", 6000, 9000),
+        Bag::named("short.bag")
+            .steady("/a", 0..900)
+            .with("/b", 1.0, [400]),
+    ]);
+    let rules = "ltl: [] a.point.x <= b.point.x
+        ltl: [] a.send => <*> b.send
+        ltl: [] a.send => <*>[0,1s] b.send";
+
+    let healthy = folder.replay("healthy.bag", rules);
+    healthy.assert_statuses(&["ok"; 3]);
+    assert_eq!(healthy.records().len(), 1, "{healthy:?}");
+
+    let late = folder.replay("late.bag", "ltl: [] a.point.x <= b.point.x");
+    assert_eq!(late.times_of("blind"), [3000]);
+    assert_eq!(late.times_of("sighted"), [6000]);
+    late.assert_says("b.point.x has no value yet");
+
+    // The input ends before the wait does.
+    let short = folder.replay("short.bag", "ltl: [] a.send => <*> b.point.x == 7");
+    assert_eq!(short.times_of("blind"), [800]);
+    short.assert_statuses(&["blind"]);
+}

@@ -45,3 +45,4 @@ mod timing;
 mod udpros;
 mod unchecked;
 mod untrusted;
+mod warm_up;

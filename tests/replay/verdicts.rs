@@ -131,7 +131,7 @@ fn waiting_for_a_first_value_blinds_only_until_it_comes() {
         json!(["blind"])
     );
     let run = replay(scenario, waiting + r#"{"message":{"u":{"limit":3}}}"#);
-    assert_eq!(run.each("type"), json!(["blind", "sighted", "summary"]));
+    assert_eq!(run.each("type"), json!(["summary"]));
     assert_eq!(run.column("status"), json!(["ok"]));
 }
 

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 
+use super::warm_up::WarmUp;
 use super::{RunningProperty, Shared};
 use crate::engine::belief::Cause;
 use crate::engine::checkpoint::Extent;
@@ -49,7 +50,7 @@ pub struct Coverage {
     values: Vec<Slot>,
     /// The same with all that they are made of.
     slots: Vec<Slot>,
-    state: CoverageState,
+    pub state: CoverageState,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -59,6 +60,7 @@ pub struct CoverageState {
     /// What the last review found.
     found: Option<String>,
     told: Option<Shortfall>,
+    pub warm_up: WarmUp,
 }
 
 fn has_search(term: &Term) -> bool {
@@ -279,7 +281,8 @@ impl RunningProperty {
             told.what == shortfall.what
                 && (told.suggestion.is_some() || shortfall.suggestion.is_none())
         });
-        let is_explained = !shortfall.is_absence && self.sight.is_told_blind();
+        let is_blind = self.sight.is_told_blind() || state.warm_up.reason().is_some();
+        let is_explained = !shortfall.is_absence && is_blind;
         if earlier == state.found && !is_told && !is_explained {
             let reason = state.told.insert(shortfall).reason();
             let news = News::Unchecked { properties, reason };
@@ -312,6 +315,7 @@ impl RunningProperty {
         let tests = self.tests.len();
         let extent = Extent { tests, ..extent };
         (saved.undecided.iter()).all(|(test, cause)| *test < tests && extent.has(*cause))
+            && saved.warm_up.is_sound(extent)
     }
 
     pub fn resume_coverage(&mut self, saved: CoverageState) {

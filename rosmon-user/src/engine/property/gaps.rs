@@ -121,6 +121,7 @@ impl RunningProperty {
         self.merge_hidden_steps();
         self.allow_for_gaps(shared);
         self.note_tests(shared);
+        self.coverage.state.warm_up.has_told_gap |= !gap.is_quiet;
         if self.sight.open_gap(shared.now, gap) {
             self.report_blind(shared.now, gap.reason.clone(), &mut shared.notices);
         }

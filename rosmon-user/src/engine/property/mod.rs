@@ -13,6 +13,7 @@ mod saved;
 mod startup;
 mod timing;
 mod verdicts;
+mod warm_up;
 
 use std::hash::{Hash, Hasher};
 

@@ -66,6 +66,7 @@ impl RunningProperty {
             .look
             .min(self.instances.next_due())
             .min(sight)
+            .min(self.coverage.state.warm_up.deadline())
     }
 
     /// Notes how the clock-driven tests stand, and says whether one has changed.
@@ -135,6 +136,9 @@ impl RunningProperty {
         }
         self.stepped = due;
         self.drop_state_if_skipped(shared);
+        if self.coverage.state.warm_up.deadline() <= now {
+            self.end_warm_up(shared);
+        }
         self.report_sight(now, &mut shared.notices);
     }
 
@@ -236,6 +240,7 @@ impl RunningProperty {
     /// The clock has jumped to `shared.now`.
     pub fn rewind(&mut self, shared: &mut Shared) {
         self.sight.rewind(shared.now);
+        self.coverage.state.warm_up.rewind(shared.now);
         for id in self.instances.ids().collect::<Vec<_>>() {
             self.instances[id].monitor.rewind();
             self.instances[id].episodes.rewind(shared.now);

@@ -48,12 +48,15 @@ impl RunningProperty {
             return self.rulings.clear();
         }
         self.tally.steps += 1;
-        self.tally.has_stepped = true;
+        if !std::mem::replace(&mut self.tally.has_stepped, true) {
+            self.coverage.state.warm_up.begin(time);
+        }
         if !self
             .rulings
             .iter()
             .any(|ruling| matches!(ruling, Ruling::Unknown(_)))
         {
+            self.coverage.state.warm_up.judged();
             self.sight.judged(time);
             self.report_sight(time, &mut shared.notices);
         }
@@ -84,6 +87,7 @@ impl RunningProperty {
         if steps > 0 {
             self.tally.steps += steps;
             self.tally.has_stepped = true;
+            self.coverage.state.warm_up.judged();
             self.sight.judged(shared.now);
             self.report_sight(shared.now, &mut shared.notices);
         }
@@ -159,6 +163,9 @@ impl RunningProperty {
 
     /// A verdict hangs on `cause`.
     pub(super) fn hang(&mut self, time: Time, cause: Cause, shared: &mut Shared) {
+        if self.is_excused(time, cause, shared) {
+            return;
+        }
         let explain = || {
             reasons::explain(
                 cause,
@@ -218,6 +225,7 @@ impl RunningProperty {
     /// The input has ended.
     pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
         self.wake(false, shared);
+        self.end_warm_up(shared);
         if self.sight.end().is_some() {
             self.report_sighted(shared.now, &mut shared.notices);
         }
@@ -225,7 +233,8 @@ impl RunningProperty {
     }
 
     pub fn summary(&self, shared: &Shared) -> PropertySummary {
-        let (why_not_ok, shortfall) = (self.sight.why_not_ok(), self.shortfall(shared));
+        let why_not_ok = (self.sight.why_not_ok()).or(self.coverage.state.warm_up.reason());
+        let shortfall = self.shortfall(shared);
         let has_absence = shortfall.as_ref().is_some_and(|it| it.is_absence);
         let mut judged = self
             .instances

@@ -108,8 +108,9 @@ fn a_late_attach_is_silent_until_a_verdict_hangs_on_earlier_messages() {
     run.join_late();
     assert!(run.told().is_empty());
     run.send("a", "t", 0);
-    assert_eq!(run.told(), ["blind V1", "violation V2"]);
+    assert_eq!(run.told(), ["violation V2"]);
     assert_eq!(run.summary().status, Status::Blind);
+    assert_eq!(run.told(), ["blind V1"]);
     run.send("b", "t", 0);
     assert_eq!(run.summary().status, Status::Ok);
 }

@@ -39,7 +39,8 @@ fn one_that_turns_out_not_to_be_set_is_judged_when_the_attach_ends() {
     run.set("low", 2);
     assert_eq!(run.told(), [""; 0]);
     run.be_ready();
-    assert_eq!(run.told(), ["violation V1", "blind V2"]);
+    assert_eq!(run.told(), ["violation V1"]);
+    assert_eq!(run.engine.summaries()[1].verdict, Status::Blind);
 }
 
 #[test]
