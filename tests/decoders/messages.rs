@@ -82,6 +82,7 @@ fn shown(value: Value<'_>) -> String {
         Value::Float(f64::NEG_INFINITY) => json!("-Infinity"),
         Value::Float(value) if value.is_nan() => json!("NaN"),
         Value::Float(value) => json!(value),
+        Value::Float32(value) => return shown(Value::Float(value.into())),
         Value::Nanos(nanos) => json!({ "nanos": nanos }),
         Value::Text(bytes) => json!(String::from_utf8_lossy(bytes)),
         Value::Unknown(cause) => json!({ "unknown": cause }),

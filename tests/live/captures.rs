@@ -169,7 +169,7 @@ fn a_capture_that_starts_in_mid_stream_reads_new_links_and_is_blind_to_old_ones(
     let old = replay(&robot, &["old.pcap"], &scenario);
     assert_eq!(
         (&*old.tally("polite").status, old.tally("polite").steps),
-        ("blind", 0)
+        ("unchecked", 0)
     );
     assert!(old.faults()[0].contains("is older than the capture"));
     let both = replay(&robot, &["both.pcap"], &scenario);

@@ -31,8 +31,8 @@ fn duration_ends_the_run_by_itself() {
     let report = Run::with_flags(&robot, POLITE, &["--duration", "1"]).await_end();
 
     assert!(started.elapsed() >= Duration::from_secs(1));
-    report.assert_checked("polite", 0, 0);
-    assert_eq!(report.exit_status, 0);
+    assert_eq!(report.tally("polite").status, "unchecked");
+    assert_eq!(report.exit_status, 3);
 }
 
 #[test]

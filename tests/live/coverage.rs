@@ -10,9 +10,9 @@ fn talk_to_nobody(robot: &Robot) -> Puppet {
 }
 
 #[test]
-fn a_publisher_with_no_subscriber_is_blind_and_only_strict_makes_that_a_failure() {
+fn a_publisher_with_no_subscriber_is_blind_and_strict_makes_that_a_violation() {
     for (attach, flags, exit_status) in [
-        (Attach::Early, &[][..], 0),
+        (Attach::Early, &[][..], 3),
         (Attach::Late, &["--strict"], 1),
     ] {
         let robot = Robot::start();
@@ -56,10 +56,11 @@ fn a_topic_with_no_publisher_is_truly_silent() {
     let listener = Puppet::start(&robot.graph(), Library::Rospy, "/listener");
     listener.order("subscribe String /chatter");
 
-    let rosmon = Run::with_flags(&robot, POLITE, &["--strict", "--duration", "1.5"]);
+    let mute = "Source: topic: chatter  Property: ltl mute: [] !chatter.send";
+    let rosmon = Run::with_flags(&robot, mute, &["--strict", "--duration", "1.5"]);
 
     let report = rosmon.await_end();
-    report.assert_checked("polite", 0, 0);
+    report.assert_checked("mute", 0, 0);
     assert_eq!(report.records("blind").len(), 0);
     assert_eq!(report.exit_status, 0);
 }

@@ -50,6 +50,6 @@ fn a_lidar_sector_a_named_joint_a_tf_pair_and_constants() {
     }
     report.assert_checked("beams", 40, 0);
     for property in ["wrong_field", "wrong_constant"] {
-        assert_eq!(report.tally(property).status, "blind");
+        assert_eq!(report.tally(property).status, "unchecked");
     }
 }

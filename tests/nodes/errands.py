@@ -65,7 +65,8 @@ def ask(fates: list[str]) -> None:
         return goal
 
     goals = [send(fate) for fate in fates]
-    move_clock(1600)
+    for seconds in range(1004, 1601, 4):
+        move_clock(seconds)
     for goal in goals:
         state = actionlib.GoalStatus.to_string(goal.get_goal_status())
         print(state, goal.comm_state_machine.action_goal.goal_id.id)

@@ -46,7 +46,7 @@ pub fn assert_survives_damage(robot: &Robot, file: &str, scenario: &str) {
         let output = rosmon.current_dir(home).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
         assert!(
-            matches!(output.status.code(), Some(0..=2)),
+            matches!(output.status.code(), Some(0..=3)),
             "round {round}, at {offset}: {stderr}"
         );
         let stdout: Vec<_> = String::from_utf8_lossy(&output.stdout)
