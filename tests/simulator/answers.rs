@@ -137,6 +137,7 @@ impl<'a> Answers<'a> {
                     ..Incarnation::default()
                 },
                 pid: Some(Pid(pid)),
+                simulates_time: self.case.simulates_time,
                 ..Snapshot::default()
             })
         };

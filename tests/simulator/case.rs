@@ -9,12 +9,16 @@ pub type Micros = i64;
 pub const MS: Micros = 1000;
 
 /// Each has one publisher, which is named after it.
-pub const TOPICS: [&str; 2] = ["a", "b"];
+pub const TOPICS: [&str; 3] = ["a", "b", "clock"];
+/// The topics before it are those that the rules are about.
+pub const CLOCK: usize = 2;
 pub const SUBSCRIBERS: usize = 3;
 
 #[derive(Clone, PartialEq)]
 pub struct Case {
-    pub topics: [Topic; 2],
+    pub topics: [Topic; 3],
+    /// `/use_sim_time` is set.
+    pub simulates_time: bool,
     pub rules: Vec<Rule>,
     pub attach: Micros,
     /// How long the master and the nodes take to answer rosmon.
@@ -35,6 +39,8 @@ pub struct Topic {
     pub is_stamped: bool,
     /// Its messages are not numbered, so they repeat byte for byte.
     pub repeats: bool,
+    /// Its messages tell the time, and nothing else.
+    pub is_clock: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -50,6 +56,8 @@ pub enum Step {
         /// Its number is two more than the last one's.
         skips: bool,
     },
+    /// A message on /clock.
+    Tick(Micros),
     Subscribe(Subscription, Transport),
     Unsubscribe(Subscription),
     /// The subscriber reads nothing, and its window closes.
@@ -114,7 +122,7 @@ impl fmt::Display for Case {
         for rule in &self.rules {
             writeln!(f, "  {rule}")?;
         }
-        for (name, topic) in TOPICS.iter().zip(self.topics) {
+        for (name, topic) in TOPICS[..CLOCK].iter().zip(self.topics) {
             write!(f, "  /{name}: {} bytes of data", topic.size)?;
             remarks(
                 f,
@@ -126,6 +134,9 @@ impl fmt::Display for Case {
                 ],
             )?;
             writeln!(f)?;
+        }
+        if self.simulates_time {
+            writeln!(f, "  time is simulated")?;
         }
         let attach = format!("rosmon attaches; answers take {}", Millis(self.latency));
         let steps = self.steps.iter().map(|(at, step)| (*at, step.to_string()));
@@ -146,6 +157,7 @@ impl fmt::Display for Step {
                 write!(f, "publish on /{}: x = {x}", TOPICS[*topic])?;
                 remarks(f, [(*skips, "n skips one")])
             }
+            Self::Tick(time) => write!(f, "/clock says {}", Millis(*time)),
             Self::Subscribe(subscription, transport) => {
                 write!(f, "{subscription} begins, lag {}", Millis(transport.lag))?;
                 remarks(

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::case::{
-    Case, Cuts, MS, Micros, Overflow, SUBSCRIBERS, Step, Subscription, Topic, Transport,
+    CLOCK, Case, Cuts, MS, Micros, Overflow, SUBSCRIBERS, Step, Subscription, Topic, Transport,
 };
 use crate::rules::{FORBIDDEN, Kind, Rule, TRIGGER};
 
@@ -34,13 +34,22 @@ pub fn case(seed: u64) -> Case {
     for (index, topic) in topics.iter().enumerate() {
         generator.add_messages(index, topic, &moments);
     }
+    let simulates_time = generator.one_in(8);
+    if simulates_time {
+        generator.add_clock();
+    }
     generator.steps.retain(|(at, _)| *at < end);
     generator.steps.sort_by_key(|(at, _)| *at);
+    let clock = Topic {
+        is_clock: true,
+        ..Topic::default()
+    };
     Case {
         rules: generator.rules(&topics),
         latency: generator.span(1, 40),
         steps: generator.steps,
-        topics,
+        topics: [topics[0], topics[1], clock],
+        simulates_time,
         attach,
         end,
     }
@@ -70,6 +79,7 @@ impl Generator {
             omits_latching: self.one_in(4),
             is_stamped: self.one_in(3),
             repeats: self.one_in(6),
+            is_clock: false,
         }
     }
 
@@ -155,6 +165,29 @@ impl Generator {
             let sign = if self.one_in(2) { 1 } else { -1 };
             let step = (self.after(attach), sign * self.span(200, 100_000));
             self.steps.push((step.0, Step::StepClock(step.1)));
+        }
+    }
+
+    /// It may run fast or slow, pause, jump back, and stop for good.
+    fn add_clock(&mut self) {
+        let mut at = self.span(1, 600);
+        self.steps.push((at, Step::Advertise(CLOCK)));
+        for node in 0..self.random.usize(1..=2) {
+            let subscription = Subscription { node, topic: CLOCK };
+            let subscribe = Step::Subscribe(subscription, self.transport());
+            self.steps.push((MS, subscribe));
+        }
+        let (mut told, step) = (100_000 * MS, self.span(25, 90));
+        while at < self.end {
+            match self.random.u32(..300) {
+                0 => return self.steps.push((at + MS, Step::Crash(CLOCK))),
+                1 => return,
+                2..=4 => at += self.span(200, 2000),
+                5 | 6 => told -= self.span(500, 5000),
+                _ => {}
+            }
+            (at, told) = (at + 60 * MS, told + step);
+            self.steps.push((at, Step::Tick(told)));
         }
     }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rosmon::engine::Status;
 
-use crate::case::{Case, MS, Micros, Millis, Step, TOPICS};
-use crate::rules::{Rule, Truth, overlap};
+use crate::case::{CLOCK, Case, Cuts, MS, Micros, Millis, Step, TOPICS};
+use crate::rules::{Kind, Rule, Truth, overlap};
 use crate::run::{Outcome, hides};
 use crate::world::{Link, Message, World};
 
@@ -104,7 +104,7 @@ pub fn check(case: &Case, world: &World, outcome: &Outcome) -> Result<Tally, Bre
         with_loss: (outcome.packets_lost > 0).into(),
         ..Tally::default()
     };
-    for topic in 0..TOPICS.len() {
+    for topic in 0..CLOCK {
         tally.exact_messages += check_sends(case, world, outcome, topic)?;
     }
     check_alerts(case, world, outcome)?;
@@ -158,6 +158,7 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
         format!("On /{}, {what}. rosmon gave:{sends}", TOPICS[topic])
     };
     let seen: Vec<_> = sends.iter().filter_map(|send| send.content).collect();
+    let has_missed = outcome.misses.iter().any(|(scope, _)| hides(scope, topic));
     let is_lossless = outcome.packets_lost == 0;
     let since = in_force_since(outcome, |rules| rules.iter().any(|it| it.reads(topic)));
     let since = since.filter(|_| is_lossless).unwrap_or(case.end);
@@ -182,9 +183,11 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
                 continue;
             };
             let is_repeat = sends[..index].iter().any(|it| it.content == Some(content));
-            ensure(!is_repeat, Invariant::Once, || {
-                account(format!("n = {n} counts twice"))
-            })?;
+            ensure(
+                !is_repeat || (send.is_in_gap && has_missed),
+                Invariant::Once,
+                || account(format!("n = {n} counts twice")),
+            )?;
             ensure(n > latest || send.is_in_gap, Invariant::InOrder, || {
                 account(format!("n = {n} comes after {latest}"))
             })?;
@@ -192,13 +195,18 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
         }
     }
 
-    // A link that is joined at a segment which has overtaken another must say what it missed.
-    let is_unruly = |link: &Link| link.subscription.topic == topic && link.transport.is_unruly;
+    // rosmon may have to report a miss where a link is joined at a segment that has overtaken
+    // another or that the filter takes for a message's start, or where no master lists the link.
+    let is_unlisted = world.master_ends.iter().any(|end| *end < since);
+    let is_unruly = |link: &Link| {
+        link.subscription.topic == topic
+            && (link.transport.is_unruly || matches!(link.transport.cuts, Cuts::Random(_)))
+    };
     let misses = outcome
         .misses
         .iter()
         .filter(|(scope, _)| hides(scope, topic));
-    let excused = misses.filter(|_| world.links.iter().any(is_unruly));
+    let excused = misses.filter(|_| is_unlisted || world.links.iter().any(is_unruly));
     let since = excused.map(|(_, end)| *end).fold(since, Micros::max);
     let due = messages.iter().filter(|it| {
         it.published > since && it.sent().is_some_and(|sent| sent + 100 * MS < case.end)
@@ -233,9 +241,19 @@ fn rule_named(case: &Case, name: &str) -> Rule {
 }
 
 fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Breach> {
-    let watched = case.attach..case.end;
-    let truth = Truth { world, watched };
-    for alert in &outcome.alerts {
+    let watched = outcome.lineups.last().map_or(case.end, |(ready, _)| *ready)..case.end;
+    let truth = Truth::new(case, world, watched);
+    // A message that is taken for a copy lengthens a silence.
+    let may_be_misled = |rule: Rule| {
+        let topic = match rule.kind {
+            Kind::Alive => rule.topic,
+            Kind::Answered => 1 - rule.topic,
+            _ => return false,
+        };
+        case.topics[topic].repeats && has_ambiguous_copies(case, world, outcome, topic)
+    };
+    let alerts = outcome.alerts.iter();
+    for alert in alerts.filter(|it| !may_be_misled(rule_named(case, &it.property))) {
         let [after, by] = alert.between;
         let possible = truth.possible(rule_named(case, &alert.property));
         let is_real = possible.iter().any(|it| overlap(it, &(after..by + 1)));
@@ -246,7 +264,7 @@ fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Bre
     }
     for summary in &outcome.summaries {
         let rule = rule_named(case, &summary.name);
-        if rule.is_counted() && summary.violations > 0 {
+        if rule.is_counted() && summary.violations > 0 && !may_be_misled(rule) {
             let (counted, most) = (summary.violations, truth.possible(rule).len() as u64);
             // A latched value may be judged as such, and then go by on a link that lags.
             let is_latched = case.topics[rule.topic].is_latched;
@@ -281,8 +299,8 @@ fn check_summaries(
             && let Some(since) = in_force_since(outcome, |rules| rules.contains(&rule))
         {
             let watched = since..case.end;
-            let violation = Truth { world, watched }.certain(rule);
-            let is_excused = violation.is_some() && was_harmlessly_blind(outcome, rule);
+            let violation = Truth::new(case, world, watched).certain(rule);
+            let is_excused = violation.is_some() && was_harmlessly_blind(outcome, rule, since);
             tally.excused += u64::from(is_excused);
             ensure(
                 violation.is_none() || is_excused,
@@ -298,9 +316,10 @@ fn check_summaries(
 }
 
 /// It was reported as blind, but only in gaps that hid no message, and those do not spoil `ok`.
-fn was_harmlessly_blind(outcome: &Outcome, rule: Rule) -> bool {
-    let mut topics = (0..TOPICS.len()).filter(|topic| rule.reads(*topic));
-    let has_missed = |topic| outcome.misses.iter().any(|(scope, _)| hides(scope, topic));
+fn was_harmlessly_blind(outcome: &Outcome, rule: Rule, since: Micros) -> bool {
+    let mut topics = (0..CLOCK).filter(|topic| rule.reads(*topic));
+    let has_missed =
+        |topic| (outcome.misses.iter()).any(|(scope, end)| *end > since && hides(scope, topic));
     let mut notices = outcome.blind_notices.iter();
     notices.any(|it| it.properties.contains(&rule.name())) && !topics.any(has_missed)
 }

@@ -3,6 +3,7 @@
 
 mod answers;
 mod case;
+mod clock;
 mod filter;
 mod generate;
 mod invariants;
@@ -22,6 +23,8 @@ use invariants::{Breach, Invariant, Tally};
 use world::World;
 
 const QUICK_SAMPLE: u64 = 1000;
+/// For each invariant that is broken.
+const CASES_SHOWN: usize = 3;
 
 fn try_case(case: &Case) -> Result<Tally, Breach> {
     let world = World::of(case);
@@ -84,14 +87,12 @@ fn every_seed_keeps_the_invariants() {
     println!("{count} seeds from {first}. Of those that passed:\n{tally}");
     for (invariant, seeds) in &mut failing_seeds {
         seeds.sort_unstable();
-        let (case, breach) = shrink::shrink(generate::case(seeds[0]), *invariant, try_case);
-        println!(
-            "\nFAILED: {invariant}, in {} seeds, first {:?}. Seed {}, shrunk:\n{case}\n{}",
-            seeds.len(),
-            &seeds[..seeds.len().min(10)],
-            seeds[0],
-            breach.details,
-        );
+        let (count, first) = (seeds.len(), &seeds[..seeds.len().min(10)]);
+        println!("\nFAILED: {invariant}, in {count} seeds, first {first:?}");
+        for &seed in seeds.iter().take(CASES_SHOWN) {
+            let (case, breach) = shrink::shrink(generate::case(seed), *invariant, try_case);
+            println!("\nSeed {seed}, shrunk:\n{case}{}", breach.details);
+        }
     }
     assert!(failing_seeds.is_empty(), "an invariant was broken");
     if count >= QUICK_SAMPLE {

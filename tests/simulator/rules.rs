@@ -4,7 +4,10 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::case::{MS, Micros, TOPICS};
+use rosmon::ros::api::Role;
+
+use crate::case::{CLOCK, Case, MS, Micros, TOPICS};
+use crate::clock::Clock;
 use crate::world::{Message, NEVER, World};
 
 /// The `x` that `Bounded`, `BoundedTail` and `Guarded` forbid.
@@ -24,7 +27,7 @@ pub enum Kind {
     Answered,
     /// It reads the other topic's latest value, which may have been latched before the attach.
     Guarded,
-    /// It holds for as long as the first master runs.
+    /// It holds of each publisher that the master lists until the rule is ready.
     NoZombie,
 }
 
@@ -80,20 +83,44 @@ impl fmt::Display for Rule {
 /// and a strict reading: an alert must be a violation by some choice of times, and `ok` is
 /// wrong only if there is a violation by every choice.
 pub struct Truth<'a> {
-    pub world: &'a World,
+    world: &'a World,
+    clock: Clock,
+    attach: Micros,
+    is_latched: [bool; 3],
     /// From the rule's `ready` to the end of the run.
-    pub watched: Range<Micros>,
+    watched: Range<Micros>,
 }
 
 /// From the moment that a message is published until its last copy has gone by.
 fn span(message: &Message) -> Range<Micros> {
-    message.published..message.copies.last().map_or(0, |last| last + SLACK)
+    let slack = if message.was_dropped {
+        LONGEST_HOLD
+    } else {
+        SLACK
+    };
+    message.published..message.copies.last().map_or(0, |last| last + slack)
 }
 
 /// For ACKs, ticks and the order of events within an instant.
 const SLACK: Micros = 10 * MS;
+/// rosmon may wait this long for a stalled link's copy that never comes.
+const LONGEST_HOLD: Micros = 1500 * MS;
 
-impl Truth<'_> {
+impl<'a> Truth<'a> {
+    pub fn new(case: &Case, world: &'a World, watched: Range<Micros>) -> Self {
+        let clock = match case.simulates_time {
+            true => Clock::simulated(&world.messages[CLOCK]),
+            false => Clock::Wall,
+        };
+        Self {
+            world,
+            clock,
+            attach: case.attach,
+            is_latched: case.topics.map(|it| it.is_latched),
+            watched,
+        }
+    }
+
     fn sent(&self, topic: usize) -> impl DoubleEndedIterator<Item = &Message> + Clone {
         (self.world.messages[topic].iter()).filter(|it| it.sent().is_some())
     }
@@ -102,6 +129,15 @@ impl Truth<'_> {
     fn is_due(&self, message: &Message) -> bool {
         message.published > self.watched.start
             && (message.sent()).is_some_and(|sent| sent + SLACK < self.watched.end)
+    }
+
+    /// Else the robot may be booting, and a silence counts only from the topic's first message.
+    fn was_under_way(&self, topic: usize) -> bool {
+        self.world.registrations.iter().any(|it| {
+            (it.role, it.topic) == (Role::Publisher, topic)
+                && it.listed.start < self.attach
+                && it.listed.end.min(self.world.nodes[it.node].life.end) > self.watched.start
+        })
     }
 
     /// For each violation that there may be, when it may be raised.
@@ -117,25 +153,35 @@ impl Truth<'_> {
             }
             Kind::Numbered => {
                 let pairs = own.clone().zip(own.skip(1));
-                let skips = pairs.filter(|(last, next)| next.n != last.n + 1);
+                // A backlog from before the watch may have holes that no other link will fill.
+                let is_hole = |it: &Message| it.was_dropped && it.published < self.watched.start;
+                let skips = pairs.filter(|(last, next)| next.n != last.n + 1 || is_hole(last));
                 skips.map(|(_, next)| from_then_on(next)).collect()
             }
             Kind::Alive => {
                 let starts = [0].into_iter().chain(own.clone().map(|it| it.published));
                 let ends = own.map(|it| span(it).end).chain([NEVER]);
                 let silences = starts.zip(ends);
-                let overdue = silences.map(|(start, end)| start + LONGEST_SILENCE..end);
+                let overdue = silences
+                    .map(|(start, end)| self.clock.earliest_after(start, LONGEST_SILENCE)..end);
                 overdue.filter(|it| !it.is_empty()).collect()
             }
             Kind::Answered => {
                 let is_surely_answered = |asked: Range<Micros>| {
-                    other.clone().map(span).any(|answer| {
-                        answer.start > asked.end && answer.end <= asked.start + LONGEST_ANSWER
-                    })
+                    let due = self.clock.earliest_after(asked.start, LONGEST_ANSWER);
+                    let mut answers = other.clone().map(span);
+                    answers.any(|answer| answer.start > asked.end && answer.end <= due)
                 };
                 let asked = own.filter(|it| it.x == TRIGGER && !is_surely_answered(span(it)));
-                let overdue = |it: &Message| it.published + LONGEST_ANSWER..NEVER;
-                asked.map(overdue).collect()
+                let overdue =
+                    |it: &Message| self.clock.earliest_after(it.published, LONGEST_ANSWER)..NEVER;
+                // A value that was latched before the watch is a `send` at its start.
+                let latched = self.world.messages[rule.topic].iter().filter(|it| {
+                    self.is_latched[rule.topic]
+                        && it.x == TRIGGER
+                        && it.published < self.watched.start
+                });
+                asked.chain(latched).map(overdue).collect()
             }
             Kind::Guarded => {
                 // While each forbidden value may be the latest.
@@ -150,13 +196,18 @@ impl Truth<'_> {
                 let all = self.world.messages[rule.topic].iter();
                 all.filter(may_meet).map(from_then_on).collect()
             }
-            // Its publisher may be one that the master does not list.
-            Kind::NoZombie => self
-                .world
-                .master_ends
-                .iter()
-                .map(|end| *end..NEVER)
-                .collect(),
+            // Its publisher may be one that the master no longer lists when its links are found.
+            Kind::NoZombie => {
+                let ends = self
+                    .world
+                    .registrations
+                    .iter()
+                    .map(|it| (it.role, it.listed.end));
+                let is_early =
+                    |end: Micros| end < self.watched.start || self.world.master_ends.contains(&end);
+                let early = ends.filter(|(role, end)| *role == Role::Publisher && is_early(*end));
+                early.map(|(_, end)| end..NEVER).collect()
+            }
         }
     }
 
@@ -170,22 +221,31 @@ impl Truth<'_> {
                 // Messages that reached nobody have used up numbers, and nothing says how many.
                 let all = self.world.messages[rule.topic].windows(2);
                 let mut pairs = all.filter(|pair| pair.iter().all(|it| self.is_due(it)));
-                let skip = pairs.find(|pair| pair[1].n != pair[0].n + 1);
+                let skip = pairs.find(|pair| {
+                    let between = pair[0].published..span(&pair[1]).end;
+                    pair[1].n != pair[0].n + 1
+                        && !self.clock.starts_afresh_in(&between, self.watched.start)
+                });
                 skip.map(|pair| &pair[1])
             }
             Kind::Alive => {
                 let (all, mut heard) = (&self.world.messages[rule.topic], self.watched.start);
+                if !self.was_under_way(rule.topic) {
+                    heard = span(due.next()?).end;
+                }
                 let spans = all.iter().map(span);
                 for next in spans.chain([self.watched.end..NEVER]) {
-                    if next.start.min(self.watched.end) > heard + LONGEST_SILENCE + SLACK {
-                        return Some(heard + LONGEST_SILENCE);
+                    let due = self.clock.latest_after(heard, LONGEST_SILENCE);
+                    if next.start.min(self.watched.end) > due + SLACK {
+                        return Some(due);
                     }
                     heard = heard.max(next.start).max(next.end);
                 }
                 None
             }
             Kind::Answered => due.find(|asked| {
-                let window = asked.published..span(asked).end + LONGEST_ANSWER;
+                let due = self.clock.latest_after(span(asked).end, LONGEST_ANSWER);
+                let window = asked.published..due + SLACK;
                 let mut answers = self.world.messages[1 - rule.topic].iter();
                 let may_answer =
                     |it: &Message| window.contains(&it.published) || overlap(&window, &span(it));

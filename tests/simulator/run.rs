@@ -17,7 +17,7 @@ use rosmon::monitor::roster::{Change, Edit, Lineup, Memory, Settings};
 use rosmon::net::Segment;
 
 use crate::answers::{Answer, Answers, topic_index};
-use crate::case::{Case, MS, Micros, Overflow, Step, TOPICS};
+use crate::case::{CLOCK, Case, MS, Micros, Overflow, Step};
 use crate::filter::Filter;
 use crate::rules::{self, Rule};
 use crate::wire::Packet;
@@ -93,7 +93,7 @@ struct Recorder {
 impl Recorder {
     /// Adds the fields by which a message is recognised.
     fn widen(&mut self, mut demand: Demand) -> Demand {
-        for topic in 0..TOPICS.len() {
+        for topic in 0..CLOCK {
             let name = topic_name(topic);
             let is_watched = demand.for_topic(&Name::new(&name)).is_some();
             self.fields[topic] = is_watched.then_some(demand.fields.len());
@@ -112,7 +112,7 @@ impl Recorder {
 
     fn note_send(&mut self, event: &Event<'_>) -> Option<()> {
         let (topic, message) = (topic_index(event.topic?)?, event.message?);
-        let first = self.fields[topic]?;
+        let first = (*self.fields.get(topic)?)?;
         let content = match [first, first + 1].map(|field| message.field(FieldId(field))) {
             [Value::Int(n), Value::Int(x)] => Some((n as u32, x as i32)),
             _ => None,

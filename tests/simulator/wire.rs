@@ -23,7 +23,12 @@ pub fn definition(topic: &Topic) -> &'static Arc<Definition> {
         [("model/Plain", FIELDS), ("model/Stamped", &stamped)]
             .map(|(name, text)| Arc::new(Definition::parse(name, text).unwrap()))
     });
-    &BY_STAMP[usize::from(topic.is_stamped)]
+    static CLOCK: LazyLock<Arc<Definition>> =
+        LazyLock::new(|| Arc::new(Definition::parse("rosgraph_msgs/Clock", "time clock").unwrap()));
+    match topic.is_clock {
+        true => &CLOCK,
+        false => &BY_STAMP[usize::from(topic.is_stamped)],
+    }
 }
 
 pub fn address(port: u16) -> SocketAddr {
@@ -34,8 +39,13 @@ pub fn counted(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u32).to_le_bytes(), bytes].concat()
 }
 
-/// Its `tail` repeats its `x`.
+/// Its `tail` repeats its `x`. On /clock, `n` is the time in milliseconds.
 pub fn message(topic: &Topic, seq: u32, n: u32, x: i32) -> Vec<u8> {
+    if topic.is_clock {
+        return [n / 1000, n % 1000 * 1_000_000]
+            .map(u32::to_le_bytes)
+            .concat();
+    }
     let mut body = Vec::with_capacity(topic.size + 40);
     if topic.is_stamped {
         body.extend([seq, 7, 0].map(u32::to_le_bytes).as_flattened());

@@ -5,7 +5,9 @@ use std::ops::Range;
 use rosmon::net::Flow;
 use rosmon::ros::api::Role;
 
-use crate::case::{Case, MS, Micros, SUBSCRIBERS, Step, Subscription, TOPICS, Topic, Transport};
+use crate::case::{
+    CLOCK, Case, MS, Micros, SUBSCRIBERS, Step, Subscription, TOPICS, Topic, Transport,
+};
 use crate::wire::{self, Packet, Side, Socket};
 
 pub const NEVER: Micros = Micros::MAX / 2;
@@ -23,7 +25,7 @@ pub struct World {
     pub registrations: Vec<Registration>,
     pub links: Vec<Link>,
     /// By topic, in the order of publication.
-    pub messages: [Vec<Message>; 2],
+    pub messages: [Vec<Message>; 3],
     /// When each master but the last ended.
     pub master_ends: Vec<Micros>,
     /// In order of time.
@@ -71,6 +73,8 @@ pub struct Message {
     pub published: Micros,
     /// When each copy of it had gone by on the wire, earliest first.
     pub copies: Vec<Micros>,
+    /// By some link's queue.
+    pub was_dropped: bool,
 }
 
 impl Message {
@@ -87,7 +91,7 @@ pub fn topic_name(topic: usize) -> String {
 /// What holds at one moment of the case.
 #[derive(Default)]
 struct Present {
-    publishers: [Option<usize>; 2],
+    publishers: [Option<usize>; 3],
     subscriptions: Vec<(Subscription, Transport)>,
 }
 
@@ -156,6 +160,17 @@ impl World {
                     x,
                     published: time,
                     copies: Vec::new(),
+                    was_dropped: false,
+                }));
+            }
+            Step::Tick(told) => {
+                self.messages[CLOCK].extend(present.publishers[CLOCK].map(|publisher| Message {
+                    publisher,
+                    n: (told / MS) as u32,
+                    x: 0,
+                    published: time,
+                    copies: Vec::new(),
+                    was_dropped: false,
                 }));
             }
             Step::Subscribe(subscription @ Subscription { node, topic }, transport)
@@ -184,6 +199,9 @@ impl World {
                     link.stalls.push(start..start + span);
                 }
             }
+            // An attach that finds no master says so, and looks for no link.
+            Step::RestartMaster
+                if (time - 50 * MS..time + MASTER_OUTAGE + MS).contains(&case.attach) => {}
             Step::RestartMaster if has_master => {
                 self.master_ends.push(time + MS / 2);
                 for registration in &mut self.registrations {
@@ -372,7 +390,12 @@ impl Link {
         stall.map_or(due, |stall| stall.end)
     }
 
-    fn writes(&self, topic: &Topic, served: Micros, messages: &[Message]) -> Vec<(Micros, Write)> {
+    fn writes(
+        &self,
+        topic: &Topic,
+        served: Micros,
+        messages: &mut [Message],
+    ) -> Vec<(Micros, Write)> {
         let own = (0..messages.len()).filter(|&index| messages[index].publisher == self.publisher);
         let (earlier, later): (Vec<_>, Vec<_>) =
             own.partition(|&index| messages[index].published < served);
@@ -389,6 +412,7 @@ impl Link {
                         && self.write_time(next.published) == time
                 })
                 && index % 4 != 0;
+            messages[index].was_dropped |= is_dropped;
             (!is_dropped).then_some((time, Write::Message(index, index as u32)))
         });
         replay.into_iter().chain(later).collect()

@@ -21,6 +21,7 @@ pub struct Joining {
     /// Of all, before they came.
     earlier: Arc<Demand>,
     since: Time,
+    has_snapshot: bool,
 }
 
 impl Joining {
@@ -69,6 +70,7 @@ impl Graph<'_> {
             demand,
             earlier,
             since,
+            has_snapshot: false,
         });
         self.cover_new_services();
     }
@@ -101,6 +103,14 @@ impl Graph<'_> {
 
     /// Lets the newcomers in once all is ready for them, and says when to look again.
     pub(super) fn review_joining(&mut self) -> Time {
+        if let Some(joining) = self.joining.as_mut().filter(|_| !self.master.is_asked())
+            && !std::mem::replace(&mut joining.has_snapshot, true)
+            && self.surveys.is_idle(self.outlet.now)
+            && !self.surveys.has_ended_since(joining.since)
+        {
+            // The master is gone, so no snapshot has led to a survey. Its nodes' links go on.
+            self.survey_all();
+        }
         let Some(Joining { since, demand, .. }) = &self.joining else {
             return Time::MAX;
         };

@@ -10,7 +10,7 @@ use super::taps::{Purpose, Tap, TapId};
 use super::{
     DefinitionNeed, Graph, Request, Survey, SurveyPlan, SurveyedPublication, SurveyedTopic,
 };
-use crate::event::{EventKind, Name, NameSet, Observation, Scope, Time};
+use crate::event::{EventKind, GapId, Name, NameSet, Observation, Scope, Time};
 use crate::net::Flow;
 use crate::ros::api::Role;
 use crate::ros::msg::Definition;
@@ -42,6 +42,7 @@ struct Running {
     topics: BTreeSet<Name>,
     quiet: NameSet<Name>,
     is_full: bool,
+    preludes: Vec<GapId>,
 }
 
 impl Surveys {
@@ -54,6 +55,10 @@ impl Surveys {
             && self.running.is_none()
             && !self.is_wanted()
             && !self.doubts.awaits_values()
+    }
+
+    pub fn has_ended_since(&self, time: Time) -> bool {
+        self.in_effect_from >= time
     }
 
     fn is_wanted(&self) -> bool {
@@ -191,12 +196,28 @@ impl Graph<'_> {
             master: self.master.endpoint().cloned(),
             demand: self.demand.clone(),
         }));
+        let preludes = self.open_preludes(&wanted);
         self.surveys.running = Some(Running {
+            preludes,
             since: self.outlet.now,
             topics: wanted,
             quiet,
             is_full,
         });
+    }
+
+    /// A new link may start an obligation while the older one that meets it has yet to be found.
+    fn open_preludes(&mut self, topics: &BTreeSet<Name>) -> Vec<GapId> {
+        if self.outlet.is_ready || self.surveys.settling_since.is_some() {
+            return Vec::new();
+        }
+        let watched = self.types.watched(topics.iter());
+        let published = watched.filter(|it| self.registry.live_publishers(it).next().is_some());
+        let open = |topic: Name| {
+            let reason = format!("the links of {topic} had yet to be found");
+            self.outlet.open_quiet_gap(Scope::Prelude(topic), reason)
+        };
+        published.map(open).collect()
     }
 
     pub(super) fn merge_survey(&mut self, survey: Survey) {
@@ -205,10 +226,12 @@ impl Graph<'_> {
             topics,
             quiet,
             is_full,
+            preludes,
         }) = self.surveys.running.take()
         else {
             return;
         };
+        (preludes.into_iter()).for_each(|gap| self.outlet.close_gap(gap, false));
         if let Some(sockets) = &survey.sockets {
             self.close_vanished_links(sockets, since);
         }

@@ -49,6 +49,10 @@ impl Debts {
         self.ordered.is_empty()
     }
 
+    pub fn oldest(&self) -> Option<Time> {
+        self.ordered.front().map(|(_, shown)| *shown)
+    }
+
     pub fn add(&mut self, message: Fingerprint, now: Time) {
         if self.ordered.len() == MAX_DEBTS {
             self.pop();

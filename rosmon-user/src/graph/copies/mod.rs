@@ -25,9 +25,13 @@ use crate::event::Time;
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
 const MAX_HELD_MESSAGES: usize = 1024;
 const MAX_HELD_BYTES: usize = 32 << 20;
+/// A link that is joined beside others may first show this many of their messages.
+const REMEMBERED: usize = 32;
 /// A link with no backlog is not this far behind, unless its publisher's threads are starved.
 const USUAL_LAG: Duration = Duration::from_millis(250);
-/// Not even then is it this far behind.
+/// Most links have paid a debt by then.
+const STALE: Duration = Duration::from_millis(100);
+/// No link without a backlog is this far behind.
 const LONGEST_LAG: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +81,8 @@ pub struct Copies<T> {
     ledgers: Vec<Ledger<T>>,
     /// What a latching publisher would replay.
     latest: Option<Fingerprint>,
-    /// When that was asked of the publisher, if no link has shown a message since.
+    recent: VecDeque<Fingerprint>,
+    /// When the latest was asked of the publisher, if no link has shown a message since.
     asked: Option<Time>,
     /// The leading link has shown a message that was given out of its turn.
     is_broken: bool,
@@ -135,6 +140,7 @@ impl<T> Default for Copies<T> {
         Self {
             ledgers: Vec::new(),
             latest: None,
+            recent: VecDeque::new(),
             asked: None,
             is_broken: false,
             advanced: Time::MIN,
@@ -159,6 +165,8 @@ impl<T> Copies<T> {
         let until = match is_latching {
             Some(false) => None,
             Some(true) => Some(Time::MAX),
+            // Here it is more likely a stream that goes on, whose silence must not be invented.
+            None if is_alone && self.repeats => None,
             // A replay follows the handshake at once.
             None if is_alone => Some(now + USUAL_LAG),
             // If a new message is taken for one, another link shows it all the same.
@@ -246,7 +254,7 @@ impl<T> Copies<T> {
         self.ledgers.iter().any(|it| !it.held.is_empty())
     }
 
-    /// Whether messages that seem new are held, while the sequence stands still.
+    /// Whether new messages may be passing while the sequence stands still.
     pub fn is_stuck(&self, now: Time) -> bool {
         let can_advance = |it: &Ledger<T>| it.place != Place::Opened && it.debts.is_empty();
         let is_overdue = |first: &Held<T>| {
@@ -254,7 +262,13 @@ impl<T> Copies<T> {
                 || !self.ledgers.iter().any(can_advance)
         };
         let prompt = self.ledgers.iter().filter(|it| it.was_prompt);
-        prompt.filter_map(|it| it.held.front()).any(is_overdue)
+        prompt.filter_map(|it| it.held.front()).any(is_overdue) || self.may_swallow(now)
+    }
+
+    /// Whether a stale debt may take a new message for a copy, with no other link to show it.
+    fn may_swallow(&self, now: Time) -> bool {
+        let is_stale = |it: &Ledger<T>| it.debts.oldest().is_some_and(|it| now.since(it) > STALE);
+        self.repeats && self.leaders().next().is_none() && self.ledgers.iter().any(is_stale)
     }
 
     /// Ends the holds that will have lasted too long by `time`.
@@ -326,6 +340,9 @@ impl<T> Copies<T> {
         }
         let (place, owes_nothing) = (ledger.place, ledger.debts.is_empty());
         let may_lead = match place {
+            Place::Joined if self.recent.contains(&message) && self.leaders().next().is_some() => {
+                return Some(Novelty::Known);
+            }
             Place::Leading if self.is_broken => return Some(Novelty::AfterBreak),
             Place::Leading => return Some(Novelty::Next),
             Place::FarBehind if !sighting.is_prompt && self.leaders().next().is_some() => {
@@ -362,6 +379,10 @@ impl<T> Copies<T> {
     }
 
     fn note_latest(&mut self, message: Fingerprint, now: Time) {
+        if self.recent.len() == REMEMBERED {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(message);
         self.repeats |= self.latest.replace(message) == Some(message);
         (self.advanced, self.asked, self.is_broken) = (now, None, false);
     }
