@@ -6,7 +6,7 @@ import { episodeAddress, messageOf } from "./episode.js";
 import { drawProperties, drawVerdict } from "./properties.js";
 
 const FEED_LENGTH = 200;
-const FEED_TYPES = "violation,recovered,blind,sighted,unchecked,checked";
+const FEED_TYPES = "violation,recovered,blind,sighted,unchecked,checked,finished";
 
 /** @type {Verdict[]} */
 let feed = [];
@@ -61,6 +61,8 @@ function drawEntry(verdict) {
       case "blind":
       case "unchecked":
         return plain(verdict.type, verdict.properties, verdict.reason);
+      case "finished":
+        return plain("unchecked", [verdict.property], "no longer watches: its verdict was final");
       case "checked":
         return plain("ok", verdict.properties, "has all that it needs");
       default:

@@ -45,8 +45,10 @@ export function drawVerdict(properties, subtitle, figures) {
 }
 
 /** @param {PropertyRow} property */
-function coverage({ status, steps, reason, blind_spells }) {
+function coverage({ status, steps, reason, blind_spells, finished, finished_instances }) {
   if (status === "blind" || status === "unchecked") return reason;
+  if (finished) return "No longer watches: its verdict was final";
+  if (finished_instances > 0) return `No longer watches ${counted(finished_instances, "instance")}`;
   if (reason) return `${counted(blind_spells, "blind spell")}: ${reason}`;
   return steps === 0 ? "No step: nothing that it mentions was seen" : "Never blind";
 }

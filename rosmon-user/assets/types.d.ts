@@ -12,6 +12,8 @@ interface PropertyRow {
   violations: number;
   episodes: number;
   blind_spells: number;
+  finished: boolean;
+  finished_instances: number;
   reason: string | null;
 }
 
@@ -124,6 +126,7 @@ type Verdict = { cursor: number } & (
   | Alert
   | BlindNotice
   | { type: "recovered"; time: number; property: string; violations: number }
+  | { type: "finished"; time: number; property: string }
   | { type: "sighted" | "checked"; time: number; properties: string[] }
   | { type: "missed"; count: number }
 );

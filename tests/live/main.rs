@@ -19,6 +19,7 @@ mod definitions;
 mod doctor;
 mod expressions;
 mod faults;
+mod finished;
 mod floods;
 mod graph;
 mod guards;

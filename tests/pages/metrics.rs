@@ -78,6 +78,22 @@ fn promtool_passes_the_metrics_and_prometheus_scrapes_them() {
 }
 
 #[test]
+fn a_rule_whose_verdict_was_final_is_finished() {
+    let scenario = "Source: topic: t  Property: ltl once: <> t.x > 0  ltl always: [] t.x > 0
+        ltl each: t.x == $x";
+    let replay = Replay::of(scenario, &lines([json!({"message": {"t": {"x": 1}}})]));
+    let metrics = Served::replaying(&replay, "").get("/metrics").body;
+
+    for line in [
+        r#"rosmon_property_finished{property="once"} 1"#,
+        r#"rosmon_property_finished{property="always"} 0"#,
+        r#"rosmon_finished_instances{property="each"} 1"#,
+    ] {
+        assert!(metrics.contains(line), "{line} is not in {metrics}");
+    }
+}
+
+#[test]
 fn a_misspelt_topic_is_unchecked_and_missing_but_a_silent_one_only_unchecked() {
     let scenario = "Source: topic: chta, quiet
         Property: ltl typo: [] chta.data != 0  ltl silent: [] quiet.data != 0";

@@ -26,6 +26,8 @@ mod triggers;
 mod variables;
 mod wording;
 
+use std::time::Duration;
+
 pub use belief::Belief;
 pub use checkpoint::Unrestorable;
 use checkpoint::{Identity, Lineup};
@@ -74,6 +76,8 @@ pub struct Engine {
     review: Review,
     /// No property has a deadline before this.
     next_deadline: Time,
+    /// The indices of the properties that have a polled test.
+    polled: Vec<usize>,
     identity: Identity,
 }
 
@@ -125,6 +129,9 @@ impl Engine {
             shared.variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
         Self {
             clock: Clock::new(clock, is_time_read, &mut demand),
+            polled: (0..properties.len())
+                .filter(|&it| properties[it].is_polled(&shared))
+                .collect(),
             properties,
             shared,
             demand,
@@ -181,12 +188,33 @@ impl Engine {
     fn advance(&mut self, time: Time, event: Option<&Event<'_>>) {
         self.review.reached = time;
         let is_plain = self.has_started && !self.shared.lacks_time;
-        match self.clock.read(time, event) {
+        let motion = self.clock.read(time, event);
+        if !self.polled.is_empty()
+            && is_plain
+            && let (Motion::To(now), Some(event)) = (&motion, event)
+        {
+            self.poll_before(event, *now);
+        }
+        match motion {
             Motion::To(now) if is_plain && now <= self.next_deadline => self.set_time(now),
             motion => self.follow(motion),
         }
         if time >= self.review.next {
             self.review();
+        }
+    }
+
+    #[inline(never)]
+    fn poll_before(&mut self, event: &Event<'_>, now: Time) {
+        let instant = now - Duration::from_nanos(1);
+        if instant < self.shared.now {
+            return;
+        }
+        self.pass_deadlines_before(instant);
+        for &index in &self.polled {
+            let property = &mut self.properties[index];
+            property.look_before(event, instant);
+            self.next_deadline = self.next_deadline.min(property.deadline());
         }
     }
 

@@ -34,6 +34,11 @@ pub enum News {
     Checked {
         properties: Vec<String>,
     },
+    /// Live only: its verdict was final, so it no longer watches.
+    Finished {
+        property: String,
+        binding: Vec<(String, Scalar)>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,6 +118,10 @@ pub struct PropertySummary {
     pub has_absence: bool,
     /// One is open, whatever its status.
     pub has_obligation: bool,
+    /// Its verdict was final, so it no longer watches.
+    pub is_finished: bool,
+    /// Of a rule with parameters, the instances of which that is so.
+    pub finished_instances: usize,
     /// The status if it lacked nothing.
     pub verdict: Status,
     /// It is one of the guards.

@@ -149,6 +149,14 @@ impl Sight {
         (!told_by_its_gap).then(|| self.latest_reason.insert(reason).clone())
     }
 
+    /// The one that the last verdict hung on rules out `ok` for good.
+    pub fn spoil_by_present_doubt(&mut self) {
+        if let Some(doubt) = self.current {
+            self.spoiled
+                .get_or_insert_with(|| self.doubts[doubt].reason.clone());
+        }
+    }
+
     pub fn judged(&mut self, time: Time) {
         if self.current.take().is_some() {
             self.tell_blind(time);

@@ -60,6 +60,8 @@ pub struct PropertyJson<'a> {
     violations: u64,
     episodes: u64,
     blind_spells: u64,
+    finished: bool,
+    finished_instances: usize,
     /// Why it is blind or unchecked, or else why it last was blind.
     reason: Option<&'a str>,
 }
@@ -75,6 +77,8 @@ impl<'a> PropertyJson<'a> {
             violations: summary.violations,
             episodes: summary.episodes,
             blind_spells: summary.blind_spells,
+            finished: summary.is_finished,
+            finished_instances: summary.finished_instances,
             reason: summary.reason().or(summary.blind_reason.as_deref()),
         }
     }

@@ -37,9 +37,10 @@ fn priority(record: Record<'_>) -> Priority {
                 Severity::Info => Priority::Info,
             },
             News::Blind { .. } | News::Unchecked { .. } => Priority::Warning,
-            News::Recovered { .. } | News::Sighted { .. } | News::Checked { .. } => {
-                Priority::Notice
-            }
+            News::Recovered { .. }
+            | News::Sighted { .. }
+            | News::Checked { .. }
+            | News::Finished { .. } => Priority::Notice,
         },
         Record::Reload(_, Err(_)) => Priority::Error,
         Record::Dropped(_) => Priority::Warning,

@@ -1,6 +1,7 @@
 //! The records of `--json`.
 
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 
 use serde::{Serialize, Serializer};
 
@@ -59,6 +60,12 @@ pub enum Line<'a> {
         properties: &'a [String],
         time: Seconds,
     },
+    Finished {
+        property: &'a str,
+        time: Seconds,
+        #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")]
+        binding: &'a [(String, Scalar)],
+    },
     Reload {
         time: Seconds,
         ok: bool,
@@ -84,6 +91,10 @@ pub struct Entry<'a> {
     episodes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    finished: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finished_instances: Option<NonZeroUsize>,
 }
 
 #[derive(Serialize)]
@@ -167,6 +178,11 @@ pub fn notice_line(notice: &Notice) -> Line<'_> {
             time,
         },
         News::Checked { properties } => Line::Checked { properties, time },
+        News::Finished { property, binding } => Line::Finished {
+            property,
+            time,
+            binding,
+        },
     }
 }
 
@@ -178,6 +194,8 @@ fn entry(summary: &PropertySummary) -> Entry<'_> {
         violations: summary.violations,
         episodes: summary.episodes,
         reason: summary.reason(),
+        finished: summary.is_finished,
+        finished_instances: NonZeroUsize::new(summary.finished_instances),
     }
 }
 

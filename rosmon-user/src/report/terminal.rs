@@ -14,6 +14,8 @@ use crate::spec::{Scalar, Severity};
 /// September 2001. Earlier times count from a recording's or a simulation's start.
 const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
 
+const NO_LONGER_WATCHES: &str = "its verdict was final, so it no longer watches";
+
 pub struct Terminal {
     zone: TimeZone,
 }
@@ -96,10 +98,7 @@ fn describe(news: &News) -> (&'static str, String) {
             binding,
         } => {
             let violations = counted(*violations, "violation");
-            let binding: String = binding
-                .iter()
-                .map(|(name, value)| format!("  ${name}={value}"))
-                .collect();
+            let binding = describe_binding(binding);
             (
                 "recovered",
                 format!("{property}{binding}  after {violations}"),
@@ -113,7 +112,21 @@ fn describe(news: &News) -> (&'static str, String) {
             ("UNCHECKED", format!("{}  {reason}", properties.join(", ")))
         }
         News::Checked { properties } => ("checked", properties.join(", ")),
+        News::Finished { property, binding } => {
+            let binding = describe_binding(binding);
+            (
+                "finished",
+                format!("{property}{binding}  {NO_LONGER_WATCHES}"),
+            )
+        }
     }
+}
+
+fn describe_binding(binding: &[(String, Scalar)]) -> String {
+    let values = binding.iter();
+    values
+        .map(|(name, value)| format!("  ${name}={value}"))
+        .collect()
 }
 
 pub fn describe_alert(alert: &Alert) -> String {
@@ -150,6 +163,12 @@ pub fn remark(property: &PropertySummary) -> String {
     }
     if (property.status, property.severity) == (Status::Violated, Severity::Info) {
         remarks.push("only info".to_owned());
+    }
+    if property.is_finished {
+        remarks.push(NO_LONGER_WATCHES.to_owned());
+    } else if property.finished_instances > 0 {
+        let instances = counted(property.finished_instances as u64, "instance");
+        remarks.push(format!("{NO_LONGER_WATCHES} {instances}"));
     }
     remarks.extend(property.blind_reason.iter().map(|reason| {
         if property.status == Status::Blind {

@@ -95,6 +95,10 @@ impl Page {
         let blind = self.gauge("property_blind", &["property"], help)?;
         let help = "1 while a name, a field or a filter's match that it needs has not appeared.";
         let missing = self.gauge("property_missing", &["property"], help)?;
+        let help = "1 once its verdict was final, so that it no longer watches.";
+        let finished = self.gauge("property_finished", &["property"], help)?;
+        let help = "Instances of a rule with parameters that no longer watch.";
+        let finished_instances = self.gauge("finished_instances", &["property"], help)?;
         let help = "Episodes from which the property has yet to recover.";
         let open = self.gauge("open_episodes", &["property"], help)?;
         let counter = |name, help| self.counter(name, &["property"], help);
@@ -118,6 +122,12 @@ impl Page {
             missing
                 .with_label_values(&[name])
                 .set(property.has_absence.into());
+            finished
+                .with_label_values(&[name])
+                .set(property.is_finished.into());
+            finished_instances
+                .with_label_values(&[name])
+                .set(property.finished_instances as f64);
             open.with_label_values(&[name])
                 .set(property.open_episodes as f64);
             let counts = [

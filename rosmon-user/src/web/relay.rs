@@ -18,7 +18,7 @@ const MAX_TOPICS: usize = 4096;
 const MAX_FIELDS: usize = 200;
 const MAX_FIELD_BYTES: usize = 200;
 
-pub const VERDICT_TYPES: [&str; 9] = [
+pub const VERDICT_TYPES: [&str; 10] = [
     "ready",
     "violation",
     "recovered",
@@ -26,6 +26,7 @@ pub const VERDICT_TYPES: [&str; 9] = [
     "sighted",
     "unchecked",
     "checked",
+    "finished",
     "reload",
     "summary",
 ];
@@ -47,6 +48,7 @@ pub fn relay_record(record: Record<'_>, hub: &Hub) {
             News::Blind { properties, .. } => ("blind", properties.clone()),
             News::Sighted { properties } => ("sighted", properties.clone()),
             News::Unchecked { properties, .. } => ("unchecked", properties.clone()),
+            News::Finished { property, .. } => ("finished", vec![property.clone()]),
             News::Checked { properties } => ("checked", properties.clone()),
         },
     };

@@ -158,6 +158,15 @@ impl Test {
         earliest
     }
 
+    /// Whether it has an age that is not plainly compared with a limit.
+    pub fn is_polled(&self, variables: &Variables) -> bool {
+        let mut is_polled = false;
+        self.for_each_clock(variables, |memory, threshold| {
+            is_polled |= matches!(memory, Memory::Age(_)) && threshold.is_none();
+        });
+        is_polled
+    }
+
     /// Whether a time limit in it is reached now, and passed an instant later.
     pub fn is_at_limit(&self, variables: &Variables) -> bool {
         let mut is_at_limit = false;

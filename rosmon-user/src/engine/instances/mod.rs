@@ -19,6 +19,7 @@ use foldhash::{HashMap, HashSet};
 pub use self::changes::Revision;
 use self::changes::{Change, Changes};
 pub use self::saved::SavedInstances;
+use super::belief::Belief;
 use super::binding::{Binding, Mask};
 use super::blame::Blame;
 use super::episode::Episodes;
@@ -42,6 +43,8 @@ pub struct Instance {
     pub episodes: Episodes,
     /// Absent until an event with an actor steps a timed property.
     pub blame: Option<Box<Blame>>,
+    /// At its last step, of the clock-driven tests that read a parameter.
+    pub clocked_results: Vec<Belief>,
     /// Its place in the schedule, which may be too early but never too late.
     scheduled: Option<Time>,
     /// Its position in `resting`, while it rests.
@@ -225,6 +228,7 @@ impl Instances {
             monitor,
             episodes: Episodes::default(),
             blame: None,
+            clocked_results: Vec::new(),
             scheduled: None,
             berth: None,
             change: Change::default(),

@@ -124,6 +124,11 @@ pub trait Monitor {
 
     fn standing(&self) -> Standing;
 
+    /// Why an open obligation may not be owed at all, or may have failed already.
+    fn doubt_of_obligation(&self) -> Option<Cause> {
+        None
+    }
+
     /// Whether it is `Fresh` but for what has lapsed by `now`.
     fn is_fresh_at(&self, _now: Time) -> bool {
         self.standing() == Standing::Fresh

@@ -41,7 +41,10 @@ impl RunningProperty {
         plan: &Plan,
         shared: &mut Shared,
     ) -> bool {
-        if self.instances.count() < MIN_INSTANCES || event.origin == Origin::Recap {
+        if self.instances.count() < MIN_INSTANCES
+            || event.origin == Origin::Recap
+            || self.clockwork.has_own_clocked_tests
+        {
             return false;
         }
         self.run_tests(

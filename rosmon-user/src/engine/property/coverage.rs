@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 
+use super::unjudged::StartUp;
 use super::warm_up::WarmUp;
 use super::{RunningProperty, Shared};
 use crate::engine::belief::Cause;
@@ -61,6 +62,7 @@ pub struct CoverageState {
     found: Option<String>,
     told: Option<Shortfall>,
     pub warm_up: WarmUp,
+    pub start_up: StartUp,
 }
 
 fn has_search(term: &Term) -> bool {

@@ -11,6 +11,7 @@ use crate::spec::EventKey;
 
 impl RunningProperty {
     pub fn join_late(&mut self, shared: &Shared) {
+        self.coverage.state.start_up.attached = Some(shared.now);
         self.results.fill(Belief::unknown(Cause::BeforeAttach));
         let earlier = self.triggers.steps_before_attach();
         let monitor = &mut self.instances[Instances::FIRST].monitor;

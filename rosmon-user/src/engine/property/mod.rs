@@ -4,14 +4,17 @@ mod alert;
 mod broadcast;
 mod clock_faults;
 mod coverage;
+mod finality;
 mod gaps;
 mod idleness;
 mod keys;
 mod options;
 mod overload;
+mod polling;
 mod saved;
 mod startup;
 mod timing;
+mod unjudged;
 mod verdicts;
 mod warm_up;
 
@@ -31,7 +34,7 @@ use super::triggers::Triggers;
 use super::variables::{Moment, ParameterSlot, Slot, Variables};
 use super::wording::Wording;
 use crate::event::{Event, GapId, Name, NameMap, Origin, Scope, Time, Value};
-use crate::spec::{Bound, EventPattern, Property};
+use crate::spec::{Bound, EventPattern, Property, Rule};
 
 /// What all properties share.
 #[derive(Default)]
@@ -95,6 +98,8 @@ pub struct RunningProperty {
     idleness: idleness::Idleness,
     /// A violation's cause may be a variable, which must be seen to be good again.
     watches_state: bool,
+    /// It is not `[] f`, which is judged for ever.
+    can_finish: bool,
     clockwork: timing::Clockwork,
     /// The steps that each open gap may hide.
     gaps: Vec<(GapId, Vec<Vec<Belief>>)>,
@@ -210,6 +215,7 @@ impl RunningProperty {
             triggers,
             idleness: idleness::Idleness::of(property, &instances, binds_values),
             watches_state: read.iter().any(|&slot| variables.is_state(slot)) && !binds_values,
+            can_finish: !matches!(property.rule, Rule::Always(_)),
             read,
             results: vec![Belief::FALSE; alphabet.tests.len()],
             tests: alphabet.tests,
@@ -361,6 +367,9 @@ impl RunningProperty {
             event.map_or(Moment::Clock, Moment::Event),
             &mut shared.variables,
         );
+        if self.clockwork.has_own_clocked_tests {
+            self.note_own_clocked_results(id);
+        }
         if shared.lacks_time {
             self.withhold_tests_of_time();
         }

@@ -21,6 +21,9 @@ pub struct Clockwork {
     pub is_timed: bool,
     #[serde(skip)]
     pub has_clocked_tests: bool,
+    /// One of those reads a parameter.
+    #[serde(skip)]
+    pub has_own_clocked_tests: bool,
     /// An instance may have to be woken or dropped, even outside an episode.
     #[serde(skip)]
     pub needs_waking: bool,
@@ -38,6 +41,9 @@ impl Clockwork {
         Self {
             is_timed: has_clocked_tests || monitor.is_timed(),
             has_clocked_tests,
+            has_own_clocked_tests: tests
+                .iter()
+                .any(|it| it.is_clock_driven() && it.reads_parameter()),
             needs_waking: has_parameters || monitor.has_deadlines(),
             change: None,
             look: Time::MAX,
@@ -45,10 +51,18 @@ impl Clockwork {
         }
     }
 
+    /// Has the tests looked at no later than `time`, if they are being followed.
+    pub fn look_by(&mut self, time: Time) {
+        if self.change.is_some_and(|change| time < change) {
+            (self.change, self.look) = (Some(time), time);
+        }
+    }
+
     /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state.
     pub fn fit(&mut self, compiled: &Self) -> bool {
         (self.is_timed, self.has_clocked_tests) = (compiled.is_timed, compiled.has_clocked_tests);
         self.needs_waking = compiled.needs_waking;
+        self.has_own_clocked_tests = compiled.has_own_clocked_tests;
         self.known.len() == compiled.known.len()
             && (self.look == Time::MAX || self.change.is_some() && self.has_clocked_tests)
     }
@@ -124,6 +138,7 @@ impl RunningProperty {
                         self.step_by_clock(id, shared);
                     }
                 }
+                self.step_where_own_tests_changed(shared);
             } else {
                 self.clockwork.look = change;
             }
@@ -241,6 +256,7 @@ impl RunningProperty {
     pub fn rewind(&mut self, shared: &mut Shared) {
         self.sight.rewind(shared.now);
         self.coverage.state.warm_up.rewind(shared.now);
+        self.coverage.state.start_up.rewind(shared.now);
         for id in self.instances.ids().collect::<Vec<_>>() {
             self.instances[id].monitor.rewind();
             self.instances[id].episodes.rewind(shared.now);

@@ -51,6 +51,7 @@ impl RunningProperty {
         if !std::mem::replace(&mut self.tally.has_stepped, true) {
             self.coverage.state.warm_up.begin(time);
         }
+        self.coverage.state.start_up.first_step.get_or_insert(time);
         if !self
             .rulings
             .iter()
@@ -77,8 +78,12 @@ impl RunningProperty {
                 outcome,
             );
         }
-        if !self.rulings.is_empty() {
+        let has_rulings = !self.rulings.is_empty();
+        if has_rulings {
             self.take_rulings(id, time, event, true, shared);
+        }
+        if self.can_finish {
+            self.report_if_finished(id, time, has_rulings, shared);
         }
     }
 
@@ -97,7 +102,9 @@ impl RunningProperty {
         if !self.instances.gives_verdicts(id) {
             return self.rulings.clear();
         }
+        let has_rulings = !self.rulings.is_empty();
         self.take_rulings(id, time, None, false, shared);
+        self.report_if_finished(id, time, has_rulings, shared);
     }
 
     fn take_rulings(
@@ -155,6 +162,10 @@ impl RunningProperty {
                 Ruling::Unknown(cause) => {
                     self.instances[id].episodes.interrupt(now);
                     self.hang(now, cause, shared);
+                    // A step of the clock only marks when the unknown began.
+                    if event.is_some() || !is_step {
+                        self.note_unjudged(cause, now, shared);
+                    }
                 }
             }
         }
@@ -226,6 +237,7 @@ impl RunningProperty {
     pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
         self.wake(false, shared);
         self.end_warm_up(shared);
+        self.hang_doubtful_obligations(shared);
         if self.sight.end().is_some() {
             self.report_sighted(shared.now, &mut shared.notices);
         }
@@ -267,6 +279,8 @@ impl RunningProperty {
             unchecked_reason: shortfall.map(|it| it.reason()),
             has_absence,
             has_obligation: is_pending,
+            is_finished: self.is_finished(),
+            finished_instances: self.finished_instances(),
             is_built_in: false,
             steps: self.tally.steps,
             violations: self.tally.violations,

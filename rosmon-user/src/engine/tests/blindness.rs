@@ -3,6 +3,19 @@
 use super::*;
 
 #[test]
+fn only_soon_after_the_attach_may_a_step_hang_on_what_came_before() {
+    for (milliseconds, status) in [(1000, Status::Ok), (60_000, Status::Blind)] {
+        let mut run = Run::new("ltl: [] t.send => <*> u.send");
+        run.join_late();
+        run.wait(milliseconds);
+        ["t", "u", "t"]
+            .into_iter()
+            .for_each(|it| run.send("a", it, 0));
+        assert_eq!(run.summary().status, status);
+    }
+}
+
+#[test]
 fn an_automaton_is_blind_while_it_cannot_tell_whether_a_symbol_came() {
     for rule in [
         "fsm: one [ called -> one  high -> two ] two [ default one ]",

@@ -117,6 +117,7 @@ impl Run {
             News::Blind { properties, .. } => format!("blind {}", properties.join(" ")),
             News::Sighted { properties } => format!("sighted {}", properties.join(" ")),
             News::Unchecked { properties, .. } => format!("unchecked {}", properties.join(" ")),
+            News::Finished { property, .. } => format!("finished {property}"),
             News::Checked { properties } => format!("checked {}", properties.join(" ")),
         };
         self.engine.take_notices().into_iter().map(brief).collect()

@@ -115,7 +115,9 @@ impl Lane {
         };
         match news {
             News::Violation(alert) => is_active(&alert.property),
-            News::Recovered { property, .. } => is_active(property),
+            News::Recovered { property, .. } | News::Finished { property, .. } => {
+                is_active(property)
+            }
             News::Blind { properties, .. }
             | News::Sighted { properties }
             | News::Unchecked { properties, .. }

@@ -147,7 +147,7 @@ impl Episodes {
             News::Sighted { properties } => {
                 self.note(notice.time, properties, windows, || What::Sighted);
             }
-            News::Unchecked { .. } | News::Checked { .. } => {}
+            News::Unchecked { .. } | News::Checked { .. } | News::Finished { .. } => {}
         }
     }
 

@@ -341,10 +341,10 @@ impl Cohorts {
     }
 
     /// An instance that no seen step started has a count of zero, and owes nothing.
-    pub fn is_pending(&self) -> bool {
+    pub fn pending(&self) -> impl Iterator<Item = &Cohort> {
         let was_seen = |cohort: &Cohort| cohort.members.iter().any(|member| member.count > 0);
         self.0
             .iter()
-            .any(|cohort| cohort.remainder.claim.is_pending() && was_seen(cohort))
+            .filter(move |cohort| cohort.remainder.claim.is_pending() && was_seen(cohort))
     }
 }

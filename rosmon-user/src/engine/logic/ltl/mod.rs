@@ -241,13 +241,18 @@ impl Monitor for LtlMonitor {
     fn standing(&self) -> Standing {
         if self.state.is_finished() {
             Standing::Finished
-        } else if self.state.cohorts.is_pending() {
+        } else if self.state.cohorts.pending().next().is_some() {
             Standing::Pending
         } else if self.is_fresh_at(Time::MIN) {
             Standing::Fresh
         } else {
             Standing::Running
         }
+    }
+
+    fn doubt_of_obligation(&self) -> Option<Cause> {
+        let pending = self.state.cohorts.pending();
+        pending.filter_map(|it| it.remainder.cause_of_doubt()).max()
     }
 
     fn is_fresh_at(&self, now: Time) -> bool {

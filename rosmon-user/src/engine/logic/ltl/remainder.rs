@@ -147,6 +147,11 @@ impl Remainder {
             })
     }
 
+    pub fn cause_of_doubt(&self) -> Option<Cause> {
+        let causes = self.claim.ways().map(|(belief, _)| belief.cause());
+        causes.fold(self.doubt, Option::max)
+    }
+
     pub fn sort(&mut self) {
         self.claim.sort();
         self.denial.iter_mut().for_each(Residual::sort);
