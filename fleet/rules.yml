@@ -65,6 +65,21 @@ groups:
         annotations:
           summary: "The monitor of {{ $labels.instance }} lost packets, and may have missed a violation"
 
+      - alert: RosmonNotRecording
+        expr: rosmon_storage_failing == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor of {{ $labels.instance }} can't write its {{ $labels.output }}"
+
+      - alert: RosmonLosingHandlers
+        expr: increase(rosmon_handlers_dropped_total[5m]) + increase(rosmon_handlers_failed_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "A handler on {{ $labels.instance }} was dropped or failed"
+
       # A monitor that its service restarts between scrapes never looks down.
       - alert: RosmonRestarting
         expr: resets(rosmon_cpu_seconds_total[30m]) >= 3

@@ -13,6 +13,7 @@ pub mod inventory;
 pub mod learn;
 pub mod monitor;
 pub mod net;
+pub mod output;
 pub mod privileges;
 pub mod record;
 pub mod report;

@@ -25,7 +25,9 @@ from stage import (
 SCENARIOS = Path("/etc/rosmon/scenarios")
 INSTALL = f"dpkg --install {TRIAL}/rosmon_*.deb"
 # With --passive, only .msg files can explain a link that is older than rosmon.
-OPTIONS = 'ROSMON_OPTIONS="--passive --evidence /var/lib/rosmon/evidence --web 127.0.0.1:9311"\n'
+OPTIONS = """ROSMON_OPTIONS="--passive --web 127.0.0.1:9311 \\
+    --evidence /var/lib/rosmon/evidence --record /var/lib/rosmon/drive.mcap"
+"""
 WIDE = "Source:\n topic: image\nProperty:\n ltl wide: [] image.width >= 1280"
 HANDLER = """
     severity: critical
@@ -182,6 +184,29 @@ def after_kill_9_it_is_back_and_reads_definitions_under_home_and_opt() -> None:
     expect(show("NRestarts"), "1")
 
 
+def the_recording_of_the_killed_run_replays_to_its_violations() -> None:
+    replayed = shell(f"rosmon replay /var/lib/rosmon/drive*.mcap {SCENARIOS} --json || true")
+    told = shell("journalctl --quiet --all --output json --boot ROSMON_TYPE=violation")
+
+    def alerts(records: list[dict[str, Any]]) -> list[tuple[str, float]]:
+        wanted = [it for it in records if it["type"] == "violation"]
+        return [(it["property"], it["time"]) for it in wanted if it["property"] != "wide"]
+
+    live = alerts([json.loads(json.loads(line)["ROSMON_JSON"]) for line in told.splitlines()])
+    again = alerts([json.loads(line) for line in replayed.splitlines() if line.startswith("{")])
+    names = ["polite_chatter", "forged_registration", "polite_gossip"]
+    expect([name for name, _ in live[:3]], names)
+    expect(again[:3], live[:3])
+
+
+def the_token_is_in_a_private_file_and_not_in_the_journal() -> None:
+    file = Path("/run/rosmon/token")
+    token, logged = file.read_text().strip(), shell("journalctl --all --output verbose")
+
+    expect((len(token), file.stat().st_mode & 0o777, file.stat().st_uid), (32, 0o600, 0))
+    assert "console at" in logged and token not in logged and "#token=" not in logged
+
+
 def the_watchdog_replaces_a_frozen_rosmon() -> None:
     talker, listener = robot()
     pid = show("MainPID")
@@ -228,6 +253,8 @@ AFTER_REBOOT: list[Callable[[], None]] = [
     a_forger_that_is_long_gone_is_named,
     a_reload_adds_rules_and_refuses_a_bad_file,
     after_kill_9_it_is_back_and_reads_definitions_under_home_and_opt,
+    the_recording_of_the_killed_run_replays_to_its_violations,
+    the_token_is_in_a_private_file_and_not_in_the_journal,
     the_watchdog_replaces_a_frozen_rosmon,
     a_stop_after_violations_is_no_failure,
     purging_leaves_only_the_operators_scenarios,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rosmon_bed::{Process, Signal, Stream, in_target, output_of};
 use serde_json::Value;
 
-use crate::rig::{Library, POLITE, Puppet, ROSMON, Report, Robot, Run, replay};
+use crate::rig::{POLITE, Puppet, ROSMON, Report, Robot, Run, replay};
 
 /// `remembers` hangs on a message from long before, and `prompt` on the clock.
 const MANNERS: &str = r#"
@@ -41,7 +41,7 @@ fn files_in(robot: &Robot, folder: &str) -> Vec<String> {
 }
 
 /// Messages that no compression shrinks.
-fn say_noise(talker: &Puppet, listener: &Puppet, count: usize) {
+pub fn say_noise(talker: &Puppet, listener: &Puppet, count: usize) {
     let mut random = fastrand::Rng::with_seed(count as u64);
     for _ in 0..count {
         let word: String = std::iter::repeat_with(|| random.alphanumeric())
@@ -340,30 +340,6 @@ fn a_killed_rosmon_leaves_a_recording_that_replays() {
         .process
         .await_text(Stream::Stderr, "run.mcap is cut off at byte")
         .unwrap();
-}
-
-#[test]
-fn a_full_disk_stops_the_recording_loudly_and_not_the_monitoring() {
-    let robot = Robot::start();
-    robot
-        .host
-        .shell("mkdir small; mount -t tmpfs -o size=128k tmpfs \"$HOME/small\"")
-        .unwrap();
-    let file = robot.host.home().join("small/run.mcap");
-    let rosmon = Run::with_flags(&robot, POLITE, &["--record", file.to_str().unwrap()]);
-    let talker = Puppet::start(&robot.graph(), Library::Rospy, "/talker");
-    let listener = Puppet::start(&robot.graph(), Library::Roscpp, "/listener");
-    talker.link("String", "/chatter", &[&listener]);
-
-    say_noise(&talker, &listener, 20);
-    assert!(
-        rosmon
-            .await_notice("RECORDING STOPPED")
-            .contains("No space left on device")
-    );
-    talker.say(&["rude"], &listener);
-
-    rosmon.stop().assert_checked("polite", 21, 1);
 }
 
 #[test]

@@ -197,7 +197,7 @@ fn a_violation_a_dead_monitor_and_a_blind_one_reach_the_webhook_and_the_dashboar
 
 /// Prints the figures of docs/operations.md, and checks its formula.
 #[test]
-fn one_robot_has_eleven_series_a_property_and_two_a_topic() {
+fn one_robot_has_fifteen_series_a_property_and_two_a_topic() {
     const TOPICS: usize = 50;
     let (office, ros) = (Host::boot("office").unwrap(), Ros::find().unwrap());
     let robot = Robot::start("robot", 0, &office, &ros, &[in_checkout("specs")]);
@@ -222,7 +222,7 @@ fn one_robot_has_eleven_series_a_property_and_two_a_topic() {
     });
     let [series, properties, rated] =
         ["rosmon_", "rosmon_property_info", "rosmon_topic_rate"].map(|it| count(&page, it));
-    assert_eq!(series, 9 + 11 * properties + 2 * rated);
+    assert_eq!(series, 13 + 15 * properties + 2 * rated);
 
     // Each way, with every header, and with a connection of its own.
     let on_the_cable = || -> usize {

@@ -68,6 +68,12 @@ tests:
       - { series: 'rosmon_ready{instance="well"}', values: 0 1x5 }
       - { series: 'rosmon_packets_lost_total{instance="ill"}', values: 0 0 7x3 }
       - { series: 'rosmon_packets_lost_total{instance="well"}', values: 7x5 }
+      - { series: 'rosmon_storage_failing{instance="ill", output="evidence"}', values: 0 1x5 }
+      - { series: 'rosmon_storage_failing{instance="well", output="evidence"}', values: 0 1 0x3 }
+      - { series: 'rosmon_handlers_dropped_total{instance="ill"}', values: 0x5 }
+      - { series: 'rosmon_handlers_failed_total{instance="ill"}', values: 0 0 1x3 }
+      - { series: 'rosmon_handlers_dropped_total{instance="well"}', values: 3x5 }
+      - { series: 'rosmon_handlers_failed_total{instance="well"}', values: 0x5 }
       - { series: 'rosmon_cpu_seconds_total{instance="ill"}', values: 9 4 3 2 5 }
       - { series: 'rosmon_cpu_seconds_total{instance="well"}', values: 9 1 2 3 4 }
     alert_rule_test:
@@ -96,6 +102,16 @@ tests:
         exp_alerts:
           - exp_labels: { instance: ill, severity: warning }
             exp_annotations: { summary: "The monitor of ill lost packets, and may have missed a violation" }
+      - alertname: RosmonNotRecording
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { instance: ill, output: evidence, severity: warning }
+            exp_annotations: { summary: The monitor of ill can't write its evidence }
+      - alertname: RosmonLosingHandlers
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { instance: ill, severity: warning }
+            exp_annotations: { summary: A handler on ill was dropped or failed }
       - alertname: RosmonRestarting
         eval_time: 4m
         exp_alerts:

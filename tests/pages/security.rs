@@ -4,18 +4,18 @@ use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 
-use rosmon_bed::{Process, Stream};
+use rosmon_bed::{Process, Signal, Stream};
 use serde_json::json;
 
 use crate::replay::Replay;
-use crate::served::{ADDRESS, Served, eventually, exchange, request};
+use crate::served::{ADDRESS, ROSMON, Served, request};
 
 const SLOW: &str = "Source: topic: cmd_vel  Property: ltl slow: [] cmd_vel.linear.x < 15";
 
 #[test]
 fn nothing_listens_unless_it_is_asked_to() {
     let replay = Replay::crossroads();
-    let mut command = replay.host.command(crate::served::ROSMON);
+    let mut command = replay.host.command(ROSMON);
     let rosmon = Process::start("rosmon", command.args(["replay", "-", "rules.rosmon"])).unwrap();
     rosmon
         .tell(&fs::read_to_string(replay.host.home().join("drive.jsonl")).unwrap())
@@ -243,7 +243,7 @@ fn no_name_or_link_leads_out_of_the_folder_and_a_save_replaces_the_file_whole() 
 }
 
 #[test]
-fn heads_streams_and_connections_are_capped_and_idlers_make_way() {
+fn heads_and_streams_are_capped() {
     let replay = Replay::crossroads();
     let served = Served::replaying(&replay, "");
     let [host, token] = served.headers();
@@ -265,11 +265,82 @@ fn heads_streams_and_connections_are_capped_and_idlers_make_way() {
             .body
             .contains("32 streams")
     );
+}
 
-    let _idlers: Vec<_> = (0..32).map(|_| served.connect()).collect();
-    let refused = exchange(served.connect(), "");
-    assert!(refused.status == 503 && refused.body.contains("too many connections"));
-    eventually("idle connections are closed", || {
-        Some(()).filter(|()| served.send("GET /healthz", "").status == 200)
+#[test]
+fn strangers_crowd_out_neither_a_scrape_nor_a_client_with_the_token() {
+    let replay = Replay::crossroads();
+    let served = Served::replaying(&replay, "");
+    let [host, _] = served.headers();
+
+    let stranger = |number: usize| {
+        let mut stream = served.connect();
+        let begun = [
+            "",
+            "GET /metr",
+            "POST /api/check HTTP/1.1\r\nContent-Length: 9\r\n\r\n",
+        ];
+        stream.write_all(begun[number % 3].as_bytes()).unwrap();
+        stream
+    };
+    let _strangers: Vec<_> = (0..400).map(stranger).collect();
+
+    for path in ["/metrics", "/healthz"] {
+        let reply = served.send_with(&format!("GET {path}"), std::slice::from_ref(&host), "");
+        assert_eq!(reply.status, 200, "{path}");
+    }
+    served.get("/api/graph");
+}
+
+#[test]
+fn a_token_is_printed_only_on_a_terminal_and_else_lies_in_a_private_file() {
+    let replay = Replay::crossroads();
+    let mut served = Served::replaying(&replay, "");
+    let files = || {
+        replay
+            .host
+            .shell("find . -name '*token*' -printf %m")
+            .unwrap()
+    };
+
+    assert_eq!(files(), "600");
+    served.process.signal(Signal::TERM).unwrap();
+    served.process.await_exit().unwrap();
+    let said = [Stream::Stdout, Stream::Stderr].map(|it| served.process.lines(it).concat());
+    assert!(!said.concat().contains(&served.token));
+    assert_eq!(files(), "");
+
+    let line = format!("{ROSMON} replay drive.jsonl rules.rosmon --web {ADDRESS}");
+    let mut script = replay.host.command("script");
+    let terminal = Process::start("script", script.args(["-qfc", &line, "/dev/null"])).unwrap();
+    terminal.await_text(Stream::Stdout, "/#token=").unwrap();
+    assert_eq!(files(), "");
+}
+
+#[test]
+fn each_change_through_the_api_gives_a_record() {
+    let replay = Replay::crossroads();
+    fs::create_dir(replay.host.home().join("saved")).unwrap();
+    let served = Served::live(&replay.host, &["rules.rosmon", "--scenario-dir", "saved"]);
+
+    served.put("slow", SLOW);
+    served.put("slow?save=true", SLOW);
+    served.send("PUT /api/scenarios/slow", "Property: ltl: [] (");
+    served.send("DELETE /api/scenarios/rules", "");
+    served.send("DELETE /api/scenarios/slow?file=true", "");
+
+    let is_change = |line: &str| line.contains(r#""type":"change""#);
+    let lines = served
+        .process
+        .await_lines(Stream::Stdout, 6, is_change)
+        .unwrap();
+    let told = lines.iter().map(|line| {
+        let record: serde_json::Value = serde_json::from_str(line).unwrap();
+        assert!(record["peer"].as_str().unwrap().starts_with("127.0.0.1:"));
+        format!("{} {}", record["action"], record["scenario"]).replace('"', "")
     });
+    assert_eq!(
+        Vec::from_iter(told).join(", "),
+        "started slow, saved slow, started slow, stopped rules, removed slow, stopped slow"
+    );
 }

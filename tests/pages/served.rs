@@ -1,6 +1,6 @@
 //! A rosmon with `--web`, and plain HTTP to it from inside its host.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::fd::AsFd;
@@ -94,8 +94,11 @@ impl<'h> Served<'h> {
     pub fn start(host: &'h Host, mut command: Command) -> Self {
         let process = Process::start("rosmon", command.args(["--web", ADDRESS])).unwrap();
         let line = process.await_text(Stream::Stderr, "console at ").unwrap();
-        let link = line.rsplit(' ').next().unwrap().to_owned();
-        let token = link.split_once("#token=").unwrap_or_default().1.to_owned();
+        let said = process.lines(Stream::Stderr);
+        let file = said.iter().find_map(|it| it.split_once("token is in "));
+        let token = file.map(|(_, path)| fs::read_to_string(path).unwrap());
+        let token = token.unwrap_or_default().trim().to_owned();
+        let link = format!("{}#token={token}", line.rsplit(' ').next().unwrap());
         Self {
             host,
             process,

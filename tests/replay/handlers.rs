@@ -75,7 +75,8 @@ fn exec_gets_the_verdict_as_json_and_its_arguments_through_no_shell() {
     let scenario =
         on_violation(r#"print "saw {x}"; exec ["cat"]; exec ["echo", "$HOME; `id` {x}"]"#);
 
-    let run = replay(&scenario, values_of_x(&["\"bad\"", "\"bad\""]));
+    let folder = Folder::new(&scenario, values_of_x(&["\"bad\"", "\"bad\""]));
+    let run = folder.run("replay r.jsonl s.rosmon --json --exec");
 
     let mut heard: Vec<_> = run.stderr.lines().collect();
     heard.sort_unstable();
@@ -90,16 +91,71 @@ fn exec_gets_the_verdict_as_json_and_its_arguments_through_no_shell() {
 
 #[test]
 fn a_handler_that_hangs_or_fails_is_named_and_changes_no_verdict() {
-    let scenario = on_violation(r#"exec ["sleep", "3600"]; exec ["false"]; exec ["./absent"]"#);
+    let scenario = on_violation(r#"exec ["sleep", "3600"]; exec ["false"]"#);
     let folder = Folder::new(&scenario, values_of_x(&["\"bad\""]));
 
-    let run = folder.run("replay r.jsonl s.rosmon --json --exec-timeout 1.5");
+    let run = folder.run("replay r.jsonl s.rosmon --json --exec --exec-timeout 1.5");
 
     assert_eq!((run.status, run.column("violations")), (1, json!([1])));
-    for complaint in ["killed after 1.5 s", "exit status: 1", "can't be started"] {
+    for complaint in ["killed after 1.5 s", "exit status: 1"] {
         assert!(run.stderr.contains(complaint), "{}", run.stderr);
     }
-    assert_eq!(folder.run("replay r.jsonl s.rosmon --no-exec").stderr, "");
+    assert_eq!(run.each("failed").as_array().unwrap().last().unwrap(), 2);
+}
+
+#[test]
+fn a_replay_runs_no_handler_unless_it_is_asked_to() {
+    let scenario = on_violation(r#"exec ["echo", "e-stop"]"#);
+    let folder = Folder::new(&scenario, values_of_x(&["\"bad\""]));
+
+    for (flags, said) in [
+        (
+            "",
+            "rosmon: a replay runs no `exec` handler unless --exec is given\n",
+        ),
+        ("--no-exec", ""),
+        ("--exec", "e-stop\n"),
+    ] {
+        let run = folder.run(&format!("replay r.jsonl s.rosmon {flags}"));
+        assert_eq!((run.status, &*run.stderr), (1, said));
+    }
+}
+
+#[test]
+fn a_program_that_cant_be_run_is_an_error_before_any_alert() {
+    for program in ["./absent", "absent", "echo hello", "/etc/passwd", "/usr"] {
+        let scenario = on_violation(&format!("exec [{program:?}]"));
+        let folder = Folder::new(&scenario, values_of_x(&["\"good\""]));
+
+        let run = folder.run("replay r.jsonl s.rosmon --exec");
+
+        assert_eq!((run.status, &*run.stdout), (2, ""), "{run:?}");
+        assert!(run.stderr.contains(&format!("`{program}`")), "{run:?}");
+        assert_eq!(folder.run("replay r.jsonl s.rosmon").status, 0);
+    }
+}
+
+#[test]
+fn values_come_as_variables_and_check_warns_of_braces_that_look_like_one() {
+    let scenario = r#"Source: topic: t  Var: speed: t.x
+        Property: ltl slow: [] t.id == $id => speed < 1
+        @violation: exec ["printenv", "ROSMON_PROPERTY", "ROSMON_VALUE_SPEED", "ROSMON_BINDING_ID"]"#;
+    let folder = Folder::new(scenario, r#"{"message":{"t":{"x":2.5,"id":"a; `b`"}}}"#);
+    let run = folder.run("replay r.jsonl s.rosmon --exec");
+    assert_eq!(run.stderr, "slow\n2.5\na; `b`\n");
+
+    for (argument, warns) in [
+        ("at {x}", true),
+        ("{data: true}", false),
+        ("${HOME}", false),
+        ("{}", false),
+    ] {
+        let scenario = on_violation(&format!("exec [\"echo\", {argument:?}]"));
+        let said = Folder::new(&scenario, "")
+            .run("check s.rosmon --json")
+            .stdout;
+        assert_eq!(said.contains("braces_in_argument"), warns, "{said}");
+    }
 }
 
 #[test]
@@ -109,14 +165,14 @@ fn handlers_that_back_up_are_dropped_and_counted() {
         |node| format!("{{\"node_event\":{{\"node\":\"n{node}\",\"type\":\"register\"}}}}\n");
     let folder = Folder::new(scenario, (0..2000).map(line).collect::<String>());
 
-    let run = folder.run("replay r.jsonl s.rosmon --json --exec-timeout 0.5");
+    let run = folder.run("replay r.jsonl s.rosmon --json --exec --exec-timeout 0.5");
 
     assert_eq!(run.column("episodes"), json!([2000]));
-    assert!(
-        run.stderr.contains("handlers were dropped"),
-        "{}",
-        run.stderr
-    );
+    let records = run.records();
+    let lost = records.iter().rfind(|it| it["type"] == "handlers").unwrap();
+    let count = |key: &str| lost[key].as_u64().unwrap();
+    assert!(count("dropped") > 0, "{lost}");
+    assert_eq!(count("dropped") + count("failed"), 2000, "{lost}");
 }
 
 #[test]

@@ -181,5 +181,5 @@ fn a_path_that_cant_be_written_is_refused_before_the_watching() {
     let refused = Folder::new("", "").run("learn --output missing/robot.rosmon");
 
     assert_eq!(refused.status, 2);
-    assert!(refused.stderr.contains("can't write missing/robot.rosmon"));
+    assert!(refused.stderr.contains("can't create missing/robot.rosmon"));
 }

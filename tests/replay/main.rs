@@ -7,6 +7,7 @@ mod commands;
 mod cookbook;
 mod docs;
 mod events_in_one_step;
+mod evidence;
 mod explanations;
 mod expressions;
 mod finished;

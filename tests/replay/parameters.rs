@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::rosmon::replay;
+use crate::rosmon::{Folder, replay};
 
 const NODES: [&str; 3] = ["a", "b", "c"];
 const TOPICS: [&str; 3] = ["u", "v", "w"];
@@ -179,4 +179,29 @@ fn a_rule_past_a_limit_is_refused_with_its_place_beside_other_mistakes() {
     for said in ["at most 4 parameters", "s.rosmon:3:6", "s.rosmon:4:9"] {
         assert!(run.stderr.contains(said), "{}", run.stderr);
     }
+}
+
+#[test]
+fn instances_keep_within_a_limit_on_memory_and_the_rule_is_blind_past_it() {
+    let scenario = "Source: topic: goal, result
+        Property: ltl: [] goal.id == $id => <>[0,1000s] result.id == $id";
+    let line = |id| format!("{{\"message\":{{\"goal\":{{\"id\":{id}}}}}}}\n");
+    let folder = Folder::new(scenario, (0..100_000).map(line).collect::<String>());
+    let limited = format!(
+        "ulimit -v 150000; exec {} replay r.jsonl s.rosmon",
+        env!("CARGO_BIN_EXE_rosmon")
+    );
+
+    let mut shell = std::process::Command::new("sh");
+    let output = shell
+        .args(["-c", &limited])
+        .current_dir(folder.path())
+        .output()
+        .unwrap();
+
+    assert_eq!(output.status.code(), Some(3), "{output:?}");
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains("memory"),
+        "{output:?}"
+    );
 }

@@ -34,6 +34,10 @@ impl Folder {
         self
     }
 
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     /// The recording is on its standard input too.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rosmon"));

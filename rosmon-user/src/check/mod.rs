@@ -143,6 +143,7 @@ fn review_property(compiled: &Compiled<'_>, mut budget: Budget) -> PropertyRevie
             .chain(warnings::absent_keys(compiled, &terms))
             .chain(watchdogs::over_globs(&property.rule))
             .chain(warnings::growing_cost(&property.rule))
+            .chain(warnings::braces_in_arguments(property))
             .collect(),
     }
 }

@@ -43,6 +43,8 @@ pub enum Warning {
     },
     /// Each step may add an obligation that can't be merged with the others.
     GrowingCost,
+    /// An argument of `exec` that looks as if a value would be filled in, as `print` does.
+    BracesInArgument(String),
 }
 
 impl Warning {
@@ -56,6 +58,7 @@ impl Warning {
             Self::PreviousForOnce { .. } => "previous_step",
             Self::WatchdogOverGlob { .. } => "watchdog_over_glob",
             Self::GrowingCost => "growing_cost",
+            Self::BracesInArgument(_) => "braces_in_argument",
         }
     }
 }
@@ -106,11 +109,47 @@ impl fmt::Display for Warning {
                 f,
                 "{watchdog} takes all the topics of `{glob}` as one, so a live one hides a dead one; list each under `Source:` with a rule of its own, or judge each by itself, as in `[] $t.send => o[0,1s] $t.send`"
             ),
+            Self::BracesInArgument(braces) => write!(
+                f,
+                "`exec` passes `{braces}` on as it is written; the program finds the rule's values in variables such as $ROSMON_VALUE_SPEED, and on its standard input"
+            ),
             Self::GrowingCost => f.write_str(
                 "a time bound inside another future operator makes each step cost as much as the rate of steps times the window, and a rule past its budget is blind; look back for the outer one, as in `[] (<*>[0,10s] a) and b => <>[1s,2s] c` for `[] a => [][0,10s] (b => <>[1s,2s] c)`",
             ),
         }
     }
+}
+
+/// `{speed}` and `{$n}`, but not YAML's `{data: true}`, JSON or a shell's `${HOME}`.
+pub fn braces_in_arguments(property: &Property) -> Vec<Warning> {
+    let (commands, mut warnings) = (
+        property.handlers.iter().flat_map(|it| &it.commands),
+        Vec::new(),
+    );
+    for argument in commands.flatten() {
+        for (start, _) in argument.match_indices('{') {
+            let inside = argument[start + 1..]
+                .split(['{', '}'])
+                .next()
+                .unwrap_or_default();
+            let is_name = inside.starts_with(|it: char| it.is_alphabetic() || "$_".contains(it))
+                && inside
+                    .chars()
+                    .all(|it| it.is_alphanumeric() || "$_.()[]".contains(it));
+            let is_closed = argument[start + 1 + inside.len()..].starts_with('}');
+            if is_name
+                && is_closed
+                && !argument[..start].ends_with('$')
+                && warnings.len() < MAX_LISTED
+            {
+                push_new(
+                    &mut warnings,
+                    Warning::BracesInArgument(format!("{{{inside}}}")),
+                );
+            }
+        }
+    }
+    warnings
 }
 
 /// An event or a comparison, with the truth that is asked of it.

@@ -1,13 +1,14 @@
 //! `rosmon check`.
 
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{VIOLATED, scenarios};
 use crate::check::{self, Automaton, TestResult, drawing};
+use crate::output::{Document, Kind, Outputs};
 use crate::report::Output;
 use crate::spec::{Property, Scenario};
 
@@ -38,6 +39,9 @@ pub struct Arguments {
 
 const STDOUT: &str = "-";
 
+/// With no document, it goes to standard output.
+type Drawing = (Kind, Option<Document>);
+
 impl Arguments {
     /// A name that several files use may be given with or without its file's in front.
     fn wants(&self, property: &Property) -> bool {
@@ -57,6 +61,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     );
     let files = scenarios::find(&arguments.specs)?;
     let scenarios = scenarios::load(&files)?;
+    let (mut outputs, mut drawings) = (Outputs::reading(&files), Vec::<Drawing>::new());
+    for (path, kind) in [(&arguments.dot, Kind::Dot), (&arguments.svg, Kind::Svg)] {
+        if let Some(path) = path {
+            let document = (path != STDOUT).then(|| outputs.document(kind, path));
+            drawings.push((kind, document.transpose()?));
+        }
+    }
     if let Some(name) = &arguments.property {
         let mut properties = scenarios.iter().flat_map(|it| &it.properties);
         let names: Vec<_> = properties
@@ -92,7 +103,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             let _ = write(&file, &review, &mut io::stderr());
         }
     }
-    draw(arguments, &scenarios, &mut output)?;
+    draw(arguments, drawings, &scenarios, &mut output)?;
     output.finish().context("can't write the results")?;
     Ok(if is_well {
         ExitCode::SUCCESS
@@ -101,15 +112,18 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     })
 }
 
-fn draw(arguments: &Arguments, scenarios: &[Scenario], output: &mut Output) -> Result<()> {
+fn draw(
+    arguments: &Arguments,
+    drawings: Vec<Drawing>,
+    scenarios: &[Scenario],
+    output: &mut Output,
+) -> Result<()> {
     const MAX_DRAWN: usize = 50;
-    type Format = fn(&[Automaton]) -> String;
-    let formats: [(_, Format); 2] = [
-        (&arguments.dot, drawing::dot),
-        (&arguments.svg, drawing::svg),
-    ];
-    for (path, format) in formats {
-        let Some(path) = path else { continue };
+    for (kind, document) in drawings {
+        let format: fn(&[Automaton]) -> String = match kind {
+            Kind::Dot => drawing::dot,
+            _ => drawing::svg,
+        };
         let properties = scenarios
             .iter()
             .flat_map(|it| &it.properties)
@@ -123,10 +137,9 @@ fn draw(arguments: &Arguments, scenarios: &[Scenario], output: &mut Output) -> R
                 .map(check::automaton)
                 .collect::<Result<Vec<_>, _>>()?,
         );
-        if path == STDOUT {
-            output.write(|out| out.write_all(drawing.as_bytes()));
-        } else {
-            fs::write(path, drawing).with_context(|| format!("can't write {}", path.display()))?;
+        match document {
+            Some(document) => document.write(drawing.into_bytes())?,
+            None => output.write(|out| out.write_all(drawing.as_bytes())),
         }
     }
     Ok(())

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use super::guards::Guards;
+use super::keeping::UNRECORDED;
 use super::reports::Reports;
 use super::selection::Selection;
 use super::serving::Serving;
@@ -18,8 +19,9 @@ use crate::engine::{ClockChoice, Engine};
 use crate::event::Glob;
 use crate::monitor::roster::{Lineup, Memory, Settings};
 use crate::monitor::{Checker, Outcome, Reporting, Roster};
+use crate::output::{Kind, Outputs};
 use crate::record::Choices;
-use crate::report::{CaptureStats, Executor, Format, Json, Layout, Printer, Terminal, diagnose};
+use crate::report::{CaptureStats, Executor, Format, Json, Printer, Terminal, diagnose};
 use crate::web::{self, Console, Input};
 
 #[derive(clap::Args)]
@@ -44,8 +46,11 @@ pub struct Checking {
     /// Run `exec` handlers as this user [default: nobody if rosmon is root, else its own]
     #[arg(long, value_name = "USER")]
     exec_user: Option<String>,
-    /// Run no `exec` handler
-    #[arg(long)]
+    /// Run `exec` handlers in a replay too, where they could command a live robot
+    #[arg(long, overrides_with = "no_exec")]
+    exec: bool,
+    /// Run no `exec` handler, even on a live graph
+    #[arg(long, overrides_with = "exec")]
     no_exec: bool,
     #[command(flatten)]
     reports: Reports,
@@ -73,17 +78,24 @@ pub struct Started {
     /// The defaults, as the flags have changed them.
     pub choices: Choices,
     pub selection: Selection,
+    pub outputs: Outputs,
 }
 
 impl Checking {
-    /// Loads the scenarios into a checker.
-    pub fn start(&self, defaults: Choices, subject: Subject) -> Result<Started> {
+    /// Loads the scenarios into a checker. `recordings` are its other inputs.
+    pub fn start(
+        &self,
+        defaults: Choices,
+        subject: Subject,
+        recordings: &[PathBuf],
+    ) -> Result<Started> {
         let mut selection = Selection {
             specs: self.specs.clone(),
             guards: self.guards.clone(),
             defaults,
             is_live: subject != Subject::Recording,
             exec_fault: None,
+            runs_handlers: self.exec || !self.no_exec && subject != Subject::Recording,
         };
         let (lineup, mut choices) = selection.read()?;
         if lineup.scenarios.is_empty() && !self.serving.is_on() {
@@ -99,8 +111,9 @@ impl Checking {
             Some(Clock::Wall) => ClockChoice::Wall,
             Some(Clock::Ros) => ClockChoice::Ros,
         };
-        let files = self.reports.create()?;
-        let draws = self.serving.is_on() || files.iter().any(|it| it.layout == Layout::Html);
+        let mut outputs = Outputs::reading(selection.files()?.iter().chain(recordings));
+        let files = self.reports.claim(&mut outputs)?;
+        let draws = self.serving.is_on() || files.iter().any(|it| it.kind == Kind::Report);
         let allowed = choices.allowed.iter();
         let settings = Settings {
             clock,
@@ -127,6 +140,7 @@ impl Checking {
             checker,
             choices,
             selection,
+            outputs,
         })
     }
 
@@ -137,10 +151,14 @@ impl Checking {
         selection: &mut Selection,
     ) -> Result<Option<Executor>> {
         let may_reload = selection.is_live && !selection.specs.is_empty();
-        if self.no_exec || !(may_reload || lineup.runs_programs()) {
+        let programs = lineup.programs();
+        if !selection.runs_handlers && !self.no_exec && !programs.is_empty() {
+            diagnose("a replay runs no `exec` handler unless --exec is given");
+        }
+        if !selection.runs_handlers || !may_reload && programs.is_empty() {
             return Ok(None);
         }
-        match Executor::start(self.exec_timeout, self.exec_user.as_deref()) {
+        match Executor::start(self.exec_timeout, self.exec_user.as_deref(), programs) {
             Ok(executor) => Ok(Some(executor)),
             Err(error) if self.exec_user.is_some() => {
                 Err(error.context("can't run `exec` handlers"))
@@ -181,9 +199,15 @@ impl Checking {
     }
 
     /// Writes the summary and gives the exit status.
-    pub fn finish(&self, checker: &mut Checker, stats: CaptureStats) -> Result<ExitCode> {
-        let outcome = checker.finish(stats, self.strict);
-        Ok(match outcome.context("can't write the results")? {
+    pub fn finish(
+        &self,
+        checker: &mut Checker,
+        stats: CaptureStats,
+        is_all_recorded: bool,
+    ) -> Result<ExitCode> {
+        let outcome = checker.finish(stats, self.strict)?;
+        ensure!(is_all_recorded, UNRECORDED);
+        Ok(match outcome {
             Outcome::Violated => ExitCode::from(VIOLATED),
             Outcome::Inconclusive if self.strict => ExitCode::from(VIOLATED),
             Outcome::Inconclusive => ExitCode::from(INCONCLUSIVE),

@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::watching::Watching;
 use crate::event::{Demand, EventKind, Glob};
+use crate::output::Outputs;
 use crate::report::EventPrinter;
 
 #[derive(clap::Args)]
@@ -61,9 +62,10 @@ impl Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut printer = EventPrinter::new(arguments.demand(), io::stdout());
-    let ending = arguments
-        .watching
-        .watch_or_play(&arguments.input, false, &mut printer)?;
+    let ending =
+        arguments
+            .watching
+            .watch_or_play(&arguments.input, Outputs::default(), &mut printer)?;
     printer.finish().context("can't write the events")?;
     Ok(ending.status())
 }

@@ -8,6 +8,7 @@ use super::recording::Ending;
 use super::watching::Watching;
 use crate::event::{Demand, GapId, Observation, Observer, Scope};
 use crate::monitor::Consumer;
+use crate::output::Outputs;
 use crate::report::diagnose;
 
 #[derive(clap::Args)]
@@ -20,11 +21,15 @@ pub struct Gathering {
 }
 
 impl Gathering {
+    pub fn outputs(&self) -> Outputs {
+        Outputs::reading(&self.input)
+    }
+
     /// Feeds the model from the recording, or else from the live graph.
     pub fn gather(
         self,
         demand: Demand,
-        writes_files: bool,
+        outputs: Outputs,
         model: &mut impl Observer,
     ) -> Result<Ending> {
         let mut feed = Feed {
@@ -39,7 +44,7 @@ impl Gathering {
         };
         let ending = self
             .watching
-            .watch_or_play(&self.input, writes_files, &mut feed)?;
+            .watch_or_play(&self.input, outputs, &mut feed)?;
         // An empty result would pass for an empty graph.
         if let Some((_, reason)) = feed.blackout.filter(|_| !feed.has_events) {
             bail!("{reason}; `rosmon doctor` says what to do");

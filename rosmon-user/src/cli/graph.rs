@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::gathering::Gathering;
 use crate::inventory::{Inventory, dot, table};
+use crate::output::Outputs;
 use crate::report::Output;
 
 #[derive(clap::Args)]
@@ -30,9 +31,10 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // Rates cover the whole run.
     let mut inventory = Inventory::new(Duration::MAX);
-    let ending = arguments
-        .gathering
-        .gather(Inventory::demand(), false, &mut inventory)?;
+    let ending =
+        arguments
+            .gathering
+            .gather(Inventory::demand(), Outputs::default(), &mut inventory)?;
     let (mut view, mut output) = (inventory.view(), Output::new(io::stdout()));
     if !arguments.all && !arguments.json {
         view.drop_logging();

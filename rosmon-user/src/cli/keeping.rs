@@ -3,9 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
+
 use super::watching::parse_seconds;
 use crate::event::Glob;
+use crate::output::Outputs;
 use crate::record;
+
+pub const UNRECORDED: &str = "part of the recording or the evidence could not be written";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recording")]
@@ -16,7 +21,7 @@ pub struct Recording {
     /// Record these topics too, and whole, which adds to their publishers' latency; may be repeated
     #[arg(long, value_name = "GLOB")]
     record_full: Vec<String>,
-    /// What all parts of the recording may take; the oldest make room
+    /// What all parts may take, those of earlier runs included; the oldest make room
     #[arg(long, value_name = "MIB", default_value_t = 1024, requires = "record", value_parser = clap::value_parser!(u32).range(1..))]
     record_size: u32,
 }
@@ -30,34 +35,47 @@ pub struct Evidence {
     /// How far back evidence goes
     #[arg(long, value_name = "SECONDS", default_value = "10", requires = "evidence", value_parser = parse_seconds)]
     evidence_before: Duration,
-    /// What the folder's evidence may take; the oldest makes room
+    /// What the folder's evidence may take; the least grave and oldest makes room
     #[arg(long, value_name = "MIB", default_value_t = 512, requires = "evidence", value_parser = clap::value_parser!(u32).range(1..))]
     evidence_quota: u32,
 }
 
 impl Recording {
     /// Adds to what the command keeps of its own.
-    pub fn settings(self, own: record::Settings) -> record::Settings {
+    pub fn settings(
+        self,
+        own: record::Settings,
+        outputs: &mut Outputs,
+    ) -> Result<record::Settings> {
         let max_bytes = u64::from(self.record_size) << 20;
-        record::Settings {
-            rotation: self.record.map(|path| record::Rotation { path, max_bytes }),
+        let claim = |path: PathBuf| {
+            let place = outputs.claim("--record", &path);
+            place.map(|place| record::Rotation {
+                path,
+                place,
+                max_bytes,
+            })
+        };
+        Ok(record::Settings {
+            rotation: self.record.map(claim).transpose()?,
             whole: self
                 .record_full
                 .iter()
                 .map(|glob| Glob::new(glob))
                 .collect(),
             ..own
-        }
+        })
     }
 }
 
 impl Evidence {
-    pub fn settings(self, choices: record::Choices) -> record::Settings {
+    pub fn settings(self, choices: record::Choices, outputs: &Outputs) -> record::Settings {
         let (before, quota) = (self.evidence_before, u64::from(self.evidence_quota) << 20);
         let evidence = self.evidence.map(|folder| record::Evidence {
             folder,
             before,
             quota,
+            outputs: outputs.clone(),
         });
         record::Settings {
             evidence,

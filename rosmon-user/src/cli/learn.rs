@@ -1,8 +1,7 @@
 //! `rosmon learn`.
 
-use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,12 +9,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::gathering::Gathering;
 use crate::event::Glob;
 use crate::learn::Learner;
+use crate::output::Kind;
 use crate::report::{Output, diagnose};
 
 const MAX_LISTED_REASONS: usize = 20;
 
 #[derive(clap::Args)]
-#[command(after_help = "It watches until SIGINT, SIGTERM or the end of --duration.")]
+#[command(after_help = "It watches until SIGINT, SIGTERM, SIGHUP or the end of --duration.")]
 pub struct Arguments {
     /// Also learn the ranges of these topics' numeric fields; '*' is all
     #[arg(long = "topic", value_name = "GLOB")]
@@ -37,29 +37,15 @@ fn parse_percent(text: &str) -> Result<f64> {
         .context("expected a percentage from 0 to 1000, such as 25")
 }
 
-/// Finds a bad path before the watching, and leaves the file as it was.
-fn probe(path: &Path) -> io::Result<()> {
-    match File::create_new(path) {
-        Ok(_) => fs::remove_file(path),
-        // Closing a pipe would end its reader.
-        Err(_) if path.exists() && !path.is_file() && !path.is_dir() => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-            File::options().append(true).open(path).map(drop)
-        }
-        Err(error) => Err(error),
-    }
-}
-
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let unwritable = |path: &Path| format!("can't write {}", path.display());
-    if let Some(path) = &arguments.output {
-        probe(path).with_context(|| unwritable(path))?;
-    }
+    let mut outputs = arguments.gathering.outputs();
+    let draft = (arguments.output.as_ref())
+        .map(|path| outputs.document(Kind::Draft, path))
+        .transpose()?;
     let mut learner = Learner::new(arguments.topics.iter().map(|it| Glob::new(it)).collect());
-    let writes_files = arguments.output.is_some();
     let ending = arguments
         .gathering
-        .gather(learner.demand(), writes_files, &mut learner)?;
+        .gather(learner.demand(), outputs, &mut learner)?;
     ensure!(
         !learner.is_empty(),
         "no topic was seen, so there is nothing to learn from"
@@ -77,8 +63,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
              messages over some seconds, and a range 10: give a longer recording{advice}"
             )
         })?;
-    if let Some(path) = &arguments.output {
-        fs::write(path, &lesson.scenario).with_context(|| unwritable(path))?;
+    if let Some((draft, path)) = draft.zip(arguments.output) {
+        draft.write(lesson.scenario.into_bytes())?;
         diagnose(format_args!(
             "wrote {0}: edit it, then `sudo rosmon run {0}`",
             path.display()

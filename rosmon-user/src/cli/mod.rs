@@ -18,6 +18,7 @@ mod run;
 mod scenarios;
 mod selection;
 mod serving;
+mod token;
 mod watching;
 
 use std::path::PathBuf;
@@ -25,7 +26,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use rustix::process::{Resource, getrlimit};
 
+use crate::engine::limit_instance_memory;
 use crate::report::{diagnose, finish_diagnostics, run_handlers};
 use crate::source::live::name_service;
 
@@ -68,6 +71,9 @@ enum Command {
         #[arg(value_parser = watching::parse_seconds)]
         timeout: Duration,
         user: Option<String>,
+        /// It fails at once unless it can run these
+        #[arg(long = "program", allow_hyphen_values = true)]
+        programs: Vec<String>,
     },
     /// Print a script that makes a shell complete rosmon's commands and flags
     Completions { shell: clap_complete::Shell },
@@ -78,6 +84,10 @@ enum Command {
 
 pub fn main() -> ExitCode {
     name_service::load_no_modules();
+    for resource in [Resource::As, Resource::Data] {
+        let bytes = getrlimit(resource).current.unwrap_or(u64::MAX);
+        limit_instance_memory((bytes / 4) as usize);
+    }
     let result = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
         Command::Events(arguments) => events::run(arguments),
@@ -86,9 +96,11 @@ pub fn main() -> ExitCode {
         Command::Graph(arguments) => graph::run(arguments),
         Command::Learn(arguments) => learn::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
-        Command::RunHandlers { timeout, user } => {
-            run_handlers(timeout, user.as_deref()).map(|()| ExitCode::SUCCESS)
-        }
+        Command::RunHandlers {
+            timeout,
+            user,
+            programs,
+        } => run_handlers(timeout, user.as_deref(), &programs).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::ManPages { folder } => manual::write_man_pages(&folder),
     };

@@ -49,24 +49,26 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let Started {
         mut checker,
         choices,
+        outputs,
         ..
-    } = arguments.checking.start(defaults, Subject::Recording)?;
-    let (kept, msg_paths) = (arguments.evidence.settings(choices), &arguments.msg_paths);
+    } = (arguments.checking).start(defaults, Subject::Recording, &files)?;
+    let kept = arguments.evidence.settings(choices, &outputs);
+    let msg_paths = &arguments.msg_paths;
     let input = match arguments.checking.has_console() {
         true => console_input(&files)?,
         false => web::Input::Files,
     };
     if let Some(mut console) = arguments.checking.serve(&mut checker, input)? {
         console.await_input();
-        let ending = play(&files, msg_paths, kept, &mut console)?;
+        let played = play(&files, msg_paths, kept, &mut console)?;
         console.catch_signals()?;
-        let status = conclude(&arguments.checking, console.checker, ending)?;
+        let status = conclude(&arguments.checking, console.checker, played)?;
         diagnose("the recording has ended; the console stays until Ctrl-C");
         console.serve_on(|console| recording::play(&files, msg_paths, console).map(drop));
         return Ok(status);
     }
-    let ending = play(&files, msg_paths, kept, &mut checker)?;
-    conclude(&arguments.checking, &mut checker, ending)
+    let played = play(&files, msg_paths, kept, &mut checker)?;
+    conclude(&arguments.checking, &mut checker, played)
 }
 
 fn console_input(files: &[PathBuf]) -> Result<web::Input> {
@@ -83,15 +85,23 @@ fn console_input(files: &[PathBuf]) -> Result<web::Input> {
     Ok(web::Input::Files)
 }
 
+struct Played {
+    ending: Ending,
+    is_all_recorded: bool,
+}
+
 fn play(
     files: &[PathBuf],
     msg_paths: &[PathBuf],
     kept: Settings,
     consumer: &mut impl Consumer,
-) -> Result<Ending> {
+) -> Result<Played> {
     let choices = kept.choices.clone();
     if !kept.keeps_anything() {
-        return recording::play_under(files, msg_paths, Some(&choices), consumer);
+        return Ok(Played {
+            ending: recording::play_under(files, msg_paths, Some(&choices), consumer)?,
+            is_all_recorded: true,
+        });
     }
     let settings = Settings {
         may_wait: true,
@@ -99,13 +109,16 @@ fn play(
     };
     let mut recorder = Recorder::start(settings, consumer)?;
     let ending = recording::play_under(files, msg_paths, Some(&choices), &mut recorder);
-    recorder.finish(CaptureStats::default());
-    ending
+    let is_all_recorded = recorder.finish(CaptureStats::default());
+    Ok(Played {
+        ending: ending?,
+        is_all_recorded,
+    })
 }
 
-fn conclude(checking: &Checking, checker: &mut Checker, ending: Ending) -> Result<ExitCode> {
+fn conclude(checking: &Checking, checker: &mut Checker, played: Played) -> Result<ExitCode> {
     let (losses, cut_short) = (checker.losses, checker.output_closed());
-    let status = checking.finish(checker, losses)?;
+    let status = checking.finish(checker, losses, played.is_all_recorded)?;
     if status == ExitCode::from(VIOLATED) {
         return Ok(status);
     }
@@ -113,8 +126,8 @@ fn conclude(checking: &Checking, checker: &mut Checker, ending: Ending) -> Resul
         !cut_short,
         "the output was closed before the whole recording was checked"
     );
-    Ok(match ending {
+    Ok(match played.ending {
         Ending::Read => status,
-        Ending::Damaged => ending.status(),
+        Ending::Damaged => played.ending.status(),
     })
 }

@@ -44,10 +44,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         mut checker,
         choices,
         selection,
-    } = checking.start(defaults, Subject::Graph { journal })?;
+        mut outputs,
+    } = checking.start(defaults, Subject::Graph { journal }, &[])?;
     let console = checking.listen(Input::Live)?;
     let saves_scenarios = console.as_ref().is_some_and(|it| it.folder.is_some());
-    let attached = watching.attach(evidence.settings(choices), saves_scenarios)?;
+    let kept = evidence.settings(choices, &outputs);
+    let attached = watching.attach(kept, &mut outputs, saves_scenarios)?;
 
     // Threads that start from here on have only the capabilities that were kept.
     spool_diagnostics().context("can't start the thread for stderr")?;
@@ -57,9 +59,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(settings) = console {
         let mut console =
             Console::open(settings, &mut checker).context("can't start the console")?;
-        let stats = attached.watch(&mut console)?;
-        return checking.finish(console.checker, stats);
+        let (stats, is_all_recorded) = attached.watch(&mut console)?;
+        return checking.finish(console.checker, stats, is_all_recorded);
     }
-    let stats = attached.watch(&mut checker)?;
-    checking.finish(&mut checker, stats)
+    let (stats, is_all_recorded) = attached.watch(&mut checker)?;
+    checking.finish(&mut checker, stats, is_all_recorded)
 }

@@ -8,6 +8,7 @@ use super::guards::Guards;
 use super::scenarios;
 use crate::monitor::roster::Lineup;
 use crate::record::Choices;
+use crate::report::ensure_runnable;
 
 pub struct Selection {
     pub specs: Vec<PathBuf>,
@@ -17,6 +18,7 @@ pub struct Selection {
     pub is_live: bool,
     /// Why handlers can't be run, if they are wanted.
     pub exec_fault: Option<String>,
+    pub runs_handlers: bool,
 }
 
 impl Selection {
@@ -48,12 +50,15 @@ impl Selection {
 
     pub fn ensure_runnable(&self, lineup: &Lineup) -> Result<()> {
         match &self.exec_fault {
-            Some(why) if lineup.runs_programs() => bail!("can't run `exec` handlers: {why}"),
+            Some(why) if !lineup.programs().is_empty() => bail!("can't run `exec` handlers: {why}"),
+            None if self.runs_handlers => {
+                lineup.programs().into_iter().try_for_each(ensure_runnable)
+            }
             _ => Ok(()),
         }
     }
 
-    fn files(&self) -> Result<Vec<PathBuf>> {
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
         match self.is_live && self.guards.is_any_on(&self.defaults) {
             true => scenarios::find_any(&self.specs),
             false => scenarios::find(&self.specs),

@@ -1,19 +1,15 @@
 //! The flags of the console.
 
-use std::fs::File;
-use std::io::Read;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
+use super::token;
 use super::watching::parse_folder;
 use crate::event::Glob;
 use crate::report::diagnose;
 use crate::web::{Folder, Gate, Input, Settings};
-
-const TOKEN_BYTES: std::ops::RangeInclusive<usize> = 16..=1024;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Console")]
@@ -21,7 +17,7 @@ pub struct Serving {
     /// Serve the console, the event hub and metrics here, such as 127.0.0.1:9311
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     web: Option<SocketAddr>,
-    /// Read the API's token from this file [default: make one, and print it in a link]
+    /// Read the API's token from this file [default: make one; print it on a terminal, and else store it in a private file]
     #[arg(long, value_name = "FILE", requires = "web")]
     token_file: Option<PathBuf>,
     /// Where scenarios are saved [default: the first SPEC that is a folder]
@@ -43,28 +39,6 @@ fn parse_address(text: &str) -> Result<SocketAddr> {
     first.context("expected an address and a port, such as 127.0.0.1:9311")
 }
 
-fn read_token(path: &Path) -> Result<String> {
-    let (name, mut text) = (path.display(), String::new());
-    let file = File::open(path).with_context(|| format!("can't open {name}"))?;
-    let read = (&file)
-        .take(2 * *TOKEN_BYTES.end() as u64)
-        .read_to_string(&mut text);
-    read.with_context(|| format!("can't read {name}"))?;
-    let token = text.trim();
-    ensure!(
-        TOKEN_BYTES.contains(&token.len()) && token.bytes().all(|it| it.is_ascii_graphic()),
-        "{name} must hold one token of {} to {} visible ASCII characters, as `openssl rand -hex 16` prints",
-        TOKEN_BYTES.start(),
-        TOKEN_BYTES.end()
-    );
-    if file.metadata()?.permissions().mode() & 0o004 != 0 {
-        diagnose(format_args!(
-            "warning: every user can read the token in {name}"
-        ));
-    }
-    Ok(token.to_owned())
-}
-
 impl Serving {
     pub fn is_on(&self) -> bool {
         self.web.is_some()
@@ -76,7 +50,7 @@ impl Serving {
             return Ok(None);
         };
         let token = match &self.token_file {
-            Some(path) => read_token(path)?,
+            Some(path) => token::read(path)?,
             None => Gate::random_token().context("can't make a token")?,
         };
         let listener =
@@ -91,9 +65,13 @@ impl Serving {
         if address.ip().is_unspecified() {
             address.set_ip([127, 0, 0, 1].into());
         }
-        match self.token_file {
-            Some(_) => diagnose(format_args!("console at http://{address}/")),
-            None => diagnose(format_args!("console at http://{address}/#token={token}")),
+        let stored = match self.token_file {
+            Some(_) => None,
+            None => token::store_unless_on_terminal(&token)?,
+        };
+        match self.token_file.is_some() || stored.is_some() {
+            true => diagnose(format_args!("console at http://{address}/")),
+            false => diagnose(format_args!("console at http://{address}/#token={token}")),
         }
         let folder = self
             .scenario_dir
@@ -102,6 +80,7 @@ impl Serving {
         let globs = |texts: &[String]| Vec::from_iter(texts.iter().map(|it| Glob::new(it)));
         Ok(Some(Settings {
             listener,
+            token_file: stored,
             gate: Gate::new(token, self.web_host.clone()),
             folder: folder.map(std::path::absolute).transpose()?.map(Folder),
             input,

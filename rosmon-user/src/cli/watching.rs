@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Signal, getpid, kill_process};
 
-use super::keeping::Recording;
+use super::keeping::{Recording, UNRECORDED};
 use super::recording::{self, Ending};
 use crate::monitor::{self, Consumer};
+use crate::output::Outputs;
 use crate::privileges::CapabilitySet;
 use crate::record::{Recorder, Settings};
 use crate::report::{CaptureStats, diagnose};
@@ -111,20 +112,33 @@ impl Watching {
     pub fn watch_or_play(
         self,
         input: &[PathBuf],
-        writes_files: bool,
+        mut outputs: Outputs,
         consumer: &mut impl Consumer,
     ) -> Result<Ending> {
         if !input.is_empty() {
             return recording::play(input, &self.setup.msg_paths, consumer);
         }
-        let attached = self.attach(Settings::default(), writes_files)?;
-        attached.watch(consumer).map(|_| Ending::Read)
+        let mut attached = self.attach(Settings::default(), &mut outputs, false)?;
+        // As when an SSH session breaks. `nohup` asks for the run to go on.
+        let ignored = procfs::process::Process::myself().and_then(|it| it.status());
+        attached.options.stops_on_hangup = ignored.is_ok_and(|it| it.sigign & 1 == 0);
+        let (_, is_all_recorded) = attached.watch(consumer)?;
+        if !is_all_recorded {
+            diagnose(UNRECORDED);
+            return Ok(Ending::Damaged);
+        }
+        Ok(Ending::Read)
     }
 
     /// Takes the steps that need root, and gives up what only they needed. What runs already,
     /// as the process for `exec` handlers does, stays outside a container.
-    pub fn attach(self, kept: Settings, writes_files: bool) -> Result<Attached> {
-        let kept = self.recording.settings(kept);
+    pub fn attach(
+        self,
+        kept: Settings,
+        outputs: &mut Outputs,
+        saves_scenarios: bool,
+    ) -> Result<Attached> {
+        let kept = self.recording.settings(kept, outputs)?;
         ensure!(
             kept.keeps_anything() || kept.whole.is_empty(),
             "--record-full needs --record or --evidence"
@@ -134,11 +148,11 @@ impl Watching {
         let master = self.setup.named_master(entered.as_ref())?;
         let notify: fn(&str) = |text| diagnose(text);
         let tap = Tap::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
-        // A folder may be a user's, to whom a recording is then given.
-        tap.shed_privileges(match (kept.keeps_anything(), writes_files) {
-            (true, _) => CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN | CapabilitySet::FOWNER,
-            (false, true) => CapabilitySet::DAC_OVERRIDE,
-            (false, false) => CapabilitySet::empty(),
+        // A folder may be a user's, to whom its files are then given.
+        let writes_files = kept.keeps_anything() || outputs.has_files() || saves_scenarios;
+        tap.shed_privileges(match writes_files {
+            true => CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN | CapabilitySet::FOWNER,
+            false => CapabilitySet::empty(),
         })?;
         if let Some(entered) = entered {
             entered.on_end(stop_watching)?;
@@ -148,6 +162,7 @@ impl Watching {
             msg_paths: self.setup.msg_paths,
             passive: self.passive,
             notify,
+            stops_on_hangup: false,
         };
         Ok(Attached {
             tap,
@@ -166,14 +181,18 @@ pub struct Attached {
 }
 
 impl Attached {
-    pub fn watch(self, consumer: &mut impl Consumer) -> Result<CaptureStats> {
+    /// Also says whether all that was to be recorded could be written.
+    pub fn watch(self, consumer: &mut impl Consumer) -> Result<(CaptureStats, bool)> {
         if !self.kept.keeps_anything() {
-            return monitor::watch(self.tap, self.options, self.duration, consumer);
+            return Ok((
+                monitor::watch(self.tap, self.options, self.duration, consumer)?,
+                true,
+            ));
         }
         let mut recorder = Recorder::start(self.kept, consumer)?;
         let stats = monitor::watch(self.tap, self.options, self.duration, &mut recorder);
-        recorder.finish(stats.as_ref().copied().unwrap_or_default());
-        stats
+        let is_all_recorded = recorder.finish(stats.as_ref().copied().unwrap_or_default());
+        Ok((stats?, is_all_recorded))
     }
 }
 

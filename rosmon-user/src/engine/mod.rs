@@ -36,7 +36,7 @@ use clock::{Clock, Motion, Stall};
 pub use explanation::{AlertCause, Explanation};
 pub use gauges::{Gauge, Gauges, MAX_GAUGES};
 pub use inspect::Compiled;
-pub use instances::MAX_INSTANCES;
+pub use instances::{MAX_INSTANCES, limit_instance_memory};
 pub use logic::{Letter, Monitor, Ruling, Standing};
 pub use notice::{Alert, News, Notice, PropertySummary, Status};
 use presence::Presence;

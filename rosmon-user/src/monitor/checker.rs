@@ -1,11 +1,15 @@
 //! The engine joined to a report: what `run` and `replay` feed.
 
-use std::io;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
 
 use super::{Consumer, Reporting, Roster, Service, Twin};
 use crate::engine::{News, PropertySummary, Status, Unrestorable};
 use crate::event::{Demand, DemandChange, Observation, Observer, Time};
-use crate::report::{CaptureStats, Executor, Format, Json, Printer, Record};
+use crate::report::{
+    ApiChange, CaptureStats, Executor, Format, Json, LostHandlers, Printer, Record, Storage, Store,
+};
 use crate::spec::Severity;
 
 /// How a run ended, leaving out properties of severity `info`.
@@ -19,7 +23,16 @@ pub enum Outcome {
 
 pub type Listener = Box<dyn Fn(Record<'_>)>;
 
+/// What has gone wrong with the run itself.
+#[derive(Clone, Default)]
+pub struct Health {
+    /// Those that can't be written at present, and why.
+    pub failing: BTreeMap<Store, String>,
+    pub lost_handlers: LostHandlers,
+}
+
 pub struct Checker {
+    pub health: Health,
     /// Of a live run, for which alone `ready` is news.
     pub service: Option<Service>,
     pub losses: CaptureStats,
@@ -27,7 +40,9 @@ pub struct Checker {
     /// Hears each record too.
     pub listener: Option<Listener>,
     twin: Twin,
-    episode: Option<String>,
+    episode: Option<(String, Severity)>,
+    /// Of the latest tick or event, as the source stamped it.
+    reached: Time,
     printer: Printer,
     clock_offset: i64,
     /// `None` where `exec` handlers are not to run.
@@ -48,6 +63,8 @@ impl Checker {
             losses: CaptureStats::default(),
             twin,
             episode: None,
+            reached: Time::default(),
+            health: Health::default(),
             roster,
             listener: None,
             reporting,
@@ -61,6 +78,9 @@ impl Checker {
     pub fn end_input(&mut self, stats: CaptureStats) -> Vec<PropertySummary> {
         self.roster.end();
         self.report_notices();
+        if let Some(lost) = self.executor.take().and_then(Executor::finish) {
+            self.report_lost_handlers(lost);
+        }
         let properties: Vec<_> = self
             .roster
             .endings()
@@ -72,17 +92,14 @@ impl Checker {
     }
 
     /// Writes the summary, after which only the listener hears. A reader that has gone away is no error.
-    pub fn finish(&mut self, stats: CaptureStats, is_strict: bool) -> io::Result<Outcome> {
+    pub fn finish(&mut self, stats: CaptureStats, is_strict: bool) -> Result<Outcome> {
         self.service.take().into_iter().for_each(Service::stop);
         let properties = self.end_input(stats);
         let written = self
             .reporting
             .take()
             .map(|it| it.write(&self.roster, stats));
-        if let Some(executor) = self.executor.take() {
-            executor.finish();
-        }
-        self.printer.finish()?;
+        self.printer.finish().context("can't write the results")?;
         written.transpose()?;
         let is_violated =
             |it: &PropertySummary| it.status == Status::Violated && it.severity != Severity::Info;
@@ -101,6 +118,16 @@ impl Checker {
         self.printer.print(record);
     }
 
+    pub fn report_change(&mut self, change: &ApiChange) {
+        self.report(Record::Change(self.wall_time(self.reached), change));
+    }
+
+    fn report_lost_handlers(&mut self, lost: LostHandlers) {
+        self.health.lost_handlers.dropped += lost.dropped;
+        self.health.lost_handlers.failed += lost.failed;
+        self.report(Record::LostHandlers(self.wall_time(self.reached), lost));
+    }
+
     fn wall_time(&self, time: Time) -> Time {
         Time::from_nanos(time.as_nanos().saturating_add(self.clock_offset))
     }
@@ -108,8 +135,10 @@ impl Checker {
     fn report_notices(&mut self) {
         for notice in std::mem::take(&mut self.roster.notices) {
             self.report(Record::Notice(&notice));
-            if let (News::Violation(alert), None) = (&notice.news, &self.episode) {
-                self.episode = Some(alert.property.clone());
+            if let News::Violation(alert) = &notice.news
+                && (self.episode.as_ref()).is_none_or(|(_, severity)| *severity < alert.severity)
+            {
+                self.episode = Some((alert.property.clone(), alert.severity));
             }
             if let (News::Violation(alert), Some(executor)) = (&notice.news, &mut self.executor) {
                 for command in &alert.commands {
@@ -136,6 +165,16 @@ impl Observer for Checker {
                 .now()
                 .into_iter()
                 .for_each(|now| reporting.note_time(now));
+        }
+        match observation {
+            Observation::Event(event) => self.reached = event.time,
+            Observation::Tick(time) => {
+                self.reached = time;
+                if let Some(lost) = self.executor.as_mut().and_then(Executor::take_losses) {
+                    self.report_lost_handlers(lost);
+                }
+            }
+            _ => {}
         }
         match observation {
             Observation::Ready(time) if let Some(service) = &mut self.service => {
@@ -180,8 +219,27 @@ impl Consumer for Checker {
         self.roster.restore(state)
     }
 
-    fn take_episode(&mut self) -> Option<String> {
+    fn take_episode(&mut self) -> Option<(String, Severity)> {
         self.episode.take()
+    }
+
+    fn rules_demand(&self) -> Option<&Demand> {
+        Some(self.roster.demand())
+    }
+
+    fn start_over(&mut self) -> bool {
+        self.roster.start_over();
+        self.report_notices();
+        self.clock_offset = 0;
+        true
+    }
+
+    fn note_storage(&mut self, change: &Storage) {
+        match &change.fault {
+            Some(fault) => self.health.failing.insert(change.store, fault.clone()),
+            None => self.health.failing.remove(&change.store),
+        };
+        self.report(Record::Storage(self.wall_time(self.reached), change));
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {

@@ -6,7 +6,7 @@ mod reporting;
 pub mod roster;
 mod service;
 
-pub use checker::{Checker, Outcome};
+pub use checker::{Checker, Health, Outcome};
 pub use live::watch;
 pub use reporting::{Reporting, command_line};
 pub use roster::Roster;
@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use crate::engine::{Engine, Unrestorable};
 use crate::event::{Demand, Observer};
-use crate::report::{CaptureStats, EventPrinter};
+use crate::report::{CaptureStats, EventPrinter, Storage};
+use crate::spec::Severity;
 
 /// Builds a fresh engine for the same scenarios, on any thread.
 pub type Twin = Arc<dyn Fn() -> Option<Engine> + Send + Sync>;
@@ -38,10 +39,22 @@ pub trait Consumer: Observer {
         None
     }
 
-    /// A property that has begun an episode since the last call.
-    fn take_episode(&mut self) -> Option<String> {
+    /// The gravest property that has begun an episode since the last call.
+    fn take_episode(&mut self) -> Option<(String, Severity)> {
         None
     }
+
+    /// The part of the demand that rules make. `None` if it checks none.
+    fn rules_demand(&self) -> Option<&Demand> {
+        None
+    }
+
+    /// Ends one recorded run and begins the next, if it can judge each by itself.
+    fn start_over(&mut self) -> bool {
+        false
+    }
+
+    fn note_storage(&mut self, _: &Storage) {}
 
     /// What the capture has cost and lost so far, or what a recording says of that.
     fn note_losses(&mut self, _: CaptureStats) {}

@@ -1,13 +1,14 @@
 //! The report files, and what they need to know beyond the roster.
 
-use std::io;
+use anyhow::Result;
 
 use super::Roster;
 use crate::event::Time;
-use crate::report::{Account, CaptureStats, ReportFile};
+use crate::output::Document;
+use crate::report::{Account, CaptureStats};
 
 pub struct Reporting {
-    files: Vec<ReportFile>,
+    files: Vec<Document>,
     is_strict: bool,
     span: Option<(Time, Time)>,
 }
@@ -20,7 +21,7 @@ pub fn command_line() -> String {
 }
 
 impl Reporting {
-    pub fn new(files: Vec<ReportFile>, is_strict: bool) -> Self {
+    pub fn new(files: Vec<Document>, is_strict: bool) -> Self {
         Self {
             files,
             is_strict,
@@ -32,7 +33,7 @@ impl Reporting {
         self.span = Some((self.span.map_or(now, |(start, _)| start.min(now)), now));
     }
 
-    pub fn write(&self, roster: &Roster, stats: CaptureStats) -> io::Result<()> {
+    pub fn write(&self, roster: &Roster, stats: CaptureStats) -> Result<()> {
         let (formulas, properties): (Vec<_>, Vec<_>) = roster.endings().into_iter().unzip();
         let account = Account {
             command: &command_line(),
@@ -46,7 +47,7 @@ impl Reporting {
             span: self.span,
             is_strict: self.is_strict,
         };
-        let results = self.files.iter().map(|file| file.write(&account));
+        let results = self.files.iter().map(|file| account.write_to(file));
         results.collect::<Vec<_>>().into_iter().collect()
     }
 }

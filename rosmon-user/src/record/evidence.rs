@@ -1,19 +1,23 @@
 //! `--evidence`: the last seconds are held in memory, and saved around each episode.
 
 use std::collections::VecDeque;
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::entry::{Entry, Mark};
-use super::journal::{Begin, End};
-use super::part::{Part, create_private, give_to_user};
+use super::journal::{Begin, End, Rank};
+use super::part::{MIN_FREE_BYTES, Part};
+use super::quota::Quota;
 use super::situation::Situation;
 use crate::event::Time;
+use crate::output::{Folder, Outputs, PRIVATE};
 use crate::report::diagnose;
+use crate::spec::Severity;
 
 pub const ENDING: &str = ".evidence.mcap";
 const MAX_HELD_BYTES: u64 = 32 << 20;
@@ -27,10 +31,20 @@ pub struct Settings {
     pub before: Duration,
     /// Of all the folder's evidence together.
     pub quota: u64,
+    pub outputs: Outputs,
+}
+
+pub struct Opened {
+    pub path: PathBuf,
+    folder: Folder,
+    settings: Settings,
 }
 
 pub struct Evidence {
-    settings: Settings,
+    folder: Folder,
+    before: Duration,
+    quota_bytes: u64,
+    quota: Quota,
     begin: Begin,
     /// Of the entries that are no longer held.
     situation: Situation,
@@ -43,32 +57,37 @@ pub struct Evidence {
 
 struct OpenFile {
     part: Part,
-    path: PathBuf,
+    name: OsString,
+    rank: Rank,
     since: Time,
     until: Time,
 }
 
 impl Settings {
-    pub fn prepare(&self) -> Result<()> {
-        let folder = &self.folder;
-        let describe = || format!("can't use {} for evidence", folder.display());
-        if !folder.exists() {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(folder)
-                .with_context(describe)?;
-            let _ = File::open(folder).and_then(|folder| give_to_user(&folder));
-        }
-        fs::read_dir(folder).with_context(describe)?;
-        rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).with_context(describe)
+    pub fn open(self) -> Result<Opened> {
+        let folder = Folder::create(&self.folder).and_then(|it| it.probe().map(|()| it));
+        Ok(Opened {
+            folder: folder
+                .with_context(|| format!("can't use {} for evidence", self.folder.display()))?,
+            path: self.folder.clone(),
+            settings: self,
+        })
     }
 }
 
 impl Evidence {
-    pub fn new(settings: Settings, begin: Begin, situation: Situation) -> Self {
+    pub fn new(
+        Opened {
+            folder, settings, ..
+        }: Opened,
+        begin: Begin,
+        situation: Situation,
+    ) -> Self {
         Self {
-            settings,
+            folder,
+            before: settings.before,
+            quota_bytes: settings.quota,
+            quota: Quota::new(settings.quota, settings.outputs),
             begin: Begin {
                 evidence: true,
                 ..begin
@@ -83,9 +102,9 @@ impl Evidence {
     }
 
     /// An episode that this entry starts is told next, so it is held whatever its size.
-    pub fn take(&mut self, entry: Entry) {
-        let (now, Settings { before, quota, .. }) = (self.now, &self.settings);
-        let is_stale = |oldest: &Entry| oldest.time().is_none_or(|time| time < now - *before);
+    pub fn take(&mut self, entry: Entry) -> Result<()> {
+        let (now, before, quota) = (self.now, self.before, self.quota_bytes);
+        let is_stale = |oldest: &Entry| oldest.time().is_none_or(|time| time < now - before);
         while let Some(oldest) = self.held.pop_front_if(|oldest| {
             is_stale(oldest) || self.held_bytes > MAX_HELD_BYTES.min(quota / 4)
         }) {
@@ -96,89 +115,97 @@ impl Evidence {
         if let Entry::Mark(Mark::ClockOffset(nanos)) = entry {
             self.clock_offset = nanos;
         }
-        if self
-            .open
-            .as_ref()
-            .is_some_and(|open| self.now > open.until || open.part.is_past(quota / 2))
-        {
-            self.close();
-        }
-        self.on_open_file(|part| part.write(&entry));
+        let is_over = |open: &OpenFile| self.now > open.until || open.part.is_past(quota / 2);
+        let outcome = match self.open.as_ref().is_some_and(is_over) {
+            true => self.close(),
+            false => self.on_open_file(|part| part.write(&entry)),
+        };
         self.held_bytes += entry.weight() as u64;
         self.held.push_back(entry);
+        outcome
     }
 
-    pub fn episode(&mut self, property: &str) {
+    /// A graver episode gets a file of its own, since a file's rank is written at its start.
+    pub fn episode(&mut self, property: &str, severity: Severity) -> Result<()> {
         if let Some(open) = &mut self.open
             && self.now.since(open.since) < LONGEST
+            && severity <= open.rank.severity
         {
             open.until = self.now + AFTER;
-            return;
+            return Ok(());
         }
-        self.close();
-        let path = self.path_for(property);
-        match self.save_the_past(&path) {
-            Ok(part) => {
-                self.open = Some(OpenFile {
-                    part,
-                    path,
-                    since: self.now,
-                    until: self.now + AFTER,
-                })
-            }
-            Err(error) => diagnose(format_args!(
-                "can't save evidence in {}: {error:#}",
-                path.display()
-            )),
-        }
-        self.keep_to_quota();
+        let closed = self.close();
+        let rank = self.quota.next_rank(severity, &self.folder);
+        let (name, file) = self.create(property)?;
+        let saved = self.save_the_past(file, rank);
+        let part = saved.inspect_err(|_| drop(self.folder.remove(&name)))?;
+        self.open = Some(OpenFile {
+            part,
+            name,
+            rank,
+            since: self.now,
+            until: self.now + AFTER,
+        });
+        self.quota.enforce(&self.folder, Some(rank));
+        closed
     }
 
-    pub fn flush(&mut self) {
-        self.on_open_file(Part::flush);
+    pub fn flush(&mut self) -> Result<()> {
+        self.on_open_file(Part::flush)
     }
 
-    pub fn close(&mut self) {
-        if let Some(OpenFile { part, path, .. }) = self.open.take() {
-            match part.finish(End::default()) {
-                Ok(_) => diagnose(format_args!("evidence saved in {}", path.display())),
-                Err(error) => diagnose(format_args!(
-                    "the evidence in {} is cut short: {error:#}",
-                    path.display()
-                )),
-            }
-            self.keep_to_quota();
+    pub fn close(&mut self) -> Result<()> {
+        let Some(OpenFile { part, name, .. }) = self.open.take() else {
+            return Ok(());
+        };
+        let (finished, path) = (part.finish(End::default()), self.folder.path_of(&name));
+        self.quota.enforce(&self.folder, None);
+        finished.with_context(|| format!("{} is cut short", path.display()))?;
+        match self.folder.about(&name)? {
+            Some(_) => diagnose(format_args!("evidence saved in {}", path.display())),
+            None => diagnose("no evidence was kept, since graver episodes fill --evidence-quota"),
+        }
+        Ok(())
+    }
+
+    /// For another run, whose past is its own.
+    pub fn start_over(&mut self, situation: Situation) -> Result<()> {
+        (self.situation, self.held_bytes, self.clock_offset) = (situation, 0, 0);
+        self.held.clear();
+        self.close()
+    }
+
+    /// Whether an episode could be saved now.
+    pub fn probe(&self) -> Result<()> {
+        let needed = MIN_FREE_BYTES + self.held_bytes / 2;
+        ensure!(self.folder.free_bytes()? >= needed, "there is no room yet");
+        Ok(self.folder.probe()?)
+    }
+
+    /// A part that has failed fails again as it is closed.
+    fn on_open_file(&mut self, act: impl FnOnce(&mut Part) -> Result<()>) -> Result<()> {
+        match self.open.as_mut().map(|open| act(&mut open.part)) {
+            Some(Err(error)) => self.close().and(Err(error)),
+            _ => Ok(()),
         }
     }
 
-    fn on_open_file(&mut self, act: impl FnOnce(&mut Part) -> Result<()>) {
-        if self
-            .open
-            .as_mut()
-            .is_some_and(|open| act(&mut open.part).is_err())
-        {
-            self.close();
-        }
-    }
-
-    fn save_the_past(&mut self, path: &std::path::Path) -> Result<Part> {
+    fn save_the_past(&mut self, file: File, rank: Rank) -> Result<Part> {
         // No file goes on from another.
         self.begin.part += 2;
+        self.begin.rank = Some(rank);
         let start = self.held.iter().find_map(Entry::time).unwrap_or(self.now);
-        let mut part = Part::begin(
-            create_private(path)?,
-            &self.begin,
-            &self.situation.checkpoint(),
-            start,
-        )?;
+        let mut part = Part::begin(file, &self.begin, &self.situation.checkpoint(), start)?;
         self.held.iter().try_for_each(|entry| part.write(entry))?;
         part.flush()?;
         Ok(part)
     }
 
-    fn path_for(&self, property: &str) -> PathBuf {
+    /// A name that is taken, as by the very file that is being replayed, gets a number.
+    fn create(&self, property: &str) -> io::Result<(OsString, File)> {
         let nanos = i128::from(self.now.as_nanos()) + i128::from(self.clock_offset);
         let time = jiff::Timestamp::from_nanosecond(nanos).unwrap_or_default();
+        let time = time.strftime("%Y%m%dT%H%M%S%.6fZ");
         let safe = |letter: char| {
             if letter.is_alphanumeric() {
                 letter
@@ -186,39 +213,17 @@ impl Evidence {
                 '_'
             }
         };
-        let name: String = property.chars().take(MAX_NAME_CHARS).map(safe).collect();
-        self.settings.folder.join(format!(
-            "{}-{name}{ENDING}",
-            time.strftime("%Y%m%dT%H%M%S%.6fZ")
-        ))
-    }
-
-    /// The oldest files go, also those of earlier runs, but never the newest.
-    fn keep_to_quota(&self) {
-        let entries = fs::read_dir(&self.settings.folder)
-            .into_iter()
-            .flatten()
-            .flatten();
-        let own = entries.filter(|entry| {
-            entry
-                .file_name()
-                .as_encoded_bytes()
-                .ends_with(ENDING.as_bytes())
-        });
-        let mut files: Vec<_> = own
-            .filter_map(|entry| {
-                let metadata = entry.metadata().ok()?;
-                Some((metadata.modified().ok()?, entry.path(), metadata.len()))
-            })
-            .collect();
-        files.sort();
-        let mut total: u64 = files.iter().map(|(.., size)| size).sum();
-        files.pop();
-        for (_, path, size) in files {
-            let is_open = self.open.as_ref().is_some_and(|open| open.path == path);
-            if total > self.settings.quota && !is_open && fs::remove_file(path).is_ok() {
-                total -= size;
+        let property: String = property.chars().take(MAX_NAME_CHARS).map(safe).collect();
+        let mut copy = String::new();
+        for number in 2.. {
+            let name = OsString::from(format!("{time}{copy}-{property}{ENDING}"));
+            match self.folder.create_new(&name, PRIVATE) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    copy = format!(".{number}")
+                }
+                created => return Ok((name, created?)),
             }
         }
+        Err(ErrorKind::AlreadyExists.into())
     }
 }

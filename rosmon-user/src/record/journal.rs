@@ -11,6 +11,7 @@ use crate::event::{
     Actor, Departure, EventKind, Gap, GapId, Key, Name, NameKind, Origin, Process, StoredScope,
     Time,
 };
+use crate::spec::Severity;
 
 pub const VERSION: u32 = 1;
 
@@ -57,6 +58,23 @@ pub struct Begin {
     /// The file stands alone, and is no part of a longer recording.
     #[serde(default)]
     pub evidence: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<Rank>,
+}
+
+impl Begin {
+    /// The first writers told evidence from a part by its file's `name` alone.
+    pub fn is_evidence(&self, name: &str) -> bool {
+        self.evidence || (self.part > 0 && name.ends_with(super::evidence::ENDING))
+    }
+}
+
+/// Of two evidence files, the one with the higher rank is kept longer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rank {
+    pub severity: Severity,
+    /// Counts the files of its folder.
+    pub sequence: u64,
 }
 
 /// The run's flags that bear on its verdicts.

@@ -1,20 +1,22 @@
 //! rosmon's own recordings: all that a consumer observed, kept as MCAP.
 
+mod archive;
 mod entry;
 mod evidence;
 mod journal;
 mod part;
 mod playback;
+mod quota;
 mod reader;
 mod recorder;
 mod rotation;
+mod scope;
 mod scribe;
 mod situation;
 mod teller;
 mod unrecorded;
 
 pub use journal::Choices;
-pub use part::create_private;
 pub use playback::Playback;
 pub use reader::PartReader;
 pub use recorder::{Recorder, Settings};

@@ -2,10 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown};
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -21,6 +19,8 @@ use crate::event::{EventKind, Name, NameMap, Time};
 
 pub const JOURNAL: &str = "/rosmon/journal";
 pub const STATE: &str = "/rosmon/state";
+/// After a full disk, less room than this is not worth a new file.
+pub const MIN_FREE_BYTES: u64 = 64 << 10;
 const CHUNK_BYTES: u64 = 256 << 10;
 /// MCAP has room for 65,535.
 const MAX_CHANNELS: usize = 60_000;
@@ -77,31 +77,6 @@ pub struct Part {
     clock_offset: i64,
     /// Unix time, for viewers.
     stamp: u64,
-}
-
-/// Under sudo, what rosmon writes is the user's, who can then replay it without root.
-pub fn give_to_user(file: &File) -> io::Result<()> {
-    let id = |variable| std::env::var(variable).ok()?.parse().ok();
-    match rustix::process::geteuid().is_root() {
-        // A file that was there already may be a stranger's.
-        true => fchown(file, id("SUDO_UID").or(Some(0)), id("SUDO_GID")),
-        false => Ok(()),
-    }
-}
-
-/// A link is not followed: its folder may be one that others can write to.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    options.write(true).create(true).truncate(true).mode(0o600);
-    let file = options.custom_flags(libc::O_NOFOLLOW).open(path)?;
-    if file.metadata()?.is_file() {
-        // A FAT stick knows no owners, and still takes a recording.
-        let _ = (
-            file.set_permissions(Permissions::from_mode(0o600)),
-            give_to_user(&file),
-        );
-    }
-    Ok(file)
 }
 
 impl Part {
@@ -186,13 +161,11 @@ impl Part {
         self.sink.check()
     }
 
-    /// Says how large it became.
-    pub fn finish(mut self, end: End) -> Result<u64> {
+    pub fn finish(mut self, end: End) -> Result<()> {
         self.write_line(&Line::End(end))?;
         self.writer.finish()?;
         self.sink.flush()?;
-        self.sink.check()?;
-        Ok(self.size())
+        self.sink.check()
     }
 
     fn write_line(&mut self, line: &Line<'_>) -> Result<()> {

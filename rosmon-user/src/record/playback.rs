@@ -42,6 +42,22 @@ impl Playback {
         }
     }
 
+    /// To be called before each run's parts. A consumer that can't start afresh gets a gap between two runs.
+    pub fn begin_run(&mut self, consumer: &mut impl Consumer) {
+        if self.unrecorded.take().is_none() {
+            return;
+        }
+        self.has_run_ended = false;
+        if consumer.start_over() {
+            *self = Self {
+                stats: self.stats,
+                ..Self::new(consumer)
+            };
+        } else {
+            self.skip("nothing was recorded between two runs".to_owned(), consumer);
+        }
+    }
+
     /// Opens a gap that lasts until the next part, if there is one.
     pub fn skip(&mut self, reason: String, consumer: &mut impl Consumer) {
         let time = self.now.unwrap_or_default();
@@ -87,10 +103,10 @@ impl Playback {
                 Item::Begin(_) => return Err(part.damage("its journal begins twice")),
                 Item::End(end) => {
                     self.has_run_ended = end.ends_the_run();
-                    self.stats = CaptureStats {
-                        packets_lost: end.packets_lost,
-                        bytes_copied: end.bytes_copied,
-                    }
+                    self.stats.packets_lost =
+                        self.stats.packets_lost.saturating_add(end.packets_lost);
+                    self.stats.bytes_copied =
+                        self.stats.bytes_copied.saturating_add(end.bytes_copied);
                 }
                 Item::State(_) if knows_past || self.now.is_some() => {}
                 Item::State(state) => match consumer.restore(&state) {

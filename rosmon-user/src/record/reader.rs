@@ -1,13 +1,13 @@
 //! Reads one file of a recording.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{BufReader, Read, Seek};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::entry::{Content, Entry, KeptEvent, Schema};
-use super::evidence;
 use super::journal::{Begin, Choices, End, Line, Meaning, VERSION};
 use super::part::{JOURNAL, STATE};
 use crate::event::NameMap;
@@ -52,6 +52,26 @@ struct Version {
     version: u32,
 }
 
+/// What a file's start shows it to be.
+pub enum Header {
+    Whole(Box<Begin>),
+    /// rosmon wrote it, but its journal can't be read.
+    Damaged,
+    Foreign,
+}
+
+pub fn read_header(mut file: File) -> Header {
+    let is_own = matches!(
+        Records::new(BufReader::new(&file).take(4096)).next_record(),
+        Ok(Some(Record::Header { library, .. })) if library.starts_with("rosmon")
+    );
+    if !is_own || file.rewind().is_err() {
+        return Header::Foreign;
+    }
+    PartReader::open(BufReader::new(file))
+        .map_or(Header::Damaged, |it| Header::Whole(it.begin.into()))
+}
+
 impl<R: Read> PartReader<R> {
     pub fn open(input: R) -> Result<Self, Damage> {
         let (mut records, mut tables) = (Records::new(input), Tables::default());
@@ -73,13 +93,13 @@ impl<R: Read> PartReader<R> {
         self.begin.part
     }
 
-    pub fn is_of_same_run(&self, other: &Self) -> bool {
-        self.begin.run == other.begin.run
+    /// What tells its run from others, the earlier first.
+    pub fn run(&self) -> (Option<jiff::Timestamp>, String) {
+        (self.begin.run.parse().ok(), self.begin.run.clone())
     }
 
-    /// The first writers told evidence from a part by its file's `name` alone.
     pub fn is_evidence(&self, name: &str) -> bool {
-        self.begin.evidence || (self.number() > 0 && name.ends_with(evidence::ENDING))
+        self.begin.is_evidence(name)
     }
 
     pub(super) fn next_item(&mut self) -> Result<Option<Item>, Damage> {

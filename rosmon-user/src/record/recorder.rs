@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -10,16 +10,19 @@ use anyhow::{Context, Result};
 
 use super::entry::{Copier, Entry, Mark};
 use super::journal::{Begin, Choices, End, VERSION};
+use super::scope::{Keep, TopicScope};
 use super::scribe::{Note, Scribe};
 use super::{evidence, rotation, unrecorded};
 use crate::event::{
-    Demand, DemandChange, EventKind, Gap, GapId, Glob, Observation, Observer, Scope, Time,
+    Demand, DemandChange, Event, EventKind, Gap, GapId, Glob, Observation, Observer, Scope, Time,
 };
 use crate::monitor::Consumer;
-use crate::report::{CaptureStats, diagnose};
+use crate::report::{CaptureStats, Storage, Store, diagnose};
 
 /// Past this backlog, messages are left out of the recording. At twice this, it stops.
 const MAX_BACKLOG: usize = 64 << 20;
+/// A message that is left out still moves the time on, once in this long.
+const TICK_PERIOD: Duration = Duration::from_millis(100);
 const BATCH: usize = 256;
 /// Far above the gaps of any source.
 const FIRST_GAP: u64 = 1 << 62;
@@ -44,11 +47,18 @@ impl Settings {
 pub struct Recorder<'c, C> {
     consumer: &'c mut C,
     demand: Demand,
+    /// What the recording's header promises.
+    promised: Demand,
+    scope: TopicScope,
+    next_tick: Time,
+    changes: Receiver<Storage>,
+    stores: Vec<Store>,
+    has_failed: bool,
     copier: Copier,
     batch: Vec<Note>,
     /// `None` once it has been given up.
     notes: Option<Sender<Vec<Note>>>,
-    scribe: JoinHandle<()>,
+    scribe: Option<JoinHandle<()>>,
     backlog: Arc<AtomicUsize>,
     may_wait: bool,
     /// Open in the recording alone, while messages are left out.
@@ -58,50 +68,58 @@ pub struct Recorder<'c, C> {
 
 impl<'c, C: Consumer> Recorder<'c, C> {
     pub fn start(settings: Settings, consumer: &'c mut C) -> Result<Self> {
+        let whole = settings
+            .whole
+            .into_iter()
+            .map(|glob| (EventKind::Send, glob));
+        let whole: Vec<_> = whole.collect();
         let mut demand = consumer.demand().clone();
-        demand.whole.extend(
-            settings
-                .whole
-                .into_iter()
-                .map(|glob| (EventKind::Send, glob)),
-        );
-        settings
-            .evidence
-            .iter()
-            .try_for_each(evidence::Settings::prepare)?;
-        let rotation = settings
-            .rotation
-            .map(|it| it.create(0).map(|file| (it, file)))
-            .transpose()?;
+        let mut promised = consumer.rules_demand().unwrap_or(&demand).clone();
+        demand.whole.extend_from_slice(&whole);
+        promised.whole.extend(whole);
+        let evidence = settings.evidence.map(|it| it.open()).transpose()?;
+        let rotation = settings.rotation.map(|it| it.open()).transpose()?;
+        let stores = (rotation.iter().map(|_| Store::Recording))
+            .chain(evidence.iter().map(|_| Store::Evidence))
+            .collect();
+        let (sender, changes) = mpsc::channel();
         let now = jiff::Timestamp::now();
         let backlog = Arc::<AtomicUsize>::default();
         let scribe = Scribe {
             rotation,
-            evidence: settings.evidence,
+            evidence,
             begin: Begin {
                 version: VERSION,
                 run: now.to_string(),
                 part: 0,
-                watched: unrecorded::watched(&demand),
+                watched: unrecorded::watched(&promised),
                 choices: settings.choices,
                 checkpoint: 0,
                 evidence: false,
+                rank: None,
             },
             twin: consumer.twin(),
             start: Time::from_nanos(now.as_nanosecond().try_into().unwrap_or_default()),
             backlog: backlog.clone(),
+            changes: sender,
         };
         let (notes, inbox) = mpsc::channel();
         let scribe = thread::Builder::new()
             .name("recorder".to_owned())
             .spawn(move || scribe.run(&inbox));
         Ok(Self {
+            scope: TopicScope::new(promised.clone(), consumer.rules_demand().is_some()),
             consumer,
             demand,
+            promised,
+            next_tick: Time::MIN,
+            changes,
+            stores,
+            has_failed: false,
             copier: Copier::default(),
             batch: Vec::new(),
             notes: Some(notes),
-            scribe: scribe.context("can't start the recorder's thread")?,
+            scribe: Some(scribe.context("can't start the recorder's thread")?),
             backlog,
             may_wait: settings.may_wait,
             gap: None,
@@ -109,8 +127,9 @@ impl<'c, C: Consumer> Recorder<'c, C> {
         })
     }
 
-    /// Waits until all is on disk, unless the disk has hung.
-    pub fn finish(mut self, stats: CaptureStats) {
+    /// Waits until all is on disk, unless the disk has hung. Says whether all could be written.
+    #[must_use]
+    pub fn finish(mut self, stats: CaptureStats) -> bool {
         let CaptureStats {
             packets_lost,
             bytes_copied,
@@ -121,23 +140,65 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             last: true,
         }));
         self.send();
-        if self.notes.take().is_some() && self.scribe.join().is_err() {
-            diagnose("the recording is incomplete: its thread failed");
+        let scribe = self.notes.take().and(self.scribe.take());
+        if scribe.is_some_and(|it| it.join().is_err()) {
+            self.give_up("its thread failed");
+        }
+        self.pass_on_changes();
+        !self.has_failed
+    }
+
+    fn pass_on_changes(&mut self) {
+        for change in self.changes.try_iter() {
+            self.has_failed |= change.fault.is_some();
+            self.consumer.note_storage(&change);
+        }
+    }
+
+    fn give_up(&mut self, why: &str) {
+        diagnose(format_args!("RECORDING STOPPED: {why}. Monitoring goes on"));
+        (self.notes, self.has_failed) = (None, true);
+        for &store in &self.stores {
+            let fault = Some(why.to_owned());
+            self.consumer.note_storage(&Storage { store, fault });
+        }
+    }
+
+    /// What may be stored of it. `is_due` says that an episode has just begun.
+    fn within_scope<'a>(
+        &mut self,
+        observation: Observation<'a>,
+        is_due: bool,
+    ) -> Option<Observation<'a>> {
+        let Observation::Event(event) = observation else {
+            return Some(observation);
+        };
+        let topic = event.topic.filter(|_| event.kind.is_traffic());
+        match topic.map_or(Keep::Message, |topic| self.scope.of(topic)) {
+            Keep::Message => Some(observation),
+            Keep::Event => Some(Observation::Event(Event {
+                message: None,
+                ..event
+            })),
+            Keep::Nothing if is_due || event.time >= self.next_tick => {
+                self.next_tick = event.time + TICK_PERIOD;
+                Some(Observation::Tick(event.time))
+            }
+            Keep::Nothing => None,
         }
     }
 
     fn record(&mut self, observation: Observation<'_>) {
         while self.may_wait
             && self.backlog.load(Ordering::Relaxed) > MAX_BACKLOG / 8
-            && !self.scribe.is_finished()
+            && self.scribe.as_ref().is_some_and(|it| !it.is_finished())
         {
             self.send();
             thread::sleep(Duration::from_millis(1));
         }
         let backlog = self.backlog.load(Ordering::Relaxed);
         if backlog > 2 * MAX_BACKLOG {
-            self.notes = None;
-            return diagnose("RECORDING STOPPED: the disk takes nothing more. Monitoring goes on");
+            return self.give_up("the disk takes nothing more");
         }
         if let Observation::Event(event) = observation
             && (event.kind.is_traffic() || matches!(event.kind, EventKind::Call | EventKind::Reply))
@@ -186,7 +247,13 @@ impl<'c, C: Consumer> Recorder<'c, C> {
 
     fn send(&mut self) {
         let batch = std::mem::take(&mut self.batch);
-        self.notes.take_if(|notes| notes.send(batch).is_err());
+        if self
+            .notes
+            .as_ref()
+            .is_some_and(|it| it.send(batch).is_err())
+        {
+            self.give_up("its thread failed");
+        }
     }
 }
 
@@ -194,11 +261,15 @@ impl<C: Consumer> Observer for Recorder<'_, C> {
     fn observe(&mut self, observation: Observation<'_>) {
         self.consumer.observe(observation);
         if self.notes.is_some() {
-            self.record(observation);
+            let episode = self.consumer.take_episode();
+            if let Some(observation) = self.within_scope(observation, episode.is_some()) {
+                self.record(observation);
+            }
             self.batch
-                .extend(self.consumer.take_episode().map(Note::Episode));
+                .extend(episode.map(|(property, severity)| Note::Episode(property, severity)));
             if self.batch.len() >= BATCH || matches!(observation, Observation::Tick(_)) {
                 self.send();
+                self.pass_on_changes();
             }
         }
     }
@@ -206,7 +277,10 @@ impl<C: Consumer> Observer for Recorder<'_, C> {
     /// What the recording's header promises stays watched.
     fn take_change(&mut self) -> Option<DemandChange> {
         let mut change = self.consumer.take_change()?;
-        change.demand.append(&self.demand);
+        let mut kept = self.promised.clone();
+        kept.append(self.consumer.rules_demand().unwrap_or(&change.demand));
+        self.scope.set_demand(kept);
+        change.demand.append(&self.promised);
         Some(change)
     }
 
@@ -226,6 +300,13 @@ impl<C: Consumer> Consumer for Recorder<'_, C> {
 
     fn output_closed(&self) -> bool {
         self.consumer.output_closed()
+    }
+
+    fn start_over(&mut self) -> bool {
+        let has_started_over = self.consumer.start_over();
+        self.batch.extend(has_started_over.then_some(Note::NextRun));
+        self.next_tick = Time::MIN;
+        has_started_over
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {

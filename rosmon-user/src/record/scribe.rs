@@ -1,9 +1,8 @@
 //! The thread that does all of the recorder's waiting on disks.
 
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -15,7 +14,8 @@ use super::rotation::{self, Rotation};
 use super::situation::Situation;
 use crate::event::Time;
 use crate::monitor::Twin;
-use crate::report::diagnose;
+use crate::report::{Storage, Store, diagnose};
+use crate::spec::Severity;
 
 /// With the time that an entry may take to get here, a kill loses less than a second.
 const FLUSH_PERIOD: Duration = Duration::from_millis(400);
@@ -23,41 +23,87 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(400);
 pub enum Note {
     Entry(Entry),
     /// The last entry started an episode of this property.
-    Episode(String),
+    Episode(String, Severity),
+    /// What follows is of another run.
+    NextRun,
     End(End),
 }
 
 pub struct Scribe {
-    pub rotation: Option<(rotation::Settings, File)>,
-    pub evidence: Option<evidence::Settings>,
+    pub rotation: Option<rotation::Opened>,
+    pub evidence: Option<evidence::Opened>,
     pub begin: Begin,
     pub twin: Option<Twin>,
     pub start: Time,
     /// The weight of the entries on their way here.
     pub backlog: Arc<AtomicUsize>,
+    pub changes: Sender<Storage>,
 }
 
-struct Desk {
-    rotation: Option<Rotation>,
-    evidence: Option<Evidence>,
+/// A recording or an evidence folder, and whether it can be written.
+struct Tended<T> {
+    writer: T,
+    store: Store,
     path: String,
+    is_failing: bool,
+    changes: Sender<Storage>,
+}
+
+impl<T> Tended<T> {
+    fn attempt(&mut self, act: impl FnOnce(&mut T) -> Result<()>) {
+        if let Err(error) = act(&mut self.writer)
+            && !std::mem::replace(&mut self.is_failing, true)
+        {
+            let (reason, store) = (format!("{}: {error:#}", self.path), self.store);
+            let loud = store.as_str().to_uppercase();
+            diagnose(format_args!("{loud} STOPPED: {reason}. Monitoring goes on"));
+            let fault = Some(reason);
+            let _ = self.changes.send(Storage { store, fault });
+        }
+    }
+
+    fn retry(&mut self, resume: impl FnOnce(&mut T) -> Result<()>) {
+        if self.is_failing && resume(&mut self.writer).is_ok() {
+            let (store, fault) = (self.store, None);
+            self.is_failing = false;
+            diagnose(format_args!(
+                "the {} goes on in {}",
+                store.as_str(),
+                self.path
+            ));
+            let _ = self.changes.send(Storage { store, fault });
+        }
+    }
 }
 
 impl Scribe {
-    pub fn run(self, notes: &Receiver<Vec<Note>>) {
-        let situation = || Situation::new(self.twin.as_ref().and_then(|twin| twin()));
-        let mut desk = Desk {
-            rotation: None,
-            evidence: self
-                .evidence
-                .map(|settings| Evidence::new(settings, self.begin.clone(), situation())),
-            path: String::new(),
-        };
-        if let Some((settings, file)) = self.rotation {
-            desk.path = settings.path.display().to_string();
-            let started = Rotation::start(settings, file, self.begin, situation(), self.start);
-            desk.rotation = started.inspect_err(|error| desk.complain(error)).ok();
+    fn tend<T>(&self, writer: T, store: Store, path: &std::path::Path) -> Tended<T> {
+        Tended {
+            writer,
+            store,
+            path: path.display().to_string(),
+            is_failing: false,
+            changes: self.changes.clone(),
         }
+    }
+
+    fn situation(&self) -> Situation {
+        Situation::new(self.twin.as_ref().and_then(|twin| twin()))
+    }
+
+    pub fn run(mut self, notes: &Receiver<Vec<Note>>) {
+        let mut evidence = self.evidence.take().map(|opened| {
+            let path = opened.path.clone();
+            let evidence = Evidence::new(opened, self.begin.clone(), self.situation());
+            self.tend(evidence, Store::Evidence, &path)
+        });
+        let mut recording = self.rotation.take().map(|opened| {
+            let (path, begin) = (opened.path.clone(), self.begin.clone());
+            let (rotation, begun) = Rotation::start(opened, begin, self.situation(), self.start);
+            let mut tended = self.tend(rotation, Store::Recording, &path);
+            tended.attempt(|_| begun);
+            tended
+        });
         let (mut end, mut flush_at) = (End::default(), None::<Instant>);
         loop {
             let patience = flush_at.map_or(Duration::MAX, |at| {
@@ -66,56 +112,36 @@ impl Scribe {
             let batch = match notes.recv_timeout(patience) {
                 Ok(batch) => batch,
                 Err(RecvTimeoutError::Timeout) => Vec::new(),
-                Err(RecvTimeoutError::Disconnected) => return desk.finish(end),
+                Err(RecvTimeoutError::Disconnected) => break,
             };
             for note in batch {
-                match note {
-                    Note::Entry(entry) => {
-                        self.backlog.fetch_sub(entry.weight(), Ordering::Relaxed);
-                        desk.take(entry);
+                if let Note::Entry(entry) = &note {
+                    self.backlog.fetch_sub(entry.weight(), Ordering::Relaxed);
+                    (recording.iter_mut()).for_each(|it| it.attempt(|it| it.take(entry)));
+                }
+                match (note, &mut evidence) {
+                    (Note::End(stats), _) => end = stats,
+                    (Note::Entry(entry), Some(it)) => it.attempt(|it| it.take(entry)),
+                    (Note::Episode(property, severity), Some(it)) => {
+                        it.attempt(|it| it.episode(&property, severity));
                     }
-                    Note::Episode(property) => desk
-                        .evidence
-                        .iter_mut()
-                        .for_each(|it| it.episode(&property)),
-                    Note::End(stats) => end = stats,
+                    (Note::NextRun, Some(it)) => it.attempt(|it| it.start_over(self.situation())),
+                    (_, None) => {}
                 }
             }
             if *flush_at.get_or_insert(Instant::now() + FLUSH_PERIOD) <= Instant::now() {
                 flush_at = None;
-                desk.record(Rotation::flush);
-                desk.evidence.iter_mut().for_each(Evidence::flush);
+                if let Some(recording) = &mut recording {
+                    recording.retry(Rotation::resume);
+                    recording.attempt(Rotation::flush);
+                }
+                if let Some(evidence) = &mut evidence {
+                    evidence.retry(|it| it.probe());
+                    evidence.attempt(Evidence::flush);
+                }
             }
         }
-    }
-}
-
-impl Desk {
-    fn take(&mut self, entry: Entry) {
-        self.record(|rotation| rotation.take(&entry));
-        if let Some(evidence) = &mut self.evidence {
-            evidence.take(entry);
-        }
-    }
-
-    fn record(&mut self, act: impl FnOnce(&mut Rotation) -> Result<()>) {
-        if let Some(Err(error)) = self.rotation.as_mut().map(act) {
-            self.complain(&error);
-            self.rotation = None;
-        }
-    }
-
-    fn finish(mut self, end: End) {
-        if let Some(Err(error)) = self.rotation.take().map(|rotation| rotation.finish(end)) {
-            self.complain(&error);
-        }
-        self.evidence.iter_mut().for_each(Evidence::close);
-    }
-
-    fn complain(&self, error: &anyhow::Error) {
-        diagnose(format_args!(
-            "RECORDING STOPPED: {}: {error:#}. Monitoring goes on",
-            self.path
-        ));
+        (recording.iter_mut()).for_each(|it| it.attempt(|it| it.finish(end)));
+        (evidence.iter_mut()).for_each(|it| it.attempt(Evidence::close));
     }
 }

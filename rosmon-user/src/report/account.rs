@@ -1,8 +1,6 @@
 //! All that a report file tells of a finished run.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-
+use anyhow::Result;
 use serde::Serialize;
 
 use super::html::write_html;
@@ -10,6 +8,7 @@ use super::junit::write_junit;
 use super::{CaptureStats, Episodes};
 use crate::engine::PropertySummary;
 use crate::event::Time;
+use crate::output::{Document, Kind};
 
 pub struct Account<'a> {
     /// The command's arguments, to say what was checked.
@@ -25,27 +24,15 @@ pub struct Account<'a> {
     pub is_strict: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
-    Html,
-    Junit,
-}
-
-pub struct ReportFile {
-    pub name: String,
-    pub file: File,
-    pub layout: Layout,
-}
-
-impl ReportFile {
-    pub fn write(&self, account: &Account<'_>) -> io::Result<()> {
-        let mut out = BufWriter::new(&self.file);
-        let written = match self.layout {
-            Layout::Html => write_html(account, &mut out),
-            Layout::Junit => write_junit(account, &mut out),
-        };
-        let named = |error: io::Error| io::Error::other(format!("{}: {error}", self.name));
-        written.and_then(|()| out.flush()).map_err(named)
+impl Account<'_> {
+    /// As JUnit XML if that is its kind, and else as a page.
+    pub fn write_to(&self, document: &Document) -> Result<()> {
+        let mut text = Vec::new();
+        match document.kind {
+            Kind::Junit => write_junit(self, &mut text)?,
+            _ => write_html(self, &mut text)?,
+        }
+        document.write(text)
     }
 }
 

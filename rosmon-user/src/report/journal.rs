@@ -42,9 +42,10 @@ fn priority(record: Record<'_>) -> Priority {
             | News::Checked { .. }
             | News::Finished { .. } => Priority::Notice,
         },
-        Record::Reload(_, Err(_)) => Priority::Error,
+        Record::Storage(_, storage) if storage.fault.is_some() => Priority::Error,
+        Record::Reload(_, Err(_)) | Record::LostHandlers(..) => Priority::Error,
         Record::Dropped(_) => Priority::Warning,
-        Record::Reload(_, Ok(())) => Priority::Notice,
+        Record::Reload(_, Ok(())) | Record::Storage(..) | Record::Change(..) => Priority::Notice,
         Record::Ready(_) | Record::Summary(..) => Priority::Info,
     }
 }

@@ -72,6 +72,24 @@ pub enum Line<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<&'a str>,
     },
+    Storage {
+        time: Seconds,
+        output: &'a str,
+        ok: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<&'a str>,
+    },
+    Handlers {
+        time: Seconds,
+        dropped: u64,
+        failed: u64,
+    },
+    Change {
+        time: Seconds,
+        scenario: &'a str,
+        action: &'a str,
+        peer: std::net::SocketAddr,
+    },
     Dropped {
         records: u64,
     },
@@ -208,6 +226,23 @@ impl Format for Json {
                 time: Seconds(time),
                 ok: outcome.is_ok(),
                 reason: outcome.err(),
+            },
+            Record::Storage(time, storage) => Line::Storage {
+                time: Seconds(time),
+                output: storage.store.as_str(),
+                ok: storage.fault.is_none(),
+                reason: storage.fault.as_deref(),
+            },
+            Record::LostHandlers(time, lost) => Line::Handlers {
+                time: Seconds(time),
+                dropped: lost.dropped,
+                failed: lost.failed,
+            },
+            Record::Change(time, change) => Line::Change {
+                time: Seconds(time),
+                scenario: &change.scenario,
+                action: change.action,
+                peer: change.peer,
             },
             Record::Dropped(records) => Line::Dropped { records },
             Record::Summary(properties, stats) => Line::Summary {

@@ -4,6 +4,7 @@ mod account;
 mod episodes;
 mod events;
 mod exec;
+mod housekeeping;
 mod html;
 mod journal;
 mod json;
@@ -17,10 +18,11 @@ mod supervisor;
 mod terminal;
 mod text;
 
-pub use account::{Account, Layout, PropertyJson, ReportFile};
+pub use account::{Account, PropertyJson};
 pub use episodes::{Episode, Episodes, LIMITS, Window};
 pub use events::{EventPrinter, write_event};
-pub use exec::{Executor, run_handlers};
+pub use exec::{Executor, ensure_runnable, run_handlers};
+pub use housekeeping::{ApiChange, LostHandlers, Storage, Store};
 pub use json::{Json, notice_line};
 pub use output::Output;
 pub use printer::Printer;
@@ -47,6 +49,10 @@ pub enum Record<'a> {
     Notice(&'a Notice),
     /// An error says why the earlier scenarios still run.
     Reload(Time, Result<(), &'a str>),
+    Storage(Time, &'a Storage),
+    /// Since the last such record.
+    LostHandlers(Time, LostHandlers),
+    Change(Time, &'a ApiChange),
     /// This many records found no room behind a reader that had stalled.
     Dropped(u64),
     Summary(&'a [PropertySummary], CaptureStats),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use super::{CaptureStats, Format, Record, printable};
+use super::{ApiChange, CaptureStats, Format, Record, printable};
 use crate::engine::{Alert, News, PropertySummary, Status};
 use crate::event::Time;
 use crate::spec::{Scalar, Severity};
@@ -41,7 +41,11 @@ impl Terminal {
 impl Format for Terminal {
     fn write(&self, record: Record<'_>, out: &mut dyn Write) -> io::Result<()> {
         let clock = match record {
-            Record::Ready(time) | Record::Reload(time, _) => self.clock(time),
+            Record::Ready(time)
+            | Record::Reload(time, _)
+            | Record::Storage(time, _)
+            | Record::LostHandlers(time, _)
+            | Record::Change(time, _) => self.clock(time),
             Record::Notice(notice) => self.clock(notice.time),
             Record::Dropped(_) => String::new(),
             Record::Summary(properties, stats) => {
@@ -71,6 +75,25 @@ pub fn headline(record: Record<'_>) -> (&'static str, String) {
         Record::Reload(_, Err(why)) => (
             "REFUSED",
             format!("the reload, so the earlier scenarios still run: {why}"),
+        ),
+        Record::Storage(_, storage) => match (storage.store.as_str(), &storage.fault) {
+            (store, Some(why)) => ("UNSAVED", format!("the {store} can't be written: {why}")),
+            (store, None) => ("saving", format!("the {store} is written again")),
+        },
+        Record::LostHandlers(_, lost) => (
+            "HANDLERS",
+            format!("{} dropped, {} failed", lost.dropped, lost.failed),
+        ),
+        Record::Change(
+            _,
+            ApiChange {
+                scenario,
+                action,
+                peer,
+            },
+        ) => (
+            "changed",
+            format!("the scenario {scenario} was {action} over HTTP, from {peer}"),
         ),
         Record::Dropped(count) => (
             "DROPPED",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{Sender, SyncSender};
 use std::time::{Duration, Instant};
 
 use axum::extract::rejection::QueryRejection;
@@ -12,16 +12,18 @@ use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
 use super::hub::Hub;
-use super::metrics::{self, TopicLabels};
+use super::metrics::{self, LastScrape, TopicLabels};
 use super::refusal::Refusal;
 use super::relay::VERDICT_TYPES;
 use super::streams::{self, Wishes};
 use super::{Console, Folder, Gate, Input, assets, gate, review, scenarios};
 use crate::event::EventKind;
+use crate::report::{ApiChange, Store};
 
 /// A loop that has not come round for this long has stalled.
 const STALL: Duration = Duration::from_secs(5);
@@ -37,6 +39,8 @@ pub struct Pulse {
     /// When the loop last came round, in milliseconds from `start`.
     last_beat: AtomicU64,
     pub is_stopping: AtomicBool,
+    /// One that can't be written at present.
+    pub failing_store: Mutex<Option<Store>>,
 }
 
 impl Pulse {
@@ -57,6 +61,9 @@ pub struct Site {
     pub input: Input,
     pub pulse: Arc<Pulse>,
     pub topic_labels: TopicLabels,
+    pub last_scrape: LastScrape,
+    /// Each change is told by whatever makes it, so that a client can't hide one by hanging up.
+    pub changes: Sender<ApiChange>,
     /// Scenarios are parsed and searched one at a time.
     pub workbench: Arc<Semaphore>,
     events: Arc<Hub>,
@@ -79,6 +86,7 @@ impl Site {
         input: Input,
         [events, verdicts]: [Arc<Hub>; 2],
         errands: SyncSender<Errand>,
+        changes: Sender<ApiChange>,
     ) -> Self {
         Self {
             gate,
@@ -88,8 +96,11 @@ impl Site {
                 start: Instant::now(),
                 last_beat: AtomicU64::new(0),
                 is_stopping: AtomicBool::new(false),
+                failing_store: Mutex::default(),
             }),
             topic_labels: TopicLabels::default(),
+            last_scrape: LastScrape::default(),
+            changes,
             workbench: Arc::new(Semaphore::new(1)),
             events,
             verdicts,
@@ -194,6 +205,10 @@ async fn episode(State(site): State<Arc<Site>>, Path(id): Path<u64>) -> Answer {
 }
 
 async fn health(State(site): State<Arc<Site>>) -> (StatusCode, String) {
+    if let Some(store) = *site.pulse.failing_store.lock() {
+        let why = format!("the {} can't be written\n", store.as_str());
+        return (StatusCode::SERVICE_UNAVAILABLE, why);
+    }
     match site.pulse.silence() {
         silence if silence < STALL => (StatusCode::OK, "ok\n".to_owned()),
         silence => (

@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tempfile::TempPath;
 
 use super::api::{Errand, Pulse, Site};
 use super::hub::Hub;
@@ -20,7 +21,8 @@ use crate::event::{
 };
 use crate::inventory::Inventory;
 use crate::monitor::{Checker, Consumer, Twin};
-use crate::report::CaptureStats;
+use crate::report::{ApiChange, CaptureStats, Storage};
+use crate::spec::Severity;
 
 const MAX_WAITING_ERRANDS: usize = 128;
 /// A file has no ticks, so errands are looked for after this many observations too.
@@ -42,6 +44,8 @@ pub enum Input {
 pub struct Settings {
     pub listener: TcpListener,
     pub gate: Gate,
+    /// It is removed when the console stops.
+    pub token_file: Option<TempPath>,
     pub folder: Option<Folder>,
     pub input: Input,
     /// Topics whose rates are measured.
@@ -76,7 +80,9 @@ pub struct Console<'c> {
     pulse: Arc<Pulse>,
     until_look: u32,
     rests_until: Instant,
+    changes: Receiver<ApiChange>,
     server: Server,
+    _token_file: Option<TempPath>,
 }
 
 impl<'c> Console<'c> {
@@ -103,7 +109,15 @@ impl<'c> Console<'c> {
         checker.listener = Some(Box::new(move |record| relay_record(record, &hub)));
         let (sender, errands) = mpsc::sync_channel(MAX_WAITING_ERRANDS);
         let hubs = [Arc::clone(&relay.hub), verdicts];
-        let site = Site::new(settings.gate, settings.folder, settings.input, hubs, sender);
+        let (log, changes) = mpsc::channel();
+        let site = Site::new(
+            settings.gate,
+            settings.folder,
+            settings.input,
+            hubs,
+            sender,
+            log,
+        );
         let (stage, window) = match settings.input {
             Input::Live => (Stage::Attaching, RATE_WINDOW),
             Input::Files | Input::Stdin => (Stage::Replaying, Duration::MAX),
@@ -123,11 +137,20 @@ impl<'c> Console<'c> {
             pulse: Arc::clone(&site.pulse),
             until_look: 0,
             rests_until: Instant::now(),
+            changes,
             server: Server::start(settings.listener, site)?,
+            _token_file: settings.token_file,
         })
     }
 
+    fn report_changes(&mut self) {
+        for change in self.changes.try_iter() {
+            self.checker.report_change(&change);
+        }
+    }
+
     fn run_errands(&mut self) {
+        self.report_changes();
         self.until_look = LOOK_PERIOD;
         let start = Instant::now();
         self.pulse.beat(start);
@@ -165,6 +188,7 @@ impl<'c> Console<'c> {
         while !self.pulse.is_stopping.load(Ordering::Relaxed) {
             self.stage = Stage::Finished;
             self.pulse.beat(Instant::now());
+            self.report_changes();
             if let Ok(errand) = self.errands.recv_timeout(IDLE_PERIOD) {
                 errand(self);
             }
@@ -212,7 +236,9 @@ impl Observer for Console<'_> {
         if self.input != Input::Live {
             return None;
         }
-        let mut change = self.checker.take_change()?;
+        let change = self.checker.take_change();
+        self.report_changes();
+        let mut change = change?;
         change.demand.append(&self.own_demand);
         self.demand = change.demand.clone();
         self.relay.demand_changed();
@@ -221,6 +247,7 @@ impl Observer for Console<'_> {
 
     fn greet(&mut self, observation: Observation<'_>) {
         self.checker.greet(observation);
+        self.report_changes();
     }
 
     fn await_input(&mut self) {
@@ -250,8 +277,22 @@ impl Consumer for Console<'_> {
         self.checker.restore(state)
     }
 
-    fn take_episode(&mut self) -> Option<String> {
+    fn take_episode(&mut self) -> Option<(String, Severity)> {
         self.checker.take_episode()
+    }
+
+    fn rules_demand(&self) -> Option<&Demand> {
+        self.checker.rules_demand()
+    }
+
+    fn start_over(&mut self) -> bool {
+        self.clock_offset = 0;
+        self.checker.start_over()
+    }
+
+    fn note_storage(&mut self, change: &Storage) {
+        self.checker.note_storage(change);
+        *self.pulse.failing_store.lock() = self.checker.health.failing.keys().next().copied();
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {

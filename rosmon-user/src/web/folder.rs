@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::PathBuf;
 
+use crate::output::give_to_caller;
 use crate::spec::MAX_FILE_BYTES;
 
 const MAX_NAME_CHARACTERS: usize = 60;
@@ -80,6 +81,7 @@ impl Folder {
         let mut file = builder
             .permissions(Permissions::from_mode(0o644))
             .tempfile_in(&self.0)?;
+        give_to_caller(file.as_file());
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(self.path(name))?;

@@ -79,7 +79,7 @@ impl Gate {
         Ok(())
     }
 
-    fn is_authorised(&self, headers: &HeaderMap) -> bool {
+    pub fn is_authorised(&self, headers: &HeaderMap) -> bool {
         let offered = headers.get(header::AUTHORIZATION);
         let offered = offered.and_then(|it| it.to_str().ok()?.split_once(' '));
         offered.is_some_and(|(scheme, token)| {
@@ -105,7 +105,7 @@ pub async fn check_token(State(site): State<Arc<Site>>, request: Request, next: 
     if site.gate.is_authorised(request.headers()) {
         return next.run(request).await;
     }
-    let why = "send `Authorization: Bearer TOKEN`, with the token that rosmon printed or read at its start";
+    let why = "send `Authorization: Bearer TOKEN`, with the token that rosmon printed, stored or read at its start";
     let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
     (challenge, Refusal::new(StatusCode::UNAUTHORIZED, why)).into_response()
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 use axum::extract::State;
@@ -19,7 +20,8 @@ use super::api::{Answer, Site};
 use super::console::Stage;
 use super::refusal::Refusal;
 use crate::engine::{PropertySummary, Status};
-use crate::report::{CaptureStats, printable};
+use crate::monitor::Health;
+use crate::report::{CaptureStats, Store, printable};
 
 /// Over rosmon's whole life, so that names that come and go can't fill a server with series.
 const MAX_TOPIC_LABELS: usize = 500;
@@ -29,7 +31,13 @@ const MAX_LABEL_BYTES: usize = 200;
 #[derive(Default)]
 pub struct TopicLabels(Mutex<HashSet<String>>);
 
+/// When its readings were asked for, and its text. Scrapes that wait together share one, so a
+/// flood of them can't fill the loop's queue.
+#[derive(Default)]
+pub struct LastScrape(tokio::sync::Mutex<Option<(Instant, String)>>);
+
 struct Readings {
+    health: Health,
     is_ready: bool,
     properties: Vec<PropertySummary>,
     stats: CaptureStats,
@@ -42,6 +50,7 @@ fn read(console: &mut Console<'_>) -> Readings {
     let view = console.inventory.view();
     let topics = view.topics.iter();
     Readings {
+        health: console.checker.health.clone(),
         is_ready: console.stage != Stage::Attaching,
         properties: console
             .checker
@@ -184,6 +193,19 @@ impl Page {
         )
     }
 
+    fn add_health(&self, health: &Health) -> Result<()> {
+        let help = "1 while the recording or the evidence can't be written.";
+        let failing = self.gauge("storage_failing", &["output"], help)?;
+        for store in Store::ALL {
+            let series = failing.with_label_values(&[store.as_str()]);
+            series.set(health.failing.contains_key(&store).into());
+        }
+        let (lost, help) = (health.lost_handlers, "Handlers that were never started.");
+        self.total("handlers_dropped_total", lost.dropped as f64, help)?;
+        let help = "Handlers that could not be started, ended with an error or were killed.";
+        self.total("handlers_failed_total", lost.failed as f64, help)
+    }
+
     fn add_own_cost(&self, stats: CaptureStats) -> Result<()> {
         let own = Process::myself()?.stat()?;
         let seconds = (own.utime + own.stime) as f64 / procfs::ticks_per_second() as f64;
@@ -226,6 +248,7 @@ fn write(readings: &Readings, labels: &TopicLabels) -> Result<String> {
     page.level("nodes", readings.nodes as f64, "Nodes in the graph.")?;
     page.add_properties(&readings.properties)?;
     page.add_topics(&readings.topics, labels)?;
+    page.add_health(&readings.health)?;
     page.add_own_cost(readings.stats)?;
     Ok(TextEncoder::new().encode_to_string(&page.0.gather())?)
 }
@@ -237,7 +260,17 @@ fn gzip(text: &str) -> io::Result<Vec<u8>> {
 }
 
 pub async fn scrape(State(site): State<Arc<Site>>, headers: HeaderMap) -> Answer {
-    let text = write(&site.ask(read).await?, &site.topic_labels).map_err(Refusal::internal)?;
+    let arrival = Instant::now();
+    let mut last = site.last_scrape.0.lock().await;
+    let text = match &*last {
+        Some((asked, text)) if *asked >= arrival => text.clone(),
+        _ => {
+            let (asked, readings) = (Instant::now(), site.ask(read).await?);
+            let text = write(&readings, &site.topic_labels).map_err(Refusal::internal)?;
+            last.insert((asked, text)).1.clone()
+        }
+    };
+    drop(last);
     let kind = [(
         header::CONTENT_TYPE,
         format!("{TEXT_FORMAT}; charset=utf-8"),

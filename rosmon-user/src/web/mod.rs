@@ -15,6 +15,7 @@ mod refusal;
 mod relay;
 mod review;
 mod scenarios;
+mod seats;
 mod server;
 mod streams;
 

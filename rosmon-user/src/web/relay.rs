@@ -18,7 +18,7 @@ const MAX_TOPICS: usize = 4096;
 const MAX_FIELDS: usize = 200;
 const MAX_FIELD_BYTES: usize = 200;
 
-pub const VERDICT_TYPES: [&str; 10] = [
+pub const VERDICT_TYPES: [&str; 13] = [
     "ready",
     "violation",
     "recovered",
@@ -28,6 +28,9 @@ pub const VERDICT_TYPES: [&str; 10] = [
     "checked",
     "finished",
     "reload",
+    "storage",
+    "handlers",
+    "change",
     "summary",
 ];
 
@@ -36,6 +39,9 @@ pub fn relay_record(record: Record<'_>, hub: &Hub) {
     (labels.kind, labels.properties) = match record {
         Record::Ready(_) => ("ready", Vec::new()),
         Record::Reload(..) => ("reload", Vec::new()),
+        Record::Storage(..) => ("storage", Vec::new()),
+        Record::LostHandlers(..) => ("handlers", Vec::new()),
+        Record::Change(..) => ("change", Vec::new()),
         Record::Dropped(_) => ("dropped", Vec::new()),
         Record::Summary(..) => ("summary", Vec::new()),
         Record::Notice(notice) => match &notice.news {

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -22,7 +23,7 @@ use super::folder::ScenarioName;
 use super::refusal::Refusal;
 use super::{Folder, Input, review};
 use crate::monitor::roster::{Change, Edit};
-use crate::report::diagnose;
+use crate::report::ApiChange;
 use crate::spec::Scenario;
 
 /// A change that is not in force by then, as behind a long recording, stays queued.
@@ -75,10 +76,28 @@ async fn running_text(site: &Site, name: &ScenarioName) -> Result<Option<String>
         .await
 }
 
+/// What gives a change its record, once it has been made.
+fn logger(
+    site: &Site,
+    name: &ScenarioName,
+    action: &'static str,
+    peer: SocketAddr,
+) -> impl FnOnce() + Send + use<> {
+    let (changes, scenario) = (site.changes.clone(), name.as_str().to_owned());
+    move || {
+        drop(changes.send(ApiChange {
+            scenario,
+            action,
+            peer,
+        }))
+    }
+}
+
 /// 200 once the change is in force, or else 202.
 async fn change(
     site: &Site,
     name: &ScenarioName,
+    peer: SocketAddr,
     scenario: Option<(Scenario, String)>,
 ) -> Result<StatusCode, Refusal> {
     let conflict = |why| Refusal::new(StatusCode::CONFLICT, why);
@@ -87,16 +106,15 @@ async fn change(
             "standard input can't be read again, so its scenarios can't change".to_owned(),
         ));
     }
-    let (name, (reply, replied)) = (name.as_str().to_owned(), oneshot::channel());
-    let verb = if scenario.is_some() {
+    let action = if scenario.is_some() {
         "started"
     } else {
         "stopped"
     };
-    let news = format!("the scenario {name} was {verb} over HTTP");
+    let log = logger(site, name, action, peer);
+    let (name, (reply, replied)) = (name.as_str().to_owned(), oneshot::channel());
     let done = move |result: Result<(), String>| {
-        result.iter().for_each(|()| diagnose(&news));
-        let _ = reply.send(result);
+        let _ = reply.send(result.map(|()| log()));
     };
     site.ask(move |console| {
         let done = Box::new(done);
@@ -146,6 +164,7 @@ pub async fn read(State(site): State<Arc<Site>>, Path(name): Path<String>) -> An
 pub async fn put(
     State(site): State<Arc<Site>>,
     Path(name): Path<String>,
+    Extension(peer): Extension<SocketAddr>,
     wishes: Result<Query<PutWishes>, QueryRejection>,
     body: Body,
 ) -> Answer {
@@ -154,12 +173,13 @@ pub async fn put(
     let scenario = parsed.map_err(Refusal::of_scenario)?;
     if wishes.save {
         let (file, text) = (name.clone(), text.clone());
-        let saved = in_folder(&site, move |it| it.save(&file, &text)).await?;
+        let log = logger(&site, &name, "saved", peer);
+        let saved = in_folder(&site, move |it| it.save(&file, &text).map(|()| log())).await?;
         saved.map_err(|error| Refusal::internal(format!("it can't be saved: {error}")))?;
     }
     let starts = wishes.start != Some(false);
     let status = match starts {
-        true => change(&site, &name, Some((scenario, text))).await?,
+        true => change(&site, &name, peer, Some((scenario, text))).await?,
         false => StatusCode::OK,
     };
     let started = starts && status == StatusCode::OK;
@@ -170,17 +190,19 @@ pub async fn put(
 pub async fn delete(
     State(site): State<Arc<Site>>,
     Path(name): Path<String>,
+    Extension(peer): Extension<SocketAddr>,
     wishes: Result<Query<DeleteWishes>, QueryRejection>,
 ) -> Answer {
     let (name, Query(wishes)) = (named(&name)?, wishes?);
     let (runs, file) = (running_text(&site, &name).await?.is_some(), name.clone());
+    let log = logger(&site, &name, "removed", peer);
     let removed = wishes.file
-        && match in_folder(&site, move |it| it.remove(&file)).await? {
+        && match in_folder(&site, move |it| it.remove(&file).map(|()| log())).await? {
             Err(error) if error.kind() == ErrorKind::NotFound => false,
             result => result.map(|()| true).map_err(Refusal::internal)?,
         };
     let status = match (runs, removed) {
-        (true, _) => change(&site, &name, None).await?,
+        (true, _) => change(&site, &name, peer, None).await?,
         (false, true) => StatusCode::OK,
         (false, false) => return Err(missing(&name)),
     };

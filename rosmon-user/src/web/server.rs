@@ -7,19 +7,22 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use axum::Router;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustix::net::sockopt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::api::{self, Pulse, Site};
+use super::seats::{Conduct, Seats};
 
-const MAX_CONNECTIONS: u32 = 64;
 const MAX_HEAD_BYTES: usize = 16 << 10;
 /// For a request's head, and between the requests on one connection.
 const HEAD_PATIENCE: Duration = Duration::from_secs(5);
@@ -29,8 +32,6 @@ const PEER_PATIENCE: Duration = Duration::from_secs(120);
 const LAST_CALL: Duration = Duration::from_secs(1);
 /// A scenario is parsed here as deeply as on the main thread.
 const STACK_BYTES: usize = 8 << 20;
-const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\
-    Content-Type: application/json\r\n\r\n{\"error\":\"too many connections are open\"}";
 
 pub struct Server {
     runtime: Handle,
@@ -90,34 +91,55 @@ impl Drop for Server {
 
 async fn serve(listener: TcpListener, site: Arc<Site>, stopped: oneshot::Receiver<()>) {
     tokio::select! {
-        () = accept(listener, api::router(Arc::clone(&site))) => {}
+        () = accept(listener, &site) => {}
         _ = stopped => {}
     }
     let _ = timeout(LAST_CALL, site.end_streams()).await;
 }
 
-async fn accept(listener: TcpListener, router: Router) {
-    let seats = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
+async fn accept(listener: TcpListener, site: &Arc<Site>) {
+    let (router, mut seats) = (api::router(Arc::clone(site)), Seats::default());
     loop {
-        let Ok((stream, _)) = listener.accept().await else {
+        let Ok((stream, peer)) = listener.accept().await else {
             // Out of descriptors, most likely.
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let Ok(seat) = Arc::clone(&seats).try_acquire_owned() else {
-            let _ = rustix::io::write(&stream, BUSY);
-            continue;
-        };
-        let router = router.clone();
-        tokio::spawn(async move {
-            // Whatever goes wrong with a connection is its client's business.
-            let _ = converse(stream, router).await;
-            drop(seat);
-        });
+        let conduct = Arc::<Conduct>::default();
+        // Whatever goes wrong with a connection is its client's business.
+        let task = tokio::spawn(converse(
+            stream,
+            router.clone(),
+            site.clone(),
+            conduct.clone(),
+        ));
+        seats.add(peer.ip(), conduct, task.abort_handle());
+        // Those that are seated have their turn before the next one comes.
+        tokio::task::yield_now().await;
     }
 }
 
-async fn converse(stream: TcpStream, router: Router) -> io::Result<()> {
+async fn converse(
+    stream: TcpStream,
+    router: Router,
+    site: Arc<Site>,
+    conduct: Arc<Conduct>,
+) -> io::Result<()> {
+    let (peer, router) = (stream.peer_addr()?, TowerToHyperService::new(router));
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        let is_authorised = site.gate.is_authorised(request.headers());
+        conduct
+            .is_trusted
+            .fetch_or(is_authorised, Ordering::Relaxed);
+        conduct.is_asking.store(true, Ordering::Relaxed);
+        request.extensions_mut().insert(peer);
+        let (answer, conduct) = (router.call(request), conduct.clone());
+        async move {
+            let answer = answer.await;
+            conduct.is_asking.store(false, Ordering::Relaxed);
+            answer
+        }
+    });
     stream.set_nodelay(true)?;
     sockopt::set_socket_keepalive(&stream, true)?;
     sockopt::set_tcp_keepidle(&stream, PEER_PATIENCE / 2)?;
@@ -126,6 +148,6 @@ async fn converse(stream: TcpStream, router: Router) -> io::Result<()> {
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_PATIENCE)
         .max_buf_size(MAX_HEAD_BYTES)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+        .serve_connection(TokioIo::new(stream), service);
     connection.await.map_err(io::Error::other)
 }

@@ -13,7 +13,6 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 
 use super::{COULD_NOT_RUN, scenarios};
-use crate::event::{Gap, GapId, Observation, Scope, Time};
 use crate::monitor::Consumer;
 use crate::record::Choices;
 use crate::report::{diagnose, progress};
@@ -25,7 +24,7 @@ use crate::source::files::{Damage, Format, Input};
 pub enum Ending {
     /// To their end, though that may come too soon.
     Read,
-    /// Up to some damage.
+    /// Up to some damage, or what was read could not all be recorded.
     Damaged,
 }
 
@@ -100,18 +99,6 @@ fn open(paths: &[PathBuf]) -> Result<Vec<Input>> {
 fn stream(input: Input) -> impl Read + Send {
     let length = input.length;
     progress::Metered::new(input.into_stream(), length)
-}
-
-/// Names the damage, after which nothing more can be vouched for.
-fn stop_at(name: &str, damage: &Damage, time: Time, consumer: &mut impl Consumer) -> Ending {
-    let gap = Gap {
-        id: GapId(u64::MAX),
-        scope: Scope::Everything,
-        reason: format!("{name} is {damage}"),
-        is_quiet: false,
-    };
-    consumer.observe(Observation::GapOpened(time, &gap));
-    tell(name, damage)
 }
 
 fn tell(name: &str, damage: &Damage) -> Ending {

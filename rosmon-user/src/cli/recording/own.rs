@@ -1,13 +1,15 @@
 //! Plays rosmon's own recordings.
 
+use std::io::Read;
+
 use anyhow::{Result, anyhow, ensure};
 
-use super::{Ending, stop_at, stream};
+use super::{Ending, stream, tell};
 use crate::monitor::Consumer;
 use crate::record::{Choices, PartReader, Playback};
 use crate::source::files::Input;
 
-/// The parts may be given in any order.
+/// The parts may be given in any order, and be of several runs.
 pub fn play(
     inputs: Vec<Input>,
     choices: Option<&Choices>,
@@ -31,28 +33,44 @@ pub fn play(
         }
         parts.push((name, part));
     }
-    parts.sort_by_key(|(_, part)| part.number());
+    parts.sort_by_cached_key(|(_, part)| (part.run(), part.number()));
     for [(earlier_name, earlier), (name, part)] in parts.array_windows() {
         let stands_alone = earlier.is_evidence(earlier_name) || part.is_evidence(name);
         ensure!(
-            !stands_alone && part.is_of_same_run(earlier) && part.number() > earlier.number(),
+            !stands_alone && (earlier.run(), earlier.number()) < (part.run(), part.number()),
             "{name} does not go on from {earlier_name}: replay each alone"
         );
     }
+    let (mut playback, mut ending) = (Playback::new(consumer), Ending::Read);
+    let mut parts = parts.into_iter().peekable();
+    while let Some(run) = parts.peek().map(|(_, part)| part.run()) {
+        playback.begin_run(consumer);
+        let own = std::iter::from_fn(|| parts.next_if(|(_, part)| part.run() == run));
+        ending = ending.max(play_run(own.collect(), &mut playback, consumer));
+    }
+    consumer.note_losses(playback.stats);
+    Ok(ending)
+}
+
+fn play_run(
+    parts: Vec<(String, PartReader<impl Read>)>,
+    playback: &mut Playback,
+    consumer: &mut impl Consumer,
+) -> Ending {
     let is_evidence = parts.iter().any(|(name, part)| part.is_evidence(name));
     let lacks_start = (parts.first().filter(|(_, part)| part.number() > 0))
         .map(|(name, _)| format!("the run began before {name}, in a part that was not given"));
-    let mut playback = Playback::new(consumer);
-    let mut previous: Option<(String, u64)> = None;
+    let (mut previous, mut ending) = (None::<(String, u64)>, Ending::Read);
     for (name, part) in parts {
         if let Some((earlier, _)) = previous.filter(|(_, number)| number + 1 < part.number()) {
-            let reason = format!("a part between {earlier} and {name} was not given");
+            let reason =
+                format!("a part between {earlier} and {name} was not given or not recorded");
             playback.skip(reason, consumer);
         }
         previous = Some((name.clone(), part.number()));
         if let Err(damage) = playback.play(part, consumer) {
-            let time = playback.now.unwrap_or_default();
-            return Ok(stop_at(&name, &damage, time, consumer));
+            playback.skip(format!("{name} is {damage}"), consumer);
+            ending = ending.max(tell(&name, &damage));
         }
     }
     let lacks_end = previous
@@ -65,6 +83,5 @@ pub fn play(
     if let Some(reason) = lacks_end.or(lacks_start).filter(|_| !is_evidence) {
         playback.skip(reason, consumer);
     }
-    consumer.note_losses(playback.stats);
-    Ok(Ending::Read)
+    ending
 }

@@ -7,6 +7,7 @@
 
 mod changes;
 mod resting;
+mod room;
 mod saved;
 
 use std::cmp::Reverse;
@@ -18,6 +19,8 @@ use foldhash::{HashMap, HashSet};
 
 pub use self::changes::Revision;
 use self::changes::{Change, Changes};
+use self::room::Share;
+pub use self::room::limit_instance_memory;
 pub use self::saved::SavedInstances;
 use super::belief::Belief;
 use super::binding::{Binding, Mask};
@@ -70,6 +73,7 @@ pub struct Instances {
     by_part: HashMap<Box<[u8]>, HashSet<InstanceId>>,
     schedule: BTreeSet<(Time, InstanceId)>,
     changes: Changes,
+    share: Share,
     key: Vec<u8>,
     agreeing: Vec<InstanceId>,
 }
@@ -103,6 +107,7 @@ impl Instances {
             by_part: HashMap::default(),
             schedule: BTreeSet::new(),
             changes: Changes::default(),
+            share: Share::default(),
             key: Vec::new(),
             agreeing: Vec::new(),
         }
@@ -177,6 +182,7 @@ impl Instances {
                 }
                 if self.by_binding.len() - self.resting.len() > MAX_INSTANCES
                     || joined.size() > MAX_BINDING_BYTES
+                    || !self.share.has_room()
                 {
                     had_room = false;
                 } else {
@@ -219,6 +225,7 @@ impl Instances {
                 .or_default()
                 .insert(id);
         }
+        self.share.take(binding.size());
         let values = (0..self.parameters)
             .map(|parameter| binding.value(parameter))
             .collect();
@@ -249,6 +256,7 @@ impl Instances {
         };
         self.vacant.push(Reverse(id.0));
         self.changes.forget(&change);
+        self.share.give_back(binding.size());
         self.has_forgotten = true;
         scheduled.map(|time| self.schedule.remove(&(time, id)));
         binding.write_key(binding.mask, binding.mask, &mut self.key);

@@ -15,19 +15,21 @@ pub struct History(Vec<Ending>);
 /// As for one property, a mere `info` does not hide that a graver violation could have passed unseen.
 fn gravity(summary: &PropertySummary) -> (bool, u8, Severity) {
     let rank = match summary.status {
-        Status::Violated => 3,
-        Status::Unchecked => 2,
-        Status::Blind => 1,
-        Status::Pending | Status::Ok => 0,
+        Status::Violated => 4,
+        Status::Unchecked => 3,
+        Status::Blind => 2,
+        Status::Pending => 1,
+        Status::Ok => 0,
     };
-    let counts = rank > 0 && summary.severity != Severity::Info;
+    let counts = rank > 1 && summary.severity != Severity::Info;
     (counts, rank, summary.severity)
 }
 
 /// The counts of both, with the graver one's status.
-fn merge(earlier: &PropertySummary, later: &mut PropertySummary) {
+pub fn merge(earlier: &PropertySummary, later: &mut PropertySummary) {
     if gravity(earlier) > gravity(later) {
         (later.status, later.severity) = (earlier.status, earlier.severity);
+        later.unchecked_reason.clone_from(&earlier.unchecked_reason);
     }
     if earlier.status == Status::Blind || later.blind_reason.is_none() {
         later.blind_reason.clone_from(&earlier.blind_reason);

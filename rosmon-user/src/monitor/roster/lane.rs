@@ -1,5 +1,6 @@
 //! An engine, and the properties that started with it.
 
+use super::history::merge;
 use crate::engine::{ClockChoice, Engine, News, Notice, PropertySummary, TooLarge};
 use crate::event::{Column, Event, FieldId, Message, Observation, Observer, Value};
 use crate::report::{Episodes, Window};
@@ -22,6 +23,10 @@ pub struct Lane {
     windows: Vec<Window>,
     /// Once its input has ended.
     last_words: Option<Vec<PropertySummary>>,
+    /// What it is built from, and how the earlier runs of a recording ended.
+    scenarios: Vec<Scenario>,
+    clock: ClockChoice,
+    earlier_runs: Vec<PropertySummary>,
 }
 
 impl Lane {
@@ -49,7 +54,30 @@ impl Lane {
             members,
             first_field: 0,
             last_words: None,
+            scenarios: scenarios.to_vec(),
+            clock,
+            earlier_runs: Vec::new(),
         })
+    }
+
+    /// Once it has ended: begins again with a new engine, and keeps the counts.
+    pub fn start_over(&mut self) {
+        self.earlier_runs = self.summaries();
+        self.engine = Engine::with_clock(&self.scenarios, self.clock).expect("it compiled before");
+        for (window, member) in self.windows.iter_mut().zip(&self.members) {
+            *window = Window::new(&member.property, &mut self.engine);
+            window.is_closed = member.is_retired;
+        }
+        self.last_words = None;
+    }
+
+    fn summaries(&self) -> Vec<PropertySummary> {
+        let own = self.last_words.clone();
+        let mut summaries = own.unwrap_or_else(|| self.engine.summaries());
+        for (earlier, later) in self.earlier_runs.iter().zip(&mut summaries) {
+            merge(earlier, later);
+        }
+        summaries
     }
 
     pub fn has_ended(&self) -> bool {
@@ -139,13 +167,9 @@ impl Lane {
 
     /// How each property that is not retired stands.
     pub fn standings(&self) -> impl Iterator<Item = (&Member, PropertySummary)> {
-        let summaries = self
-            .last_words
-            .clone()
-            .unwrap_or_else(|| self.engine.summaries());
         self.members
             .iter()
-            .zip(summaries)
+            .zip(self.summaries())
             .filter(|(it, _)| !it.is_retired)
             .map(|(member, mut summary)| {
                 summary.is_built_in = member.scenario.is_empty();

@@ -6,7 +6,7 @@ mod change;
 mod history;
 mod lane;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use backdrop::Backdrop;
 use change::Joining;
@@ -45,10 +45,15 @@ impl Lineup {
         names
     }
 
-    pub fn runs_programs(&self) -> bool {
+    /// Those that `exec` handlers name.
+    pub fn programs(&self) -> BTreeSet<&str> {
         let properties = self.scenarios.iter().flat_map(|it| &it.properties);
-        let mut handlers = properties.flat_map(|it| &it.handlers);
-        handlers.any(|handler| !handler.commands.is_empty())
+        let commands = properties
+            .flat_map(|it| &it.handlers)
+            .flat_map(|it| &it.commands);
+        commands
+            .filter_map(|it| Some(it.first()?.as_str()))
+            .collect()
     }
 }
 
@@ -135,6 +140,17 @@ impl Roster {
             lane.end(self.episodes.as_mut(), &mut self.notices);
         }
         self.episodes.iter_mut().for_each(Episodes::recall_former);
+    }
+
+    /// For the next run of a recording.
+    pub fn start_over(&mut self) {
+        for lane in self.lanes.iter_mut().filter(|it| !it.has_ended()) {
+            lane.end(self.episodes.as_mut(), &mut self.notices);
+            lane.start_over();
+            for member in &lane.members {
+                (self.episodes.iter_mut()).for_each(|it| it.set_aside(&member.property.name));
+            }
+        }
     }
 
     /// Whether there was anything to check.

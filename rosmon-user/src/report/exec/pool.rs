@@ -1,7 +1,7 @@
 //! Runs `exec` handlers: with no shell, a time-out and a bounded queue.
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -16,6 +16,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::program::variables_of;
+use super::{DROPPED, FAILED};
 use crate::report::diagnose;
 
 const MAX_QUEUED: usize = 256;
@@ -64,6 +66,7 @@ impl Pool {
                 ));
             }
             self.dropped += 1;
+            tell_rosmon(&[DROPPED]);
         }
     }
 
@@ -78,6 +81,12 @@ impl Pool {
             ));
         }
     }
+}
+
+/// It may have been killed, and the handlers that it started still finish.
+fn tell_rosmon(losses: &[u8]) {
+    let mut out = io::stdout();
+    let _ = out.write_all(losses).and_then(|()| out.flush());
 }
 
 async fn work(
@@ -97,6 +106,7 @@ async fn work(
             running.spawn(async move {
                 if let Err(problem) = execute(&job, patience, &environment).await {
                     diagnose(format_args!("exec {:?}: {problem}", job.command));
+                    tell_rosmon(&[FAILED]);
                 }
             });
         }
@@ -107,6 +117,7 @@ async fn work(
     };
     tokio::select! { () = start_all => {}, () = out_of_time => {} }
     if !queue.is_empty() {
+        tell_rosmon(&vec![DROPPED; queue.len()]);
         diagnose(format_args!(
             "exec: {} handlers had not started by the end",
             queue.len()
@@ -122,6 +133,7 @@ async fn execute(job: &Job, patience: Duration, environment: &Environment) -> Re
     command
         .args(arguments)
         .envs(environment.iter().cloned())
+        .envs(variables_of(&job.verdict))
         .stdin(Stdio::piped())
         .stdout(io::stderr())
         .process_group(0);

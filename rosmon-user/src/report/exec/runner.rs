@@ -6,15 +6,21 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use uzers::os::unix::UserExt;
 
-use super::READY;
 use super::pool::Pool;
+use super::{READY, ensure_runnable};
 use crate::privileges;
 use crate::report::printable;
 
 const UNPRIVILEGED_USER: &str = "nobody";
 
-pub fn run_handlers(patience: Duration, user: Option<&str>) -> Result<()> {
-    let mut pool = match start_pool(patience, user) {
+pub fn run_handlers(patience: Duration, user: Option<&str>, programs: &[String]) -> Result<()> {
+    let can_run = |pool| {
+        programs
+            .iter()
+            .try_for_each(|it| ensure_runnable(it))
+            .map(|()| pool)
+    };
+    let mut pool = match start_pool(patience, user).and_then(can_run) {
         Ok(pool) => pool,
         Err(error) => {
             let why = format!("{error:#}");

@@ -98,7 +98,7 @@ impl Errands {
             msg_paths,
             passive,
             notify,
-            ..
+            stops_on_hangup,
         } = options;
         let errands = Self {
             runtime: Some(runtime),
@@ -125,7 +125,7 @@ impl Errands {
             next_snapshot: Instant::now(),
             next_survey: Instant::now(),
         };
-        errands.await_signals()?;
+        errands.await_signals(stops_on_hangup)?;
         Ok(errands)
     }
 
@@ -135,9 +135,13 @@ impl Errands {
             .expect("the runtime lives until the drop")
     }
 
-    fn await_signals(&self) -> Result<()> {
+    fn await_signals(&self, stops_on_hangup: bool) -> Result<()> {
         let _inside = self.runtime().enter();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let hangup = stops_on_hangup.then(SignalKind::hangup);
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()]
+            .into_iter()
+            .chain(hangup)
+        {
             let (mut signals, courier, interrupted) = (
                 signal(kind)?,
                 self.courier.clone(),
