@@ -114,6 +114,29 @@ fn such_a_node_with_further_ports_is_not_called_at_any_and_is_a_gap() {
 }
 
 #[test]
+fn a_link_between_two_such_nodes_with_no_sign_of_ros_is_a_gap() {
+    for library in ["rosnodejs", "rosrust"] {
+        let robot = Robot::without_master();
+        let first = robot.graph().start_master().unwrap();
+        let [talker, listener] =
+            ["/talker", "/listener"].map(|name| Puppet::of_other(&robot, library, name));
+        // As every node has.
+        listener.order("advertise String /rosout plain");
+        talker.link("String", "/chatter", &[&listener]);
+        drop(first);
+        let _master = robot.graph().start_master().unwrap();
+        let (fresh, hearer) = Puppet::chatting(&robot.graph());
+        let rosmon = Run::start(&robot, POLITE);
+
+        talker.say(&["rude"], &listener);
+        fresh.say(&["hello"], &hearer);
+
+        rosmon.await_blind("seems to be a node that the master does not know");
+        assert_eq!(rosmon.stop().tally("polite").status, "blind");
+    }
+}
+
+#[test]
 fn a_second_graph_and_other_programs_are_neither_asked_nor_judged() {
     let robot = Robot::start();
     let (talker, listener) = Puppet::chatting(&robot.graph());

@@ -12,6 +12,7 @@ use super::nodes::{self, BusInfo};
 use super::program;
 use crate::event::{Name, NameSet};
 use crate::graph::{Contact, Pid, SurveyPlan, Unplaced, UnplacedKind};
+use crate::net::Flow;
 use crate::ros::api::{DEFAULT_MASTER_PORT, Endpoint, Role};
 use crate::source::live::hosts::{Locality, locality_of};
 use crate::source::live::processes;
@@ -116,19 +117,24 @@ async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Susp
         .filter_map(|it| nodes::api_port(&it.contact))
         .collect();
     ports.retain(|_, ports| !ports.iter().any(|port| apis.contains(port)));
-    let sockets = host.sockets.clone();
+    // A node has the kernel choose two ports: for its API, and for its topics and services.
+    let lowest = processes::lowest_ephemeral_port();
+    ports.retain(|_, ports| {
+        ports.retain(|&port| port >= lowest);
+        ports.len() > 1
+    });
+    let (sockets, paired) = (host.sockets.clone(), paired(&ports, host).await);
     let look = move || {
         let (listeners, busy) = (sockets.listening_inodes(), sockets.established());
         let busy: NameSet<_> = busy.map(|flow| flow.source.port()).collect();
-        let lowest = processes::lowest_ephemeral_port();
-        let examine = |(pid, mut ports): (u32, Vec<u16>)| {
-            // A node has the kernel choose two ports: for its API, and for its topics and services.
-            ports.retain(|&port| port >= lowest);
-            let pid =
-                Some(Pid(pid)).filter(|&pid| ports.len() > 1 && program::shows_sign_of_ros(pid))?;
+        let examine = |(pid, ports): (u32, Vec<u16>)| {
+            let (pid, has_sign) = (Pid(pid), program::shows_sign_of_ros(Pid(pid)));
+            (has_sign || paired.contains(&pid)).then_some(())?;
             let held = processes::inodes_of(pid);
             let age = |port: &u16| held.iter().position(|it| listeners[port].contains(it));
             let api_port = match ports[..] {
+                // It may be no node at all, and is left alone.
+                _ if !has_sign => None,
                 [one, other] if busy.contains(&one) != busy.contains(&other) => {
                     Some(if busy.contains(&one) { other } else { one })
                 }
@@ -158,6 +164,27 @@ async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Susp
         own.extend(is_same_master(&named, master).await.then_some(suspect));
     }
     own
+}
+
+/// Those that serve another of these processes, where both were told the same master. Nodes of
+/// rosnodejs, rosrust and goroslib show no other sign.
+async fn paired(ports: &BTreeMap<u32, Vec<u16>>, host: &Host) -> Vec<Pid> {
+    let pids = Vec::from_iter(ports.keys().copied());
+    let told = move || {
+        let with_master = |pid| Some((pid, processes::master_of(Pid(pid))?));
+        BTreeMap::from_iter(pids.into_iter().filter_map(with_master))
+    };
+    let masters = spawn_blocking(told).await.unwrap_or_default();
+    if masters.len() < 2 {
+        return Vec::new();
+    }
+    let holders = host.connection_holders().await;
+    let server_of = |(flow, own): (&Flow, &Vec<Pid>)| {
+        let (server, client) = (own.first()?, holders.get(&flow.reversed())?.first()?);
+        let is_pair = server != client && masters.get(&server.0)? == masters.get(&client.0)?;
+        (is_pair && ports[&server.0].contains(&flow.source.port())).then_some(*server)
+    };
+    holders.iter().filter_map(server_of).collect()
 }
 
 async fn is_same_master(one: &Endpoint, other: &Endpoint) -> bool {
