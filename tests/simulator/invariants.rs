@@ -243,6 +243,9 @@ fn rule_named(case: &Case, name: &str) -> Rule {
 fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Breach> {
     let watched = outcome.lineups.last().map_or(case.end, |(ready, _)| *ready)..case.end;
     let truth = Truth::new(case, world, watched);
+    let is_ambiguous = |topic: usize| {
+        case.topics[topic].repeats && has_ambiguous_copies(case, world, outcome, topic)
+    };
     // A message that is taken for a copy lengthens a silence.
     let may_be_misled = |rule: Rule| {
         let topic = match rule.kind {
@@ -250,7 +253,7 @@ fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Bre
             Kind::Answered => 1 - rule.topic,
             _ => return false,
         };
-        case.topics[topic].repeats && has_ambiguous_copies(case, world, outcome, topic)
+        is_ambiguous(topic)
     };
     let alerts = outcome.alerts.iter();
     for alert in alerts.filter(|it| !may_be_misled(rule_named(case, &it.property))) {
@@ -264,7 +267,11 @@ fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Bre
     }
     for summary in &outcome.summaries {
         let rule = rule_named(case, &summary.name);
-        if rule.is_counted() && summary.violations > 0 && !may_be_misled(rule) {
+        if rule.is_counted()
+            && summary.violations > 0
+            && !may_be_misled(rule)
+            && !is_ambiguous(rule.topic)
+        {
             let (counted, most) = (summary.violations, truth.possible(rule).len() as u64);
             // A latched value may be judged as such, and then go by on a link that lags.
             let is_latched = case.topics[rule.topic].is_latched;

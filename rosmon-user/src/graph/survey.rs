@@ -93,9 +93,12 @@ impl Graph<'_> {
         if let Some(since) = self.surveys.settling_since.as_mut() {
             *since = time;
         }
-        // A link that closed meanwhile has not shown its end.
+        // Meanwhile a link may have carried a message, or closed, unseen.
         let was_late = time.since(self.outlet.now) > SETTLING[0];
         if std::mem::take(&mut self.surveys.has_joined_link) && was_late {
+            for link in self.taps.links() {
+                self.feeds[link.feed].copies.doubt_asked_value();
+            }
             self.survey_all();
         }
     }

@@ -84,7 +84,7 @@ pub struct Copies<T> {
     recent: VecDeque<Fingerprint>,
     /// When the latest was asked of the publisher, if no link has shown a message since.
     asked: Option<Time>,
-    /// The leading link has shown a message that was given out of its turn.
+    /// The next message may not follow directly on the last one that was given.
     is_broken: bool,
     /// When the sequence last grew.
     advanced: Time,
@@ -207,7 +207,14 @@ impl<T> Copies<T> {
         if is_first {
             (self.latest, self.asked) = (Some(latched), Some(now));
         }
+        // Another value has overtaken the links.
+        self.is_broken |= self.latest != Some(latched);
         is_first
+    }
+
+    /// A message may have gone by between a value that was asked for and the next one seen.
+    pub fn doubt_asked_value(&mut self) {
+        self.is_broken |= self.asked.is_some();
     }
 
     /// `None` if the message has been kept, to be released now or later. Whatever this call
@@ -360,10 +367,12 @@ impl<T> Copies<T> {
         }
         // The value that was asked for may have overtaken a message that was under way.
         let may_be_older = |asked| !sighting.is_prompt || sighting.time < asked + USUAL_LAG;
-        Some(match self.asked.is_some_and(may_be_older) {
-            true => Novelty::AfterBreak,
-            false => Novelty::Next,
-        })
+        Some(
+            match self.is_broken || self.asked.is_some_and(may_be_older) {
+                true => Novelty::AfterBreak,
+                false => Novelty::Next,
+            },
+        )
     }
 
     /// Enters the next message, which no link holds.
