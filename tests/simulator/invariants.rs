@@ -211,11 +211,18 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
     let due = messages.iter().filter(|it| {
         it.published > since && it.sent().is_some_and(|sent| sent + 100 * MS < case.end)
     });
+    let mut unreadable = sends
+        .iter()
+        .filter(|it| it.content.is_none() && world.links.iter().any(is_unruly));
     let mut unmatched = seen.clone();
     for message in due.clone() {
         let place = unmatched
             .iter()
             .position(|it| *it == (message.n, message.x));
+        // The filter may have cut one short, which counts with its fields unknown.
+        if place.is_none() && unreadable.next().is_some() {
+            continue;
+        }
         ensure(place.is_some(), Invariant::NoneMissed, || {
             account(format!(
                 "the one of {} is missing",

@@ -27,8 +27,8 @@ pub struct Feed {
     pub superseded_until: Option<Time>,
     /// Properties that are about to start want its value.
     pub keeps_latest: bool,
-    /// That message's length, and what was copied of it.
-    pub latest: Option<(u32, Vec<u8>)>,
+    /// When that message came, its length, and what was copied of it.
+    pub latest: Option<(Time, u32, Vec<u8>)>,
 }
 
 #[derive(Default)]

@@ -145,10 +145,13 @@ impl Graph<'_> {
         self.registry.recap(&mut self.outlet);
         self.params.recap(&mut self.outlet);
         self.recap_connections();
-        for link in self.taps.links() {
+        // In the order in which they came, since a rule may read one topic at another's message.
+        let mut links: Vec<_> = self.taps.links().collect();
+        links.sort_by_key(|link| Some(self.feeds[link.feed].latest.as_ref()?.0));
+        for link in links {
             let feed = &mut self.feeds[link.feed];
             if link.decoding().definition().is_some()
-                && let Some((length, known)) = feed.latest.take()
+                && let Some((_, length, known)) = feed.latest.take()
             {
                 feed.send(
                     length,

@@ -332,7 +332,8 @@ impl LinkState {
 pub fn take_latched(body: &[u8], decoding: &Decoding, feed: &mut Feed, outlet: &mut Outlet<'_>) {
     let length = body.len() as u32;
     if feed.keeps_latest {
-        feed.latest.get_or_insert_with(|| (length, body.to_vec()));
+        feed.latest
+            .get_or_insert_with(|| (Time::MIN, length, body.to_vec()));
     }
     let latched = fingerprint(length, body, decoding.extent(body), decoding);
     if feed.copies.is_first(latched, outlet.now) {

@@ -36,7 +36,7 @@ impl Feed {
         if matches!(novelty, Novelty::Next | Novelty::AfterBreak) {
             self.trust_order(outlet);
             if self.keeps_latest {
-                self.latest = Some((length, known.to_vec()));
+                self.latest = Some((outlet.now, length, known.to_vec()));
             }
         }
         if novelty != Novelty::Known {
