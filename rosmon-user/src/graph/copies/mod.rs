@@ -7,6 +7,7 @@
 //! and does not owe, may be older or newer. It is held until the links meet at some message.
 
 mod debts;
+mod ledger;
 #[cfg(test)]
 mod tests;
 
@@ -18,13 +19,12 @@ use std::time::Duration;
 use foldhash::quality::RandomState;
 
 use self::debts::Debts;
+use self::ledger::{Held, Ledger, Place, Replay};
 use super::taps::TapId;
 use crate::event::Time;
 
 /// How long a link's messages wait for the other links to meet them.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
-const MAX_HELD_MESSAGES: usize = 1024;
-const MAX_HELD_BYTES: usize = 32 << 20;
 /// A link that is joined beside others may first show this many of their messages.
 const REMEMBERED: usize = 32;
 /// A link with no backlog is not this far behind, unless its publisher's threads are starved.
@@ -91,48 +91,6 @@ pub struct Copies<T> {
     /// The same message has been published twice in a row.
     repeats: bool,
     released: VecDeque<(Novelty, T)>,
-}
-
-struct Ledger<T> {
-    /// `None` once it has closed, while its messages are still held.
-    link: Option<TapId>,
-    debts: Debts,
-    place: Place,
-    /// Until its first message: whether that may be a latched one.
-    replay: Option<Replay>,
-    /// What it shows before it meets the others was published before they were followed.
-    has_older_messages: bool,
-    /// It has shown a prompt message since it last began to hold, or else ever.
-    was_prompt: bool,
-    /// At the last look.
-    is_backlogged: bool,
-    held: VecDeque<Held<T>>,
-    held_bytes: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    /// It began with a handshake, and has met no other link.
-    Opened,
-    /// It was joined in mid-stream, and has met no other link.
-    Joined,
-    /// It has a backlog so long that it is not expected to meet the others soon.
-    FarBehind,
-    Behind,
-    /// It has shown the latest message.
-    Leading,
-}
-
-struct Replay {
-    of: Option<Fingerprint>,
-    until: Time,
-}
-
-struct Held<T> {
-    sighting: Sighting,
-    /// Another link's copy of it has been released.
-    is_counted: bool,
-    message: T,
 }
 
 impl<T> Default for Copies<T> {
@@ -520,56 +478,5 @@ impl<T> Copies<T> {
             self.file(index, first, Some(Novelty::AfterBreak), &mut unsorted, now);
         }
         self.sort_out(unsorted, now);
-    }
-}
-
-impl<T> Ledger<T> {
-    fn lead(&mut self) {
-        (self.place, self.has_older_messages) = (Place::Leading, false);
-    }
-
-    fn charge(&mut self, message: Fingerprint, now: Time) {
-        self.debts.add(message, now);
-        if self.place == Place::Leading {
-            self.place = Place::Behind;
-        }
-    }
-
-    fn charge_unordered(&mut self, message: Fingerprint) {
-        match self.position_of(message) {
-            Some(position) => self.held[position].is_counted = true,
-            None => self.debts.add_unordered(message),
-        }
-    }
-
-    /// What it has owed for so long was dropped from its queue, and will never come.
-    fn forgive_before(&mut self, time: Time) {
-        if self.place == Place::Behind {
-            self.debts.forgive_before(time);
-            if self.debts.is_empty() {
-                self.debts.forgive_unordered();
-                self.lead();
-            }
-        }
-    }
-
-    fn hold(&mut self, held: Held<T>) {
-        self.was_prompt = held.sighting.is_prompt || (self.was_prompt && !self.held.is_empty());
-        self.held_bytes += held.sighting.bytes;
-        self.held.push_back(held);
-    }
-
-    fn is_full(&self) -> bool {
-        self.held.len() >= MAX_HELD_MESSAGES
-            || (self.held.len() > 1 && self.held_bytes > MAX_HELD_BYTES)
-    }
-
-    fn position_of(&self, message: Fingerprint) -> Option<usize> {
-        (self.held.iter()).position(|it| it.sighting.fingerprint == message && !it.is_counted)
-    }
-
-    fn take_held(&mut self) -> VecDeque<Held<T>> {
-        self.held_bytes = 0;
-        std::mem::take(&mut self.held)
     }
 }
