@@ -94,6 +94,9 @@ impl Graph<'_> {
             Heard::Asked => self.hear_request(id),
             Heard::Answered(asked, reply) => {
                 self.relays.forget(flow);
+                if self.is_relayed_unjoined(flow, &asked) {
+                    return;
+                }
                 // Any program's XML-RPC may be heard.
                 let is_accepted = reply.as_ref().is_some_and(|it| it.code == 1);
                 let is_proof = asked.needs_reply() && is_accepted;

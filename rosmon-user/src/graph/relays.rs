@@ -29,6 +29,25 @@ impl Relays {
 }
 
 impl Graph<'_> {
+    fn latest_request_of(&self, id: TapId) -> &[(usize, OwnedCall)] {
+        match &self.taps[id].purpose {
+            Purpose::MasterCalls(channel) => channel.latest_request(),
+            _ => &[],
+        }
+    }
+
+    /// Whether a proxy sent this to another host before that host was known as the master's, and
+    /// so was not joined to the first call. Then the answer to that first call counts instead.
+    pub(super) fn is_relayed_unjoined(&self, flow: Flow, asked: &OwnedCall) -> bool {
+        let firsts = (self.relays.0.iter()).filter(|first| self.master.is_at(first.destination));
+        let mut calls = (firsts.filter_map(|first| Some(self.taps.find(first)?.0)))
+            .flat_map(|first| self.latest_request_of(first));
+        asked.first_caller.is_none()
+            && self.master.is_local(flow.source.ip())
+            && !self.master.is_local(flow.destination.ip())
+            && calls.any(|(_, first)| first.call == asked.call)
+    }
+
     /// Lets a request that repeats one to a local port take that one's place.
     pub(super) fn join_relayed_calls(&mut self, id: TapId) -> Option<()> {
         let second = self.taps[id].flow;
@@ -36,10 +55,7 @@ impl Graph<'_> {
             return None;
         }
         let leaves_host = !self.master.is_local(second.destination.ip());
-        let request = |id: TapId| match &self.taps[id].purpose {
-            Purpose::MasterCalls(channel) => channel.latest_request(),
-            _ => &[],
-        };
+        let request = |id: TapId| self.latest_request_of(id);
         let is_repeated = |first: &[(usize, OwnedCall)], second: &[(usize, OwnedCall)]| {
             !first.is_empty()
                 && first.len() == second.len()
