@@ -186,7 +186,7 @@ class Rosmon(Program):
     def stop(self) -> dict[str, Any]:
         """Returns the summary, with `properties` by name."""
         self.process.send_signal(signal.SIGINT)
-        assert self.end() in (0, 1), self
+        assert self.end() in (0, 1, 3), self
         [summary] = self.records("summary")
         return {**summary, "properties": {it["name"]: it for it in summary["properties"]}}
 

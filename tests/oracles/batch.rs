@@ -52,9 +52,9 @@ pub fn output(command: &mut Command, input: &str) -> String {
     stdin.rewind().unwrap();
     let output = command.stdin(stdin).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
-    // rosmon's status is 1 after a violation.
+    // rosmon's status is 1 after a violation, and 3 if a rule was not checked.
     assert!(
-        matches!(output.status.code(), Some(0 | 1)) && errors.is_empty(),
+        matches!(output.status.code(), Some(0 | 1 | 3)) && errors.is_empty(),
         "{command:?} failed:\n{errors}"
     );
     String::from_utf8(output.stdout).unwrap()

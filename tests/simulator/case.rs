@@ -66,7 +66,7 @@ pub enum Step {
     Pause(Micros, Option<Overflow>),
     Reload(Vec<Rule>),
     RestartMaster,
-    StepClock(Micros),
+    ShiftClock(Micros),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -186,7 +186,7 @@ impl fmt::Display for Step {
                 rules.iter().try_for_each(|rule| write!(f, "  {rule};"))
             }
             Self::RestartMaster => write!(f, "the master restarts"),
-            Self::StepClock(step) => write!(f, "the wall clock steps by {}", Millis(*step)),
+            Self::ShiftClock(step) => write!(f, "the wall clock steps by {}", Millis(*step)),
         }
     }
 }

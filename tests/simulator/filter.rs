@@ -25,7 +25,8 @@ impl Filter {
     pub fn obey(&mut self, request: &Request) {
         match request {
             Request::SetMode(flow, mode) => {
-                if self.modes.insert(*flow, *mode) == Some(Mode::FULL) {
+                let earlier = self.modes.insert(*flow, *mode);
+                if earlier == Some(Mode::FULL) {
                     self.cursors.remove(flow);
                 }
             }

@@ -164,7 +164,7 @@ impl Generator {
         if self.one_in(10) {
             let sign = if self.one_in(2) { 1 } else { -1 };
             let step = (self.after(attach), sign * self.span(200, 100_000));
-            self.steps.push((step.0, Step::StepClock(step.1)));
+            self.steps.push((step.0, Step::ShiftClock(step.1)));
         }
     }
 

@@ -245,7 +245,7 @@ impl<'a> Truth<'a> {
                     heard = span(due.next()?).end;
                 }
                 let spans = all.iter().map(span);
-                for next in spans.chain([self.watched.end..NEVER]) {
+                for next in spans.chain(std::iter::once(self.watched.end..NEVER)) {
                     let due = self.clock.latest_after(heard, LONGEST_SILENCE);
                     if next.start.min(self.watched.end) > due + SLACK {
                         return Some(due);

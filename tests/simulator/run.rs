@@ -283,15 +283,19 @@ impl Monitor<'_> {
         let snapshot = self.answers.snapshot(case.attach + case.latency / 2);
         self.graph.fact(time(case.attach), snapshot);
         self.serve_requests();
-        let is_own =
-            |step: &Step| matches!(step, Step::Pause(..) | Step::Reload(_) | Step::StepClock(_));
+        let is_own = |step: &Step| {
+            matches!(
+                step,
+                Step::Pause(..) | Step::Reload(_) | Step::ShiftClock(_)
+            )
+        };
         let steps = case.steps.iter();
         for (at, step) in steps.filter(|(at, step)| *at >= case.attach && is_own(step)) {
             self.run_until(*at);
             match step {
                 Step::Pause(span, overflow) => self.sleep(case.end.min(at + span), *overflow),
                 Step::Reload(rules) => self.reload(rules),
-                Step::StepClock(step) => {
+                Step::ShiftClock(step) => {
                     self.clock_offset += step * 1000;
                     self.graph.clock_stepped(self.clock_offset);
                 }
