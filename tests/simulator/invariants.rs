@@ -321,7 +321,12 @@ fn check_summaries(
                 Invariant::EarnedOk,
                 || {
                     let (since, at) = (Millis(since), Millis(violation.unwrap_or_default()));
-                    format!("{}, ready at {since}, was violated at {at}", summary.name)
+                    let (name, misses) = (&summary.name, &outcome.misses);
+                    let told = (outcome.blind_notices.iter()).map(|it| &it.reason);
+                    format!(
+                        "{name}, ready at {since}, was violated at {at}.\nBlind: {:?}\nMissed: {misses:?}",
+                        Vec::from_iter(told)
+                    )
                 },
             )?;
         }

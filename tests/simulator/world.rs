@@ -73,7 +73,7 @@ pub struct Message {
     pub published: Micros,
     /// When each copy of it had gone by on the wire, earliest first.
     pub copies: Vec<Micros>,
-    /// By some link's queue.
+    /// By some link's queue, or with a stalled link.
     pub was_dropped: bool,
 }
 
@@ -412,7 +412,9 @@ impl Link {
                         && self.write_time(next.published) == time
                 })
                 && index % 4 != 0;
-            messages[index].was_dropped |= is_dropped;
+            let is_cut_off =
+                (message.published..=time).contains(&self.open.end) && !self.stalls.is_empty();
+            messages[index].was_dropped |= is_dropped || is_cut_off;
             (!is_dropped).then_some((time, Write::Message(index, index as u32)))
         });
         replay.into_iter().chain(later).collect()

@@ -400,6 +400,8 @@ impl<T> Copies<T> {
                 ledger.charge(message, now);
                 continue;
             };
+            // It has skipped the leader's earlier messages, so what it holds may be later than those.
+            ledger.has_older_messages &= ledger.debts.is_empty();
             let mut later = ledger.held.split_off(position).into_iter();
             copies.extend(later.next().map(|copy| (Novelty::Known, copy.message)));
             later.rev().for_each(|it| unsorted.push_front((other, it)));
@@ -455,7 +457,9 @@ impl<T> Copies<T> {
 
     /// The link has not met the others, so only a backlog can tell which is ahead.
     fn end_hold(&mut self, index: usize, now: Time) {
-        if !self.ledgers[index].was_prompt && self.leaders().any(|it| it.was_prompt) {
+        let ledger = &self.ledgers[index];
+        let may_be_behind = ledger.has_older_messages || !ledger.debts.is_empty();
+        if may_be_behind && !ledger.was_prompt && self.leaders().any(|it| it.was_prompt) {
             self.release_older(index);
             self.ledgers[index].place = Place::FarBehind;
             return;
