@@ -55,8 +55,6 @@ pub struct Tally {
     properties: u64,
     ok: u64,
     violated: u64,
-    /// Those that passed with a violation in a gap that hid no message.
-    excused: u64,
     /// Those that were known to count once, in order and with none missing.
     exact_messages: u64,
 }
@@ -67,7 +65,6 @@ impl Tally {
         self.with_loss += other.with_loss;
         self.properties += other.properties;
         self.ok += other.ok;
-        self.excused += other.excused;
         self.violated += other.violated;
         self.exact_messages += other.exact_messages;
     }
@@ -86,12 +83,11 @@ impl fmt::Display for Tally {
         let percent = |part: u64, whole: u64| 100 * part / whole.max(1);
         write!(
             f,
-            "  {} properties, {}% ok and {}% violated, {} excused; {} messages counted exactly; \
+            "  {} properties, {}% ok and {}% violated; {} messages counted exactly; \
              {}% of the seeds lost packets",
             self.properties,
             percent(self.ok, self.properties),
             percent(self.violated, self.properties),
-            self.excused,
             self.exact_messages,
             percent(self.with_loss, self.cases),
         )
@@ -314,33 +310,18 @@ fn check_summaries(
         {
             let watched = since..case.end;
             let violation = Truth::new(case, world, watched).certain(rule);
-            let is_excused = violation.is_some() && was_harmlessly_blind(outcome, rule, since);
-            tally.excused += u64::from(is_excused);
-            ensure(
-                violation.is_none() || is_excused,
-                Invariant::EarnedOk,
-                || {
-                    let (since, at) = (Millis(since), Millis(violation.unwrap_or_default()));
-                    let (name, misses) = (&summary.name, &outcome.misses);
-                    let told = (outcome.blind_notices.iter()).map(|it| &it.reason);
-                    format!(
-                        "{name}, ready at {since}, was violated at {at}.\nBlind: {:?}\nMissed: {misses:?}",
-                        Vec::from_iter(told)
-                    )
-                },
-            )?;
+            ensure(violation.is_none(), Invariant::EarnedOk, || {
+                let (since, at) = (Millis(since), Millis(violation.unwrap_or_default()));
+                let (name, misses) = (&summary.name, &outcome.misses);
+                let told = (outcome.blind_notices.iter()).map(|it| &it.reason);
+                format!(
+                    "{name}, ready at {since}, was violated at {at}.\nBlind: {:?}\nMissed: {misses:?}",
+                    Vec::from_iter(told)
+                )
+            })?;
         }
     }
     Ok(())
-}
-
-/// It was reported as blind, but only in gaps that hid no message, and those do not spoil `ok`.
-fn was_harmlessly_blind(outcome: &Outcome, rule: Rule, since: Micros) -> bool {
-    let mut topics = (0..CLOCK).filter(|topic| rule.reads(*topic));
-    let has_missed =
-        |topic| (outcome.misses.iter()).any(|(scope, end)| *end > since && hides(scope, topic));
-    let mut notices = outcome.blind_notices.iter();
-    notices.any(|it| it.properties.contains(&rule.name())) && !topics.any(has_missed)
 }
 
 fn check_notices(case: &Case, outcome: &Outcome) -> Result<(), Breach> {

@@ -59,7 +59,6 @@ pub struct Send {
 
 pub struct BlindNotice {
     pub time: Micros,
-    pub properties: Vec<String>,
     pub reason: String,
 }
 
@@ -97,6 +96,10 @@ impl Recorder {
             let name = topic_name(topic);
             let is_watched = demand.for_topic(&Name::new(&name)).is_some();
             self.fields[topic] = is_watched.then_some(demand.fields.len());
+            // A watch that begins later is a new attach, which may meet a backlog.
+            if !is_watched {
+                self.outcome.sends[topic].clear();
+            }
             let wanted = ["n", "x"].map(|field| WantedField {
                 kind: EventKind::Send,
                 topic: Glob::new(&name),
@@ -134,12 +137,10 @@ impl Recorder {
                     property: alert.property,
                     between,
                 }),
-                News::Blind { properties, reason } => {
-                    self.outcome.blind_notices.push(BlindNotice {
-                        time: now,
-                        properties,
-                        reason,
-                    });
+                News::Blind { reason, .. } => {
+                    self.outcome
+                        .blind_notices
+                        .push(BlindNotice { time: now, reason });
                 }
                 _ => {}
             }

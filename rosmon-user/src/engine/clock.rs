@@ -15,6 +15,8 @@ const TOPIC: &str = "/clock";
 const JITTER: Duration = Duration::from_millis(100);
 /// /clock has stopped once it has stood for three of its periods, within these bounds.
 const STALL_TIMEOUT: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
+/// A gap outlasts its last lost packet by more than this.
+const FRESH: Duration = Duration::from_millis(500);
 /// On a live graph, a longer step that is also a hundred times the last is another bag's time.
 const LONGEST_STEP: Duration = Duration::from_secs(5);
 /// So is a longer step from zero, which in ROS means that the time is not known yet.
@@ -80,6 +82,8 @@ pub struct Pace {
     /// Between its last two moves, by the source's time and by its own.
     period: Duration,
     step: Duration,
+    /// Its latest messages may have been lost, so what is stamped since then is stamped too early.
+    is_stale: bool,
 }
 
 impl Pace {
@@ -174,6 +178,11 @@ impl Clock {
         })
     }
 
+    /// Messages on /clock may have been lost until about `time`.
+    pub fn note_loss(&mut self, time: Time) {
+        self.pace.is_stale |= self.pace.moved_at.is_some_and(|it| time.since(it) > FRESH);
+    }
+
     /// Whether a gap in this scope hides the time itself.
     pub fn is_hidden_by(&self, scope: &Scope) -> bool {
         self.is_simulated
@@ -212,7 +221,7 @@ impl Clock {
                 step = told.since(before);
                 let is_leap = before == Time::default() && step > LONGEST_FIRST_STEP
                     || self.is_live && step > LONGEST_STEP.max(self.pace.step.saturating_mul(100));
-                self.has_jumped |= told < before || is_leap;
+                self.has_jumped |= told < before || is_leap || self.pace.is_stale;
             }
         }
         self.simulated = Some(told);
@@ -221,6 +230,7 @@ impl Clock {
             moved_at: Some(time),
             period: time.since(moved_at),
             step,
+            is_stale: false,
         };
     }
 

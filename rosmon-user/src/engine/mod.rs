@@ -330,6 +330,9 @@ impl Engine {
 
     fn close_gap(&mut self, id: GapId, missed: bool) {
         if let Some(scope) = self.shared.gaps.remove(&id) {
+            if missed && scope == Scope::Everything {
+                self.clock.note_loss(self.review.reached);
+            }
             self.for_each_property(RunningProperty::allow_for_gaps);
             self.shared.variables.reveal(&scope);
             self.for_each_property(|property, shared| property.close_gap(id, missed, shared));

@@ -131,11 +131,11 @@ impl Engine {
     /// Starts timed state over. Whatever that drops can no longer be vouched for.
     pub(super) fn jump(&mut self, now: Time) {
         let (was, is) = (self.review.was_simulated, self.clock.is_simulated());
-        // A step of the wall clock comes with a gap, and the first /clock message is where time begins.
+        // A step of the wall clock comes with a gap. The first /clock message cuts no silence short.
         let is_beginning = is && self.shared.lacks_time && !self.review.is_stalled;
-        let is_loss = (was || is) && !is_beginning && !self.shared.is_attaching;
-        let earlier = self.review.jumped_to.take();
-        self.review.jumped_to = (is_loss && was && is).then_some(now);
+        let is_loss = (was || is) && !self.shared.is_attaching;
+        let earlier = self.review.jumped_to.take().filter(|_| !is_beginning);
+        self.review.jumped_to = (is_loss && was && is && !is_beginning).then_some(now);
         let properties = self.properties.iter();
         let losing: Vec<_> = properties
             .map(|it| is_loss && it.is_timing(earlier, &self.shared))

@@ -140,6 +140,10 @@ impl Link {
         } else {
             state.regain_sight(outlet);
         }
+        // Messages may be going by unread, well before the link is reported as blind.
+        if feed.copies.note_search(state.id, framer.is_searching()) {
+            feed.review_order(outlet);
+        }
     }
 
     /// Tells the kernel of a new mode. `copied_until` is the stream's next sequence

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{RunningProperty, Shared};
 use crate::engine::belief::Cause;
 use crate::engine::reasons;
-use crate::event::Time;
+use crate::event::{Event, Scope, Time};
 
 /// Topics begin in any order, so this long a property may wait for what it reads.
 const START_UP: Duration = Duration::from_secs(30);
@@ -17,6 +17,8 @@ pub struct StartUp {
     /// To a graph that was running already.
     pub attached: Option<Time>,
     pub first_step: Option<Time>,
+    /// It has judged a step, or taken a message out of order. A gap is then no wait for first values.
+    pub is_under_way: bool,
 }
 
 impl StartUp {
@@ -29,6 +31,7 @@ impl StartUp {
     fn excuses(&self, cause: Cause, now: Time) -> bool {
         let began = match cause {
             Cause::BeforeAttach => self.attached,
+            Cause::Gap if self.is_under_way => None,
             _ => self.first_step,
         };
         cause.is_warm_up() || began.is_some_and(|it| now <= it + START_UP)
@@ -37,8 +40,21 @@ impl StartUp {
 
 impl RunningProperty {
     /// The verdict on an event or a deadline has just hung on `cause`.
-    pub(super) fn note_unjudged(&mut self, cause: Cause, now: Time, shared: &mut Shared) {
-        if !self.coverage.state.start_up.excuses(cause, now) {
+    pub(super) fn note_unjudged(
+        &mut self,
+        cause: Cause,
+        event: Option<&Event<'_>>,
+        now: Time,
+        shared: &mut Shared,
+    ) {
+        let own = event
+            .and_then(|it| it.topic)
+            .filter(|_| !shared.is_attaching);
+        let hides_it =
+            |scope: &Scope| matches!(scope, Scope::Publisher { topic, .. } if Some(topic) == own);
+        self.coverage.state.start_up.is_under_way |= shared.gaps.values().any(hides_it);
+        let is_attach = shared.is_attaching && cause == Cause::Gap;
+        if !is_attach && !self.coverage.state.start_up.excuses(cause, now) {
             self.end_warm_up(shared);
             self.sight.spoil_by_present_doubt();
         }

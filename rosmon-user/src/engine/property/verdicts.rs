@@ -58,6 +58,7 @@ impl RunningProperty {
             .any(|ruling| matches!(ruling, Ruling::Unknown(_)))
         {
             self.coverage.state.warm_up.judged();
+            self.coverage.state.start_up.is_under_way = true;
             self.sight.judged(time);
             self.report_sight(time, &mut shared.notices);
         }
@@ -93,6 +94,7 @@ impl RunningProperty {
             self.tally.steps += steps;
             self.tally.has_stepped = true;
             self.coverage.state.warm_up.judged();
+            self.coverage.state.start_up.is_under_way = true;
             self.sight.judged(shared.now);
             self.report_sight(shared.now, &mut shared.notices);
         }
@@ -162,9 +164,13 @@ impl RunningProperty {
                 Ruling::Unknown(cause) => {
                     self.instances[id].episodes.interrupt(now);
                     self.hang(now, cause, shared);
-                    // A step of the clock only marks when the unknown began.
-                    if event.is_some() || !is_step {
-                        self.note_unjudged(cause, now, shared);
+                    if event.is_none() && cause == Cause::Gap && !shared.is_attaching {
+                        // A limit ran out in a gap. If the gap hid nothing, the rule was broken.
+                        self.end_warm_up(shared);
+                        self.sight.spoil_by_present_doubt();
+                    } else if event.is_some() || !is_step {
+                        // Any other step of the clock only marks when the unknown began.
+                        self.note_unjudged(cause, event, now, shared);
                     }
                 }
             }

@@ -15,6 +15,11 @@ pub struct Ledger<T> {
     pub link: Option<TapId>,
     pub debts: Debts,
     pub place: Place,
+    pub followed_since: Time,
+    /// It carries bytes in which no message has been found yet.
+    pub is_searching: bool,
+    /// Since when, as the only link, it has shown a backlog of other messages than it owes.
+    pub astray_since: Option<Time>,
     /// Until its first message: whether that may be a latched one.
     pub replay: Option<Replay>,
     /// What it shows before it meets the others was published before they were followed.
@@ -42,6 +47,8 @@ pub enum Place {
 
 pub struct Replay {
     pub of: Option<Fingerprint>,
+    /// The replayed message would have another fingerprint by now.
+    pub is_of_any: bool,
     pub until: Time,
 }
 
@@ -55,6 +62,7 @@ pub struct Held<T> {
 impl<T> Ledger<T> {
     pub fn lead(&mut self) {
         (self.place, self.has_older_messages) = (Place::Leading, false);
+        self.astray_since = None;
     }
 
     pub fn charge(&mut self, message: Fingerprint, now: Time) {

@@ -81,6 +81,8 @@ pub struct Copies<T> {
     ledgers: Vec<Ledger<T>>,
     /// What a latching publisher would replay.
     latest: Option<Fingerprint>,
+    /// Fingerprints have come to cover other bytes since then.
+    is_latest_outdated: bool,
     recent: VecDeque<Fingerprint>,
     /// When the latest was asked of the publisher, if no link has shown a message since.
     asked: Option<Time>,
@@ -98,6 +100,7 @@ impl<T> Default for Copies<T> {
         Self {
             ledgers: Vec::new(),
             latest: None,
+            is_latest_outdated: false,
             recent: VecDeque::new(),
             asked: None,
             is_broken: false,
@@ -130,12 +133,19 @@ impl<T> Copies<T> {
             // If a new message is taken for one, another link shows it all the same.
             None => Some(now + LONGEST_LAG),
         };
-        let of = self.latest;
+        let (of, is_of_any) = (self.latest, self.is_latest_outdated && !is_alone);
         self.ledgers.push(Ledger {
             link: Some(link),
             debts: Debts::default(),
             place,
-            replay: until.map(|until| Replay { of, until }),
+            followed_since: now,
+            is_searching: false,
+            astray_since: None,
+            replay: until.map(|until| Replay {
+                of,
+                is_of_any,
+                until,
+            }),
             has_older_messages: place == Place::Joined,
             was_prompt: false,
             is_backlogged: false,
@@ -164,6 +174,8 @@ impl<T> Copies<T> {
         let is_first = self.latest.is_none();
         if is_first {
             (self.latest, self.asked) = (Some(latched), Some(now));
+            let replays = self.ledgers.iter_mut().filter_map(|it| it.replay.as_mut());
+            replays.for_each(|it| it.of = Some(latched));
         }
         // Another value has overtaken the links.
         self.is_broken |= self.latest != Some(latched);
@@ -184,11 +196,32 @@ impl<T> Copies<T> {
         keep: impl FnOnce() -> T,
     ) -> Option<Novelty> {
         let index = self.index_of(link)?;
-        self.ledgers[index].was_prompt |= sighting.is_prompt;
+        let ledger = &mut self.ledgers[index];
+        ledger.was_prompt |= sighting.is_prompt;
         if sighting.is_prompt {
+            // What is published this long after the link was joined is no backlog from before.
+            if ledger.place == Place::Joined
+                && ledger.held.is_empty()
+                && !self.is_latest_outdated
+                && sighting.time.since(ledger.followed_since) >= LONGEST_HOLD
+            {
+                ledger.has_older_messages = false;
+            }
             self.forgive_dropped(index, sighting.time);
         }
         let novelty = self.judge(index, sighting);
+        // A lone link has no other to meet, and a message is best judged in its own time.
+        let is_lone = matches!(&self.ledgers[..], [it] if !it.has_older_messages);
+        let mut takes_lead = is_lone && sighting.is_prompt;
+        if is_lone && !takes_lead && novelty.is_none() && !self.is_holding() {
+            let since = *self.ledgers[index]
+                .astray_since
+                .get_or_insert(sighting.time);
+            takes_lead = sighting.time.since(since) >= LONGEST_HOLD;
+            if !takes_lead {
+                return Some(Novelty::OutOfOrder);
+            }
+        }
         let advances = matches!(novelty, Some(Novelty::Next | Novelty::AfterBreak));
         if advances && !self.is_holding() {
             self.advance(index, sighting.fingerprint, sighting.time);
@@ -201,7 +234,8 @@ impl<T> Copies<T> {
             let mut unsorted = VecDeque::new();
             self.file(index, held, novelty, &mut unsorted, sighting.time);
             self.sort_out(unsorted, sighting.time);
-            if self.ledgers[index].is_full() {
+            let ledger = &self.ledgers[index];
+            if ledger.is_full() || (takes_lead && !ledger.held.is_empty()) {
                 self.end_hold(index, sighting.time);
             }
             self.drop_closed();
@@ -227,7 +261,13 @@ impl<T> Copies<T> {
                 || !self.ledgers.iter().any(can_advance)
         };
         let prompt = self.ledgers.iter().filter(|it| it.was_prompt);
-        prompt.filter_map(|it| it.held.front()).any(is_overdue) || self.may_swallow(now)
+        let is_unread = self
+            .ledgers
+            .iter()
+            .any(|it| it.is_searching && it.link.is_some());
+        prompt.filter_map(|it| it.held.front()).any(is_overdue)
+            || self.may_swallow(now)
+            || (is_unread && self.leaders().next().is_none())
     }
 
     /// Whether a stale debt may take a new message for a copy, with no other link to show it.
@@ -257,8 +297,15 @@ impl<T> Copies<T> {
         }
     }
 
+    /// Returns whether that is news.
+    pub fn note_search(&mut self, link: TapId, is_searching: bool) -> bool {
+        let mut own = self.ledgers.iter_mut().filter(|it| it.link == Some(link));
+        own.any(|it| std::mem::replace(&mut it.is_searching, is_searching) != is_searching)
+    }
+
     /// The link's copies of what it owes will have other fingerprints.
     pub fn expect_other_fingerprints(&mut self, link: TapId) {
+        self.is_latest_outdated = true;
         for ledger in self.ledgers.iter_mut().filter(|it| it.link == Some(link)) {
             ledger.has_older_messages |= !ledger.debts.is_empty();
         }
@@ -289,10 +336,11 @@ impl<T> Copies<T> {
     fn judge(&mut self, index: usize, sighting: Sighting) -> Option<Novelty> {
         let (ledger, message) = (&mut self.ledgers[index], sighting.fingerprint);
         let replay = ledger.replay.take().filter(|it| sighting.time <= it.until);
-        if replay.as_ref().is_some_and(|it| it.of == Some(message)) || ledger.debts.pay(message) {
+        let is_replay = |it: &Replay| it.is_of_any || it.of == Some(message);
+        if replay.as_ref().is_some_and(is_replay) || ledger.debts.pay(message) {
             self.release_older(index);
             let ledger = &mut self.ledgers[index];
-            ledger.has_older_messages = false;
+            (ledger.has_older_messages, ledger.astray_since) = (false, None);
             ledger.place = match ledger.debts.is_empty() {
                 true => Place::Leading,
                 false => Place::Behind,
@@ -352,6 +400,7 @@ impl<T> Copies<T> {
         self.recent.push_back(message);
         self.repeats |= self.latest.replace(message) == Some(message);
         (self.advanced, self.asked, self.is_broken) = (now, None, false);
+        self.is_latest_outdated = false;
     }
 
     /// Judges these messages of these links, and all that their release sets free.
@@ -393,7 +442,7 @@ impl<T> Copies<T> {
     ) {
         let message = next.sighting.fingerprint;
         self.release_older(index);
-        let mut copies = Vec::new();
+        let (mut copies, mut ahead) = (Vec::new(), Vec::new());
         for other in (0..self.ledgers.len()).filter(|other| *other != index) {
             let ledger = &mut self.ledgers[other];
             let Some(position) = ledger.position_of(message) else {
@@ -404,10 +453,15 @@ impl<T> Copies<T> {
             ledger.has_older_messages &= ledger.debts.is_empty();
             let mut later = ledger.held.split_off(position).into_iter();
             copies.extend(later.next().map(|copy| (Novelty::Known, copy.message)));
-            later.rev().for_each(|it| unsorted.push_front((other, it)));
+            ahead.push((other, later));
             self.release_older(other);
             self.ledgers[other].debts.forgive_before(Time::MAX);
             self.ledgers[other].lead();
+        }
+        // Where messages repeat, the link that has shown the most has skipped the fewest, and goes first.
+        ahead.sort_by_key(|(_, later)| later.len());
+        for (other, later) in ahead {
+            later.rev().for_each(|it| unsorted.push_front((other, it)));
         }
         self.ledgers[index].lead();
         self.note_latest(message, now);
@@ -459,7 +513,9 @@ impl<T> Copies<T> {
     fn end_hold(&mut self, index: usize, now: Time) {
         let ledger = &self.ledgers[index];
         let may_be_behind = ledger.has_older_messages || !ledger.debts.is_empty();
-        if may_be_behind && !ledger.was_prompt && self.leaders().any(|it| it.was_prompt) {
+        let is_ahead =
+            |it: &Ledger<T>| it.was_prompt && (ledger.has_older_messages || !it.is_backlogged);
+        if may_be_behind && !ledger.was_prompt && self.leaders().any(is_ahead) {
             self.release_older(index);
             self.ledgers[index].place = Place::FarBehind;
             return;
@@ -478,9 +534,19 @@ impl<T> Copies<T> {
         while let Some((_, held)) = unsorted.pop_front_if(|(_, held)| held.is_counted) {
             self.released.push_back((Novelty::Known, held.message));
         }
+        let is_new = |it: Sighting| it.is_prompt && it.time.since(self.advanced) > STALE;
+        let may_be_older =
+            may_be_behind && unsorted.front().is_some_and(|it| !is_new(it.1.sighting));
+        let start = self.released.len();
         if let Some((_, first)) = unsorted.pop_front() {
             self.file(index, first, Some(Novelty::AfterBreak), &mut unsorted, now);
         }
         self.sort_out(unsorted, now);
+        // The link leads from now on, but what it held may be older than what others have shown.
+        if may_be_older {
+            let new = (self.released.range_mut(start..)).filter(|it| it.0 != Novelty::Known);
+            new.for_each(|it| it.0 = Novelty::OutOfOrder);
+            self.is_broken = true;
+        }
     }
 }
