@@ -203,7 +203,8 @@ def the_token_is_in_a_private_file_and_not_in_the_journal() -> None:
     file = Path("/run/rosmon/token")
     token, logged = file.read_text().strip(), shell("journalctl --all --output verbose")
 
-    expect((len(token), file.stat().st_mode & 0o777, file.stat().st_uid), (32, 0o600, 0))
+    expect((len(token), file.stat().st_mode & 0o777), (32, 0o600))
+    expect(file.stat().st_uid, int(show("UID")))
     assert "console at" in logged and token not in logged and "#token=" not in logged
 
 
