@@ -215,6 +215,11 @@ fn a_damaged_body_prints_exactly_when_it_fits() {
                 (Fit::Exact, Ok(())) => drop(serde_json::from_slice::<Json>(&out[4..]).unwrap()),
                 // A count of empty structs fits whatever it is.
                 (Fit::Exact, Err(why)) => assert!(why.contains("limit"), "{why}"),
+                // Spare bytes after the last field are ignored, as in ROS.
+                (Fit::Wrong, Ok(())) => {
+                    let fits = |end| definition.fit(end, &body[..end as usize]) == Fit::Exact;
+                    assert!((0..case.len()).any(fits), "{}", case.type_name);
+                }
                 (Fit::Wrong, Err(_)) => assert_eq!(out, b"kept"),
                 outcome => panic!("{outcome:?} for {}", case.type_name),
             }
