@@ -143,12 +143,15 @@ fn a_blocked_stderr_holds_up_no_alert() {
     let rosmon = Run::of(shell, &robot, POLITE, &["--debug-bpf"]);
 
     reader.signal(Signal::STOP).unwrap();
-    talker.say(&["well"; 1000], &listener);
+    // On a busy host, the messages of one order share a few packets.
+    for _ in 0..400 {
+        talker.say(&["well"; 5], &listener);
+    }
     talker.say(&["rude"], &listener);
 
     rosmon.await_violation("polite");
     reader.signal(Signal::CONT).unwrap();
-    rosmon.stop().assert_checked("polite", 1001, 1);
+    rosmon.stop().assert_checked("polite", 2001, 1);
     reader.await_exit().unwrap();
     let logged: usize = reader.lines(Stream::Stdout).iter().map(String::len).sum();
     assert!(logged > 1 << 16, "the pipe took all {logged} bytes");
