@@ -43,7 +43,10 @@ pub fn try_out(guest: &Guest) -> Result<String> {
         .arg("-initrd")
         .arg(folder.join("initramfs.cpio"))
         .arg("-append")
-        .arg(format!("console={console} quiet systemd.show_status=false"));
+        // On a busy host, the emulated timer fails the kernel's check at boot.
+        .arg(format!(
+            "console={console} quiet no_timer_check systemd.show_status=false"
+        ));
     let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
 
     let log_path = folder.join("console.log");
