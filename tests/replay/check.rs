@@ -88,7 +88,10 @@ fn exec_is_never_run() {
     };
     assert_eq!((folder.run("check s.rosmon").status, has_run()), (0, false));
     assert_eq!(
-        (folder.run("replay r.jsonl s.rosmon").status, has_run()),
+        (
+            folder.run("replay r.jsonl s.rosmon --exec").status,
+            has_run()
+        ),
         (1, true)
     );
 }

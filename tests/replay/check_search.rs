@@ -264,7 +264,12 @@ fn random_rules_are_judged_as_random_traces_bear_out() {
     let (mut found, mut impossible) = (0, 0);
     for seed in 0..4 {
         let rng = &mut Rng::with_seed(seed);
-        let properties: Vec<_> = (0..40).map(|_| property(rng)).collect();
+        let is_accepted = |property: &String| {
+            let run = replay(&(NAMES.to_owned() + property), "");
+            !run.stderr.contains("never true in one step")
+        };
+        let drawn = std::iter::repeat_with(|| property(rng));
+        let properties: Vec<_> = drawn.filter(is_accepted).take(40).collect();
         let scenario = NAMES.to_owned() + &properties.join("\n");
         let records = confirmed(&scenario);
         for length in (1..=4).chain([8, 40]).cycle().take(48) {

@@ -28,10 +28,11 @@ impl StartUp {
         self.first_step = self.first_step.map(|_| now);
     }
 
-    fn excuses(&self, cause: Cause, now: Time) -> bool {
+    fn excuses(&self, cause: Cause, now: Time, is_live: bool) -> bool {
         let began = match cause {
             Cause::BeforeAttach => self.attached,
-            Cause::Gap if self.is_under_way => None,
+            // A bag begins with a gap, while its recorder connects.
+            Cause::Gap if is_live && self.is_under_way => None,
             _ => self.first_step,
         };
         cause.is_warm_up() || began.is_some_and(|it| now <= it + START_UP)
@@ -54,7 +55,13 @@ impl RunningProperty {
             |scope: &Scope| matches!(scope, Scope::Publisher { topic, .. } if Some(topic) == own);
         self.coverage.state.start_up.is_under_way |= shared.gaps.values().any(hides_it);
         let is_attach = shared.is_attaching && cause == Cause::Gap;
-        if !is_attach && !self.coverage.state.start_up.excuses(cause, now) {
+        if !is_attach
+            && !self
+                .coverage
+                .state
+                .start_up
+                .excuses(cause, now, shared.is_live)
+        {
             self.end_warm_up(shared);
             self.sight.spoil_by_present_doubt();
         }

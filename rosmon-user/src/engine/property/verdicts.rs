@@ -164,7 +164,8 @@ impl RunningProperty {
                 Ruling::Unknown(cause) => {
                     self.instances[id].episodes.interrupt(now);
                     self.hang(now, cause, shared);
-                    if event.is_none() && cause == Cause::Gap && !shared.is_attaching {
+                    let is_watching = shared.is_live && !shared.is_attaching;
+                    if event.is_none() && cause == Cause::Gap && is_watching {
                         // A limit ran out in a gap. If the gap hid nothing, the rule was broken.
                         self.end_warm_up(shared);
                         self.sight.spoil_by_present_doubt();

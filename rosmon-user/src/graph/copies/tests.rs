@@ -152,5 +152,9 @@ fn a_prompt_link_takes_the_lead_from_one_with_a_long_backlog() {
         feed.wait(Duration::from_secs(1));
     }
     assert_eq!(feed.values(), [0, 100, 101, 102, 103]);
-    assert_eq!(feed.sent[1].1, Novelty::AfterBreak);
+    let novelties = [1, 2, 3].map(|it| feed.sent[it].1);
+    assert_eq!(
+        novelties,
+        [Novelty::OutOfOrder, Novelty::AfterBreak, Novelty::Next]
+    );
 }
