@@ -1,5 +1,5 @@
 //! rosmon itself, from the fuzzers' AddressSanitizer build.
 
 fn main() -> std::process::ExitCode {
-    rosmon::cli::main()
+    rosmon::main()
 }

@@ -1,12 +1,12 @@
 //! A consumer that wants everything, and checks what each source promises.
 
-use rosmon::event::{
+use rosmon_event::{
     Column, Demand, Event, EventKind, FieldId, FieldPath, Glob, Observation, Observer, PathStep,
     Time, WantedField,
 };
-use rosmon::monitor::Consumer;
-use rosmon::report::write_event;
-use rosmon::source::files::playback::Audience;
+use rosmon_files::playback::Audience;
+use rosmon_monitor::Consumer;
+use rosmon_report::write_event;
 use serde::de::IgnoredAny;
 
 /// Of the types in the seeds.

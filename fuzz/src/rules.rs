@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use rosmon::spec::{self, Scenario};
+use rosmon_spec::{self, Scenario};
 
 use crate::in_checkout;
 
@@ -22,7 +22,7 @@ pub static TEXTS: LazyLock<Vec<String>> = LazyLock::new(|| {
 pub static PROPERTIES: LazyLock<Vec<Scenario>> = LazyLock::new(|| {
     let mut singles = Vec::new();
     for text in &*TEXTS {
-        let scenario = spec::parse(text).expect(text);
+        let scenario = rosmon_spec::parse(text).expect(text);
         singles.extend(scenario.properties.iter().map(|property| Scenario {
             properties: vec![property.clone()],
             examples: scenario.examples.clone(),

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    rosmon::cli::main()
+    rosmon::main()
 }

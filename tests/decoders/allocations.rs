@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use etherparse::PacketBuilder;
-use rosmon::engine::{Engine, Status};
-use rosmon::event::{Event, EventKind, Name, Observation, Observer, Time};
-use rosmon::graph::Graph;
-use rosmon::ros::msg::{Definition, Reader};
-use rosmon::ros::tcpros::Header;
+use rosmon_engine::{Engine, Status};
+use rosmon_event::{Event, EventKind, Name, Observation, Observer, Time};
+use rosmon_msg::{Definition, Reader};
+use rosmon_ros1::graph::Graph;
+use rosmon_ros1::tcpros::Header;
 
 const SCENARIO: &str = r#"
 Source: topic: t
@@ -22,7 +22,7 @@ Property:
 
 #[test]
 fn arrays_strings_and_windows_reuse_their_buffers() {
-    let mut engine = Engine::new(&[rosmon::spec::parse(SCENARIO).unwrap()]).unwrap();
+    let mut engine = Engine::new(&[rosmon_spec::parse(SCENARIO).unwrap()]).unwrap();
     let (node, topic) = (Name::new("a"), Name::new("t"));
     let definition = Definition::parse("p/Joints", "int8 LIMIT=9\nstring[] name\nuint8[] position");
     let demand = engine.demand().for_topic(&topic).unwrap();
@@ -74,7 +74,7 @@ impl Wire {
 #[test]
 fn packets_become_verdicts_with_no_allocation() {
     let scenario = "Source: topic: t\nProperty:\n ltl: [] t.data < 9\n ltl: [] $n.receive(t) => <*>[0,1s] t.send";
-    let mut engine = Engine::new(&[rosmon::spec::parse(scenario).unwrap()]).unwrap();
+    let mut engine = Engine::new(&[rosmon_spec::parse(scenario).unwrap()]).unwrap();
     let mut graph = Graph::offline(engine.demand().clone(), &mut engine);
     let mut wire = Wire {
         next: [1, 1],

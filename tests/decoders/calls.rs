@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use rosmon::ros::http::HttpStream;
-use rosmon::ros::xmlrpc::{Reply, Response, Value, encode_call, parse_call, parse_response};
 use rosmon_bed::{Ros, in_checkout};
+use rosmon_ros1::http::HttpStream;
+use rosmon_ros1::xmlrpc::{Reply, Response, Value, encode_call, parse_call, parse_response};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use rosmon::ros::msg::Definition;
+use rosmon_msg::Definition;
 use serde::Deserialize;
 
 use crate::oracle::{python, records};

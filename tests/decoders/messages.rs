@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use rosmon::event::{Column, FieldId, FieldPath, Message, PathStep, TopicDemand, Value};
-use rosmon::ros::msg::{Definition, Fit, Reader};
+use rosmon_event::{Column, FieldId, FieldPath, Message, PathStep, TopicDemand, Value};
+use rosmon_msg::{Definition, Fit, Reader};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 

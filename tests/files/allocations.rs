@@ -1,11 +1,11 @@
 //! Playing a message allocates nothing.
 
-use rosmon::event::{
+use rosmon_event::{
     Demand, EventKind, FieldId, FieldPath, Glob, Observation, Observer, PathStep, Value,
     WantedField,
 };
-use rosmon::source::files::playback::{Audience, play};
-use rosmon::source::files::{Input, Part};
+use rosmon_files::playback::{Audience, play};
+use rosmon_files::{Input, Part};
 
 use crate::rig::{Bag, Folder};
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use fastrand::Rng;
-use rosmon::source::files::mcap::{Record, Records};
+use rosmon_files::mcap::{Record, Records};
 
 use crate::rig::{Bag, Finished, Folder, Messages, sample};
 

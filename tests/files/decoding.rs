@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use rosmon::source::files::mcap::{Record, Records};
+use rosmon_files::mcap::{Record, Records};
 use serde_json::json;
 
 use crate::rig::{Bag, Folder, expected, sample};

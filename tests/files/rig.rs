@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use rosmon::event::Time;
 use rosmon_bed::{in_checkout, in_target, output_of};
+use rosmon_event::Time;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tempfile::TempDir;

@@ -7,9 +7,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rosmon_bed::{Process, Signal, Stream, output_of};
 use serde_json::json;
+use stage::{Culprit, LAPTOP, MASTER, Place, ROBOT, Stage};
 
 use crate::rig::{Library, POLITE, Puppet, Resident, Run};
-use stage::{Culprit, LAPTOP, MASTER, Place, ROBOT, Stage};
 
 #[test]
 fn forged_registration() {

@@ -4,10 +4,10 @@ mod day;
 mod oddities;
 mod tools;
 
+use day::{Day, LAPTOP, ROBOT};
 use rosmon_bed::{Host, Stream};
 
 use crate::rig::{GUARDS, Library, Puppet, Report, Robot, Run};
-use day::{Day, LAPTOP, ROBOT};
 
 /// Its value was latched before the attach, which takes a handshake to learn.
 const NEEDS_A_HANDSHAKE: &str = r#"

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::fs;
 
-use ::rosmon::engine::Engine;
-use ::rosmon::source::jsonl::JsonLines;
-use ::rosmon::spec::{self, Example};
+use rosmon_engine::Engine;
+use rosmon_files::jsonl::JsonLines;
+use rosmon_spec::{self as spec, Example};
 
 use crate::rosmon::{Folder, in_repository, read, replay};
 

@@ -1,6 +1,6 @@
 //! An alert names the events that caused it.
 
-use ::rosmon::spec;
+use rosmon_spec as spec;
 use serde_json::{Value, json};
 
 use crate::cookbook::shipped;

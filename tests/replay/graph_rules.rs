@@ -42,7 +42,7 @@ fn by(pid: u32) -> Value {
 
 #[test]
 fn each_type_of_event_steps_only_the_rule_that_names_it() {
-    let kinds = rosmon::event::EventKind::ALL.map(|kind| kind.as_str());
+    let kinds = rosmon_event::EventKind::ALL.map(|kind| kind.as_str());
     let properties = kinds.map(|kind| format!("ltl: [] !(n.{kind} and event.type == '{kind}')\n"));
     let lines = kinds.map(|kind| bare(0.0, kind, json!({})));
     let run = judge(&properties.concat(), &lines);

@@ -211,11 +211,11 @@ fn more_anonymous_nodes_than_a_property_has_room_for_leave_no_trace() {
         format!(r#"{{"node_event":{{"node":"/tool_{number}","type":"master_call"}}}}"#) + "\n"
     };
     let run = replay(
-        &(0..=rosmon::engine::MAX_INSTANCES)
+        &(0..=rosmon_engine::MAX_INSTANCES)
             .map(call)
             .collect::<String>(),
         "--guards",
     );
     assert_eq!(run.each("type"), json!(["summary"]));
-    assert_eq!(run.column("steps")[0], rosmon::engine::MAX_INSTANCES + 1);
+    assert_eq!(run.column("steps")[0], rosmon_engine::MAX_INSTANCES + 1);
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use rosmon::event::{Actor, Name, Process};
-use rosmon::graph::{
-    Assurance, Caller, Fact, Incarnation, Life, ListedNode, MasterReport, MasterState, Owner, Pid,
-    Request, Snapshot, Survey, SurveyPlan, SurveyedLink, SurveyedPublication, SurveyedTopic,
+use rosmon_event::{Actor, Name, Process};
+use rosmon_event::{Caller, Pid};
+use rosmon_ros1::api::{Endpoint, Role};
+use rosmon_ros1::graph::{
+    Assurance, Fact, Incarnation, Life, ListedNode, MasterReport, MasterState, Owner, Request,
+    Snapshot, Survey, SurveyPlan, SurveyedLink, SurveyedPublication, SurveyedTopic,
 };
-use rosmon::ros::api::{Endpoint, Role};
 
 use crate::case::{Case, MS, Micros, TOPICS};
 use crate::wire;

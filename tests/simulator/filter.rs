@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use rosmon::graph::Request;
-use rosmon::net::{Flow, Segment};
 use rosmon_common::cursor::Cursor;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::Mode;
 use rosmon_common::opening::{self, Opening};
+use rosmon_net::{Flow, Segment};
+use rosmon_ros1::graph::Request;
 
 #[derive(Default)]
 pub struct Filter {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use rosmon::engine::Status;
+use rosmon_engine::Status;
 
 use crate::case::{CLOCK, Case, Cuts, MS, Micros, Millis, Step, TOPICS};
 use crate::rules::{Kind, Rule, Truth, overlap};

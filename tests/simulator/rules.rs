@@ -4,7 +4,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use rosmon::ros::api::Role;
+use rosmon_ros1::api::Role;
 
 use crate::case::{CLOCK, Case, MS, Micros, Step, TOPICS};
 use crate::clock::Clock;

@@ -6,15 +6,15 @@ use std::collections::VecDeque;
 use std::iter::Peekable;
 use std::slice;
 
-use rosmon::engine::{ClockChoice, News, PropertySummary};
-use rosmon::event::{
+use rosmon_engine::{ClockChoice, News, PropertySummary};
+use rosmon_event::{
     Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, Glob, Name, Observation,
     Observer, Origin, PathStep, Scope, Time, Value, WantedField,
 };
-use rosmon::graph::{Fact, Graph};
-use rosmon::monitor::Roster;
-use rosmon::monitor::roster::{Change, Edit, Lineup, Memory, Settings};
-use rosmon::net::Segment;
+use rosmon_monitor::Roster;
+use rosmon_monitor::roster::{Change, Edit, Lineup, Memory, Settings};
+use rosmon_net::Segment;
+use rosmon_ros1::graph::{Fact, Graph};
 
 use crate::answers::{Answer, Answers, topic_index};
 use crate::case::{CLOCK, Case, MS, Micros, Overflow, Step};
@@ -205,7 +205,7 @@ impl Observer for Shared<'_> {
 fn lineup(rules: &[Rule]) -> Lineup {
     let text = rules::scenario(rules);
     Lineup {
-        scenarios: vec![rosmon::spec::parse(&text).expect("the model's rules are well formed")],
+        scenarios: vec![rosmon_spec::parse(&text).expect("the model's rules are well formed")],
         texts: vec![("model".to_owned(), text)],
     }
 }

@@ -4,8 +4,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
-use rosmon::net::{Flow, Segment};
-use rosmon::ros::msg::Definition;
+use rosmon_msg::Definition;
+use rosmon_net::{Flow, Segment};
 
 use crate::case::{Cuts, Micros, Topic, Transport};
 

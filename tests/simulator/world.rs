@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rosmon::net::Flow;
-use rosmon::ros::api::Role;
+use rosmon_net::Flow;
+use rosmon_ros1::api::Role;
 
 use crate::case::{
     CLOCK, Case, MS, Micros, SUBSCRIBERS, Step, Subscription, TOPICS, Topic, Transport,

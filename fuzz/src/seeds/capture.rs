@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use etherparse::{Ethernet2Header, PacketBuilder};
 use pcap_parser::{LegacyPcapBlock, parse_pcap};
-use rosmon::net::Segment;
+use rosmon_net::Segment;
 
 /// The magic number, version 2.4, no time zone, the snap length, and Ethernet.
 const FILE_HEADER: [u32; 6] = [0xa1b2_c3d4, 0x0004_0002, 0, 0, 1 << 18, 1];

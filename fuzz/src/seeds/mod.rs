@@ -8,9 +8,9 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rosmon::ros::tcpros::Header;
-use rosmon::ros::xmlrpc::{Value, encode_call};
-use rosmon::source::files::{Format, Input};
+use rosmon_files::{Format, Input};
+use rosmon_ros1::tcpros::Header;
+use rosmon_ros1::xmlrpc::{Value, encode_call};
 
 use crate::probe::Probe;
 use crate::targets::{DIVIDER, captures, engine, files, streams};

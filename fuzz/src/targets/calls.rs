@@ -1,9 +1,9 @@
 //! HTTP, XML-RPC, and what ROS's calls mean. The input is a byte of dice and one direction of a connection.
 
-use rosmon::ros::api::{BusRow, Endpoint, MasterCall, NodeCall};
-use rosmon::ros::http::{HttpError, HttpStream};
-use rosmon::ros::udpros::{Acceptance, Offer};
-use rosmon::ros::xmlrpc::{Call, Response, encode_call, parse_call, parse_response};
+use rosmon_ros1::api::{BusRow, Endpoint, MasterCall, NodeCall};
+use rosmon_ros1::http::{HttpError, HttpStream};
+use rosmon_ros1::udpros::{Acceptance, Offer};
+use rosmon_ros1::xmlrpc::{Call, Response, encode_call, parse_call, parse_response};
 
 use super::segments;
 

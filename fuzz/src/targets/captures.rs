@@ -1,7 +1,7 @@
 //! A pcap or pcapng file, through reassembly and every protocol to the graph's events.
 
-use rosmon::monitor::Consumer;
-use rosmon::source::pcap::{Capture, Options};
+use rosmon_monitor::Consumer;
+use rosmon_ros1_source::captured::{Capture, Options};
 
 use crate::probe::Probe;
 

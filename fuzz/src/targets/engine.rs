@@ -3,11 +3,11 @@
 
 use std::slice;
 
-use rosmon::engine::Engine;
-use rosmon::event::{Observation, Observer};
-use rosmon::report::{Format, Json, Record};
-use rosmon::source::jsonl::{JsonLines, Progress};
-use rosmon::spec::Scenario;
+use rosmon_engine::Engine;
+use rosmon_event::{Observation, Observer};
+use rosmon_files::jsonl::{JsonLines, Progress};
+use rosmon_report::{Format, Json, Record};
+use rosmon_spec::Scenario;
 
 use super::parts;
 use crate::probe::assert_json;

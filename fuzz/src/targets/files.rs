@@ -6,9 +6,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::Result;
-use rosmon::monitor::Consumer;
-use rosmon::record::{PartReader, Playback};
-use rosmon::source::files::{Format, Input, Part, playback};
+use rosmon_files::{Format, Input, Part, playback};
+use rosmon_monitor::Consumer;
+use rosmon_record::{PartReader, Playback};
 
 use crate::probe::Probe;
 

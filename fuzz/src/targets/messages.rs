@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use rosmon::event::{Column, FieldId, Message, PathStep, TopicDemand, Value};
-use rosmon::ros::msg::{Definition, Fit, Reader, ServiceType};
+use rosmon_event::{Column, FieldId, Message, PathStep, TopicDemand, Value};
+use rosmon_msg::{Definition, Fit, Reader, ServiceType};
 
 use super::parts;
 use crate::probe::{assert_json, field_path};

@@ -2,15 +2,14 @@
 
 use std::slice;
 
-use rosmon::engine::{self, Engine};
-use rosmon::source::jsonl::JsonLines;
-use rosmon::spec;
+use rosmon_engine::{self, Engine};
+use rosmon_files::jsonl::JsonLines;
 
 pub fn run(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else {
         return;
     };
-    match spec::parse_within(text, engine::fits) {
+    match rosmon_spec::parse_within(text, rosmon_engine::fits) {
         Err(mistakes) => {
             assert!(!mistakes.is_empty());
             for mistake in &mistakes {

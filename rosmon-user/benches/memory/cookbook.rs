@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rosmon::event::{EventKind, Name};
+use rosmon_event::{EventKind, Name};
 
 use crate::robot::{Robot, Topic};
 

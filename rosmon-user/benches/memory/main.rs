@@ -9,11 +9,10 @@ use std::alloc::System;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use rustix::time::{ClockId, clock_gettime};
-use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
-
 use cookbook::{RECIPES, Recipe};
 use robot::Robot;
+use rustix::time::{ClockId, clock_gettime};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;

@@ -1,6 +1,6 @@
 //! The standard ROS messages that the cookbook reads, and their wire format.
 
-use rosmon::event::Time;
+use rosmon_event::Time;
 
 /// Each type's fields, without its constants.
 const TYPES: &[(&str, &str)] = &[

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rosmon::engine::{Engine, PropertySummary, Status};
-use rosmon::event::{Event, EventKind, Name, Observation, Observer, Time};
-use rosmon::ros::msg::{Definition, Reader};
 use rosmon_bed::in_checkout;
+use rosmon_engine::{Engine, PropertySummary, Status};
+use rosmon_event::{Event, EventKind, Name, Observation, Observer, Time};
+use rosmon_msg::{Definition, Reader};
 
 use crate::messages::{self, Body};
 
@@ -29,8 +29,7 @@ impl Robot {
     pub fn new(rule: &str, topics: &[Topic]) -> Result<Self> {
         let path = in_checkout(&format!("specs/{rule}.rosmon"));
         let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
-        let scenario =
-            rosmon::spec::parse(&text).map_err(|errors| anyhow!("{rule}: {errors:?}"))?;
+        let scenario = rosmon_spec::parse(&text).map_err(|errors| anyhow!("{rule}: {errors:?}"))?;
         let mut engine = Engine::new(&[scenario])?;
         let open = |&(name, type_name): &Topic| {
             let name = Name::new(name);

@@ -1,7 +1,6 @@
 //! A private ROS graph, its load nodes, and the rosmon under test.
 
 use std::fs;
-
 use std::process::Command;
 use std::time::Instant;
 

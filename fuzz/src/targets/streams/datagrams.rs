@@ -2,9 +2,9 @@
 
 use arbitrary::{Result, Unstructured};
 use etherparse::{IpFragOffset, IpNumber, Ipv4Header, UdpHeader};
-use rosmon::event::Time;
-use rosmon::net::{Arrival, UdpReader};
-use rosmon::ros::udpros::{Piece, Reassembler};
+use rosmon_event::Time;
+use rosmon_net::{Arrival, UdpReader};
+use rosmon_ros1::udpros::{Piece, Reassembler};
 
 /// Each of a few datagrams is its own number, then bytes that show their place.
 fn payload_of(id: u8) -> Vec<u8> {

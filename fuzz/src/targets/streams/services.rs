@@ -1,8 +1,8 @@
 //! The requests and responses of a service connection.
 
 use arbitrary::Result;
-use rosmon::net::{Chunk, Side};
-use rosmon::ros::srv::{Framer, Listener, Part, Trouble};
+use rosmon_net::{Chunk, Side};
+use rosmon_ros1::srv::{Framer, Listener, Part, Trouble};
 
 use super::next_body;
 use crate::targets::segments;

@@ -2,7 +2,7 @@
 
 use arbitrary::{Result, Unstructured};
 use etherparse::{PacketBuilder, TcpHeader};
-use rosmon::net::{Chunk, Connection, Segment, Side};
+use rosmon_net::{Chunk, Connection, Segment, Side};
 
 const STREAM_BYTES: u32 = 2000;
 

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use arbitrary::Result;
-use rosmon::ros::msg::{Definition, Fit};
-use rosmon::ros::tcpros::{Framed, Framer, Framing, Header, HeaderReader};
+use rosmon_msg::{Definition, Fit};
+use rosmon_ros1::tcpros::{Framed, Framer, Framing, Header, HeaderReader};
 
 use super::next_body;
 use crate::targets::segments;

@@ -1,0 +1,279 @@
+//! The kernel programs, and the maps through which they are steered and asked.
+
+mod layout;
+mod owners;
+
+use std::io;
+use std::net::{IpAddr, SocketAddrV4};
+use std::os::fd::AsFd;
+
+use anyhow::{Context, Result, anyhow};
+use aya::maps::{HashMap, Map, MapData, MapError, ProgramArray};
+use aya::programs::raw_trace_point::RawTracePointLinkId;
+use aya::programs::{RawTracePoint, SocketFilter};
+use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
+use aya_log::EbpfLogger;
+use rosmon_common::datagram::Inbox;
+use rosmon_common::first_bytes::FirstBytes;
+use rosmon_common::flow::{Excerpt, FlowKey, Mode};
+use rosmon_common::opening::TopicKey;
+use rosmon_event::Name;
+use rosmon_net::{Flow, Segment};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+pub use self::owners::{Owners, SLACK, Traced};
+use super::identity::Census;
+
+const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");
+const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic.o");
+
+pub struct Kernel {
+    modes: HashMap<MapData, FlowKey, Mode>,
+    topics: HashMap<MapData, TopicKey, Mode>,
+    cursors: HashMap<MapData, FlowKey, u64>,
+    excerpts: HashMap<MapData, u64, Excerpt>,
+    withheld: HashMap<MapData, u64, FirstBytes>,
+    named: HashMap<MapData, Inbox, u8>,
+    offered: HashMap<MapData, Inbox, u8>,
+    /// `None` where the kernel can't tell who opens sockets.
+    pub owners: Option<Owners>,
+    /// Of the connections that are older than the tracer.
+    pub census: Census,
+    logger: Option<EbpfLogger<FilterLog>>,
+    /// The programs stay attached for as long as this lives.
+    _programs: Ebpf,
+}
+
+/// Turns a refusal into what to run instead.
+pub fn explain(error: anyhow::Error, action: &str) -> anyhow::Error {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if !causes.any(|cause| cause.raw_os_error() == Some(libc::EPERM)) {
+        return error.context(format!(
+            "can't {action}; rosmon needs Linux 5.4 or newer, and 5.8 for --debug-bpf"
+        ));
+    }
+    if rustix::process::geteuid().is_root() {
+        return anyhow!(
+            "not permitted to {action}, even as root: run rosmon with sudo on the host, or give \
+             its container the capabilities NET_RAW, SYS_ADMIN and SYS_PTRACE"
+        );
+    }
+    let program = std::env::current_exe().unwrap_or_else(|_| "rosmon".into());
+    let words = std::iter::once(program.into_os_string()).chain(std::env::args_os().skip(1));
+    let words: Vec<_> = words
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    anyhow!("not permitted to {action}: watching a live graph needs root. Run: sudo {line}")
+}
+
+fn take_map<M: TryFrom<Map, Error = MapError>>(programs: &mut Ebpf, name: &str) -> Result<M> {
+    Ok(programs
+        .take_map(name)
+        .with_context(|| format!("no map {name}"))?
+        .try_into()?)
+}
+
+fn load_socket_program<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut SocketFilter> {
+    let program: &mut SocketFilter = programs
+        .program_mut(name)
+        .with_context(|| format!("no program {name}"))?
+        .try_into()?;
+    program.load()?;
+    Ok(program)
+}
+
+/// By way of `enter`, since the filter may be too large for a socket.
+fn attach_filter(programs: &mut Ebpf, socket: impl AsFd) -> Result<()> {
+    let filter = load_socket_program(programs, "filter")?.fd()?.try_clone()?;
+    // The kernel empties this map once its descriptor is closed, so it stays in `programs`.
+    let slot = programs.map_mut("FILTER").context("no map FILTER")?;
+    ProgramArray::try_from(slot)?.set(0, &filter, 0)?;
+    load_socket_program(programs, "enter")?.attach(socket)?;
+    Ok(())
+}
+
+fn tracer<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
+    Ok(programs
+        .program_mut(name)
+        .with_context(|| format!("no program {name}"))?
+        .try_into()?)
+}
+
+fn attach_tracer(programs: &mut Ebpf, name: &str, tracepoint: &str) -> Result<RawTracePointLinkId> {
+    let tracer = tracer(programs, name)?;
+    tracer.load()?;
+    Ok(tracer.attach(tracepoint)?)
+}
+
+fn key(flow: Flow) -> FlowKey {
+    let words = |address| {
+        let address = match address {
+            IpAddr::V4(address) => address.to_ipv6_mapped(),
+            IpAddr::V6(address) => address,
+        };
+        let octets = address.octets();
+        std::array::from_fn(|index| u32::from_ne_bytes(octets.as_chunks().0[index]))
+    };
+    FlowKey {
+        source: words(flow.source.ip()),
+        destination: words(flow.destination.ip()),
+        source_port: flow.source.port(),
+        destination_port: flow.destination.port(),
+    }
+}
+
+fn segment_key(segment: &Segment<'_>) -> u64 {
+    let (source, destination) = (segment.flow.source, segment.flow.destination);
+    Excerpt::key(source.port(), destination.port(), segment.sequence)
+}
+
+fn inbox_key(inbox: SocketAddrV4) -> Inbox {
+    Inbox {
+        address: u32::from_ne_bytes(inbox.ip().octets()),
+        port: inbox.port().into(),
+    }
+}
+
+impl Kernel {
+    pub fn load(socket: impl AsFd, is_diagnostic: bool, notify: fn(&str)) -> Result<Self> {
+        // Before 5.11, maps count as locked memory. Where this is refused, the load says so.
+        let _ = setrlimit(
+            Resource::Memlock,
+            Rlimit {
+                current: None,
+                maximum: None,
+            },
+        );
+        let load = || {
+            let object = if is_diagnostic { DIAGNOSTIC } else { ORDINARY };
+            let mut programs = EbpfLoader::new().btf(None).load(object)?;
+            attach_filter(&mut programs, socket)?;
+            Ok(programs)
+        };
+        let mut programs = load().map_err(|error| explain(error, "load the kernel filter"))?;
+        let logger =
+            is_diagnostic.then(|| EbpfLogger::init_with_logger(&mut programs, FilterLog(notify)));
+        let owners = Owners::attach(&mut programs, notify).inspect_err(|error| {
+            notify(&format!(
+                "can't trace who opens sockets, so a caller that exits at once counts as genuine: {error:#}"
+            ));
+        });
+        Ok(Self {
+            modes: take_map(&mut programs, "MODES")?,
+            topics: take_map(&mut programs, "TOPICS")?,
+            cursors: take_map(&mut programs, "CURSORS")?,
+            excerpts: take_map(&mut programs, "EXCERPTS")?,
+            withheld: take_map(&mut programs, "WITHHELD")?,
+            named: take_map(&mut programs, "NAMED")?,
+            offered: take_map(&mut programs, "OFFERED")?,
+            census: owners.as_ref().map(|_| Census::take()).unwrap_or_default(),
+            owners: owners.ok(),
+            logger: logger.transpose()?,
+            _programs: programs,
+        })
+    }
+
+    /// Later uses of the maps pass over their errors.
+    pub fn try_maps(&self) -> Result<(), MapError> {
+        match self.cursors.keys().next() {
+            Some(Err(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// The map has room for every connection that the graph follows. Should a write
+    /// fail all the same, the flow stays as it was, and any bytes missed show as a gap.
+    pub fn set_mode(&mut self, flow: Flow, mode: Mode) {
+        let key = key(flow);
+        // The filter stops following lengths in full mode, so its cursor is stale.
+        if self.modes.get(&key, 0).is_ok_and(|old| old.is_full()) {
+            let _ = self.cursors.remove(&key);
+        }
+        let _ = self.modes.insert(key, mode, 0);
+    }
+
+    pub fn forget(&mut self, flow: Flow) {
+        for flow in [flow, flow.reversed()] {
+            let _ = self.modes.remove(&key(flow));
+        }
+    }
+
+    /// Whether the filter has been copying its datagrams on its own.
+    pub fn name_inbox(&mut self, inbox: SocketAddrV4) -> bool {
+        let key = inbox_key(inbox);
+        self.named.insert(key, 0, 0).is_ok() && self.offered.get(&key, 0).is_ok()
+    }
+
+    pub fn forget_inbox(&mut self, inbox: SocketAddrV4) {
+        let key = inbox_key(inbox);
+        let _ = (self.named.remove(&key), self.offered.remove(&key));
+    }
+
+    /// A topic that finds no room, or whose name is too long, starts out copied whole.
+    pub fn set_topic_mode(&mut self, topic: Option<&Name>, mode: Mode) {
+        if let Some(key) = TopicKey::new(topic.map_or("/", Name::as_str).as_bytes()) {
+            let _ = self.topics.insert(key, mode, 0);
+        }
+    }
+
+    /// The filter then takes up no connection of any other service. `None` is all.
+    pub fn want_only_services(&mut self, services: Option<&[Name]>) {
+        let mut set = |name: &str, mode| {
+            let Some(mut key) = TopicKey::new(name.as_bytes()) else {
+                return true;
+            };
+            key.0[0] = TopicKey::SERVICE;
+            self.topics.insert(key, mode, 0).is_ok()
+        };
+        let are_all_named = services.is_some_and(|named| {
+            named
+                .iter()
+                .all(|service| set(service.as_str(), Mode::FULL))
+        });
+        set(
+            "/",
+            if are_all_named {
+                Mode::SKIP
+            } else {
+                Mode::FULL
+            },
+        );
+    }
+
+    /// The part of a segment that the filter sent by way of a map. One that was
+    /// crowded out of it shows as a wrong trim.
+    pub fn excerpt(&self, segment: &Segment<'_>) -> Option<Excerpt> {
+        if segment.payload.len() != Excerpt::MARK as usize || segment.trimmed == 0 {
+            return None;
+        }
+        self.excerpts.get(&segment_key(segment), 0).ok()
+    }
+
+    /// What its connection began with, if the filter could tell only by this segment.
+    pub fn withheld_before(&self, segment: &Segment<'_>) -> Option<FirstBytes> {
+        self.withheld.get(&segment_key(segment), 0).ok()
+    }
+
+    pub fn flush_log(&mut self) {
+        if let Some(logger) = &mut self.logger {
+            logger.flush();
+        }
+    }
+}
+
+struct FilterLog(fn(&str));
+
+impl log::Log for FilterLog {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        (self.0)(&format!("bpf: {}", record.args()));
+    }
+
+    fn flush(&self) {}
+}

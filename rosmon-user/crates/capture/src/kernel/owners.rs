@@ -1,0 +1,153 @@
+//! The socket tracer's records.
+
+use std::net::{IpAddr, Ipv4Addr, TcpListener};
+
+use anyhow::{Context, Result, ensure};
+use aya::Ebpf;
+use aya::maps::{Array, HashMap, MapData};
+use rosmon_common::flow::FlowKey;
+use rosmon_common::owners::{Home, Listener, Opener, Outgoing};
+use rosmon_common::portrait::{Portrait, ProgramLayout};
+use rosmon_event::Pid;
+use rosmon_net::Flow;
+
+use super::layout::Explorer;
+use super::{attach_tracer, key, take_map};
+use crate::hosts::{Locality, locality_of};
+use crate::identity::Sighting;
+
+/// How far a packet's stamp and the tracer's may disagree, in nanoseconds.
+pub const SLACK: u64 = 50_000;
+/// How long after a connection's end the graph may still ask about it.
+const AFTERMATH: u64 = 100_000_000;
+
+pub struct Owners {
+    callers: HashMap<MapData, FlowKey, Outgoing>,
+    listeners: HashMap<MapData, u32, Listener>,
+    portraits: HashMap<MapData, Opener, Portrait>,
+    /// False in a PID namespace, where a process outside it has no id that we could use.
+    pub shares_our_pids: bool,
+    /// A local port that is forwarded to another host. If NAT does that, the wire shows
+    /// other addresses than the caller's socket has.
+    pub forwarded_port: Option<u16>,
+}
+
+/// What the tracer knows of a connection at some moment.
+pub enum Traced {
+    By(Opener),
+    /// It has a record of another connection with these addresses and ports.
+    Displaced,
+    /// It is older than the tracer, or not from this host.
+    Never,
+}
+
+impl Owners {
+    pub(super) fn attach(programs: &mut Ebpf, notify: fn(&str)) -> Result<Self> {
+        attach_tracer(programs, "owners", "inet_sock_set_state")?;
+        let mut home: Array<_, Home> = take_map(programs, "HOME")?;
+        // Listening again on a port of its own shows the tracer which namespace is ours.
+        let probe = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?.local_addr()?;
+        let pointer = Home {
+            probe_port: probe.port().into(),
+            ..Home::default()
+        };
+        home.set(0, pointer, 0)?;
+        drop(TcpListener::bind(probe)?);
+        let kernel_pid = home.get(&0, 0)?.pid;
+        let owners = Self {
+            callers: take_map(programs, "CALLERS")?,
+            listeners: take_map(programs, "LISTENERS")?,
+            portraits: take_map(programs, "PORTRAITS")?,
+            shares_our_pids: kernel_pid == std::process::id(),
+            forwarded_port: None,
+        };
+        owners.pose()?;
+        if let Err(error) = owners.teach_layout(programs, kernel_pid) {
+            notify(&format!(
+                "can't read this kernel's records of a process, so a caller that exits at once \
+                 is not fully named: {error:#}"
+            ));
+        }
+        Ok(owners)
+    }
+
+    /// Has the tracer record this very process.
+    fn pose(&self) -> Result<Opener> {
+        let socket = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?;
+        let listener = self.listener(socket.local_addr()?.port());
+        Ok(listener
+            .context("this kernel lays its sockets out differently")?
+            .opener)
+    }
+
+    fn teach_layout(&self, programs: &mut Ebpf, kernel_pid: u32) -> Result<()> {
+        let mut program_layout: Array<_, ProgramLayout> = take_map(programs, "PROGRAM_LAYOUT")?;
+        let mut pid_layout: Array<_, _> = take_map(programs, "PID_LAYOUT")?;
+        let mut explorer = Explorer::attach(programs)?;
+        let layout = explorer.program_layout()?;
+        program_layout.set(0, layout, 0)?;
+        let portrait = self.portrait(&self.pose()?);
+        if !portrait.is_some_and(|it| Sighting::from_portrait(None, &it).is_of_this_process()) {
+            program_layout.set(0, ProgramLayout::default(), 0)?;
+            anyhow::bail!("they do not give the path of rosmon's own executable");
+        }
+        if !self.shares_our_pids {
+            pid_layout.set(0, explorer.pid_layout(layout.task_mm, kernel_pid)?, 0)?;
+            let pid = self.pose()?.inner_pid;
+            ensure!(
+                pid == std::process::id(),
+                "they do not give rosmon's own process id"
+            );
+        }
+        Ok(())
+    }
+
+    /// Who opened a connection from this host that was open at `at`.
+    pub fn caller(&self, flow: Flow, at: u64) -> Traced {
+        let before_nat = |address: IpAddr| {
+            let flow = Flow {
+                source: (address, flow.source.port()).into(),
+                destination: (address, self.forwarded_port?).into(),
+            };
+            self.callers.get(&key(flow), 0).ok()
+        };
+        let record = self.callers.get(&key(flow), 0).or_else(|error| {
+            let addresses = [Ipv4Addr::LOCALHOST.into(), flow.source.ip()];
+            let records = addresses.into_iter().filter_map(before_nat);
+            let is_outbound = |_: &Outgoing| {
+                [flow.source, flow.destination]
+                    .map(|it| locality_of(&[it.ip()]) == Locality::Elsewhere)
+                    == [false, true]
+            };
+            let latest = records.max_by_key(|it| it.opener.at);
+            latest.filter(is_outbound).ok_or(error)
+        });
+        match record {
+            Ok(Outgoing { opener, closed })
+                if opener.at <= at + SLACK && (closed == 0 || at <= closed + AFTERMATH) =>
+            {
+                Traced::By(opener)
+            }
+            Ok(_) => Traced::Displaced,
+            Err(_) => Traced::Never,
+        }
+    }
+
+    pub fn listener(&self, port: u16) -> Option<Listener> {
+        self.listeners.get(&port.into(), 0).ok()
+    }
+
+    /// It makes way for those of later connections.
+    pub fn portrait(&self, opener: &Opener) -> Option<Portrait> {
+        self.portraits.get(opener, 0).ok()
+    }
+
+    /// As our own /proc numbers it.
+    pub fn pid(&self, opener: &Opener) -> Option<Pid> {
+        let pid = match self.shares_our_pids {
+            true => opener.kernel_pid,
+            false => opener.inner_pid,
+        };
+        (pid != 0).then_some(Pid(pid))
+    }
+}

@@ -1,0 +1,19 @@
+//! The kernel's filter and ring, and the processes behind sockets.
+#![deny(unsafe_code)]
+
+pub mod blocking;
+mod clock;
+pub mod exits;
+pub mod heap;
+pub mod hosts;
+pub mod identity;
+pub mod kernel;
+pub mod name_service;
+pub mod namespace;
+pub mod processes;
+mod ring;
+mod tap;
+
+pub use clock::Clock;
+pub use ring::Ring;
+pub use tap::Tap;

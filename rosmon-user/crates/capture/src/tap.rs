@@ -1,0 +1,52 @@
+//! The steps of an attach that need root, and what is still needed after them.
+
+use anyhow::{Context, Result};
+use aya::util::KernelVersion;
+use rosmon_privileges::{self, CapabilitySet};
+
+use super::kernel::{self, Kernel};
+use super::{Ring, namespace};
+
+/// A ring with its filter, which captures nothing yet.
+pub struct Tap {
+    pub ring: Ring,
+    pub kernel: Kernel,
+}
+
+impl Tap {
+    /// Starts no thread.
+    pub fn open(ring_bytes: usize, debug_bpf: bool, notify: fn(&str)) -> Result<Self> {
+        let mut ring =
+            Ring::open().map_err(|error| kernel::explain(error.into(), "open a packet socket"))?;
+        let kernel = Kernel::load(&ring, debug_bpf, notify)?;
+        ring.allocate(ring_bytes)
+            .context("can't allocate the packet ring; try a smaller --ring-size")?;
+        Ok(Self { ring, kernel })
+    }
+
+    /// Gives up all but `also` and what watching takes. docs/security.md explains each.
+    pub fn shed_privileges(&self, also: CapabilitySet) -> Result<()> {
+        let version = KernelVersion::current().context("can't tell the kernel's version")?;
+        let mut kept = also
+            | CapabilitySet::SYS_PTRACE
+            | CapabilitySet::DAC_READ_SEARCH
+            | CapabilitySet::SYS_CHROOT
+            | for_maps(version, rosmon_privileges::held()?);
+        if namespace::names().is_some() {
+            kept |= CapabilitySet::SYS_ADMIN;
+        }
+        rosmon_privileges::keep_only(kept).context("can't give up privileges")?;
+        (self.kernel.try_maps()).context("the kernel's maps are out of reach without privileges")
+    }
+}
+
+/// Before 5.19, even a map that is open is closed to the unprivileged, where they may not load programs.
+fn for_maps(version: KernelVersion, held: CapabilitySet) -> CapabilitySet {
+    if version >= KernelVersion::new(5, 19, 0) {
+        CapabilitySet::empty()
+    } else if held.contains(CapabilitySet::BPF) {
+        CapabilitySet::BPF
+    } else {
+        CapabilitySet::SYS_ADMIN
+    }
+}

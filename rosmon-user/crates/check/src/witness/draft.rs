@@ -1,0 +1,386 @@
+//! Messages in the making, one for each topic, and the values that terms have in them.
+//!
+//! Reading a field that has no value yet gives it one. All this only proposes:
+//! the engine judges the result, so an inexact value here costs a witness at worst.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rosmon_spec::{
+    Arithmetic, Condition, Extreme, Field, Function, Measure, Quantifier, Root, Scalar, Step, Term,
+};
+
+use super::content::{Key, Leaf, Leaves, Place};
+use super::dice::Dice;
+use super::names::example;
+use super::near::{self, tidy};
+use crate::parts::{self, number};
+
+pub const MAX_ELEMENTS: usize = 8192;
+pub const ZERO: Scalar = Scalar::Int(0);
+pub const FALSE: Scalar = Scalar::Bool(false);
+const FUEL: usize = 50_000;
+
+/// What all drafts for one property start from.
+pub struct Setting {
+    pub landmarks: Vec<f64>,
+    /// The fields that hold a time near `now`.
+    pub stamps: Vec<Arc<Field>>,
+}
+
+/// What a draft asked of the trace around its messages.
+#[derive(Default)]
+pub struct Hints {
+    pub delays: Vec<f64>,
+    /// So many events within a window of so many seconds.
+    pub bursts: Vec<(usize, f64)>,
+}
+
+pub struct Draft<'a> {
+    pub setting: &'a Setting,
+    pub parameters: &'a [(String, Scalar)],
+    pub dice: Dice,
+    pub leaves: Leaves,
+    pub hints: &'a mut Hints,
+    /// The places in `leaves`, oldest first.
+    trail: Vec<Place>,
+    /// The elements of the quantifiers and filters around the present term.
+    elements: Vec<(Arc<str>, Place)>,
+    fuel: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(
+        setting: &'a Setting,
+        parameters: &'a [(String, Scalar)],
+        dice: Dice,
+        hints: &'a mut Hints,
+    ) -> Self {
+        Self {
+            setting,
+            parameters,
+            dice,
+            hints,
+            leaves: Leaves::new(),
+            trail: Vec::new(),
+            elements: Vec::new(),
+            fuel: FUEL,
+        }
+    }
+
+    pub fn work_done(&self) -> usize {
+        FUEL - self.fuel
+    }
+
+    pub fn has_fuel(&mut self) -> bool {
+        self.fuel = self.fuel.saturating_sub(1);
+        self.fuel > 0
+    }
+
+    /// Takes back all that `change` wrote, unless it succeeds.
+    pub fn attempt(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
+        let before = self.trail.len();
+        let has_succeeded = self.has_fuel() && change(self);
+        if !has_succeeded {
+            for place in self.trail.drain(before..) {
+                self.leaves.remove(&place);
+            }
+        }
+        has_succeeded
+    }
+
+    /// What the place holds, which is `leaf` unless it was taken.
+    pub fn fill(&mut self, place: Place, leaf: Leaf) -> &Leaf {
+        self.leaves.entry(place).or_insert_with_key(|place| {
+            self.trail.push(place.clone());
+            leaf
+        })
+    }
+
+    /// The same for a field's value. `now` counts as 0.
+    pub fn fill_field(
+        &mut self,
+        field: &Arc<Field>,
+        place: Place,
+        value: &Scalar,
+    ) -> Option<Scalar> {
+        let from_now = number(value).filter(|_| self.setting.stamps.contains(field));
+        match self.fill(
+            place,
+            from_now.map_or_else(|| Leaf::Value(value.clone()), Leaf::FromNow),
+        ) {
+            Leaf::Value(value) => Some(value.clone()),
+            Leaf::FromNow(seconds) => Some(tidy(*seconds)),
+            Leaf::Length(_) => None,
+        }
+    }
+
+    pub fn length(&self, array: &Place) -> usize {
+        let last = self
+            .leaves
+            .range(array.clone()..=element_of(array, usize::MAX))
+            .next_back();
+        let filled = match last.and_then(|(place, _)| place.get(array.len())) {
+            Some(Key::Index(index)) => index + 1,
+            _ => 0,
+        };
+        match self.leaves.get(array) {
+            Some(Leaf::Length(length)) => filled.max(*length),
+            _ => filled,
+        }
+    }
+
+    /// The indices that an array has or, if it is untouched, should have.
+    pub fn indices(&self, array: &Place) -> Range<usize> {
+        let is_untouched = !self.leaves.contains_key(array);
+        0..self.length(array).max(is_untouched.into())
+    }
+
+    pub fn within<T>(
+        &mut self,
+        element: &Arc<str>,
+        array: &Place,
+        index: usize,
+        act: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.elements
+            .push((Arc::clone(element), element_of(array, index)));
+        let result = act(self);
+        self.elements.pop();
+        result
+    }
+
+    fn element(&self, name: &str) -> Option<&Place> {
+        self.elements
+            .iter()
+            .rfind(|(it, _)| **it == *name)
+            .map(|(_, place)| place)
+    }
+
+    /// Where the field is, once each of its filters has an element to match.
+    pub fn place(&mut self, field: &Field) -> Option<Place> {
+        let mut place = match &field.root {
+            Root::Message(channel) => {
+                vec![Key::Channel(channel.kind, example(&channel.subject, 0))]
+            }
+            Root::Element(name) => self.element(name)?.clone(),
+        };
+        for step in &field.steps {
+            let key = match step {
+                Step::Name(name) => Key::Name(name.clone()),
+                Step::Index(index) => Key::Index(as_index(&self.value(index, &ZERO)?)?),
+                Step::Filter { element, condition } => {
+                    let matches = |draft: &mut Self, index| {
+                        draft.attempt(|draft| {
+                            draft
+                                .within(element, &place, index, |draft| draft.wish(condition, true))
+                        })
+                    };
+                    Key::Index((0..=self.length(&place)).find(|&index| matches(self, index))?)
+                }
+            };
+            place.push(key);
+        }
+        Some(place)
+    }
+
+    /// The first index at which the array has, or can be given, this value.
+    pub fn index_of(&mut self, array: &Arc<Field>, sought: &Scalar) -> Option<usize> {
+        let place = self.place(array)?;
+        (0..=self.length(&place)).find(|&index| {
+            self.fill_field(array, element_of(&place, index), sought)
+                .as_ref()
+                == Some(sought)
+        })
+    }
+
+    /// A value of the type that a term surely has.
+    pub fn sample(&self, term: &Term) -> Option<Scalar> {
+        match term {
+            Term::Constant(value) => Some((**value).clone()),
+            Term::Parameter(name) => self.parameter(name),
+            Term::Event(key) => Some(key.blank()),
+            Term::Variable(variable) => variable
+                .default
+                .clone()
+                .or_else(|| self.sample(&variable.term)),
+            Term::Condition(_) | Term::Call(Function::Finite, _) => Some(FALSE),
+            _ => None,
+        }
+    }
+
+    fn parameter(&self, name: &str) -> Option<Scalar> {
+        self.parameters
+            .iter()
+            .find(|(it, _)| it == name)
+            .map(|(_, value)| value.clone())
+    }
+
+    pub fn number(&mut self, term: &Term, if_free: i128) -> Option<f64> {
+        number(&self.value(term, &Scalar::Int(if_free))?)
+    }
+
+    /// A field that is still free is given `if_free`. A condition's truth is not worked out.
+    pub fn value(&mut self, term: &Term, if_free: &Scalar) -> Option<Scalar> {
+        if !self.has_fuel() {
+            return None;
+        }
+        match term {
+            Term::Constant(value) => Some((**value).clone()),
+            Term::Parameter(name) => self.parameter(name),
+            Term::Event(key) => match self.fill(
+                vec![Key::OfEvent(key.as_str())],
+                Leaf::Value(if_free.clone()),
+            ) {
+                Leaf::Value(value) => Some(value.clone()),
+                _ => None,
+            },
+            Term::Now => Some(ZERO),
+            Term::Variable(variable) => self.value(&variable.term, if_free),
+            Term::Field(field) => self
+                .place(field)
+                .and_then(|place| self.fill_field(field, place, if_free)),
+            Term::Position(name) => match self.element(name)?.last()? {
+                Key::Index(index) => Some(Scalar::Int(*index as i128)),
+                _ => None,
+            },
+            Term::Calculate(operator, left, right) => {
+                let (left, right) = (self.number(left, 0), self.number(right, neutral(*operator)));
+                Some(tidy(calculate(*operator, left?, right?)))
+            }
+            Term::Call(function, arguments) => self.call(*function, arguments),
+            Term::Extreme(extreme, array) => {
+                let place = self.place(array)?;
+                let elements = self.indices(&place).filter_map(|index| {
+                    number(&self.fill_field(array, element_of(&place, index), if_free)?)
+                });
+                Some(tidy(extreme_of(*extreme, elements)))
+            }
+            Term::IndexOf(array, sought) => {
+                let sought = self.value(sought, &Scalar::Text(Vec::new()))?;
+                Some(Scalar::Int(self.index_of(array, &sought)? as i128))
+            }
+            Term::History(history) => self.remembered(&history.measure, if_free),
+            Term::Condition(condition) => {
+                self.complete(condition);
+                Some(FALSE)
+            }
+        }
+    }
+
+    fn call(&mut self, function: Function, arguments: &[Term]) -> Option<Scalar> {
+        if function == Function::Len {
+            let place = self.place(arguments.first()?.as_field()?)?;
+            let length = self.length(&place);
+            return Some(Scalar::Int(match self.fill(place, Leaf::Length(length)) {
+                Leaf::Value(Scalar::Text(text)) => text.len(),
+                _ => length,
+            } as i128));
+        }
+        let numbers: Vec<f64> = arguments
+            .iter()
+            .filter_map(|it| self.number(it, 0))
+            .collect();
+        Some(match function {
+            Function::Finite => Scalar::Bool(numbers.first()?.is_finite()),
+            Function::Extreme(extreme) => tidy(extreme_of(extreme, numbers.into_iter())),
+            Function::Abs | Function::Hypot | Function::Len => {
+                tidy(numbers.into_iter().fold(0.0, f64::hypot))
+            }
+        })
+    }
+
+    /// Supposes that the message before was a blank one, a second earlier.
+    fn remembered(&mut self, measure: &Measure, if_free: &Scalar) -> Option<Scalar> {
+        match measure {
+            Measure::Previous(_) => Some(near::blank(if_free)),
+            Measure::Average(term, _) => self.value(term, if_free),
+            Measure::Interval(_) | Measure::Age(_) | Measure::Count(..) | Measure::Rate(..) => {
+                parts::push_new(&mut self.hints.delays, 1.0);
+                Some(Scalar::Int(1))
+            }
+        }
+    }
+
+    /// Gives a value to every field that a comparison of the two reads.
+    pub fn complete_pair(&mut self, one: &Term, other: &Term) {
+        let like = self
+            .sample(one)
+            .or_else(|| self.sample(other))
+            .unwrap_or(ZERO);
+        let like = self.value(one, &near::blank(&like)).unwrap_or(like);
+        self.value(other, &near::blank(&like));
+    }
+
+    fn complete(&mut self, condition: &Condition) {
+        match condition {
+            Condition::Compare(comparison) => {
+                self.complete_pair(&comparison.left, &comparison.right)
+            }
+            Condition::Not(operand) => drop(self.value(operand, &FALSE)),
+            Condition::Connect(_, left, right) => {
+                drop([left, right].map(|it| self.value(it, &FALSE)))
+            }
+            Condition::InList(sought, list) => list
+                .iter()
+                .for_each(|item| self.complete_pair(sought, item)),
+            Condition::InArray(sought, array) => {
+                self.value(sought, &ZERO);
+                if let Some(place) = self.place(array) {
+                    self.fill(place, Leaf::Length(0));
+                }
+            }
+            Condition::Quantify {
+                quantifier,
+                element,
+                array,
+                body,
+            } => {
+                let Some(place) = self.place(array) else {
+                    return;
+                };
+                for index in self.indices(&place) {
+                    // An element that nothing was asked of should not decide the matter.
+                    self.within(element, &place, index, |draft| {
+                        draft.attempt(|draft| draft.wish(body, *quantifier == Quantifier::All));
+                        draft.value(body, &FALSE)
+                    });
+                }
+                let length = self.indices(&place).end;
+                self.fill(place, Leaf::Length(length));
+            }
+        }
+    }
+}
+
+pub fn element_of(array: &Place, index: usize) -> Place {
+    [array, &[Key::Index(index)][..]].concat()
+}
+
+pub fn as_index(value: &Scalar) -> Option<usize> {
+    number(value)
+        .filter(|it| (0.0..MAX_ELEMENTS as f64).contains(it) && it.fract() == 0.0)
+        .map(|it| it as usize)
+}
+
+/// The right operand that changes least.
+pub fn neutral(operator: Arithmetic) -> i128 {
+    (!matches!(operator, Arithmetic::Add | Arithmetic::Subtract)).into()
+}
+
+fn calculate(operator: Arithmetic, left: f64, right: f64) -> f64 {
+    match operator {
+        Arithmetic::Add => left + right,
+        Arithmetic::Subtract => left - right,
+        Arithmetic::Multiply => left * right,
+        Arithmetic::Divide => left / right,
+        Arithmetic::Remainder => left % right,
+    }
+}
+
+fn extreme_of(extreme: Extreme, numbers: impl Iterator<Item = f64>) -> f64 {
+    match extreme {
+        Extreme::Min => numbers.fold(f64::INFINITY, f64::min),
+        Extreme::Max => numbers.fold(f64::NEG_INFINITY, f64::max),
+    }
+}

@@ -1,0 +1,306 @@
+//! The value or the truth of a node.
+
+use rosmon_event::{MAX_ELEMENTS, PastTheEnd, Time, Value};
+use rosmon_spec::{Connective, Function, Quantifier, Relation, frame_name};
+
+use super::arithmetic::{self, compare, number};
+use super::node::{Array, Cell, MAX_REGISTERS, Node, Selector, mirrored};
+use crate::belief::{Belief, Cause};
+use crate::variables::{Held, Memory, Parameter, Reading, Slot};
+
+/// How many elements one evaluation may visit. Only nested loops can get there.
+pub const MAX_VISITS: usize = 2 * MAX_ELEMENTS;
+
+const NAN: Value<'static> = Value::Float(f64::NAN);
+
+/// The error is why there is none.
+type Outcome<T> = Result<T, Cause>;
+
+/// What is wrong with an expression itself, as opposed to the slots that it reads.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    Types,
+    NotAnIndex(f64),
+    PastTheEnd(Slot, PastTheEnd),
+    TooMuchWork,
+    Refused(&'static str),
+}
+
+/// One evaluation.
+pub struct Context<'a> {
+    pub held: &'a [Held],
+    parameters: &'a [Parameter],
+    pub now: Time,
+    positions: [u32; MAX_REGISTERS],
+    pub visits: usize,
+    /// The first one met.
+    pub fault: Option<Fault>,
+    if_faulty: Cause,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(held: &'a [Held], parameters: &'a [Parameter], now: Time, if_faulty: Cause) -> Self {
+        Self {
+            held,
+            parameters,
+            now,
+            positions: [0; MAX_REGISTERS],
+            visits: 0,
+            fault: None,
+            if_faulty,
+        }
+    }
+
+    fn fail(&mut self, fault: Fault) -> Cause {
+        self.fault.get_or_insert(fault);
+        self.if_faulty
+    }
+
+    fn typed<T>(&mut self, result: Option<T>) -> Outcome<T> {
+        result.ok_or_else(|| self.fail(Fault::Types))
+    }
+
+    pub fn read(&self, slot: Slot) -> Reading<'a> {
+        self.held[slot.index()].read(slot, self.now)
+    }
+
+    pub fn value(&mut self, node: &'a Node) -> Outcome<Value<'a>> {
+        match node {
+            Node::Constant(value) => Ok(value.as_value()),
+            Node::Matched(slot) if self.held[slot.index()].is_unmatched => Err(Cause::NoMatch),
+            Node::Slot(slot) | Node::Matched(slot) => self.read(*slot).exact(),
+            Node::Parameter(slot) => slot.value(self.parameters),
+            Node::Now => Ok(Value::Nanos(self.now.as_nanos())),
+            Node::Position(register) => Ok(Value::Int(self.positions[register.0].into())),
+            Node::Element(selectors, cell) => {
+                if !self.select(selectors)? {
+                    return Ok(NAN);
+                }
+                self.cell(cell)
+            }
+            Node::Calculate(operator, operands) => {
+                let (left, right) = both(self.value(&operands[0]), self.value(&operands[1]))?;
+                self.typed(arithmetic::calculate(*operator, left, right))
+            }
+            Node::Frame(name) => Ok(match self.value(name)? {
+                Value::Text(text) => Value::Text(frame_name(text)),
+                other => other,
+            }),
+            Node::Call(function, arguments) => self.call(*function, arguments),
+            Node::Extreme(which, array, cell) => {
+                let Some(length) = self.open(array)? else {
+                    return Ok(NAN);
+                };
+                (0..length).try_fold(arithmetic::no_extreme(*which), |so_far, position| {
+                    self.visit(array, position)?;
+                    let element = self.cell(cell)?;
+                    self.typed(arithmetic::extreme(*which, so_far, element))
+                })
+            }
+            Node::Find(array, condition) => self.find(array, condition),
+            Node::Refused(why) => Err(self.fail(Fault::Refused(why))),
+            Node::Compare(..)
+            | Node::Not(_)
+            | Node::Connect(..)
+            | Node::InList(..)
+            | Node::Quantify(..) => match self.truth(node) {
+                Belief::NAN => Ok(NAN),
+                truth => truth
+                    .cause()
+                    .map_or(Ok(Value::Bool(truth == Belief::TRUE)), Err),
+            },
+        }
+    }
+
+    pub fn truth(&mut self, node: &'a Node) -> Belief {
+        let truth = match node {
+            Node::Compare(relation, sides) => self.compare(&sides[0], *relation, &sides[1]),
+            Node::Not(operand) => Ok(!self.truth(operand)),
+            Node::Connect(connective, operands) => {
+                Ok(match (self.truth(&operands[0]), connective) {
+                    (Belief::FALSE, Connective::And) => Belief::FALSE,
+                    (Belief::TRUE, Connective::Or) | (Belief::FALSE, Connective::Implies) => {
+                        Belief::TRUE
+                    }
+                    (left, _) => left.connect(*connective, self.truth(&operands[1])),
+                })
+            }
+            Node::InList(sought, list) => {
+                let sought = self.value(sought);
+                Ok(list.iter().fold(Belief::FALSE, |so_far, item| {
+                    let equal = both(sought, self.value(item)).and_then(|(sought, item)| {
+                        self.typed(compare(sought, Relation::Equal, item))
+                    });
+                    so_far.or(equal.unwrap_or_else(Belief::unknown))
+                }))
+            }
+            Node::Quantify(quantifier, array, body) => self.quantify(*quantifier, array, body),
+            _ => self
+                .value(node)
+                .and_then(|flag| self.typed(compare(flag, Relation::Equal, Value::Bool(true)))),
+        };
+        truth.unwrap_or_else(Belief::unknown)
+    }
+
+    fn estimate(&mut self, node: &'a Node) -> Reading<'a> {
+        match node {
+            Node::Slot(slot) => self.read(*slot),
+            _ => self
+                .value(node)
+                .map_or_else(Reading::Missing, Reading::Exact),
+        }
+    }
+
+    fn compare(&mut self, left: &'a Node, relation: Relation, right: &'a Node) -> Outcome<Belief> {
+        let (range, relation, limit) = match (self.estimate(left), self.estimate(right)) {
+            (Reading::Within(range), Reading::Exact(limit)) => (range, relation, limit),
+            (Reading::Exact(limit), Reading::Within(range)) => (range, mirrored(relation), limit),
+            (left, right) => {
+                let (left, right) = both(left.exact(), right.exact())?;
+                return self.typed(compare(left, relation, right));
+            }
+        };
+        let at_least = self.typed(compare(range.least, relation, limit))?;
+        let is_limit_inside = compare(range.least, Relation::Less, limit) == Some(Belief::TRUE)
+            && compare(limit, Relation::Less, range.most) == Some(Belief::TRUE);
+        if !is_limit_inside && compare(range.most, relation, limit) == Some(at_least) {
+            return Ok(at_least);
+        }
+        range.cause.map_or(Ok(Belief::NAN), Err)
+    }
+
+    fn call(&mut self, function: Function, arguments: &'a [Node]) -> Outcome<Value<'a>> {
+        let result = match (function, arguments) {
+            (Function::Abs, [only]) => arithmetic::abs(self.value(only)?),
+            (Function::Len, [only]) => arithmetic::length(self.value(only)?),
+            (Function::Finite, [only]) => match self.value(only)? {
+                Value::Float32(float) => Some(Value::Bool(float.is_finite())),
+                other => number(other).map(|it| Value::Bool(it.is_finite())),
+            },
+            (Function::Hypot, [_, ..]) => {
+                return self.fold(arguments, Value::Float(0.0), arithmetic::hypot);
+            }
+            (Function::Extreme(which), [_, ..]) => {
+                let extreme = |so_far, next| arithmetic::extreme(which, so_far, next);
+                return self.fold(arguments, arithmetic::no_extreme(which), extreme);
+            }
+            _ => None,
+        };
+        self.typed(result)
+    }
+
+    fn fold(
+        &mut self,
+        arguments: &'a [Node],
+        start: Value<'a>,
+        join: impl Fn(Value<'a>, Value<'a>) -> Option<Value<'a>>,
+    ) -> Outcome<Value<'a>> {
+        let mut result = Ok(start);
+        for argument in arguments {
+            result = both(result, self.value(argument))
+                .and_then(|(so_far, next)| self.typed(join(so_far, next)));
+        }
+        result
+    }
+
+    fn cell(&mut self, cell: &Cell) -> Outcome<Value<'a>> {
+        let Memory::Column(kept) = &self.held[cell.slot.index()].memory else {
+            return Err(self.fail(Fault::Types));
+        };
+        let indices = cell
+            .registers
+            .iter()
+            .map(|register| self.positions[register.0]);
+        match kept.get(cell.slot)?.get(indices) {
+            Ok(Value::Unknown(_)) => Err(Cause::Unreadable(cell.slot)),
+            Ok(value) => Ok(value),
+            Err(past) => Err(self.fail(Fault::PastTheEnd(cell.slot, past))),
+        }
+    }
+
+    /// False if which element is meant hangs on a NaN.
+    fn select(&mut self, selectors: &'a [Selector]) -> Outcome<bool> {
+        for Selector { register, index } in selectors {
+            let index = self.value(index)?;
+            let approximately = self.typed(number(index))?;
+            if approximately.is_nan() {
+                return Ok(false);
+            }
+            let position = arithmetic::whole(index).and_then(|whole| whole.try_into().ok());
+            self.positions[register.0] =
+                position.ok_or_else(|| self.fail(Fault::NotAnIndex(approximately)))?;
+        }
+        Ok(true)
+    }
+
+    /// The array's length. `None` if which array is meant hangs on a NaN.
+    fn open(&mut self, array: &'a Array) -> Outcome<Option<u32>> {
+        if !self.select(&array.selectors)? {
+            return Ok(None);
+        }
+        let length = arithmetic::whole(self.cell(&array.length)?);
+        self.typed(length.and_then(|length| length.try_into().ok()))
+            .map(Some)
+    }
+
+    fn visit(&mut self, array: &Array, position: u32) -> Outcome<()> {
+        self.positions[array.register.0] = position;
+        self.visits += 1;
+        if self.visits > MAX_VISITS {
+            return Err(self.fail(Fault::TooMuchWork));
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, array: &'a Array, condition: &'a Node) -> Outcome<Value<'a>> {
+        let Some(length) = self.open(array)? else {
+            return Ok(NAN);
+        };
+        for position in 0..length {
+            self.visit(array, position)?;
+            let truth = self.truth(condition);
+            match (truth, truth.cause()) {
+                (Belief::TRUE, _) => return Ok(Value::Int(position.into())),
+                (Belief::NAN, _) => return Ok(NAN),
+                (_, None | Some(Cause::NoMatch)) => {}
+                (_, Some(cause)) => return Err(cause),
+            }
+        }
+        Err(Cause::NoMatch)
+    }
+
+    fn quantify(
+        &mut self,
+        quantifier: Quantifier,
+        array: &'a Array,
+        body: &'a Node,
+    ) -> Outcome<Belief> {
+        let (connective, decisive) = match quantifier {
+            Quantifier::Any => (Connective::Or, Belief::TRUE),
+            Quantifier::All => (Connective::And, Belief::FALSE),
+        };
+        let Some(length) = self.open(array)? else {
+            return Ok(Belief::NAN);
+        };
+        let mut so_far = !decisive;
+        for position in 0..length {
+            self.visit(array, position)?;
+            let truth = self.truth(body);
+            if truth == decisive {
+                return Ok(decisive);
+            } else if truth.cause() != Some(Cause::NoMatch) {
+                so_far = so_far.connect(connective, truth);
+            }
+        }
+        Ok(so_far)
+    }
+}
+
+/// Where both fail, the graver cause is the one to report.
+fn both<T>(left: Outcome<T>, right: Outcome<T>) -> Outcome<(T, T)> {
+    match (left, right) {
+        (Ok(left), Ok(right)) => Ok((left, right)),
+        (Err(one), Err(other)) => Err(one.max(other)),
+        (Err(cause), _) | (_, Err(cause)) => Err(cause),
+    }
+}

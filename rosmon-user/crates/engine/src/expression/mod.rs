@@ -1,0 +1,216 @@
+//! Terms and comparisons, evaluated over the variables.
+
+mod arithmetic;
+mod compile;
+mod evaluate;
+mod limit;
+mod node;
+mod shape;
+
+use std::sync::Arc;
+
+pub use arithmetic::number;
+use compile::Compiler;
+pub use evaluate::{Context, Fault, MAX_VISITS};
+use limit::Limit;
+pub use node::Node;
+use rosmon_event::{Time, Value};
+use rosmon_spec::{Comparison, Term};
+
+use super::belief::{Belief, Cause};
+use super::variables::{Memory, Slot, Threshold, Variables};
+
+/// For evaluations that belong to no property's list of tests.
+const FAULTY: Cause = Cause::IllTyped(0);
+
+/// A compiled term.
+pub struct Expression(Node);
+
+/// Why an expression has no value.
+pub enum Failure {
+    Missing(Cause),
+    IllTyped,
+}
+
+impl Expression {
+    pub fn compile(term: &Term, variables: &mut Variables) -> Self {
+        Self(Compiler::new(variables).term(term))
+    }
+
+    /// The value that it gives to the `$` parameter of this name.
+    pub fn bound_to(parameter: &str, term: &Term, variables: &mut Variables) -> Self {
+        let is_frame = variables.is_frame_parameter(parameter);
+        Self(Compiler::new(variables).term(term).framed_if(is_frame))
+    }
+
+    /// Adds the variables that it reads, and that `slots` lacks.
+    pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
+        self.0.collect_slots(slots);
+    }
+
+    pub fn evaluate<'a>(&'a self, variables: &'a Variables) -> Result<Value<'a>, Failure> {
+        variables
+            .context(FAULTY)
+            .value(&self.0)
+            .or_else(|cause| match self.0 {
+                _ if cause == FAULTY => Err(Failure::IllTyped),
+                Node::Slot(slot) => variables.read(slot).shown().ok_or(Failure::Missing(cause)),
+                _ => Err(Failure::Missing(cause)),
+            })
+    }
+}
+
+/// A compiled comparison.
+pub struct Test {
+    pub source: Arc<Comparison>,
+    node: Node,
+    limit: Option<Limit>,
+    is_clock_driven: bool,
+    reads_parameter: bool,
+}
+
+fn reads(comparison: &Comparison, is_sought: &dyn Fn(&Term) -> bool) -> bool {
+    comparison.left.has_part(is_sought) || comparison.right.has_part(is_sought)
+}
+
+impl Test {
+    pub fn compile(source: &Arc<Comparison>, variables: &mut Variables) -> Self {
+        let node = Compiler::new(variables).comparison(source);
+        let mut is_clock_driven = false;
+        node.for_each_slot(&mut |slot, _| {
+            is_clock_driven |= variables.held(slot).memory.is_clock_driven()
+        });
+        Self {
+            source: Arc::clone(source),
+            limit: Limit::of(&node),
+            node,
+            is_clock_driven,
+            reads_parameter: reads(source, &|part| matches!(part, Term::Parameter(_))),
+        }
+    }
+
+    /// Adds the variables that it reads, and that `slots` lacks.
+    pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
+        self.node.collect_slots(slots);
+    }
+
+    #[inline]
+    pub fn evaluate(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
+        let quick = self
+            .limit
+            .as_ref()
+            .and_then(|limit| limit.evaluate(variables));
+        quick.unwrap_or_else(|| self.evaluate_fully(variables, if_ill_typed))
+    }
+
+    #[inline(never)]
+    fn evaluate_fully(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
+        let mut context = variables.context(if_ill_typed);
+        let truth = context.truth(&self.node);
+        variables.count_visits(context.visits);
+        truth
+    }
+
+    /// Evaluates it again, for the fault that this finds.
+    pub fn examine<'a>(&'a self, variables: &'a Variables) -> Context<'a> {
+        let mut context = variables.context(FAULTY);
+        context.truth(&self.node);
+        context
+    }
+
+    /// Whether its result may differ from one instance to the next.
+    pub fn reads_parameter(&self) -> bool {
+        self.reads_parameter
+    }
+
+    /// Whether it sets the parameter beside one of these variables.
+    pub fn relates(&self, parameter: &str, slots: &[Slot]) -> bool {
+        let mut read = Vec::new();
+        self.collect_slots(&mut read);
+        read.iter().any(|it| slots.contains(it))
+            && reads(
+                &self.source,
+                &|part| matches!(part, Term::Parameter(it) if **it == *parameter),
+            )
+    }
+
+    /// Whether an instance's result changes only with the keys of the event.
+    pub fn reads_no_variable(&self) -> bool {
+        let mut read = Vec::new();
+        self.collect_slots(&mut read);
+        read.is_empty() && !reads(&self.source, &|part| *part == Term::Now)
+    }
+
+    pub fn is_clock_driven(&self) -> bool {
+        self.is_clock_driven
+    }
+
+    /// The earliest time at which its result may differ with no event.
+    pub fn next_change(&self, variables: &Variables) -> Option<Time> {
+        let mut earliest = None;
+        self.for_each_clock(variables, |memory, threshold| {
+            earliest = memory
+                .next_change(variables.now(), threshold)
+                .into_iter()
+                .chain(earliest)
+                .min();
+        });
+        earliest
+    }
+
+    /// Whether it has an age that is not plainly compared with a limit.
+    pub fn is_polled(&self, variables: &Variables) -> bool {
+        let mut is_polled = false;
+        self.for_each_clock(variables, |memory, threshold| {
+            is_polled |= matches!(memory, Memory::Age(_)) && threshold.is_none();
+        });
+        is_polled
+    }
+
+    /// Whether a time limit in it is reached now, and passed an instant later.
+    pub fn is_at_limit(&self, variables: &Variables) -> bool {
+        let mut is_at_limit = false;
+        self.for_each_clock(variables, |memory, threshold| {
+            is_at_limit |= memory.is_at_limit(variables.now(), threshold);
+        });
+        is_at_limit
+    }
+
+    /// Visits each memory in it that the clock drives. One that is compared with
+    /// something that only events change comes with that threshold.
+    fn for_each_clock(
+        &self,
+        variables: &Variables,
+        mut visit: impl FnMut(&Memory, Option<&Threshold<'_>>),
+    ) {
+        if !self.is_clock_driven {
+            return;
+        }
+        // An expiry is an edge of its own, at which all is looked at afresh.
+        let is_steady = |slot| {
+            !matches!(
+                variables.held(slot).memory,
+                Memory::Age(_) | Memory::Count(_) | Memory::Average(_)
+            )
+        };
+        self.node.for_each_slot(&mut |slot, side| {
+            let memory = &variables.held(slot).memory;
+            if !memory.is_clock_driven() {
+                return;
+            }
+            let Some(side) = side.filter(|side| side.other.is_steady(&is_steady)) else {
+                return visit(memory, None);
+            };
+            let limit = variables.context(FAULTY).value(side.other).ok();
+            let judge = |value: Value<'_>| arithmetic::compare(value, side.relation, limit?);
+            let level = limit.and_then(number).unwrap_or(f64::NAN);
+            visit(
+                memory,
+                Some(&Threshold {
+                    level,
+                    judge: &judge,
+                }),
+            );
+        });
+    }
+}

@@ -1,0 +1,125 @@
+//! What a past operator remembers: what last held, or what never happened.
+
+use std::time::Duration;
+
+use rosmon_spec::Bounds;
+
+use super::super::circuit::{Gate, GateId, Operator};
+use super::super::marks::{Horizon, OperatorMarks};
+use super::{Fact, Teller};
+use crate::explanation::{Explanation, Mark, length};
+
+fn contains(bounds: Bounds, age: Duration) -> bool {
+    bounds.lower <= age && bounds.upper.is_none_or(|upper| age <= upper)
+}
+
+/// The span that the bounds look back on.
+fn reach(bounds: Bounds) -> String {
+    match (bounds.lower, bounds.upper) {
+        (Duration::ZERO, None) => "before".to_owned(),
+        (Duration::ZERO, Some(upper)) => format!("in the last {}", length(upper)),
+        (lower, None) => format!("{} or more before", length(lower)),
+        (lower, Some(upper)) => format!("{} to {} before", length(lower), length(upper)),
+    }
+}
+
+impl Teller<'_> {
+    fn age(&self, mark: &Mark) -> Duration {
+        self.story.now.time.since(mark.time)
+    }
+
+    fn remark(&mut self, text: String) {
+        self.story.remark(Explanation::of(text));
+    }
+
+    pub(super) fn past(&mut self, gate: GateId, truth: bool) {
+        let Some((index, operator, bounds)) = self.program.circuit.operator(gate) else {
+            return;
+        };
+        let marks = &self.marks.operators[index];
+        match operator {
+            Operator::Previous(operand) => self.previous(operand, bounds, marks, truth),
+            Operator::Since { held, start } if truth => {
+                self.since_holds(held, start, bounds, marks)
+            }
+            Operator::Since { held, start } => self.since_fails(held, start, bounds, marks),
+        }
+    }
+
+    fn previous(&mut self, operand: GateId, bounds: Bounds, marks: &OperatorMarks, truth: bool) {
+        let Some(before) = marks.first.get() else {
+            return self.never(self.fact(operand, true), "at the step before");
+        };
+        let when = Explanation::of("one step before at ").time(before.time);
+        if contains(bounds, self.age(before)) {
+            self.story
+                .earlier_as(&self.fact(operand, truth).occurrence(), before, when);
+        } else {
+            self.story.earlier("step", before);
+            self.remark(format!("no step {}", reach(bounds)));
+        }
+    }
+
+    fn since_holds(&mut self, held: GateId, start: GateId, bounds: Bounds, marks: &OperatorMarks) {
+        let event = self.fact(start, true).occurrence();
+        if held == start
+            && let Some(first) = marks.first.get()
+        {
+            let when = Explanation::of("since ").time(first.time);
+            return self.story.earlier_as(&event, first, when);
+        }
+        let mut starts = [&marks.last, &marks.first]
+            .into_iter()
+            .filter_map(Mark::get);
+        // Of many starts, the one that the window holds may lie between those two.
+        let Some(mark) = starts.find(|it| contains(bounds, self.age(it))) else {
+            return self.remark(format!("{event} {}", reach(bounds)));
+        };
+        self.story.earlier(&event, mark);
+        if self.program.circuit.gates[held] != Gate::Constant(true) {
+            self.story
+                .absent(self.fact(held, false).absence(), mark.time);
+        }
+    }
+
+    fn since_fails(&mut self, held: GateId, start: GateId, bounds: Bounds, marks: &OperatorMarks) {
+        let is_once = self.program.circuit.gates[held] == Gate::Constant(true);
+        let fact = self.fact(start, true);
+        match (marks.broke.get(), marks.first.get(), marks.last.get()) {
+            _ if held == start && self.is(held, false) => self.gate(held, false, false),
+            (_, Some(first), _) if held == start => {
+                let when = Explanation::of("only since ").time(first.time);
+                self.story.earlier_as(&fact.occurrence(), first, when);
+            }
+            (Some(broke), ..) => {
+                self.story
+                    .earlier(&self.fact(held, false).occurrence(), broke);
+                self.story.absent(fact.absence(), broke.time);
+            }
+            (.., Some(last)) => {
+                self.story.last(&fact.occurrence(), last);
+                let counting = if is_once || self.age(last) > bounds.lower {
+                    ""
+                } else {
+                    " that counts"
+                };
+                self.remark(format!("{}{counting} {}", fact.absence(), reach(bounds)));
+            }
+            _ => self.never(fact, &reach(bounds)),
+        }
+    }
+
+    fn never(&mut self, fact: Fact<'_>, reach: &str) {
+        let absence = fact.absence();
+        match self.marks.horizon {
+            Horizon::Start if !self.story.has_forgotten => {
+                self.remark(format!("{absence} {reach}"))
+            }
+            Horizon::Reset(time) if !self.story.has_forgotten => {
+                let remark = Explanation::of(format!("{absence} since the RESET at ")).time(time);
+                self.story.remark(remark);
+            }
+            _ => self.remark(format!("{absence} that still counts")),
+        }
+    }
+}

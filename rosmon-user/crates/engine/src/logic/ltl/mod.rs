@@ -1,0 +1,360 @@
+//! Linear temporal logic, past and future, with time bounds. docs/ltl.md gives the meaning.
+//!
+//! A formula is split in two. Its past subformulas become a `circuit`, whose
+//! memory is `past`. What is above them becomes a `tree`. Each instance of that
+//! leaves a `remainder`, which every step rewrites until it is true or false.
+
+mod circuit;
+mod cohorts;
+mod explain;
+mod marks;
+mod names;
+mod past;
+mod portrait;
+mod progress;
+mod remainder;
+mod residual;
+mod state;
+mod table;
+mod tally;
+mod tree;
+mod unmoved;
+mod window;
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::hash::Hasher;
+use std::rc::Rc;
+use std::time::Duration;
+
+use rosmon_event::Time;
+use rosmon_spec::{Bounds, Occasion, Property, Rule};
+
+use self::circuit::{Circuit, GateId, Wiring};
+use self::cohorts::{Bench, Buffers, MAX_COHORTS, MAX_MEMBERS};
+use self::explain::{Glossary, Teller};
+use self::names::Names;
+use self::progress::Spares;
+use self::remainder::Rewriter;
+use self::residual::MAX_OBLIGATIONS;
+use self::state::State;
+use self::table::Table;
+use self::tally::{Handling, Tally};
+use self::tree::Tree;
+use self::window::MAX_SPANS;
+use super::{Alphabet, Letter, Monitor, Ruling, SavedMonitors, Standing};
+use crate::belief::{Belief, Cause};
+use crate::checkpoint::Extent;
+use crate::explanation::Story;
+use crate::variables::Variables;
+
+/// In a gap, each waking renews what was to be tidied away. This keeps such wakings apart.
+const TIDYING_DELAY: Duration = Duration::from_secs(1);
+
+pub type Saved<'a> = Vec<Cow<'a, State>>;
+
+pub fn compile(
+    property: &Property,
+    alphabet: &mut Alphabet,
+    variables: &mut Variables,
+) -> Result<Box<dyn Monitor>, String> {
+    let (formula, repeats) = match &property.rule {
+        Rule::Always(formula) => (formula, true),
+        Rule::Initially(formula) => (formula, false),
+        Rule::Words(_) => return Err("this is no ltl rule".to_owned()),
+    };
+    let mut wiring = Wiring {
+        circuit: Circuit::default(),
+        alphabet,
+        variables,
+        labels: &property.labels,
+    };
+    let tree = Tree::grow(formula, &mut wiring)?;
+    let Wiring {
+        circuit, alphabet, ..
+    } = wiring;
+    let needs_table = !repeats && !tree.is_timed() && tree.as_gate().is_none();
+    let handling = Handling::of(property);
+    let program = Program {
+        verdict_gate: tree.as_gate().filter(|_| repeats && !handling.resets()),
+        table: needs_table
+            .then(|| Table::build(&tree, &circuit))
+            .transpose()?,
+        repeats,
+        handling,
+        horizon: tree.horizon(),
+        has_parameters: !property.parameters.is_empty(),
+        names: Names::new(&circuit, &tree.nodes, alphabet, false),
+        glossary: Glossary::new(&circuit, &tree.nodes, alphabet),
+        scratch: RefCell::new(Scratch {
+            truths: vec![Belief::FALSE; circuit.gates.len()],
+            spares: Spares::default(),
+            buffers: Buffers::default(),
+        }),
+        work: Cell::new(0),
+        circuit,
+        tree,
+    };
+    Ok(Box::new(LtlMonitor {
+        state: State::new(&program),
+        program: Rc::new(program),
+    }))
+}
+
+/// A compiled rule, which all of its monitors share.
+struct Program {
+    circuit: Circuit,
+    tree: Tree,
+    table: Option<Table>,
+    /// Where one gate gives each step's verdict, and no verdict bears on a later one.
+    verdict_gate: Option<GateId>,
+    /// It is `[] f`, and `tree` is `f`.
+    repeats: bool,
+    handling: Handling,
+    horizon: Duration,
+    has_parameters: bool,
+    names: Names,
+    glossary: Glossary,
+    scratch: RefCell<Scratch>,
+    /// Since `take_work`.
+    work: Cell<usize>,
+}
+
+/// Holds nothing that matters from one call to the next, unless the next is `explain`.
+struct Scratch {
+    truths: Vec<Belief>,
+    spares: Spares,
+    buffers: Buffers,
+}
+
+impl Program {
+    /// Lends `work` the shared buffers, and room for the truth of every gate. It does not nest.
+    fn at_bench<T>(&self, work: impl FnOnce(&mut Bench<'_>, &mut [Belief]) -> T) -> T {
+        let Scratch {
+            truths,
+            spares,
+            buffers,
+        } = &mut *self.scratch.borrow_mut();
+        let rewriter = Rewriter {
+            tree: &self.tree,
+            table: self.table.as_ref(),
+            spares,
+            lost_track: None,
+            work: 0,
+        };
+        let mut bench = Bench {
+            rewriter,
+            buffers,
+            tally: Tally::default(),
+        };
+        let result = work(&mut bench, truths);
+        self.work.update(|earlier| earlier + bench.rewriter.work);
+        result
+    }
+}
+
+#[derive(Clone)]
+struct LtlMonitor {
+    program: Rc<Program>,
+    state: State,
+}
+
+impl Monitor for LtlMonitor {
+    fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
+        self.state.step(&self.program, time, letter, rulings);
+    }
+
+    fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {
+        self.program
+            .work
+            .update(|it| it + self.state.cohorts.0.len());
+        self.state.is_unmoved_by(&self.program, letter)
+    }
+
+    fn has_varying_cost(&self) -> bool {
+        self.program.tree.as_gate().is_none()
+    }
+
+    fn take_work(&self) -> usize {
+        self.program.work.take()
+    }
+
+    fn recall(&mut self, time: Time, letter: Letter<'_>) {
+        self.state.recall(&self.program, time, letter);
+    }
+
+    /// Also the end of any other time bound that bears on `standing`.
+    fn deadline(&self) -> Option<Time> {
+        let State {
+            cohorts,
+            past,
+            unsure,
+            ..
+        } = &self.state;
+        // A parameter's instance can be dropped once its windows have emptied.
+        let lapse = self.program.has_parameters.then(|| past.lapse()).flatten();
+        let tidying = lapse
+            .max(unsure.map(|(end, _)| end))
+            .map(|end| end + TIDYING_DELAY);
+        let ends = [
+            cohorts.deadline(&self.program.tree),
+            tidying.filter(|end| *end < Time::MAX),
+        ];
+        ends.into_iter().flatten().min()
+    }
+
+    fn deadline_in_gap(&self) -> Option<Time> {
+        self.state.cohorts.deadline(&self.program.tree)
+    }
+
+    fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>) {
+        self.state.expire(&self.program, now, rulings);
+    }
+
+    fn next_clock_step(&self) -> Option<Time> {
+        self.state
+            .past
+            .next_alarm()
+            .filter(|_| !self.state.is_finished())
+    }
+
+    fn next_clock_step_in_gap(&self) -> Option<Time> {
+        self.state.past.alarm.filter(|_| !self.state.is_finished())
+    }
+
+    fn is_timed(&self) -> bool {
+        !self.program.circuit.windows.is_empty() || self.program.tree.is_timed()
+    }
+
+    fn has_deadlines(&self) -> bool {
+        self.is_timed() && (self.program.verdict_gate.is_none() || self.program.circuit.wakes)
+    }
+
+    fn allow_for(&mut self, time: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
+        self.state
+            .allow_for(&self.program, time, hidden, tests, cause);
+    }
+
+    fn rewind(&mut self) {
+        self.state.rewind(&self.program);
+    }
+
+    fn standing(&self) -> Standing {
+        if self.state.is_finished() {
+            Standing::Finished
+        } else if self.state.cohorts.pending().next().is_some() {
+            Standing::Pending
+        } else if self.is_fresh_at(Time::MIN) {
+            Standing::Fresh
+        } else {
+            Standing::Running
+        }
+    }
+
+    fn doubt_of_obligation(&self) -> Option<Cause> {
+        let pending = self.state.cohorts.pending();
+        pending.filter_map(|it| it.remainder.cause_of_doubt()).max()
+    }
+
+    fn is_fresh_at(&self, now: Time) -> bool {
+        let state = &self.state;
+        state.cohorts.0.is_empty()
+            && state.starts == Belief::TRUE
+            && state.unsure.is_none()
+            && state.past.is_blank_at(now)
+    }
+
+    fn explain(&self, occasion: Occasion, story: &mut Story) {
+        let scratch = self.program.scratch.borrow();
+        let mut teller = Teller {
+            program: &self.program,
+            marks: &self.state.marks,
+            truths: &scratch.truths,
+            story,
+        };
+        teller.verdict(&scratch.buffers.endings, occasion == Occasion::Validation);
+    }
+
+    fn duplicate(&self) -> Box<dyn Monitor> {
+        Box::new(self.clone())
+    }
+
+    fn save<'a>(&'a self, saved: &mut SavedMonitors<'a>) {
+        saved.ltl.push(Cow::Borrowed(&self.state));
+    }
+
+    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>> {
+        let restore = |state: Cow<'_, State>| {
+            let (program, state) = (Rc::clone(&self.program), state.into_owned());
+            state
+                .is_sound(&program, extent)
+                .then(|| Box::new(Self { program, state }) as _)
+        };
+        saved.ltl.into_iter().map(restore).collect()
+    }
+
+    fn hash_state(&self, now: Time, hasher: &mut dyn Hasher) {
+        portrait::hash(&self.state, &self.program, now, hasher);
+    }
+
+    fn describe_state(&self) -> String {
+        portrait::describe(&self.state, &self.program)
+    }
+
+    fn memory_bound(&self) -> String {
+        let Program {
+            circuit,
+            tree,
+            table,
+            repeats,
+            ..
+        } = &*self.program;
+        let counted = |count, noun| {
+            (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
+        };
+        let spans = circuit
+            .windows
+            .iter()
+            .map(|timed| most_spans(timed.bounds))
+            .sum();
+        let future = match table {
+            Some(table) => Some(format!(
+                "one instance, over a table of {} states",
+                table.states
+            )),
+            None if tree.as_gate().is_some() => None,
+            None if !repeats => Some(format!(
+                "one instance of up to {MAX_OBLIGATIONS} obligations"
+            )),
+            None if tree.is_timed() => Some(format!(
+                "one time for each open instance, up to {MAX_MEMBERS}"
+            )),
+            None => Some(format!(
+                "one count for each kind of open instance, up to {MAX_COHORTS}"
+            )),
+        };
+        let parts = [
+            counted(circuit.registers.len(), "register"),
+            counted(spans, "time span"),
+            future,
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        if parts.is_empty() {
+            "nothing".to_owned()
+        } else {
+            parts.join(", ")
+        }
+    }
+}
+
+/// Spans are disjoint, each is `upper - lower` long or more, and all end within `upper` from now.
+fn most_spans(bounds: Bounds) -> usize {
+    let Some(upper) = bounds.upper.filter(|_| !bounds.lower.is_zero()) else {
+        return 1;
+    };
+    let fitting = upper
+        .as_nanos()
+        .checked_div(upper.saturating_sub(bounds.lower).as_nanos());
+    let fitting = fitting.and_then(|it| usize::try_from(it + 1).ok());
+    fitting.map_or(MAX_SPANS, |it| it.min(MAX_SPANS))
+}

@@ -1,0 +1,189 @@
+//! What the engine has to tell.
+
+use rosmon_event::{Actor, Name, Subject, Time};
+use rosmon_spec::{Scalar, Severity};
+
+use super::explanation::{AlertCause, Explanation};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notice {
+    pub time: Time,
+    pub news: News,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum News {
+    /// The first violation of an episode.
+    Violation(Box<Alert>),
+    Recovered {
+        property: String,
+        violations: u64,
+        binding: Vec<(String, Scalar)>,
+    },
+    Blind {
+        properties: Vec<String>,
+        reason: String,
+    },
+    Sighted {
+        properties: Vec<String>,
+    },
+    /// Live only: something that they use has not appeared, matched or been read.
+    Unchecked {
+        properties: Vec<String>,
+        reason: String,
+    },
+    Checked {
+        properties: Vec<String>,
+    },
+    /// Live only: its verdict was final, so it no longer watches.
+    Finished {
+        property: String,
+        binding: Vec<(String, Scalar)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alert {
+    pub property: String,
+    pub severity: Severity,
+    /// What was reached, unless it is a plain violation: `match`, `fail`, `validation` or a state's name.
+    pub verdict: Option<String>,
+    pub message: String,
+    pub node: Option<Name>,
+    /// The topic, service or parameter.
+    pub subject: Option<(Subject, Name)>,
+    pub actor: Option<Actor>,
+    /// The variables that the property reads; `None` where unknown.
+    pub values: Vec<(String, Option<Scalar>)>,
+    /// The value of each parameter, named without its `$`.
+    pub binding: Vec<(String, Scalar)>,
+    /// What led to it. `None` where that would only repeat the `values`.
+    pub explanation: Option<Explanation>,
+    /// The events that the explanation names, oldest first.
+    pub causes: Vec<AlertCause>,
+    /// For each `exec`, a program and its arguments.
+    pub commands: Vec<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ok,
+    Violated,
+    /// An obligation is still open.
+    Pending,
+    Blind,
+    /// Something that it uses never appeared, matched or was read.
+    Unchecked,
+}
+
+impl Status {
+    pub const ALL: [Self; 5] = [
+        Self::Ok,
+        Self::Violated,
+        Self::Pending,
+        Self::Blind,
+        Self::Unchecked,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Violated => "violated",
+            Self::Pending => "pending",
+            Self::Blind => "blind",
+            Self::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// A property's account of the whole run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PropertySummary {
+    pub name: String,
+    /// The worst among its violations or, unless it is `Violated`, its usual one.
+    pub severity: Severity,
+    pub status: Status,
+    pub steps: u64,
+    pub violations: u64,
+    pub episodes: u64,
+    /// Those that have had an alert, and no recovery yet.
+    pub open_episodes: usize,
+    pub blind_spells: u64,
+    /// It can't see at present. The status tells of the whole run.
+    pub is_blind: bool,
+    /// Why it is blind, or else why it last was.
+    pub blind_reason: Option<String>,
+    /// What it lacks to be `ok`, whatever its status.
+    pub unchecked_reason: Option<String>,
+    /// That is a name, a field or a match that is not there, and no mere silence.
+    pub has_absence: bool,
+    /// One is open, whatever its status.
+    pub has_obligation: bool,
+    /// Its verdict was final, so it no longer watches.
+    pub is_finished: bool,
+    /// Of a rule with parameters, the instances of which that is so.
+    pub finished_instances: usize,
+    /// The status if it lacked nothing.
+    pub verdict: Status,
+    /// It is one of the guards.
+    pub is_built_in: bool,
+}
+
+impl PropertySummary {
+    /// Why it is blind or unchecked, if it is.
+    pub fn reason(&self) -> Option<&str> {
+        match self.status {
+            Status::Blind => self.blind_reason.as_deref(),
+            Status::Unchecked => self.unchecked_reason.as_deref(),
+            Status::Ok | Status::Violated | Status::Pending => None,
+        }
+    }
+
+    /// Whether it keeps a run from passing, with no violation. Guards are blind wherever the
+    /// master is on another host, so they count only for a strict run, or where there is no graph.
+    pub fn is_inconclusive(&self, is_strict: bool) -> bool {
+        self.severity != Severity::Info
+            && match self.status {
+                Status::Unchecked => true,
+                Status::Blind => is_strict || !self.is_built_in,
+                Status::Ok | Status::Violated | Status::Pending => false,
+            }
+    }
+}
+
+/// Notices that wait to be reported.
+#[derive(Default)]
+pub struct Notices(pub Vec<Notice>);
+
+impl Notices {
+    /// Properties that go blind for one reason, or see again together, share a notice.
+    pub fn push(&mut self, time: Time, mut news: News) {
+        let recent = self.0.iter_mut().rev();
+        for earlier in recent.take_while(|earlier| earlier.time == time) {
+            match (&mut earlier.news, &mut news) {
+                (
+                    News::Blind { properties, reason },
+                    News::Blind {
+                        properties: more,
+                        reason: same,
+                    },
+                )
+                | (
+                    News::Unchecked { properties, reason },
+                    News::Unchecked {
+                        properties: more,
+                        reason: same,
+                    },
+                ) if reason == same => return properties.append(more),
+                (News::Sighted { properties }, News::Sighted { properties: more })
+                | (News::Checked { properties }, News::Checked { properties: more }) => {
+                    return properties.append(more);
+                }
+                (News::Blind { .. }, News::Sighted { .. })
+                | (News::Sighted { .. }, News::Blind { .. }) => break,
+                _ => {}
+            }
+        }
+        self.0.push(Notice { time, news });
+    }
+}

@@ -1,0 +1,326 @@
+//! The evidence that `ok` rests on: each name appeared, each value was read, each filter matched.
+
+use std::cell::RefCell;
+
+use rosmon_event::{EventKind, NameKind, Scope, Value, is_absent_field};
+use rosmon_spec::{Need, Needs, Scalar, Step, Term};
+use serde::{Deserialize, Serialize};
+
+use super::unjudged::StartUp;
+use super::warm_up::WarmUp;
+use super::{RunningProperty, Shared};
+use crate::belief::Cause;
+use crate::checkpoint::Extent;
+use crate::expression::Test;
+use crate::instances::InstanceId;
+use crate::notice::News;
+use crate::presence::distance;
+use crate::reasons;
+use crate::variables::{Key, Memory, Slot, Source, Variables};
+
+/// Why a property has not been checked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shortfall {
+    what: String,
+    /// What may have been meant.
+    suggestion: Option<String>,
+    /// Something that it names is not there. Otherwise a blindness or a silence may be the cause.
+    pub is_absence: bool,
+}
+
+impl Shortfall {
+    fn new(what: String, is_absence: bool) -> Self {
+        Self {
+            what,
+            suggestion: None,
+            is_absence,
+        }
+    }
+
+    pub fn reason(&self) -> String {
+        match &self.suggestion {
+            Some(name) => format!("{}; did you mean {name}?", self.what),
+            None => self.what.clone(),
+        }
+    }
+}
+
+pub struct Coverage {
+    pub needs: Needs,
+    /// Those that its tests and its bindings read.
+    values: Vec<Slot>,
+    /// The same with all that they are made of.
+    slots: Vec<Slot>,
+    pub state: CoverageState,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CoverageState {
+    /// The tests that no step has decided, each with what it last hung on.
+    undecided: Vec<(usize, Option<Cause>)>,
+    /// What the last review found.
+    found: Option<String>,
+    told: Option<Shortfall>,
+    pub warm_up: WarmUp,
+    pub start_up: StartUp,
+}
+
+fn has_search(term: &Term) -> bool {
+    term.has_part(&|part| match part {
+        Term::IndexOf(..) => true,
+        Term::Field(field) => (field.steps.iter()).any(|it| matches!(it, Step::Filter { .. })),
+        _ => false,
+    })
+}
+
+/// The slots that these are made of, and themselves, the innermost first.
+fn with_inputs(slots: &[Slot], variables: &Variables) -> Vec<Slot> {
+    let (mut all, mut waiting) = (Vec::new(), slots.to_vec());
+    while let Some(slot) = waiting.pop() {
+        if let Err(position) = all.binary_search(&slot) {
+            all.insert(position, slot);
+            waiting.extend(variables.held(slot).inputs());
+        }
+    }
+    all
+}
+
+/// The text in the latest message that is nearest to one that the terms seek.
+fn nearest_text(terms: &[&Term], slots: &[Slot], variables: &Variables) -> Option<String> {
+    let sought = RefCell::new(Vec::new());
+    for term in terms {
+        term.has_part(&|part| {
+            if let Term::Constant(value) = part
+                && let Scalar::Text(_) = **value
+            {
+                sought.borrow_mut().push(value.to_string());
+            }
+            false
+        });
+    }
+    let mut near = Vec::new();
+    for slot in with_inputs(slots, variables) {
+        let Memory::Column(kept) = &variables.held(slot).memory else {
+            continue;
+        };
+        for value in kept.column.values().take(1000) {
+            let Value::Text(real) = value else { continue };
+            let real = String::from_utf8_lossy(real);
+            let distances = sought.borrow();
+            let distances = distances.iter().filter_map(|it| distance(it, &real));
+            near.extend(distances.min().map(|it| (it, format!("{real:?}"))));
+        }
+    }
+    let nearest = near.into_iter().filter(|(distance, _)| *distance > 0).min();
+    nearest.map(|(_, text)| text)
+}
+
+impl Coverage {
+    pub fn new(needs: Needs, tests: &[Test], values: Vec<Slot>, variables: &Variables) -> Self {
+        let is_open = |index: &usize| !needs.caps.contains(&tests[*index].source);
+        let undecided = (0..tests.len()).filter(is_open).map(|it| (it, None));
+        Self {
+            slots: with_inputs(&values, variables),
+            values,
+            state: CoverageState {
+                undecided: undecided.collect(),
+                ..CoverageState::default()
+            },
+            needs,
+        }
+    }
+
+    /// Whether all that feeds the slot may be absent.
+    fn is_optional(&self, slot: Slot, variables: &Variables) -> bool {
+        let mut subjects = variables.held(slot).subjects();
+        subjects.all(|need| self.needs.optional.contains(&need))
+    }
+
+    fn absent_name(&self, shared: &Shared) -> Option<Shortfall> {
+        let may_hide = |scope: &Scope, kind: NameKind| match scope {
+            Scope::Everything => true,
+            Scope::Calls | Scope::Kind(_) => kind != NameKind::Topic,
+            Scope::Sender(_) => kind == NameKind::Node,
+            _ => false,
+        };
+        let absent = self.needs.required.iter();
+        let absent = absent
+            .filter(|need| !shared.presence.has(need))
+            .map(|need| {
+                let is_certain = !shared.gaps.values().any(|it| may_hide(it, need.kind));
+                (is_certain, need)
+            });
+        let (is_absence, need) = absent.min_by_key(|(is_certain, _)| !is_certain)?;
+        Some(Shortfall {
+            what: format!("the {} {} never appeared", need.kind.as_str(), need.name),
+            suggestion: shared.presence.nearest(need).map(ToString::to_string),
+            is_absence,
+        })
+    }
+
+    fn unread_value(&self, slot: Slot, variables: &Variables) -> Option<Shortfall> {
+        let held = variables.held(slot);
+        if held.was_read {
+            return None;
+        }
+        let (name, topic) = (&held.name, || reasons::topics(slot, variables));
+        match (&held.source, &held.key) {
+            (Source::Field(_), _) if held.updated > 0 && !held.failure().is_empty() => {
+                let what = format!("{name} can't be read from {}: {}", topic(), held.failure());
+                Some(Shortfall::new(what, is_absent_field(held.failure())))
+            }
+            (Source::Term { inputs, .. }, Key::Term(term))
+                if held.updated == 0 && held.is_unmatched && has_search(term) =>
+            {
+                Some(Shortfall {
+                    what: format!("the filter of {name} never matched on {}", topic()),
+                    suggestion: nearest_text(&[term], inputs, variables),
+                    is_absence: true,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// A value that nothing has been sent for. A default stands in for it, and for what it is made of.
+    fn unsent_value(&self, read: &[Slot], variables: &Variables) -> Option<Shortfall> {
+        read.iter().find_map(|&slot| {
+            let held = variables.held(slot);
+            match &held.source {
+                _ if held.was_read => None,
+                _ if matches!(&held.memory, Memory::Latest(it) if it.has_default()) => None,
+                Source::Field(_) if !self.is_optional(slot, variables) => {
+                    let topic = reasons::topics(slot, variables);
+                    let why = match held.patterns.first().map(|it| it.kind) {
+                        Some(EventKind::SetParam) => format!("{topic} was not set"),
+                        Some(EventKind::Call) => format!("no request came on {topic}"),
+                        Some(EventKind::Reply) => format!("no response came on {topic}"),
+                        _ => format!("no message came on {topic}"),
+                    };
+                    let what = format!("{} was never read: {why}", held.name);
+                    Some(Shortfall::new(what, false))
+                }
+                _ => self.unsent_value(held.inputs(), variables),
+            }
+        })
+    }
+
+    /// A window that is still filling is no news until the input ends.
+    fn undecided_test(
+        &self,
+        tests: &[Test],
+        has_ended: bool,
+        variables: &Variables,
+    ) -> impl Iterator<Item = Shortfall> {
+        self.state
+            .undecided
+            .iter()
+            .filter_map(move |(test, cause)| {
+                let (test, mut read) = (&tests[*test], Vec::new());
+                let (source, sides) = (&test.source, [&test.source.left, &test.source.right]);
+                test.collect_slots(&mut read);
+                match (*cause)? {
+                    Cause::NoMatch if sides.into_iter().any(has_search) => Some(Shortfall {
+                        what: format!("the filter in `{}` never matched", source.text),
+                        suggestion: nearest_text(&sides, &read, variables),
+                        is_absence: true,
+                    }),
+                    Cause::WarmingUp(slot)
+                        if has_ended
+                            && !variables.is_awaited(slot)
+                            && !self.is_optional(slot, variables) =>
+                    {
+                        let name = variables.name(slot);
+                        let what = format!("{name} never had enough history to be judged");
+                        Some(Shortfall::new(what, false))
+                    }
+                    _ => None,
+                }
+            })
+    }
+}
+
+impl RunningProperty {
+    /// What it still lacks to be `ok`. An absence comes first.
+    pub(super) fn shortfall(&self, shared: &Shared) -> Option<Shortfall> {
+        let (coverage, variables) = (&self.coverage, &shared.variables);
+        if !shared.presence.has_input && !shared.is_attached_late {
+            let what = match (&shared.blackout, shared.is_live) {
+                (Some(reason), _) => reason,
+                (None, true) => "no ROS master was found",
+                (None, false) => "the input holds no event",
+            };
+            return Some(Shortfall::new(what.to_owned(), true));
+        }
+        // Its verdict is in, so it needed no more values.
+        if self.is_finished() {
+            return coverage.absent_name(shared);
+        }
+        let slots = coverage.slots.iter();
+        let found = (coverage.absent_name(shared).into_iter())
+            .chain(slots.filter_map(|&slot| coverage.unread_value(slot, variables)))
+            .chain(coverage.undecided_test(&self.tests, shared.has_ended, variables));
+        let awaited = || Some(Shortfall::new(self.awaited_stream(variables)?, false));
+        (found.min_by_key(|it| !it.is_absence))
+            .or_else(|| coverage.unsent_value(&coverage.values, variables))
+            .or_else(awaited)
+    }
+
+    /// Tells of a shortfall that has lasted since the last review, or of its end.
+    pub fn review_coverage(&mut self, shared: &mut Shared) {
+        let shortfall = self.shortfall(shared);
+        let (state, properties) = (&mut self.coverage.state, vec![self.name.clone()]);
+        let earlier = std::mem::replace(&mut state.found, shortfall.clone().map(|it| it.what));
+        let Some(shortfall) = shortfall else {
+            if state.told.take().is_some() {
+                shared
+                    .notices
+                    .push(shared.now, News::Checked { properties });
+            }
+            return;
+        };
+        let is_told = state.told.as_ref().is_some_and(|told| {
+            told.what == shortfall.what
+                && (told.suggestion.is_some() || shortfall.suggestion.is_none())
+        });
+        let is_blind = self.sight.is_told_blind() || state.warm_up.reason().is_some();
+        let is_explained = !shortfall.is_absence && is_blind;
+        if earlier == state.found && !is_told && !is_explained {
+            let reason = state.told.insert(shortfall).reason();
+            let news = News::Unchecked { properties, reason };
+            shared.notices.push(shared.now, news);
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Need> {
+        let needs = &self.coverage.needs;
+        needs.required.iter().chain(&needs.optional)
+    }
+
+    /// The tests have just been run for this instance.
+    #[inline]
+    pub(super) fn note_results(&mut self, id: InstanceId) {
+        let undecided = &mut self.coverage.state.undecided;
+        if !undecided.is_empty() && self.instances.gives_verdicts(id) {
+            undecided.retain_mut(|(test, cause)| {
+                *cause = self.results[*test].cause();
+                cause.is_some()
+            });
+        }
+    }
+
+    pub fn save_coverage(&self) -> CoverageState {
+        self.coverage.state.clone()
+    }
+
+    pub fn fits_coverage(&self, saved: &CoverageState, extent: Extent) -> bool {
+        let tests = self.tests.len();
+        let extent = Extent { tests, ..extent };
+        (saved.undecided.iter()).all(|(test, cause)| *test < tests && extent.has(*cause))
+            && saved.warm_up.is_sound(extent)
+    }
+
+    pub fn resume_coverage(&mut self, saved: CoverageState) {
+        self.coverage.state = saved;
+    }
+}

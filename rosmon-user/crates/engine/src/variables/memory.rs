@@ -1,0 +1,268 @@
+//! What a slot keeps of its samples, and what can be said from that.
+
+use std::time::Duration;
+
+use rosmon_event::{Time, Value};
+use rosmon_spec::{Measure, Scalar};
+use serde::{Deserialize, Serialize};
+
+use super::Slot;
+use super::latest::{KeptColumn, Latest, Previous};
+use super::timers::{Age, Interval};
+use super::window::{Average, Count};
+use crate::belief::{Belief, Cause};
+use crate::checkpoint::Extent;
+
+/// The error is why it is not known. `None` there is a condition that came out as NaN.
+pub type Sample<'a> = Result<Value<'a>, Option<Cause>>;
+
+pub enum Reading<'a> {
+    Exact(Value<'a>),
+    Within(Range),
+    Missing(Cause),
+}
+
+/// A number that is not known exactly, though it may decide a comparison.
+pub struct Range {
+    pub least: Value<'static>,
+    pub most: Value<'static>,
+    /// Why not. `None` where it hangs on a NaN.
+    pub cause: Option<Cause>,
+}
+
+/// Something may have happened unnoticed, up to and including `until`.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Doubt {
+    pub until: Time,
+    /// As in a `Sample`.
+    pub cause: Option<Cause>,
+}
+
+/// What a measure is compared with.
+pub struct Threshold<'a> {
+    /// In seconds, if it is a time.
+    pub level: f64,
+    /// The comparison's result for a value of the measure.
+    pub judge: &'a dyn Fn(Value<'_>) -> Option<Belief>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Memory {
+    Latest(Latest),
+    Column(KeptColumn),
+    Previous(Previous),
+    Interval(Interval),
+    Age(Age),
+    Count(Count),
+    Average(Average),
+}
+
+impl Doubt {
+    /// Adds to a doubt that still matters, if there is one.
+    pub fn extend(doubt: &mut Option<Self>, until: Time, cause: Option<Cause>) {
+        let earlier = doubt.unwrap_or(Self { until, cause });
+        *doubt = Some(Self {
+            until: until.max(earlier.until),
+            cause: cause.max(earlier.cause),
+        });
+    }
+}
+
+impl Threshold<'_> {
+    pub fn separates(&self, one: Value<'_>, other: Value<'_>) -> bool {
+        (self.judge)(one) != (self.judge)(other)
+    }
+}
+
+impl<'a> Reading<'a> {
+    /// The error is why there is none.
+    pub fn exact(self) -> Result<Value<'a>, Cause> {
+        match self {
+            Self::Exact(value) => Ok(value),
+            Self::Within(range) => range.cause.map_or(Ok(Value::Float(f64::NAN)), Err),
+            Self::Missing(cause) => Err(cause),
+        }
+    }
+
+    /// A window that is still filling shows what it has so far.
+    pub fn shown(self) -> Option<Value<'a>> {
+        match self {
+            Self::Within(Range {
+                least,
+                cause: Some(Cause::WarmingUp(_)),
+                ..
+            }) => Some(least),
+            _ => self.exact().ok(),
+        }
+    }
+}
+
+impl Memory {
+    pub fn latest(default: Option<Scalar>, expires: Option<Duration>) -> Self {
+        Self::Latest(Latest::new(default, expires))
+    }
+
+    pub fn column() -> Self {
+        Self::Column(KeptColumn::default())
+    }
+
+    pub fn history(measure: &Measure) -> Self {
+        match *measure {
+            Measure::Previous(_) => Self::Previous(Previous::default()),
+            Measure::Interval(_) => Self::Interval(Interval::default()),
+            Measure::Age(_) => Self::Age(Age::default()),
+            Measure::Count(_, length) => Self::Count(Count::new(length, false)),
+            Measure::Rate(_, length) => Self::Count(Count::new(length, true)),
+            Measure::Average(_, length) => Self::Average(Average::new(length)),
+        }
+    }
+
+    /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state at `now`.
+    pub fn fit(&mut self, compiled: &Self, now: Time, extent: Extent) -> bool {
+        match (self, compiled) {
+            (Self::Latest(latest), Self::Latest(compiled)) => latest.fit(compiled, extent),
+            (Self::Column(kept), Self::Column(_)) => kept.is_sound(extent),
+            (Self::Previous(previous), Self::Previous(_)) => previous.is_sound(extent),
+            (Self::Interval(interval), Self::Interval(_)) => interval.is_sound(extent),
+            (Self::Age(age), Self::Age(_)) => age.is_sound(now, extent),
+            (Self::Count(count), Self::Count(compiled)) => count.fit(compiled, extent),
+            (Self::Average(average), Self::Average(compiled)) => average.fit(compiled, extent),
+            _ => false,
+        }
+    }
+
+    /// Whether its reading changes with no event.
+    pub fn is_clock_driven(&self) -> bool {
+        match self {
+            Self::Latest(latest) => latest.can_expire(),
+            Self::Column(_) | Self::Previous(_) | Self::Interval(_) => false,
+            Self::Age(_) | Self::Count(_) | Self::Average(_) => true,
+        }
+    }
+
+    /// Of the arrays that it holds.
+    pub fn elements(&self) -> usize {
+        match self {
+            Self::Column(kept) => kept.column.elements(),
+            _ => 0,
+        }
+    }
+
+    pub fn reads_time(&self) -> bool {
+        self.is_clock_driven() || matches!(self, Self::Interval(_))
+    }
+
+    /// `is_new` is false for what a snapshot tells, which happened at some earlier time.
+    pub fn take(&mut self, sample: Sample<'_>, now: Time, is_new: bool) {
+        match (self, sample) {
+            (Self::Latest(latest), _) => latest.take(sample, now),
+            (Self::Column(kept), _) => kept.take(),
+            // Its term has not begun to have values, so there is nothing to remember.
+            (_, Err(Some(Cause::WarmingUp(_) | Cause::NoValueYet(_)))) => {}
+            (Self::Previous(previous), _) => previous.take(sample),
+            _ if !is_new => {}
+            (Self::Interval(interval), _) => interval.take(sample, now),
+            (Self::Age(age), _) => age.take(sample, now),
+            (Self::Count(count), _) => count.take(sample, now),
+            (Self::Average(average), _) => average.take(sample, now),
+        }
+    }
+
+    pub fn read(&self, slot: Slot, now: Time, is_in_gap: bool) -> Reading<'_> {
+        let exact = match self {
+            Self::Latest(latest) => latest.read(slot, now, is_in_gap),
+            Self::Column(kept) => kept
+                .get(slot)
+                .map(|column| column.get(std::iter::empty()).unwrap_or(Value::Unknown(""))),
+            Self::Previous(previous) => previous.read(slot),
+            Self::Interval(interval) => interval.read(slot),
+            Self::Age(age) => return age.read(now, is_in_gap),
+            Self::Count(count) => return count.read(slot, now, is_in_gap),
+            Self::Average(average) => average.read(slot, now, is_in_gap),
+        };
+        exact.map_or_else(Reading::Missing, Reading::Exact)
+    }
+
+    pub fn start(&mut self, now: Time) {
+        match self {
+            Self::Latest(_) | Self::Column(_) | Self::Previous(_) => {}
+            Self::Interval(interval) => *interval = Interval::default(),
+            Self::Age(age) => age.start(now),
+            Self::Count(count) => count.start(now),
+            Self::Average(average) => average.start(now),
+        }
+    }
+
+    /// Nothing is known of what came before `now`.
+    pub fn start_unseen(&mut self, now: Time) {
+        self.start(Time::MIN);
+        self.forget();
+        self.end_gap(now);
+    }
+
+    pub fn rewind(&mut self, now: Time) {
+        match self {
+            Self::Latest(latest) => latest.rewind(now),
+            Self::Previous(previous) => *previous = Previous::default(),
+            _ => self.start(now),
+        }
+    }
+
+    pub fn slide(&mut self, now: Time) {
+        match self {
+            Self::Count(count) => count.slide(now),
+            Self::Average(average) => average.slide(now),
+            _ => {}
+        }
+    }
+
+    /// The value is gone, as if there had never been one. Its history stays.
+    pub fn unset(&mut self) {
+        match self {
+            Self::Latest(latest) => latest.unset(),
+            Self::Column(kept) => kept.unset(),
+            _ => {}
+        }
+    }
+
+    /// An event may have passed unseen.
+    pub fn forget(&mut self) {
+        match self {
+            Self::Latest(latest) => latest.forget(),
+            Self::Column(kept) => kept.forget(),
+            Self::Previous(previous) => previous.forget(),
+            Self::Interval(interval) => interval.forget(),
+            Self::Age(_) | Self::Count(_) | Self::Average(_) => {}
+        }
+    }
+
+    pub fn end_gap(&mut self, now: Time) {
+        match self {
+            Self::Latest(latest) => latest.end_gap(now),
+            Self::Column(_) | Self::Previous(_) | Self::Interval(_) => {}
+            _ => self.take(Err(Some(Cause::Gap)), now, true),
+        }
+    }
+
+    /// The first time after `now` at which, with no event, its reading may
+    /// cross the threshold or, without one, change at all.
+    pub fn next_change(&self, now: Time, threshold: Option<&Threshold<'_>>) -> Option<Time> {
+        let change = match self {
+            Self::Latest(latest) => latest.expiry(),
+            Self::Column(_) | Self::Previous(_) | Self::Interval(_) => None,
+            Self::Age(age) => age.next_change(now, threshold),
+            Self::Count(count) => count.next_change(now, threshold),
+            Self::Average(average) => average.next_change(now, threshold),
+        };
+        change.filter(|&change| change > now)
+    }
+
+    /// Whether a time limit is reached at `now`, and passed an instant later.
+    pub fn is_at_limit(&self, now: Time, threshold: Option<&Threshold<'_>>) -> bool {
+        match self {
+            Self::Latest(latest) => latest.expiry() == Some(now + Duration::from_nanos(1)),
+            Self::Age(age) => threshold.is_some_and(|threshold| age.is_at_limit(now, threshold)),
+            _ => false,
+        }
+    }
+}

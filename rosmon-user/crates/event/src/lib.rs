@@ -1,0 +1,164 @@
+//! The vocabulary that sources speak and the engine hears.
+#![forbid(unsafe_code)]
+
+mod caller;
+mod column;
+mod demand;
+mod detail;
+pub mod float32;
+mod gap;
+mod glob;
+mod kind;
+mod name;
+mod note;
+mod printable;
+mod stored_scope;
+mod time;
+mod value;
+
+pub use caller::{Caller, Pid};
+pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
+pub use demand::{
+    Demand, DemandChange, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField,
+};
+pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
+pub use gap::{Gap, GapId, Scope};
+pub use glob::Glob;
+pub use kind::{EventKind, NameKind, Subject};
+pub use name::{NAMELESS, Name, NameMap, NameSet};
+pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};
+pub use printable::printable;
+pub use stored_scope::StoredScope;
+pub use time::{Time, TimeError};
+pub use value::{Encoded, Message, Value, is_absent_field, spell_non_finite};
+
+/// How many `Observation::Listed` names are kept for properties and files that start later.
+pub const MAX_LISTED: usize = 100_000;
+
+/// One input to the engine. Times never decrease along a stream of them.
+#[derive(Clone, Copy)]
+pub enum Observation<'a> {
+    Event(Event<'a>),
+    /// Everything up to this time has been observed.
+    Tick(Time),
+    /// The graph ran before the attach, so earlier messages are unknown. Comes
+    /// first, if at all, and blinds nothing until a verdict hangs on it.
+    JoinedLate(Time),
+    /// From now on, events in the gap's scope may pass unseen.
+    GapOpened(Time, &'a Gap),
+    GapClosed {
+        time: Time,
+        id: GapId,
+        /// The gap hid something that could reach a node, so the run can no
+        /// longer end as `ok` for the properties that it touched.
+        missed: bool,
+    },
+    /// The name exists, though no event may ever tell of it, as for a parameter that nobody touches.
+    Listed(NameKind, &'a Name),
+    /// Live only: comes first. Until `Ready`, messages may go by unclaimed.
+    Attaching,
+    /// Live only: whether the graph now takes its time from /clock.
+    SimulatedTime(bool),
+    /// Live only: attached, and the snapshot merged.
+    Ready(Time),
+    /// Live only: the wall clock was stepped. Times go on steadily; from here
+    /// on, Unix time is ahead of them by this many nanoseconds.
+    ClockOffset(i64),
+}
+
+/// Whatever consumes a source: the checker, or the printer of `rosmon events`.
+pub trait Observer {
+    fn observe(&mut self, observation: Observation<'_>);
+
+    /// A live source asks between observations, and meets the new demand from the next one on.
+    fn take_change(&mut self) -> Option<DemandChange> {
+        None
+    }
+
+    /// For the newcomers of the last change alone: what an attach tells, from `Attaching` to `Ready`.
+    fn greet(&mut self, _: Observation<'_>) {}
+
+    /// The source is about to read its input, which may block.
+    fn await_input(&mut self) {}
+}
+
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    pub time: Time,
+    pub kind: EventKind,
+    /// Absent for a message that stands alone in a file.
+    pub node: Option<&'a Name>,
+    /// A topic, a service or a parameter, for the kinds that have a subject.
+    pub topic: Option<&'a Name>,
+    pub origin: Origin,
+    /// Why, for `unregister`.
+    pub reason: Option<Departure>,
+    /// A `send` by the name's earlier owner, whose links are still draining. It
+    /// counts for the topic and its variables, but not for the node.
+    pub superseded: bool,
+    /// For the kinds that have one, where it is wanted.
+    pub message: Option<&'a dyn Message>,
+    pub details: Details<'a>,
+    /// Absent where the input knows nothing of addresses and processes.
+    pub actor: Option<&'a Actor>,
+}
+
+impl<'a> Event<'a> {
+    pub fn new(time: Time, kind: EventKind, node: &'a Name, topic: Option<&'a Name>) -> Self {
+        Self {
+            time,
+            kind,
+            node: Some(node),
+            topic,
+            origin: Origin::Seen,
+            reason: None,
+            superseded: false,
+            message: None,
+            details: &[],
+            actor: None,
+        }
+    }
+
+    /// A `send` with the key `sender` may be another node's than the one that it names.
+    pub fn has_sure_sender(&self) -> bool {
+        self.node.is_some() && (self.kind != EventKind::Send || self.detail(Key::Sender).is_none())
+    }
+
+    pub fn detail(&self, key: Key) -> Option<Value<'a>> {
+        self.details
+            .iter()
+            .find(|(own, _)| *own == key)
+            .map(|(_, value)| *value)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// Seen as it happened.
+    Seen,
+    /// Learned from a snapshot: `"initial": true`.
+    Initial,
+    /// Told before, and told again after a gap because it still holds. It
+    /// restores a property's memory, but is not counted, judged or printed.
+    Recap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    Shutdown,
+    /// It exited without unregistering.
+    Crashed,
+    Replaced,
+}
+
+impl Departure {
+    pub const ALL: [Self; 3] = [Self::Shutdown, Self::Crashed, Self::Replaced];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Shutdown => "shutdown",
+            Self::Crashed => "crashed",
+            Self::Replaced => "replaced",
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A file's table of contents, from its index or from reading all of it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use rosmon_event::{Demand, Name, Time};
+
+use super::block::{Block, Entry, Load};
+use super::damage::Damage;
+
+const MAX_CONNECTIONS: usize = 65_536;
+/// Names and definitions together, which a few compressed bytes could make endless.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+pub const UNDECLARED: &str = "a message belongs to a connection that was never declared";
+
+/// A connection or a channel, as the file describes it.
+pub struct Declared<'a> {
+    pub topic: &'a str,
+    pub node: Option<&'a str>,
+    pub type_name: &'a str,
+    pub md5: Option<&'a str>,
+    pub definition: &'a [u8],
+    pub is_latched: bool,
+    /// The name of its encoding, if that is not ROS 1's.
+    pub foreign_encoding: Option<&'a str>,
+}
+
+pub struct Connection {
+    pub topic: Name,
+    pub node: Option<Name>,
+    pub is_latched: bool,
+    pub is_wanted: bool,
+    pub kind: MessageType,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct MessageType {
+    pub name: String,
+    pub md5: Option<String>,
+    /// Empty also where it is not needed.
+    pub definition: String,
+    pub foreign_encoding: Option<String>,
+}
+
+/// When messages came, and how far out of order.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub bounds: Option<(Time, Time)>,
+    lateness: Duration,
+}
+
+impl Span {
+    /// In file order.
+    pub fn note(&mut self, time: Time) {
+        let (first, last) = self.bounds.get_or_insert((time, time));
+        self.lateness = self.lateness.max(last.since(time));
+        (*first, *last) = (time.min(*first), time.max(*last));
+    }
+
+    /// Messages that would have come next in the file were probably no earlier than this.
+    pub fn complete_until(&self) -> Option<Time> {
+        self.bounds.map(|(_, last)| last - self.lateness)
+    }
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub connections: BTreeMap<u32, Connection>,
+    /// Those that hold a wanted message, in file order.
+    pub blocks: Vec<Block>,
+    /// Of all messages, wanted or not.
+    pub span: Span,
+    /// What hides the messages after it.
+    pub damage: Option<Damage>,
+    /// Something amiss that hides none. It follows the file's name.
+    pub remark: Option<String>,
+    /// A connection's node sent its first message, but others may have sent the rest.
+    pub may_merge_publishers: bool,
+}
+
+pub struct Survey<'a> {
+    pub contents: Contents,
+    demand: &'a Demand,
+    text_bytes: usize,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(demand: &'a Demand) -> Self {
+        Self {
+            contents: Contents::default(),
+            demand,
+            text_bytes: 0,
+        }
+    }
+
+    /// Counts text that is kept against the limit.
+    pub fn charge(&mut self, bytes: usize) -> Result<(), String> {
+        self.text_bytes += bytes;
+        if self.text_bytes > MAX_TEXT_BYTES {
+            let limit = MAX_TEXT_BYTES >> 20;
+            return Err(format!("its definitions pass the limit of {limit} MiB"));
+        }
+        Ok(())
+    }
+
+    /// Files repeat these; the first counts.
+    pub fn declare(&mut self, id: u32, declared: &Declared<'_>) -> Result<(), String> {
+        if self.contents.connections.contains_key(&id) {
+            return Ok(());
+        }
+        if self.contents.connections.len() == MAX_CONNECTIONS {
+            return Err(format!(
+                "it passes the limit of {MAX_CONNECTIONS} connections"
+            ));
+        }
+        let topic = Name::new(declared.topic);
+        let wanted = self.demand.for_topic(&topic);
+        let is_decoded = wanted.as_ref().is_some_and(|it| it.needs_definition());
+        let definition = if is_decoded { declared.definition } else { &[] };
+        let optional = [declared.node, declared.md5, declared.foreign_encoding];
+        let texts = [declared.topic, declared.type_name]
+            .into_iter()
+            .chain(optional.into_iter().flatten());
+        self.charge(texts.map(str::len).sum::<usize>() + definition.len())?;
+        let md5 = declared.md5.filter(|md5| !["", "*"].contains(md5));
+        let connection = Connection {
+            topic,
+            node: declared.node.filter(|it| !it.is_empty()).map(Name::new),
+            is_latched: declared.is_latched,
+            is_wanted: wanted.is_some(),
+            kind: MessageType {
+                name: declared.type_name.to_owned(),
+                md5: md5.map(str::to_owned),
+                definition: String::from_utf8_lossy(definition).into_owned(),
+                foreign_encoding: declared.foreign_encoding.map(str::to_owned),
+            },
+        };
+        self.contents.connections.insert(id, connection);
+        Ok(())
+    }
+
+    /// `None` for a connection that has not been declared.
+    pub fn is_wanted(&self, id: u32) -> Option<bool> {
+        self.contents.connections.get(&id).map(|it| it.is_wanted)
+    }
+
+    /// A block as an index describes it.
+    pub fn list(&mut self, bytes: Range<u64>, (start, end): (Time, Time), is_wanted: bool) {
+        self.contents.span.note(start);
+        self.contents.span.note(end);
+        (self.contents.blocks).extend(is_wanted.then_some(Block { bytes, start }));
+    }
+
+    /// A block that has been read.
+    pub fn take(&mut self, bytes: Range<u64>, load: &Load) -> Result<(), Damage> {
+        let is_declared = |entry: &&Entry| self.is_wanted(entry.source).is_some();
+        let sound = &load.entries[..load.entries.iter().take_while(is_declared).count()];
+        let wanted = sound
+            .iter()
+            .filter(|it| self.is_wanted(it.source) == Some(true));
+        let (start, offset) = (wanted.map(|it| it.time).min(), bytes.start);
+        (self.contents.blocks).extend(start.map(|start| Block { bytes, start }));
+        sound.iter().for_each(|it| self.contents.span.note(it.time));
+        if sound.len() < load.entries.len() {
+            return Err(Damage::at(offset, UNDECLARED));
+        }
+        Ok(())
+    }
+}

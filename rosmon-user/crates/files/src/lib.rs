@@ -1,0 +1,22 @@
+//! Recordings in files: what each one is, and the reading of bags and MCAP.
+//!
+//! Both are containers of ROS 1 messages. A `Part` is one file with its table of
+//! contents, and `playback` merges the parts' blocks into one stream of events.
+#![deny(unsafe_code)]
+
+mod bag;
+mod block;
+mod compression;
+mod contents;
+mod damage;
+mod input;
+pub mod jsonl;
+pub mod mcap;
+pub mod msg_files;
+mod part;
+pub mod pcap;
+pub mod playback;
+
+pub use damage::Damage;
+pub use input::{Format, Input};
+pub use part::Part;

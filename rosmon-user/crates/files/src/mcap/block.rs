@@ -1,0 +1,148 @@
+//! The reading of one chunk of an MCAP, or of one run of records outside chunks.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use mcap::records::op;
+use rosmon_event::Time;
+
+use super::record::{Fields, PREFIX_BYTES, Record, unpack_chunk};
+use crate::block::{Entry, Load, Store};
+use crate::contents::{Declared, Survey};
+use crate::damage::Damage;
+
+/// A survey, with the schemas that its channels may name.
+pub struct Channels<'a> {
+    pub survey: Survey<'a>,
+    schemas: HashMap<u16, (String, Vec<u8>)>,
+}
+
+impl<'a> Channels<'a> {
+    pub fn new(survey: Survey<'a>) -> Self {
+        Self {
+            survey,
+            schemas: HashMap::default(),
+        }
+    }
+
+    pub fn take(&mut self, record: Record<'_>) -> Result<(), String> {
+        match record {
+            Record::Schema { id, name, data, .. } if !self.schemas.contains_key(&id) => {
+                self.survey.charge(name.len() + data.len())?;
+                self.schemas.insert(id, (name.to_owned(), data.to_owned()));
+            }
+            Record::Channel {
+                id,
+                schema,
+                topic,
+                encoding,
+                metadata,
+            } => {
+                let (type_name, definition) = match self.schemas.get(&schema) {
+                    Some((name, data)) => (&**name, &**data),
+                    None if schema == 0 => ("", &[][..]),
+                    None => {
+                        return Err("a channel names a schema that was never declared".to_owned());
+                    }
+                };
+                let declared = Declared {
+                    topic,
+                    node: metadata.get("callerid"),
+                    type_name,
+                    md5: metadata.get("md5sum"),
+                    definition,
+                    is_latched: matches!(metadata.get("latching"), Some("1" | "true")),
+                    foreign_encoding: (encoding != "ros1").then_some(encoding),
+                };
+                self.survey.declare(id.into(), &declared)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+pub fn time(nanos: u64) -> Option<Time> {
+    nanos.try_into().ok().map(Time::from_nanos)
+}
+
+/// `channels` is told of the schemas and channels in the block.
+pub fn load(
+    store: &Store,
+    bytes: Range<u64>,
+    load: &mut Load,
+    spare: &mut Vec<u8>,
+    channels: Option<&mut Channels<'_>>,
+) -> Result<(), Damage> {
+    let offset = bytes.start;
+    store.read(bytes.clone(), offset, spare)?;
+    let length = match Fields(spare).prefix() {
+        Some((op::CHUNK, length)) => length,
+        Some((opcode, _)) if Record::has_opcode(opcode) => {
+            std::mem::swap(spare, &mut load.bytes);
+            return read_records(load, channels, |at| offset + at as u64);
+        }
+        _ => return Err(Damage::at(offset, "there is no chunk where the index says")),
+    };
+    let content = &spare[PREFIX_BYTES..];
+    let is_whole = length == content.len() as u64;
+    if !is_whole && bytes.end < store.length {
+        return Err(Damage::at(
+            offset,
+            "a chunk is not as long as the index says",
+        ));
+    }
+    let unpacked = unpack_chunk(content, is_whole, offset, &mut load.bytes).map_err(|damage| {
+        match !damage.is_cut && store.is_blank_from(bytes.end - 8) {
+            true => Damage::cut(offset, "it ends inside a chunk"),
+            false => damage,
+        }
+    });
+    unpacked.and(read_records(load, channels, |_| offset))
+}
+
+/// `offset_of` gives the offset to blame for a place in the block.
+fn read_records(
+    load: &mut Load,
+    mut channels: Option<&mut Channels<'_>>,
+    offset_of: impl Fn(usize) -> u64,
+) -> Result<(), Damage> {
+    let mut rest = Fields(&load.bytes);
+    while !rest.0.is_empty() {
+        let at = load.bytes.len() - rest.0.len();
+        let damaged = |cause: &str| Damage::at(offset_of(at), cause);
+        let (opcode, content) = rest
+            .record()
+            .ok_or_else(|| damaged("a record runs past its chunk"))?;
+        if opcode == 0 {
+            load.distrust_last_before(at);
+            return Err(damaged("a record has the type 0"));
+        }
+        if !Record::has_opcode(opcode) {
+            continue;
+        }
+        match (
+            Record::parse(opcode, content, offset_of(at))?,
+            &mut channels,
+        ) {
+            (
+                Record::Message {
+                    channel,
+                    log_time,
+                    data,
+                    ..
+                },
+                _,
+            ) => {
+                let time =
+                    time(log_time).ok_or_else(|| damaged("a message's time is out of range"))?;
+                let end = load.bytes.len() - rest.0.len();
+                load.entries
+                    .push(Entry::new(time, channel.into(), data, end));
+            }
+            (record, Some(channels)) => channels.take(record).map_err(|cause| damaged(&cause))?,
+            (_, None) => {}
+        }
+    }
+    Ok(())
+}

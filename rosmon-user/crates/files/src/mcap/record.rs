@@ -1,0 +1,195 @@
+//! The content of single MCAP records.
+
+use mcap::records::op;
+
+use crate::compression::Compression;
+use crate::damage::Damage;
+
+/// An opcode and a length.
+pub const PREFIX_BYTES: usize = 9;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Record<'a> {
+    Header {
+        profile: &'a str,
+        library: &'a str,
+    },
+    Schema {
+        id: u16,
+        name: &'a str,
+        encoding: &'a str,
+        data: &'a [u8],
+    },
+    Channel {
+        id: u16,
+        /// 0 is none.
+        schema: u16,
+        topic: &'a str,
+        encoding: &'a str,
+        metadata: Pairs<'a>,
+    },
+    Message {
+        channel: u16,
+        sequence: u32,
+        log_time: u64,
+        publish_time: u64,
+        data: &'a [u8],
+    },
+    Metadata {
+        name: &'a str,
+        pairs: Pairs<'a>,
+    },
+}
+
+/// Keys with their values.
+#[derive(Clone, Copy, Debug)]
+pub struct Pairs<'a>(Fields<'a>);
+
+impl<'a> Pairs<'a> {
+    pub fn get(mut self, key: &str) -> Option<&'a str> {
+        self.find(|(own, _)| *own == key).map(|(_, value)| value)
+    }
+}
+
+impl<'a> Iterator for Pairs<'a> {
+    type Item = (&'a str, &'a str);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((self.0.text()?, self.0.text()?))
+    }
+}
+
+/// What is left of a record.
+#[derive(Clone, Copy, Debug)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Fields<'a> {
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.0.split_off(..N)?.try_into().ok()
+    }
+
+    pub fn u16(&mut self) -> Option<u16> {
+        self.array().map(u16::from_le_bytes)
+    }
+
+    pub fn u32(&mut self) -> Option<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    pub fn u64(&mut self) -> Option<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.u32()? as usize;
+        self.0.split_off(..length)
+    }
+
+    /// The opcode and the length of the record that starts here.
+    pub fn prefix(&mut self) -> Option<(u8, u64)> {
+        Some((*self.0.split_off_first()?, self.u64()?))
+    }
+
+    /// The opcode and the content of the record that starts here.
+    pub fn record(&mut self) -> Option<(u8, &'a [u8])> {
+        let (opcode, length) = self.prefix()?;
+        Some((opcode, self.0.split_off(..usize::try_from(length).ok()?)?))
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.bytes()?).ok()
+    }
+
+    fn pairs(&mut self) -> Option<Pairs<'a>> {
+        let pairs = Pairs(Fields(self.bytes()?));
+        let mut rest = pairs;
+        while !rest.0.0.is_empty() {
+            rest.next()?;
+        }
+        Some(pairs)
+    }
+}
+
+impl<'a> Record<'a> {
+    /// Whether `parse` reads records of this type. The others are indexes and attachments.
+    pub(super) fn has_opcode(opcode: u8) -> bool {
+        matches!(
+            opcode,
+            op::HEADER | op::SCHEMA | op::CHANNEL | op::MESSAGE | op::METADATA
+        )
+    }
+
+    pub(super) fn parse(opcode: u8, content: &'a [u8], offset: u64) -> Result<Self, Damage> {
+        Self::read(opcode, Fields(content))
+            .ok_or_else(|| Damage::at(offset, format!("a record of type {opcode} is malformed")))
+    }
+
+    fn read(opcode: u8, mut fields: Fields<'a>) -> Option<Self> {
+        Some(match opcode {
+            op::HEADER => Self::Header {
+                profile: fields.text()?,
+                library: fields.text()?,
+            },
+            op::SCHEMA => Self::Schema {
+                id: fields.u16()?,
+                name: fields.text()?,
+                encoding: fields.text()?,
+                data: fields.bytes()?,
+            },
+            op::CHANNEL => Self::Channel {
+                id: fields.u16()?,
+                schema: fields.u16()?,
+                topic: fields.text()?,
+                encoding: fields.text()?,
+                metadata: fields.pairs()?,
+            },
+            op::MESSAGE => Self::Message {
+                channel: fields.u16()?,
+                sequence: fields.u32()?,
+                log_time: fields.u64()?,
+                publish_time: fields.u64()?,
+                data: fields.0,
+            },
+            op::METADATA => Self::Metadata {
+                name: fields.text()?,
+                pairs: fields.pairs()?,
+            },
+            _ => return None,
+        })
+    }
+}
+
+/// Fills `out` with the records of the chunk at `offset`. An error that is a cut
+/// leaves those that could be saved there, the last perhaps in part.
+pub fn unpack_chunk(
+    content: &[u8],
+    is_whole: bool,
+    offset: u64,
+    out: &mut Vec<u8>,
+) -> Result<(), Damage> {
+    out.clear();
+    let mut fields = Fields(content);
+    let mut header = || {
+        let _times = (fields.u64()?, fields.u64()?);
+        Some((fields.u64()?, fields.u32()?, fields.bytes()?, fields.u64()?))
+    };
+    let malformed = || match is_whole {
+        true => Damage::at(offset, "a chunk's header is malformed"),
+        false => Damage::unfinished(offset),
+    };
+    let (size, checksum, compression, packed_size) = header().ok_or_else(malformed)?;
+    let damaged = |cause| Damage::at(offset, cause);
+    let compression = Compression::named(compression).map_err(damaged)?;
+    if !is_whole {
+        compression.salvage(fields.0, out);
+        return Err(Damage::cut(offset, "it ends inside a chunk"));
+    }
+    let packed = usize::try_from(packed_size).ok();
+    let packed = (packed.and_then(|size| fields.0.get(..size))).ok_or_else(malformed)?;
+    compression.unpack(packed, size, out).map_err(damaged)?;
+    if checksum != 0 && checksum != crc32fast::hash(out) {
+        out.clear();
+        return Err(Damage::at(offset, "a chunk does not match its checksum"));
+    }
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! Definitions from .msg and .srv files.
+
+mod place;
+
+use std::path::{Path, PathBuf};
+
+use rosmon_event::Pid;
+use rosmon_msg::Sketch;
+use rosmon_msg::{Definition, ServiceType};
+
+use self::place::Place;
+
+/// From the first of `--msg-path`, the publisher's `ROS_PACKAGE_PATH` and the
+/// share folders that has each file. An error says why there is none.
+pub fn find(
+    type_name: &str,
+    msg_paths: &[PathBuf],
+    publisher: Option<Pid>,
+) -> Result<Definition, String> {
+    let places = Place::all(msg_paths, publisher);
+    let mut search = Search::among(&places, 0);
+    let found = Definition::assemble(type_name, |name| search.load(name));
+    found.map_err(|error| match (search.has_found, search.may_quote) {
+        (false, _) => format!("no .msg file for {type_name} was found (see --msg-path)"),
+        (true, true) => format!("the .msg files for {type_name} can't be used: {error}"),
+        (true, false) => {
+            format!("the publisher's .msg files for {type_name} are malformed or incomplete")
+        }
+    })
+}
+
+/// A connection header's `text`, with the types that it lacks from the same places.
+pub fn complete(type_name: &str, text: &str, msg_paths: &[PathBuf]) -> Option<Definition> {
+    let places = Place::all(msg_paths, None);
+    let mut search = Search::among(&places, 0);
+    Definition::complete(type_name, text, |name| search.load(name)).ok()
+}
+
+/// The sketch's text with the types that it lacks or, failing that, the files alone.
+/// Either counts only if it gives the sketch's MD5.
+pub fn fill_in(
+    sketch: &Sketch,
+    msg_paths: &[PathBuf],
+    publisher: Option<Pid>,
+) -> Option<Definition> {
+    let places = Place::all(msg_paths, publisher);
+    let mut search = Search::among(&places, 0);
+    let fits = |found: &Definition| found.md5() == sketch.md5;
+    let completed = Definition::complete(&sketch.type_name, &sketch.text, |it| search.load(it));
+    completed.ok().filter(fits).or_else(|| {
+        let alone = Definition::assemble(&sketch.type_name, |name| search.load(name));
+        alone.ok().filter(fits)
+    })
+}
+
+/// From the first of the same places whose files give this MD5. `*` stands for any.
+pub fn find_service(
+    type_name: &str,
+    md5: &str,
+    msg_paths: &[PathBuf],
+    server: Option<Pid>,
+) -> Result<ServiceType, String> {
+    ServiceType::check_name(type_name).map_err(|error| error.to_string())?;
+    let places = Place::all(msg_paths, server);
+    let mut first_fault = None;
+    for (index, place) in places.iter().enumerate() {
+        let Some(text) = file_of(type_name, "srv").and_then(|file| place.read(&file)) else {
+            continue;
+        };
+        let mut search = Search::among(&places, index);
+        search.may_quote = place.is_trusted;
+        let found = ServiceType::assemble(type_name, &text, |name| search.load(name));
+        first_fault.get_or_insert(match found {
+            Ok(found) if md5 == "*" || md5 == found.md5 => return Ok(found),
+            Ok(_) => format!("the .srv file for {type_name} does not match its server's MD5"),
+            Err(error) if search.may_quote => {
+                format!("the .srv file for {type_name} can't be used: {error}")
+            }
+            Err(_) => format!("the server's files for {type_name} are malformed or incomplete"),
+        });
+    }
+    Err(first_fault
+        .unwrap_or_else(|| format!("no .srv file for {type_name} was found (see --msg-path)")))
+}
+
+/// As in `std_srvs/srv/Empty.srv`.
+fn file_of(type_name: &str, kind: &str) -> Option<PathBuf> {
+    let (package, name) = type_name.split_once('/')?;
+    Some(Path::new(package).join(kind).join(format!("{name}.{kind}")))
+}
+
+/// The gathering of one type's files.
+struct Search<'a> {
+    places: &'a [Place],
+    /// The places before this one come last.
+    first: usize,
+    has_found: bool,
+    may_quote: bool,
+}
+
+impl<'a> Search<'a> {
+    fn among(places: &'a [Place], first: usize) -> Self {
+        Self {
+            places,
+            first,
+            has_found: false,
+            may_quote: true,
+        }
+    }
+
+    fn load(&mut self, type_name: &str) -> Option<String> {
+        let file = file_of(type_name, "msg")?;
+        let (last, first) = self.places.split_at(self.first);
+        let mut places = first.iter().chain(last);
+        let (place, text) = places.find_map(|place| Some((place, place.read(&file)?)))?;
+        self.has_found = true;
+        self.may_quote &= place.is_trusted;
+        Some(text)
+    }
+}

@@ -1,0 +1,178 @@
+//! A folder that may hold packages, on this host or in a node's container.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, chroot};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::{env, thread};
+
+use procfs::process::Process;
+use rosmon_event::Pid;
+use rustix::fs::{Mode, OFlags, openat, readlinkat};
+use walkdir::WalkDir;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+/// How far a workspace is searched for a package.
+const MAX_DEPTH: usize = 6;
+const MAX_ENTRIES: usize = 50_000;
+/// Of those that a node names.
+const MAX_FOLDERS: usize = 1024;
+/// Entries listed and files tried, in all of those together.
+const MAX_STEPS: usize = 100_000;
+
+pub struct Place {
+    folder: PathBuf,
+    /// The process whose files these are, if it sees other files than rosmon does.
+    container: Option<Pid>,
+    /// False where another process chose the files, whose text is then never shown.
+    pub is_trusted: bool,
+    /// The definition files at any depth. A share folder has each package at its top, and needs none.
+    listing: Option<OnceLock<Vec<PathBuf>>>,
+    /// Taken so far in one search's untrusted places.
+    steps: Arc<AtomicUsize>,
+}
+
+impl Place {
+    /// In the order in which they are searched.
+    pub fn all(msg_paths: &[PathBuf], node: Option<Pid>) -> Vec<Self> {
+        let container = node.filter(|&pid| has_other_mounts(pid));
+        let steps = &Arc::default();
+        let place = |container, is_trusted, is_deep: bool| {
+            move |folder| Self {
+                folder,
+                container,
+                is_trusted,
+                listing: is_deep.then(OnceLock::new),
+                steps: Arc::clone(steps),
+            }
+        };
+        let mut package_path = node.map(package_path).unwrap_or_default();
+        package_path.truncate(MAX_FOLDERS);
+        let mut places: Vec<_> = (msg_paths.iter().cloned().map(place(None, true, true))).collect();
+        if let Some(shares) = container.and_then(|pid| inside(pid, || Some(share_folders()))) {
+            places.extend(package_path.into_iter().map(place(container, false, true)));
+            places.extend(shares.into_iter().map(place(container, false, false)));
+        } else {
+            places.extend(package_path.into_iter().map(place(None, false, true)));
+        }
+        places.extend(share_folders().into_iter().map(place(None, true, false)));
+        places
+    }
+
+    /// The folder may be the file's package, the folder that holds the file, or any above them.
+    pub fn read(&self, file: &Path) -> Option<String> {
+        if !self.may_step() {
+            return None;
+        }
+        // Opened outside, since a container's /proc is whatever it likes.
+        let descriptors = File::open("/proc/self/fd").ok()?;
+        let read = |path: &Path| self.read_plain(path, &descriptors);
+        let search = || {
+            read(&self.folder.join(file)).or_else(|| {
+                let listing = self.listing.as_ref()?.get_or_init(|| self.list());
+                let mut matching = listing.iter().filter(|path| path.ends_with(file));
+                matching.find_map(|path| read(path))
+            })
+        };
+        match self.container {
+            Some(pid) => inside(pid, search),
+            None => search(),
+        }
+    }
+
+    fn may_step(&self) -> bool {
+        self.is_trusted || self.steps.fetch_add(1, Ordering::Relaxed) < MAX_STEPS
+    }
+
+    fn list(&self) -> Vec<PathBuf> {
+        let Ok(folder) = self.folder.canonicalize() else {
+            return Vec::new();
+        };
+        let walk = WalkDir::new(folder).max_depth(MAX_DEPTH).follow_links(true);
+        let (mut entries, mut files) = (walk.into_iter(), Vec::new());
+        for _ in (0..MAX_ENTRIES).take_while(|_| self.may_step()) {
+            let Some(entry) = entries.next() else { break };
+            let Ok(entry) = entry else { continue };
+            if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
+                if entry.file_type().is_dir() {
+                    entries.skip_current_dir();
+                }
+            } else if is_definition(entry.path().as_os_str().as_encoded_bytes()) {
+                files.push(entry.into_path());
+            }
+        }
+        files
+    }
+
+    /// Opening a device or a pipe could hang, or have effects. So the file is first only
+    /// located, and that very one is then opened, whatever its path leads to by then.
+    fn read_plain(&self, path: &Path, descriptors: &File) -> Option<String> {
+        let found = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?;
+        let (number, found) = (found.as_raw_fd().to_string(), File::from(found));
+        let is_plain = |about: &fs::Metadata| about.is_file() && about.len() <= MAX_FILE_BYTES;
+        let size = found.metadata().ok().filter(is_plain)?.len();
+        // A stranger's link may lead to another definition, but not to a secret or into /sys.
+        let target = readlinkat(descriptors, &number, Vec::new()).ok()?;
+        if !self.is_trusted && !is_definition(target.as_bytes()) {
+            return None;
+        }
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = File::from(openat(descriptors, &number, flags, Mode::empty()).ok()?);
+        let mut bytes = Vec::new();
+        file.take(size).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+fn package_path(pid: Pid) -> Vec<PathBuf> {
+    let environment = Process::new(pid.0.cast_signed())
+        .and_then(|process| process.environ())
+        .unwrap_or_default();
+    let path = environment.get(std::ffi::OsStr::new("ROS_PACKAGE_PATH"));
+    path.into_iter()
+        .flat_map(std::env::split_paths)
+        .filter(|root| root.is_absolute())
+        .collect()
+}
+
+fn has_other_mounts(Pid(pid): Pid) -> bool {
+    let mounts = |process: &str| Some(fs::metadata(format!("/proc/{process}/ns/mnt")).ok()?.ino());
+    mounts(&pid.to_string()).is_some_and(|its| Some(its) != mounts("self"))
+}
+
+/// Runs `look` on a thread whose root folder is the process's. Below a plain
+/// /proc/PID/root, an absolute symbolic link would lead out of the container.
+fn inside<T: Send>(Pid(pid): Pid, look: impl FnOnce() -> Option<T> + Send) -> Option<T> {
+    let confined = || {
+        #[allow(unsafe_code, reason = "std can't give a thread its own root")]
+        // SAFETY: it takes no pointer, and parts only this thread's root and working folder from the others'.
+        if unsafe { libc::unshare(libc::CLONE_FS) } != 0 {
+            return None;
+        }
+        chroot(format!("/proc/{pid}/root")).ok()?;
+        env::set_current_dir("/").ok()?;
+        look()
+    };
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().spawn_scoped(scope, confined).ok()?;
+        thread.join().ok()?
+    })
+}
+
+fn share_folders() -> Vec<PathBuf> {
+    let installed = fs::read_dir("/opt/ros").into_iter().flatten();
+    // ROS 2 has types of the same names, with other fields.
+    let ros_1 = (installed.take(MAX_FOLDERS).flatten())
+        .map(|entry| entry.path().join("share"))
+        .filter(|share| share.join("roscpp").exists());
+    ros_1
+        .chain(["/usr/local/share", "/usr/share"].map(PathBuf::from))
+        .collect()
+}
+
+fn is_definition(path: &[u8]) -> bool {
+    path.ends_with(b".msg") || path.ends_with(b".srv")
+}

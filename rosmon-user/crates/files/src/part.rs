@@ -1,0 +1,77 @@
+//! One bag or MCAP, opened and surveyed.
+
+use anyhow::{Context, Result, anyhow, bail};
+use rosmon_event::Demand;
+
+use super::block::{Block, Load, Store};
+use super::contents::Contents;
+use super::damage::Damage;
+use super::input::{Format, Input};
+use super::{bag, mcap};
+
+pub struct Part {
+    pub name: String,
+    pub(super) contents: Contents,
+    is_bag: bool,
+    store: Store,
+}
+
+impl Part {
+    /// A file with no usable index is read through, and `progress` is told how many bytes of how many.
+    pub fn open(input: Input, demand: &Demand, progress: &dyn Fn(u64, u64)) -> Result<Self> {
+        let (name, is_bag) = (input.name.clone(), input.format == Format::Bag);
+        let (file, length) = (input.into_file())
+            .with_context(|| format!("can't copy {name} to a temporary file (see TMPDIR)"))?;
+        let (store, progress) = (Store { file, length }, |done| progress(done, length));
+        let mut contents = if is_bag {
+            bag::survey(&store, demand, &progress).map_err(|refusal| anyhow!("{name} {refusal}"))?
+        } else {
+            mcap::survey(&store, demand, &progress)
+        };
+        contents.damage = contents.damage.map(|damage| store.excuse(damage));
+        let encodings =
+            || (contents.connections.values()).map(|it| it.kind.foreign_encoding.as_deref());
+        match encodings().next().flatten() {
+            _ if encodings().any(|it| it.is_none()) => {}
+            _ if encodings().any(|it| it == Some("cdr")) => {
+                bail!(
+                    "{name} is a ROS 2 recording, with messages in CDR; rosmon reads ROS 1 recordings only"
+                )
+            }
+            Some(encoding) => {
+                bail!("{name} holds no ROS 1 messages: their encoding is {encoding:.40}")
+            }
+            None => {}
+        }
+        Ok(Self {
+            name,
+            contents,
+            is_bag,
+            store,
+        })
+    }
+
+    /// What is amiss, though it hides no message. It follows the file's name.
+    pub fn remark(&self) -> Option<&str> {
+        self.contents.remark.as_deref()
+    }
+
+    pub fn has_messages(&self) -> bool {
+        self.contents.span.bounds.is_some()
+    }
+
+    /// On an error, `load` has the messages before the damage. `spare` is working room.
+    pub(super) fn load(
+        &self,
+        block: &Block,
+        load: &mut Load,
+        spare: &mut Vec<u8>,
+    ) -> Result<(), Damage> {
+        load.entries.clear();
+        if self.is_bag {
+            bag::load(&self.store, block.bytes.clone(), load, spare, None)
+        } else {
+            mcap::load(&self.store, block.bytes.clone(), load, spare, None)
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! What a set of bags can't show, and when.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rosmon_event::{Demand, EventKind, Name, Scope, Time};
+
+use super::timeline::{Blindness, Timeline};
+use crate::damage::Damage;
+use crate::part::Part;
+
+/// How long a recorder may take to connect to a publisher. `rosbag record -a` looks once a second.
+pub const SETTLING: Duration = Duration::from_secs(2);
+/// The longest pause between two files of one recorder, and between two that it numbered in turn.
+const SEAM: Duration = Duration::from_secs(1);
+const NUMBERED_SEAM: Duration = Duration::from_secs(60);
+
+const ONLY_MESSAGES: &str = "a bag holds only published messages: it has no registrations, \
+                             receives, links, services, calls or parameters";
+
+pub const NO_ACTORS: &str =
+    "a bag has no programs or addresses, so an exception that names one can't be applied";
+
+/// Files that follow on one another, as those of one recorder do. A topic that
+/// is in any of them was listened to throughout.
+struct Series<'a> {
+    start: Time,
+    end: Time,
+    last: &'a Part,
+    topics: BTreeSet<&'a Name>,
+}
+
+pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
+    let series = chain(parts);
+    let start = series.iter().map(|it| it.start).min().unwrap_or_default();
+    let end = series.iter().map(|it| it.end).max().unwrap_or_default();
+    let mut timeline = Timeline::new(start, end);
+    let mut always = |scope, reason| {
+        let (after, until, is_slight) = (None, None, false);
+        timeline.plan(
+            Blindness {
+                scope,
+                reason,
+                after,
+                until,
+                is_slight,
+            },
+            None,
+        );
+    };
+    for kind in EventKind::ALL {
+        // A demand for sends need not be one for receives.
+        let is_wanted = demand.events.iter().any(|(own, _)| *own == kind)
+            || demand.globs_with_message(kind).next().is_some();
+        if is_wanted && kind != EventKind::Send {
+            always(Scope::Kind(kind), ONLY_MESSAGES.to_owned());
+        }
+    }
+    if demand.reads_actors {
+        always(Scope::Actors, NO_ACTORS.to_owned());
+    }
+    let connections = parts.iter().flat_map(|it| it.contents.connections.values());
+    let wanted = connections.filter(|it| it.is_wanted);
+    let topics: BTreeSet<_> = wanted.map(|it| &it.topic).collect();
+    let globs: BTreeMap<_, _> =
+        (demand.globs(EventKind::Send).map(|it| (it.to_string(), it))).collect();
+    for (text, glob) in globs {
+        if !topics.iter().any(|topic| glob.matches(topic)) {
+            let reason = format!(
+                "{text} is not in the recording, which can't tell a silent topic from one left out"
+            );
+            always(Scope::Unrecorded(glob.clone()), reason);
+        }
+    }
+    for topic in topics {
+        plan_topic(topic, &series, (start, end), &mut timeline);
+    }
+    for (index, part) in parts.iter().enumerate() {
+        if let Some(damage) = &part.contents.damage {
+            let from = part.contents.span.complete_until().unwrap_or(end);
+            plan_damage(parts, index, damage, from, &mut timeline);
+        }
+    }
+    timeline
+}
+
+/// From now on.
+pub fn plan_unnamed_sender(topic: &Name, timeline: &mut Timeline) {
+    let reason = format!("the recording does not say which node published on {topic}");
+    plan_from_now(Scope::Sender(topic.clone()), reason, timeline);
+}
+
+/// From now on.
+pub fn plan_merged_senders(topic: &Name, timeline: &mut Timeline) {
+    let reason = format!(
+        "the bag was rewritten, as by `rosbag filter` or `rosbag compress`, which puts all \
+         publishers of {topic} under the first one's name; check the original bag"
+    );
+    plan_from_now(Scope::Sender(topic.clone()), reason, timeline);
+}
+
+/// It comes last, so that what such a definition shows of a violation is still reported.
+pub fn plan_doubtful_definition(topic: &Name, timeline: &mut Timeline) {
+    let blindness = Blindness {
+        scope: Scope::Topic(topic.clone()),
+        reason: format!(
+            "{topic} was read by a definition that does not match its MD5 (see --msg-path)"
+        ),
+        after: Some(timeline.end()),
+        until: None,
+        is_slight: false,
+    };
+    timeline.plan(blindness, None);
+}
+
+pub fn plan_from_now(scope: Scope, reason: String, timeline: &mut Timeline) {
+    let blindness = Blindness {
+        scope,
+        reason,
+        after: None,
+        until: None,
+        is_slight: false,
+    };
+    timeline.plan(blindness, None);
+}
+
+/// Anything may be missing from `after` until a later file starts.
+pub fn plan_damage(
+    parts: &[Part],
+    index: usize,
+    damage: &Damage,
+    after: Time,
+    timeline: &mut Timeline,
+) {
+    let own = parts[index].contents.span.bounds;
+    let starts = parts
+        .iter()
+        .filter_map(|it| Some(it.contents.span.bounds?.0));
+    let blindness = Blindness {
+        scope: Scope::Everything,
+        reason: format!("{} is {damage}", parts[index].name),
+        after: Some(after),
+        until: own.and_then(|(_, end)| starts.filter(|start| *start > end).min()),
+        is_slight: false,
+    };
+    timeline.plan(blindness, None);
+}
+
+/// The spans in which no recorder listened to it, or one may not yet have.
+fn plan_topic(
+    topic: &Name,
+    series: &[Series<'_>],
+    (start, end): (Time, Time),
+    timeline: &mut Timeline,
+) {
+    let unheard = |after, until, is_slight| Blindness {
+        scope: Scope::Topic(topic.clone()),
+        reason: format!("none of the files covers {topic} at this time"),
+        after,
+        until,
+        is_slight,
+    };
+    let mut heard_until = None;
+    for next in series.iter().filter(|it| it.topics.contains(topic)) {
+        if heard_until.is_none_or(|until| until < next.start) {
+            if heard_until.is_some() || next.start.since(start) > SETTLING {
+                timeline.plan(unheard(heard_until, Some(next.start), false), None);
+            }
+            let prelude = Blindness {
+                scope: Scope::Prelude(topic.clone()),
+                reason: "the recorder may not yet have been connected to every topic".to_owned(),
+                after: heard_until,
+                until: Some(next.start + SETTLING),
+                is_slight: true,
+            };
+            timeline.plan(prelude, Some(topic));
+        }
+        heard_until = heard_until.max(Some(next.end));
+    }
+    if let Some(until) = heard_until.filter(|until| *until < end) {
+        timeline.plan(
+            unheard(heard_until, None, end.since(until) <= SETTLING),
+            None,
+        );
+    }
+}
+
+/// In the order of their starts.
+fn chain(parts: &[Part]) -> Vec<Series<'_>> {
+    let mut timed: Vec<_> = (parts
+        .iter()
+        .filter_map(|it| Some((it.contents.span.bounds?, it))))
+    .collect();
+    timed.sort_by_key(|(bounds, _)| *bounds);
+    let mut all: Vec<Series<'_>> = Vec::new();
+    for ((start, end), part) in timed {
+        let topics: BTreeSet<_> = part
+            .contents
+            .connections
+            .values()
+            .map(|it| &it.topic)
+            .collect();
+        let earlier = all.iter_mut().filter(|it| it.is_continued_by(part, start));
+        match earlier.max_by_key(|it| it.topics.intersection(&topics).count()) {
+            Some(series) => {
+                (series.end, series.last) = (series.end.max(end), part);
+                series.topics.extend(topics);
+            }
+            None => all.push(Series {
+                start,
+                end,
+                last: part,
+                topics,
+            }),
+        }
+    }
+    all
+}
+
+impl Series<'_> {
+    fn is_continued_by(&self, part: &Part, start: Time) -> bool {
+        let longest_pause = match number(&self.last.name).zip(number(&part.name)) {
+            Some((one, next)) if one.checked_add(1) == Some(next) => NUMBERED_SEAM,
+            Some((one, next)) if one < next => Duration::ZERO,
+            _ => SEAM,
+        };
+        (self.end - SEAM..=self.end + longest_pause).contains(&start)
+    }
+}
+
+/// As in `drive_3.bag.active`.
+fn number(name: &str) -> Option<u64> {
+    let (_, ending) = name.rsplit_once('_')?;
+    ending.split_once('.')?.0.parse().ok()
+}

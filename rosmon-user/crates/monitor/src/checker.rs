@@ -1,0 +1,248 @@
+//! The engine joined to a report: what `run` and `replay` feed.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use rosmon_engine::{News, PropertySummary, Status, Unrestorable};
+use rosmon_event::{Demand, DemandChange, Observation, Observer, Time};
+use rosmon_report::{
+    ApiChange, CaptureStats, Executor, Format, Json, LostHandlers, Printer, Record, Storage, Store,
+};
+use rosmon_spec::Severity;
+
+use super::{Consumer, Reporting, Roster, Service, Twin};
+
+/// How a run ended, leaving out properties of severity `info`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Ok,
+    /// No violation, but a property is blind or unchecked, or there was no graph.
+    Inconclusive,
+    Violated,
+}
+
+pub type Listener = Box<dyn Fn(Record<'_>)>;
+
+/// What has gone wrong with the run itself.
+#[derive(Clone, Default)]
+pub struct Health {
+    /// Those that can't be written at present, and why.
+    pub failing: BTreeMap<Store, String>,
+    pub lost_handlers: LostHandlers,
+}
+
+pub struct Checker {
+    pub health: Health,
+    /// Of a live run, for which alone `ready` is news.
+    pub service: Option<Service>,
+    pub losses: CaptureStats,
+    pub roster: Roster,
+    /// Hears each record too.
+    pub listener: Option<Listener>,
+    twin: Twin,
+    episode: Option<(String, Severity)>,
+    /// Of the latest tick or event, as the source stamped it.
+    reached: Time,
+    printer: Printer,
+    clock_offset: i64,
+    /// `None` where `exec` handlers are not to run.
+    executor: Option<Executor>,
+    reporting: Option<Reporting>,
+}
+
+impl Checker {
+    pub fn new(
+        roster: Roster,
+        twin: Twin,
+        printer: Printer,
+        executor: Option<Executor>,
+        reporting: Option<Reporting>,
+    ) -> Self {
+        Self {
+            service: None,
+            losses: CaptureStats::default(),
+            twin,
+            episode: None,
+            reached: Time::default(),
+            health: Health::default(),
+            roster,
+            listener: None,
+            reporting,
+            executor,
+            printer,
+            clock_offset: 0,
+        }
+    }
+
+    /// Ends the properties that run, and gives the summary.
+    pub fn end_input(&mut self, stats: CaptureStats) -> Vec<PropertySummary> {
+        self.roster.end();
+        self.report_notices();
+        if let Some(lost) = self.executor.take().and_then(Executor::finish) {
+            self.report_lost_handlers(lost);
+        }
+        let properties: Vec<_> = self
+            .roster
+            .endings()
+            .into_iter()
+            .map(|(_, it)| it)
+            .collect();
+        self.report(Record::Summary(&properties, stats));
+        properties
+    }
+
+    /// Writes the summary, after which only the listener hears. A reader that has gone away is no error.
+    pub fn finish(&mut self, stats: CaptureStats, is_strict: bool) -> Result<Outcome> {
+        self.service.take().into_iter().for_each(Service::stop);
+        let properties = self.end_input(stats);
+        let written = self
+            .reporting
+            .take()
+            .map(|it| it.write(&self.roster, stats));
+        self.printer.finish().context("can't write the results")?;
+        written.transpose()?;
+        let is_violated =
+            |it: &PropertySummary| it.status == Status::Violated && it.severity != Severity::Info;
+        let is_inconclusive = |it: &PropertySummary| it.is_inconclusive(is_strict);
+        Ok(if properties.iter().any(is_violated) {
+            Outcome::Violated
+        } else if properties.iter().any(is_inconclusive) || !self.roster.has_found_graph() {
+            Outcome::Inconclusive
+        } else {
+            Outcome::Ok
+        })
+    }
+
+    fn report(&mut self, record: Record<'_>) {
+        self.listener.iter().for_each(|hear| hear(record));
+        self.printer.print(record);
+    }
+
+    pub fn report_change(&mut self, change: &ApiChange) {
+        self.report(Record::Change(self.wall_time(self.reached), change));
+    }
+
+    fn report_lost_handlers(&mut self, lost: LostHandlers) {
+        self.health.lost_handlers.dropped += lost.dropped;
+        self.health.lost_handlers.failed += lost.failed;
+        self.report(Record::LostHandlers(self.wall_time(self.reached), lost));
+    }
+
+    fn wall_time(&self, time: Time) -> Time {
+        Time::from_nanos(time.as_nanos().saturating_add(self.clock_offset))
+    }
+
+    fn report_notices(&mut self) {
+        for notice in std::mem::take(&mut self.roster.notices) {
+            self.report(Record::Notice(&notice));
+            if let News::Violation(alert) = &notice.news
+                && (self.episode.as_ref()).is_none_or(|(_, severity)| *severity < alert.severity)
+            {
+                self.episode = Some((alert.property.clone(), alert.severity));
+            }
+            if let (News::Violation(alert), Some(executor)) = (&notice.news, &mut self.executor) {
+                for command in &alert.commands {
+                    let mut verdict = Vec::new();
+                    if Json.write(Record::Notice(&notice), &mut verdict).is_ok() {
+                        executor.run(command.clone(), String::from_utf8_lossy(&verdict).into());
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Observer for Checker {
+    fn observe(&mut self, observation: Observation<'_>) {
+        self.roster.observe(observation);
+        if !self.roster.notices.is_empty() {
+            self.report_notices();
+        }
+        if let (Some(reporting), Observation::Event(_) | Observation::Tick(_)) =
+            (&mut self.reporting, observation)
+        {
+            self.roster
+                .now()
+                .into_iter()
+                .for_each(|now| reporting.note_time(now));
+        }
+        match observation {
+            Observation::Event(event) => self.reached = event.time,
+            Observation::Tick(time) => {
+                self.reached = time;
+                if let Some(lost) = self.executor.as_mut().and_then(Executor::take_losses) {
+                    self.report_lost_handlers(lost);
+                }
+            }
+            _ => {}
+        }
+        match observation {
+            Observation::Ready(time) if let Some(service) = &mut self.service => {
+                service.ready();
+                self.report(Record::Ready(self.wall_time(time)));
+            }
+            Observation::Tick(time) if let Some(service) = &mut self.service => {
+                if let Some(outcome) = service.tend(&mut self.roster) {
+                    let outcome = outcome.as_ref().copied().map_err(String::as_str);
+                    self.report(Record::Reload(self.wall_time(time), outcome));
+                }
+            }
+            Observation::ClockOffset(nanos) => self.clock_offset = nanos,
+            _ => {}
+        }
+    }
+
+    fn take_change(&mut self) -> Option<DemandChange> {
+        self.roster.take_change()
+    }
+
+    fn greet(&mut self, observation: Observation<'_>) {
+        self.roster.greet(observation);
+        self.report_notices();
+    }
+}
+
+impl Consumer for Checker {
+    fn demand(&self) -> &Demand {
+        self.roster.demand()
+    }
+
+    fn output_closed(&self) -> bool {
+        self.printer.is_closed()
+    }
+
+    fn twin(&self) -> Option<Twin> {
+        Some(self.twin.clone())
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
+        self.roster.restore(state)
+    }
+
+    fn take_episode(&mut self) -> Option<(String, Severity)> {
+        self.episode.take()
+    }
+
+    fn rules_demand(&self) -> Option<&Demand> {
+        Some(self.roster.demand())
+    }
+
+    fn start_over(&mut self) -> bool {
+        self.roster.start_over();
+        self.report_notices();
+        self.clock_offset = 0;
+        true
+    }
+
+    fn note_storage(&mut self, change: &Storage) {
+        match &change.fault {
+            Some(fault) => self.health.failing.insert(change.store, fault.clone()),
+            None => self.health.failing.remove(&change.store),
+        };
+        self.report(Record::Storage(self.wall_time(self.reached), change));
+    }
+
+    fn note_losses(&mut self, stats: CaptureStats) {
+        self.losses = stats;
+    }
+}

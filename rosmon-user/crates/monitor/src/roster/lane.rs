@@ -1,0 +1,197 @@
+//! An engine, and the properties that started with it.
+
+use rosmon_engine::{ClockChoice, Engine, News, Notice, PropertySummary, TooLarge};
+use rosmon_event::{Column, Event, FieldId, Message, Observation, Observer, Value};
+use rosmon_report::{Episodes, Window};
+use rosmon_spec::{Property, Scenario};
+
+use super::history::merge;
+
+pub struct Member {
+    /// The name of its scenario, which is empty for a guard.
+    pub scenario: String,
+    pub property: Property,
+    /// It was stopped or replaced. It steps on, unheard, for as long as its engine runs.
+    pub is_retired: bool,
+}
+
+pub struct Lane {
+    pub engine: Engine,
+    /// In the engine's order.
+    pub members: Vec<Member>,
+    /// Where its fields begin in the demand of all lanes.
+    pub first_field: usize,
+    windows: Vec<Window>,
+    /// Once its input has ended.
+    last_words: Option<Vec<PropertySummary>>,
+    /// What it is built from, and how the earlier runs of a recording ended.
+    scenarios: Vec<Scenario>,
+    clock: ClockChoice,
+    earlier_runs: Vec<PropertySummary>,
+}
+
+impl Lane {
+    pub fn new(
+        names: &[String],
+        scenarios: &[Scenario],
+        clock: ClockChoice,
+        keeps_steps: bool,
+    ) -> Result<Self, TooLarge> {
+        let mut engine = Engine::with_clock(scenarios, clock)?;
+        let mut members = Vec::new();
+        for (name, scenario) in names.iter().zip(scenarios) {
+            members.extend(scenario.properties.iter().map(|property| Member {
+                scenario: name.clone(),
+                property: property.clone(),
+                is_retired: false,
+            }));
+        }
+        let drawn = members.iter().filter(|_| keeps_steps);
+        Ok(Self {
+            windows: drawn
+                .map(|it| Window::new(&it.property, &mut engine))
+                .collect(),
+            engine,
+            members,
+            first_field: 0,
+            last_words: None,
+            scenarios: scenarios.to_vec(),
+            clock,
+            earlier_runs: Vec::new(),
+        })
+    }
+
+    /// Once it has ended: begins again with a new engine, and keeps the counts.
+    pub fn start_over(&mut self) {
+        self.earlier_runs = self.summaries();
+        self.engine = Engine::with_clock(&self.scenarios, self.clock).expect("it compiled before");
+        for (window, member) in self.windows.iter_mut().zip(&self.members) {
+            *window = Window::new(&member.property, &mut self.engine);
+            window.is_closed = member.is_retired;
+        }
+        self.last_words = None;
+    }
+
+    fn summaries(&self) -> Vec<PropertySummary> {
+        let own = self.last_words.clone();
+        let mut summaries = own.unwrap_or_else(|| self.engine.summaries());
+        for (earlier, later) in self.earlier_runs.iter().zip(&mut summaries) {
+            merge(earlier, later);
+        }
+        summaries
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.last_words.is_some()
+    }
+
+    pub fn observe(
+        &mut self,
+        observation: Observation<'_>,
+        episodes: Option<&mut Episodes>,
+        notices: &mut Vec<Notice>,
+    ) {
+        match observation {
+            _ if self.has_ended() => return,
+            Observation::Event(
+                event @ Event {
+                    message: Some(message),
+                    ..
+                },
+            ) if self.first_field > 0 => {
+                let message = Some(&Shifted(message, self.first_field) as &dyn Message);
+                self.engine
+                    .observe(Observation::Event(Event { message, ..event }));
+            }
+            _ => self.engine.observe(observation),
+        }
+        if episodes.is_none() && !self.engine.has_notices() {
+            return;
+        }
+        let event = match &observation {
+            Observation::Event(event) => Some(event),
+            _ => None,
+        };
+        self.pass_on(event, episodes, notices);
+    }
+
+    pub fn end(&mut self, episodes: Option<&mut Episodes>, notices: &mut Vec<Notice>) {
+        if !self.has_ended() {
+            self.last_words = Some(self.engine.finish());
+            self.pass_on(None, episodes, notices);
+        }
+    }
+
+    fn pass_on(
+        &mut self,
+        event: Option<&Event<'_>>,
+        episodes: Option<&mut Episodes>,
+        notices: &mut Vec<Notice>,
+    ) {
+        let mut own = self.engine.take_notices();
+        own.retain_mut(|notice| self.is_heard(&mut notice.news));
+        if let Some(episodes) = episodes {
+            episodes.follow(&mut self.engine, &mut self.windows, event, &own);
+        }
+        notices.append(&mut own);
+    }
+
+    /// Takes the retired properties out of the news, and says whether any is left.
+    fn is_heard(&self, news: &mut News) -> bool {
+        let is_active = |name: &String| {
+            let mut retired = self.members.iter().filter(|it| it.is_retired);
+            retired.all(|it| it.property.name != *name)
+        };
+        match news {
+            News::Violation(alert) => is_active(&alert.property),
+            News::Recovered { property, .. } | News::Finished { property, .. } => {
+                is_active(property)
+            }
+            News::Blind { properties, .. }
+            | News::Sighted { properties }
+            | News::Unchecked { properties, .. }
+            | News::Checked { properties } => {
+                properties.retain(is_active);
+                !properties.is_empty()
+            }
+        }
+    }
+
+    pub fn retire(&mut self, is_leaving: impl Fn(&Member) -> bool) {
+        for (index, member) in self.members.iter_mut().enumerate() {
+            member.is_retired |= is_leaving(member);
+            if let Some(window) = self.windows.get_mut(index) {
+                window.is_closed = member.is_retired;
+            }
+        }
+    }
+
+    /// How each property that is not retired stands.
+    pub fn standings(&self) -> impl Iterator<Item = (&Member, PropertySummary)> {
+        self.members
+            .iter()
+            .zip(self.summaries())
+            .filter(|(it, _)| !it.is_retired)
+            .map(|(member, mut summary)| {
+                summary.is_built_in = member.scenario.is_empty();
+                (member, summary)
+            })
+    }
+}
+
+/// A message whose fields are numbered from further on.
+struct Shifted<'a>(&'a dyn Message, usize);
+
+impl Message for Shifted<'_> {
+    fn field(&self, field: FieldId) -> Value<'_> {
+        self.0.field(FieldId(field.0 + self.1))
+    }
+
+    fn read_column(&self, field: FieldId, column: &mut Column) {
+        self.0.read_column(FieldId(field.0 + self.1), column);
+    }
+
+    fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String> {
+        self.0.write_json(out)
+    }
+}

@@ -1,0 +1,83 @@
+//! What a long run does beside checking: it shows that its loop turns, and takes up new scenarios.
+
+use std::sync::mpsc::{self, Receiver};
+
+use rosmon_report::Supervisor;
+
+use super::Roster;
+use super::roster::{Change, Edit, Lineup};
+
+const MONITORING: &str = "monitoring";
+
+/// An error says why the earlier scenarios stay.
+type Outcome = Result<(), String>;
+
+pub struct Service {
+    supervisor: Option<Supervisor>,
+    /// The scenarios, each time that they have been read again.
+    readings: Receiver<Result<Lineup, String>>,
+    stage: Stage,
+}
+
+enum Stage {
+    Attaching,
+    Running,
+    Reloading(Receiver<Outcome>),
+}
+
+impl Service {
+    pub fn new(supervisor: Option<Supervisor>, readings: Receiver<Result<Lineup, String>>) -> Self {
+        Self {
+            supervisor,
+            readings,
+            stage: Stage::Attaching,
+        }
+    }
+
+    pub fn ready(&mut self) {
+        self.stage = Stage::Running;
+        self.supervisor.iter().for_each(|it| it.ready(MONITORING));
+    }
+
+    /// To be called on each tick. Gives the outcome of a reload, when one ends.
+    pub fn tend(&mut self, roster: &mut Roster) -> Option<Outcome> {
+        if let Some(supervisor) = &mut self.supervisor {
+            supervisor.feed_watchdog();
+        }
+        let outcome = match &self.stage {
+            Stage::Attaching => return None,
+            Stage::Reloading(outcome) => outcome.try_recv().ok()?,
+            Stage::Running => {
+                let reading = self.readings.try_recv().ok()?;
+                self.supervisor.iter().for_each(Supervisor::reloading);
+                match reading {
+                    Ok(lineup) => {
+                        self.stage = Stage::Reloading(propose(lineup, roster));
+                        return None;
+                    }
+                    Err(why) => Err(why),
+                }
+            }
+        };
+        self.stage = Stage::Running;
+        let status = match &outcome {
+            Ok(()) => MONITORING.to_owned(),
+            Err(why) => format!("{MONITORING} with the earlier scenarios: {why}"),
+        };
+        self.supervisor.iter().for_each(|it| it.ready(&status));
+        Some(outcome)
+    }
+
+    pub fn stop(self) {
+        self.supervisor.into_iter().for_each(Supervisor::stopping);
+    }
+}
+
+fn propose(lineup: Lineup, roster: &mut Roster) -> Receiver<Outcome> {
+    let (sender, outcome) = mpsc::channel();
+    roster.propose(Change {
+        edit: Edit::All(lineup),
+        done: Box::new(move |outcome| drop(sender.send(outcome))),
+    });
+    outcome
+}

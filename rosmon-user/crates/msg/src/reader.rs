@@ -1,0 +1,179 @@
+//! Reads the wanted fields of one type's messages in place.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rosmon_event::{Column, Encoded, FieldId, Message, TopicDemand, Value};
+
+use super::definition::Definition;
+use super::json;
+use super::route::{Halt, Route};
+use super::walk::{Stop, Walk};
+
+pub struct Reader {
+    definition: Arc<Definition>,
+    whole: bool,
+    /// Sorted by id. An error is the cause that the field is unknown.
+    routes: Vec<(FieldId, Result<Route, String>)>,
+}
+
+struct Body<'a> {
+    reader: &'a Reader,
+    len: u32,
+    known: &'a [u8],
+}
+
+impl Reader {
+    /// A path that names no value of this type reads as `Value::Unknown`.
+    pub fn compile(definition: Arc<Definition>, demand: &TopicDemand) -> Self {
+        let fields = demand.fields.iter();
+        let mut routes: Vec<_> = fields
+            .map(|(id, path)| (*id, Route::compile(&definition.root, path)))
+            .collect();
+        routes.sort_by_key(|(id, _)| *id);
+        Self {
+            definition,
+            whole: demand.whole,
+            routes,
+        }
+    }
+
+    pub fn definition(&self) -> &Arc<Definition> {
+        &self.definition
+    }
+
+    /// Why each path that names no value of this type can't be read.
+    pub fn problems(&self) -> impl Iterator<Item = &str> {
+        let routes = self.routes.iter();
+        routes.filter_map(|(_, route)| route.as_ref().err().map(String::as_str))
+    }
+
+    /// How many leading bytes should hold every wanted field, if strings are of
+    /// a usual length. `None` when nothing is gained by cutting messages short.
+    pub fn prefix(&self) -> Option<u32> {
+        if self.whole {
+            return None;
+        }
+        self.readable().try_fold(0, |prefix, route| {
+            let end = u32::try_from(route.allowance).ok()?;
+            route.varying_data_follows.then_some(end.max(prefix))
+        })
+    }
+
+    /// Where the last wanted field ends in the body that starts with `known`;
+    /// if all of it is wanted, where the body ends. The error is the least that
+    /// `known` must hold to tell, and to hold those fields.
+    pub fn extent(&self, known: &[u8]) -> Result<usize, usize> {
+        let needs = |stop| match stop {
+            Stop::Short { needs } => needs,
+            Stop::Overrun | Stop::BudgetSpent => u32::MAX as usize,
+        };
+        let layout = &self.definition.root.layout;
+        let start = || Walk::start(layout, u32::MAX, known).map_err(needs);
+        let mut end = 0;
+        if self.whole {
+            let mut walk = start()?;
+            end = walk.pass(layout).map_or_else(needs, |()| walk.offset());
+        }
+        for route in self.readable() {
+            let mut walk = start()?;
+            end = end.max(route.read(&mut walk).map_or_else(needs, |_| walk.offset()));
+        }
+        if end <= known.len() {
+            Ok(end)
+        } else {
+            Err(end)
+        }
+    }
+
+    /// The body of `len` bytes that starts with `known`.
+    pub fn message<'a>(&'a self, len: u32, known: &'a [u8]) -> impl Message + 'a {
+        Body {
+            reader: self,
+            len,
+            known,
+        }
+    }
+
+    /// The routes that need bytes of a message.
+    fn readable(&self) -> impl Iterator<Item = &Route> {
+        let routes = self.routes.iter();
+        routes
+            .filter_map(|(_, route)| route.as_ref().ok())
+            .filter(|route| !route.is_constant())
+    }
+}
+
+impl<'a> Body<'a> {
+    /// The error is why the field is unknown.
+    fn start(&self, field: FieldId) -> Result<(&'a Route, Walk<'a>), &'a str> {
+        let routes = &self.reader.routes;
+        let position = routes.binary_search_by_key(&field, |(id, _)| *id);
+        let position = position.map_err(|_| "the field was not asked of this topic")?;
+        let route = routes[position].1.as_ref().map_err(String::as_str)?;
+        let walk = Walk::start(&self.reader.definition.root.layout, self.len, self.known);
+        Ok((route, walk.map_err(why_stopped)?))
+    }
+}
+
+fn why_stopped(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Short { .. } => "the copied prefix was too short",
+        Stop::Overrun | Stop::BudgetSpent => "the message does not match its definition",
+    }
+}
+
+impl Message for Body<'_> {
+    fn field_paths(&self, most: usize) -> Option<Vec<String>> {
+        let mut paths = Vec::new();
+        self.reader
+            .definition
+            .root
+            .list_fields("", most, &mut paths);
+        Some(paths)
+    }
+
+    fn field(&self, field: FieldId) -> Value<'_> {
+        self.start(field)
+            .and_then(|(route, mut walk)| route.read(&mut walk).map_err(why_stopped))
+            .unwrap_or_else(Value::Unknown)
+    }
+
+    fn read_column(&self, field: FieldId, column: &mut Column) {
+        match self
+            .start(field)
+            .map(|(route, walk)| route.read_all(walk, column))
+        {
+            Ok(Ok(()) | Err(Halt::TooLong)) => {}
+            Ok(Err(Halt::Walk(stop))) => column.fail(why_stopped(stop)),
+            Err(why) => column.fail(why),
+        }
+    }
+
+    fn write_json(&self, out: &mut Vec<u8>) -> Result<(), String> {
+        json::write(&self.reader.definition.root, self.len, self.known, out)
+            .map_err(|error| error.to_string())
+    }
+
+    fn encoded(&self) -> Option<Encoded<'_>> {
+        let definition = &self.reader.definition;
+        Some(Encoded {
+            type_name: definition.type_name(),
+            md5: definition.md5(),
+            definition: definition.text(),
+            length: self.len,
+            known: self.known,
+        })
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("definition", &self.definition)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,261 @@
+//! An observation that owns its data, so that it can wait and cross threads.
+
+use std::sync::Arc;
+
+use rosmon_event::{
+    Actor, Departure, Event, EventKind, Gap, GapId, Key, Message, Name, NameKind, NameMap,
+    Observation, Origin, Time, Value,
+};
+
+/// The tables here only save memory, and are emptied when they grow past this.
+const MAX_SHARED: usize = 8192;
+
+#[derive(Clone)]
+pub enum Entry {
+    Event(Box<KeptEvent>),
+    GapOpened(Time, Gap),
+    Listed(NameKind, Name),
+    /// One of the observations that borrow nothing.
+    Mark(Mark),
+}
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Tick(Time),
+    JoinedLate(Time),
+    GapClosed { time: Time, id: GapId, missed: bool },
+    Attaching,
+    SimulatedTime(bool),
+    Ready(Time),
+    ClockOffset(i64),
+}
+
+#[derive(Clone)]
+pub struct KeptEvent {
+    pub time: Time,
+    pub kind: EventKind,
+    pub node: Option<Name>,
+    pub topic: Option<Name>,
+    pub origin: Origin,
+    pub reason: Option<Departure>,
+    pub superseded: bool,
+    pub content: Option<Content>,
+    pub details: Vec<(Key, Detail)>,
+    pub actor: Option<Arc<Actor>>,
+}
+
+#[derive(Clone)]
+pub enum Content {
+    /// `known` is the start of a body of `length` bytes, or all of it.
+    Ros {
+        schema: Arc<Schema>,
+        length: u32,
+        known: Vec<u8>,
+    },
+    Json(String),
+    /// And why.
+    Unreadable(String),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Schema {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(untagged)]
+pub enum Detail {
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(String),
+    Nanos { nanos: i64 },
+    Unknown { unknown: String },
+}
+
+impl Detail {
+    fn of(value: Value<'_>) -> Self {
+        match value {
+            Value::Bool(flag) => Self::Bool(flag),
+            Value::Int(whole) => i64::try_from(whole).map_or(Self::Float(whole as f64), Self::Int),
+            Value::Float(float) => Self::Float(float),
+            Value::Float32(float) => Self::Float(float.into()),
+            Value::Nanos(nanos) => Self::Nanos { nanos },
+            Value::Text(text) => Self::Text(String::from_utf8_lossy(text).into_owned()),
+            Value::Unknown(why) => Self::Unknown {
+                unknown: why.to_owned(),
+            },
+        }
+    }
+
+    pub fn value(&self) -> Value<'_> {
+        match self {
+            Self::Bool(flag) => Value::Bool(*flag),
+            Self::Int(whole) => Value::Int((*whole).into()),
+            Self::Float(float) => Value::Float(*float),
+            Self::Text(text) => Value::Text(text.as_bytes()),
+            Self::Nanos { nanos } => Value::Nanos(*nanos),
+            Self::Unknown { unknown } => Value::Unknown(unknown),
+        }
+    }
+}
+
+impl Mark {
+    pub fn observation(self) -> Observation<'static> {
+        match self {
+            Self::Tick(time) => Observation::Tick(time),
+            Self::JoinedLate(time) => Observation::JoinedLate(time),
+            Self::GapClosed { time, id, missed } => Observation::GapClosed { time, id, missed },
+            Self::Attaching => Observation::Attaching,
+            Self::SimulatedTime(is_on) => Observation::SimulatedTime(is_on),
+            Self::Ready(time) => Observation::Ready(time),
+            Self::ClockOffset(nanos) => Observation::ClockOffset(nanos),
+        }
+    }
+}
+
+impl Entry {
+    pub fn delay_until(&mut self, earliest: Time) {
+        let time = match self {
+            Self::Event(event) => &mut event.time,
+            Self::GapOpened(time, _)
+            | Self::Mark(
+                Mark::Tick(time)
+                | Mark::JoinedLate(time)
+                | Mark::Ready(time)
+                | Mark::GapClosed { time, .. },
+            ) => time,
+            Self::Listed(..)
+            | Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => return,
+        };
+        *time = earliest.max(*time);
+    }
+
+    pub fn time(&self) -> Option<Time> {
+        match *self {
+            Self::Event(ref event) => Some(event.time),
+            Self::GapOpened(time, _)
+            | Self::Mark(
+                Mark::Tick(time)
+                | Mark::JoinedLate(time)
+                | Mark::Ready(time)
+                | Mark::GapClosed { time, .. },
+            ) => Some(time),
+            Self::Listed(..)
+            | Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => None,
+        }
+    }
+
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        let held = match self {
+            Self::Event(event) => {
+                let content = match &event.content {
+                    Some(Content::Ros { known, .. }) => known.len(),
+                    Some(Content::Json(text) | Content::Unreadable(text)) => text.len(),
+                    None => 0,
+                };
+                let texts = event.details.iter().map(|(_, detail)| match detail {
+                    Detail::Text(text) => text.len(),
+                    _ => 0,
+                });
+                size_of::<KeptEvent>()
+                    + size_of_val(&event.details[..])
+                    + texts.sum::<usize>()
+                    + content
+            }
+            Self::GapOpened(_, gap) => gap.reason.len(),
+            Self::Listed(_, name) => name.as_str().len(),
+            Self::Mark(_) => 0,
+        };
+        size_of::<Self>() + held
+    }
+}
+
+/// Makes entries, which share their actors and definitions.
+#[derive(Default)]
+pub struct Copier {
+    /// The last of each node.
+    actors: NameMap<Name, Arc<Actor>>,
+    /// By name: the last one, with its MD5.
+    schemas: NameMap<String, (String, Arc<Schema>)>,
+}
+
+impl Copier {
+    pub fn copy(&mut self, observation: Observation<'_>) -> Entry {
+        Entry::Mark(match observation {
+            Observation::Event(event) => return Entry::Event(Box::new(self.event(&event))),
+            Observation::GapOpened(time, gap) => return Entry::GapOpened(time, gap.clone()),
+            Observation::Listed(kind, name) => return Entry::Listed(kind, name.clone()),
+            Observation::Tick(time) => Mark::Tick(time),
+            Observation::JoinedLate(time) => Mark::JoinedLate(time),
+            Observation::GapClosed { time, id, missed } => Mark::GapClosed { time, id, missed },
+            Observation::Attaching => Mark::Attaching,
+            Observation::SimulatedTime(is_on) => Mark::SimulatedTime(is_on),
+            Observation::Ready(time) => Mark::Ready(time),
+            Observation::ClockOffset(nanos) => Mark::ClockOffset(nanos),
+        })
+    }
+
+    fn event(&mut self, event: &Event<'_>) -> KeptEvent {
+        if self.actors.len().max(self.schemas.len()) >= MAX_SHARED {
+            *self = Self::default();
+        }
+        KeptEvent {
+            time: event.time,
+            kind: event.kind,
+            node: event.node.cloned(),
+            topic: event.topic.cloned(),
+            origin: event.origin,
+            reason: event.reason,
+            superseded: event.superseded,
+            content: event.message.map(|message| self.content(message)),
+            details: event
+                .details
+                .iter()
+                .map(|&(key, value)| (key, Detail::of(value)))
+                .collect(),
+            actor: event
+                .node
+                .zip(event.actor)
+                .map(|(node, actor)| self.actor(node, actor)),
+        }
+    }
+
+    fn actor(&mut self, node: &Name, actor: &Actor) -> Arc<Actor> {
+        let last = self.actors.entry(node.clone()).or_default();
+        if **last != *actor {
+            *last = Arc::new(actor.clone());
+        }
+        last.clone()
+    }
+
+    fn content(&mut self, message: &dyn Message) -> Content {
+        let Some(encoded) = message.encoded() else {
+            let mut json = Vec::new();
+            return match message.write_json(&mut json) {
+                Ok(()) => Content::Json(String::from_utf8_lossy(&json).into_owned()),
+                Err(why) => Content::Unreadable(why),
+            };
+        };
+        let last = self
+            .schemas
+            .get(encoded.type_name)
+            .filter(|(md5, _)| md5 == encoded.md5);
+        let schema = last.map(|(_, schema)| schema.clone()).unwrap_or_else(|| {
+            let (name, text) = (encoded.type_name.to_owned(), encoded.definition.to_owned());
+            let schema = Arc::new(Schema { name, text });
+            self.schemas.insert(
+                schema.name.clone(),
+                (encoded.md5.to_owned(), schema.clone()),
+            );
+            schema
+        });
+        Content::Ros {
+            schema,
+            length: encoded.length,
+            known: encoded.known.to_vec(),
+        }
+    }
+}

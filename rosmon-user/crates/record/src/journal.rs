@@ -1,0 +1,349 @@
+//! The stored form of entries: one JSON object each. docs/evidence.md describes it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rosmon_event::{
+    Actor, Departure, EventKind, Gap, GapId, Key, Name, NameKind, Origin, Process, StoredScope,
+    Time,
+};
+use rosmon_spec::Severity;
+use serde::{Deserialize, Serialize};
+
+use super::entry::{Content, Detail, Entry, KeptEvent, Mark};
+
+pub const VERSION: u32 = 1;
+
+type Text<'a> = Cow<'a, str>;
+
+/// Times are in nanoseconds.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Line<'a> {
+    Begin(Begin),
+    End(End),
+    Event(Box<EventLine<'a>>),
+    GapOpened {
+        time: i64,
+        id: u64,
+        scope: StoredScope<'a>,
+        reason: Text<'a>,
+        quiet: bool,
+    },
+    GapClosed {
+        time: i64,
+        id: u64,
+        missed: bool,
+    },
+    Listed(NameKind, Text<'a>),
+    Tick(i64),
+    JoinedLate(i64),
+    Attaching {},
+    SimulatedTime(bool),
+    Ready(i64),
+    ClockOffset(i64),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Begin {
+    pub version: u32,
+    /// Shared by the parts of one recording.
+    pub run: String,
+    pub part: u64,
+    pub watched: Vec<Watched>,
+    pub choices: Choices,
+    /// How many of the next lines are the checkpoint, which tells the past as an attach would.
+    pub checkpoint: usize,
+    /// The file stands alone, and is no part of a longer recording.
+    #[serde(default)]
+    pub evidence: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<Rank>,
+}
+
+impl Begin {
+    /// The first writers told evidence from a part by its file's `name` alone.
+    pub fn is_evidence(&self, name: &str) -> bool {
+        self.evidence || (self.part > 0 && name.ends_with(super::evidence::ENDING))
+    }
+}
+
+/// Of two evidence files, the one with the higher rank is kept longer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rank {
+    pub severity: Severity,
+    /// Counts the files of its folder.
+    pub sequence: u64,
+}
+
+/// The run's flags that bear on its verdicts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Choices {
+    /// Those that were on.
+    pub guards: Vec<String>,
+    /// Each a property and a glob.
+    pub allowed: Vec<(String, String)>,
+    pub clock: Option<String>,
+}
+
+impl Choices {
+    /// As they are typed, those that would change the verdicts given under `others`.
+    pub fn flags_missing_from(&self, others: &Self) -> String {
+        let clock = self.clock.iter().filter(|_| others.clock.is_none());
+        // An exception to a guard that is off changes nothing.
+        let is_checked = |name| !self.guards.contains(name) || others.guards.contains(name);
+        let allowed = (self.allowed.iter())
+            .filter(|allowed| is_checked(&allowed.0) && !others.allowed.contains(allowed))
+            .map(|(name, glob)| format!("--allow '{name}={glob}'"));
+        let flags = clock.map(|clock| format!("--clock {clock}")).chain(allowed);
+        flags.collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Events that the recording holds all of.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Watched {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub matching: Option<String>,
+    pub except: Vec<String>,
+    pub with_message: bool,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct End {
+    /// Of the whole run, in its last part.
+    pub packets_lost: u64,
+    pub bytes_copied: u64,
+    /// The run ended here, and not only this part.
+    #[serde(default)]
+    pub last: bool,
+}
+
+impl End {
+    /// The first writers had no `last`, but gave the run's totals in its last part alone.
+    pub fn ends_the_run(self) -> bool {
+        self.last || self.bytes_copied > 0
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct EventLine<'a> {
+    time: i64,
+    #[serde(rename = "type")]
+    kind: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node: Option<Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<OriginLine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Text<'a>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    superseded: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    keys: Vec<(Text<'a>, Cow<'a, Detail>)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actor: Option<ActorLine<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<MessageLine<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum OriginLine {
+    Initial,
+    Recap,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum MessageLine<'a> {
+    /// Its bytes are the file's next message.
+    Length(u32),
+    Json(Text<'a>),
+    Unreadable(Text<'a>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct ActorLine<'a> {
+    peer: Option<Text<'a>>,
+    process: Option<ProcessLine<'a>>,
+}
+
+/// Its pid, executable, script and user.
+type ProcessLine<'a> = (
+    Option<u32>,
+    Option<Text<'a>>,
+    Option<Text<'a>>,
+    Option<Text<'a>>,
+);
+
+/// What a line that was read stands for.
+pub enum Meaning {
+    Begin(Begin),
+    End(End),
+    Entry(Entry),
+    /// An event that lacks its message, which is this long.
+    Unfinished(Box<KeptEvent>, u32),
+}
+
+fn name(name: &Name) -> Text<'_> {
+    name.as_str().into()
+}
+
+fn lent(text: &Option<String>) -> Option<Text<'_>> {
+    text.as_deref().map(Cow::from)
+}
+
+pub fn kind_named(text: &str) -> Result<EventKind> {
+    EventKind::named(text).context("an event has an unknown type")
+}
+
+impl<'a> Line<'a> {
+    pub fn of(entry: &'a Entry) -> Self {
+        match *entry {
+            Entry::Event(ref event) => Self::Event(Box::new(EventLine::of(event))),
+            Entry::GapOpened(time, ref gap) => Self::GapOpened {
+                time: time.as_nanos(),
+                id: gap.id.0,
+                scope: StoredScope::of(&gap.scope),
+                reason: gap.reason.as_str().into(),
+                quiet: gap.is_quiet,
+            },
+            Entry::Mark(Mark::GapClosed { time, id, missed }) => Self::GapClosed {
+                time: time.as_nanos(),
+                id: id.0,
+                missed,
+            },
+            Entry::Listed(kind, ref listed) => Self::Listed(kind, name(listed)),
+            Entry::Mark(Mark::Tick(time)) => Self::Tick(time.as_nanos()),
+            Entry::Mark(Mark::JoinedLate(time)) => Self::JoinedLate(time.as_nanos()),
+            Entry::Mark(Mark::Attaching) => Self::Attaching {},
+            Entry::Mark(Mark::SimulatedTime(is_on)) => Self::SimulatedTime(is_on),
+            Entry::Mark(Mark::Ready(time)) => Self::Ready(time.as_nanos()),
+            Entry::Mark(Mark::ClockOffset(nanos)) => Self::ClockOffset(nanos),
+        }
+    }
+
+    pub fn meaning(self) -> Result<Meaning> {
+        let at = Time::from_nanos;
+        Ok(Meaning::Entry(Entry::Mark(match self {
+            Self::Begin(begin) => return Ok(Meaning::Begin(begin)),
+            Self::End(end) => return Ok(Meaning::End(end)),
+            Self::Event(event) => return event.meaning(),
+            Self::GapOpened {
+                time,
+                id,
+                scope,
+                reason,
+                quiet,
+            } => {
+                let gap = Gap {
+                    id: GapId(id),
+                    scope: scope.scope(),
+                    reason: reason.into_owned(),
+                    is_quiet: quiet,
+                };
+                return Ok(Meaning::Entry(Entry::GapOpened(at(time), gap)));
+            }
+            Self::GapClosed { time, id, missed } => Mark::GapClosed {
+                time: at(time),
+                id: GapId(id),
+                missed,
+            },
+            Self::Listed(kind, name) => {
+                return Ok(Meaning::Entry(Entry::Listed(kind, Name::new(&name))));
+            }
+            Self::Tick(time) => Mark::Tick(at(time)),
+            Self::JoinedLate(time) => Mark::JoinedLate(at(time)),
+            Self::Attaching {} => Mark::Attaching,
+            Self::SimulatedTime(is_on) => Mark::SimulatedTime(is_on),
+            Self::Ready(time) => Mark::Ready(at(time)),
+            Self::ClockOffset(nanos) => Mark::ClockOffset(nanos),
+        })))
+    }
+}
+
+impl<'a> EventLine<'a> {
+    fn of(event: &'a KeptEvent) -> Self {
+        Self {
+            time: event.time.as_nanos(),
+            kind: event.kind.as_str().into(),
+            node: event.node.as_ref().map(name),
+            subject: event.topic.as_ref().map(name),
+            origin: match event.origin {
+                Origin::Seen => None,
+                Origin::Initial => Some(OriginLine::Initial),
+                Origin::Recap => Some(OriginLine::Recap),
+            },
+            reason: event.reason.map(|reason| reason.as_str().into()),
+            superseded: event.superseded,
+            keys: event
+                .details
+                .iter()
+                .map(|(key, detail)| (key.as_str().into(), Cow::Borrowed(detail)))
+                .collect(),
+            actor: event
+                .actor
+                .as_deref()
+                .map(|Actor { peer, process }| ActorLine {
+                    peer: lent(peer),
+                    process: process
+                        .as_ref()
+                        .map(|it| (it.pid, lent(&it.exe), lent(&it.script), lent(&it.user))),
+                }),
+            message: event.content.as_ref().map(|content| match content {
+                Content::Ros { length, .. } => MessageLine::Length(*length),
+                Content::Json(json) => MessageLine::Json(json.into()),
+                Content::Unreadable(why) => MessageLine::Unreadable(why.into()),
+            }),
+        }
+    }
+
+    fn meaning(self) -> Result<Meaning> {
+        let owned = |text: Option<Text<'_>>| text.map(Cow::into_owned);
+        let reason = self.reason.as_deref();
+        let keys = self.keys.into_iter();
+        let mut event = Box::new(KeptEvent {
+            time: Time::from_nanos(self.time),
+            kind: kind_named(&self.kind)?,
+            node: self.node.as_deref().map(Name::new),
+            topic: self.subject.as_deref().map(Name::new),
+            origin: match self.origin {
+                None => Origin::Seen,
+                Some(OriginLine::Initial) => Origin::Initial,
+                Some(OriginLine::Recap) => Origin::Recap,
+            },
+            reason: Departure::ALL
+                .into_iter()
+                .find(|it| Some(it.as_str()) == reason),
+            superseded: self.superseded,
+            content: None,
+            details: keys
+                .filter_map(|(key, detail)| Some((Key::named(&key)?, detail.into_owned())))
+                .collect(),
+            actor: self.actor.map(|ActorLine { peer, process }| {
+                let process = process.map(|(pid, exe, script, user)| Process {
+                    pid,
+                    exe: owned(exe),
+                    script: owned(script),
+                    user: owned(user),
+                });
+                Arc::new(Actor {
+                    peer: owned(peer),
+                    process,
+                })
+            }),
+        });
+        event.content = match self.message {
+            Some(MessageLine::Length(length)) => return Ok(Meaning::Unfinished(event, length)),
+            Some(MessageLine::Json(json)) => Some(Content::Json(json.into_owned())),
+            Some(MessageLine::Unreadable(why)) => Some(Content::Unreadable(why.into_owned())),
+            None => None,
+        };
+        Ok(Meaning::Entry(Entry::Event(event)))
+    }
+}

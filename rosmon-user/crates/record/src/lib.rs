@@ -1,0 +1,24 @@
+//! rosmon's own recordings: all that a consumer observed, kept as MCAP.
+#![forbid(unsafe_code)]
+
+mod archive;
+mod entry;
+mod evidence;
+mod journal;
+mod part;
+mod playback;
+mod quota;
+mod reader;
+mod recorder;
+mod rotation;
+mod scope;
+mod scribe;
+mod situation;
+mod teller;
+mod unrecorded;
+
+pub use journal::Choices;
+pub use playback::Playback;
+pub use reader::PartReader;
+pub use recorder::{Recorder, Settings};
+pub use {evidence::Settings as Evidence, rotation::Settings as Rotation};

@@ -1,0 +1,72 @@
+//! All that a report file tells of a finished run.
+
+use anyhow::Result;
+use rosmon_engine::PropertySummary;
+use rosmon_event::Time;
+use rosmon_output::{Document, Kind};
+use serde::Serialize;
+
+use super::html::write_html;
+use super::junit::write_junit;
+use super::{CaptureStats, Episodes};
+
+pub struct Account<'a> {
+    /// The command's arguments, to say what was checked.
+    pub command: &'a str,
+    pub properties: &'a [PropertySummary],
+    /// One for each property.
+    pub formulas: &'a [String],
+    pub episodes: &'a Episodes,
+    pub stats: CaptureStats,
+    /// The first and the last instant that were observed.
+    pub span: Option<(Time, Time)>,
+    /// A blind guard counts too.
+    pub is_strict: bool,
+}
+
+impl Account<'_> {
+    /// As JUnit XML if that is its kind, and else as a page.
+    pub fn write_to(&self, document: &Document) -> Result<()> {
+        let mut text = Vec::new();
+        match document.kind {
+            Kind::Junit => write_junit(self, &mut text)?,
+            _ => write_html(self, &mut text)?,
+        }
+        document.write(text)
+    }
+}
+
+/// A property's row on a page.
+#[derive(Serialize)]
+pub struct PropertyJson<'a> {
+    name: &'a str,
+    formula: &'a str,
+    severity: &'a str,
+    status: &'a str,
+    steps: u64,
+    violations: u64,
+    episodes: u64,
+    blind_spells: u64,
+    finished: bool,
+    finished_instances: usize,
+    /// Why it is blind or unchecked, or else why it last was blind.
+    reason: Option<&'a str>,
+}
+
+impl<'a> PropertyJson<'a> {
+    pub fn new(summary: &'a PropertySummary, formula: &'a str) -> Self {
+        Self {
+            name: &summary.name,
+            formula,
+            severity: summary.severity.as_str(),
+            status: summary.status.as_str(),
+            steps: summary.steps,
+            violations: summary.violations,
+            episodes: summary.episodes,
+            blind_spells: summary.blind_spells,
+            finished: summary.is_finished,
+            finished_instances: summary.finished_instances,
+            reason: summary.reason().or(summary.blind_reason.as_deref()),
+        }
+    }
+}

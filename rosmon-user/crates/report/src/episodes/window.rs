@@ -1,0 +1,92 @@
+//! A property's most recent steps.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rosmon_engine::{Engine, Gauges};
+use rosmon_event::Time;
+use rosmon_spec::{Property, Scalar};
+
+use super::step::{Step, What, keep};
+
+pub const STEPS_BEFORE: usize = 400;
+/// Registrations and calls that a fast topic would push out.
+pub const RARE_STEPS: usize = 20;
+/// How often a value that changes between events is looked at.
+const SAMPLE_PERIOD: Duration = Duration::from_millis(100);
+
+pub struct Window {
+    pub property: String,
+    pub formula: String,
+    pub gauges: Gauges,
+    /// Events so far.
+    pub count: u64,
+    /// Its property has stopped, and another may have its name.
+    pub is_closed: bool,
+    recent: VecDeque<Arc<Step>>,
+    rare: VecDeque<Arc<Step>>,
+}
+
+impl Window {
+    pub fn new(property: &Property, engine: &mut Engine) -> Self {
+        Self {
+            property: property.name.clone(),
+            formula: property.text.clone(),
+            gauges: engine.gauges(property),
+            count: 0,
+            is_closed: false,
+            recent: VecDeque::new(),
+            rare: VecDeque::new(),
+        }
+    }
+
+    pub fn is_due_for_sample(&self, now: Time) -> bool {
+        let last = self.recent.back();
+        self.gauges.drifts
+            && !self.is_closed
+            && last.is_none_or(|last| now.since(last.time) >= SAMPLE_PERIOD)
+    }
+
+    pub fn values(&self, engine: &Engine) -> Vec<Option<Scalar>> {
+        engine.read(&self.gauges).map(|it| keep(it?)).collect()
+    }
+
+    pub fn push(&mut self, time: Time, what: What, values: Vec<Option<Scalar>>) -> Arc<Step> {
+        // A clock that jumps back starts a new story.
+        if self.recent.back().is_some_and(|last| last.time > time) && !values.is_empty() {
+            self.recent.clear();
+            self.rare.clear();
+        }
+        if self.recent.len() == STEPS_BEFORE {
+            let oldest = self.recent.pop_front();
+            self.rare.extend(oldest.filter(|it| !it.is_routine()));
+            if self.rare.len() > RARE_STEPS {
+                self.rare.pop_front();
+            }
+        }
+        self.count += u64::from(matches!(what, What::Event(_)));
+        let step = Arc::new(Step {
+            number: self.count,
+            time,
+            what,
+            values,
+        });
+        self.recent.push_back(Arc::clone(&step));
+        step
+    }
+
+    /// Oldest first.
+    pub fn steps(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.rare.iter().chain(&self.recent)
+    }
+
+    /// False if the step is surely that of another instance than the one with `binding`.
+    pub fn may_concern(&self, binding: &[(String, Scalar)], step: &Step) -> bool {
+        let What::Event(event) = &step.what else {
+            return true;
+        };
+        let (node, subject) = (event.node.as_ref(), event.subject.as_ref());
+        self.gauges.may_concern(binding, event.kind, node, subject)
+    }
+}

@@ -1,0 +1,226 @@
+//! Whether a caller owns an API URI: whether it holds the socket that listens there.
+
+mod glance;
+
+use rosmon_capture::hosts::{Hosts, Locality, locality_of};
+use rosmon_capture::kernel::{Kernel, Owners, SLACK, Traced};
+use rosmon_capture::processes::{self, ListenerHolders};
+use rosmon_common::owners::{Listener, Opener};
+use rosmon_common::portrait::Portrait;
+use rosmon_event::Pid;
+use rosmon_net::Flow;
+use rosmon_ros1::api::Endpoint;
+use rosmon_ros1::graph::Owner;
+
+use self::glance::Glance;
+
+pub struct Call<'a> {
+    pub flow: Flow,
+    pub api: &'a str,
+    /// Monotonic nanoseconds.
+    pub at: u64,
+}
+
+#[derive(Default)]
+pub struct Ownership {
+    /// As at the attach: the tracer knows only the listeners opened since.
+    pub earlier_listeners: ListenerHolders,
+    glance: Option<Glance>,
+}
+
+/// What was behind a local port at the time of a call.
+enum Behind<'a> {
+    Traced(Listener),
+    Earlier(&'a [Pid]),
+    Nothing,
+    /// Its record has made way for a later listener's, or none is kept.
+    Unknown,
+}
+
+/// What is known of a caller without a search of /proc.
+#[derive(Default)]
+struct Known<'a> {
+    traced: Option<Opener>,
+    pid: Option<Pid>,
+    /// Those that held its connection at the attach.
+    earlier: &'a [Pid],
+    owners: Option<&'a Owners>,
+}
+
+impl<'a> Known<'a> {
+    fn of(call: &Call<'_>, kernel: &'a Kernel) -> Self {
+        let Some(owners) = &kernel.owners else {
+            return Self::default();
+        };
+        match owners.caller(call.flow, call.at) {
+            Traced::By(opener) => Self {
+                traced: Some(opener),
+                pid: owners.pid(&opener),
+                ..Self::default()
+            },
+            Traced::Never => Self {
+                earlier: kernel.census.holders(call.flow),
+                owners: Some(owners),
+                ..Self::default()
+            },
+            Traced::Displaced => Self::default(),
+        }
+    }
+
+    fn is_local(&self) -> bool {
+        self.traced.is_some() || !self.earlier.is_empty()
+    }
+
+    /// The verdict, if the records alone show that the caller holds the listener.
+    fn owns(&self, behind: &Behind<'_>) -> Option<Owner> {
+        match behind {
+            // A script may call the master, and so connect, long before it becomes a node.
+            Behind::Traced(listener) if let Some(owners) = self.owners => owners
+                .pid(&listener.opener)
+                .filter(|opener| self.earlier.contains(opener))
+                .map(|opener| Owner::Genuine(Some(opener))),
+            Behind::Traced(listener) => {
+                let caller = self.traced?.kernel_pid;
+                let is_holder =
+                    caller == listener.opener.kernel_pid || u64::from(caller) == listener.closer;
+                is_holder.then_some(Owner::Genuine(self.pid))
+            }
+            Behind::Earlier(holders) => {
+                let is_caller = |pid: &&Pid| self.pid == Some(**pid) || self.earlier.contains(pid);
+                holders
+                    .iter()
+                    .find(is_caller)
+                    .map(|&pid| Owner::Genuine(Some(pid)))
+            }
+            Behind::Nothing | Behind::Unknown => None,
+        }
+    }
+}
+
+impl Ownership {
+    /// Of a local port, at `at` in monotonic nanoseconds.
+    pub fn listener_holders(&self, port: u16, at: u64, kernel: &Kernel) -> Vec<Pid> {
+        Behind::of(port, at, kernel, &self.earlier_listeners).holders(kernel)
+    }
+
+    pub fn judge(&mut self, call: &Call<'_>, kernel: &Kernel, hosts: &mut Hosts) -> Owner {
+        let Some(api) = Endpoint::parse(call.api) else {
+            // No node can be reached at it.
+            return Owner::Forged;
+        };
+        let behind = Behind::of(api.port, call.at, kernel, &self.earlier_listeners);
+        let known = Known::of(call, kernel);
+        if let Some(owner) = known.owns(&behind).filter(|it| *it != Owner::Genuine(None)) {
+            return owner;
+        }
+        if known.is_local() || locality_of(&[call.flow.source.ip()]) != Locality::Elsewhere {
+            let Some(sockets) = Glance::since(call.at, &mut self.glance) else {
+                return Owner::Unknown;
+            };
+            return judge_local_caller((call.flow, &known), &api, &behind, sockets, kernel, hosts);
+        }
+        // Another host may have several addresses, but none of them is ours.
+        match (hosts.locality(&api.host), behind) {
+            (Locality::Here, _) | (Locality::Loopback, Behind::Traced(_) | Behind::Earlier(_)) => {
+                Owner::Forged
+            }
+            _ => Owner::Genuine(None),
+        }
+    }
+}
+
+impl<'a> Behind<'a> {
+    fn holders(&self, kernel: &Kernel) -> Vec<Pid> {
+        match (self, &kernel.owners) {
+            (Self::Traced(listener), Some(owners)) => Vec::from_iter(owners.pid(&listener.opener)),
+            (Self::Earlier(holders), _) => holders.to_vec(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn of(port: u16, at: u64, kernel: &Kernel, earlier: &'a ListenerHolders) -> Self {
+        let record = kernel.owners.as_ref().map(|owners| owners.listener(port));
+        match (record, earlier.get(&port)) {
+            (Some(Some(record)), _) if record.opener.at > at + SLACK => Behind::Unknown,
+            (Some(Some(record)), _) if record.closed != 0 && record.closed + SLACK < at => {
+                Behind::Nothing
+            }
+            (Some(Some(record)), _) => Behind::Traced(record),
+            (_, Some(holders)) => Behind::Earlier(holders),
+            (Some(None), None) => Behind::Nothing,
+            (None, None) => Behind::Unknown,
+        }
+    }
+}
+
+/// A forked child shares the listener, and may have exited by now. It shares the command line too.
+fn may_be_fork(known: &Known<'_>, behind: &Behind<'_>, kernel: &Kernel) -> bool {
+    let Some((owners, caller)) = kernel.owners.as_ref().zip(known.traced) else {
+        return false;
+    };
+    let holders = behind.holders(kernel);
+    let portrait = owners.portrait(&caller);
+    let own = portrait
+        .as_ref()
+        .and_then(|it| it.arguments.get(..it.arguments_length.into()));
+    own.filter(|own| !own.is_empty()).is_some_and(|own| {
+        holders.iter().any(|holder| {
+            let other = std::fs::read(format!("/proc/{}/cmdline", holder.0)).unwrap_or_default();
+            other[..other.len().min(Portrait::ARGUMENTS)] == *own
+        })
+    })
+}
+
+/// A child may use a connection that its parent opened. Once it has exited, that can't be told.
+fn may_have_inherited(listener: &Listener, known: &Known<'_>, kernel: &Kernel) -> bool {
+    let opener = (kernel.owners.as_ref()).and_then(|owners| owners.pid(&listener.opener));
+    known
+        .traced
+        .is_none_or(|caller| caller.at < listener.opener.at)
+        && opener.is_some_and(|pid| processes::inodes_of(pid).is_empty())
+}
+
+/// What the records leave open is rare, and worth a look at /proc: a fork, or a forgery.
+fn judge_local_caller(
+    (flow, known): (Flow, &Known<'_>),
+    api: &Endpoint,
+    behind: &Behind<'_>,
+    sockets: &mut Glance,
+    kernel: &Kernel,
+    hosts: &mut Hosts,
+) -> Owner {
+    let callers = match known.pid {
+        Some(pid) => vec![pid],
+        // A child that was forked since the attach holds an older connection too.
+        None => [known.earlier, &sockets.connection_holders(flow)].concat(),
+    };
+    let holder = callers.iter().copied().find(|&pid| {
+        matches!(behind, Behind::Earlier(holders) if holders.contains(&pid))
+            || sockets.holds_listener(pid, api.port)
+    });
+    if holder.is_some() || known.owns(behind).is_some() {
+        return Owner::Genuine(holder);
+    }
+    if may_be_fork(known, behind, kernel) {
+        return Owner::Genuine(None);
+    }
+    let served: Vec<_> = (callers.iter().flat_map(|&it| sockets.hosts_served_by(it))).collect();
+    if !served.is_empty() && (hosts.addresses(&api.host).iter()).any(|it| served.contains(it)) {
+        return Owner::Proxy;
+    }
+    let is_forged = match behind {
+        Behind::Traced(listener) if may_have_inherited(listener, known, kernel) => false,
+        Behind::Traced(_) => known.traced.is_some() || !callers.is_empty(),
+        Behind::Earlier(_) => !callers.is_empty(),
+        Behind::Nothing => {
+            let is_vacant = sockets.is_vacant(api.port);
+            !callers.is_empty() || (is_vacant && hosts.locality(&api.host) != Locality::Elsewhere)
+        }
+        Behind::Unknown => kernel.owners.is_none() && !callers.is_empty(),
+    };
+    if is_forged {
+        Owner::Forged
+    } else {
+        Owner::Unknown
+    }
+}

@@ -1,0 +1,44 @@
+//! This host's sockets and their holders, as one survey sees them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rosmon_capture::processes::{ListenerHolders, Sockets};
+use rosmon_event::Pid;
+use rosmon_net::Flow;
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+
+/// Finding a socket's holder takes a look through every process, so it waits until it is needed.
+pub struct Host {
+    pub sockets: Arc<Sockets>,
+    listeners: OnceCell<ListenerHolders>,
+    connections: OnceCell<HashMap<Flow, Vec<Pid>>>,
+}
+
+impl Host {
+    pub async fn read() -> Option<Self> {
+        Some(Self {
+            sockets: Arc::new(spawn_blocking(Sockets::read).await.ok()?.ok()?),
+            listeners: OnceCell::new(),
+            connections: OnceCell::new(),
+        })
+    }
+
+    pub async fn listener_holders(&self) -> &ListenerHolders {
+        let look = || self.look(Sockets::listener_holders);
+        self.listeners.get_or_init(look).await
+    }
+
+    /// By each connection as a flow out of this host.
+    pub async fn connection_holders(&self) -> &HashMap<Flow, Vec<Pid>> {
+        let look = || self.look(Sockets::all_connection_holders);
+        self.connections.get_or_init(look).await
+    }
+
+    async fn look<T: Default + Send + 'static>(&self, look: fn(&Sockets) -> T) -> T {
+        let sockets = self.sockets.clone();
+        let found = spawn_blocking(move || look(&sockets)).await;
+        found.unwrap_or_default()
+    }
+}

@@ -1,0 +1,369 @@
+//! A watched link: its messages to `send` and `receive` events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rosmon_common::cursor::MIN_TRIMMED;
+use rosmon_event::{Actor, GapId, Name, Origin, Scope, Time};
+use rosmon_msg::Decoding;
+use rosmon_msg::Definition;
+use rosmon_net::{Chunk, Flow};
+
+use super::Request;
+use super::copies::{Fingerprint, Sighting};
+use super::feeds::{Feed, FeedId};
+use super::outlet::Outlet;
+use super::registry::Activity;
+use super::sending::{HeldMessage, Receiver};
+use super::taps::TapId;
+use super::trimming::{MIN_PREFIX, Trimming};
+use crate::tcpros::{Framed, Framer, Framing, Trouble};
+
+/// How long bytes may wait for a boundary before the link counts as blind.
+const SEARCH_PATIENCE: Duration = Duration::from_secs(1);
+/// A backlog follows an acknowledgement within this.
+const BACKLOG_DELAY: Duration = Duration::from_millis(1);
+
+pub struct Link {
+    pub feed: FeedId,
+    framer: Framer,
+    decoding: Decoding,
+    was_joined_late: bool,
+    pub state: LinkState,
+}
+
+pub struct LinkState {
+    id: TapId,
+    /// From the publisher to the subscriber.
+    pub flow: Flow,
+    pub publisher: Name,
+    pub topic: Name,
+    pub subscriber: Name,
+    receiver: Receiver,
+    /// False once the subscriber has left, though messages may still arrive.
+    pub is_received: bool,
+    /// Its definition came from elsewhere than its own handshake, and no message has fitted it yet.
+    pub is_unproved: bool,
+    trimming: Trimming,
+    gap: Option<GapId>,
+    /// Why it would have a gap, but for the one of an overflow.
+    untold_trouble: Option<String>,
+    unplaced_since: Option<Time>,
+    /// Their fingerprints depend on which fields are wanted.
+    has_large_messages: bool,
+    last_packet: Time,
+    /// No backlog went before its present message.
+    is_prompt: bool,
+}
+
+impl Link {
+    pub fn new(
+        (id, flow): (TapId, Flow),
+        (feed_id, feed): (FeedId, &Feed),
+        (subscriber, receiver): (Name, Arc<Actor>),
+        decoding: Decoding,
+        framer: Framer,
+        outlet: &mut Outlet<'_>,
+    ) -> Self {
+        let mut trimming = Trimming::new(decoding.prefix());
+        if framer.is_searching() && decoding.definition().is_none() {
+            trimming.copy_whole_for_now();
+        }
+        outlet.requests.extend(
+            trimming
+                .take_change()
+                .map(|mode| Request::SetMode(flow, mode)),
+        );
+        let state = LinkState {
+            id,
+            flow,
+            publisher: feed.node.clone(),
+            topic: feed.topic.clone(),
+            subscriber: subscriber.clone(),
+            receiver: Receiver {
+                node: subscriber,
+                actor: receiver,
+            },
+            is_received: true,
+            is_unproved: framer.is_searching(),
+            trimming,
+            gap: None,
+            untold_trouble: None,
+            unplaced_since: None,
+            has_large_messages: false,
+            last_packet: outlet.now,
+            is_prompt: true,
+        };
+        Self {
+            feed: feed_id,
+            was_joined_late: framer.is_searching(),
+            framer,
+            decoding,
+            state,
+        }
+    }
+
+    /// Comes before a TCP packet of either direction, with how the connection stood until then.
+    pub fn note_packet(&mut self, was_backlogged: bool, now: Time) {
+        let pause = now.since(std::mem::replace(&mut self.state.last_packet, now));
+        if !self.framer.is_inside_message() {
+            self.state.is_prompt = !was_backlogged && pause >= BACKLOG_DELAY;
+        }
+    }
+
+    pub fn push(&mut self, chunk: Chunk<'_>, feed: &mut Feed, outlet: &mut Outlet<'_>) {
+        let Self {
+            framer,
+            decoding,
+            state,
+            ..
+        } = self;
+
+        let framing = Framing {
+            definition: decoding.definition(),
+            wanted: state.trimming.wanted(),
+        };
+        let mut emit = |framed: Framed<'_>| match framed {
+            Framed::Message { length, known } => {
+                state.message(length, known, decoding, feed, outlet)
+            }
+            Framed::Trouble(trouble) => state.trouble(trouble, outlet),
+        };
+        match chunk {
+            Chunk::Data { bytes, trimmed } => framer.push(bytes, trimmed, framing, &mut emit),
+            Chunk::Lost(count) => framer.lose(count, &mut emit),
+            Chunk::Conflict => framer.lose_place(Trouble::Conflict, &mut emit),
+            Chunk::End => return,
+        }
+        if framer.is_searching() {
+            state.unplaced_since.get_or_insert(outlet.now);
+        } else {
+            state.regain_sight(outlet);
+        }
+        // Messages may be going by unread, well before the link is reported as blind.
+        if feed.copies.note_search(state.id, framer.is_searching()) {
+            feed.review_order(outlet);
+        }
+    }
+
+    /// Tells the kernel of a new mode. `copied_until` is the stream's next sequence
+    /// number, if the filter has just copied a segment whole.
+    pub fn steer(&mut self, copied_until: Option<u32>, outlet: &mut Outlet<'_>) {
+        let state = &mut self.state;
+        if let Some((sequence, distance)) = copied_until.zip(self.framer.distance_to_next()) {
+            state
+                .trimming
+                .point_out(sequence.wrapping_add(distance as u32));
+        }
+        outlet.requests.extend(
+            state
+                .trimming
+                .take_change()
+                .map(|mode| Request::SetMode(state.flow, mode)),
+        );
+    }
+
+    pub fn would_gain_by(&self, offered: &Definition) -> bool {
+        match self.decoding.definition() {
+            Some(own) => self.state.is_unproved && own.md5() != offered.md5(),
+            None => self.was_joined_late,
+        }
+    }
+
+    pub fn redefine(&mut self, decoding: Decoding, outlet: &mut Outlet<'_>) {
+        self.state.trimming = Trimming::new(decoding.prefix());
+        self.state.trimming.copy_whole_for_now();
+        self.decoding = decoding;
+        self.steer(None, outlet);
+    }
+
+    pub fn decoding(&self) -> &Decoding {
+        &self.decoding
+    }
+
+    /// For other fields of the same definition.
+    pub fn reread(&mut self, decoding: Decoding, feed: &mut Feed, outlet: &mut Outlet<'_>) {
+        if decoding.prefix() == self.decoding.prefix() {
+            self.decoding = decoding;
+        } else {
+            if self.state.has_large_messages {
+                feed.copies.expect_other_fingerprints(self.state.id);
+            }
+            self.redefine(decoding, outlet);
+        }
+    }
+
+    pub fn is_inside_message(&self) -> bool {
+        self.framer.is_inside_message()
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.framer.buffered()
+    }
+
+    pub fn has_unplaced_bytes(&self) -> bool {
+        self.state.unplaced_since.is_some()
+    }
+
+    /// Whether the link has only now been found blind.
+    pub fn report_unplaced(&mut self, now: Time, outlet: &mut Outlet<'_>) -> bool {
+        let state = &mut self.state;
+        let is_overdue = state.gap.is_none()
+            && state.untold_trouble.is_none()
+            && state
+                .unplaced_since
+                .is_some_and(|since| now.since(since) >= SEARCH_PATIENCE);
+        if is_overdue {
+            let cause = match self.decoding.definition() {
+                Some(definition) => format!("its bytes are no {} messages", definition.type_name()),
+                None => "without a definition, no message boundary can be found".to_owned(),
+            };
+            state.lose_sight(&cause, outlet);
+        }
+        is_overdue
+    }
+
+    /// Gives the feed's messages that will have been held too long by `time`.
+    pub fn review_copies(
+        &self,
+        activity: Activity,
+        time: Time,
+        feed: &mut Feed,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let idle_since = match activity {
+            Activity::IdleSince(since) => Some(since),
+            Activity::Closed | Activity::Backlogged => None,
+        };
+        (feed.copies).note_activity(self.state.id, idle_since, outlet.now);
+        feed.copies.end_holds(time, outlet.now);
+        feed.deliver_released(&self.decoding, outlet);
+        feed.review_order(outlet);
+    }
+
+    pub fn close(mut self, feed: &mut Feed, outlet: &mut Outlet<'_>) {
+        self.report_unplaced(Time::MAX, outlet);
+        self.state.regain_sight(outlet);
+        feed.copies.remove_link(self.state.id, outlet.now);
+        feed.deliver_released(&self.decoding, outlet);
+        feed.review_order(outlet);
+    }
+}
+
+impl LinkState {
+    pub fn lose_sight(&mut self, cause: &str, outlet: &mut Outlet<'_>) {
+        if self.gap.is_none() && outlet.is_overflowing {
+            self.untold_trouble.get_or_insert_with(|| cause.to_owned());
+        } else if self.gap.is_none() {
+            let Self {
+                topic,
+                publisher,
+                subscriber,
+                ..
+            } = &self;
+            let reason = format!("{topic} from {publisher} to {subscriber}: {cause}");
+            let scope = Scope::Publisher {
+                node: publisher.clone(),
+                topic: topic.clone(),
+            };
+            self.gap = Some(outlet.open_gap(scope, reason));
+        }
+    }
+
+    pub fn tell_untold_trouble(&mut self, outlet: &mut Outlet<'_>) {
+        if let Some(cause) = self.untold_trouble.take() {
+            self.lose_sight(&cause, outlet);
+        }
+    }
+
+    fn regain_sight(&mut self, outlet: &mut Outlet<'_>) {
+        (self.unplaced_since, self.untold_trouble) = (None, None);
+        if let Some(gap) = self.gap.take() {
+            outlet.close_gap(gap, true);
+        }
+    }
+
+    fn trouble(&mut self, trouble: Trouble, outlet: &mut Outlet<'_>) {
+        if trouble == Trouble::Mistrimmed && self.unplaced_since.is_none() {
+            self.trimming.note_mistrim();
+        }
+        self.trimming.copy_whole_for_now();
+        // What goes by while a link is being joined belongs to the time before the attach.
+        if outlet.is_ready || !self.is_unproved {
+            self.lose_sight(&trouble.to_string(), outlet);
+        }
+    }
+
+    fn message(
+        &mut self,
+        length: u32,
+        known: &[u8],
+        decoding: &Decoding,
+        feed: &mut Feed,
+        outlet: &mut Outlet<'_>,
+    ) {
+        self.regain_sight(outlet);
+        self.is_unproved = false;
+        self.has_large_messages |= length >= MIN_TRIMMED;
+        self.trimming.saw_message(length);
+        let extent = decoding.extent(known);
+        if let Err(needed) = extent
+            && needed <= length as usize
+        {
+            self.trimming.widen(needed);
+        }
+        let sighting = Sighting {
+            fingerprint: fingerprint(length, known, extent, decoding),
+            time: outlet.now,
+            is_prompt: self.is_prompt,
+            bytes: known.len(),
+        };
+        let receiver = self.is_received.then_some(&self.receiver);
+        let novelty = feed.copies.take(self.id, sighting, || HeldMessage {
+            length,
+            known: known.to_vec(),
+            receiver: receiver.cloned(),
+        });
+        feed.deliver_released(decoding, outlet);
+        match novelty {
+            Some(novelty) => feed.deliver(novelty, (length, known), receiver, decoding, outlet),
+            None => feed.review_order(outlet),
+        }
+    }
+}
+
+/// Takes the value that a publisher has latched since before the attach.
+pub fn take_latched(body: &[u8], decoding: &Decoding, feed: &mut Feed, outlet: &mut Outlet<'_>) {
+    let length = body.len() as u32;
+    if feed.keeps_latest {
+        feed.latest
+            .get_or_insert_with(|| (Time::MIN, length, body.to_vec()));
+    }
+    let latched = fingerprint(length, body, decoding.extent(body), decoding);
+    if feed.copies.is_first(latched, outlet.now) {
+        feed.send(length, body, decoding, Origin::Initial, outlet);
+    }
+}
+
+/// Covers every wanted field, but no byte that one link might show and another
+/// not. It leaves out a Header's `seq`, which rospy changes on a latched replay.
+fn fingerprint(
+    length: u32,
+    known: &[u8],
+    extent: Result<usize, usize>,
+    decoding: &Decoding,
+) -> Fingerprint {
+    let shared = extent.unwrap_or(0).max(MIN_PREFIX as usize);
+    let end = if length < MIN_TRIMMED {
+        known.len()
+    } else {
+        shared.min(known.len())
+    };
+    let has_sequence = decoding
+        .definition()
+        .is_some_and(|definition| definition.has_header());
+    Fingerprint::of(
+        length,
+        &known[if has_sequence { end.min(4) } else { 0 }..end],
+    )
+}

@@ -1,0 +1,19 @@
+//! The built-in guards.
+
+macro_rules! embedded {
+    ($($name:literal),* $(,)?) => {
+        [$(($name, include_str!(concat!("../../../../specs/guards/", $name, ".rosmon")))),*]
+    };
+}
+
+/// Each one's name and text, in the summary's order.
+pub const GUARDS: [(&str, &str); 8] = embedded![
+    "forged_registration",
+    "forged_unregistration",
+    "forged_master_call",
+    "name_takeover",
+    "service_takeover",
+    "unregistered_link",
+    "remote_shutdown",
+    "node_crashed",
+];

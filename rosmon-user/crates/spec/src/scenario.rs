@@ -1,0 +1,214 @@
+//! A checked scenario: every name is resolved and every definition written out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rosmon_event::{EventKind, Glob, TopicSet};
+use serde::{Deserialize, Serialize};
+
+use super::{Comparison, Needs, Span, Term, Words};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scenario {
+    pub properties: Vec<Property>,
+    pub examples: Vec<Example>,
+}
+
+/// A short trace from the `Test:` section, with the verdicts that it must give.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    pub name: String,
+    pub span: Span,
+    /// As `rosmon replay` reads it.
+    pub json_lines: String,
+    pub expectations: Vec<Expectation>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expectation {
+    /// An index into the scenario's properties.
+    pub property: usize,
+    /// `ok`, `violated`, `pending`, `blind` or `unchecked`.
+    pub status: &'static str,
+    pub violations: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Property {
+    pub name: String,
+    /// The formula as it was written, on one line.
+    pub text: String,
+    /// The same, with every grouping made explicit.
+    pub parenthesised: String,
+    pub span: Span,
+    /// Unless one of `severity_cases` holds.
+    pub severity: Severity,
+    /// A violation has the first of these whose condition holds in its step.
+    pub severity_cases: Vec<(Severity, Term)>,
+    /// An event whose node, subject, target, caller, exe, script or peer matches one is no step.
+    pub exceptions: Vec<Glob>,
+    pub rule: Rule,
+    /// At most one for each occasion.
+    pub handlers: Vec<Handler>,
+    /// Their names, without the `$`. It runs once for each combination of values.
+    pub parameters: Vec<String>,
+    /// What an ltl rule calls its parts. Of two for one formula, the later is the better.
+    pub labels: Vec<Arc<Label>>,
+    pub needs: Needs,
+}
+
+/// A name from `Event:` or `Var:`, or a node event as it was written.
+#[derive(Debug, PartialEq)]
+pub struct Label {
+    pub name: Arc<str>,
+    pub formula: Formula,
+}
+
+impl Property {
+    pub fn handler(&self, occasion: Occasion) -> Option<&Handler> {
+        self.handlers
+            .iter()
+            .find(|handler| handler.occasion == occasion)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Severity {
+    Info,
+    #[default]
+    Warning,
+    Critical,
+}
+
+/// How a property's steps are judged.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Rule {
+    /// `[] f`: at every step.
+    Always(Formula),
+    /// One final verdict, on the first step.
+    Initially(Formula),
+    Words(Words),
+}
+
+/// Something that is true or false at a step.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Formula {
+    Constant(bool),
+    Occurs(Arc<EventPattern>),
+    Compare(Arc<Comparison>),
+    Not(Box<Formula>),
+    Connect(Connective, Box<Formula>, Box<Formula>),
+    Past(PastOperator, Bounds, Box<Formula>),
+    Since(Bounds, Box<Formula>, Box<Formula>),
+    /// `f for 200ms`: `f` holds, and has at every step since one at least that long ago.
+    Lasted(Duration, Box<Formula>),
+    /// Never under a past operator or `Lasted`.
+    Future(FutureOperator, Bounds, Box<Formula>),
+    /// Never under a past operator or `Lasted`.
+    Until(UntilOperator, Bounds, Box<Formula>, Box<Formula>),
+}
+
+/// How far in time an operator reaches. Both ends are inclusive, and the default is no bound.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Bounds {
+    pub lower: Duration,
+    pub upper: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum FutureOperator {
+    Next,
+    Eventually,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum UntilOperator {
+    Until,
+    WeakUntil,
+    Release,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Connective {
+    And,
+    Or,
+    Xor,
+    Implies,
+    Iff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum PastOperator {
+    Previous,
+    Once,
+    SoFar,
+}
+
+/// A node event, such as `car.publish(cmd_vel)`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct EventPattern {
+    pub kind: EventKind,
+    /// `None` is any node.
+    pub node: Option<Glob>,
+    /// Or services, or parameters. Empty for the kinds that have no subject.
+    pub topics: Vec<TopicSet>,
+    /// It occurs only for the instance whose parameters have these values.
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Binding {
+    /// Without the `$`.
+    pub parameter: String,
+    pub to: Bound,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Bound {
+    Node,
+    Topic,
+    /// `goal.id == $id` is a message on that term's channel, with this binding.
+    Value(Term),
+}
+
+/// The verdicts that a handler can be for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, PartialOrd, Ord)]
+pub enum Occasion {
+    #[default]
+    Violation,
+    Validation,
+    Match,
+    Fail,
+    /// Entry to the fsm state with this index.
+    State(usize),
+}
+
+/// What a verdict sets off.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Handler {
+    pub occasion: Occasion,
+    /// One entry for each `exec`: a program and its arguments.
+    pub commands: Vec<Vec<String>>,
+    /// One entry for each `print`.
+    pub lines: Vec<Vec<Piece>>,
+    pub reset: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    Text(Arc<str>),
+    Value(Term),
+}
+
+impl Severity {
+    pub const ALL: [Self; 3] = [Self::Info, Self::Warning, Self::Critical];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
+}

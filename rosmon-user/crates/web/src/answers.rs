@@ -1,0 +1,82 @@
+//! What the monitor loop tells the API, as JSON.
+
+use std::collections::BTreeMap;
+
+use rosmon_monitor::command_line;
+use rosmon_report::{Episode, LIMITS, PropertyJson, notice_line};
+use serde::Serialize;
+
+use super::console::{Console, Stage};
+
+type Json = serde_json::Result<Vec<u8>>;
+
+impl Console<'_> {
+    pub(super) fn properties(&self) -> Json {
+        #[derive(Serialize)]
+        struct Overview<'a> {
+            state: Stage,
+            command: String,
+            packets_lost: u64,
+            bytes_copied: u64,
+            properties: Vec<Row<'a>>,
+        }
+        #[derive(Serialize)]
+        struct Row<'a> {
+            #[serde(flatten)]
+            property: PropertyJson<'a>,
+            /// `None` for a built-in guard.
+            scenario: Option<&'a str>,
+        }
+        let standings: Vec<_> = self.checker.roster.standings().collect();
+        let rows = standings.iter().map(|(member, summary)| Row {
+            property: PropertyJson::new(summary, &member.property.text),
+            scenario: Some(member.scenario.as_str()).filter(|it| !it.is_empty()),
+        });
+        serde_json::to_vec(&Overview {
+            state: self.stage,
+            command: command_line(),
+            packets_lost: self.checker.losses.packets_lost,
+            bytes_copied: self.checker.losses.bytes_copied,
+            properties: rows.collect(),
+        })
+    }
+
+    pub(super) fn kept_episodes(&self) -> impl Iterator<Item = &Episode> {
+        self.checker.roster.episodes.iter().flat_map(|it| &it.kept)
+    }
+
+    pub(super) fn episodes(&self) -> Json {
+        #[derive(Serialize)]
+        struct List<Entry, Limits> {
+            episodes: Vec<Entry>,
+            limits: Limits,
+        }
+        #[derive(Serialize)]
+        struct Entry<Alert> {
+            id: u64,
+            alerts: Vec<Alert>,
+            is_open: bool,
+        }
+        let entries = self.kept_episodes().map(|episode| Entry {
+            id: episode.id,
+            alerts: episode.alerts.iter().map(notice_line).collect(),
+            is_open: episode.end.is_none(),
+        });
+        serde_json::to_vec(&List {
+            episodes: entries.collect(),
+            limits: LIMITS,
+        })
+    }
+
+    pub(super) fn graph(&self) -> Json {
+        serde_json::to_vec(&self.inventory.view())
+    }
+
+    pub(super) fn fields(&self) -> Json {
+        let fields = self.relay.fields.iter();
+        let fields: BTreeMap<_, _> = fields
+            .map(|(topic, paths)| (topic.as_str(), paths))
+            .collect();
+        serde_json::to_vec(&fields)
+    }
+}

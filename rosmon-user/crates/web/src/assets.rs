@@ -1,0 +1,58 @@
+//! The page's files, which are part of the binary.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+
+use super::api::Site;
+
+macro_rules! embedded {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!("../../../assets/", $path)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embedded![
+    "console.html",
+    "console.css",
+    "episode.css",
+    "page.css",
+    "api.js",
+    "completion.js",
+    "console.js",
+    "diagram.js",
+    "dom.js",
+    "editor.js",
+    "episode.js",
+    "field.js",
+    "graph.js",
+    "overview.js",
+    "plots.js",
+    "properties.js",
+    "review.js",
+    "sequence.js",
+    "topology.js",
+    "vendor/dagre/dagre.min.js",
+    "vendor/dagre/LICENSE",
+    "vendor/uplot/LICENSE",
+    "vendor/uplot/uPlot.iife.min.js",
+    "vendor/uplot/uPlot.min.css",
+];
+
+pub fn routes() -> Router<Arc<Site>> {
+    FILES.iter().fold(Router::new(), |router, &(name, text)| {
+        let (path, kind) = match name.rsplit('.').next() {
+            Some("html") => ("", "html"),
+            Some("css") => (name, "css"),
+            Some("js") => (name, "javascript"),
+            _ => (name, "plain"),
+        };
+        let kind = [(header::CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))];
+        router.route(
+            &format!("/{path}"),
+            get(move || async move { (kind, text) }),
+        )
+    })
+}

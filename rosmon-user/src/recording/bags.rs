@@ -1,0 +1,62 @@
+//! Plays bags, and MCAPs of ROS 1 messages.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rosmon_event::{Observation, Observer};
+use rosmon_files::playback::{self, Audience};
+use rosmon_files::{Input, Part};
+use rosmon_monitor::Consumer;
+use rosmon_report::{diagnose, progress};
+
+use super::{Ending, tell};
+
+struct Listening<'a, C>(&'a mut C);
+
+impl<C: Consumer> Observer for Listening<'_, C> {
+    fn observe(&mut self, observation: Observation<'_>) {
+        self.0.observe(observation);
+    }
+}
+
+impl<C: Consumer> Audience for Listening<'_, C> {
+    fn notice(&mut self, text: &str) {
+        diagnose(text);
+    }
+
+    fn goes_on(&mut self, done: u64, total: u64) -> bool {
+        progress::show("reading", done, total);
+        !self.0.output_closed()
+    }
+}
+
+/// All together, in time order.
+pub fn play(
+    inputs: Vec<Input>,
+    msg_paths: &[PathBuf],
+    consumer: &mut impl Consumer,
+) -> Result<Ending> {
+    let demand = consumer.demand().clone();
+    let indexing = |done, total| progress::show("indexing", done, total);
+    let open = |input| Part::open(input, &demand, &indexing);
+    let parts = inputs.into_iter().map(open).collect::<Result<Vec<_>>>()?;
+    let damage = playback::play(&parts, &demand, msg_paths, &mut Listening(consumer))?;
+    let mut ending = Ending::Read;
+    for (part, damage) in parts.iter().zip(&damage) {
+        let name = &part.name;
+        match (damage, part.remark()) {
+            (Some(damage), _) => ending = ending.max(tell(name, damage)),
+            (None, Some(remark)) => diagnose(format_args!("{name} {remark}")),
+            (None, None) if !part.has_messages() => {
+                diagnose(format_args!("{name} has no messages"))
+            }
+            (None, None) => {}
+        }
+    }
+    let is_unreadable = damage.iter().any(Option::is_some) && !parts.iter().any(Part::has_messages);
+    Ok(if is_unreadable {
+        Ending::Damaged
+    } else {
+        ending
+    })
+}

@@ -1,0 +1,132 @@
+//! `rosmon replay`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use rosmon_event::Observer;
+use rosmon_files::{Format, Input};
+use rosmon_monitor::{Checker, Consumer};
+use rosmon_record::{Choices, PartReader, Recorder, Settings};
+use rosmon_report::{CaptureStats, diagnose};
+
+use super::VIOLATED;
+use super::checking::{Checking, Started, Subject};
+use super::keeping::Evidence;
+use super::recording::{self, Ending};
+use super::watching::parse_folder;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A bag, an MCAP, a packet capture or JSON Lines; `-` is standard input. Its further parts may follow, among the scenarios
+    file: PathBuf,
+    /// A folder to search for the .msg files that the recording lacks; may be repeated
+    #[arg(long = "msg-path", value_name = "DIR", value_parser = parse_folder)]
+    msg_paths: Vec<PathBuf>,
+    #[command(flatten)]
+    checking: Checking,
+    #[command(flatten)]
+    evidence: Evidence,
+}
+
+/// Of the run that rosmon recorded there. A pipe can't be read twice.
+fn recorded_choices(path: &Path) -> Option<Choices> {
+    let input = Input::open(Some(path).filter(|path| path.is_file())?).ok()?;
+    let input = Some(input).filter(|input| input.format == Format::OwnRecording)?;
+    Some(
+        PartReader::open(input.into_stream())
+            .ok()?
+            .choices()
+            .clone(),
+    )
+}
+
+pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
+    let mut files = vec![arguments.file];
+    files.extend((arguments.checking.specs).extract_if(.., |path| Input::is_recording(path)));
+    let defaults = recorded_choices(&files[0]).unwrap_or_default();
+    let Started {
+        mut checker,
+        choices,
+        outputs,
+        ..
+    } = (arguments.checking).start(defaults, Subject::Recording, &files)?;
+    let kept = arguments.evidence.settings(choices, &outputs);
+    let msg_paths = &arguments.msg_paths;
+    let input = match arguments.checking.has_console() {
+        true => console_input(&files)?,
+        false => rosmon_web::Input::Files,
+    };
+    if let Some(mut console) = arguments.checking.serve(&mut checker, input)? {
+        console.await_input();
+        let played = play(&files, msg_paths, kept, &mut console)?;
+        console.catch_signals()?;
+        let status = conclude(&arguments.checking, console.checker, played)?;
+        diagnose("the recording has ended; the console stays until Ctrl-C");
+        console.serve_on(|console| recording::play(&files, msg_paths, console).map(drop));
+        return Ok(status);
+    }
+    let played = play(&files, msg_paths, kept, &mut checker)?;
+    conclude(&arguments.checking, &mut checker, played)
+}
+
+fn console_input(files: &[PathBuf]) -> Result<rosmon_web::Input> {
+    if files.iter().any(|file| file == "-") {
+        return Ok(rosmon_web::Input::Stdin);
+    }
+    for file in files {
+        ensure!(
+            file.is_file() || !file.exists(),
+            "--web may read {} again, so it must be a file; give a pipe as `-`",
+            file.display()
+        );
+    }
+    Ok(rosmon_web::Input::Files)
+}
+
+struct Played {
+    ending: Ending,
+    is_all_recorded: bool,
+}
+
+fn play(
+    files: &[PathBuf],
+    msg_paths: &[PathBuf],
+    kept: Settings,
+    consumer: &mut impl Consumer,
+) -> Result<Played> {
+    let choices = kept.choices.clone();
+    if !kept.keeps_anything() {
+        return Ok(Played {
+            ending: recording::play_under(files, msg_paths, Some(&choices), consumer)?,
+            is_all_recorded: true,
+        });
+    }
+    let settings = Settings {
+        may_wait: true,
+        ..kept
+    };
+    let mut recorder = Recorder::start(settings, consumer)?;
+    let ending = recording::play_under(files, msg_paths, Some(&choices), &mut recorder);
+    let is_all_recorded = recorder.finish(CaptureStats::default());
+    Ok(Played {
+        ending: ending?,
+        is_all_recorded,
+    })
+}
+
+fn conclude(checking: &Checking, checker: &mut Checker, played: Played) -> Result<ExitCode> {
+    let (losses, cut_short) = (checker.losses, checker.output_closed());
+    let status = checking.finish(checker, losses, played.is_all_recorded)?;
+    if status == ExitCode::from(VIOLATED) {
+        return Ok(status);
+    }
+    ensure!(
+        !cut_short,
+        "the output was closed before the whole recording was checked"
+    );
+    Ok(match played.ending {
+        Ending::Read => status,
+        Ending::Damaged => played.ending.status(),
+    })
+}

@@ -1,0 +1,67 @@
+//! `rosmon run`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use rosmon_monitor::Service;
+use rosmon_record::Choices;
+use rosmon_report::{Supervisor, spool_diagnostics};
+use rosmon_spec::GUARDS;
+use rosmon_web::{Console, Input};
+
+use super::checking::{Checking, Started, Subject};
+use super::keeping::Evidence;
+use super::reloading::Hangups;
+use super::watching::Watching;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Write records to the systemd journal, with priorities and fields, in place of stdout
+    #[arg(long, conflicts_with = "json")]
+    journal: bool,
+    #[command(flatten)]
+    checking: Checking,
+    #[command(flatten)]
+    watching: Watching,
+    #[command(flatten)]
+    evidence: Evidence,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments {
+        journal,
+        checking,
+        watching,
+        evidence,
+    } = arguments;
+    let hangups = Hangups::catch().context("can't catch SIGHUP")?;
+    let supervisor = Supervisor::of_this_process().context("can't use NOTIFY_SOCKET")?;
+    let defaults = Choices {
+        guards: GUARDS.map(|(name, _)| name.to_owned()).into(),
+        ..Choices::default()
+    };
+    let Started {
+        mut checker,
+        choices,
+        selection,
+        mut outputs,
+    } = checking.start(defaults, Subject::Graph { journal }, &[])?;
+    let console = checking.listen(Input::Live)?;
+    let saves_scenarios = console.as_ref().is_some_and(|it| it.folder.is_some());
+    let kept = evidence.settings(choices, &outputs);
+    let attached = watching.attach(kept, &mut outputs, saves_scenarios)?;
+
+    // Threads that start from here on have only the capabilities that were kept.
+    spool_diagnostics().context("can't start the thread for stderr")?;
+    let readings = hangups.answer_with(move || selection.read_again());
+    let readings = readings.context("can't start the thread for SIGHUP")?;
+    checker.service = Some(Service::new(supervisor, readings));
+    if let Some(settings) = console {
+        let mut console =
+            Console::open(settings, &mut checker).context("can't start the console")?;
+        let (stats, is_all_recorded) = attached.watch(&mut console)?;
+        return checking.finish(console.checker, stats, is_all_recorded);
+    }
+    let (stats, is_all_recorded) = attached.watch(&mut checker)?;
+    checking.finish(&mut checker, stats, is_all_recorded)
+}

@@ -1,0 +1,73 @@
+//! The scenarios and guards that a command line selects, at its start and on each reload.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use rosmon_monitor::roster::Lineup;
+use rosmon_record::Choices;
+use rosmon_report::ensure_runnable;
+
+use super::guards::Guards;
+use super::scenarios;
+
+pub struct Selection {
+    pub specs: Vec<PathBuf>,
+    pub guards: Guards,
+    pub defaults: Choices,
+    /// A service starts with an empty folder, which is filled later.
+    pub is_live: bool,
+    /// Why handlers can't be run, if they are wanted.
+    pub exec_fault: Option<String>,
+    pub runs_handlers: bool,
+}
+
+impl Selection {
+    /// With the choices that came of the flags.
+    pub fn read(&self) -> Result<(Lineup, Choices)> {
+        let files = self.files()?;
+        let (scenarios, texts) =
+            scenarios::load_with_texts(&files).map_err(|faults| scenarios::give_up(&faults))?;
+        self.with_guards(Lineup { scenarios, texts })
+    }
+
+    pub fn read_again(&self) -> Result<Lineup> {
+        let files = self.files()?;
+        for file in &files {
+            ensure!(
+                file.is_file() || !file.exists(),
+                "{} is no plain file, so it can't be read again",
+                file.display()
+            );
+        }
+        let (scenarios, texts) = match scenarios::load_with_texts(&files) {
+            Ok(loaded) => loaded,
+            Err(faults) => bail!(Vec::from_iter(faults.iter().map(|it| it.brief())).join("; ")),
+        };
+        let (lineup, _) = self.with_guards(Lineup { scenarios, texts })?;
+        self.ensure_runnable(&lineup)?;
+        Ok(lineup)
+    }
+
+    pub fn ensure_runnable(&self, lineup: &Lineup) -> Result<()> {
+        match &self.exec_fault {
+            Some(why) if !lineup.programs().is_empty() => bail!("can't run `exec` handlers: {why}"),
+            None if self.runs_handlers => {
+                lineup.programs().into_iter().try_for_each(ensure_runnable)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        match self.is_live && self.guards.is_any_on(&self.defaults) {
+            true => scenarios::find_any(&self.specs),
+            false => scenarios::find(&self.specs),
+        }
+    }
+
+    fn with_guards(&self, mut lineup: Lineup) -> Result<(Lineup, Choices)> {
+        let mut choices = self.defaults.clone();
+        self.guards.add_to(&mut lineup.scenarios, &mut choices)?;
+        Ok((lineup, choices))
+    }
+}

@@ -1,0 +1,207 @@
+//! What the commands that watch a live graph share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rosmon_capture::Tap;
+use rosmon_capture::namespace::{Container, Entered};
+use rosmon_monitor::{self, Consumer};
+use rosmon_output::Outputs;
+use rosmon_privileges::CapabilitySet;
+use rosmon_record::{Recorder, Settings};
+use rosmon_report::{CaptureStats, diagnose};
+use rosmon_ros1::api::Endpoint;
+use rosmon_ros1_source::Options;
+use rustix::process::{Signal, getpid, kill_process};
+
+use super::keeping::{Recording, UNRECORDED};
+use super::recording::{self, Ending};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Live graph")]
+// clap leaves the group of a struct empty once it flattens another.
+#[group(args = ["duration", "master", "netns", "pid", "ring_size", "passive", "debug_bpf", "record", "record_full"])]
+pub struct Watching {
+    /// Stop this long after the attach is complete
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub duration: Option<Duration>,
+    #[command(flatten)]
+    setup: Setup,
+    /// Never connect to a publisher, not even to learn a definition or a latched value
+    #[arg(long)]
+    passive: bool,
+    /// Log each of the kernel filter's copies on stderr (needs Linux 5.8)
+    #[arg(long)]
+    debug_bpf: bool,
+    #[command(flatten)]
+    recording: Recording,
+}
+
+/// The flags that decide whether a graph can be watched.
+#[derive(clap::Args)]
+pub struct Setup {
+    /// The master's URI [default: ROS_MASTER_URI, else the one that runs on this host]
+    #[arg(long, value_name = "URI", value_parser = parse_master)]
+    master: Option<Endpoint>,
+    /// A folder to search for .msg files; may be repeated
+    #[arg(long = "msg-path", value_name = "DIR", value_parser = parse_folder)]
+    pub msg_paths: Vec<PathBuf>,
+    /// Watch the graph in this network namespace, such as /run/netns/NAME
+    #[arg(long, value_name = "PATH", conflicts_with = "pid")]
+    netns: Option<PathBuf>,
+    /// Watch the graph in this process's container, with its ROS_MASTER_URI
+    #[arg(long, value_name = "PID", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    pid: Option<u32>,
+    /// The packet ring's size; a larger one rides out longer bursts
+    #[arg(long, value_name = "MIB", default_value_t = 128, value_parser = clap::value_parser!(u16).range(1..=2048))]
+    ring_size: u16,
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.context("expected a number of seconds, such as 30 or 0.5")
+}
+
+fn parse_master(uri: &str) -> Result<Endpoint> {
+    Endpoint::parse(uri).context("expected a host and a port, such as http://localhost:11311")
+}
+
+pub fn parse_folder(text: &str) -> Result<PathBuf> {
+    Some(PathBuf::from(text))
+        .filter(|path| path.is_dir())
+        .context("there is no such folder")
+}
+
+impl Setup {
+    pub fn container(&self) -> Option<Container> {
+        let by_path = self.netns.clone().map(Container::Netns);
+        by_path.or(self.pid.map(Container::Pid))
+    }
+
+    pub fn ring_bytes(&self) -> usize {
+        usize::from(self.ring_size) << 20
+    }
+
+    /// The master, unless it is to be looked for, and what names it.
+    pub fn named_master(&self, entered: Option<&Entered>) -> Result<Option<(Endpoint, String)>> {
+        if let Some(master) = &self.master {
+            return Ok(Some((master.clone(), "--master".to_owned())));
+        }
+        // rosmon's own variable is about the graph outside.
+        let uri = match entered {
+            Some(entered) => entered.master_uri.clone(),
+            None => std::env::var("ROS_MASTER_URI").ok(),
+        };
+        let Some(uri) = uri.filter(|uri| !uri.is_empty()) else {
+            return Ok(None);
+        };
+        let variable = match self.pid {
+            Some(pid) => format!("ROS_MASTER_URI of process {pid}"),
+            None => "ROS_MASTER_URI".to_owned(),
+        };
+        let master = parse_master(&uri).with_context(|| format!("{variable} is {uri}"))?;
+        Ok(Some((master, variable)))
+    }
+}
+
+impl Watching {
+    /// The recording in `input`, or else the live graph.
+    pub fn watch_or_play(
+        self,
+        input: &[PathBuf],
+        mut outputs: Outputs,
+        consumer: &mut impl Consumer,
+    ) -> Result<Ending> {
+        if !input.is_empty() {
+            return recording::play(input, &self.setup.msg_paths, consumer);
+        }
+        let mut attached = self.attach(Settings::default(), &mut outputs, false)?;
+        // As when an SSH session breaks. `nohup` asks for the run to go on.
+        let ignored = procfs::process::Process::myself().and_then(|it| it.status());
+        attached.options.stops_on_hangup = ignored.is_ok_and(|it| it.sigign & 1 == 0);
+        let (_, is_all_recorded) = attached.watch(consumer)?;
+        if !is_all_recorded {
+            diagnose(UNRECORDED);
+            return Ok(Ending::Damaged);
+        }
+        Ok(Ending::Read)
+    }
+
+    /// Takes the steps that need root, and gives up what only they needed. What runs already,
+    /// as the process for `exec` handlers does, stays outside a container.
+    pub fn attach(
+        self,
+        kept: Settings,
+        outputs: &mut Outputs,
+        saves_scenarios: bool,
+    ) -> Result<Attached> {
+        let kept = self.recording.settings(kept, outputs)?;
+        ensure!(
+            kept.keeps_anything() || kept.whole.is_empty(),
+            "--record-full needs --record or --evidence"
+        );
+        let container = self.setup.container();
+        let entered = container.as_ref().map(Container::enter).transpose()?;
+        let master = self.setup.named_master(entered.as_ref())?;
+        let notify: fn(&str) = |text| diagnose(text);
+        let tap = Tap::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
+        // A folder may be a user's, to whom its files are then given.
+        let writes_files = kept.keeps_anything() || outputs.has_files() || saves_scenarios;
+        tap.shed_privileges(match writes_files {
+            true => CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN | CapabilitySet::FOWNER,
+            false => CapabilitySet::empty(),
+        })?;
+        if let Some(entered) = entered {
+            entered.on_end(stop_watching)?;
+        }
+        let options = Options {
+            master: master.map(|(endpoint, _)| endpoint),
+            msg_paths: self.setup.msg_paths,
+            passive: self.passive,
+            notify,
+            stops_on_hangup: false,
+        };
+        Ok(Attached {
+            tap,
+            options,
+            kept,
+            duration: self.duration,
+        })
+    }
+}
+
+pub struct Attached {
+    tap: Tap,
+    options: Options,
+    kept: Settings,
+    duration: Option<Duration>,
+}
+
+impl Attached {
+    /// Also says whether all that was to be recorded could be written.
+    pub fn watch(self, consumer: &mut impl Consumer) -> Result<(CaptureStats, bool)> {
+        if !self.kept.keeps_anything() {
+            return Ok((
+                rosmon_monitor::watch(self.tap, self.options, self.duration, consumer)?,
+                true,
+            ));
+        }
+        let mut recorder = Recorder::start(self.kept, consumer)?;
+        let stats = rosmon_monitor::watch(self.tap, self.options, self.duration, &mut recorder);
+        let is_all_recorded = recorder.finish(stats.as_ref().copied().unwrap_or_default());
+        Ok((stats?, is_all_recorded))
+    }
+}
+
+/// To go on would be to vouch for an empty namespace while the robot runs in a new one.
+fn stop_watching(container: &Container) {
+    diagnose(format_args!(
+        "stopping: no process is left in {container}. A restarted container needs a new rosmon"
+    ));
+    // A process may always signal itself.
+    let _ = kill_process(getpid(), Signal::TERM);
+}
