@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use rosmon_engine::{ClockChoice, Engine};
 use rosmon_event::Glob;
-use rosmon_monitor::roster::{Lineup, Memory, Settings};
-use rosmon_monitor::{Checker, Outcome, Reporting, Roster};
+use rosmon_monitor::engine_set::{Memory, ScenarioSet, Settings};
+use rosmon_monitor::{Checker, EngineSet, Outcome, Reporting};
 use rosmon_output::{Kind, Outputs};
 use rosmon_record::Choices;
 use rosmon_report::{CaptureStats, Executor, Format, Json, Printer, Terminal, diagnose};
@@ -97,8 +97,8 @@ impl Checking {
             exec_fault: None,
             runs_handlers: self.exec || !self.no_exec && subject != Subject::Recording,
         };
-        let (lineup, mut choices) = selection.read()?;
-        if lineup.scenarios.is_empty() && !self.serving.is_on() {
+        let (set, mut choices) = selection.read()?;
+        if set.scenarios.is_empty() && !self.serving.is_on() {
             diagnose("no scenario was given and no guard is on, so nothing is checked");
         }
         let clock = self
@@ -126,12 +126,12 @@ impl Checking {
                 (false, true) => Memory::Nothing,
             },
         };
-        let roster = Roster::new(&lineup, settings)?;
+        let engines = EngineSet::new(&set, settings)?;
         let reporting = (!files.is_empty()).then(|| Reporting::new(files, self.strict));
-        let executor = self.start_executor(&lineup, &mut selection)?;
+        let executor = self.start_executor(&set, &mut selection)?;
         let checker = Checker::new(
-            roster,
-            Arc::new(move || Engine::with_clock(&lineup.scenarios, clock).ok()),
+            engines,
+            Arc::new(move || Engine::with_clock(&set.scenarios, clock).ok()),
             self.printer(subject).context("can't write the results")?,
             executor,
             reporting,
@@ -147,11 +147,11 @@ impl Checking {
     /// A reload may bring the first handler, when rosmon can no longer change users.
     fn start_executor(
         &self,
-        lineup: &Lineup,
+        set: &ScenarioSet,
         selection: &mut Selection,
     ) -> Result<Option<Executor>> {
         let may_reload = selection.is_live && !selection.specs.is_empty();
-        let programs = lineup.programs();
+        let programs = set.programs();
         if !selection.runs_handlers && !self.no_exec && !programs.is_empty() {
             diagnose("a replay runs no `exec` handler unless --exec is given");
         }
@@ -165,7 +165,7 @@ impl Checking {
             }
             Err(error) => {
                 selection.exec_fault = Some(format!("{error:#}"));
-                selection.ensure_runnable(lineup).map(|()| None)
+                selection.ensure_runnable(set).map(|()| None)
             }
         }
     }

@@ -11,6 +11,7 @@ mod guards;
 mod keeping;
 mod learn;
 mod manual;
+mod protocols;
 mod recording;
 mod reloading;
 mod replay;

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use anyhow::Result;
-use rosmon_monitor::roster::Lineup;
+use rosmon_monitor::engine_set::ScenarioSet;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -28,8 +28,8 @@ impl Hangups {
     /// Signals that come during one reading lead to one more.
     pub fn answer_with(
         mut self,
-        read: impl Fn() -> Result<Lineup> + Send + 'static,
-    ) -> io::Result<Receiver<Result<Lineup, String>>> {
+        read: impl Fn() -> Result<ScenarioSet> + Send + 'static,
+    ) -> io::Result<Receiver<Result<ScenarioSet, String>>> {
         let (sender, readings) = mpsc::sync_channel(0);
         let work = move || {
             while self.runtime.block_on(self.signals.recv()).is_some() {

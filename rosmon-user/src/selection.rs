@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use rosmon_monitor::roster::Lineup;
+use rosmon_monitor::engine_set::ScenarioSet;
 use rosmon_record::Choices;
 use rosmon_report::ensure_runnable;
 
@@ -23,14 +23,14 @@ pub struct Selection {
 
 impl Selection {
     /// With the choices that came of the flags.
-    pub fn read(&self) -> Result<(Lineup, Choices)> {
+    pub fn read(&self) -> Result<(ScenarioSet, Choices)> {
         let files = self.files()?;
         let (scenarios, texts) =
             scenarios::load_with_texts(&files).map_err(|faults| scenarios::give_up(&faults))?;
-        self.with_guards(Lineup { scenarios, texts })
+        self.with_guards(ScenarioSet { scenarios, texts })
     }
 
-    pub fn read_again(&self) -> Result<Lineup> {
+    pub fn read_again(&self) -> Result<ScenarioSet> {
         let files = self.files()?;
         for file in &files {
             ensure!(
@@ -43,17 +43,15 @@ impl Selection {
             Ok(loaded) => loaded,
             Err(faults) => bail!(Vec::from_iter(faults.iter().map(|it| it.brief())).join("; ")),
         };
-        let (lineup, _) = self.with_guards(Lineup { scenarios, texts })?;
-        self.ensure_runnable(&lineup)?;
-        Ok(lineup)
+        let (set, _) = self.with_guards(ScenarioSet { scenarios, texts })?;
+        self.ensure_runnable(&set)?;
+        Ok(set)
     }
 
-    pub fn ensure_runnable(&self, lineup: &Lineup) -> Result<()> {
+    pub fn ensure_runnable(&self, set: &ScenarioSet) -> Result<()> {
         match &self.exec_fault {
-            Some(why) if !lineup.programs().is_empty() => bail!("can't run `exec` handlers: {why}"),
-            None if self.runs_handlers => {
-                lineup.programs().into_iter().try_for_each(ensure_runnable)
-            }
+            Some(why) if !set.programs().is_empty() => bail!("can't run `exec` handlers: {why}"),
+            None if self.runs_handlers => set.programs().into_iter().try_for_each(ensure_runnable),
             _ => Ok(()),
         }
     }
@@ -65,9 +63,9 @@ impl Selection {
         }
     }
 
-    fn with_guards(&self, mut lineup: Lineup) -> Result<(Lineup, Choices)> {
+    fn with_guards(&self, mut set: ScenarioSet) -> Result<(ScenarioSet, Choices)> {
         let mut choices = self.defaults.clone();
-        self.guards.add_to(&mut lineup.scenarios, &mut choices)?;
-        Ok((lineup, choices))
+        self.guards.add_to(&mut set.scenarios, &mut choices)?;
+        Ok((set, choices))
     }
 }

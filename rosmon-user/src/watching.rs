@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rosmon_capture::Tap;
 use rosmon_capture::namespace::{Container, Entered};
-use rosmon_monitor::{self, Consumer};
+use rosmon_monitor::{Checker, Consumer, watch};
 use rosmon_output::Outputs;
 use rosmon_privileges::CapabilitySet;
 use rosmon_record::{Recorder, Settings};
@@ -16,6 +16,7 @@ use rosmon_ros1_source::Options;
 use rustix::process::{Signal, getpid, kill_process};
 
 use super::keeping::{Recording, UNRECORDED};
+use super::protocols;
 use super::recording::{self, Ending};
 
 #[derive(clap::Args)]
@@ -184,14 +185,14 @@ pub struct Attached {
 impl Attached {
     /// Also says whether all that was to be recorded could be written.
     pub fn watch(self, consumer: &mut impl Consumer) -> Result<(CaptureStats, bool)> {
+        let changes = consumer.checker().map(Checker::demand_changes);
+        let (responder, ring) = protocols::for_host(self.tap, self.options)?;
         if !self.kept.keeps_anything() {
-            return Ok((
-                rosmon_monitor::watch(self.tap, self.options, self.duration, consumer)?,
-                true,
-            ));
+            let stats = watch(responder, ring, self.duration, changes, consumer)?;
+            return Ok((stats, true));
         }
         let mut recorder = Recorder::start(self.kept, consumer)?;
-        let stats = rosmon_monitor::watch(self.tap, self.options, self.duration, &mut recorder);
+        let stats = watch(responder, ring, self.duration, changes, &mut recorder);
         let is_all_recorded = recorder.finish(stats.as_ref().copied().unwrap_or_default());
         Ok((stats?, is_all_recorded))
     }

@@ -6,6 +6,7 @@ use etherparse::PacketBuilder;
 use rosmon_engine::{Engine, Status};
 use rosmon_event::{Event, EventKind, Name, Observation, Observer, Time};
 use rosmon_msg::{Definition, Reader};
+use rosmon_protocol::Decoder;
 use rosmon_ros1::graph::Graph;
 use rosmon_ros1::tcpros::Header;
 
@@ -85,7 +86,7 @@ fn packets_become_verdicts_with_no_allocation() {
             Time::from_nanos(millis * 1_000_000),
             wire.carry(from, payload),
         );
-        graph.captured(time, packet, packet.len());
+        graph.unfiltered_packet(time, packet, packet.len());
         graph.tick(time);
         while graph.next_request().is_some() {}
     };

@@ -11,6 +11,7 @@ use rosmon_ros1::graph::{
 };
 
 use crate::case::{Case, MS, Micros, TOPICS};
+use crate::run::time;
 use crate::wire;
 use crate::world::{Link, MASTER_PORT, Node, World, topic_name};
 
@@ -93,6 +94,7 @@ impl<'a> Answers<'a> {
                 };
                 Answer::At(end.max(now), Fact::Exited(pid))
             }
+            Request::Now => Answer::Now(Fact::Now(time(now))),
             Request::Snapshot(_) => {
                 let turn = take_turn(&mut self.next_snapshot, now);
                 Answer::At(turn + latency, self.snapshot(turn + latency / 2))

@@ -1,5 +1,5 @@
 //! The live loop over the model: its packets through the filter and a ring, merged with
-//! facts and ticks, into the real graph and roster.
+//! facts and ticks, into the real graph and engine set.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -11,9 +11,10 @@ use rosmon_event::{
     Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, Glob, Name, Observation,
     Observer, Origin, PathStep, Scope, Time, Value, WantedField,
 };
-use rosmon_monitor::Roster;
-use rosmon_monitor::roster::{Change, Edit, Lineup, Memory, Settings};
+use rosmon_monitor::EngineSet;
+use rosmon_monitor::engine_set::{Change, Edit, Memory, ScenarioSet, Settings};
 use rosmon_net::Segment;
+use rosmon_protocol::Decoder;
 use rosmon_ros1::graph::{Fact, Graph};
 
 use crate::answers::{Answer, Answers, topic_index};
@@ -27,7 +28,7 @@ const START: i64 = 1_800_000_000_000_000_000;
 /// The kernel hands over a block of the ring this long after its first packet.
 const RING_DELAY: Micros = 4 * MS;
 
-fn time(micros: Micros) -> Time {
+pub fn time(micros: Micros) -> Time {
     Time::from_nanos(START + micros * 1000)
 }
 
@@ -79,13 +80,14 @@ pub fn hides(scope: &Scope, topic: usize) -> bool {
 }
 
 struct Recorder {
-    roster: Roster,
+    engines: EngineSet,
     outcome: Outcome,
     /// Those that have yet to take effect.
     proposed: VecDeque<Vec<Rule>>,
     /// For each watched topic, its `n`, which its `x` follows.
     fields: [Option<usize>; 2],
     gaps: Vec<Gap>,
+    is_ready: bool,
     now: Micros,
 }
 
@@ -131,7 +133,7 @@ impl Recorder {
 
     fn take_notices(&mut self, now: Micros) {
         let between = [std::mem::replace(&mut self.now, now), now];
-        for notice in self.roster.notices.drain(..) {
+        for notice in self.engines.notices.drain(..) {
             match notice.news {
                 News::Violation(alert) => self.outcome.alerts.push(Alert {
                     property: alert.property,
@@ -147,6 +149,14 @@ impl Recorder {
         }
     }
 
+    fn take_change(&mut self) -> Option<DemandChange> {
+        let change = self.is_ready.then(|| self.engines.take_change())??;
+        Some(DemandChange {
+            demand: self.widen(change.demand),
+            ..change
+        })
+    }
+
     fn note_lineup(&mut self) {
         let rules = self.proposed.pop_front().expect("a change was proposed");
         self.outcome.lineups.push((self.now, rules));
@@ -159,7 +169,7 @@ struct Shared<'a>(&'a RefCell<Recorder>);
 impl Observer for Shared<'_> {
     fn observe(&mut self, observation: Observation<'_>) {
         let recorder = &mut *self.0.borrow_mut();
-        recorder.roster.observe(observation);
+        recorder.engines.observe(observation);
         let now = match observation {
             Observation::Event(event) => {
                 if (event.kind, event.origin) == (EventKind::Send, Origin::Seen) {
@@ -182,29 +192,15 @@ impl Observer for Shared<'_> {
         };
         recorder.take_notices(micros(now));
         if matches!(observation, Observation::Ready(_)) {
+            recorder.is_ready = true;
             recorder.note_lineup();
         }
     }
-
-    fn take_change(&mut self) -> Option<DemandChange> {
-        let recorder = &mut *self.0.borrow_mut();
-        let change = recorder.roster.take_change()?;
-        Some(DemandChange {
-            demand: recorder.widen(change.demand),
-            ..change
-        })
-    }
-
-    fn greet(&mut self, observation: Observation<'_>) {
-        let recorder = &mut *self.0.borrow_mut();
-        recorder.roster.greet(observation);
-        recorder.take_notices(recorder.now);
-    }
 }
 
-fn lineup(rules: &[Rule]) -> Lineup {
+fn lineup(rules: &[Rule]) -> ScenarioSet {
     let text = rules::scenario(rules);
-    Lineup {
+    ScenarioSet {
         scenarios: vec![rosmon_spec::parse(&text).expect("the model's rules are well formed")],
         texts: vec![("model".to_owned(), text)],
     }
@@ -217,14 +213,15 @@ pub fn run(case: &Case, world: &World) -> Outcome {
         exceptions: Vec::new(),
     };
     let mut recorder = Recorder {
-        roster: Roster::new(&lineup(&case.rules), settings).unwrap(),
+        engines: EngineSet::new(&lineup(&case.rules), settings).unwrap(),
         outcome: Outcome::default(),
         proposed: [case.rules.clone()].into(),
         fields: [None; 2],
         gaps: Vec::new(),
+        is_ready: false,
         now: case.attach,
     };
-    let demand = recorder.widen(recorder.roster.demand().clone());
+    let demand = recorder.widen(recorder.engines.demand().clone());
     let recorder = RefCell::new(recorder);
     let mut observer = Shared(&recorder);
     let unseen = (world.packets).partition_point(|packet| packet.time < case.attach);
@@ -247,12 +244,12 @@ pub fn run(case: &Case, world: &World) -> Outcome {
     };
     monitor.run(case);
     let mut recorder = recorder.into_inner();
-    recorder.roster.end();
+    recorder.engines.end();
     recorder.take_notices(case.end);
     let open = recorder.gaps.drain(..).filter(|gap| !gap.is_quiet);
     let open = open.map(|gap| (gap.scope, NEVER));
     recorder.outcome.misses.extend(open);
-    recorder.outcome.summaries = recorder.roster.standings().map(|(_, it)| it).collect();
+    recorder.outcome.summaries = recorder.engines.standings().map(|(_, it)| it).collect();
     recorder.outcome
 }
 
@@ -270,7 +267,7 @@ struct Monitor<'a> {
     ring: Vec<Captured<'a>>,
     /// The next one last.
     facts: Vec<(Micros, Fact)>,
-    /// Reloads that the roster has concluded, and the recorder has yet to note.
+    /// Reloads that the engine set has concluded, and the recorder has yet to note.
     changes_made: std::rc::Rc<std::cell::Cell<usize>>,
     clock_offset: i64,
     /// The model's time, which the graph's may be behind.
@@ -282,7 +279,7 @@ impl Monitor<'_> {
         self.serve_requests();
         self.sleep(case.attach + case.latency, None);
         let snapshot = self.answers.snapshot(case.attach + case.latency / 2);
-        self.graph.fact(time(case.attach), snapshot);
+        self.graph.answer(time(case.attach), snapshot);
         self.serve_requests();
         let is_own = |step: &Step| {
             matches!(
@@ -310,7 +307,7 @@ impl Monitor<'_> {
     fn reload(&mut self, rules: &[Rule]) {
         let (mut recorder, made) = (self.recorder.borrow_mut(), self.changes_made.clone());
         recorder.proposed.push_back(rules.to_vec());
-        recorder.roster.propose(Change {
+        recorder.engines.propose(Change {
             edit: Edit::All(lineup(rules)),
             done: Box::new(move |result| {
                 result.expect("the reload is accepted");
@@ -359,12 +356,8 @@ impl Monitor<'_> {
             match captured {
                 Captured::Packet(at, segment) => {
                     self.take_facts(at);
-                    self.graph.segment(time(at), &segment);
-                    if self.graph.take_lack_of_first_bytes()
-                        && let Some(earlier) = self.filter.withheld(&segment)
-                    {
-                        self.graph.segment_after(time(at), &earlier, &segment);
-                    }
+                    self.graph
+                        .segment(time(at), &segment, || self.filter.withheld(&segment));
                 }
                 Captured::Drops(count) => {
                     self.recorder.borrow_mut().outcome.packets_lost += count;
@@ -375,17 +368,15 @@ impl Monitor<'_> {
         }
         self.take_facts(self.now);
         self.graph.tick(time(self.now));
+        let change = self.recorder.borrow_mut().take_change();
+        change.into_iter().for_each(|it| self.graph.set_demand(it));
         self.serve_requests();
     }
 
     fn take_facts(&mut self, until: Micros) {
         while let Some((at, fact)) = self.facts.pop_if(|(at, _)| *at <= until) {
-            let is_survey = matches!(fact, Fact::Survey(_));
-            self.graph.fact(time(at), fact);
+            self.graph.answer(time(at), fact);
             self.serve_requests();
-            if is_survey {
-                self.graph.survey_took_effect(time(self.now));
-            }
         }
     }
 
@@ -396,7 +387,7 @@ impl Monitor<'_> {
         while let Some(request) = self.graph.next_request() {
             self.filter.obey(&request);
             match self.answers.answer(request, self.now) {
-                Some(Answer::Now(fact)) => self.graph.fact(time(0), fact),
+                Some(Answer::Now(fact)) => self.graph.answer(time(0), fact),
                 Some(Answer::At(at, fact)) => {
                     let place = self.facts.partition_point(|(other, _)| *other > at);
                     self.facts.insert(place, (at, fact));

@@ -1,7 +1,8 @@
 //! A pcap or pcapng file, through reassembly and every protocol to the graph's events.
 
+use rosmon_files::pcap::Capture;
 use rosmon_monitor::Consumer;
-use rosmon_ros1_source::captured::{Capture, Options};
+use rosmon_ros1_source::Captured;
 
 use crate::probe::Probe;
 
@@ -10,11 +11,11 @@ pub fn run(input: &[u8]) {
 }
 
 pub(crate) fn play(input: &[u8], probe: &mut Probe) {
-    let options = Options {
+    let responder = Captured {
         msg_paths: &[],
         notify: |_| {},
     };
-    let mut capture = Capture::new(probe.demand().clone(), options, probe);
+    let mut capture = Capture::new(responder, probe.demand().clone(), |_| {}, probe);
     let damage = capture.read(input, || true).err();
     capture.finish(damage.map(|it| it.to_string()));
 }

@@ -3,13 +3,14 @@
 use std::cell::Cell;
 use std::path::PathBuf;
 
-use rosmon_event::{EventKind, Gap, GapId, Observation, Observer, Scope};
+use rosmon_event::{EventKind, Gap, GapIds, Issuer, Observation, Observer, Scope};
 use rosmon_files::Input;
+use rosmon_files::pcap::Capture;
 use rosmon_monitor::Consumer;
 use rosmon_report::{CaptureStats, diagnose};
-use rosmon_ros1_source::captured::{Capture, Options};
 
 use super::{Ending, stream, tell};
+use crate::protocols;
 
 /// Passes observations on, doubts the clock where it must, and notes when nobody reads the results any more.
 struct Watchful<'a, C> {
@@ -18,9 +19,6 @@ struct Watchful<'a, C> {
     /// The capture has shown whether time is simulated, or the doubt has been told.
     is_clock_settled: bool,
 }
-
-/// Apart from the graph's own gaps.
-const CLOCK_GAP: GapId = GapId(u64::MAX - 1);
 
 impl<C: Consumer> Watchful<'_, C> {
     fn follow_clock(&mut self, observation: Observation<'_>) {
@@ -32,7 +30,7 @@ impl<C: Consumer> Watchful<'_, C> {
             {
                 self.is_clock_settled = true;
                 let gap = Gap {
-                    id: CLOCK_GAP,
+                    id: GapIds::new(Issuer::PacketFile).issue(),
                     scope: Scope::Time,
                     reason: "/clock is published, but the capture does not show whether \
                              /use_sim_time is set; give --clock ros or --clock wall"
@@ -65,11 +63,8 @@ pub fn play(inputs: Vec<Input>, msg_paths: &[PathBuf], consumer: &mut impl Consu
         is_closed: &is_closed,
         is_clock_settled: false,
     };
-    let options = Options {
-        msg_paths,
-        notify: |text| diagnose(text),
-    };
-    let mut capture = Capture::new(demand, options, &mut observer);
+    let responder = protocols::for_capture(msg_paths);
+    let mut capture = Capture::new(responder, demand, |text| diagnose(text), &mut observer);
     let fault = inputs.into_iter().find_map(|input| {
         let name = input.name.clone();
         Some((

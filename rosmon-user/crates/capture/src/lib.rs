@@ -11,9 +11,11 @@ pub mod kernel;
 pub mod name_service;
 pub mod namespace;
 pub mod processes;
+mod responder;
 mod ring;
 mod tap;
 
 pub use clock::Clock;
+pub use responder::LiveResponder;
 pub use ring::Ring;
 pub use tap::Tap;

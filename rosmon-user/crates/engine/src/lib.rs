@@ -353,6 +353,7 @@ impl Observer for Engine {
             }
             Observation::Listed(kind, name) => self.shared.presence.note(kind, name),
             Observation::Tick(time) => self.advance(time, None),
+            Observation::ForNewcomers(_) => {}
             Observation::Attaching => {
                 self.shared.is_attaching = true;
                 (self.shared.is_live, self.clock.is_live) = (true, true);

@@ -71,6 +71,7 @@ impl TopicSet {
     }
 }
 
+#[derive(Clone)]
 pub struct DemandChange {
     pub demand: Demand,
     /// The part of it that comes from properties that have yet to start, if there are any.

@@ -7,6 +7,42 @@ use super::{EventKind, Glob, Name};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GapId(pub u64);
 
+/// Whoever opens gaps. Several may share a stream of observations, so each has its own range of ids.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Issuer {
+    /// A protocol's decoder, or the reader of a bag or of JSON Lines.
+    #[default]
+    Source,
+    /// The recorder, for what it leaves out of a recording.
+    Recorder,
+    /// The playback of a recording, for parts that are missing.
+    Playback,
+    /// The same, for what the recorded run did not watch.
+    Unrecorded,
+    /// The replay of a packet capture, for what only its user knows.
+    PacketFile,
+    Console,
+}
+
+/// The one source of new gap ids. They are the same in each run, and small enough for any JSON reader.
+#[derive(Debug, Default)]
+pub struct GapIds {
+    last: u64,
+}
+
+impl GapIds {
+    pub fn new(issuer: Issuer) -> Self {
+        let last = (issuer as u64) << 48;
+        Self { last }
+    }
+
+    /// Greater than each earlier one.
+    pub fn issue(&mut self) -> GapId {
+        self.last += 1;
+        GapId(self.last)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Gap {
     pub id: GapId,

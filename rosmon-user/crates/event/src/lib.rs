@@ -15,6 +15,7 @@ mod printable;
 mod stored_scope;
 mod time;
 mod value;
+mod visibility;
 
 pub use caller::{Caller, Pid};
 pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
@@ -22,7 +23,7 @@ pub use demand::{
     Demand, DemandChange, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField,
 };
 pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
-pub use gap::{Gap, GapId, Scope};
+pub use gap::{Gap, GapId, GapIds, Issuer, Scope};
 pub use glob::Glob;
 pub use kind::{EventKind, NameKind, Subject};
 pub use name::{NAMELESS, Name, NameMap, NameSet};
@@ -31,6 +32,7 @@ pub use printable::printable;
 pub use stored_scope::StoredScope;
 pub use time::{Time, TimeError};
 pub use value::{Encoded, Message, Value, is_absent_field, spell_non_finite};
+pub use visibility::{NO_PROCESSES, Visibility};
 
 /// How many `Observation::Listed` names are kept for properties and files that start later.
 pub const MAX_LISTED: usize = 100_000;
@@ -64,19 +66,14 @@ pub enum Observation<'a> {
     /// Live only: the wall clock was stepped. Times go on steadily; from here
     /// on, Unix time is ahead of them by this many nanoseconds.
     ClockOffset(i64),
+    /// Live only: for the newcomers of the last `DemandChange` alone. These observations run from
+    /// `Attaching` to `Ready`, and say all that an attach would.
+    ForNewcomers(&'a Observation<'a>),
 }
 
 /// Whatever consumes a source: the checker, or the printer of `rosmon events`.
 pub trait Observer {
     fn observe(&mut self, observation: Observation<'_>);
-
-    /// A live source asks between observations, and meets the new demand from the next one on.
-    fn take_change(&mut self) -> Option<DemandChange> {
-        None
-    }
-
-    /// For the newcomers of the last change alone: what an attach tells, from `Attaching` to `Ready`.
-    fn greet(&mut self, _: Observation<'_>) {}
 
     /// The source is about to read its input, which may block.
     fn await_input(&mut self) {}

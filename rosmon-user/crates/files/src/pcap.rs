@@ -1,5 +1,7 @@
 //! The IP packets in a pcap or pcapng file.
 
+mod playback;
+
 use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +11,7 @@ use pcap_parser::traits::PcapReaderIterator;
 use pcap_parser::{LegacyPcapReader, Linktype, PcapBlockOwned, PcapError, PcapNGReader};
 use rosmon_event::Time;
 
+pub use self::playback::Capture;
 use crate::Damage;
 
 /// Four times tcpdump's largest snap length.

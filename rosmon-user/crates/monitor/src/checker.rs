@@ -1,16 +1,17 @@
 //! The engine joined to a report: what `run` and `replay` feed.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use anyhow::{Context, Result};
-use rosmon_engine::{News, PropertySummary, Status, Unrestorable};
+use rosmon_engine::{News, PropertySummary, Status};
 use rosmon_event::{Demand, DemandChange, Observation, Observer, Time};
 use rosmon_report::{
     ApiChange, CaptureStats, Executor, Format, Json, LostHandlers, Printer, Record, Storage, Store,
 };
 use rosmon_spec::Severity;
 
-use super::{Consumer, Reporting, Roster, Service, Twin};
+use super::{Consumer, EngineFactory, EngineSet, Reporting, Service};
 
 /// How a run ended, leaving out properties of severity `info`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +37,12 @@ pub struct Checker {
     /// Of a live run, for which alone `ready` is news.
     pub service: Option<Service>,
     pub losses: CaptureStats,
-    pub roster: Roster,
-    /// Hears each record too.
+    pub engines: EngineSet,
+    /// It is given each record too.
     pub listener: Option<Listener>,
-    twin: Twin,
+    pub new_engine: EngineFactory,
+    also_wanted: Demand,
+    demand_readers: Vec<Sender<DemandChange>>,
     episode: Option<(String, Severity)>,
     /// Of the latest tick or event, as the source stamped it.
     reached: Time,
@@ -52,8 +55,8 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(
-        roster: Roster,
-        twin: Twin,
+        engines: EngineSet,
+        new_engine: EngineFactory,
         printer: Printer,
         executor: Option<Executor>,
         reporting: Option<Reporting>,
@@ -61,11 +64,13 @@ impl Checker {
         Self {
             service: None,
             losses: CaptureStats::default(),
-            twin,
+            new_engine,
+            also_wanted: Demand::default(),
+            demand_readers: Vec::new(),
             episode: None,
             reached: Time::default(),
             health: Health::default(),
-            roster,
+            engines,
             listener: None,
             reporting,
             executor,
@@ -76,13 +81,13 @@ impl Checker {
 
     /// Ends the properties that run, and gives the summary.
     pub fn end_input(&mut self, stats: CaptureStats) -> Vec<PropertySummary> {
-        self.roster.end();
+        self.engines.end();
         self.report_notices();
         if let Some(lost) = self.executor.take().and_then(Executor::finish) {
             self.report_lost_handlers(lost);
         }
         let properties: Vec<_> = self
-            .roster
+            .engines
             .endings()
             .into_iter()
             .map(|(_, it)| it)
@@ -98,7 +103,7 @@ impl Checker {
         let written = self
             .reporting
             .take()
-            .map(|it| it.write(&self.roster, stats));
+            .map(|it| it.write(&self.engines, stats));
         self.printer.finish().context("can't write the results")?;
         written.transpose()?;
         let is_violated =
@@ -106,15 +111,47 @@ impl Checker {
         let is_inconclusive = |it: &PropertySummary| it.is_inconclusive(is_strict);
         Ok(if properties.iter().any(is_violated) {
             Outcome::Violated
-        } else if properties.iter().any(is_inconclusive) || !self.roster.has_found_graph() {
+        } else if properties.iter().any(is_inconclusive) || !self.engines.has_found_graph() {
             Outcome::Inconclusive
         } else {
             Outcome::Ok
         })
     }
 
+    /// The gravest property that has begun an episode since the last call.
+    pub fn take_episode(&mut self) -> Option<(String, Severity)> {
+        self.episode.take()
+    }
+
+    pub fn note_storage(&mut self, change: &Storage) {
+        match &change.fault {
+            Some(fault) => self.health.failing.insert(change.store, fault.clone()),
+            None => self.health.failing.remove(&change.store),
+        };
+        self.report(Record::Storage(self.wall_time(self.reached), change));
+    }
+
+    /// Adds this to each later demand of the rules.
+    pub fn keep_wanted(&mut self, demand: &Demand) {
+        self.also_wanted.append(demand);
+    }
+
+    /// Each change of a live run's demand. It is sent during a tick, and holds from that tick's end.
+    pub fn demand_changes(&mut self) -> Receiver<DemandChange> {
+        let (sender, changes) = mpsc::channel();
+        self.demand_readers.push(sender);
+        changes
+    }
+
+    fn send_demand_change(&mut self) {
+        if let Some(mut change) = self.engines.take_change() {
+            change.demand.append(&self.also_wanted);
+            (self.demand_readers).retain(|reader| reader.send(change.clone()).is_ok());
+        }
+    }
+
     fn report(&mut self, record: Record<'_>) {
-        self.listener.iter().for_each(|hear| hear(record));
+        self.listener.iter().for_each(|listener| listener(record));
         self.printer.print(record);
     }
 
@@ -128,12 +165,13 @@ impl Checker {
         self.report(Record::LostHandlers(self.wall_time(self.reached), lost));
     }
 
-    fn wall_time(&self, time: Time) -> Time {
+    /// The Unix time of a moment that the source stamped.
+    pub fn wall_time(&self, time: Time) -> Time {
         Time::from_nanos(time.as_nanos().saturating_add(self.clock_offset))
     }
 
     fn report_notices(&mut self) {
-        for notice in std::mem::take(&mut self.roster.notices) {
+        for notice in std::mem::take(&mut self.engines.notices) {
             self.report(Record::Notice(&notice));
             if let News::Violation(alert) = &notice.news
                 && (self.episode.as_ref()).is_none_or(|(_, severity)| *severity < alert.severity)
@@ -154,14 +192,14 @@ impl Checker {
 
 impl Observer for Checker {
     fn observe(&mut self, observation: Observation<'_>) {
-        self.roster.observe(observation);
-        if !self.roster.notices.is_empty() {
+        self.engines.observe(observation);
+        if !self.engines.notices.is_empty() {
             self.report_notices();
         }
         if let (Some(reporting), Observation::Event(_) | Observation::Tick(_)) =
             (&mut self.reporting, observation)
         {
-            self.roster
+            self.engines
                 .now()
                 .into_iter()
                 .for_each(|now| reporting.note_time(now));
@@ -182,64 +220,39 @@ impl Observer for Checker {
                 self.report(Record::Ready(self.wall_time(time)));
             }
             Observation::Tick(time) if let Some(service) = &mut self.service => {
-                if let Some(outcome) = service.tend(&mut self.roster) {
+                let is_attaching = service.is_attaching();
+                if let Some(outcome) = service.poll(&mut self.engines) {
                     let outcome = outcome.as_ref().copied().map_err(String::as_str);
                     self.report(Record::Reload(self.wall_time(time), outcome));
+                }
+                if !is_attaching {
+                    self.send_demand_change();
                 }
             }
             Observation::ClockOffset(nanos) => self.clock_offset = nanos,
             _ => {}
         }
     }
-
-    fn take_change(&mut self) -> Option<DemandChange> {
-        self.roster.take_change()
-    }
-
-    fn greet(&mut self, observation: Observation<'_>) {
-        self.roster.greet(observation);
-        self.report_notices();
-    }
 }
 
 impl Consumer for Checker {
     fn demand(&self) -> &Demand {
-        self.roster.demand()
+        self.engines.demand()
     }
 
     fn output_closed(&self) -> bool {
         self.printer.is_closed()
     }
 
-    fn twin(&self) -> Option<Twin> {
-        Some(self.twin.clone())
-    }
-
-    fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
-        self.roster.restore(state)
-    }
-
-    fn take_episode(&mut self) -> Option<(String, Severity)> {
-        self.episode.take()
-    }
-
-    fn rules_demand(&self) -> Option<&Demand> {
-        Some(self.roster.demand())
+    fn checker(&mut self) -> Option<&mut Checker> {
+        Some(self)
     }
 
     fn start_over(&mut self) -> bool {
-        self.roster.start_over();
+        self.engines.start_over();
         self.report_notices();
         self.clock_offset = 0;
         true
-    }
-
-    fn note_storage(&mut self, change: &Storage) {
-        match &change.fault {
-            Some(fault) => self.health.failing.insert(change.store, fault.clone()),
-            None => self.health.failing.remove(&change.store),
-        };
-        self.report(Record::Storage(self.wall_time(self.reached), change));
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {

@@ -1,14 +1,15 @@
-//! The loop over a live graph: packets, facts and ticks, merged in order of time.
+//! The loop over a live graph: packets, answers and ticks, merged in order of time.
 
+use std::cell::Cell;
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rosmon_capture::{Ring, Tap};
+use rosmon_capture::{LiveResponder, Ring};
 use rosmon_event::{DemandChange, Observation, Observer, Time};
 use rosmon_net::Segment;
+use rosmon_protocol::Decoder;
 use rosmon_report::CaptureStats;
-use rosmon_ros1::graph::{Fact, Graph};
-use rosmon_ros1_source::{Live, Options};
 
 use super::Consumer;
 
@@ -17,45 +18,35 @@ const STAMP_LEAD: Duration = Duration::from_millis(1);
 
 /// Runs until a signal, the end of `duration` counted from `ready`, or a closed output.
 pub fn watch(
-    tap: Tap,
-    options: Options,
+    responder: impl LiveResponder,
+    mut ring: Ring,
     duration: Option<Duration>,
+    demand_changes: Option<Receiver<DemandChange>>,
     consumer: &mut impl Consumer,
 ) -> Result<CaptureStats> {
-    let (live, mut ring) = Live::open(tap, options)?;
     let demand = consumer.demand().clone();
-    let ends_at = std::cell::Cell::new(Time::MAX);
-    let stats = std::cell::Cell::default();
+    let (ends_at, stats) = (Cell::new(Time::MAX), Cell::default());
     let mut observer = Deadline {
         stats: &stats,
         consumer,
         duration,
         ends_at: &ends_at,
     };
-    let graph = Graph::new(
-        demand,
-        live.own_name.clone(),
-        live.clock.now(),
-        &mut observer,
-    );
     let mut monitor = Monitor {
-        live,
-        graph,
+        decoder: responder.decoder(demand, &mut observer),
+        responder,
+        demand_changes,
         stats: CaptureStats::default(),
         reached: Time::default(),
     };
     monitor.serve_requests();
-    for fact in monitor.live.start(&ring)? {
-        monitor.graph.fact(monitor.reached, fact);
+    for answer in monitor.responder.start(&ring)? {
+        monitor.decoder.answer(monitor.reached, answer);
     }
     loop {
         monitor.serve_requests();
-        let end = monitor
-            .live
-            .errands
-            .interrupted_at()
-            .unwrap_or(Time::MAX)
-            .min(ends_at.get());
+        let interrupted = monitor.responder.interrupted_at();
+        let end = interrupted.unwrap_or(Time::MAX).min(ends_at.get());
         if monitor.reached >= end {
             break;
         }
@@ -63,7 +54,7 @@ pub fn watch(
         stats.set(monitor.stats);
     }
     monitor.report_drops(&ring)?;
-    monitor.graph.finish();
+    monitor.decoder.finish();
     Ok(monitor.stats)
 }
 
@@ -71,8 +62,8 @@ pub fn watch(
 struct Deadline<'a, C> {
     consumer: &'a mut C,
     duration: Option<Duration>,
-    ends_at: &'a std::cell::Cell<Time>,
-    stats: &'a std::cell::Cell<CaptureStats>,
+    ends_at: &'a Cell<Time>,
+    stats: &'a Cell<CaptureStats>,
 }
 
 impl<C: Consumer> Observer for Deadline<'_, C> {
@@ -87,31 +78,24 @@ impl<C: Consumer> Observer for Deadline<'_, C> {
             _ => {}
         }
     }
-
-    fn take_change(&mut self) -> Option<DemandChange> {
-        self.consumer.take_change()
-    }
-
-    fn greet(&mut self, observation: Observation<'_>) {
-        self.consumer.greet(observation);
-    }
 }
 
-struct Monitor<'o> {
-    live: Live,
-    graph: Graph<'o>,
+struct Monitor<'o, R: LiveResponder> {
+    responder: R,
+    decoder: R::Decoder<'o>,
+    demand_changes: Option<Receiver<DemandChange>>,
     stats: CaptureStats,
     /// All input up to here has been taken.
     reached: Time,
 }
 
-impl Monitor<'_> {
+impl<R: LiveResponder> Monitor<'_, R> {
     /// Reads one block, or else moves time on and waits.
     fn step(&mut self, ring: &mut Ring, end: Time) -> Result<()> {
-        if let Some(offset) = self.live.clock.detect_step() {
-            self.graph.clock_stepped(offset);
+        if let Some(offset) = self.responder.clock().detect_step() {
+            self.decoder.clock_stepped(offset);
         }
-        self.live.errands.collect();
+        self.responder.collect();
         if ring.has_block() {
             // A gap must come before the packets that follow it.
             if ring.next_follows_drops() {
@@ -121,37 +105,39 @@ impl Monitor<'_> {
             return Ok(());
         }
         // Time moves only past what has been read, or a busy monitor would invent silences.
-        let now = self.live.clock.now() - STAMP_LEAD;
+        let now = self.responder.clock().now() - STAMP_LEAD;
         let mut wake = Time::MAX;
         if ring.is_empty() {
-            self.live.clock.forget_step();
+            self.responder.clock().forget_step();
             self.report_drops(ring)?;
-            self.take_facts(now);
+            self.take_answers(now);
             self.tick(now);
             wake = self
-                .live
-                .errands
+                .responder
                 .collect()
                 .unwrap_or(Time::MAX)
-                .min(self.graph.next_deadline())
+                .min(self.decoder.next_deadline())
                 .min(end);
         }
-        self.live
+        self.responder
             .wait(ring, wake.since(now).min(Duration::from_secs(1)))
     }
 
     fn read_block(&mut self, ring: &mut Ring) {
-        let now = self.live.clock.now();
+        let now = self.responder.clock().now();
         let mut latest = self.reached;
         if let Some(block) = ring.next_block() {
             for packet in block.packets() {
                 self.stats.bytes_copied += packet.bytes.len() as u64;
-                latest = self.live.clock.steady(packet.unix_nanos, latest, now);
-                self.take_facts(latest);
+                latest = self
+                    .responder
+                    .clock()
+                    .steady(packet.unix_nanos, latest, now);
+                self.take_answers(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
                     self.take_segment(latest, segment);
                 } else {
-                    self.graph.other_packet(latest, packet.bytes);
+                    self.decoder.datagram(latest, packet.bytes);
                     self.serve_requests();
                 }
             }
@@ -160,7 +146,7 @@ impl Monitor<'_> {
     }
 
     fn take_segment(&mut self, time: Time, segment: Segment<'_>) {
-        let excerpt = self.live.kernel.excerpt(&segment);
+        let excerpt = self.responder.kernel().excerpt(&segment);
         let halves = excerpt.as_ref().and_then(|excerpt| {
             self.stats.bytes_copied += size_of_val(excerpt) as u64;
             segment.split(
@@ -168,43 +154,33 @@ impl Monitor<'_> {
                 excerpt.bytes.get(..excerpt.length as usize)?,
             )
         });
+        let kernel = self.responder.kernel();
+        let withheld = || kernel.withheld_before(&segment);
         match halves {
-            Some(halves) => halves
-                .iter()
-                .for_each(|half| self.graph.segment(time, half)),
-            None => self.graph.segment(time, &segment),
-        }
-        if self.graph.take_lack_of_first_bytes()
-            && let Some(earlier) = self.live.kernel.withheld_before(&segment)
-        {
-            self.graph.segment_after(time, &earlier, &segment);
+            Some(halves) => (halves.iter()).for_each(|it| self.decoder.segment(time, it, || None)),
+            None => self.decoder.segment(time, &segment, withheld),
         }
         self.serve_requests();
     }
 
     fn tick(&mut self, time: Time) {
         self.reached = self.reached.max(time);
-        self.graph.tick(self.reached);
+        self.decoder.tick(self.reached);
+        for change in self.demand_changes.iter().flat_map(Receiver::try_iter) {
+            self.decoder.set_demand(change);
+        }
         self.serve_requests();
     }
 
-    fn take_facts(&mut self, until: Time) {
-        while let Some((time, fact)) = self.live.next_fact(until) {
-            let is_survey = matches!(fact, Fact::Survey(_));
-            self.graph.fact(time, fact);
+    fn take_answers(&mut self, until: Time) {
+        while let Some((time, answer)) = self.responder.next_answer(until) {
+            self.decoder.answer(time, answer);
             self.serve_requests();
-            if is_survey {
-                self.graph.survey_took_effect(self.live.clock.now());
-            }
         }
     }
 
     fn serve_requests(&mut self) {
-        while let Some(request) = self.graph.next_request() {
-            if let Some(fact) = self.live.serve(request) {
-                self.graph.fact(self.reached, fact);
-            }
-        }
+        self.responder.serve(&mut self.decoder, self.reached);
     }
 
     fn report_drops(&mut self, ring: &Ring) -> Result<()> {
@@ -213,7 +189,7 @@ impl Monitor<'_> {
             .context("can't read the ring's drop count")?;
         if count > 0 {
             self.stats.packets_lost += count;
-            self.graph.packets_lost(self.live.clock.now());
+            self.decoder.packets_lost(self.responder.clock().now());
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
-//! The report files, and what they need to know beyond the roster.
+//! The report files, and what they need to know beyond the engine set.
 
 use anyhow::Result;
 use rosmon_event::Time;
 use rosmon_output::Document;
 use rosmon_report::{Account, CaptureStats};
 
-use super::Roster;
+use super::EngineSet;
 
 pub struct Reporting {
     files: Vec<Document>,
@@ -33,16 +33,16 @@ impl Reporting {
         self.span = Some((self.span.map_or(now, |(start, _)| start.min(now)), now));
     }
 
-    pub fn write(&self, roster: &Roster, stats: CaptureStats) -> Result<()> {
-        let (formulas, properties): (Vec<_>, Vec<_>) = roster.endings().into_iter().unzip();
+    pub fn write(&self, engines: &EngineSet, stats: CaptureStats) -> Result<()> {
+        let (formulas, properties): (Vec<_>, Vec<_>) = engines.endings().into_iter().unzip();
         let account = Account {
             command: &command_line(),
             properties: &properties,
             formulas: &formulas,
-            episodes: roster
+            episodes: engines
                 .episodes
                 .as_ref()
-                .expect("a report's roster remembers"),
+                .expect("a report's engines remembers"),
             stats,
             span: self.span,
             is_strict: self.is_strict,

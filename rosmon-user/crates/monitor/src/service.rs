@@ -4,8 +4,8 @@ use std::sync::mpsc::{self, Receiver};
 
 use rosmon_report::Supervisor;
 
-use super::Roster;
-use super::roster::{Change, Edit, Lineup};
+use super::EngineSet;
+use super::engine_set::{Change, Edit, ScenarioSet};
 
 const MONITORING: &str = "monitoring";
 
@@ -15,7 +15,7 @@ type Outcome = Result<(), String>;
 pub struct Service {
     supervisor: Option<Supervisor>,
     /// The scenarios, each time that they have been read again.
-    readings: Receiver<Result<Lineup, String>>,
+    readings: Receiver<Result<ScenarioSet, String>>,
     stage: Stage,
 }
 
@@ -26,7 +26,10 @@ enum Stage {
 }
 
 impl Service {
-    pub fn new(supervisor: Option<Supervisor>, readings: Receiver<Result<Lineup, String>>) -> Self {
+    pub fn new(
+        supervisor: Option<Supervisor>,
+        readings: Receiver<Result<ScenarioSet, String>>,
+    ) -> Self {
         Self {
             supervisor,
             readings,
@@ -39,8 +42,12 @@ impl Service {
         self.supervisor.iter().for_each(|it| it.ready(MONITORING));
     }
 
+    pub fn is_attaching(&self) -> bool {
+        matches!(self.stage, Stage::Attaching)
+    }
+
     /// To be called on each tick. Gives the outcome of a reload, when one ends.
-    pub fn tend(&mut self, roster: &mut Roster) -> Option<Outcome> {
+    pub fn poll(&mut self, engines: &mut EngineSet) -> Option<Outcome> {
         if let Some(supervisor) = &mut self.supervisor {
             supervisor.feed_watchdog();
         }
@@ -51,8 +58,8 @@ impl Service {
                 let reading = self.readings.try_recv().ok()?;
                 self.supervisor.iter().for_each(Supervisor::reloading);
                 match reading {
-                    Ok(lineup) => {
-                        self.stage = Stage::Reloading(propose(lineup, roster));
+                    Ok(set) => {
+                        self.stage = Stage::Reloading(propose(set, engines));
                         return None;
                     }
                     Err(why) => Err(why),
@@ -73,10 +80,10 @@ impl Service {
     }
 }
 
-fn propose(lineup: Lineup, roster: &mut Roster) -> Receiver<Outcome> {
+fn propose(set: ScenarioSet, engines: &mut EngineSet) -> Receiver<Outcome> {
     let (sender, outcome) = mpsc::channel();
-    roster.propose(Change {
-        edit: Edit::All(lineup),
+    engines.propose(Change {
+        edit: Edit::All(set),
         done: Box::new(move |outcome| drop(sender.send(outcome))),
     });
     outcome

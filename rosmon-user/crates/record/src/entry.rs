@@ -183,11 +183,13 @@ pub struct Copier {
 }
 
 impl Copier {
-    pub fn copy(&mut self, observation: Observation<'_>) -> Entry {
-        Entry::Mark(match observation {
-            Observation::Event(event) => return Entry::Event(Box::new(self.event(&event))),
-            Observation::GapOpened(time, gap) => return Entry::GapOpened(time, gap.clone()),
-            Observation::Listed(kind, name) => return Entry::Listed(kind, name.clone()),
+    /// `None` for what only repeats earlier entries.
+    pub fn copy(&mut self, observation: Observation<'_>) -> Option<Entry> {
+        Some(Entry::Mark(match observation {
+            Observation::Event(event) => return Some(Entry::Event(Box::new(self.event(&event)))),
+            Observation::GapOpened(time, gap) => return Some(Entry::GapOpened(time, gap.clone())),
+            Observation::Listed(kind, name) => return Some(Entry::Listed(kind, name.clone())),
+            Observation::ForNewcomers(_) => return None,
             Observation::Tick(time) => Mark::Tick(time),
             Observation::JoinedLate(time) => Mark::JoinedLate(time),
             Observation::GapClosed { time, id, missed } => Mark::GapClosed { time, id, missed },
@@ -195,7 +197,7 @@ impl Copier {
             Observation::SimulatedTime(is_on) => Mark::SimulatedTime(is_on),
             Observation::Ready(time) => Mark::Ready(time),
             Observation::ClockOffset(nanos) => Mark::ClockOffset(nanos),
-        })
+        }))
     }
 
     fn event(&mut self, event: &Event<'_>) -> KeptEvent {

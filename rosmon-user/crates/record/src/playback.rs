@@ -2,7 +2,9 @@
 
 use std::io::Read;
 
-use rosmon_event::{Gap, GapId, NameKind, NameSet, Observation, Origin, Scope, Time};
+use rosmon_event::{
+    Gap, GapId, GapIds, Issuer, NameKind, NameSet, Observation, Origin, Scope, Time,
+};
 use rosmon_files::Damage;
 use rosmon_monitor::Consumer;
 use rosmon_report::{CaptureStats, diagnose};
@@ -11,9 +13,6 @@ use super::entry::{Entry, KeptEvent, Mark};
 use super::reader::{Item, PartReader};
 use super::teller::Teller;
 use super::unrecorded::Unrecorded;
-
-/// Apart from the gaps in any recording, and from those of what it left unwatched.
-const MISSING_PARTS: GapId = GapId(u64::MAX - 1);
 
 pub struct Playback {
     teller: Teller,
@@ -27,6 +26,8 @@ pub struct Playback {
     open_gaps: NameSet<GapId>,
     /// Parts are missing before the next one.
     is_skipping: bool,
+    /// Of the gap for such parts, of which one is open at a time.
+    missing_parts: GapId,
 }
 
 impl Playback {
@@ -40,6 +41,7 @@ impl Playback {
             clock_offset: 0,
             open_gaps: NameSet::default(),
             is_skipping: false,
+            missing_parts: GapIds::new(Issuer::Playback).issue(),
         }
     }
 
@@ -63,7 +65,7 @@ impl Playback {
     pub fn skip(&mut self, reason: String, consumer: &mut impl Consumer) {
         let time = self.now.unwrap_or_default();
         let gap = Gap {
-            id: MISSING_PARTS,
+            id: self.missing_parts,
             scope: Scope::Everything,
             reason,
             is_quiet: false,
@@ -74,7 +76,7 @@ impl Playback {
 
     /// The next part's checkpoint opens again those gaps that still last.
     fn end_skip(&mut self, time: Time, consumer: &mut impl Consumer) {
-        let mut ids: Vec<_> = self.open_gaps.drain().chain([MISSING_PARTS]).collect();
+        let mut ids: Vec<_> = self.open_gaps.drain().chain([self.missing_parts]).collect();
         ids.sort();
         for id in ids {
             let missed = true;
@@ -110,13 +112,15 @@ impl Playback {
                         self.stats.bytes_copied.saturating_add(end.bytes_copied);
                 }
                 Item::State(_) if knows_past || self.now.is_some() => {}
-                Item::State(state) => match consumer.restore(&state) {
-                    Some(Ok(())) => knows_past = true,
-                    Some(Err(why)) => diagnose(format_args!(
-                        "the recording's start counts as an attach: {why}"
-                    )),
-                    None => {}
-                },
+                Item::State(state) => {
+                    match consumer.checker().and_then(|it| it.engines.restore(&state)) {
+                        Some(Ok(())) => knows_past = true,
+                        Some(Err(why)) => diagnose(format_args!(
+                            "the recording's start counts as an attach: {why}"
+                        )),
+                        None => {}
+                    }
+                }
                 Item::Entry(mut entry) => {
                     // Consumers count on times that never decrease, whoever wrote the file.
                     entry.delay_until(self.now.unwrap_or(Time::MIN));

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rosmon_event::{
-    Demand, DemandChange, Event, EventKind, Gap, GapId, Glob, Observation, Observer, Scope, Time,
+    Demand, DemandChange, Event, EventKind, Gap, GapId, GapIds, Glob, Issuer, Observation,
+    Observer, Scope, Time,
 };
-use rosmon_monitor::Consumer;
+use rosmon_monitor::{Checker, Consumer};
 use rosmon_report::{CaptureStats, Storage, Store, diagnose};
 
 use super::entry::{Copier, Entry, Mark};
@@ -24,8 +25,6 @@ const MAX_BACKLOG: usize = 64 << 20;
 /// A message that is left out still moves the time on, once in this long.
 const TICK_PERIOD: Duration = Duration::from_millis(100);
 const BATCH: usize = 256;
-/// Far above the gaps of any source.
-const FIRST_GAP: u64 = 1 << 62;
 
 #[derive(Default)]
 pub struct Settings {
@@ -47,9 +46,11 @@ impl Settings {
 pub struct Recorder<'c, C> {
     consumer: &'c mut C,
     demand: Demand,
-    /// What the recording's header promises.
+    /// What the recording's header promises. It stays watched when the rules change.
     promised: Demand,
     scope: TopicScope,
+    /// `None` where no rules are checked.
+    demand_changes: Option<Receiver<DemandChange>>,
     next_tick: Time,
     changes: Receiver<Storage>,
     stores: Vec<Store>,
@@ -63,7 +64,7 @@ pub struct Recorder<'c, C> {
     may_wait: bool,
     /// Open in the recording alone, while messages are left out.
     gap: Option<GapId>,
-    gaps_opened: u64,
+    gap_ids: GapIds,
 }
 
 impl<'c, C: Consumer> Recorder<'c, C> {
@@ -74,9 +75,16 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             .map(|glob| (EventKind::Send, glob));
         let whole: Vec<_> = whole.collect();
         let mut demand = consumer.demand().clone();
-        let mut promised = consumer.rules_demand().unwrap_or(&demand).clone();
+        let mut promised = consumer
+            .checker()
+            .map_or(&demand, |it| it.engines.demand())
+            .clone();
         demand.whole.extend_from_slice(&whole);
         promised.whole.extend(whole);
+        let demand_changes = consumer.checker().map(|checker| {
+            checker.keep_wanted(&promised);
+            checker.demand_changes()
+        });
         let evidence = settings.evidence.map(|it| it.open()).transpose()?;
         let rotation = settings.rotation.map(|it| it.open()).transpose()?;
         let stores = (rotation.iter().map(|_| Store::Recording))
@@ -98,7 +106,7 @@ impl<'c, C: Consumer> Recorder<'c, C> {
                 evidence: false,
                 rank: None,
             },
-            twin: consumer.twin(),
+            new_engine: consumer.checker().map(|it| it.new_engine.clone()),
             start: Time::from_nanos(now.as_nanosecond().try_into().unwrap_or_default()),
             backlog: backlog.clone(),
             changes: sender,
@@ -108,7 +116,8 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             .name("recorder".to_owned())
             .spawn(move || scribe.run(&inbox));
         Ok(Self {
-            scope: TopicScope::new(promised.clone(), consumer.rules_demand().is_some()),
+            scope: TopicScope::new(promised.clone(), demand_changes.is_some()),
+            demand_changes,
             consumer,
             demand,
             promised,
@@ -123,7 +132,7 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             backlog,
             may_wait: settings.may_wait,
             gap: None,
-            gaps_opened: FIRST_GAP,
+            gap_ids: GapIds::new(Issuer::Recorder),
         })
     }
 
@@ -151,7 +160,10 @@ impl<'c, C: Consumer> Recorder<'c, C> {
     fn pass_on_changes(&mut self) {
         for change in self.changes.try_iter() {
             self.has_failed |= change.fault.is_some();
-            self.consumer.note_storage(&change);
+            self.consumer
+                .checker()
+                .into_iter()
+                .for_each(|it| it.note_storage(&change));
         }
     }
 
@@ -160,7 +172,11 @@ impl<'c, C: Consumer> Recorder<'c, C> {
         (self.notes, self.has_failed) = (None, true);
         for &store in &self.stores {
             let fault = Some(why.to_owned());
-            self.consumer.note_storage(&Storage { store, fault });
+            let change = Storage { store, fault };
+            self.consumer
+                .checker()
+                .into_iter()
+                .for_each(|it| it.note_storage(&change));
         }
     }
 
@@ -220,16 +236,27 @@ impl<'c, C: Consumer> Recorder<'c, C> {
                 }));
             }
         }
-        let entry = self.copier.copy(observation);
-        self.push(entry);
+        if let Some(entry) = self.copier.copy(observation) {
+            self.push(entry);
+        }
+    }
+
+    fn follow_demand(&mut self) {
+        if let Some(changes) = &self.demand_changes
+            && changes.try_iter().last().is_some()
+            && let Some(checker) = self.consumer.checker()
+        {
+            let mut kept = self.promised.clone();
+            kept.append(checker.engines.demand());
+            self.scope.set_demand(kept);
+        }
     }
 
     fn leave_out(&mut self, time: Time) {
         if self.gap.is_none() {
             let reason = "the recorder fell behind, and left messages out";
             diagnose(format_args!("{reason}; they are still checked"));
-            self.gaps_opened += 1;
-            let id = *self.gap.insert(GapId(self.gaps_opened));
+            let id = *self.gap.insert(self.gap_ids.issue());
             let gap = Gap {
                 id,
                 scope: Scope::Everything,
@@ -260,8 +287,11 @@ impl<'c, C: Consumer> Recorder<'c, C> {
 impl<C: Consumer> Observer for Recorder<'_, C> {
     fn observe(&mut self, observation: Observation<'_>) {
         self.consumer.observe(observation);
+        if matches!(observation, Observation::Tick(_)) {
+            self.follow_demand();
+        }
         if self.notes.is_some() {
-            let episode = self.consumer.take_episode();
+            let episode = self.consumer.checker().and_then(Checker::take_episode);
             if let Some(observation) = self.within_scope(observation, episode.is_some()) {
                 self.record(observation);
             }
@@ -274,25 +304,12 @@ impl<C: Consumer> Observer for Recorder<'_, C> {
         }
     }
 
-    /// What the recording's header promises stays watched.
-    fn take_change(&mut self) -> Option<DemandChange> {
-        let mut change = self.consumer.take_change()?;
-        let mut kept = self.promised.clone();
-        kept.append(self.consumer.rules_demand().unwrap_or(&change.demand));
-        self.scope.set_demand(kept);
-        change.demand.append(&self.promised);
-        Some(change)
-    }
-
-    fn greet(&mut self, observation: Observation<'_>) {
-        self.consumer.greet(observation);
-    }
-
     fn await_input(&mut self) {
         self.consumer.await_input();
     }
 }
 
+/// It hides its consumer's checker, since the writer's engine would not follow a checkpoint restored there.
 impl<C: Consumer> Consumer for Recorder<'_, C> {
     fn demand(&self) -> &Demand {
         &self.demand

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rosmon_event::Time;
-use rosmon_monitor::Twin;
+use rosmon_monitor::EngineFactory;
 use rosmon_report::{Storage, Store, diagnose};
 use rosmon_spec::Severity;
 
@@ -33,7 +33,7 @@ pub struct Scribe {
     pub rotation: Option<rotation::Opened>,
     pub evidence: Option<evidence::Opened>,
     pub begin: Begin,
-    pub twin: Option<Twin>,
+    pub new_engine: Option<EngineFactory>,
     pub start: Time,
     /// The weight of the entries on their way here.
     pub backlog: Arc<AtomicUsize>,
@@ -88,7 +88,7 @@ impl Scribe {
     }
 
     fn situation(&self) -> Situation {
-        Situation::new(self.twin.as_ref().and_then(|twin| twin()))
+        Situation::new(self.new_engine.as_ref().and_then(|new_engine| new_engine()))
     }
 
     pub fn run(mut self, notes: &Receiver<Vec<Note>>) {

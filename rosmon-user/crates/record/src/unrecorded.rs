@@ -2,14 +2,13 @@
 
 use anyhow::Result;
 use rosmon_event::{
-    Demand, EventKind, Gap, GapId, Glob, Name, NameSet, Observation, Observer, Scope, TopicSet,
+    Demand, EventKind, Gap, GapIds, Glob, Issuer, Name, NameSet, Observation, Observer, Scope,
+    TopicSet,
 };
 
 use super::entry::{Entry, KeptEvent};
 use super::journal::{Watched, kind_named};
 
-/// Far above the gaps in any recording.
-const FIRST_GAP: u64 = 1 << 63;
 const MAX_GAPS: usize = 100_000;
 
 pub fn watched(demand: &Demand) -> Vec<Watched> {
@@ -37,6 +36,7 @@ pub struct Unrecorded {
     recorded: Demand,
     told: NameSet<Scope>,
     has_begun: bool,
+    gap_ids: GapIds,
 }
 
 impl Unrecorded {
@@ -63,6 +63,7 @@ impl Unrecorded {
             recorded,
             told: NameSet::default(),
             has_begun: false,
+            gap_ids: GapIds::new(Issuer::Unrecorded),
         })
     }
 
@@ -85,7 +86,7 @@ impl Unrecorded {
                 Scope::Everything
             };
             if self.told.insert(scope.clone()) {
-                let id = GapId(FIRST_GAP + self.told.len() as u64);
+                let id = self.gap_ids.issue();
                 let reason = format!(
                     "{what} not recorded: the recording holds only what its own run watched"
                 );

@@ -188,7 +188,7 @@ impl Observer for EventPrinter {
                 Note::ClockOffset(nanos)
             }
             Observation::JoinedLate(time) => Note::JoinedLate(self.reach(time)),
-            Observation::Listed(..) => return,
+            Observation::Listed(..) | Observation::ForNewcomers(_) => return,
             Observation::Attaching => Note::Attaching {},
             Observation::SimulatedTime(is_on) => Note::SimulatedTime(is_on),
         };

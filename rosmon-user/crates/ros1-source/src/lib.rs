@@ -2,7 +2,7 @@
 //! the graph's requests.
 #![forbid(unsafe_code)]
 
-pub mod captured;
+mod captured;
 mod completion;
 pub mod doctor;
 mod ends;
@@ -19,15 +19,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+pub use captured::Captured;
 pub use errands::Errands;
+use rosmon_capture::LiveResponder;
 use rosmon_capture::hosts::{Hosts, Locality};
 use rosmon_capture::identity::Identities;
 use rosmon_capture::kernel::Kernel;
 use rosmon_capture::{Clock, Ring, Tap, heap, hosts, processes};
+use rosmon_event::{Demand, Observer};
 use rosmon_event::{Name, Time};
 use rosmon_net::Flow;
+use rosmon_protocol::Responder;
 use rosmon_ros1::api::Endpoint;
-use rosmon_ros1::graph::{Fact, MasterReport, MasterState, Owner, Request};
+use rosmon_ros1::graph::{Fact, Graph, MasterReport, MasterState, Owner, Request};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
@@ -90,28 +94,6 @@ impl Live {
         ))
     }
 
-    /// Starts the tap, and only then looks at the graph, so that nothing falls between the two.
-    pub fn start(&mut self, ring: &Ring) -> Result<[Fact; 2]> {
-        let read = || processes::Sockets::read().context("can't list this host's sockets");
-        // Before any call is captured, since its caller may be gone a moment later.
-        self.ownership.earlier_listeners = read()?.listener_holders();
-        ring.start().context("can't start the capture")?;
-        let sockets = read()?;
-        let master = self
-            .errands
-            .first_snapshot(&sockets, &self.ownership.earlier_listeners);
-        Ok([
-            Fact::LocalAddresses(hosts::local_addresses()),
-            self.with_processes(Fact::Master(master)),
-        ])
-    }
-
-    /// The next fact from the errands, if it was learned by `time`.
-    pub fn next_fact(&mut self, time: Time) -> Option<(Time, Fact)> {
-        let (learned, fact) = self.errands.next_fact(time)?;
-        Some((learned, self.with_processes(fact)))
-    }
-
     /// Adds what only the kernel's records can tell.
     fn with_processes(&mut self, mut fact: Fact) -> Fact {
         match &mut fact {
@@ -145,7 +127,7 @@ impl Live {
     }
 
     /// Does what the graph asks. A fact that is not returned comes later, from the errands.
-    pub fn serve(&mut self, request: Request) -> Option<Fact> {
+    fn perform(&mut self, request: Request) -> Option<Fact> {
         match request {
             Request::SetMode(flow, mode) => self.kernel.set_mode(flow, mode),
             Request::NameInbox(inbox) => {
@@ -210,6 +192,7 @@ impl Live {
                 return Some(Fact::Completed { flow, found });
             }
             Request::Survey(plan) => self.errands.survey(plan),
+            Request::Now => return Some(Fact::Now(self.clock.now())),
             Request::Notice(text) => (self.notify)(&text),
         }
         None
@@ -228,9 +211,61 @@ impl Live {
     fn is_elsewhere(&mut self, api: &str) -> bool {
         Endpoint::parse(api).is_some_and(|it| self.hosts.locality(&it.host) == Locality::Elsewhere)
     }
+}
 
-    /// Sleeps until the ring or an errand has something, or for `longest`.
-    pub fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
+impl Responder for Live {
+    type Request = Request;
+    type Answer = Fact;
+    type Decoder<'o> = Graph<'o>;
+
+    fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Graph<'o> {
+        Graph::new(demand, self.own_name.clone(), self.clock.now(), observer)
+    }
+
+    fn respond(&mut self, request: Request) -> Option<Fact> {
+        self.perform(request)
+    }
+}
+
+impl LiveResponder for Live {
+    /// Starts the tap, and only then looks at the graph, so that nothing falls between the two.
+    fn start(&mut self, ring: &Ring) -> Result<Vec<Fact>> {
+        let read = || processes::Sockets::read().context("can't list this host's sockets");
+        // Before any call is captured, since its caller may be gone a moment later.
+        self.ownership.earlier_listeners = read()?.listener_holders();
+        ring.start().context("can't start the capture")?;
+        let sockets = read()?;
+        let master = self
+            .errands
+            .first_snapshot(&sockets, &self.ownership.earlier_listeners);
+        Ok(vec![
+            Fact::LocalAddresses(hosts::local_addresses()),
+            self.with_processes(Fact::Master(master)),
+        ])
+    }
+
+    fn clock(&mut self) -> &mut Clock {
+        &mut self.clock
+    }
+
+    fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    fn collect(&mut self) -> Option<Time> {
+        self.errands.collect()
+    }
+
+    fn next_answer(&mut self, time: Time) -> Option<(Time, Fact)> {
+        let (learned, fact) = self.errands.next_fact(time)?;
+        Some((learned, self.with_processes(fact)))
+    }
+
+    fn interrupted_at(&self) -> Option<Time> {
+        self.errands.interrupted_at()
+    }
+
+    fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
         if std::mem::take(&mut self.is_heap_slack) {
             heap::give_back();
         }

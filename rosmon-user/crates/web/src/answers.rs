@@ -27,7 +27,7 @@ impl Console<'_> {
             /// `None` for a built-in guard.
             scenario: Option<&'a str>,
         }
-        let standings: Vec<_> = self.checker.roster.standings().collect();
+        let standings: Vec<_> = self.checker.engines.standings().collect();
         let rows = standings.iter().map(|(member, summary)| Row {
             property: PropertyJson::new(summary, &member.property.text),
             scenario: Some(member.scenario.as_str()).filter(|it| !it.is_empty()),
@@ -42,7 +42,7 @@ impl Console<'_> {
     }
 
     pub(super) fn kept_episodes(&self) -> impl Iterator<Item = &Episode> {
-        self.checker.roster.episodes.iter().flat_map(|it| &it.kept)
+        self.checker.engines.episodes.iter().flat_map(|it| &it.kept)
     }
 
     pub(super) fn episodes(&self) -> Json {

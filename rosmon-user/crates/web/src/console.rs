@@ -7,13 +7,11 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use rosmon_engine::Unrestorable;
 use rosmon_event::{
-    Demand, DemandChange, EventKind, Gap, GapId, Glob, Observation, Observer, Scope, Time,
+    Demand, DemandChange, EventKind, Gap, GapIds, Glob, Issuer, Observation, Observer, Scope, Time,
 };
-use rosmon_monitor::{Checker, Consumer, Twin};
-use rosmon_report::{ApiChange, CaptureStats, Storage};
-use rosmon_spec::Severity;
+use rosmon_monitor::{Checker, Consumer};
+use rosmon_report::{ApiChange, CaptureStats};
 use rosmon_topology::Inventory;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tempfile::TempPath;
@@ -72,10 +70,8 @@ pub struct Console<'c> {
     input: Input,
     /// The recording is being read again, for a new scenario alone.
     is_repeat: bool,
-    /// What the console wants beyond the scenarios.
-    own_demand: Demand,
     demand: Demand,
-    clock_offset: i64,
+    demand_changes: Receiver<DemandChange>,
     errands: Receiver<Errand>,
     pulse: Arc<Pulse>,
     until_look: u32,
@@ -102,6 +98,7 @@ impl<'c> Console<'c> {
             .extend(whole.map(|glob| (EventKind::Send, glob.clone())));
         let mut demand = checker.demand().clone();
         demand.append(&own_demand);
+        checker.keep_wanted(&own_demand);
 
         let (mut relay, verdicts) = (Relay::default(), Arc::<Hub>::default());
         relay.whole = settings.whole;
@@ -123,6 +120,7 @@ impl<'c> Console<'c> {
             Input::Files | Input::Stdin => (Stage::Replaying, Duration::MAX),
         };
         Ok(Self {
+            demand_changes: checker.demand_changes(),
             checker,
             inventory: Inventory::new(window),
             relay,
@@ -130,9 +128,7 @@ impl<'c> Console<'c> {
 
             input: settings.input,
             is_repeat: false,
-            own_demand,
             demand,
-            clock_offset: 0,
             errands,
             pulse: Arc::clone(&site.pulse),
             until_look: 0,
@@ -154,6 +150,7 @@ impl<'c> Console<'c> {
         self.until_look = LOOK_PERIOD;
         let start = Instant::now();
         self.pulse.beat(start);
+        *self.pulse.failing_store.lock() = self.checker.health.failing.keys().next().copied();
         while start >= self.rests_until
             && let Ok(errand) = self.errands.try_recv()
         {
@@ -167,7 +164,7 @@ impl<'c> Console<'c> {
 
     fn lose_sight(&mut self, reason: String) {
         let gap = Gap {
-            id: GapId(u64::MAX),
+            id: GapIds::new(Issuer::Console).issue(),
             scope: Scope::Everything,
             reason,
             is_quiet: false,
@@ -194,12 +191,13 @@ impl<'c> Console<'c> {
             }
             if let Some(change) = self
                 .checker
+                .engines
                 .take_change()
                 .filter(|it| it.newcomers.is_some())
             {
                 (self.stage, self.demand) = (Stage::Replaying, change.demand);
-                self.checker.roster.admit();
-                self.checker.roster.conclude();
+                self.checker.engines.admit();
+                self.checker.engines.conclude();
                 if let Err(error) = play(self) {
                     self.lose_sight(format!("{error:#}"));
                 }
@@ -211,43 +209,31 @@ impl<'c> Console<'c> {
 
 impl Observer for Console<'_> {
     fn observe(&mut self, observation: Observation<'_>) {
+        // Before a tick, at which a scenario that was just proposed can then start.
+        self.until_look = self.until_look.saturating_sub(1);
+        if self.until_look == 0 || matches!(observation, Observation::Tick(_)) {
+            self.run_errands();
+        }
         self.checker.observe(observation);
         match observation {
             _ if self.is_repeat => {}
             Observation::Event(event) => {
-                let time =
-                    Time::from_nanos(event.time.as_nanos().saturating_add(self.clock_offset));
+                let time = self.checker.wall_time(event.time);
                 self.relay.take(&event, time, self.checker.demand());
             }
             Observation::Ready(_) if self.input == Input::Live => self.stage = Stage::Live,
-            Observation::ClockOffset(nanos) => self.clock_offset = nanos,
+            Observation::ForNewcomers(_) => self.report_changes(),
+            Observation::Tick(_) => {
+                self.report_changes();
+                if self.demand_changes.try_iter().last().is_some() {
+                    self.relay.demand_changed();
+                }
+            }
             _ => {}
         }
         if !self.is_repeat {
             self.inventory.observe(observation);
         }
-        self.until_look = self.until_look.saturating_sub(1);
-        if self.until_look == 0 || matches!(observation, Observation::Tick(_)) {
-            self.run_errands();
-        }
-    }
-
-    fn take_change(&mut self) -> Option<DemandChange> {
-        if self.input != Input::Live {
-            return None;
-        }
-        let change = self.checker.take_change();
-        self.report_changes();
-        let mut change = change?;
-        change.demand.append(&self.own_demand);
-        self.demand = change.demand.clone();
-        self.relay.demand_changed();
-        Some(change)
-    }
-
-    fn greet(&mut self, observation: Observation<'_>) {
-        self.checker.greet(observation);
-        self.report_changes();
     }
 
     fn await_input(&mut self) {
@@ -269,30 +255,12 @@ impl Consumer for Console<'_> {
         self.checker.output_closed() || self.pulse.is_stopping.load(Ordering::Relaxed)
     }
 
-    fn twin(&self) -> Option<Twin> {
-        self.checker.twin()
-    }
-
-    fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
-        self.checker.restore(state)
-    }
-
-    fn take_episode(&mut self) -> Option<(String, Severity)> {
-        self.checker.take_episode()
-    }
-
-    fn rules_demand(&self) -> Option<&Demand> {
-        self.checker.rules_demand()
+    fn checker(&mut self) -> Option<&mut Checker> {
+        Some(self.checker)
     }
 
     fn start_over(&mut self) -> bool {
-        self.clock_offset = 0;
         self.checker.start_over()
-    }
-
-    fn note_storage(&mut self, change: &Storage) {
-        self.checker.note_storage(change);
-        *self.pulse.failing_store.lock() = self.checker.health.failing.keys().next().copied();
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {

@@ -55,7 +55,7 @@ fn read(console: &mut Console<'_>) -> Readings {
         is_ready: console.stage != Stage::Attaching,
         properties: console
             .checker
-            .roster
+            .engines
             .standings()
             .map(|(_, it)| it)
             .collect(),

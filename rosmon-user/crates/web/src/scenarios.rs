@@ -12,7 +12,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use rosmon_monitor::roster::{Change, Edit};
+use rosmon_monitor::engine_set::{Change, Edit};
 use rosmon_report::ApiChange;
 use rosmon_spec::Scenario;
 use serde::Deserialize;
@@ -72,7 +72,7 @@ async fn in_folder<T: Send + 'static>(
 
 async fn running_text(site: &Site, name: &ScenarioName) -> Result<Option<String>, Refusal> {
     let name = name.clone();
-    site.ask(move |console| console.checker.roster.texts.get(name.as_str()).cloned())
+    site.ask(move |console| console.checker.engines.texts.get(name.as_str()).cloned())
         .await
 }
 
@@ -119,7 +119,7 @@ async fn change(
     site.ask(move |console| {
         let done = Box::new(done);
         let edit = Edit::One { name, scenario };
-        console.checker.roster.propose(Change { edit, done });
+        console.checker.engines.propose(Change { edit, done });
     })
     .await?;
     match timeout(START_PATIENCE, replied).await {
@@ -132,7 +132,7 @@ async fn change(
 }
 
 pub async fn list(State(site): State<Arc<Site>>) -> Answer {
-    let running = site.ask(|console| Vec::from_iter(console.checker.roster.texts.keys().cloned()));
+    let running = site.ask(|console| Vec::from_iter(console.checker.engines.texts.keys().cloned()));
     let running = running.await?;
     let saved = match site.folder {
         Some(_) => in_folder(&site, |it| it.list())

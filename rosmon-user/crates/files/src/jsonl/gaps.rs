@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rosmon_event::{Gap, GapId, NameSet, Observation, Observer, Scope, Time};
+use rosmon_event::{Gap, GapId, GapIds, NameSet, Observation, Observer, Scope, Time};
 
 /// Far more than a live run has at once.
 pub const MAX_OPEN_GAPS: usize = 20_000;
@@ -26,7 +26,7 @@ pub enum Cause {
 pub struct Gaps {
     open: BTreeMap<Cause, GapId>,
     unprinted: NameSet<Scope>,
-    opened: u64,
+    ids: GapIds,
 }
 
 impl Gaps {
@@ -44,8 +44,7 @@ impl Gaps {
         observer: &mut dyn Observer,
     ) {
         if !self.open.contains_key(&cause) {
-            self.opened += 1;
-            let id = GapId(self.opened);
+            let id = self.ids.issue();
             self.open.insert(cause, id);
             let gap = Gap {
                 id,

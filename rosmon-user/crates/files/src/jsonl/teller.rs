@@ -6,8 +6,8 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 use rosmon_event::{
-    Actor, Demand, Event, EventKind, Message, Name, OWN_LINE_TYPE, Observation, Observer, Origin,
-    Scope, Time, TopicDemand,
+    Actor, Demand, Event, EventKind, Message, NO_PROCESSES, Name, OWN_LINE_TYPE, Observation,
+    Observer, Origin, Scope, Time, TopicDemand,
 };
 
 use super::gaps::{Cause, Gaps};
@@ -17,7 +17,6 @@ use super::outline::{Json, Member};
 use super::time_key::TimeKey;
 use super::unprinted::Unprinted;
 use super::{JsonMessage, Progress};
-use crate::playback::NO_ACTORS;
 
 /// The cache of names starts over at this size.
 const MAX_NAMES: usize = 16_384;
@@ -245,7 +244,7 @@ impl Teller {
         if self.unknown_actor.is_some()
             && (told.as_ref()).map_or(line.messages.is_some(), lacks_actor)
         {
-            let gap = (Scope::Actors, NO_ACTORS.to_owned());
+            let gap = (Scope::Actors, NO_PROCESSES.to_owned());
             self.gaps.open_unprinted(gap, time, observer);
         }
         match &told {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use rosmon_event::{Demand, EventKind, Name, Scope, Time};
+use rosmon_event::{Demand, EventKind, Name, Scope, Time, Visibility};
 
 use super::timeline::{Blindness, Timeline};
 use crate::damage::Damage;
@@ -17,9 +17,6 @@ const NUMBERED_SEAM: Duration = Duration::from_secs(60);
 
 const ONLY_MESSAGES: &str = "a bag holds only published messages: it has no registrations, \
                              receives, links, services, calls or parameters";
-
-pub const NO_ACTORS: &str =
-    "a bag has no programs or addresses, so an exception that names one can't be applied";
 
 /// Files that follow on one another, as those of one recorder do. A topic that
 /// is in any of them was listened to throughout.
@@ -48,16 +45,8 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
             None,
         );
     };
-    for kind in EventKind::ALL {
-        // A demand for sends need not be one for receives.
-        let is_wanted = demand.events.iter().any(|(own, _)| *own == kind)
-            || demand.globs_with_message(kind).next().is_some();
-        if is_wanted && kind != EventKind::Send {
-            always(Scope::Kind(kind), ONLY_MESSAGES.to_owned());
-        }
-    }
-    if demand.reads_actors {
-        always(Scope::Actors, NO_ACTORS.to_owned());
+    for (scope, reason) in Visibility::MESSAGES.gaps(demand, ONLY_MESSAGES) {
+        always(scope, reason);
     }
     let connections = parts.iter().flat_map(|it| it.contents.connections.values());
     let wanted = connections.filter(|it| it.is_wanted);

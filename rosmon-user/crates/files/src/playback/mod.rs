@@ -14,7 +14,6 @@ use std::thread;
 use anyhow::{Context, Result};
 use rosmon_event::{Demand, NameKind, Observation, Observer, Scope, Time};
 
-pub use self::coverage::NO_ACTORS;
 use self::loaders::{Job, Loaded, Loaders};
 use self::merge::Merge;
 use self::streams::Streams;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rosmon_event::{Gap, GapId, Name, NameMap, Observation, Observer, Scope, Time};
+use rosmon_event::{Gap, GapId, GapIds, Issuer, Name, NameMap, Observation, Observer, Scope, Time};
 
 const INSTANT: Duration = Duration::from_nanos(1);
 
@@ -39,7 +39,7 @@ pub struct Timeline {
     /// No change is due before this.
     next: Time,
     preludes: NameMap<Name, GapId>,
-    planned: u64,
+    gap_ids: GapIds,
 }
 
 impl Timeline {
@@ -50,7 +50,7 @@ impl Timeline {
             changes: BTreeMap::new(),
             next: start,
             preludes: NameMap::default(),
-            planned: 0,
+            gap_ids: GapIds::new(Issuer::Source),
         }
     }
 
@@ -67,8 +67,7 @@ impl Timeline {
             until,
             is_slight,
         } = blindness;
-        self.planned += 1;
-        let (id, opens) = (GapId(self.planned), after.map(|time| time + INSTANT));
+        let (id, opens) = (self.gap_ids.issue(), after.map(|time| time + INSTANT));
         let gap = Gap {
             id,
             scope,

@@ -70,6 +70,8 @@ pub enum Request {
         publisher: Option<Pid>,
     },
     Survey(SurveyPlan),
+    /// The time at which all earlier requests have taken effect. A file gives no answer.
+    Now,
     /// A line for stderr. It may quote the wire.
     Notice(String),
 }
@@ -105,6 +107,7 @@ pub enum Fact {
         found: Option<Arc<Definition>>,
     },
     Survey(Survey),
+    Now(Time),
 }
 
 /// Whether a caller owns the API URI that it registers.

@@ -41,15 +41,7 @@ impl Joining {
 }
 
 impl Graph<'_> {
-    pub(super) fn follow_demand(&mut self) {
-        if !self.outlet.is_attaching()
-            && let Some(change) = self.outlet.take_change()
-        {
-            self.set_demand(change);
-        }
-    }
-
-    fn set_demand(&mut self, DemandChange { demand, newcomers }: DemandChange) {
+    pub(super) fn change_demand(&mut self, DemandChange { demand, newcomers }: DemandChange) {
         let earlier = std::mem::replace(&mut self.demand, Arc::new(demand));
         self.outlet.is_joining = newcomers.is_some();
         self.types.set_demand(self.demand.clone(), &mut self.outlet);

@@ -9,6 +9,7 @@ mod connections;
 mod copies;
 mod coverage;
 mod datagrams;
+mod decoder;
 mod dialogue;
 mod feeds;
 mod handshake;
@@ -158,26 +159,12 @@ impl<'o> Graph<'o> {
         }
     }
 
-    pub fn segment(&mut self, time: Time, segment: &Segment<'_>) {
+    fn timed_segment(&mut self, time: Time, segment: &Segment<'_>) {
         self.advance(time);
         self.take_segment(segment);
     }
 
-    pub fn tick(&mut self, time: Time) {
-        self.advance(time);
-        self.outlet.observe(Observation::Tick(self.outlet.now));
-        self.follow_demand();
-    }
-
-    /// Unix time is now `offset` nanoseconds ahead of the graph's own.
-    pub fn clock_stepped(&mut self, offset: i64) {
-        self.outlet.observe(Observation::ClockOffset(offset));
-        let reason = "the clock was stepped, or the machine was suspended";
-        self.outlet
-            .report_missed(Scope::Everything, reason.to_owned());
-    }
-
-    pub fn fact(&mut self, time: Time, fact: Fact) {
+    fn fact(&mut self, time: Time, fact: Fact) {
         match fact {
             // These answer for the last packet, and belong to its moment.
             Fact::LocalAddresses(addresses) => return self.master.local_addresses = addresses,
@@ -186,6 +173,7 @@ impl<'o> Graph<'o> {
             Fact::Ends(flow, ends) => return self.other_graphs.note_ends(flow, ends),
             Fact::Completed { flow, found } => return self.take_completion(flow, found),
             Fact::UnforeseenInbox(port) => return self.datagrams.offers.note_unforeseen(port),
+            Fact::Now(now) => return self.survey_took_effect(now),
             _ => self.advance(time),
         }
         match fact {
@@ -194,6 +182,7 @@ impl<'o> Graph<'o> {
             | Fact::Ownership { .. }
             | Fact::Caller { .. }
             | Fact::Ends(..)
+            | Fact::Now(_)
             | Fact::Completed { .. }
             | Fact::UnforeseenInbox(_) => {}
             Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
@@ -207,7 +196,10 @@ impl<'o> Graph<'o> {
                 self.types
                     .learn_from_files(&topic, definition, &mut self.outlet)
             }
-            Fact::Survey(survey) => self.merge_survey(survey),
+            Fact::Survey(survey) => {
+                self.merge_survey(survey);
+                self.outlet.request(Request::Now);
+            }
         }
         self.review_soon();
     }
@@ -239,17 +231,8 @@ impl<'o> Graph<'o> {
         }
     }
 
-    pub fn next_request(&mut self) -> Option<Request> {
-        self.outlet.requests.pop_front()
-    }
-
-    /// When a tick would next have something to do.
-    pub fn next_deadline(&self) -> Time {
-        self.next_review
-    }
-
     /// Gives what was still waiting, and names what stayed unseen.
-    pub fn finish(mut self) {
+    fn end_input(mut self) {
         self.settle_node_calls();
         self.finish_suspicions();
         self.review_doubts(Time::MAX);

@@ -102,7 +102,7 @@ impl<'o> Graph<'o> {
         if segment.syn {
             offline.explained.insert(segment.flow.reversed());
         }
-        self.segment(time, segment);
+        self.timed_segment(time, segment);
         if segment.rst && segment.sequence == 0 {
             self.note_refusal(segment.flow.source);
         }

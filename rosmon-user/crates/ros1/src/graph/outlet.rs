@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rosmon_event::{
-    Actor, DemandChange, Details, Event, EventKind, Gap, GapId, Key, Name, Observation, Observer,
+    Actor, Details, Event, EventKind, Gap, GapId, GapIds, Issuer, Key, Name, Observation, Observer,
     Origin, Scope, Time, Value,
 };
 
@@ -49,7 +49,7 @@ pub struct Outlet<'o> {
     pub is_overflowing: bool,
     pub requests: VecDeque<Request>,
     observer: &'o mut dyn Observer,
-    gaps_opened: u64,
+    gap_ids: GapIds,
 }
 
 impl<'o> Outlet<'o> {
@@ -62,13 +62,14 @@ impl<'o> Outlet<'o> {
             is_overflowing: false,
             requests: VecDeque::new(),
             observer,
-            gaps_opened: 0,
+            gap_ids: GapIds::new(Issuer::Source),
         }
     }
 
     pub fn observe(&mut self, observation: Observation<'_>) {
         if self.is_greeting {
-            self.observer.greet(observation);
+            self.observer
+                .observe(Observation::ForNewcomers(&observation));
         } else {
             self.observer.observe(observation);
         }
@@ -76,10 +77,6 @@ impl<'o> Outlet<'o> {
 
     pub fn is_attaching(&self) -> bool {
         !self.is_ready || self.is_joining
-    }
-
-    pub fn take_change(&mut self) -> Option<DemandChange> {
-        self.observer.take_change()
     }
 
     pub fn announce(
@@ -117,9 +114,8 @@ impl<'o> Outlet<'o> {
     }
 
     fn open(&mut self, scope: Scope, reason: String, is_quiet: bool) -> GapId {
-        self.gaps_opened += 1;
         let gap = Gap {
-            id: GapId(self.gaps_opened),
+            id: self.gap_ids.issue(),
             scope,
             reason,
             is_quiet,

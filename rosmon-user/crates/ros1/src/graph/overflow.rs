@@ -21,7 +21,7 @@ pub struct Overflow {
 impl Graph<'_> {
     /// The ring has dropped packets of any connection, between the last input and `until`. The
     /// kernel only counts them, so this must come before any input that may follow a drop.
-    pub fn packets_lost(&mut self, until: Time) {
+    pub(super) fn note_overflow(&mut self, until: Time) {
         let gap = match self.overflow.take() {
             Some(overflow) => overflow.gap,
             None => self.outlet.open_gap(Scope::Everything, REASON.to_owned()),

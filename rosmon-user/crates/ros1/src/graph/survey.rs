@@ -89,7 +89,7 @@ impl Surveys {
 impl Graph<'_> {
     /// The requests that followed a survey were served at `time`, which on a busy host may be
     /// well ahead of the input. Until then, the silence of the links that it found means nothing.
-    pub fn survey_took_effect(&mut self, time: Time) {
+    pub(super) fn survey_took_effect(&mut self, time: Time) {
         self.surveys.in_effect_from = time;
         if let Some(since) = self.surveys.settling_since.as_mut() {
             *since = time;

@@ -15,22 +15,22 @@ pub struct Member {
     pub is_retired: bool,
 }
 
-pub struct Lane {
+pub struct Group {
     pub engine: Engine,
     /// In the engine's order.
     pub members: Vec<Member>,
-    /// Where its fields begin in the demand of all lanes.
+    /// Where its fields begin in the demand of all groups.
     pub first_field: usize,
     windows: Vec<Window>,
     /// Once its input has ended.
-    last_words: Option<Vec<PropertySummary>>,
+    final_summaries: Option<Vec<PropertySummary>>,
     /// What it is built from, and how the earlier runs of a recording ended.
     scenarios: Vec<Scenario>,
     clock: ClockChoice,
     earlier_runs: Vec<PropertySummary>,
 }
 
-impl Lane {
+impl Group {
     pub fn new(
         names: &[String],
         scenarios: &[Scenario],
@@ -54,7 +54,7 @@ impl Lane {
             engine,
             members,
             first_field: 0,
-            last_words: None,
+            final_summaries: None,
             scenarios: scenarios.to_vec(),
             clock,
             earlier_runs: Vec::new(),
@@ -69,11 +69,11 @@ impl Lane {
             *window = Window::new(&member.property, &mut self.engine);
             window.is_closed = member.is_retired;
         }
-        self.last_words = None;
+        self.final_summaries = None;
     }
 
     fn summaries(&self) -> Vec<PropertySummary> {
-        let own = self.last_words.clone();
+        let own = self.final_summaries.clone();
         let mut summaries = own.unwrap_or_else(|| self.engine.summaries());
         for (earlier, later) in self.earlier_runs.iter().zip(&mut summaries) {
             merge(earlier, later);
@@ -82,7 +82,7 @@ impl Lane {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.last_words.is_some()
+        self.final_summaries.is_some()
     }
 
     pub fn observe(
@@ -112,24 +112,24 @@ impl Lane {
             Observation::Event(event) => Some(event),
             _ => None,
         };
-        self.pass_on(event, episodes, notices);
+        self.forward_notices(event, episodes, notices);
     }
 
     pub fn end(&mut self, episodes: Option<&mut Episodes>, notices: &mut Vec<Notice>) {
         if !self.has_ended() {
-            self.last_words = Some(self.engine.finish());
-            self.pass_on(None, episodes, notices);
+            self.final_summaries = Some(self.engine.finish());
+            self.forward_notices(None, episodes, notices);
         }
     }
 
-    fn pass_on(
+    fn forward_notices(
         &mut self,
         event: Option<&Event<'_>>,
         episodes: Option<&mut Episodes>,
         notices: &mut Vec<Notice>,
     ) {
         let mut own = self.engine.take_notices();
-        own.retain_mut(|notice| self.is_heard(&mut notice.news));
+        own.retain_mut(|notice| self.keep_active(&mut notice.news));
         if let Some(episodes) = episodes {
             episodes.follow(&mut self.engine, &mut self.windows, event, &own);
         }
@@ -137,7 +137,7 @@ impl Lane {
     }
 
     /// Takes the retired properties out of the news, and says whether any is left.
-    fn is_heard(&self, news: &mut News) -> bool {
+    fn keep_active(&self, news: &mut News) -> bool {
         let is_active = |name: &String| {
             let mut retired = self.members.iter().filter(|it| it.is_retired);
             retired.all(|it| it.property.name != *name)

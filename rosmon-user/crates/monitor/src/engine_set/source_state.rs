@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use rosmon_event::{Gap, GapId, MAX_LISTED, Name, NameKind, Observation};
 
 #[derive(Default)]
-pub struct Backdrop {
+pub struct SourceState {
     pub gaps: BTreeMap<GapId, Gap>,
     pub clock_offset: i64,
     pub simulates_time: bool,
     pub listed: BTreeSet<(NameKind, Name)>,
 }
 
-impl Backdrop {
+impl SourceState {
     pub fn follow(&mut self, observation: Observation<'_>) {
         match observation {
             Observation::GapOpened(_, gap) => drop(self.gaps.insert(gap.id, gap.clone())),

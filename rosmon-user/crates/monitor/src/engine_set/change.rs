@@ -7,7 +7,7 @@ use rosmon_event::{DemandChange, Event, Observation, Origin, Time};
 use rosmon_spec::{Property, Scenario, Span};
 
 use super::history::DROPPED_OBLIGATION;
-use super::{Lane, Lineup, Member, Roster};
+use super::{EngineSet, Group, Member, ScenarioSet};
 
 const MAX_WAITING: usize = 8;
 const MAX_SCENARIOS: usize = 64;
@@ -20,7 +20,7 @@ pub enum Edit {
         scenario: Option<(Scenario, String)>,
     },
     /// Whatever it lacks is stopped.
-    All(Lineup),
+    All(ScenarioSet),
 }
 
 /// The properties that stay as they are, each with the name of its scenario from now on.
@@ -33,11 +33,11 @@ pub struct Change {
 }
 
 /// A change whose new properties wait for the source to be ready for them.
-pub struct Joining {
+pub struct PendingChange {
     change: Change,
     unchanged: Unchanged,
     /// Until it is admitted.
-    pub lane: Option<Lane>,
+    pub group: Option<Group>,
 }
 
 /// Whatever their names, and wherever they stand.
@@ -60,7 +60,7 @@ fn has_name(running: &Member, scenario: &str, name: &str) -> bool {
 }
 
 /// A dropped obligation is a blind spell of an instant. Whatever else was told of the property ends with it.
-fn tell_leaving(summary: &PropertySummary, time: Time) -> impl Iterator<Item = Notice> {
+fn notices_of_leaving(summary: &PropertySummary, time: Time) -> impl Iterator<Item = Notice> {
     let properties = || vec![summary.name.clone()];
     let blind = summary.has_obligation.then(|| News::Blind {
         properties: properties(),
@@ -73,8 +73,8 @@ fn tell_leaving(summary: &PropertySummary, time: Time) -> impl Iterator<Item = N
     news.map(move |news| Notice { time, news })
 }
 
-impl Roster {
-    /// Changes take effect in turn, as the source comes for them with `take_change`.
+impl EngineSet {
+    /// Changes take effect in turn, each at a call of `take_change`.
     pub fn propose(&mut self, change: Change) {
         if self.waiting.len() == MAX_WAITING {
             return (change.done)(Err(format!("{MAX_WAITING} changes are waiting already")));
@@ -84,7 +84,7 @@ impl Roster {
 
     /// From the return on, messages must have their fields by the new demand.
     pub fn take_change(&mut self) -> Option<DemandChange> {
-        while self.joining.is_none()
+        while self.pending.is_none()
             && let Some(change) = self.waiting.pop_front()
         {
             self.prepare(change);
@@ -93,10 +93,10 @@ impl Roster {
             return None;
         }
         self.gather_demand();
-        let newcomers = self.joining.as_ref().and_then(|it| it.lane.as_ref());
+        let newcomers = self.pending.as_ref().and_then(|it| it.group.as_ref());
         Some(DemandChange {
             demand: self.demand.clone(),
-            newcomers: newcomers.map(|lane| lane.engine.demand().clone()),
+            newcomers: newcomers.map(|group| group.engine.demand().clone()),
         })
     }
 
@@ -107,17 +107,17 @@ impl Roster {
                 name,
                 scenario: Some((scenario, _)),
             } => self.compile_one(name, scenario),
-            Edit::All(lineup) => self.compile_all(lineup),
+            Edit::All(set) => self.compile_all(set),
         };
-        let (unchanged, lane) = match compiled {
+        let (unchanged, group) = match compiled {
             Ok(compiled) => compiled,
             Err(why) => return (change.done)(Err(why)),
         };
-        let needs_source = lane.is_some();
-        self.joining = Some(Joining {
+        let needs_source = group.is_some();
+        self.pending = Some(PendingChange {
             change,
             unchanged,
-            lane,
+            group,
         });
         self.is_demand_stale |= needs_source;
         if !needs_source {
@@ -126,8 +126,8 @@ impl Roster {
         }
     }
 
-    fn compile_all(&self, lineup: &Lineup) -> Result<(Unchanged, Option<Lane>), String> {
-        let (names, mut scenarios) = (lineup.names(), lineup.scenarios.clone());
+    fn compile_all(&self, set: &ScenarioSet) -> Result<(Unchanged, Option<Group>), String> {
+        let (names, mut scenarios) = (set.names(), set.scenarios.clone());
         let mut unchanged = Unchanged::new();
         for (name, scenario) in names.iter().zip(&mut scenarios) {
             scenario.properties.retain(|new| {
@@ -138,14 +138,14 @@ impl Roster {
                 running.is_none()
             });
         }
-        Ok((unchanged, self.lane_for(&names, &scenarios)?))
+        Ok((unchanged, self.group_for(&names, &scenarios)?))
     }
 
     fn compile_one(
         &self,
         name: &str,
         scenario: &Scenario,
-    ) -> Result<(Unchanged, Option<Lane>), String> {
+    ) -> Result<(Unchanged, Option<Group>), String> {
         let (own, others): (Vec<_>, Vec<_>) = self.members().partition(|it| it.scenario == name);
         if self.texts.len() >= MAX_SCENARIOS && !self.texts.contains_key(name) {
             return Err(format!("at most {MAX_SCENARIOS} scenarios run at once"));
@@ -179,22 +179,22 @@ impl Roster {
             properties,
             examples: Vec::new(),
         };
-        Ok((unchanged, self.lane_for(&[name.to_owned()], &[scenario])?))
+        Ok((unchanged, self.group_for(&[name.to_owned()], &[scenario])?))
     }
 
-    fn lane_for(&self, names: &[String], scenarios: &[Scenario]) -> Result<Option<Lane>, String> {
+    fn group_for(&self, names: &[String], scenarios: &[Scenario]) -> Result<Option<Group>, String> {
         let is_needed = scenarios.iter().any(|it| !it.properties.is_empty());
-        let lane = is_needed.then(|| self.settings.lane(names, scenarios));
-        lane.transpose().map_err(|error| error.to_string())
+        let group = is_needed.then(|| self.settings.group(names, scenarios));
+        group.transpose().map_err(|error| error.to_string())
     }
 
     /// The new properties take over from those that they replace, with no step between.
     pub fn admit(&mut self) {
-        let Some(Joining {
+        let Some(PendingChange {
             change,
             unchanged,
-            lane,
-        }) = &mut self.joining
+            group,
+        }) = &mut self.pending
         else {
             return;
         };
@@ -205,9 +205,9 @@ impl Roster {
             };
             !it.is_retired && is_edited && !unchanged.contains_key(&it.property.name)
         };
-        for lane in &mut self.lanes {
-            for (member, summary) in lane.standings().filter(|(it, _)| is_leaving(it)) {
-                let (name, has_ended) = (&member.property.name, lane.has_ended());
+        for group in &mut self.groups {
+            for (member, summary) in group.standings().filter(|(it, _)| is_leaving(it)) {
+                let (name, has_ended) = (&member.property.name, group.has_ended());
                 match &mut self.episodes {
                     // Its successor reads the whole recording again.
                     Some(episodes) if has_ended => episodes.kept.retain(|it| it.property != *name),
@@ -216,68 +216,69 @@ impl Roster {
                 }
                 if !has_ended {
                     self.notices
-                        .extend(tell_leaving(&summary, lane.engine.now()));
+                        .extend(notices_of_leaving(&summary, group.engine.now()));
                     self.history.add(&member.property.text, summary);
                 }
             }
-            lane.retire(is_leaving);
-            for member in &mut lane.members {
+            group.retire(is_leaving);
+            for member in &mut group.members {
                 if let Some(scenario) = unchanged.get(&member.property.name) {
                     scenario.clone_into(&mut member.scenario);
                 }
             }
         }
-        let before = self.lanes.len();
-        self.lanes
-            .retain(|lane| lane.members.iter().any(|it| !it.is_retired));
-        self.is_demand_stale |= self.lanes.len() < before;
-        self.lanes.extend(lane.take());
+        let before = self.groups.len();
+        self.groups
+            .retain(|group| group.members.iter().any(|it| !it.is_retired));
+        self.is_demand_stale |= self.groups.len() < before;
+        self.groups.extend(group.take());
         match &mut change.edit {
             Edit::One { name, scenario } => match scenario.take() {
                 Some((_, text)) => drop(self.texts.insert(name.clone(), text)),
                 None => drop(self.texts.remove(name)),
             },
-            Edit::All(lineup) => self.texts = lineup.texts.drain(..).collect(),
+            Edit::All(set) => self.texts = set.texts.drain(..).collect(),
         }
     }
 
     pub fn conclude(&mut self) {
-        if let Some(joining) = self.joining.take() {
-            (joining.change.done)(Ok(()));
+        if let Some(pending) = self.pending.take() {
+            (pending.change.done)(Ok(()));
         }
     }
 
-    /// Takes what the source tells the newcomers alone: all that an attach would.
-    pub fn greet(&mut self, observation: Observation<'_>) {
+    /// Takes an observation that is for the newcomers alone.
+    #[cold]
+    pub(super) fn catch_up(&mut self, observation: Observation<'_>) {
         if matches!(observation, Observation::Attaching) {
             self.admit();
         }
-        let Some(lane) = self.lanes.last_mut().filter(|_| self.joining.is_some()) else {
+        let Some(group) = self.groups.last_mut().filter(|_| self.pending.is_some()) else {
             return;
         };
-        let mut tell = |observation: Observation<'_>| {
-            lane.observe(observation, self.episodes.as_mut(), &mut self.notices);
+        let mut emit = |observation: Observation<'_>| {
+            group.observe(observation, self.episodes.as_mut(), &mut self.notices);
         };
         match observation {
             Observation::Attaching => {
-                tell(observation);
-                tell(Observation::ClockOffset(self.backdrop.clock_offset));
-                tell(Observation::SimulatedTime(self.backdrop.simulates_time));
-                for (kind, name) in &self.backdrop.listed {
-                    tell(Observation::Listed(*kind, name));
+                emit(observation);
+                emit(Observation::ClockOffset(self.source.clock_offset));
+                emit(Observation::SimulatedTime(self.source.simulates_time));
+                for (kind, name) in &self.source.listed {
+                    emit(Observation::Listed(*kind, name));
                 }
             }
             Observation::Event(event) => {
                 let origin = Origin::Initial;
-                tell(Observation::Event(Event { origin, ..event }));
+                emit(Observation::Event(Event { origin, ..event }));
             }
             Observation::Ready(time) => {
-                let gaps = self.backdrop.gaps.values();
-                gaps.for_each(|gap| tell(Observation::GapOpened(time, gap)));
-                tell(observation);
+                let gaps = self.source.gaps.values();
+                gaps.for_each(|gap| emit(Observation::GapOpened(time, gap)));
+                emit(observation);
                 self.conclude();
             }
-            _ => tell(observation),
+            _ => emit(observation),
         }
     }
 }

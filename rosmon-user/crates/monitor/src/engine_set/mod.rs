@@ -1,24 +1,24 @@
 //! The properties that run. Those that start together share an engine, so a later
 //! one starts, and an earlier one stops, without a touch to the state of the rest.
 
-mod backdrop;
 mod change;
+mod group;
 mod history;
-mod lane;
+mod source_state;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use backdrop::Backdrop;
-use change::Joining;
+use change::PendingChange;
 pub use change::{Change, Edit};
+use group::Group;
+pub use group::Member;
 pub use history::Ending;
 use history::History;
-use lane::Lane;
-pub use lane::Member;
 use rosmon_engine::{ClockChoice, Notice, PropertySummary, TooLarge, Unrestorable};
 use rosmon_event::{Demand, Glob, Observation, Time};
 use rosmon_report::Episodes;
 use rosmon_spec::Scenario;
+use source_state::SourceState;
 
 /// How much is remembered of episodes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,13 +30,13 @@ pub enum Memory {
 
 /// All that is to run.
 #[derive(Clone)]
-pub struct Lineup {
+pub struct ScenarioSet {
     pub scenarios: Vec<Scenario>,
     /// A name and a text for each of the first scenarios. The others are built in.
     pub texts: Vec<(String, String)>,
 }
 
-impl Lineup {
+impl ScenarioSet {
     /// One for each scenario, and empty for one that is built in.
     fn names(&self) -> Vec<String> {
         let mut names: Vec<_> = self.texts.iter().map(|(name, _)| name.clone()).collect();
@@ -64,19 +64,19 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn lane(&self, names: &[String], scenarios: &[Scenario]) -> Result<Lane, TooLarge> {
-        Lane::new(names, scenarios, self.clock, self.memory == Memory::Steps)
+    fn group(&self, names: &[String], scenarios: &[Scenario]) -> Result<Group, TooLarge> {
+        Group::new(names, scenarios, self.clock, self.memory == Memory::Steps)
     }
 }
 
-pub struct Roster {
+pub struct EngineSet {
     settings: Settings,
-    lanes: Vec<Lane>,
+    groups: Vec<Group>,
     demand: Demand,
     is_demand_stale: bool,
     waiting: VecDeque<Change>,
-    joining: Option<Joining>,
-    backdrop: Backdrop,
+    pending: Option<PendingChange>,
+    source: SourceState,
     history: History,
     /// Of each running scenario but the built-in ones, by its name.
     pub texts: BTreeMap<String, String>,
@@ -85,18 +85,18 @@ pub struct Roster {
     pub notices: Vec<Notice>,
 }
 
-impl Roster {
-    pub fn new(lineup: &Lineup, settings: Settings) -> Result<Self, TooLarge> {
-        let lane = settings.lane(&lineup.names(), &lineup.scenarios)?;
+impl EngineSet {
+    pub fn new(set: &ScenarioSet, settings: Settings) -> Result<Self, TooLarge> {
+        let group = settings.group(&set.names(), &set.scenarios)?;
         Ok(Self {
-            demand: lane.engine.demand().clone(),
-            lanes: vec![lane],
+            demand: group.engine.demand().clone(),
+            groups: vec![group],
             is_demand_stale: false,
             waiting: VecDeque::new(),
-            joining: None,
-            backdrop: Backdrop::default(),
+            pending: None,
+            source: SourceState::default(),
             history: History::default(),
-            texts: lineup.texts.iter().cloned().collect(),
+            texts: set.texts.iter().cloned().collect(),
             episodes: (settings.memory > Memory::Nothing).then(Episodes::default),
             notices: Vec::new(),
             settings,
@@ -109,44 +109,47 @@ impl Roster {
 
     fn gather_demand(&mut self) {
         self.demand = Demand::default();
-        let joining = self.joining.as_mut().and_then(|it| it.lane.as_mut());
-        for lane in self
-            .lanes
+        let pending = self.pending.as_mut().and_then(|it| it.group.as_mut());
+        for group in self
+            .groups
             .iter_mut()
-            .chain(joining)
+            .chain(pending)
             .filter(|it| !it.has_ended())
         {
-            lane.first_field = self.demand.fields.len();
-            self.demand.append(lane.engine.demand());
+            group.first_field = self.demand.fields.len();
+            self.demand.append(group.engine.demand());
         }
     }
 
     pub fn observe(&mut self, observation: Observation<'_>) {
-        self.backdrop.follow(observation);
-        for lane in &mut self.lanes {
-            lane.observe(observation, self.episodes.as_mut(), &mut self.notices);
+        if let Observation::ForNewcomers(observation) = observation {
+            return self.catch_up(*observation);
+        }
+        self.source.follow(observation);
+        for group in &mut self.groups {
+            group.observe(observation, self.episodes.as_mut(), &mut self.notices);
         }
     }
 
     /// For the properties that are about to read a recording.
     pub fn restore(&mut self, state: &[u8]) -> Option<Result<(), Unrestorable>> {
-        Some(self.lanes.last_mut()?.engine.restore(state))
+        Some(self.groups.last_mut()?.engine.restore(state))
     }
 
     /// The input has ended for those that run now.
     pub fn end(&mut self) {
-        for lane in &mut self.lanes {
-            lane.end(self.episodes.as_mut(), &mut self.notices);
+        for group in &mut self.groups {
+            group.end(self.episodes.as_mut(), &mut self.notices);
         }
         self.episodes.iter_mut().for_each(Episodes::recall_former);
     }
 
     /// For the next run of a recording.
     pub fn start_over(&mut self) {
-        for lane in self.lanes.iter_mut().filter(|it| !it.has_ended()) {
-            lane.end(self.episodes.as_mut(), &mut self.notices);
-            lane.start_over();
-            for member in &lane.members {
+        for group in self.groups.iter_mut().filter(|it| !it.has_ended()) {
+            group.end(self.episodes.as_mut(), &mut self.notices);
+            group.start_over();
+            for member in &group.members {
                 (self.episodes.iter_mut()).for_each(|it| it.set_aside(&member.property.name));
             }
         }
@@ -154,7 +157,7 @@ impl Roster {
 
     /// Whether there was anything to check.
     pub fn has_found_graph(&self) -> bool {
-        self.lanes.is_empty() || self.lanes.iter().any(|it| it.engine.has_found_graph())
+        self.groups.is_empty() || self.groups.iter().any(|it| it.engine.has_found_graph())
     }
 
     /// How the whole run stands, with what properties found before they were replaced or stopped.
@@ -167,15 +170,15 @@ impl Roster {
 
     /// By the clock that notices are stamped with.
     pub fn now(&self) -> Option<Time> {
-        Some(self.lanes.first()?.engine.now())
+        Some(self.groups.first()?.engine.now())
     }
 
     fn members(&self) -> impl Iterator<Item = &Member> {
-        let members = self.lanes.iter().flat_map(|lane| &lane.members);
+        let members = self.groups.iter().flat_map(|group| &group.members);
         members.filter(|it| !it.is_retired)
     }
 
     pub fn standings(&self) -> impl Iterator<Item = (&Member, PropertySummary)> {
-        self.lanes.iter().flat_map(Lane::standings)
+        self.groups.iter().flat_map(Group::standings)
     }
 }

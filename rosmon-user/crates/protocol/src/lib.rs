@@ -1,0 +1,81 @@
+//! The boundary between a protocol and the loops that feed it. Packets and answers go in;
+//! events, gaps and requests come out.
+#![forbid(unsafe_code)]
+
+use rosmon_common::first_bytes::FirstBytes;
+use rosmon_event::{Demand, DemandChange, Observer, Time};
+use rosmon_net::Segment;
+
+/// Turns one protocol's packets into observations, for the `Observer` that it was made with.
+///
+/// It does no I/O and reads no clock. Its inputs come in order of time. Whatever else it needs
+/// to know or to have done, it requests.
+pub trait Decoder {
+    type Request;
+    type Answer;
+
+    /// A TCP segment that the kernel's filter has passed. If the filter could claim the
+    /// connection only at this segment, `withheld` gives the bytes before it.
+    fn segment(
+        &mut self,
+        time: Time,
+        segment: &Segment<'_>,
+        withheld: impl FnOnce() -> Option<FirstBytes>,
+    );
+
+    /// Any other packet that the filter has passed, from its IP header on.
+    fn datagram(&mut self, time: Time, packet: &[u8]);
+
+    /// A packet from a file, which no filter has seen. It may have been cut from `wire_length`.
+    fn unfiltered_packet(&mut self, time: Time, packet: &[u8], wire_length: usize);
+
+    fn answer(&mut self, time: Time, answer: Self::Answer);
+
+    /// All input up to `time` has been given. The decoder ends with an `Observation::Tick`.
+    fn tick(&mut self, time: Time);
+
+    /// When a tick would next have something to do.
+    fn next_deadline(&self) -> Time;
+
+    fn next_request(&mut self) -> Option<Self::Request>;
+
+    /// The ring has dropped packets between the last input and `until`.
+    fn packets_lost(&mut self, until: Time);
+
+    /// A file lacks packets here, for this reason.
+    fn packets_missing(&mut self, reason: String);
+
+    /// Unix time is now `offset` nanoseconds ahead of the input's.
+    fn clock_stepped(&mut self, offset: i64);
+
+    /// Comes right after a tick, once the decoder is `Ready`. Later messages must have their
+    /// fields by the new demand. If there are newcomers, the decoder owes them an attach of their
+    /// own, as `Observation::ForNewcomers`, and no other change comes until that has ended.
+    fn set_demand(&mut self, change: DemandChange);
+
+    /// Emits what was still waiting, and a gap for whatever stayed unseen.
+    fn finish(self);
+}
+
+/// Does a decoder's I/O, on a live host or beside a file.
+pub trait Responder {
+    type Request;
+    type Answer;
+    type Decoder<'o>: Decoder<Request = Self::Request, Answer = Self::Answer>;
+
+    /// Makes the decoder whose requests it can answer.
+    fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Self::Decoder<'o>;
+
+    /// Runs on the packet thread, so it must not wait. An answer that takes time comes later.
+    fn respond(&mut self, request: Self::Request) -> Option<Self::Answer>;
+
+    /// Responds to all that the decoder has asked, before its next packet.
+    #[inline]
+    fn serve(&mut self, decoder: &mut Self::Decoder<'_>, now: Time) {
+        while let Some(request) = decoder.next_request() {
+            if let Some(answer) = self.respond(request) {
+                decoder.answer(now, answer);
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The one place that chooses a protocol for the loops.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rosmon_capture::{LiveResponder, Ring, Tap};
+use rosmon_protocol::Responder;
+use rosmon_report::diagnose;
+use rosmon_ros1_source::{Captured, Live, Options};
+
+pub fn for_host(tap: Tap, options: Options) -> Result<(impl LiveResponder, Ring)> {
+    Live::open(tap, options)
+}
+
+pub fn for_capture(msg_paths: &[PathBuf]) -> impl Responder {
+    Captured {
+        msg_paths,
+        notify: |text| diagnose(text),
+    }
+}
