@@ -5,7 +5,7 @@ import { drawDiagram, LEAST_FIT, shortened } from "./diagram.js";
 import { badge, byId, counted, el, fill, inputById, refill } from "./dom.js";
 import { blindness, nodeId, rateText, topicId, topology } from "./topology.js";
 
-const LOGGING = ["/rosout", "/rosout_agg"];
+const LOGGING = inputById("logging").value.split(" ");
 const MAX_LISTED = 400;
 
 const ZOOM_STEP = 1.25;

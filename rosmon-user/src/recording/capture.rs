@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::PathBuf;
 
-use rosmon_event::{EventKind, Gap, GapIds, Issuer, Observation, Observer, Scope};
+use rosmon_event::{CLOCK_TOPIC, EventKind, Gap, GapIds, Issuer, Observation, Observer, Scope};
 use rosmon_files::Input;
 use rosmon_files::pcap::Capture;
 use rosmon_monitor::Consumer;
@@ -26,7 +26,9 @@ impl<C: Consumer> Watchful<'_, C> {
             Observation::SimulatedTime(_) => self.is_clock_settled = true,
             Observation::Event(event)
                 if event.kind == EventKind::Send
-                    && event.topic.is_some_and(|topic| topic.as_str() == "/clock") =>
+                    && event
+                        .topic
+                        .is_some_and(|topic| topic.as_str() == CLOCK_TOPIC) =>
             {
                 self.is_clock_settled = true;
                 let gap = Gap {

@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use rosmon_event::{
-    Demand, Event, EventKind, FieldId, FieldPath, Glob, Name, PathStep, Scope, Time, Value,
-    WantedField,
+    CLOCK_TOPIC, Demand, Event, EventKind, FieldId, FieldPath, Glob, Name, PathStep, Scope, Time,
+    Value, WantedField,
 };
 use serde::{Deserialize, Serialize};
-
-const TOPIC: &str = "/clock";
 
 /// A step back of no more than this comes from a second source or a late copy, and is passed over.
 const JITTER: Duration = Duration::from_millis(100);
@@ -109,7 +107,7 @@ impl Clock {
         let field = is_needed.then(|| {
             demand.fields.push(WantedField {
                 kind: EventKind::Send,
-                topic: Glob::new(TOPIC),
+                topic: Glob::new(CLOCK_TOPIC),
                 path: FieldPath(vec![PathStep::Field("clock".to_owned())]),
                 needs_latched_value: false,
             });
@@ -118,7 +116,7 @@ impl Clock {
         let is_simulated = choice == ClockChoice::Ros;
         Self {
             choice,
-            topic: Name::new(TOPIC),
+            topic: Name::new(CLOCK_TOPIC),
             field,
             is_simulated,
             simulated: None,

@@ -22,6 +22,8 @@ pub enum Issuer {
     /// The replay of a packet capture, for what only its user knows.
     PacketFile,
     Console,
+    /// A recording's checkpoint, for a graph that is too large to store whole.
+    Checkpoint,
 }
 
 /// The one source of new gap ids. They are the same in each run, and small enough for any JSON reader.
@@ -49,8 +51,8 @@ pub struct Gap {
     pub scope: Scope,
     /// A sentence for the user. It may quote the wire.
     pub reason: String,
-    /// Too young to be worth telling: it keeps a silence from counting, but blinds
-    /// a property only when a verdict hangs on it. If it lasts, a told one follows.
+    /// Too short so far to be reported. A silence during it does not count, but a property goes
+    /// blind only if a verdict depends on it. If it lasts, a gap that is not quiet follows.
     pub is_quiet: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The vocabulary that sources speak and the engine hears.
+//! The events, gaps and values that every source gives and every consumer takes.
 #![forbid(unsafe_code)]
 
 mod caller;
@@ -8,7 +8,9 @@ mod detail;
 pub mod float32;
 mod gap;
 mod glob;
+mod housekeeping;
 mod kind;
+mod message;
 mod name;
 mod note;
 mod printable;
@@ -25,14 +27,16 @@ pub use demand::{
 pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
 pub use gap::{Gap, GapId, GapIds, Issuer, Scope};
 pub use glob::Glob;
+pub use housekeeping::{CLOCK_TOPIC, Housekeeping, LOG_TOPIC};
 pub use kind::{EventKind, NameKind, Subject};
+pub use message::{Encoded, Message};
 pub use name::{NAMELESS, Name, NameMap, NameSet};
 pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};
 pub use printable::printable;
 pub use stored_scope::StoredScope;
 pub use time::{Time, TimeError};
-pub use value::{Encoded, Message, Value, is_absent_field, spell_non_finite};
-pub use visibility::{NO_PROCESSES, Visibility};
+pub use value::{Value, is_absent_field, spell_non_finite};
+pub use visibility::Visibility;
 
 /// How many `Observation::Listed` names are kept for properties and files that start later.
 pub const MAX_LISTED: usize = 100_000;
@@ -135,8 +139,8 @@ pub enum Origin {
     Seen,
     /// Learned from a snapshot: `"initial": true`.
     Initial,
-    /// Told before, and told again after a gap because it still holds. It
-    /// restores a property's memory, but is not counted, judged or printed.
+    /// A repeat of an earlier event, sent after a gap because it is still true.
+    /// It restores a property's state, but is not counted, checked or printed.
     Recap,
 }
 

@@ -1,9 +1,9 @@
 //! What a source can show. Whatever it can't, and a rule needs, is a gap.
 
-use super::{Demand, EventKind, Scope};
+use super::{Actor, Demand, EventKind, Scope};
 
 /// Why a source without processes is a gap for an exception that names one.
-pub const NO_PROCESSES: &str =
+const NO_PROCESSES: &str =
     "a bag has no programs or addresses, so an exception that names one can't be applied";
 
 /// Every source shows `send`s. This says what it shows besides.
@@ -59,8 +59,16 @@ impl Visibility {
             .into_iter()
             .filter(|&kind| !self.shows(kind) && is_wanted(kind))
             .map(|kind| (Scope::Kind(kind), reason.to_owned()));
-        let actors = (demand.reads_actors && !self.processes)
-            .then(|| (Scope::Actors, NO_PROCESSES.to_owned()));
-        hidden.chain(actors).collect()
+        hidden.chain(self.actor_gap(demand)).collect()
+    }
+
+    /// The one of those gaps that stands for missing addresses and processes.
+    pub fn actor_gap(self, demand: &Demand) -> Option<(Scope, String)> {
+        (demand.reads_actors && !self.processes).then(|| (Scope::Actors, NO_PROCESSES.to_owned()))
+    }
+
+    /// What events must carry during that gap. A rule would read a missing actor as empty text.
+    pub fn unknown_actor(self, demand: &Demand) -> Option<Actor> {
+        (demand.reads_actors && !self.processes).then(Actor::unknown)
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rosmon_event::{Demand, Name, Time};
+use rosmon_msg::{Encoding, UnknownEncoding};
 
 use super::block::{Block, Entry, Load};
 use super::damage::Damage;
@@ -22,8 +23,9 @@ pub struct Declared<'a> {
     pub md5: Option<&'a str>,
     pub definition: &'a [u8],
     pub is_latched: bool,
-    /// The name of its encoding, if that is not ROS 1's.
-    pub foreign_encoding: Option<&'a str>,
+    /// As MCAP names them.
+    pub encoding: &'a str,
+    pub definition_format: &'a str,
 }
 
 pub struct Connection {
@@ -40,7 +42,8 @@ pub struct MessageType {
     pub md5: Option<String>,
     /// Empty also where it is not needed.
     pub definition: String,
-    pub foreign_encoding: Option<String>,
+    pub definition_format: String,
+    pub encoding: Result<Encoding, UnknownEncoding>,
 }
 
 /// When messages came, and how far out of order.
@@ -118,10 +121,14 @@ impl<'a> Survey<'a> {
         let wanted = self.demand.for_topic(&topic);
         let is_decoded = wanted.as_ref().is_some_and(|it| it.needs_definition());
         let definition = if is_decoded { declared.definition } else { &[] };
-        let optional = [declared.node, declared.md5, declared.foreign_encoding];
-        let texts = [declared.topic, declared.type_name]
-            .into_iter()
-            .chain(optional.into_iter().flatten());
+        let optional = [declared.node, declared.md5];
+        let texts = [
+            declared.topic,
+            declared.type_name,
+            declared.definition_format,
+        ]
+        .into_iter()
+        .chain(optional.into_iter().flatten());
         self.charge(texts.map(str::len).sum::<usize>() + definition.len())?;
         let md5 = declared.md5.filter(|md5| !["", "*"].contains(md5));
         let connection = Connection {
@@ -133,7 +140,8 @@ impl<'a> Survey<'a> {
                 name: declared.type_name.to_owned(),
                 md5: md5.map(str::to_owned),
                 definition: String::from_utf8_lossy(definition).into_owned(),
-                foreign_encoding: declared.foreign_encoding.map(str::to_owned),
+                definition_format: declared.definition_format.to_owned(),
+                encoding: Encoding::named(declared.encoding),
             },
         };
         self.contents.connections.insert(id, connection);

@@ -5,7 +5,7 @@ mod place;
 use std::path::{Path, PathBuf};
 
 use rosmon_event::Pid;
-use rosmon_msg::Sketch;
+use rosmon_msg::PartialDefinition;
 use rosmon_msg::{Definition, ServiceType};
 
 use self::place::Place;
@@ -36,19 +36,19 @@ pub fn complete(type_name: &str, text: &str, msg_paths: &[PathBuf]) -> Option<De
     Definition::complete(type_name, text, |name| search.load(name)).ok()
 }
 
-/// The sketch's text with the types that it lacks or, failing that, the files alone.
-/// Either counts only if it gives the sketch's MD5.
+/// The header's text with the types that it lacks or, failing that, the files alone.
+/// Either counts only if it gives the header's MD5.
 pub fn fill_in(
-    sketch: &Sketch,
+    partial: &PartialDefinition,
     msg_paths: &[PathBuf],
     publisher: Option<Pid>,
 ) -> Option<Definition> {
     let places = Place::all(msg_paths, publisher);
     let mut search = Search::among(&places, 0);
-    let fits = |found: &Definition| found.md5() == sketch.md5;
-    let completed = Definition::complete(&sketch.type_name, &sketch.text, |it| search.load(it));
+    let fits = |found: &Definition| found.md5() == partial.md5;
+    let completed = Definition::complete(&partial.type_name, &partial.text, |it| search.load(it));
     completed.ok().filter(fits).or_else(|| {
-        let alone = Definition::assemble(&sketch.type_name, |name| search.load(name));
+        let alone = Definition::assemble(&partial.type_name, |name| search.load(name));
         alone.ok().filter(fits)
     })
 }

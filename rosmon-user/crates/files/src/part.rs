@@ -29,19 +29,22 @@ impl Part {
             mcap::survey(&store, demand, &progress)
         };
         contents.damage = contents.damage.map(|damage| store.excuse(damage));
-        let encodings =
-            || (contents.connections.values()).map(|it| it.kind.foreign_encoding.as_deref());
-        match encodings().next().flatten() {
-            _ if encodings().any(|it| it.is_none()) => {}
-            _ if encodings().any(|it| it == Some("cdr")) => {
+        let unknown = contents
+            .connections
+            .values()
+            .map(|it| it.kind.encoding.as_ref().err());
+        match unknown.collect::<Option<Vec<_>>>().as_deref() {
+            Some(all) if all.iter().any(|it| it.name == "cdr") => bail!(
+                "{name} is a ROS 2 recording, with messages in CDR; rosmon reads ROS 1 recordings only"
+            ),
+            Some([first, ..]) => {
                 bail!(
-                    "{name} is a ROS 2 recording, with messages in CDR; rosmon reads ROS 1 recordings only"
+                    "{name} holds no ROS 1 messages: their encoding is {}",
+                    first.name
                 )
             }
-            Some(encoding) => {
-                bail!("{name} holds no ROS 1 messages: their encoding is {encoding:.40}")
-            }
-            None => {}
+            // A topic in an unknown encoding beside others still gives its times.
+            Some([]) | None => {}
         }
         Ok(Self {
             name,

@@ -15,7 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rosmon_event::{
-    Demand, EventKind, FieldPath, GapId, Glob, Name, NameMap, PathStep, Scope, Time, WantedField,
+    CLOCK_TOPIC, Demand, EventKind, FieldPath, GapId, Glob, Name, NameMap, PathStep, Scope, Time,
+    WantedField,
 };
 
 use self::fields::Contents;
@@ -23,7 +24,6 @@ use self::pace::Pace;
 
 /// Of publishers, of subscribers, and of streams. A scenario has room for far fewer.
 const MAX_REMEMBERED: usize = 20_000;
-const CLOCK: &str = "/clock";
 
 pub struct Lesson {
     pub scenario: String,
@@ -109,7 +109,7 @@ impl Learner {
             whole: whole.collect(),
             fields: vec![WantedField {
                 kind: Send,
-                topic: Glob::new(CLOCK),
+                topic: Glob::new(CLOCK_TOPIC),
                 path: FieldPath(vec![PathStep::Field("clock".to_owned())]),
                 needs_latched_value: false,
             }],

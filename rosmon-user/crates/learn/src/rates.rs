@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use rosmon_event::Housekeeping;
 use rosmon_topology::rate_text;
 
 use super::bounds::{number_text, significant};
 use super::draft::{Draft, Listed, Rule};
 use super::names::{Spelled, generalised};
 use super::pace::{Unsteady, patience, window};
-use super::rules::HOUSEKEEPING;
-use super::{CLOCK, Clock, Learner, Stream};
+use super::{Clock, Learner, Stream};
 
 /// Less would not ride out jitter, and more would let a halved rate through.
 const MARGINS: (f64, f64) = (0.1, 0.4);
@@ -29,7 +29,7 @@ pub fn steady_streams(learner: &Learner, margin: f64) -> Rates {
     for (node, topics) in &learner.streams {
         for (topic, stream) in topics {
             let name = topic.as_str();
-            if !HOUSEKEEPING.contains(&name) && ![CLOCK, "/rosout_agg"].contains(&name) {
+            if Housekeeping::of(name).is_none() {
                 let key = (generalised(name), generalised(node.as_str()));
                 streams.entry(key).or_default().push(stream);
             }

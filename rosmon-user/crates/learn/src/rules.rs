@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rosmon_event::{Glob, Name};
+use rosmon_event::{Glob, Housekeeping, Name};
 
 use super::draft::{Draft, Listed, Rule, wrapped};
 use super::names::Spelled;
 use super::{Clock, Learner, Lesson, Topic, ranges, rates};
 
-/// Any node may publish these.
-pub const HOUSEKEEPING: [&str; 2] = ["/rosout", "/statistics"];
 /// Tools that advertise topics of their own just by being opened.
 const VIEWERS: [Spelled<'_>; 3] = [
     RVIZ,
@@ -114,7 +112,7 @@ fn members(learner: &Learner, side: Side) -> BTreeMap<Spelled<'_>, BTreeSet<Spel
     let topics = learner
         .topics
         .iter()
-        .filter(|(name, _)| !HOUSEKEEPING.contains(&name.as_str()));
+        .filter(|(name, _)| !Housekeeping::of(name).is_some_and(Housekeeping::any_node_publishes));
     let (mut members, mut globs) = (BTreeMap::new(), 0);
     for (name, topic) in topics.filter_map(|(name, topic)| Some((Spelled::new(name)?, topic))) {
         let mut nodes: BTreeSet<_> = spelled(topic).collect();
@@ -156,7 +154,8 @@ fn one_of<'a>(
 fn known_topics<'a>(learner: &'a Learner, draft: &mut Draft<'a>) {
     let mut rule = Rule::default();
     let known = learner.topics.keys().filter_map(|name| Spelled::new(name));
-    let known: BTreeSet<_> = known.chain(HOUSEKEEPING.map(Spelled::builtin)).collect();
+    let shared = Housekeeping::topics(Housekeeping::any_node_publishes);
+    let known: BTreeSet<_> = known.chain(shared.map(Spelled::builtin)).collect();
     let any = draft.alias(&mut rule, Listed::Topic, Spelled::builtin("*"));
     let Some(mut allowed) = one_of("$t", &known, |glob| {
         format!("{}.publish", draft.alias(&mut rule, Listed::Topic, glob))

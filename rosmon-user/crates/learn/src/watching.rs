@@ -1,13 +1,14 @@
 //! What each observation teaches.
 
 use rosmon_event::{
-    Event, EventKind, FieldId, Gap, Key, Name, Observation, Observer, Origin, Scope, Time, Value,
+    CLOCK_TOPIC, Event, EventKind, FieldId, Gap, Key, Name, Observation, Observer, Origin, Scope,
+    Time, Value,
 };
 use rosmon_topology::{cause, link_publisher, text};
 
 use super::names::generalised;
 use super::pace::Pace;
-use super::{CLOCK, Clock, Learner, MAX_REMEMBERED};
+use super::{Clock, Learner, MAX_REMEMBERED};
 
 const MAX_NAME_BYTES: usize = 1040;
 const MAX_RANGED_TOPICS: usize = 1000;
@@ -71,7 +72,7 @@ impl Learner {
 
     fn take_message(&mut self, event: &Event<'_>, topic: &Name) {
         if let Clock::Simulated(told) = &mut self.clock
-            && topic.as_str() == CLOCK
+            && topic.as_str() == CLOCK_TOPIC
             && let Some(Value::Nanos(nanos)) = event.message.map(|it| it.field(FieldId(0)))
         {
             *told = Some(Time::from_nanos(nanos));

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use rosmon_event::Value;
 
+use super::encoding::Encoding;
 use super::error::{DefinitionError, MAX_NAME_BYTES, MAX_TEXT_BYTES, excerpt};
 use super::schema::{self, Element, Struct};
 use super::syntax::{self, Arity};
 use super::walk::{Stop, Walk};
 
 /// What a publisher's header says of its type, where that is no whole definition.
-pub struct Sketch {
+pub struct PartialDefinition {
     pub type_name: String,
     pub md5: String,
     pub text: String,
@@ -72,6 +73,22 @@ impl Definition {
         }
     }
 
+    /// Reads a definition from a recording, which names its `format` and the encoding of its messages.
+    pub fn parse_recorded(
+        encoding: Encoding,
+        format: &str,
+        type_name: &str,
+        text: &str,
+        hash: Option<&str>,
+    ) -> Result<Self, DefinitionError> {
+        if format != encoding.definition_format() {
+            return Err(DefinitionError::UnknownFormat(excerpt(format)));
+        }
+        match encoding {
+            Encoding::Ros1 => Self::parse_as_hashed(type_name, text, hash),
+        }
+    }
+
     /// Builds a type from single `.msg` texts. `load` is asked once for each,
     /// and only for `identifier/identifier`, which is safe in a file name.
     pub fn assemble(
@@ -112,6 +129,11 @@ impl Definition {
             let own = sections.get(name).map(|text| (*text).to_owned());
             own.or_else(|| load(name))
         })
+    }
+
+    /// Of the messages that it describes.
+    pub fn encoding(&self) -> Encoding {
+        Encoding::Ros1
     }
 
     pub fn type_name(&self) -> &str {
@@ -166,7 +188,7 @@ impl Definition {
         let outcome = walk.pass(layout);
         *budget = walk.budget;
         match outcome {
-            Ok(()) if walk.is_tight() => Some(Fit::Exact),
+            Ok(()) if walk.fits_exactly() => Some(Fit::Exact),
             Ok(()) | Err(Stop::Overrun) => Some(Fit::Wrong),
             Err(Stop::Short { needs }) => Some(Fit::Undecided { needs }),
             Err(Stop::BudgetSpent) => None,

@@ -24,6 +24,8 @@ pub enum DefinitionError {
     UnnamedSection(String),
     #[error("the definition of {0} is missing")]
     Missing(String),
+    #[error("the definition is in the format {0:?}, which this rosmon can't read")]
+    UnknownFormat(String),
     #[error("{0} contains itself")]
     Recursive(String),
     #[error("the definition is longer than the limit of {MAX_TEXT_BYTES} bytes")]

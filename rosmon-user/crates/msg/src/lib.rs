@@ -3,6 +3,7 @@
 
 mod decoding;
 mod definition;
+mod encoding;
 mod error;
 #[cfg(test)]
 mod examples;
@@ -17,7 +18,8 @@ mod syntax;
 mod walk;
 
 pub use decoding::Decoding;
-pub use definition::{Definition, Fit, Sketch};
+pub use definition::{Definition, Fit, PartialDefinition};
+pub use encoding::{Encoding, UnknownEncoding};
 pub use error::DefinitionError;
 pub use reader::Reader;
 pub use service::ServiceType;

@@ -7,7 +7,7 @@ use rosmon_event::{Column, Encoded, FieldId, Message, TopicDemand, Value};
 
 use super::definition::Definition;
 use super::json;
-use super::route::{Halt, Route};
+use super::route::{ColumnError, Route};
 use super::walk::{Stop, Walk};
 
 pub struct Reader {
@@ -144,8 +144,8 @@ impl Message for Body<'_> {
             .start(field)
             .map(|(route, walk)| route.read_all(walk, column))
         {
-            Ok(Ok(()) | Err(Halt::TooLong)) => {}
-            Ok(Err(Halt::Walk(stop))) => column.fail(why_stopped(stop)),
+            Ok(Ok(()) | Err(ColumnError::TooLong)) => {}
+            Ok(Err(ColumnError::Walk(stop))) => column.fail(why_stopped(stop)),
             Err(why) => column.fail(why),
         }
     }
@@ -158,9 +158,11 @@ impl Message for Body<'_> {
     fn encoded(&self) -> Option<Encoded<'_>> {
         let definition = &self.reader.definition;
         Some(Encoded {
+            encoding: definition.encoding().name(),
             type_name: definition.type_name(),
-            md5: definition.md5(),
+            type_hash: definition.md5(),
             definition: definition.text(),
+            definition_format: definition.encoding().definition_format(),
             length: self.len,
             known: self.known,
         })

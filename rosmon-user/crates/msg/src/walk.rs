@@ -5,7 +5,7 @@ use super::layout::{COUNT_BYTES, Layout, Part};
 #[derive(Clone)]
 pub struct Walk<'a> {
     known: &'a [u8],
-    /// Never past the body's length, because `slack` pays for every step.
+    /// Never past the body's length, because every step is first checked against `slack`.
     at: u64,
     /// The body's length less the smallest size that the counts so far allow.
     slack: u64,
@@ -41,7 +41,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether the counts so far account for the body's whole length.
-    pub fn is_tight(&self) -> bool {
+    pub fn fits_exactly(&self) -> bool {
         self.slack == 0
     }
 

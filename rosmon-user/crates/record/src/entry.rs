@@ -47,7 +47,7 @@ pub struct KeptEvent {
 #[derive(Clone)]
 pub enum Content {
     /// `known` is the start of a body of `length` bytes, or all of it.
-    Ros {
+    Encoded {
         schema: Arc<Schema>,
         length: u32,
         known: Vec<u8>,
@@ -57,10 +57,15 @@ pub enum Content {
     Unreadable(String),
 }
 
-#[derive(PartialEq, Eq, Hash)]
+/// Channels that differ in their encoding alone share its texts.
+#[derive(Clone)]
 pub struct Schema {
-    pub name: String,
-    pub text: String,
+    /// Of the messages. It is kept as a name, since a later rosmon may have written it.
+    pub encoding: Arc<str>,
+    pub name: Arc<str>,
+    /// The language of `text`.
+    pub format: Arc<str>,
+    pub text: Arc<str>,
 }
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -152,7 +157,7 @@ impl Entry {
         let held = match self {
             Self::Event(event) => {
                 let content = match &event.content {
-                    Some(Content::Ros { known, .. }) => known.len(),
+                    Some(Content::Encoded { known, .. }) => known.len(),
                     Some(Content::Json(text) | Content::Unreadable(text)) => text.len(),
                     None => 0,
                 };
@@ -178,7 +183,7 @@ impl Entry {
 pub struct Copier {
     /// The last of each node.
     actors: NameMap<Name, Arc<Actor>>,
-    /// By name: the last one, with its MD5.
+    /// By name: the last one, with its type hash.
     schemas: NameMap<String, (String, Arc<Schema>)>,
 }
 
@@ -244,17 +249,23 @@ impl Copier {
         let last = self
             .schemas
             .get(encoded.type_name)
-            .filter(|(md5, _)| md5 == encoded.md5);
+            .filter(|(hash, schema)| {
+                hash == encoded.type_hash && &*schema.encoding == encoded.encoding
+            });
         let schema = last.map(|(_, schema)| schema.clone()).unwrap_or_else(|| {
-            let (name, text) = (encoded.type_name.to_owned(), encoded.definition.to_owned());
-            let schema = Arc::new(Schema { name, text });
+            let schema = Arc::new(Schema {
+                encoding: encoded.encoding.into(),
+                name: encoded.type_name.into(),
+                format: encoded.definition_format.into(),
+                text: encoded.definition.into(),
+            });
             self.schemas.insert(
-                schema.name.clone(),
-                (encoded.md5.to_owned(), schema.clone()),
+                schema.name.to_string(),
+                (encoded.type_hash.to_owned(), schema.clone()),
             );
             schema
         });
-        Content::Ros {
+        Content::Encoded {
             schema,
             length: encoded.length,
             known: encoded.known.to_vec(),

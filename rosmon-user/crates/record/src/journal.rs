@@ -296,7 +296,7 @@ impl<'a> EventLine<'a> {
                         .map(|it| (it.pid, lent(&it.exe), lent(&it.script), lent(&it.user))),
                 }),
             message: event.content.as_ref().map(|content| match content {
-                Content::Ros { length, .. } => MessageLine::Length(*length),
+                Content::Encoded { length, .. } => MessageLine::Length(*length),
                 Content::Json(json) => MessageLine::Json(json.into()),
                 Content::Unreadable(why) => MessageLine::Unreadable(why.into()),
             }),

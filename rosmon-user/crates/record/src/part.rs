@@ -19,6 +19,9 @@ use super::situation::Checkpoint;
 
 pub const JOURNAL: &str = "/rosmon/journal";
 pub const STATE: &str = "/rosmon/state";
+/// The encoding of a channel of messages that are cut short. Its metadata names their own.
+pub const TRIMMED: &str = "rosmon-trimmed";
+pub const ENCODING_KEY: &str = "encoding";
 /// After a full disk, less room than this is not worth a new file.
 pub const MIN_FREE_BYTES: u64 = 64 << 10;
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -142,7 +145,7 @@ impl Part {
         }
         self.write_line(&Line::of(entry))?;
         if let Entry::Event(event) = entry
-            && let Some(Content::Ros {
+            && let Some(Content::Encoded {
                 schema,
                 length,
                 known,
@@ -185,28 +188,33 @@ impl Part {
         }
     }
 
-    /// A whole message is on its own topic, for viewers. A trimmed one is kept where none takes it for whole.
+    /// A whole message goes on its own topic, for viewers. A trimmed one goes where no viewer reads it.
     fn channel(&mut self, event: &KeptEvent, schema: &Arc<Schema>, is_whole: bool) -> Result<u16> {
         let subject = event.topic.clone().unwrap_or_else(|| Name::new(""));
         let key = (event.kind, subject, Arc::as_ptr(schema).addr(), is_whole);
         if let Some((channel, _)) = self.channels.get(&key) {
             return Ok(*channel);
         }
-        let (folder, encoding) = match event.kind {
-            _ if !is_whole => ("/rosmon/trimmed", "rosmon-trimmed"),
-            EventKind::Call => ("/rosmon/request", "ros1"),
-            EventKind::Reply => ("/rosmon/response", "ros1"),
-            _ => ("", "ros1"),
+        let folder = match event.kind {
+            _ if !is_whole => "/rosmon/trimmed",
+            EventKind::Call => "/rosmon/request",
+            EventKind::Reply => "/rosmon/response",
+            _ => "",
         };
-        let schema_id = self
+        let (encoding, metadata) = match is_whole {
+            true => (&*schema.encoding, BTreeMap::new()),
+            false => (
+                TRIMMED,
+                [(ENCODING_KEY.to_owned(), schema.encoding.to_string())].into(),
+            ),
+        };
+        let schema_id =
+            self.writer
+                .add_schema(&schema.name, &schema.format, schema.text.as_bytes())?;
+        let topic = format!("{folder}{}", key.1);
+        let channel = self
             .writer
-            .add_schema(&schema.name, "ros1msg", schema.text.as_bytes())?;
-        let channel = self.writer.add_channel(
-            schema_id,
-            &format!("{folder}{}", key.1),
-            encoding,
-            &BTreeMap::new(),
-        )?;
+            .add_channel(schema_id, &topic, encoding, &metadata)?;
         self.channels.insert(key, (channel, schema.clone()));
         Ok(channel)
     }

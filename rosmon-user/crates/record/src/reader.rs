@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use rosmon_event::NameMap;
 use rosmon_files::Damage;
 use rosmon_files::mcap::{Record, Records};
+use rosmon_msg::Encoding;
 use serde::Deserialize;
 
 use super::entry::{Content, Entry, KeptEvent, Schema};
 use super::journal::{Begin, Choices, End, Line, Meaning, VERSION};
-use super::part::{JOURNAL, STATE};
+use super::part::{ENCODING_KEY, JOURNAL, STATE, TRIMMED};
 
 pub enum Item {
     Begin(Begin),
@@ -35,7 +36,8 @@ pub struct PartReader<R> {
 
 #[derive(Default)]
 struct Tables {
-    schemas: NameMap<u16, Arc<Schema>>,
+    /// Without an encoding, which only a channel states.
+    schemas: NameMap<u16, Schema>,
     channels: NameMap<u16, Channel>,
     /// An event whose message, of this length, comes next.
     unfinished: Option<(Box<KeptEvent>, u32)>,
@@ -125,15 +127,37 @@ impl Tables {
 
     fn take(&mut self, record: Record<'_>) -> Result<Option<Item>> {
         match record {
-            Record::Schema { id, name, data, .. } => {
-                let (name, text) = (name.to_owned(), String::from_utf8_lossy(data).into_owned());
-                self.schemas.insert(id, Arc::new(Schema { name, text }));
+            Record::Schema {
+                id,
+                name,
+                encoding,
+                data,
+            } => {
+                let schema = Schema {
+                    encoding: Arc::default(),
+                    name: name.into(),
+                    format: encoding.into(),
+                    text: String::from_utf8_lossy(data).into(),
+                };
+                self.schemas.insert(id, schema);
             }
             Record::Channel {
-                id, schema, topic, ..
+                id,
+                schema,
+                topic,
+                encoding,
+                metadata,
             } => {
+                let encoding = match encoding {
+                    // The first writers knew only one encoding, and did not name it here.
+                    TRIMMED => metadata.get(ENCODING_KEY).unwrap_or(Encoding::Ros1.name()),
+                    _ => encoding,
+                };
                 let channel = match (self.schemas.get(&schema), topic) {
-                    (Some(schema), _) => Channel::Messages(schema.clone()),
+                    (Some(schema), _) => Channel::Messages(Arc::new(Schema {
+                        encoding: encoding.into(),
+                        ..schema.clone()
+                    })),
                     (None, JOURNAL) => Channel::Journal,
                     (None, STATE) => Channel::State,
                     (None, _) => bail!("a channel has no schema"),
@@ -155,7 +179,7 @@ impl Tables {
                             data.len() <= length as usize,
                             "a message is longer than its event says"
                         );
-                        event.content = Some(Content::Ros {
+                        event.content = Some(Content::Encoded {
                             schema: schema.clone(),
                             length,
                             known: data.to_vec(),

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rosmon_event::{Demand, Event, EventKind, Message, Name, NameMap, Observation, Observer};
 use rosmon_files::jsonl::JsonMessage;
-use rosmon_msg::Decoding;
-use rosmon_msg::{Definition, Reader};
+use rosmon_msg::{Decoding, Definition, Encoding, Reader};
 
 use super::entry::{Content, Entry, KeptEvent, Schema};
 
@@ -64,7 +63,7 @@ impl Teller {
             Content::Unreadable(why) => {
                 Decoding::Undefined(why.clone()).with_message(0, &[], |it| tell(Some(it)))
             }
-            Content::Ros {
+            Content::Encoded {
                 schema,
                 length,
                 known,
@@ -74,12 +73,12 @@ impl Teller {
                 }
                 let key = (kept.kind, topic.clone(), Arc::as_ptr(schema).addr());
                 let (_, decoding) = self.readers.entry(key).or_insert_with(|| {
-                    let decoding = match Definition::parse(&schema.name, &schema.text) {
+                    let decoding = match definition_of(schema) {
                         Ok(definition) => {
                             Decoding::Reader(Reader::compile(Arc::new(definition), &wanted()))
                         }
                         Err(error) => Decoding::Undefined(format!(
-                            "the recorded definition for {topic} is malformed: {error}"
+                            "the recording of {topic} can't be decoded: {error}"
                         )),
                     };
                     (schema.clone(), decoding)
@@ -88,4 +87,14 @@ impl Teller {
             }
         }
     }
+}
+
+fn definition_of(schema: &Schema) -> anyhow::Result<Definition> {
+    let Schema {
+        name, format, text, ..
+    } = schema;
+    let encoding = Encoding::named(&schema.encoding)?;
+    Ok(Definition::parse_recorded(
+        encoding, format, name, text, None,
+    )?)
 }

@@ -7,7 +7,7 @@ use rosmon_capture::blocking;
 use rosmon_event::Pid;
 use rosmon_files::msg_files;
 use rosmon_msg::Definition;
-use rosmon_msg::Sketch;
+use rosmon_msg::PartialDefinition;
 use rosmon_ros1::tcpros::Header;
 
 use super::errands::{Errands, Settings};
@@ -25,7 +25,7 @@ pub struct Completions {
 impl Completions {
     pub fn search(
         &mut self,
-        sketch: Sketch,
+        sketch: PartialDefinition,
         publisher: Option<Pid>,
         errands: &Errands,
     ) -> Option<Arc<Definition>> {

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rosmon_event::{Glob, Name, NameKind, NameSet, Subject, TopicSet};
+use rosmon_event::{Glob, Housekeeping, Name, NameKind, NameSet, Subject, TopicSet};
 
 use super::lexer::{Kind, Token, join};
 use super::outline::Entry;
 use super::{Need, Span, SpecError};
 
-/// Every node uses these, so `node.publish` would otherwise never be quiet.
-const HOUSEKEEPING_TOPICS: [&str; 3] = ["/rosout", "/clock", "/statistics"];
 const MAX_NAMES: usize = 1000;
 
 #[derive(Default)]
@@ -192,7 +190,10 @@ impl Sources {
             return listed.values().cloned().map(TopicSet::from).collect();
         }
         let except = match subject {
-            Subject::Topic => HOUSEKEEPING_TOPICS.map(Name::new).into(),
+            // Every node uses these, so `node.publish` would otherwise never be quiet.
+            Subject::Topic => Housekeeping::topics(Housekeeping::any_node_uses)
+                .map(Name::new)
+                .collect(),
             Subject::Service | Subject::Param => Vec::new(),
         };
         vec![TopicSet {

@@ -1,5 +1,6 @@
 //! The graph at one moment. As JSON, it has the keys that docs/graph.md lists.
 
+use rosmon_event::Housekeeping;
 use serde::Serialize;
 
 /// The coverage of a link whose messages can be read.
@@ -72,7 +73,7 @@ impl View<'_> {
     pub fn drop_logging(&mut self) {
         let before = self.topics.len() + self.services.len();
         self.topics
-            .retain(|topic| !matches!(topic.name, "/rosout" | "/rosout_agg"));
+            .retain(|topic| !Housekeeping::of(topic.name).is_some_and(Housekeeping::is_log));
         self.services.retain(|service| {
             let own = service.name.strip_prefix(service.server);
             !matches!(own, Some("/get_loggers" | "/set_logger_level"))

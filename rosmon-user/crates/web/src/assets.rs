@@ -5,6 +5,8 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::header;
 use axum::routing::get;
+use bytes::Bytes;
+use rosmon_event::Housekeeping;
 
 use super::api::Site;
 
@@ -49,10 +51,19 @@ pub fn routes() -> Router<Arc<Site>> {
             Some("js") => (name, "javascript"),
             _ => (name, "plain"),
         };
+        let text = match kind {
+            "html" => Bytes::from(with_log_topics(text)),
+            _ => Bytes::from(text),
+        };
         let kind = [(header::CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))];
         router.route(
             &format!("/{path}"),
             get(move || async move { (kind, text) }),
         )
     })
+}
+
+fn with_log_topics(page: &str) -> String {
+    let topics: Vec<_> = Housekeeping::topics(Housekeeping::is_log).collect();
+    page.replace("{log_topics}", &topics.join(" "))
 }

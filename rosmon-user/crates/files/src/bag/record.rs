@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rosmon_event::Time;
+use rosmon_msg::Encoding;
 
 use crate::block::Store;
 use crate::contents::{Declared, Survey};
@@ -103,7 +104,8 @@ pub fn declare(
             md5: data.text("md5sum"),
             definition: data.get("message_definition").unwrap_or_default(),
             is_latched: data.text("latching") == Some("1"),
-            foreign_encoding: None,
+            encoding: Encoding::Ros1.name(),
+            definition_format: Encoding::Ros1.definition_format(),
         };
         Some((header.u32("conn")?, declared))
     };

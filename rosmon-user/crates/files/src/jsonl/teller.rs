@@ -6,8 +6,8 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 use rosmon_event::{
-    Actor, Demand, Event, EventKind, Message, NO_PROCESSES, Name, OWN_LINE_TYPE, Observation,
-    Observer, Origin, Scope, Time, TopicDemand,
+    Actor, Demand, Event, EventKind, Message, Name, OWN_LINE_TYPE, Observation, Observer, Origin,
+    Scope, Time, TopicDemand, Visibility,
 };
 
 use super::gaps::{Cause, Gaps};
@@ -243,8 +243,8 @@ impl Teller {
         let lacks_actor = |it: &NodeEvent<'_>| it.kind == EventKind::Send && it.actor.is_none();
         if self.unknown_actor.is_some()
             && (told.as_ref()).map_or(line.messages.is_some(), lacks_actor)
+            && let Some(gap) = Visibility::MESSAGES.actor_gap(&self.demand)
         {
-            let gap = (Scope::Actors, NO_PROCESSES.to_owned());
             self.gaps.open_unprinted(gap, time, observer);
         }
         match &told {

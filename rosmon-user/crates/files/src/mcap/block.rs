@@ -14,7 +14,13 @@ use crate::damage::Damage;
 /// A survey, with the schemas that its channels may name.
 pub struct Channels<'a> {
     pub survey: Survey<'a>,
-    schemas: HashMap<u16, (String, Vec<u8>)>,
+    schemas: HashMap<u16, Schema>,
+}
+
+struct Schema {
+    type_name: String,
+    format: String,
+    definition: Vec<u8>,
 }
 
 impl<'a> Channels<'a> {
@@ -27,9 +33,20 @@ impl<'a> Channels<'a> {
 
     pub fn take(&mut self, record: Record<'_>) -> Result<(), String> {
         match record {
-            Record::Schema { id, name, data, .. } if !self.schemas.contains_key(&id) => {
-                self.survey.charge(name.len() + data.len())?;
-                self.schemas.insert(id, (name.to_owned(), data.to_owned()));
+            Record::Schema {
+                id,
+                name,
+                encoding,
+                data,
+            } if !self.schemas.contains_key(&id) => {
+                self.survey
+                    .charge(name.len() + encoding.len() + data.len())?;
+                let schema = Schema {
+                    type_name: name.to_owned(),
+                    format: encoding.to_owned(),
+                    definition: data.to_owned(),
+                };
+                self.schemas.insert(id, schema);
             }
             Record::Channel {
                 id,
@@ -38,9 +55,9 @@ impl<'a> Channels<'a> {
                 encoding,
                 metadata,
             } => {
-                let (type_name, definition) = match self.schemas.get(&schema) {
-                    Some((name, data)) => (&**name, &**data),
-                    None if schema == 0 => ("", &[][..]),
+                let (type_name, definition_format, definition) = match self.schemas.get(&schema) {
+                    Some(it) => (&*it.type_name, &*it.format, &*it.definition),
+                    None if schema == 0 => ("", "", &[][..]),
                     None => {
                         return Err("a channel names a schema that was never declared".to_owned());
                     }
@@ -52,7 +69,8 @@ impl<'a> Channels<'a> {
                     md5: metadata.get("md5sum"),
                     definition,
                     is_latched: matches!(metadata.get("latching"), Some("1" | "true")),
-                    foreign_encoding: (encoding != "ros1").then_some(encoding),
+                    encoding,
+                    definition_format,
                 };
                 self.survey.declare(id.into(), &declared)?;
             }

@@ -20,23 +20,24 @@ pub fn find(recorded: &MessageType, msg_paths: &[PathBuf]) -> Result<Found, Stri
         name,
         md5,
         definition: text,
-        foreign_encoding,
+        definition_format: format,
+        encoding,
     } = recorded;
-    if let Some(encoding) = foreign_encoding {
-        return Err(format!(
-            "its messages are in {encoding:.40}, not in ROS 1's encoding"
-        ));
-    }
+    let encoding = *encoding.as_ref().map_err(ToString::to_string)?;
     let is_empty = text.trim().is_empty();
-    let matches = |found: &Definition| md5.as_ref().is_none_or(|md5| md5 == found.md5());
+    let matches = |found: &Definition| {
+        found.encoding() == encoding && md5.as_ref().is_none_or(|md5| md5 == found.md5())
+    };
     // Only an MD5 tells a missing definition from a type without fields.
     let is_sure =
         |own: &Definition| matches(own) && (!is_empty || md5.is_some() || name == "std_msgs/Empty");
-    let own = match Definition::parse_as_hashed(name, text, md5.as_deref()) {
+    let own = match Definition::parse_recorded(encoding, format, name, text, md5.as_deref()) {
         Ok(own) if is_sure(&own) => return Ok(Found::Sure(own)),
         own => own,
     };
-    if let Some(completed) = msg_files::complete(name, text, msg_paths).filter(is_sure) {
+    if format == encoding.definition_format()
+        && let Some(completed) = msg_files::complete(name, text, msg_paths).filter(is_sure)
+    {
         return Ok(Found::Sure(completed));
     }
     let lacking = match msg_files::find(name, msg_paths, None) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rosmon_event::{FieldPath, PathStep, Value};
 
-use super::{Choice, Ending, Entry, Route};
+use super::{ArrayStep, Leaf, Route, Selection};
 use crate::layout::{COUNT_BYTES, Layout};
 use crate::scalar::Scalar;
 use crate::schema::{Constant, Element, Field, Struct};
@@ -52,7 +52,7 @@ impl<'a> Place<'a> {
 impl Route {
     /// The error is a sentence that names the type and the field.
     pub fn compile(root: &Struct, path: &FieldPath) -> Result<Self, String> {
-        let mut route = Self::ending_in(Ending::String);
+        let mut route = Self::with_leaf(Leaf::String);
         let problem = |why: String| format!("cannot read `{path}` of {}: {why}", root.name);
         let mut place = Place::Struct(root);
         let mut so_far = FieldPath::default();
@@ -60,14 +60,14 @@ impl Route {
             place = route.step(place, step, &so_far).map_err(problem)?;
             so_far.0.push(step.clone());
         }
-        let (ending, size) = match place {
-            Place::Scalar(scalar) => (Ending::Scalar(scalar), scalar.size().into()),
-            Place::String => (Ending::String, Layout::string().allowance),
-            Place::Count(min_size) => (Ending::Count(min_size), COUNT_BYTES),
+        let (leaf, size) = match place {
+            Place::Scalar(scalar) => (Leaf::Scalar(scalar), scalar.size().into()),
+            Place::String => (Leaf::String, Layout::string().allowance),
+            Place::Count(min_size) => (Leaf::Count(min_size), COUNT_BYTES),
             Place::FixedLength(length) => {
-                return Ok(Self::ending_in(Ending::Constant(Value::Int(length.into()))));
+                return Ok(Self::with_leaf(Leaf::Constant(Value::Int(length.into()))));
             }
-            Place::Constant(constant) => return Ok(Self::ending_in(value_of(constant))),
+            Place::Constant(constant) => return Ok(Self::with_leaf(value_of(constant))),
             Place::Array(_) => {
                 let why = format!("it is an array; name one element, as in `{path}[0]`");
                 return Err(problem(why));
@@ -78,17 +78,17 @@ impl Route {
                 return Err(problem(why));
             }
         };
-        route.ending = ending;
-        route.allow(route.approach.allowance);
+        route.leaf = leaf;
+        route.allow(route.lead_in.allowance);
         route.allow(size);
         Ok(route)
     }
 
-    fn ending_in(ending: Ending) -> Self {
+    fn with_leaf(leaf: Leaf) -> Self {
         Self {
-            entries: Vec::new(),
-            approach: Layout::fixed(0),
-            ending,
+            arrays: Vec::new(),
+            lead_in: Layout::fixed(0),
+            leaf,
             allowance: 0,
             varying_data_follows: false,
         }
@@ -109,7 +109,7 @@ impl Route {
                 self.enter_element(field, *index, so_far)
             }
             (Place::Array(field), PathStep::Each) => {
-                self.enter_array(field, Choice::Each);
+                self.enter_array(field, Selection::Each);
                 Ok(Place::element_of(field))
             }
             (
@@ -142,7 +142,7 @@ impl Route {
                     "secs" => {}
                     "nsecs" => {
                         let secs = Arc::new(Layout::fixed(half.size().into()));
-                        self.approach.append(&secs, Arity::One);
+                        self.lead_in.append(&secs, Arity::One);
                     }
                     _ => {
                         return Err(no_such(
@@ -173,7 +173,7 @@ impl Route {
                     Arity::Fixed(_) | Arity::Variable => Place::Array(field),
                 });
             }
-            self.approach.append(&field.layout, field.arity);
+            self.lead_in.append(&field.layout, field.arity);
         }
         if !owner.constants.is_empty() && !name.contains(char::is_lowercase) {
             let names: Vec<_> = owner.constants.iter().map(|it| it.name.as_str()).collect();
@@ -192,13 +192,13 @@ impl Route {
             if index >= length {
                 return Err(format!("`{array}` has only {length} elements"));
             }
-            self.approach.append(&field.layout, Arity::Fixed(index));
+            self.lead_in.append(&field.layout, Arity::Fixed(index));
             self.varying_data_follows |= index + 1 < length && !field.layout.is_fixed();
         } else {
             let past_the_end = format!("index {index} is past the end of `{array}`");
             self.enter_array(
                 field,
-                Choice::One {
+                Selection::One {
                     index,
                     past_the_end,
                 },
@@ -208,26 +208,26 @@ impl Route {
         Ok(Place::element_of(field))
     }
 
-    fn enter_array(&mut self, field: &Field, choice: Choice) {
-        let approach = mem::replace(&mut self.approach, Layout::fixed(0));
+    fn enter_array(&mut self, field: &Field, selection: Selection) {
+        let lead_in = mem::replace(&mut self.lead_in, Layout::fixed(0));
         let fixed_length = match field.arity {
             Arity::Fixed(length) => Some(length),
             Arity::One | Arity::Variable => None,
         };
-        let passed = match (&choice, fixed_length) {
-            (Choice::One { index, .. }, _) => u64::from(*index),
-            (Choice::Each, Some(length)) => length.saturating_sub(1).into(),
-            (Choice::Each, None) => u64::MAX,
+        let passed = match (&selection, fixed_length) {
+            (Selection::One { index, .. }, _) => u64::from(*index),
+            (Selection::Each, Some(length)) => length.saturating_sub(1).into(),
+            (Selection::Each, None) => u64::MAX,
         };
-        self.allow(approach.allowance);
+        self.allow(lead_in.allowance);
         self.allow(fixed_length.map_or(COUNT_BYTES, |_| 0));
         self.allow(field.layout.allowance.saturating_mul(passed));
         let element = Arc::clone(&field.layout);
-        self.entries.push(Entry {
-            approach,
+        self.arrays.push(ArrayStep {
+            lead_in,
             element,
             fixed_length,
-            choice,
+            selection,
         });
     }
 
@@ -236,9 +236,9 @@ impl Route {
     }
 }
 
-fn value_of(constant: &Constant) -> Ending {
-    Ending::Constant(match constant.value() {
-        Value::Text(text) => return Ending::ConstantText(text.to_vec()),
+fn value_of(constant: &Constant) -> Leaf {
+    Leaf::Constant(match constant.value() {
+        Value::Text(text) => return Leaf::ConstantText(text.to_vec()),
         // So that it equals a field that was set to it.
         Value::Float(float) if constant.scalar == Some(Scalar::Float32) => {
             Value::Float32(float as f32)

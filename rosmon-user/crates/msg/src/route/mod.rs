@@ -12,25 +12,25 @@ use super::walk::{Stop, Walk};
 
 pub struct Route {
     /// One for each array in which the path's place depends on the message.
-    entries: Vec<Entry>,
-    /// From the last entry to the value.
-    approach: Layout,
-    ending: Ending,
+    arrays: Vec<ArrayStep>,
+    /// From the last array to the value.
+    lead_in: Layout,
+    leaf: Leaf,
     /// Where the last value should end at the latest, given `Layout::allowance`.
     pub allowance: u64,
     pub varying_data_follows: bool,
 }
 
-struct Entry {
-    /// From the previous entry to the array.
-    approach: Layout,
+struct ArrayStep {
+    /// From the previous array to this one.
+    lead_in: Layout,
     element: Arc<Layout>,
     /// `None` where a count comes first.
     fixed_length: Option<u32>,
-    choice: Choice,
+    selection: Selection,
 }
 
-enum Choice {
+enum Selection {
     One {
         index: u32,
         /// The cause to give when the array is too short.
@@ -39,7 +39,7 @@ enum Choice {
     Each,
 }
 
-enum Ending {
+enum Leaf {
     Scalar(Scalar),
     String,
     /// The count of elements that take at least this many bytes each.
@@ -50,21 +50,21 @@ enum Ending {
 }
 
 /// Why a column was left unfinished.
-pub enum Halt {
+pub enum ColumnError {
     Walk(Stop),
     TooLong,
 }
 
-impl From<Stop> for Halt {
+impl From<Stop> for ColumnError {
     fn from(stop: Stop) -> Self {
         Self::Walk(stop)
     }
 }
 
-impl Entry {
+impl ArrayStep {
     /// Leaves `walk` at the first element, and says how many there are.
     fn enter(&self, walk: &mut Walk<'_>) -> Result<u32, Stop> {
-        walk.pass(&self.approach)?;
+        walk.pass(&self.lead_in)?;
         self.fixed_length
             .map_or_else(|| walk.count(self.element.min_size), Ok)
     }
@@ -74,50 +74,50 @@ impl Route {
     /// Leaves `walk` after the last byte that the path depends on. Of each
     /// element of an array, it reads only the last.
     pub fn read<'a>(&'a self, walk: &mut Walk<'a>) -> Result<Value<'a>, Stop> {
-        for entry in &self.entries {
-            let length = entry.enter(walk)?;
-            let index = match &entry.choice {
-                Choice::One { index, .. } if *index < length => *index,
-                Choice::One { past_the_end, .. } => return Ok(Value::Unknown(past_the_end)),
-                Choice::Each if length > 0 => length - 1,
-                Choice::Each => return Ok(Value::Unknown("the array is empty")),
+        for array in &self.arrays {
+            let length = array.enter(walk)?;
+            let index = match &array.selection {
+                Selection::One { index, .. } if *index < length => *index,
+                Selection::One { past_the_end, .. } => return Ok(Value::Unknown(past_the_end)),
+                Selection::Each if length > 0 => length - 1,
+                Selection::Each => return Ok(Value::Unknown("the array is empty")),
             };
-            walk.pass_many(&entry.element, index)?;
+            walk.pass_many(&array.element, index)?;
         }
         self.finish(walk)
     }
 
     /// Reads every value that the path names, in one pass.
-    pub fn read_all<'a>(&'a self, walk: Walk<'a>, column: &mut Column) -> Result<(), Halt> {
-        self.descend(&self.entries, walk, 0, column)
+    pub fn read_all<'a>(&'a self, walk: Walk<'a>, column: &mut Column) -> Result<(), ColumnError> {
+        self.descend(&self.arrays, walk, 0, column)
     }
 
     fn descend<'a>(
         &'a self,
-        entries: &[Entry],
+        arrays: &[ArrayStep],
         mut walk: Walk<'a>,
         depth: usize,
         column: &mut Column,
-    ) -> Result<(), Halt> {
-        let Some((entry, inner)) = entries.split_first() else {
+    ) -> Result<(), ColumnError> {
+        let Some((array, inner)) = arrays.split_first() else {
             column.push(depth, self.finish(&mut walk)?);
             return Ok(());
         };
-        let length = entry.enter(&mut walk)?;
-        match &entry.choice {
-            Choice::One { index, .. } if *index < length => {
-                walk.pass_many(&entry.element, *index)?;
+        let length = array.enter(&mut walk)?;
+        match &array.selection {
+            Selection::One { index, .. } if *index < length => {
+                walk.pass_many(&array.element, *index)?;
                 self.descend(inner, walk, depth, column)?;
             }
-            Choice::One { past_the_end, .. } => column.push(depth, Value::Unknown(past_the_end)),
-            Choice::Each => {
+            Selection::One { past_the_end, .. } => column.push(depth, Value::Unknown(past_the_end)),
+            Selection::Each => {
                 column
                     .begin_array(depth, length as usize)
-                    .map_err(|TooLong| Halt::TooLong)?;
+                    .map_err(|TooLong| ColumnError::TooLong)?;
                 for index in 0..length {
                     // The rest of the last element may not have been copied.
                     if index > 0 {
-                        walk.pass(&entry.element)?;
+                        walk.pass(&array.element)?;
                     }
                     self.descend(inner, walk.clone(), depth + 1, column)?;
                 }
@@ -127,20 +127,20 @@ impl Route {
     }
 
     fn finish<'a>(&'a self, walk: &mut Walk<'a>) -> Result<Value<'a>, Stop> {
-        walk.pass(&self.approach)?;
-        match &self.ending {
-            Ending::Scalar(scalar) => {
+        walk.pass(&self.lead_in)?;
+        match &self.leaf {
+            Leaf::Scalar(scalar) => {
                 let bytes = walk.take(scalar.size().into())?;
                 scalar.read(bytes).ok_or(Stop::Overrun)
             }
-            Ending::String => walk.string().map(Value::Text),
-            Ending::Count(min_size) => Ok(Value::Int(walk.count(*min_size)?.into())),
-            Ending::Constant(value) => Ok(*value),
-            Ending::ConstantText(text) => Ok(Value::Text(text)),
+            Leaf::String => walk.string().map(Value::Text),
+            Leaf::Count(min_size) => Ok(Value::Int(walk.count(*min_size)?.into())),
+            Leaf::Constant(value) => Ok(*value),
+            Leaf::ConstantText(text) => Ok(Value::Text(text)),
         }
     }
 
     pub fn is_constant(&self) -> bool {
-        matches!(self.ending, Ending::Constant(_) | Ending::ConstantText(_))
+        matches!(self.leaf, Leaf::Constant(_) | Leaf::ConstantText(_))
     }
 }

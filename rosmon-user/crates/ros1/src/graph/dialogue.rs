@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rosmon_common::flow::Mode;
 use rosmon_event::{Actor, Caller, Name, NameSet, Pid, Time};
 use rosmon_msg::Definition;
-use rosmon_msg::Sketch;
+use rosmon_msg::PartialDefinition;
 use rosmon_net::Flow;
 
 use super::{ServiceFact, ServiceRequest, Survey, SurveyPlan};
@@ -66,7 +66,7 @@ pub enum Request {
     /// Looks for what a link's definition lacks. To be answered before the next packet.
     Complete {
         flow: Flow,
-        sketch: Sketch,
+        sketch: PartialDefinition,
         publisher: Option<Pid>,
     },
     Survey(SurveyPlan),

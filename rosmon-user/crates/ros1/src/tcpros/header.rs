@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rosmon_common::opening::MAX_HEADER;
-use rosmon_msg::{Definition, Sketch};
+use rosmon_msg::{Definition, PartialDefinition};
 
 use super::length_at;
 
@@ -86,8 +86,8 @@ impl Header {
     }
 
     /// `None` without an MD5 by which to check what is made of it.
-    pub fn sketch(&self) -> Option<Sketch> {
-        Some(Sketch {
+    pub fn sketch(&self) -> Option<PartialDefinition> {
+        Some(PartialDefinition {
             type_name: self.get("type")?.into_owned(),
             md5: self.get("md5sum").filter(|md5| md5 != "*")?.into_owned(),
             text: self

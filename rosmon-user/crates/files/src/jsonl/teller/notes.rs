@@ -1,6 +1,6 @@
 //! Turns a line's `coverage` back into the observations that `rosmon events` made.
 
-use rosmon_event::{Actor, Note, NoteTime, Observation, Observer, Printed, Scope, Time};
+use rosmon_event::{Note, NoteTime, Observation, Observer, Printed, Scope, Time, Visibility};
 
 use super::Teller;
 use crate::jsonl::gaps::{Cause, MAX_OPEN_GAPS};
@@ -46,7 +46,7 @@ impl Teller {
             }
         }
         self.unprinted = Some(Unprinted::new(printed));
-        self.unknown_actor = self.demand.reads_actors.then(Actor::unknown);
+        self.unknown_actor = Visibility::MESSAGES.unknown_actor(&self.demand);
     }
 
     fn take_note(&mut self, note: Note<'_>, observer: &mut dyn Observer) -> Result<(), LineError> {
