@@ -1,5 +1,7 @@
 //! `cargo xtask bench`: runs one of the programs in rosmon-user/benches.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use rosmon_bed::is_root;
 
@@ -24,6 +26,9 @@ enum Benchmark {
         /// How often each pair runs [default: 5]
         #[arg(long)]
         rounds: Option<u16>,
+        /// Another build of rosmon, to measure in the same run; may be repeated
+        #[arg(long, value_name = "PROGRAM")]
+        beside: Vec<PathBuf>,
     },
     /// Peak memory of a replay of a 2 GB bag, beside that of a 200 MB one
     Bags,
@@ -47,9 +52,14 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
     let all = Benchmark::Wire {
         works: Vec::new(),
         rounds: None,
+        beside: Vec::new(),
     };
     match benchmark.unwrap_or(all) {
-        Benchmark::Wire { works, rounds } => {
+        Benchmark::Wire {
+            works,
+            rounds,
+            beside,
+        } => {
             ensure!(
                 is_root(),
                 "this benchmark needs root, to make a network namespace and load eBPF. Run:\n    {}",
@@ -63,8 +73,11 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
                 .concat(),
             )?;
             oracles::install_reelay()?;
+            bench.args(["--bench", "wire", "--"]);
+            for program in beside {
+                bench.arg("--beside").arg(std::path::absolute(program)?);
+            }
             bench
-                .args(["--bench", "wire", "--"])
                 .args(works)
                 .args(rounds.map(|rounds| format!("--rounds={rounds}")))
         }

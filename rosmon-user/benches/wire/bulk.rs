@@ -14,9 +14,9 @@ pub fn run(rig: &Rig) -> Result<()> {
             .args(["--server", "--forceflush"]),
     )?;
     server.await_text(Stream::Stdout, "listening")?;
-    let mut figures = Figures::default();
+    let mut figures = Figures::of(rig.builds);
     // Short turns, so that both meet the same noise.
-    for round in 0..3 * rig.rounds {
+    for round in rig.builds.rounds(3 * rig.rounds) {
         let mut rates = [0.0; 2];
         for is_watched in in_turn([false, true], round) {
             let rosmon = is_watched.then(|| rig.monitor(SPEED_LIMIT)).transpose()?;

@@ -29,7 +29,7 @@ struct Take {
 }
 
 struct Studio<'a> {
-    rig: &'a Rig,
+    rig: &'a Rig<'a>,
     camera: Process,
     viewer: Process,
 }
@@ -99,8 +99,11 @@ pub fn run(rig: &Rig) -> Result<()> {
         viewer: rig.node("viewer", &["subscribe Image /image"])?,
     };
     studio.shoot(1, || Ok(0.0))?;
-    let (mut figures, percent) = (Figures::default(), 100.0 * HERTZ as f64 / FRAMES as f64);
-    for round in 0..rig.rounds {
+    let (mut figures, percent) = (
+        Figures::of(rig.builds),
+        100.0 * HERTZ as f64 / FRAMES as f64,
+    );
+    for round in rig.builds.rounds(rig.rounds) {
         let mut takes = HashMap::new();
         for watcher in in_turn(WATCHERS, round) {
             takes.insert(watcher, studio.take(watcher, &mut figures)?);

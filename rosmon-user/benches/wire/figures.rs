@@ -1,8 +1,14 @@
 //! What each round measured, and its printing.
 
-/// Named series, in the order of their first figures.
-#[derive(Default)]
-pub struct Figures(Vec<(String, Vec<f64>)>);
+use std::collections::BTreeMap;
+
+use crate::builds::Builds;
+
+/// Named series, in the order of their first figures, for each build.
+pub struct Figures<'a> {
+    builds: &'a Builds,
+    series: Vec<(String, BTreeMap<usize, Vec<f64>>)>,
+}
 
 pub fn percentile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
@@ -16,21 +22,38 @@ fn show(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
-impl Figures {
+impl<'a> Figures<'a> {
+    pub fn of(builds: &'a Builds) -> Self {
+        Self {
+            builds,
+            series: Vec::new(),
+        }
+    }
+
     pub fn add(&mut self, name: impl Into<String>, value: f64) {
         let name = name.into();
-        match self.0.iter_mut().find(|(own, _)| *own == name) {
-            Some((_, values)) => values.push(value),
-            None => self.0.push((name, vec![value])),
-        }
+        let known = self.series.iter().position(|(own, _)| *own == name);
+        let index = known.unwrap_or_else(|| {
+            self.series.push((name, BTreeMap::new()));
+            self.series.len() - 1
+        });
+        self.series[index]
+            .1
+            .entry(self.builds.current())
+            .or_default()
+            .push(value);
     }
 
     pub fn print(&self, title: &str) {
         println!("\n{title}");
-        for (name, values) in &self.0 {
+        let column = |values: &Vec<f64>| {
             let [least, median, most] =
                 [0.0, 0.5, 1.0].map(|share| show(percentile(values, share)));
-            println!("  {name:<62} {median:>9}  ({least} to {most})");
+            format!(" {median:>9}  {:<22}", format!("({least} to {most})"))
+        };
+        for (name, builds) in &self.series {
+            let columns: String = builds.values().map(column).collect();
+            println!("  {name:<62}{}", columns.trim_end());
         }
     }
 }

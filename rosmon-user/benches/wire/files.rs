@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rosmon_bed::{Summary, output_of};
 
 use crate::figures::{Figures, in_turn};
-use crate::rig::{ROSMON, Rig, SPEED_LIMIT};
+use crate::rig::{Rig, SPEED_LIMIT};
 
 /// Says how many seconds and megabytes it took, if each property found so many violations.
 pub fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Result<[f64; 2]> {
@@ -17,7 +17,7 @@ pub fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Resul
     let mut timed = std::process::Command::new("time");
     timed
         .args(["--quiet", "--format=%M", "--output=peak"])
-        .arg(ROSMON);
+        .arg(rig.builds.program());
     timed
         .args(["replay", "--json", file, "bench.rosmon"])
         .current_dir(home);
@@ -50,8 +50,8 @@ pub fn bag(rig: &Rig) -> Result<()> {
         )
     };
     script(&["write", "bench.bag", &MESSAGES.to_string()])?;
-    let mut figures = Figures::default();
-    for round in 0..rig.rounds {
+    let mut figures = Figures::of(rig.builds);
+    for round in rig.builds.rounds(rig.rounds) {
         let mut seconds = [0.0; 2];
         for is_python in in_turn([false, true], round) {
             let started = Instant::now();
@@ -162,8 +162,8 @@ pub fn scale(rig: &Rig) -> Result<()> {
             },
         ),
     ];
-    let mut figures = Figures::default();
-    for _ in 0..rig.rounds {
+    let mut figures = Figures::of(rig.builds);
+    for _ in rig.builds.rounds(rig.rounds) {
         for (what, size) in larger {
             let (usual, larger) = (usual.measure(rig)?, size.measure(rig)?);
             figures.add(

@@ -1,5 +1,6 @@
 //! rosmon beside its peers, on real ROS graphs and files. Each run checks its verdicts too.
 
+mod builds;
 mod bulk;
 mod camera;
 mod figures;
@@ -10,10 +11,13 @@ mod robot;
 mod timescales;
 mod twist;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use aya::sys::{Stats, enable_stats};
 use clap::{Parser, ValueEnum};
 
+use self::builds::Builds;
 use self::rig::Rig;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,21 +48,33 @@ struct Arguments {
     works: Vec<Work>,
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
+    /// Another build of rosmon, to measure in the same run
+    #[arg(long)]
+    beside: Vec<PathBuf>,
     /// Cargo passes it
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() -> Result<()> {
-    let Arguments { works, rounds, .. } = Arguments::parse();
+    let Arguments {
+        works,
+        rounds,
+        beside,
+        ..
+    } = Arguments::parse();
     let works = if works.is_empty() {
         Work::value_variants()
     } else {
         &works
     };
     println!("Medians of {rounds} interleaved rounds, with the least and the most.");
+    for other in &beside {
+        println!("A further column is for {}.", other.display());
+    }
+    let builds = Builds::with(beside);
     for work in works {
-        let rig = Rig::start(rounds.into())?;
+        let rig = Rig::start(&builds, rounds.into())?;
         // Timing eBPF programs slows them, so it is on only where their time is wanted.
         let timed = || enable_stats(Stats::RunTime);
         match work {

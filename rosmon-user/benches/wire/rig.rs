@@ -7,17 +7,17 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, Summary};
 
+use crate::builds::Builds;
 use crate::meter;
 
-pub const ROSMON: &str = env!("CARGO_BIN_EXE_rosmon");
 pub const SPEED_LIMIT: &str =
     "Source:\n topic: cmd_vel\nProperty:\n ltl limit: [] cmd_vel.linear.x <= 16\n";
 
-pub struct Rig {
+pub struct Rig<'a> {
     _master: Process,
     pub host: Host,
     ros: Ros,
-
+    pub builds: &'a Builds,
     pub rounds: usize,
 }
 
@@ -32,14 +32,15 @@ pub struct Receipt {
     pub p99: f64,
 }
 
-impl Rig {
-    pub fn start(rounds: usize) -> Result<Self> {
+impl<'a> Rig<'a> {
+    pub fn start(builds: &'a Builds, rounds: usize) -> Result<Self> {
         let (host, ros) = (Host::boot("robot")?, Ros::find()?);
         let master = Graph::on(&host, &ros).start_master()?;
         Ok(Self {
             _master: master,
             host,
             ros,
+            builds,
             rounds,
         })
     }
@@ -63,7 +64,7 @@ impl Rig {
     /// `rosmon run --json`, with its guards, as users run it.
     pub fn run_command(&self, scenario: &str) -> Result<Command> {
         fs::write(self.host.home().join("bench.rosmon"), scenario)?;
-        let mut rosmon = self.host.command(ROSMON);
+        let mut rosmon = self.host.command(self.builds.program());
         rosmon.args(["run", "--json", "bench.rosmon"]);
         Ok(rosmon)
     }

@@ -18,7 +18,7 @@ const MESSAGES: usize = HERTZ * SECONDS;
 const PERCENT: f64 = 100.0 / SECONDS as f64;
 
 struct Robot<'a> {
-    rig: &'a Rig,
+    rig: &'a Rig<'a>,
     nodes: Vec<Process>,
 }
 
@@ -27,7 +27,7 @@ fn topics_of(node: usize) -> impl Iterator<Item = String> {
 }
 
 impl<'a> Robot<'a> {
-    fn start(rig: &'a Rig, size: usize) -> Result<Self> {
+    fn start(rig: &'a Rig<'a>, size: usize) -> Result<Self> {
         let start = |node: usize| {
             let own = topics_of(node).map(|topic| format!("advertise Twist {topic}"));
             let heard =
@@ -145,15 +145,15 @@ impl<'a> Robot<'a> {
 }
 
 pub fn run(rig: &Rig) -> Result<()> {
-    let (small, mut figures) = (Robot::start(rig, 5)?, Figures::default());
-    for _ in 0..rig.rounds.div_ceil(2) {
+    let (small, mut figures) = (Robot::start(rig, 5)?, Figures::of(rig.builds));
+    for _ in rig.builds.rounds(rig.rounds.div_ceil(2)) {
         small.under_rosmon(&mut figures)?;
     }
     small.stop()?;
     figures.print("5 nodes, 20 topics at 20 Hz, 5 properties");
 
-    let (robot, mut figures) = (Robot::start(rig, 50)?, Figures::default());
-    for round in 0..rig.rounds {
+    let (robot, mut figures) = (Robot::start(rig, 50)?, Figures::of(rig.builds));
+    for round in rig.builds.rounds(rig.rounds) {
         let mut costs = [0.0; 2];
         for is_rospy in in_turn([false, true], round) {
             costs[usize::from(is_rospy)] = match is_rospy {

@@ -127,7 +127,7 @@ fn reelay(rig: &Rig, pattern: &str) -> Result<(usize, f64)> {
 }
 
 pub fn run(rig: &Rig) -> Result<()> {
-    let mut figures = Figures::default();
+    let mut figures = Figures::of(rig.builds);
     let usual = families(3, 10).into_iter().map(|it| (it, 3, 10));
     let long = families(300, 1000)
         .into_iter()
@@ -147,7 +147,7 @@ pub fn run(rig: &Rig) -> Result<()> {
         );
         // Reelay goes first in the first round, and so says what rosmon must find.
         let mut violations = 0;
-        for round in 0..rig.rounds {
+        for round in rig.builds.rounds(rig.rounds) {
             let (mut ours, mut theirs) = (0.0, 0.0);
             for is_reelay in in_turn([true, false], round) {
                 if is_reelay {

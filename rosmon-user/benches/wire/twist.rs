@@ -34,9 +34,9 @@ fn scenario(formulas: impl Iterator<Item = String>) -> String {
 
 pub fn latency(rig: &Rig) -> Result<()> {
     const MESSAGES: usize = 1000;
-    let ((planner, base), mut figures) = (pair(rig)?, Figures::default());
+    let ((planner, base), mut figures) = (pair(rig)?, Figures::of(rig.builds));
     // Short turns, so that both meet the same noise.
-    for round in 0..5 * rig.rounds {
+    for round in rig.builds.rounds(5 * rig.rounds) {
         let mut receipts = Vec::new();
         for is_watched in in_turn([false, true], round) {
             let rosmon = is_watched.then(|| rig.monitor(SPEED_LIMIT)).transpose()?;
@@ -65,8 +65,8 @@ pub fn flood(rig: &Rig) -> Result<()> {
             _ => format!("[] speed > {limit} => (serial < 0 S speed < -{index})"),
         }
     };
-    let ((planner, base), mut figures) = (pair(rig)?, Figures::default());
-    for round in 0..rig.rounds {
+    let ((planner, base), mut figures) = (pair(rig)?, Figures::of(rig.builds));
+    for round in rig.builds.rounds(rig.rounds) {
         for messages in in_turn([30_000, 300_000], round) {
             let rosmon = rig.monitor(&scenario((0..PROPERTIES).map(formula)))?;
             let (before, started) = (rosmon.cpu()?, Instant::now());
@@ -91,9 +91,9 @@ pub fn flood(rig: &Rig) -> Result<()> {
 /// Each message violates another property, whose episode is over before its next turn.
 pub fn alert(rig: &Rig) -> Result<()> {
     const MESSAGES: usize = 300;
-    let ((planner, _base), mut figures) = (pair(rig)?, Figures::default());
+    let ((planner, _base), mut figures) = (pair(rig)?, Figures::of(rig.builds));
     let scenario = scenario((0..100).map(|serial| format!("[] serial != {serial}")));
-    for _ in 0..rig.rounds {
+    for _ in rig.builds.rounds(rig.rounds) {
         let mut rosmon = rig
             .run_command(&scenario)?
             .args(["--duration", "20"])
