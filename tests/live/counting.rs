@@ -230,9 +230,9 @@ fn namespaced_nodes_that_go_by_host_name_are_counted(case: Case) {
     }
 }
 
-/// Makes each story a test in each case's module.
+/// Makes each story a test in each case's module. A cell marked `full` is left to the full run.
 macro_rules! matrix {
-    ($stories:tt for $($module:ident: $publisher:ident $subscriber:ident $attach:ident,)*) => {$(
+    ($stories:tt for $($module:ident: $publisher:ident $subscriber:ident $attach:ident $runs:tt,)*) => {$(
         mod $module {
             use super::{Attach, Case, Library};
 
@@ -241,17 +241,25 @@ macro_rules! matrix {
                 subscriber: Library::$subscriber,
                 attach: Attach::$attach,
             };
-            matrix!($stories);
+            matrix!($stories $runs);
         }
     )*};
-    ([$($story:ident,)*]) => {$(
+    ([$($story:ident,)*] [$($run:ident)*]) => {$(
+        matrix!($run $story);
+    )*};
+    (always $story:ident $(#[$attribute:meta])?) => {
         #[test]
+        $(#[$attribute])?
         fn $story() {
             super::$story(CASE);
         }
-    )*};
+    };
+    (full $story:ident) => {
+        matrix!(always $story #[ignore = "`cargo xtask test --full` runs it"]);
+    };
 }
 
+// Every story and every case is in the sample.
 matrix! {
     [
         every_kind_of_traffic_is_counted,
@@ -261,12 +269,12 @@ matrix! {
         namespaced_nodes_that_go_by_host_name_are_counted,
     ]
     for
-    roscpp_to_roscpp_early: Roscpp Roscpp Early,
-    roscpp_to_roscpp_late: Roscpp Roscpp Late,
-    roscpp_to_rospy_early: Roscpp Rospy Early,
-    roscpp_to_rospy_late: Roscpp Rospy Late,
-    rospy_to_roscpp_early: Rospy Roscpp Early,
-    rospy_to_roscpp_late: Rospy Roscpp Late,
-    rospy_to_rospy_early: Rospy Rospy Early,
-    rospy_to_rospy_late: Rospy Rospy Late,
+    roscpp_to_roscpp_early: Roscpp Roscpp Early [full   always full   full   full],
+    roscpp_to_roscpp_late:  Roscpp Roscpp Late  [full   full   always full   full],
+    roscpp_to_rospy_early:  Roscpp Rospy  Early [full   full   full   always full],
+    roscpp_to_rospy_late:   Roscpp Rospy  Late  [always full   full   full   full],
+    rospy_to_roscpp_early:  Rospy  Roscpp Early [always full   full   full   full],
+    rospy_to_roscpp_late:   Rospy  Roscpp Late  [full   full   full   full   always],
+    rospy_to_rospy_early:   Rospy  Rospy  Early [full   full   always full   full],
+    rospy_to_rospy_late:    Rospy  Rospy  Late  [full   always full   full   full],
 }

@@ -53,6 +53,7 @@ fn the_recorded_drive_replays_to_the_papers_table() {
 }
 
 #[test]
+#[ignore = "`cargo xtask test --full` runs it"]
 fn cargo_install_gives_a_rosmon_that_works_outside_the_checkout() {
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");

@@ -6,7 +6,9 @@ mod demo;
 mod dist;
 mod ebpf;
 mod fuzz;
+mod jobs;
 mod kernels;
+mod lint;
 mod oracles;
 mod packages;
 mod sanitize;
@@ -28,8 +30,8 @@ enum Chore {
         #[arg(long)]
         record: bool,
     },
-    /// Run the linters and every test (needs root)
-    Test,
+    /// Run the linters and the tests (needs root)
+    Test(test::Arguments),
     /// Drive the graph and the engine from many seeded models of a ROS graph
     Simulate(simulate::Arguments),
     /// Run a benchmark
@@ -51,7 +53,7 @@ enum Chore {
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Demo { record } => demo::run(record),
-        Chore::Test => test::run(),
+        Chore::Test(arguments) => test::run(&arguments),
         Chore::Simulate(arguments) => simulate::run(&arguments),
         Chore::Bench(arguments) => bench::run(arguments),
         Chore::Fuzz(arguments) => fuzz::run(&arguments),

@@ -27,15 +27,27 @@ pub fn cargo() -> Command {
 
 /// Shows the command line, runs it, and fails unless it succeeds.
 pub fn run(command: &mut Command) -> Result<()> {
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let line = words.collect::<Vec<_>>().join(" ".as_ref());
-    let line = line.display();
-    eprintln!("$ {line}");
+    eprintln!("$ {}", line_of(command));
+    succeed(command)
+}
+
+/// Runs it, and fails unless it succeeds.
+pub fn succeed(command: &mut Command) -> Result<()> {
+    let line = line_of(command);
     let status = command
         .status()
         .with_context(|| format!("can't run `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");
     Ok(())
+}
+
+pub fn line_of(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words
+        .collect::<Vec<_>>()
+        .join(" ".as_ref())
+        .display()
+        .to_string()
 }
 
 /// How to run a chore as root, although sudo would hide cargo.

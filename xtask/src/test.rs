@@ -1,12 +1,15 @@
-//! `cargo xtask test`: the linters, then every test.
+//! `cargo xtask test`: the linters and the tests, side by side.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Result, ensure};
-use rosmon_bed::{Ros, in_checkout, in_target, is_root, output_of};
+use anyhow::{Context, Result, ensure};
+use rosmon_bed::{is_root, output_of};
+use serde_json::Value;
 
-use crate::shell::{self, as_root, cargo, command};
-use crate::{oracles, packages};
+use crate::jobs::{self, Log};
+use crate::shell::{as_root, cargo, command};
+use crate::{lint, oracles, packages};
 
 const PACKAGES: &[&str] = &[
     "cppcheck",
@@ -27,104 +30,85 @@ const READERS: &[&str] = &[
     "python3-junitparser",
     "python3-selenium",
 ];
-/// Pinned, so that a new release's new rules fail nobody's unchanged code.
-const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
-const SCRIPT_LINTERS: [&str; 2] = ["@biomejs/biome@2.6.11", "typescript@7.1.2"];
+/// They mostly wait for nodes, so more of them run at once than there are cores.
+const LIVE_THREADS: &str = "--test-threads=8";
 
-pub fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also run what only packaging or a rare pair of client libraries can break
+    #[arg(long)]
+    full: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
     ensure!(
         is_root(),
         "the tests need root, to install packages, make network namespaces and load eBPF. Run:\n    {}",
         as_root("test")
     );
+    let build = |log: &Log| log.run(&mut build_tests());
+    jobs::side_by_side(&[("installing", &|_| install()), ("building", &build)])?;
+
+    let (live, others): (Vec<_>, Vec<_>) = suites()?.into_iter().partition(|it| it.name == "live");
+    ensure!(!live.is_empty(), "cargo has built no live tests");
+    let scope = Vec::from_iter(arguments.full.then_some("--include-ignored"));
+    let run_each = |suites: &[Suite], flags: &[&str], log: &Log| {
+        jobs::all((suites.iter()).map(|it| log.run(it.command().args(&scope).args(flags))))
+    };
+    let linters = [lint::rust, lint::python, lint::scripts, lint::cpp];
+    jobs::side_by_side(&[
+        ("the live tests", &|log| {
+            run_each(&live, &[LIVE_THREADS], log)
+        }),
+        ("the other tests", &|log| run_each(&others, &[], log)),
+        ("the linters", &|log| {
+            jobs::all(linters.iter().map(|lint| lint(log)))
+        }),
+    ])
+}
+
+fn install() -> Result<()> {
     packages::install(&[&packages::for_tests(), PACKAGES, READERS].concat())?;
-    oracles::install()?;
-    lint_rust()?;
-    lint_python()?;
-    lint_scripts()?;
-    lint_cpp()?;
-    shell::run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast"]))
-}
-
-fn lint_rust() -> Result<()> {
-    for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
-        if output_of(cargo().args([subcommand, "--version"])).is_err() {
-            shell::run(command("rustup").args(["component", "add", component]))?;
-        }
-    }
-    shell::run(cargo().args(["fmt", "--all", "--check"]))?;
-    shell::run(
-        cargo()
-            .args(["clippy", "--workspace", "--all-targets", "--all-features"])
-            .args(["--", "-D", "warnings"]),
-    )
-}
-
-fn lint_python() -> Result<()> {
-    let venv = in_target("linters");
-    let tool = |name: &str| command(venv.join("bin").join(name));
-    if !venv.join("bin/pip").exists() {
-        shell::run(command("/usr/bin/python3").args(["-m", "venv"]).arg(&venv))?;
-    }
-    shell::run(
-        tool("pip")
-            .args(["install", "--quiet", "--disable-pip-version-check"])
-            .args(PYTHON_LINTERS),
-    )?;
-    let files = sources("*.py")?;
-    shell::run(tool("ruff").arg("check").args(&files))?;
-    shell::run(tool("ruff").args(["format", "--check"]).args(&files))?;
-    shell::run(tool("mypy").args(&files))
-}
-
-/// The pages' JavaScript and style sheets.
-fn lint_scripts() -> Result<()> {
     if output_of(command("npm").arg("--version")).is_err() {
         packages::install(&["npm"])?;
     }
-    let prefix = in_target("script-linters");
-    shell::run(
-        command("npm")
-            .args([
-                "install",
-                "--no-audit",
-                "--no-fund",
-                "--ignore-scripts",
-                "--prefix",
-            ])
-            .arg(&prefix)
-            .args(SCRIPT_LINTERS),
-    )?;
-    let tool = |name: &str| {
-        let mut tool = command(prefix.join("node_modules/.bin").join(name));
-        tool.current_dir(in_checkout("rosmon-user/assets"));
-        tool
-    };
-    shell::run(tool("biome").args(["ci", "--error-on-warnings"]))?;
-    shell::run(&mut tool("tsc"))
+    oracles::install()
 }
 
-fn lint_cpp() -> Result<()> {
-    let files = sources("*.cpp")?;
-    shell::run(
-        command("cppcheck")
-            .args(["--quiet", "--std=c++17", "--error-exitcode=1"])
-            .arg("--enable=warning,style,performance,portability")
-            .args(&files),
-    )?;
-    // The compiler's warnings are errors, and the tests will find these built.
-    let ros = Ros::find()?;
-    for file in files {
-        eprintln!("Building {}", file.display());
-        ros.build(&in_checkout(".").join(file))?;
+fn build_tests() -> Command {
+    let mut cargo = cargo();
+    cargo.args(["test", "--workspace", "--locked", "--no-run"]);
+    cargo
+}
+
+/// One program of tests. Cargo would run them one after the other.
+struct Suite {
+    name: String,
+    program: PathBuf,
+    package_folder: PathBuf,
+}
+
+impl Suite {
+    fn command(&self) -> Command {
+        let mut command = command(&self.program);
+        command.current_dir(&self.package_folder);
+        command
     }
-    Ok(())
 }
 
-/// The matching files that git tracks, or would.
-fn sources(pattern: &str) -> Result<Vec<PathBuf>> {
-    let mut git = command("git");
-    git.args(["ls-files", "--cached", "--others", "--exclude-standard"]);
-    let names = output_of(git.arg(pattern))?;
-    Ok(names.lines().map(PathBuf::from).collect())
+fn suites() -> Result<Vec<Suite>> {
+    let messages = output_of(build_tests().arg("--message-format=json"))?;
+    let messages: Vec<Value> =
+        (messages.lines().map(serde_json::from_str)).collect::<Result<_, _>>()?;
+    let tests = messages.iter().filter(|it| it["profile"]["test"] == true);
+    let suite = |message: &Value| {
+        Some(Suite {
+            name: message["target"]["name"].as_str()?.to_owned(),
+            program: message["executable"].as_str()?.into(),
+            package_folder: Path::new(message["manifest_path"].as_str()?)
+                .parent()?
+                .into(),
+        })
+    };
+    (tests.map(suite).collect::<Option<_>>()).context("cargo names no program for a test")
 }

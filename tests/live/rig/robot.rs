@@ -10,8 +10,8 @@ use super::ROSMON;
 static ROS: LazyLock<Ros> =
     LazyLock::new(|| Ros::find().expect("`cargo xtask test` installs what is missing"));
 
-/// Each rosmon's ring takes about 100 MB of kernel memory, and each graph a core.
-const ROBOTS_AT_ONCE: usize = 2;
+/// Each rosmon's ring takes about 100 MB of kernel memory, and each graph half a core.
+const ROBOTS_AT_ONCE: usize = 4;
 static ROBOTS: Mutex<usize> = Mutex::new(0);
 static ROBOT_ENDED: Condvar = Condvar::new();
 

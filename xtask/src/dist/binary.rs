@@ -19,12 +19,15 @@ pub fn build(architecture: Architecture, is_for_development: bool) -> Result<Pat
 
     let mut build = cargo();
     build
-        .args(["build", "--release", "--locked", "--package", "rosmon"])
-        .args(["--config", "profile.release.strip=true"])
+        .args(["build", "--profile=dist", "--locked", "--package", "rosmon"])
         .args(["--target", &target, "--target-dir"])
         .arg(&folder);
     if is_for_development {
-        build.args(["--config", "profile.release.package.rosmon.opt-level=0"]);
+        build.args([
+            "--config=profile.dist.opt-level=1",
+            "--config=profile.dist.lto=false",
+        ]);
+        build.arg("--config=profile.dist.codegen-units=16");
     }
     if architecture != Architecture::NATIVE {
         let system = format!("{}-linux-gnu", architecture.processor());
@@ -43,5 +46,5 @@ pub fn build(architecture: Architecture, is_for_development: bool) -> Result<Pat
     let remap = |(from, to): &(PathBuf, _)| format!("--remap-path-prefix={}={to}", from.display());
     flags.extend(folders.iter().map(remap));
     run(build.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")))?;
-    Ok(folder.join(target).join("release/rosmon"))
+    Ok(folder.join(target).join("dist/rosmon"))
 }

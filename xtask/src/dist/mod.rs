@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Only this architecture; may be repeated
     #[arg(long = "arch", value_name = "ARCH", default_values = ["amd64", "arm64"])]
     pub architectures: Vec<Architecture>,
-    /// Leave rosmon's own code unoptimised, to try out a change quickly
+    /// Optimise little, to try out a change quickly
     #[arg(long)]
     pub dev: bool,
 }
