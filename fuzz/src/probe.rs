@@ -4,7 +4,7 @@ use rosmon_event::{
     Column, Demand, Event, EventKind, FieldId, FieldPath, Glob, Observation, Observer, PathStep,
     Time, WantedField,
 };
-use rosmon_files::playback::Audience;
+use rosmon_files::playback::PlaybackObserver;
 use rosmon_monitor::Consumer;
 use rosmon_report::write_event;
 use serde::de::IgnoredAny;
@@ -112,10 +112,10 @@ impl Consumer for Probe {
     }
 }
 
-impl Audience for Probe {
+impl PlaybackObserver for Probe {
     fn notice(&mut self, _: &str) {}
 
-    fn goes_on(&mut self, _: u64, _: u64) -> bool {
+    fn report_progress(&mut self, _: u64, _: u64) -> bool {
         true
     }
 }

@@ -94,8 +94,7 @@ impl Checking {
             guards: self.guards.clone(),
             defaults,
             is_live: subject != Subject::Recording,
-            exec_fault: None,
-            runs_handlers: self.exec || !self.no_exec && subject != Subject::Recording,
+            handlers: None,
         };
         let (set, mut choices) = selection.read()?;
         if set.scenarios.is_empty() && !self.serving.is_on() {
@@ -152,19 +151,23 @@ impl Checking {
     ) -> Result<Option<Executor>> {
         let may_reload = selection.is_live && !selection.specs.is_empty();
         let programs = set.programs();
-        if !selection.runs_handlers && !self.no_exec && !programs.is_empty() {
+        let runs_handlers = self.exec || !self.no_exec && selection.is_live;
+        if !runs_handlers && !self.no_exec && !programs.is_empty() {
             diagnose("a replay runs no `exec` handler unless --exec is given");
         }
-        if !selection.runs_handlers || !may_reload && programs.is_empty() {
+        if !runs_handlers || !may_reload && programs.is_empty() {
             return Ok(None);
         }
         match Executor::start(self.exec_timeout, self.exec_user.as_deref(), programs) {
-            Ok(executor) => Ok(Some(executor)),
+            Ok((executor, check)) => {
+                selection.handlers = Some(Ok(check));
+                Ok(Some(executor))
+            }
             Err(error) if self.exec_user.is_some() => {
                 Err(error.context("can't run `exec` handlers"))
             }
             Err(error) => {
-                selection.exec_fault = Some(format!("{error:#}"));
+                selection.handlers = Some(Err(format!("{error:#}")));
                 selection.ensure_runnable(set).map(|()| None)
             }
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rosmon_output::Outputs;
 use rosmon_report::Output;
-use rosmon_topology::{Inventory, dot, table};
+use rosmon_topology::{Topology, dot, table};
 
 use super::gathering::Gathering;
 
@@ -29,12 +29,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // Rates cover the whole run.
-    let mut inventory = Inventory::new(Duration::MAX);
+    let mut topology = Topology::new(Duration::MAX);
     let ending =
         arguments
             .gathering
-            .gather(Inventory::demand(), Outputs::default(), &mut inventory)?;
-    let (mut view, mut output) = (inventory.view(), Output::new(io::stdout()));
+            .gather(Topology::demand(), Outputs::default(), &mut topology)?;
+    let (mut view, mut output) = (topology.view(), Output::new(io::stdout()));
     if !arguments.all && !arguments.json {
         view.drop_logging();
     }

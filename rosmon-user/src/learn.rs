@@ -50,7 +50,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         !learner.is_empty(),
         "no topic was seen, so there is nothing to learn from"
     );
-    let lesson = learner
+    let learned = learner
         .conclude(arguments.margin / 100.0)
         .map_err(|reasons| {
             reasons.iter().take(MAX_LISTED_REASONS).for_each(diagnose);
@@ -64,16 +64,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             )
         })?;
     if let Some((draft, path)) = draft.zip(arguments.output) {
-        draft.write(lesson.scenario.into_bytes())?;
+        draft.write(learned.scenario.into_bytes())?;
         diagnose(format_args!(
             "wrote {0}: edit it, then `sudo rosmon run {0}`",
             path.display()
         ));
     } else {
         let mut output = Output::new(io::stdout());
-        output.write(|out| out.write_all(lesson.scenario.as_bytes()));
+        output.write(|out| out.write_all(learned.scenario.as_bytes()));
         output.finish().context("can't write the scenario")?;
     }
-    lesson.warnings.iter().for_each(diagnose);
+    learned.warnings.iter().for_each(diagnose);
     Ok(ending.status())
 }

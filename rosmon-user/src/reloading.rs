@@ -28,7 +28,7 @@ impl Hangups {
     /// Signals that come during one reading lead to one more.
     pub fn answer_with(
         mut self,
-        read: impl Fn() -> Result<ScenarioSet> + Send + 'static,
+        mut read: impl FnMut() -> Result<ScenarioSet> + Send + 'static,
     ) -> io::Result<Receiver<Result<ScenarioSet, String>>> {
         let (sender, readings) = mpsc::sync_channel(0);
         let work = move || {

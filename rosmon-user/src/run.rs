@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use rosmon_monitor::Service;
+use rosmon_privileges::CapabilitySet;
 use rosmon_record::Choices;
 use rosmon_report::{Supervisor, spool_diagnostics};
 use rosmon_spec::GUARDS;
-use rosmon_web::{Console, Input};
+use rosmon_web::{Console, Folder, Input};
 
 use super::checking::{Checking, Started, Subject};
 use super::keeping::Evidence;
@@ -43,13 +44,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Started {
         mut checker,
         choices,
-        selection,
+        mut selection,
         mut outputs,
     } = checking.start(defaults, Subject::Graph { journal }, &[])?;
     let console = checking.listen(Input::Live)?;
-    let saves_scenarios = console.as_ref().is_some_and(|it| it.folder.is_some());
+    let folder = console.as_ref().and_then(|it| it.folder.as_ref());
+    let for_console = folder.map_or(CapabilitySet::empty(), Folder::needed_capabilities);
     let kept = evidence.settings(choices, &outputs);
-    let attached = watching.attach(kept, &mut outputs, saves_scenarios)?;
+    let attached = watching.attach(kept, &mut outputs, for_console)?;
 
     // Threads that start from here on have only the capabilities that were kept.
     spool_diagnostics().context("can't start the thread for stderr")?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use rosmon_monitor::engine_set::ScenarioSet;
 use rosmon_record::Choices;
-use rosmon_report::ensure_runnable;
+use rosmon_report::ProgramCheck;
 
 use super::guards::Guards;
 use super::scenarios;
@@ -16,9 +16,8 @@ pub struct Selection {
     pub defaults: Choices,
     /// A service starts with an empty folder, which is filled later.
     pub is_live: bool,
-    /// Why handlers can't be run, if they are wanted.
-    pub exec_fault: Option<String>,
-    pub runs_handlers: bool,
+    /// `None` if no handler is to run. An error says why none can.
+    pub handlers: Option<Result<ProgramCheck, String>>,
 }
 
 impl Selection {
@@ -30,7 +29,7 @@ impl Selection {
         self.with_guards(ScenarioSet { scenarios, texts })
     }
 
-    pub fn read_again(&self) -> Result<ScenarioSet> {
+    pub fn read_again(&mut self) -> Result<ScenarioSet> {
         let files = self.files()?;
         for file in &files {
             ensure!(
@@ -48,11 +47,12 @@ impl Selection {
         Ok(set)
     }
 
-    pub fn ensure_runnable(&self, set: &ScenarioSet) -> Result<()> {
-        match &self.exec_fault {
-            Some(why) if !set.programs().is_empty() => bail!("can't run `exec` handlers: {why}"),
-            None if self.runs_handlers => set.programs().into_iter().try_for_each(ensure_runnable),
-            _ => Ok(()),
+    pub fn ensure_runnable(&mut self, set: &ScenarioSet) -> Result<()> {
+        let programs = Vec::from_iter(set.programs().into_iter().map(str::to_owned));
+        match self.handlers.as_mut().filter(|_| !programs.is_empty()) {
+            Some(Ok(check)) => check.ensure_runnable(programs),
+            Some(Err(why)) => bail!("can't run `exec` handlers: {why}"),
+            None => Ok(()),
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use rosmon_event::Glob;
 use rosmon_report::diagnose;
-use rosmon_web::{Folder, Gate, Input, Settings};
+use rosmon_web::{AccessControl, Folder, Input, Settings};
 
 use super::token;
 use super::watching::parse_folder;
@@ -51,7 +51,7 @@ impl Serving {
         };
         let token = match &self.token_file {
             Some(path) => token::read(path)?,
-            None => Gate::random_token().context("can't make a token")?,
+            None => AccessControl::random_token().context("can't make a token")?,
         };
         let listener =
             TcpListener::bind(address).with_context(|| format!("can't listen at {address}"))?;
@@ -81,7 +81,7 @@ impl Serving {
         Ok(Some(Settings {
             listener,
             token_file: stored,
-            gate: Gate::new(token, self.web_host.clone()),
+            access: AccessControl::new(token, self.web_host.clone()),
             folder: folder.map(std::path::absolute).transpose()?.map(Folder),
             input,
             rated: match &self.web_rates[..] {

@@ -120,7 +120,8 @@ impl Watching {
         if !input.is_empty() {
             return recording::play(input, &self.setup.msg_paths, consumer);
         }
-        let mut attached = self.attach(Settings::default(), &mut outputs, false)?;
+        let mut attached =
+            self.attach(Settings::default(), &mut outputs, CapabilitySet::empty())?;
         // As when an SSH session breaks. `nohup` asks for the run to go on.
         let ignored = procfs::process::Process::myself().and_then(|it| it.status());
         attached.options.stops_on_hangup = ignored.is_ok_and(|it| it.sigign & 1 == 0);
@@ -138,7 +139,7 @@ impl Watching {
         self,
         kept: Settings,
         outputs: &mut Outputs,
-        saves_scenarios: bool,
+        for_console: CapabilitySet,
     ) -> Result<Attached> {
         let kept = self.recording.settings(kept, outputs)?;
         ensure!(
@@ -151,11 +152,16 @@ impl Watching {
         let notify: fn(&str) = |text| diagnose(text);
         let tap = Tap::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
         // A folder may be a user's, to whom its files are then given.
-        let writes_files = kept.keeps_anything() || outputs.has_files() || saves_scenarios;
-        tap.shed_privileges(match writes_files {
-            true => CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN | CapabilitySet::FOWNER,
-            false => CapabilitySet::empty(),
-        })?;
+        let writes_files = kept.keeps_anything() || outputs.has_files();
+        tap.shed_privileges(
+            for_console
+                | match writes_files {
+                    true => {
+                        CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN | CapabilitySet::FOWNER
+                    }
+                    false => CapabilitySet::empty(),
+                },
+        )?;
         if let Some(entered) = entered {
             entered.on_end(stop_watching)?;
         }

@@ -4,7 +4,7 @@ use rosmon_event::{
     Demand, EventKind, FieldId, FieldPath, Glob, Observation, Observer, PathStep, Value,
     WantedField,
 };
-use rosmon_files::playback::{Audience, play};
+use rosmon_files::playback::{PlaybackObserver, play};
 use rosmon_files::{Input, Part};
 
 use crate::rig::{Bag, Folder};
@@ -21,12 +21,12 @@ impl Observer for Sum {
     }
 }
 
-impl Audience for Sum {
+impl PlaybackObserver for Sum {
     fn notice(&mut self, text: &str) {
         panic!("{text}");
     }
 
-    fn goes_on(&mut self, _: u64, _: u64) -> bool {
+    fn report_progress(&mut self, _: u64, _: u64) -> bool {
         true
     }
 }

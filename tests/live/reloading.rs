@@ -139,6 +139,26 @@ fn an_empty_folder_is_filled_before_ros_starts_and_its_first_handler_runs() {
 }
 
 #[test]
+fn a_reload_is_refused_if_only_root_could_run_its_handler() {
+    let robot = Robot::without_master();
+    let mut served = Served::start(&robot, &[]);
+    served.write(
+        "a.rosmon",
+        &format!(r#"{POLITE}    @violation: exec ["./alert"]"#),
+    );
+    let mut reload_with_mode = |mode| {
+        let install = format!("chmod 755 .; install -m {mode} /bin/true alert");
+        robot.host.shell(&install).unwrap();
+        served.reload(std::thread::yield_now)
+    };
+
+    let refused = reload_with_mode("700");
+    assert_eq!(refused["ok"], false);
+    assert!(refused["reason"].as_str().unwrap().contains("`./alert`"));
+    assert_eq!(reload_with_mode("755")["ok"], true);
+}
+
+#[test]
 fn a_violation_and_a_dropped_deadline_outlive_the_rules_that_had_them() {
     let rules = |insult: &str, bound: &str| {
         format!(

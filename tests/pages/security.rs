@@ -344,3 +344,46 @@ fn each_change_through_the_api_gives_a_record() {
         "started slow, saved slow, started slow, stopped rules, removed slow, stopped slow"
     );
 }
+
+#[test]
+fn a_console_keeps_only_the_capabilities_that_its_saves_need() {
+    use rustix::thread::CapabilitySet as Set;
+
+    const USER: u32 = 1234;
+    let replay = Replay::crossroads();
+    for (sudo_user, mode, needed) in [
+        (None, 755, Set::empty()),
+        (Some(USER), 755, Set::CHOWN),
+        (Some(USER), 1777, Set::CHOWN | Set::FOWNER),
+    ] {
+        let folder = format!("rm -rf saved; install -d -m {mode} -o {USER} saved");
+        replay.host.shell(&folder).unwrap();
+        let mut command = replay.host.command(ROSMON);
+        command.args(["run", "--json", "--scenario-dir=saved"]);
+        command
+            .env_remove("SUDO_UID")
+            .envs(sudo_user.map(|it| ("SUDO_UID", it.to_string())));
+        let served = Served::start(&replay.host, command);
+        served
+            .process
+            .await_text(Stream::Stdout, "\"ready\"")
+            .unwrap();
+
+        let status = fs::read_to_string(format!("/proc/{}/status", served.process.id())).unwrap();
+        let held = status.lines().find_map(|it| it.strip_prefix("CapPrm:\t"));
+        let held = Set::from_bits_retain(u64::from_str_radix(held.unwrap(), 16).unwrap());
+        assert_eq!(held & (Set::CHOWN | Set::FOWNER), needed);
+        for text in [SLOW, &SLOW.replace("15", "9")] {
+            served.put("slow?save=true&start=false", text);
+            let path = replay.host.home().join("saved/slow.rosmon");
+            assert_eq!(fs::read_to_string(&path).unwrap(), text);
+            assert_eq!(fs::metadata(path).unwrap().uid(), sudo_user.unwrap_or(0));
+        }
+        assert_eq!(
+            served
+                .send("DELETE /api/scenarios/slow?file=true", "")
+                .status,
+            200
+        );
+    }
+}

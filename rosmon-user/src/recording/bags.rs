@@ -4,27 +4,27 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use rosmon_event::{Observation, Observer};
-use rosmon_files::playback::{self, Audience};
+use rosmon_files::playback::{self, PlaybackObserver};
 use rosmon_files::{Input, Part};
 use rosmon_monitor::Consumer;
 use rosmon_report::{diagnose, progress};
 
 use super::{Ending, tell};
 
-struct Listening<'a, C>(&'a mut C);
+struct WithProgress<'a, C>(&'a mut C);
 
-impl<C: Consumer> Observer for Listening<'_, C> {
+impl<C: Consumer> Observer for WithProgress<'_, C> {
     fn observe(&mut self, observation: Observation<'_>) {
         self.0.observe(observation);
     }
 }
 
-impl<C: Consumer> Audience for Listening<'_, C> {
+impl<C: Consumer> PlaybackObserver for WithProgress<'_, C> {
     fn notice(&mut self, text: &str) {
         diagnose(text);
     }
 
-    fn goes_on(&mut self, done: u64, total: u64) -> bool {
+    fn report_progress(&mut self, done: u64, total: u64) -> bool {
         progress::show("reading", done, total);
         !self.0.output_closed()
     }
@@ -40,13 +40,13 @@ pub fn play(
     let indexing = |done, total| progress::show("indexing", done, total);
     let open = |input| Part::open(input, &demand, &indexing);
     let parts = inputs.into_iter().map(open).collect::<Result<Vec<_>>>()?;
-    let damage = playback::play(&parts, &demand, msg_paths, &mut Listening(consumer))?;
+    let damage = playback::play(&parts, &demand, msg_paths, &mut WithProgress(consumer))?;
     let mut ending = Ending::Read;
     for (part, damage) in parts.iter().zip(&damage) {
         let name = &part.name;
-        match (damage, part.remark()) {
+        match (damage, part.warning()) {
             (Some(damage), _) => ending = ending.max(tell(name, damage)),
-            (None, Some(remark)) => diagnose(format_args!("{name} {remark}")),
+            (None, Some(warning)) => diagnose(format_args!("{name} {warning}")),
             (None, None) if !part.has_messages() => {
                 diagnose(format_args!("{name} has no messages"))
             }

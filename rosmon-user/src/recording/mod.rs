@@ -63,7 +63,7 @@ pub fn play_under(
         Format::OwnRecording => own::play(inputs, choices, consumer),
         Format::Capture => Ok(capture::play(inputs, msg_paths, consumer)),
     };
-    progress::aside(|| ending)
+    progress::suspend(|| ending)
 }
 
 /// They are all of one kind.

@@ -9,12 +9,12 @@ use rosmon_event::Time;
 use super::damage::Damage;
 
 /// A file that is read at any offset, by any thread.
-pub struct Store {
+pub struct RandomAccessFile {
     pub file: File,
     pub length: u64,
 }
 
-impl Store {
+impl RandomAccessFile {
     /// Makes `out` as much of `range` as the file has. `record` is the offset to blame.
     pub fn read(&self, range: Range<u64>, record: u64, out: &mut Vec<u8>) -> Result<(), Damage> {
         let length = range.end.min(self.length).saturating_sub(range.start);
@@ -23,8 +23,8 @@ impl Store {
         read.map_err(|error| Damage::at(record, error))
     }
 
-    /// Takes damage for a cut where the zeros at the file's end begin in the record's header.
-    pub fn excuse(&self, damage: Damage) -> Damage {
+    /// Damage counts as a cut if the zeros that end the file begin inside the damaged record's header.
+    pub fn reclassify_zeros(&self, damage: Damage) -> Damage {
         const LONGEST_HEADER: u64 = 128;
         let after = damage.offset.saturating_add(LONGEST_HEADER);
         if !damage.is_cut && after < self.length && self.is_blank_from(after) {
@@ -64,7 +64,7 @@ pub struct Entry {
 
 /// A block in memory. The buffers serve one block after another.
 #[derive(Default)]
-pub struct Load {
+pub struct LoadedBlock {
     pub bytes: Vec<u8>,
     pub entries: Vec<Entry>,
 }
@@ -81,7 +81,7 @@ impl Entry {
     }
 }
 
-impl Load {
+impl LoadedBlock {
     pub fn message(&self, entry: &Entry) -> &[u8] {
         &self.bytes[entry.start as usize..][..entry.length as usize]
     }
@@ -90,8 +90,8 @@ impl Load {
         self.bytes.capacity() + self.entries.capacity() * size_of::<Entry>()
     }
 
-    /// Zeros that stand for the next record may stand for the end of the last message, too.
-    pub fn distrust_last_before(&mut self, zeros: usize) {
+    /// If the next record is all zeros, they may have begun inside the last message, which is then dropped.
+    pub fn drop_last_if_zeroed(&mut self, zeros: usize) {
         let ends_there = |entry: &mut Entry| (entry.start + entry.length) as usize == zeros;
         if self.bytes[..zeros].ends_with(&[0]) {
             self.entries.pop_if(ends_there);

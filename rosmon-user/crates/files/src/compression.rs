@@ -59,7 +59,15 @@ impl Compression {
         match self {
             Self::None => drain(&mut packed),
             Self::Bz2 => drain(&mut bzip2::bufread::BzDecoder::new(packed)),
-            Self::Lz4 => drain(&mut lz4_flex::frame::FrameDecoder::new(packed)),
+            Self::Lz4 => {
+                let mut decoder = lz4::Decoder::new(packed)?;
+                let length = drain(&mut decoder)?;
+                // The decoder takes a frame that lacks its end, and so its checksum, for whole.
+                let is_finished = length as u64 == limit || decoder.finish().1.is_ok();
+                is_finished
+                    .then_some(length)
+                    .ok_or(io::ErrorKind::UnexpectedEof.into())
+            }
             Self::Zstd => {
                 let decoder = ruzstd::decoding::StreamingDecoder::new(packed);
                 drain(&mut decoder.map_err(io::Error::other)?)

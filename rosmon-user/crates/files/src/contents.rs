@@ -7,7 +7,7 @@ use std::time::Duration;
 use rosmon_event::{Demand, Name, Time};
 use rosmon_msg::{Encoding, UnknownEncoding};
 
-use super::block::{Block, Entry, Load};
+use super::block::{Block, Entry, LoadedBlock};
 use super::damage::Damage;
 
 const MAX_CONNECTIONS: usize = 65_536;
@@ -77,18 +77,18 @@ pub struct Contents {
     /// What hides the messages after it.
     pub damage: Option<Damage>,
     /// Something amiss that hides none. It follows the file's name.
-    pub remark: Option<String>,
+    pub warning: Option<String>,
     /// A connection's node sent its first message, but others may have sent the rest.
     pub may_merge_publishers: bool,
 }
 
-pub struct Survey<'a> {
+pub struct ContentsBuilder<'a> {
     pub contents: Contents,
     demand: &'a Demand,
     text_bytes: usize,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ContentsBuilder<'a> {
     pub fn new(demand: &'a Demand) -> Self {
         Self {
             contents: Contents::default(),
@@ -98,7 +98,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Counts text that is kept against the limit.
-    pub fn charge(&mut self, bytes: usize) -> Result<(), String> {
+    pub fn count_text(&mut self, bytes: usize) -> Result<(), String> {
         self.text_bytes += bytes;
         if self.text_bytes > MAX_TEXT_BYTES {
             let limit = MAX_TEXT_BYTES >> 20;
@@ -129,7 +129,7 @@ impl<'a> Survey<'a> {
         ]
         .into_iter()
         .chain(optional.into_iter().flatten());
-        self.charge(texts.map(str::len).sum::<usize>() + definition.len())?;
+        self.count_text(texts.map(str::len).sum::<usize>() + definition.len())?;
         let md5 = declared.md5.filter(|md5| !["", "*"].contains(md5));
         let connection = Connection {
             topic,
@@ -161,16 +161,16 @@ impl<'a> Survey<'a> {
     }
 
     /// A block that has been read.
-    pub fn take(&mut self, bytes: Range<u64>, load: &Load) -> Result<(), Damage> {
+    pub fn take(&mut self, bytes: Range<u64>, load: &LoadedBlock) -> Result<(), Damage> {
         let is_declared = |entry: &&Entry| self.is_wanted(entry.source).is_some();
-        let sound = &load.entries[..load.entries.iter().take_while(is_declared).count()];
-        let wanted = sound
+        let valid = &load.entries[..load.entries.iter().take_while(is_declared).count()];
+        let wanted = valid
             .iter()
             .filter(|it| self.is_wanted(it.source) == Some(true));
         let (start, offset) = (wanted.map(|it| it.time).min(), bytes.start);
         (self.contents.blocks).extend(start.map(|start| Block { bytes, start }));
-        sound.iter().for_each(|it| self.contents.span.note(it.time));
-        if sound.len() < load.entries.len() {
+        valid.iter().for_each(|it| self.contents.span.note(it.time));
+        if valid.len() < load.entries.len() {
             return Err(Damage::at(offset, UNDECLARED));
         }
         Ok(())

@@ -84,8 +84,8 @@ impl Input {
         );
         let mut file = file.with_context(|| format!("can't open {name}"))?;
         let is_at_start = file.stream_position().is_ok_and(|position| position == 0);
-        let about = file.metadata().ok();
-        let length = about.filter(|it| it.is_file() && is_at_start);
+        let metadata = file.metadata().ok();
+        let length = metadata.filter(|it| it.is_file() && is_at_start);
         let head = read_head(&mut file).with_context(|| format!("can't read {name}"))?;
         let format = match signature(&head) {
             Some(Ok(Format::Mcap)) if is_own(&head) == Some(true) => Format::OwnRecording,

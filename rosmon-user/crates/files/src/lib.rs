@@ -1,6 +1,6 @@
 //! Recordings in files: what each one is, and the reading of bags and MCAP.
 //!
-//! Both are containers of ROS 1 messages. A `Part` is one file with its table of
+//! Both are containers of encoded messages. A `Part` is one file with its table of
 //! contents, and `playback` merges the parts' blocks into one stream of events.
 #![deny(unsafe_code)]
 

@@ -1,6 +1,6 @@
 //! Definitions from .msg and .srv files.
 
-mod place;
+mod folder;
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use rosmon_event::Pid;
 use rosmon_msg::PartialDefinition;
 use rosmon_msg::{Definition, ServiceType};
 
-use self::place::Place;
+use self::folder::SearchFolder;
 
 /// From the first of `--msg-path`, the publisher's `ROS_PACKAGE_PATH` and the
 /// share folders that has each file. An error says why there is none.
@@ -17,10 +17,10 @@ pub fn find(
     msg_paths: &[PathBuf],
     publisher: Option<Pid>,
 ) -> Result<Definition, String> {
-    let places = Place::all(msg_paths, publisher);
-    let mut search = Search::among(&places, 0);
+    let folders = SearchFolder::all(msg_paths, publisher);
+    let mut search = Search::among(&folders, 0);
     let found = Definition::assemble(type_name, |name| search.load(name));
-    found.map_err(|error| match (search.has_found, search.may_quote) {
+    found.map_err(|error| match (search.has_found, search.may_show_text) {
         (false, _) => format!("no .msg file for {type_name} was found (see --msg-path)"),
         (true, true) => format!("the .msg files for {type_name} can't be used: {error}"),
         (true, false) => {
@@ -31,8 +31,8 @@ pub fn find(
 
 /// A connection header's `text`, with the types that it lacks from the same places.
 pub fn complete(type_name: &str, text: &str, msg_paths: &[PathBuf]) -> Option<Definition> {
-    let places = Place::all(msg_paths, None);
-    let mut search = Search::among(&places, 0);
+    let folders = SearchFolder::all(msg_paths, None);
+    let mut search = Search::among(&folders, 0);
     Definition::complete(type_name, text, |name| search.load(name)).ok()
 }
 
@@ -43,8 +43,8 @@ pub fn fill_in(
     msg_paths: &[PathBuf],
     publisher: Option<Pid>,
 ) -> Option<Definition> {
-    let places = Place::all(msg_paths, publisher);
-    let mut search = Search::among(&places, 0);
+    let folders = SearchFolder::all(msg_paths, publisher);
+    let mut search = Search::among(&folders, 0);
     let fits = |found: &Definition| found.md5() == partial.md5;
     let completed = Definition::complete(&partial.type_name, &partial.text, |it| search.load(it));
     completed.ok().filter(fits).or_else(|| {
@@ -61,19 +61,19 @@ pub fn find_service(
     server: Option<Pid>,
 ) -> Result<ServiceType, String> {
     ServiceType::check_name(type_name).map_err(|error| error.to_string())?;
-    let places = Place::all(msg_paths, server);
+    let folders = SearchFolder::all(msg_paths, server);
     let mut first_fault = None;
-    for (index, place) in places.iter().enumerate() {
-        let Some(text) = file_of(type_name, "srv").and_then(|file| place.read(&file)) else {
+    for (index, folder) in folders.iter().enumerate() {
+        let Some(text) = file_of(type_name, "srv").and_then(|file| folder.read(&file)) else {
             continue;
         };
-        let mut search = Search::among(&places, index);
-        search.may_quote = place.is_trusted;
+        let mut search = Search::among(&folders, index);
+        search.may_show_text = folder.is_trusted;
         let found = ServiceType::assemble(type_name, &text, |name| search.load(name));
         first_fault.get_or_insert(match found {
             Ok(found) if md5 == "*" || md5 == found.md5 => return Ok(found),
             Ok(_) => format!("the .srv file for {type_name} does not match its server's MD5"),
-            Err(error) if search.may_quote => {
+            Err(error) if search.may_show_text => {
                 format!("the .srv file for {type_name} can't be used: {error}")
             }
             Err(_) => format!("the server's files for {type_name} are malformed or incomplete"),
@@ -91,30 +91,30 @@ fn file_of(type_name: &str, kind: &str) -> Option<PathBuf> {
 
 /// The gathering of one type's files.
 struct Search<'a> {
-    places: &'a [Place],
+    folders: &'a [SearchFolder],
     /// The places before this one come last.
     first: usize,
     has_found: bool,
-    may_quote: bool,
+    may_show_text: bool,
 }
 
 impl<'a> Search<'a> {
-    fn among(places: &'a [Place], first: usize) -> Self {
+    fn among(folders: &'a [SearchFolder], first: usize) -> Self {
         Self {
-            places,
+            folders,
             first,
             has_found: false,
-            may_quote: true,
+            may_show_text: true,
         }
     }
 
     fn load(&mut self, type_name: &str) -> Option<String> {
         let file = file_of(type_name, "msg")?;
-        let (last, first) = self.places.split_at(self.first);
-        let mut places = first.iter().chain(last);
-        let (place, text) = places.find_map(|place| Some((place, place.read(&file)?)))?;
+        let (last, first) = self.folders.split_at(self.first);
+        let mut folders = first.iter().chain(last);
+        let (folder, text) = folders.find_map(|folder| Some((folder, folder.read(&file)?)))?;
         self.has_found = true;
-        self.may_quote &= place.is_trusted;
+        self.may_show_text &= folder.is_trusted;
         Some(text)
     }
 }

@@ -1,9 +1,9 @@
-//! One bag or MCAP, opened and surveyed.
+//! One bag or MCAP, with its table of contents.
 
 use anyhow::{Context, Result, anyhow, bail};
 use rosmon_event::Demand;
 
-use super::block::{Block, Load, Store};
+use super::block::{Block, LoadedBlock, RandomAccessFile};
 use super::contents::Contents;
 use super::damage::Damage;
 use super::input::{Format, Input};
@@ -13,7 +13,7 @@ pub struct Part {
     pub name: String,
     pub(super) contents: Contents,
     is_bag: bool,
-    store: Store,
+    file: RandomAccessFile,
 }
 
 impl Part {
@@ -22,13 +22,16 @@ impl Part {
         let (name, is_bag) = (input.name.clone(), input.format == Format::Bag);
         let (file, length) = (input.into_file())
             .with_context(|| format!("can't copy {name} to a temporary file (see TMPDIR)"))?;
-        let (store, progress) = (Store { file, length }, |done| progress(done, length));
+        let (file, progress) = (RandomAccessFile { file, length }, |done| {
+            progress(done, length)
+        });
         let mut contents = if is_bag {
-            bag::survey(&store, demand, &progress).map_err(|refusal| anyhow!("{name} {refusal}"))?
+            bag::read_contents(&file, demand, &progress)
+                .map_err(|refusal| anyhow!("{name} {refusal}"))?
         } else {
-            mcap::survey(&store, demand, &progress)
+            mcap::read_contents(&file, demand, &progress)
         };
-        contents.damage = contents.damage.map(|damage| store.excuse(damage));
+        contents.damage = contents.damage.map(|damage| file.reclassify_zeros(damage));
         let unknown = contents
             .connections
             .values()
@@ -50,13 +53,13 @@ impl Part {
             name,
             contents,
             is_bag,
-            store,
+            file,
         })
     }
 
     /// What is amiss, though it hides no message. It follows the file's name.
-    pub fn remark(&self) -> Option<&str> {
-        self.contents.remark.as_deref()
+    pub fn warning(&self) -> Option<&str> {
+        self.contents.warning.as_deref()
     }
 
     pub fn has_messages(&self) -> bool {
@@ -67,14 +70,14 @@ impl Part {
     pub(super) fn load(
         &self,
         block: &Block,
-        load: &mut Load,
+        load: &mut LoadedBlock,
         spare: &mut Vec<u8>,
     ) -> Result<(), Damage> {
         load.entries.clear();
         if self.is_bag {
-            bag::load(&self.store, block.bytes.clone(), load, spare, None)
+            bag::load(&self.file, block.bytes.clone(), load, spare, None)
         } else {
-            mcap::load(&self.store, block.bytes.clone(), load, spare, None)
+            mcap::load(&self.file, block.bytes.clone(), load, spare, None)
         }
     }
 }

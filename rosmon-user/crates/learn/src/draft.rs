@@ -1,12 +1,12 @@
 //! A scenario in the making. It keeps within the language's limits, and lets
-//! text from the wire in only as a spelled name or as a comment.
+//! text from the wire in only as a quoted name or as a comment.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use rosmon_event::printable;
 
-use super::names::{Spelled, word};
+use super::names::{QuotedName, word};
 
 /// Of properties, of topics and of nodes.
 const MAX_ENTRIES: usize = 1000;
@@ -26,7 +26,7 @@ pub enum Listed {
 #[derive(Default)]
 pub struct Rule<'a> {
     /// Each with its alias.
-    sources: BTreeMap<(Listed, Spelled<'a>), String>,
+    sources: BTreeMap<(Listed, QuotedName<'a>), String>,
     /// Its names belong to every healthy run. Any other is `optional`, being learned and so no typo.
     pub needs_sources: bool,
     pub variables: Vec<String>,
@@ -41,9 +41,9 @@ pub struct Draft<'a> {
     taken: BTreeSet<String>,
     /// The next number to try after each word.
     repeats: BTreeMap<String, usize>,
-    aliases: BTreeMap<(Listed, Spelled<'a>), String>,
-    listed: BTreeSet<(Listed, Spelled<'a>)>,
-    required: BTreeSet<(Listed, Spelled<'a>)>,
+    aliases: BTreeMap<(Listed, QuotedName<'a>), String>,
+    listed: BTreeSet<(Listed, QuotedName<'a>)>,
+    required: BTreeSet<(Listed, QuotedName<'a>)>,
     variables: String,
     events: String,
     properties: String,
@@ -111,7 +111,7 @@ impl<'a> Draft<'a> {
     }
 
     /// What the rule may call a node or a topic.
-    pub fn alias(&mut self, rule: &mut Rule<'a>, kind: Listed, name: Spelled<'a>) -> String {
+    pub fn alias(&mut self, rule: &mut Rule<'a>, kind: Listed, name: QuotedName<'a>) -> String {
         let alias = self.aliases.get(&(kind, name)).cloned().unwrap_or_else(|| {
             let text = if name.as_str() == "*" {
                 "any"

@@ -7,7 +7,7 @@ const UNIQUE_DIGITS: usize = 13;
 const MAX_PID_DIGITS: usize = 7;
 /// rqt adds only its pid.
 const WITH_PID_ALONE: [&str; 2] = ["rqt_gui_py_node", "rqt_gui_cpp_node"];
-const MAX_SPELLED_BYTES: usize = 256;
+const MAX_QUOTED_BYTES: usize = 256;
 
 /// The name with a `*` for each part that changes from run to run. A name that
 /// can't be spelled gains a `?`, so that its own wildcards never pass for ours.
@@ -38,11 +38,11 @@ pub fn generalised(name: &str) -> String {
 
 /// A generalised name that stays plain text between quotes, in a `print` too.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spelled<'a>(&'a str);
+pub struct QuotedName<'a>(&'a str);
 
-impl<'a> Spelled<'a> {
+impl<'a> QuotedName<'a> {
     pub fn new(generalised: &'a str) -> Option<Self> {
-        let is_plain = generalised.len() <= MAX_SPELLED_BYTES
+        let is_plain = generalised.len() <= MAX_QUOTED_BYTES
             && !generalised.contains(['?', '"', '\\', '{', '}'])
             && !generalised.contains("//")
             && !generalised.ends_with('/')
@@ -63,7 +63,7 @@ impl<'a> Spelled<'a> {
     }
 }
 
-impl std::fmt::Display for Spelled<'_> {
+impl std::fmt::Display for QuotedName<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.0)
     }

@@ -2,11 +2,11 @@
 
 use rosmon_event::Name;
 
-use super::Learner;
 use super::bounds::{Bounds, Values, number_text, significant};
 use super::draft::{Draft, Listed, Rule};
 use super::fields::Field;
-use super::names::Spelled;
+use super::learner::Learner;
+use super::names::QuotedName;
 
 /// Well within what an expression may nest.
 const MAX_ARRAYS: usize = 8;
@@ -14,7 +14,7 @@ const MAX_ARRAYS: usize = 8;
 /// A field's path, cut after each array: `poses[*].pose.x` is `[".poses", ".pose.x"]`.
 type Path = Vec<String>;
 
-/// Returns a warning for each `--topic` that taught nothing.
+/// Returns a warning for each `--topic` that gave no message.
 pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Vec<String> {
     draft.heading(&[
         &format!(
@@ -24,7 +24,7 @@ pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Ve
         "NaN and the infinities are violations, unless the field held one then.",
     ]);
     for (name, contents) in &learner.contents {
-        let Some(topic) = Spelled::new(name) else {
+        let Some(topic) = QuotedName::new(name) else {
             continue;
         };
         let mut leaves = Vec::new();
@@ -56,12 +56,12 @@ pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Ve
             }
         }
     }
-    let heard = learner
+    let active = learner
         .streams
         .values()
         .flatten()
-        .filter(|(_, it)| it.pace.messages > 0);
-    let read = heard
+        .filter(|(_, it)| it.rate_history.messages > 0);
+    let read = active
         .filter(|_| !learner.contents.is_empty())
         .map(|(topic, _)| topic.clone());
     let read: Vec<_> = read
@@ -104,7 +104,7 @@ fn shown(path: &Path) -> String {
 }
 
 fn rule<'a>(
-    topic: Spelled<'a>,
+    topic: QuotedName<'a>,
     path: &Path,
     bounds: &Bounds,
     has_non_finite: bool,
@@ -128,7 +128,7 @@ fn rule<'a>(
     } else {
         String::new()
     };
-    let (condition, complaint) = if least == most {
+    let (condition, alert) = if least == most {
         (format!("{value} == {least}"), format!("is not {least}"))
     } else {
         (
@@ -158,7 +158,7 @@ fn rule<'a>(
             "ltl {}: [] {quantifiers}{guard}{condition}",
             draft.fresh(&stem, "range")
         ),
-        format!("@violation: print \"{stem} {complaint}{found}\""),
+        format!("@violation: print \"{stem} {alert}{found}\""),
     ];
     rule
 }

@@ -7,9 +7,9 @@ use rosmon_topology::rate_text;
 
 use super::bounds::{number_text, significant};
 use super::draft::{Draft, Listed, Rule};
-use super::names::{Spelled, generalised};
-use super::pace::{Unsteady, patience, window};
-use super::{Clock, Learner, Stream};
+use super::learner::{Clock, Learner, Stream};
+use super::names::{QuotedName, generalised};
+use super::rate_history::{Unsteady, low_rate_timeout, window};
 
 /// Less would not ride out jitter, and more would let a halved rate through.
 const MARGINS: (f64, f64) = (0.1, 0.4);
@@ -36,17 +36,20 @@ pub fn steady_streams(learner: &Learner, margin: f64) -> Rates {
         }
     }
     let usual = streams.into_iter().map(|(key, streams)| {
-        let mut heard = streams.iter().filter(|it| it.pace.messages > 0).peekable();
-        let rate = if heard.peek().is_some() {
-            let slowest = heard.try_fold(f64::MAX, |slowest, stream| {
+        let mut active = streams
+            .iter()
+            .filter(|it| it.rate_history.messages > 0)
+            .peekable();
+        let rate = if active.peek().is_some() {
+            let slowest = active.try_fold(f64::MAX, |slowest, stream| {
                 stream
-                    .pace
+                    .rate_history
                     .steady_rate(margin)
                     .map(|rate| rate.min(slowest))
             });
             slowest.map_err(why_unsteady)
         } else {
-            Err(why_unheard(&key.0, &streams, learner))
+            Err(why_no_message(&key.0, &streams, learner))
         };
         (key, rate)
     });
@@ -65,7 +68,7 @@ fn why_unsteady(unsteady: Unsteady) -> String {
     }
 }
 
-fn why_unheard(topic: &str, streams: &[&Stream], learner: &Learner) -> String {
+fn why_no_message(topic: &str, streams: &[&Stream], learner: &Learner) -> String {
     let unseen = streams.iter().filter_map(|it| it.unseen.as_ref()).min();
     let had_subscriber = learner
         .topics
@@ -96,7 +99,7 @@ pub fn write<'a>(rates: &'a Rates, draft: &mut Draft<'a>) {
         "fires if the rate stays low for the time in <>[...]. Each minimum is under Event.",
     ]);
     for ((topic, node), usual) in &rates.usual {
-        match (usual, Spelled::new(topic).zip(Spelled::new(node))) {
+        match (usual, QuotedName::new(topic).zip(QuotedName::new(node))) {
             (Ok(usual), Some((topic, node))) => {
                 let node = Some(node).filter(|_| !rates.is_by_topic);
                 let rule = rule(topic, node, *usual, rates.margin, draft);
@@ -112,8 +115,8 @@ pub fn write<'a>(rates: &'a Rates, draft: &mut Draft<'a>) {
 }
 
 fn rule<'a>(
-    topic: Spelled<'a>,
-    node: Option<Spelled<'a>>,
+    topic: QuotedName<'a>,
+    node: Option<QuotedName<'a>>,
     usual: f64,
     margin: f64,
     draft: &mut Draft<'a>,
@@ -125,11 +128,11 @@ fn rule<'a>(
     let [hz, slow, turns, flows, name] = ["hz", "slow", "starts_or_stops", "flows", "rate"]
         .map(|suffix| draft.fresh(topic.as_str(), suffix));
     let window = window(usual, margin);
-    let patience = patience(window);
+    let low_rate_timeout = low_rate_timeout(window);
     let least = number_text(significant(usual * (1.0 - margin), 3));
     let usual = rate_text(Some(usual));
     rule.events = vec![format!("{slow}: {hz} < {least}")];
-    let (sends, complaint) = if let Some((node, by)) = by {
+    let (sends, alert) = if let Some((node, by)) = by {
         // Without `<*>`, a node that has yet to start might have been sending before the attach.
         rule.events.extend([
             format!("{turns}: {by}.publish({on}) or {by}.unpublish({on}) or {by}.unregister"),
@@ -144,8 +147,10 @@ fn rule<'a>(
     };
     rule.variables = vec![format!("{hz}: rate({sends}, {window}s)")];
     rule.lines = vec![
-        format!("ltl {name}: [] {flows} and {slow} => <>[0,{patience}s] not ({flows} and {slow})"),
-        format!("@violation: print \"{complaint} at {{{hz}}} Hz; it was {usual}\""),
+        format!(
+            "ltl {name}: [] {flows} and {slow} => <>[0,{low_rate_timeout}s] not ({flows} and {slow})"
+        ),
+        format!("@violation: print \"{alert} at {{{hz}}} Hz; it was {usual}\""),
     ];
     rule
 }

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use rosmon_event::{Glob, Housekeeping, Name};
 
 use super::draft::{Draft, Listed, Rule, wrapped};
-use super::names::Spelled;
-use super::{Clock, Learner, Lesson, Topic, ranges, rates};
+use super::learner::{Clock, Learner, Topic};
+use super::names::QuotedName;
+use super::{ranges, rates};
 
 /// Tools that advertise topics of their own just by being opened.
-const VIEWERS: [Spelled<'_>; 3] = [
+const VIEWERS: [QuotedName<'_>; 3] = [
     RVIZ,
-    Spelled::builtin("/rqt_*"),
-    Spelled::builtin("/image_view*"),
+    QuotedName::builtin("/rqt_*"),
+    QuotedName::builtin("/image_view*"),
 ];
-const RVIZ: Spelled<'_> = Spelled::builtin("/rviz*");
+const RVIZ: QuotedName<'_> = QuotedName::builtin("/rviz*");
 const RVIZ_TOPICS: [&str; 3] = ["/clicked_point", "/initialpose", "/move_base_simple/goal"];
 /// What fits into the 2,000 words and 100 levels of one expression.
 const MAX_NAMES: usize = 750;
@@ -25,8 +26,24 @@ const MAX_WIDENED: usize = 200;
 /// The nodes on one side of a topic.
 type Side = fn(&Topic) -> &BTreeSet<String>;
 
+pub struct Learned {
+    pub scenario: String,
+    /// What the user should hear at once. The scenario says it too.
+    pub warnings: Vec<String>,
+}
+
+impl Learner {
+    /// `margin` is a fraction. An error says why nothing got a rule, a line for each.
+    pub fn conclude(mut self, margin: f64) -> Result<Learned, Vec<String>> {
+        let now = self.now();
+        self.all_streams()
+            .for_each(|stream| stream.rate_history.stop(now));
+        write(&self, margin)
+    }
+}
+
 /// The rules come in order of worth, in case there is no room for all.
-pub fn write(learner: &Learner, margin: f64) -> Result<Lesson, Vec<String>> {
+fn write(learner: &Learner, margin: f64) -> Result<Learned, Vec<String>> {
     let nodes =
         (learner.topics.values()).flat_map(|it| it.publishers.iter().chain(&it.subscribers));
     let streams = (learner.streams.iter())
@@ -37,7 +54,7 @@ pub fn write(learner: &Learner, margin: f64) -> Result<Lesson, Vec<String>> {
     let steady = rates::steady_streams(learner, margin);
     let mut draft = Draft::new(names.clone().map(String::as_str).chain(streams));
     for name in names.collect::<BTreeSet<_>>() {
-        if Spelled::new(name).is_none() {
+        if QuotedName::new(name).is_none() {
             draft.note(&format!(
                 "no rule covers or allows {name}: a scenario can't spell that name"
             ));
@@ -86,7 +103,7 @@ pub fn write(learner: &Learner, margin: f64) -> Result<Lesson, Vec<String>> {
         return Err(draft.notes().chain(warnings).collect());
     }
     let scenario = draft.finish(&preface(learner, &warnings));
-    Ok(Lesson { scenario, warnings })
+    Ok(Learned { scenario, warnings })
 }
 
 fn preface(learner: &Learner, warnings: &[String]) -> Vec<String> {
@@ -107,15 +124,15 @@ fn preface(learner: &Learner, warnings: &[String]) -> Vec<String> {
 }
 
 /// Each topic's nodes. A glob's rule also judges the other topics that it matches, so it gets theirs.
-fn members(learner: &Learner, side: Side) -> BTreeMap<Spelled<'_>, BTreeSet<Spelled<'_>>> {
-    let spelled = |topic| side(topic).iter().filter_map(|node| Spelled::new(node));
+fn members(learner: &Learner, side: Side) -> BTreeMap<QuotedName<'_>, BTreeSet<QuotedName<'_>>> {
+    let quoted = |topic| side(topic).iter().filter_map(|node| QuotedName::new(node));
     let topics = learner
         .topics
         .iter()
         .filter(|(name, _)| !Housekeeping::of(name).is_some_and(Housekeeping::any_node_publishes));
     let (mut members, mut globs) = (BTreeMap::new(), 0);
-    for (name, topic) in topics.filter_map(|(name, topic)| Some((Spelled::new(name)?, topic))) {
-        let mut nodes: BTreeSet<_> = spelled(topic).collect();
+    for (name, topic) in topics.filter_map(|(name, topic)| Some((QuotedName::new(name)?, topic))) {
+        let mut nodes: BTreeSet<_> = quoted(topic).collect();
         globs += usize::from(name.is_glob());
         if name.is_glob() && globs <= MAX_WIDENED {
             let glob = Glob::new(name.as_str());
@@ -123,7 +140,7 @@ fn members(learner: &Learner, side: Side) -> BTreeMap<Spelled<'_>, BTreeSet<Spel
             let near = learner.topics.range(stem.to_owned()..);
             let near = near.take_while(|(other, _)| other.starts_with(stem));
             let matched = near.filter(|(other, _)| glob.matches(&Name::new(other)));
-            nodes.extend(matched.flat_map(|(_, other)| spelled(other)));
+            nodes.extend(matched.flat_map(|(_, other)| quoted(other)));
         }
         members.insert(name, nodes);
     }
@@ -134,8 +151,8 @@ fn members(learner: &Learner, side: Side) -> BTreeMap<Spelled<'_>, BTreeSet<Spel
 /// `None` if they are more than one expression can hold.
 fn one_of<'a>(
     parameter: &str,
-    names: &BTreeSet<Spelled<'a>>,
-    event: impl FnMut(Spelled<'a>) -> String,
+    names: &BTreeSet<QuotedName<'a>>,
+    event: impl FnMut(QuotedName<'a>) -> String,
 ) -> Option<Vec<String>> {
     let (globs, plain): (Vec<_>, Vec<_>) = names.iter().copied().partition(|name| name.is_glob());
     if plain.len() > MAX_NAMES || globs.len() > MAX_GLOBS {
@@ -153,10 +170,13 @@ fn one_of<'a>(
 
 fn known_topics<'a>(learner: &'a Learner, draft: &mut Draft<'a>) {
     let mut rule = Rule::default();
-    let known = learner.topics.keys().filter_map(|name| Spelled::new(name));
+    let known = learner
+        .topics
+        .keys()
+        .filter_map(|name| QuotedName::new(name));
     let shared = Housekeeping::topics(Housekeeping::any_node_publishes);
-    let known: BTreeSet<_> = known.chain(shared.map(Spelled::builtin)).collect();
-    let any = draft.alias(&mut rule, Listed::Topic, Spelled::builtin("*"));
+    let known: BTreeSet<_> = known.chain(shared.map(QuotedName::builtin)).collect();
+    let any = draft.alias(&mut rule, Listed::Topic, QuotedName::builtin("*"));
     let Some(mut allowed) = one_of("$t", &known, |glob| {
         format!("{}.publish", draft.alias(&mut rule, Listed::Topic, glob))
     }) else {
@@ -177,8 +197,8 @@ fn known_topics<'a>(learner: &'a Learner, draft: &mut Draft<'a>) {
 }
 
 fn publishers<'a>(
-    topic: Spelled<'a>,
-    mut nodes: BTreeSet<Spelled<'a>>,
+    topic: QuotedName<'a>,
+    mut nodes: BTreeSet<QuotedName<'a>>,
     learner: &Learner,
     draft: &mut Draft<'a>,
 ) {
@@ -198,7 +218,7 @@ fn publishers<'a>(
     }
 }
 
-fn subscribers<'a>(topic: Spelled<'a>, nodes: &BTreeSet<Spelled<'a>>, draft: &mut Draft<'a>) {
+fn subscribers<'a>(topic: QuotedName<'a>, nodes: &BTreeSet<QuotedName<'a>>, draft: &mut Draft<'a>) {
     if let Some(mut rule) = only(nodes, "subscribe", topic, draft) {
         rule.comment = format!(
             "{topic}{}",
@@ -215,9 +235,9 @@ fn subscribers<'a>(topic: Spelled<'a>, nodes: &BTreeSet<Spelled<'a>>, draft: &mu
 
 /// The rule that only these nodes `verb` the topic.
 fn only<'a>(
-    nodes: &BTreeSet<Spelled<'a>>,
+    nodes: &BTreeSet<QuotedName<'a>>,
     verb: &str,
-    topic: Spelled<'a>,
+    topic: QuotedName<'a>,
     draft: &mut Draft<'a>,
 ) -> Option<Rule<'a>> {
     let mut rule = Rule::default();

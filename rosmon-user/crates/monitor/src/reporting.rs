@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rosmon_event::Time;
 use rosmon_output::Document;
-use rosmon_report::{Account, CaptureStats};
+use rosmon_report::{CaptureStats, RunReport};
 
 use super::EngineSet;
 
@@ -35,7 +35,7 @@ impl Reporting {
 
     pub fn write(&self, engines: &EngineSet, stats: CaptureStats) -> Result<()> {
         let (formulas, properties): (Vec<_>, Vec<_>) = engines.endings().into_iter().unzip();
-        let account = Account {
+        let report = RunReport {
             command: &command_line(),
             properties: &properties,
             formulas: &formulas,
@@ -47,7 +47,7 @@ impl Reporting {
             span: self.span,
             is_strict: self.is_strict,
         };
-        let results = self.files.iter().map(|file| account.write_to(file));
+        let results = self.files.iter().map(|file| report.write_to(file));
         results.collect::<Vec<_>>().into_iter().collect()
     }
 }

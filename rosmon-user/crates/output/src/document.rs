@@ -35,7 +35,7 @@ impl Kind {
         ][self as usize]
     }
 
-    fn seal(self, checksum: u32) -> String {
+    fn checksum_line(self, checksum: u32) -> String {
         let (open, close) = match self {
             Self::Report | Self::Junit | Self::Svg => ("<!--", " -->"),
             Self::Draft => ("#", ""),
@@ -45,20 +45,20 @@ impl Kind {
         format!("{open} rosmon may replace this {noun} until it is edited: {checksum:08x}{close}\n")
     }
 
-    fn is_sealed(self, file: &File) -> io::Result<bool> {
-        let blank = self.seal(0);
+    fn has_valid_checksum(self, file: &File) -> io::Result<bool> {
+        let blank = self.checksum_line(0);
         let Some(length) = file.metadata()?.len().checked_sub(blank.len() as u64) else {
             return Ok(false);
         };
-        let mut seal = vec![0; blank.len()];
-        file.read_exact_at(&mut seal, length)?;
+        let mut checksum_line = vec![0; blank.len()];
+        file.read_exact_at(&mut checksum_line, length)?;
         // A large file of another kind is not read through.
-        if seal[..blank.len() / 2] != blank.as_bytes()[..blank.len() / 2] {
+        if checksum_line[..blank.len() / 2] != blank.as_bytes()[..blank.len() / 2] {
             return Ok(false);
         }
         let mut body = Vec::new();
         file.take(length).read_to_end(&mut body)?;
-        Ok(seal == self.seal(crc32fast::hash(&body)).as_bytes())
+        Ok(checksum_line == self.checksum_line(crc32fast::hash(&body)).as_bytes())
     }
 }
 
@@ -87,10 +87,10 @@ impl Document {
     /// An empty file, as `mktemp` makes, has nothing to lose.
     fn ensure_replaceable(&self, folder: &Folder, name: &OsStr) -> Result<()> {
         let is_replaceable = match folder.read(name) {
-            Err(error) if error.kind() == ErrorKind::NotFound => folder.about(name)?.is_none(),
+            Err(error) if error.kind() == ErrorKind::NotFound => folder.metadata(name)?.is_none(),
             opened => {
                 let file = opened.with_context(|| format!("can't read {}", self.path.display()))?;
-                file.metadata()?.len() == 0 || self.kind.is_sealed(&file)?
+                file.metadata()?.len() == 0 || self.kind.has_valid_checksum(&file)?
             }
         };
         ensure!(
@@ -110,20 +110,20 @@ impl Document {
             Place::File { folder, name } => (folder, name),
         };
         text.extend((!text.ends_with(b"\n")).then_some(b'\n'));
-        text.extend(self.kind.seal(crc32fast::hash(&text)).bytes());
+        text.extend(self.kind.checksum_line(crc32fast::hash(&text)).bytes());
         let mode = match self.kind {
             Kind::Report | Kind::Junit => PRIVATE,
             Kind::Draft | Kind::Dot | Kind::Svg => READABLE,
         };
         let fill = |mut file: &File| file.write_all(&text).and_then(|()| file.sync_all());
-        let aside = folder.write_aside(mode, fill).with_context(cannot)?;
+        let temporary = folder.write_temporary(mode, fill).with_context(cannot)?;
         // Someone may have put work there during a long run.
         if let Err(error) = self.ensure_replaceable(folder, name) {
             bail!(
                 "{error:#}. The new one is in {}",
-                folder.path_of(aside).display()
+                folder.path_of(temporary).display()
             );
         }
-        folder.rename(&aside, name).with_context(cannot)
+        folder.rename(&temporary, name).with_context(cannot)
     }
 }

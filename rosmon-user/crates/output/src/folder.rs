@@ -11,7 +11,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustix::fs::{AtFlags, Dir, Mode, OFlags, fstatvfs, mkdirat, openat, renameat, unlinkat};
 use rustix::process::geteuid;
 
-use super::{FileId, id_of};
+/// A file's device and inode.
+pub type FileId = (u64, u64);
+
+pub fn id_of(metadata: &Metadata) -> FileId {
+    (metadata.dev(), metadata.ino())
+}
 
 /// For what holds the robot's messages, and for what does not.
 pub const PRIVATE: u32 = 0o600;
@@ -30,6 +35,11 @@ fn caller() -> Option<(u32, Option<u32>)> {
         id("SUDO_UID").filter(|_| geteuid().is_root())?,
         id("SUDO_GID"),
     ))
+}
+
+/// Whether `give_to_caller` changes a file's owner.
+pub fn has_sudo_caller() -> bool {
+    caller().is_some()
 }
 
 /// The caller can then read it without root. A FAT stick knows no owners, and is written all the same.
@@ -65,7 +75,7 @@ impl Folder {
             let name = part.as_os_str();
             folder.handle = match part {
                 Component::RootDir | Component::CurDir => continue,
-                _ => match folder.about(name)? {
+                _ => match folder.metadata(name)? {
                     None if creates => folder.make_folder(name)?,
                     Some(link) if link.is_symlink() && folder.may_follow(&link)? => {
                         openat(&folder.handle, name, flags, Mode::empty())?.into()
@@ -108,7 +118,7 @@ impl Folder {
     }
 
     /// Of a link itself, and `None` if nothing has that name.
-    pub fn about(&self, name: &OsStr) -> io::Result<Option<Metadata>> {
+    pub fn metadata(&self, name: &OsStr) -> io::Result<Option<Metadata>> {
         match self.open_with(name, OFlags::PATH, 0) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             opened => opened?.metadata().map(Some),
@@ -117,7 +127,7 @@ impl Folder {
 
     /// A link, a pipe or a device counts as missing.
     pub fn read(&self, name: &OsStr) -> io::Result<File> {
-        (self.about(name)?.filter(Metadata::is_file)).ok_or(ErrorKind::NotFound)?;
+        (self.metadata(name)?.filter(Metadata::is_file)).ok_or(ErrorKind::NotFound)?;
         self.open_with(name, OFlags::NONBLOCK, 0)
     }
 
@@ -129,7 +139,7 @@ impl Folder {
     }
 
     /// Has `write` fill a hidden file, whose name it returns. On an error, nothing is left.
-    pub fn write_aside(
+    pub fn write_temporary(
         &self,
         mode: u32,
         write: impl FnOnce(&File) -> io::Result<()>,
@@ -152,7 +162,7 @@ impl Folder {
 
     /// Finds out before a long run that its result could not be written.
     pub fn probe(&self) -> io::Result<()> {
-        self.remove(&self.write_aside(PRIVATE, |_| Ok(()))?)
+        self.remove(&self.write_temporary(PRIVATE, |_| Ok(()))?)
     }
 
     pub fn rename(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
@@ -172,11 +182,11 @@ impl Folder {
     pub fn files(&self) -> io::Result<Vec<(OsString, Metadata)>> {
         let names = Dir::new(self.as_file()?)?.flatten();
         let names = names.map(|it| OsStr::from_bytes(it.file_name().to_bytes()).to_owned());
-        let with_facts = |name: OsString| {
-            let about = self.about(&name).ok()?.filter(Metadata::is_file)?;
-            Some((name, about))
+        let with_metadata = |name: OsString| {
+            let metadata = self.metadata(&name).ok()?.filter(Metadata::is_file)?;
+            Some((name, metadata))
         };
-        Ok(names.filter_map(with_facts).collect())
+        Ok(names.filter_map(with_metadata).collect())
     }
 
     pub fn free_bytes(&self) -> io::Result<u64> {

@@ -6,96 +6,9 @@
 
 mod document;
 mod folder;
+mod outputs;
 mod stream;
 
-use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, bail, ensure};
-
 pub use self::document::{Document, Kind};
-pub use self::folder::{Folder, PRIVATE, READABLE, give_to_caller};
-
-/// A file's device and inode.
-pub type FileId = (u64, u64);
-
-pub fn id_of(about: &Metadata) -> FileId {
-    (about.dev(), about.ino())
-}
-
-/// Where one flag's output goes.
-pub enum Place {
-    File {
-        folder: Folder,
-        name: OsString,
-    },
-    /// A pipe or a device, which is written as it is.
-    Stream(File),
-}
-
-/// What one command reads, and what it has been told to write so far.
-#[derive(Clone, Default)]
-pub struct Outputs {
-    inputs: Vec<FileId>,
-    /// Each with its flag.
-    claimed: Vec<(FileId, OsString, &'static str)>,
-}
-
-impl Outputs {
-    /// Standard input is always among the inputs.
-    pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
-        let paths = inputs.into_iter().map(PathBuf::as_path);
-        let found = (paths.chain([Path::new("/dev/stdin")])).filter_map(|it| fs::metadata(it).ok());
-        Self {
-            inputs: found.map(|about| id_of(&about)).collect(),
-            claimed: Vec::new(),
-        }
-    }
-
-    /// Whether it has claimed any that is no stream.
-    pub fn has_files(&self) -> bool {
-        !self.claimed.is_empty()
-    }
-
-    pub fn is_input(&self, about: &Metadata) -> bool {
-        self.inputs.contains(&id_of(about))
-    }
-
-    /// Changes nothing on the disk. Whatever is at the place then is a plain file, and no input.
-    pub fn claim(&mut self, flag: &'static str, path: &Path) -> Result<Place> {
-        let shown = path.display();
-        if stream::is_descriptor(path) {
-            let about = fs::metadata(path).with_context(|| format!("can't open {shown}"))?;
-            ensure!(
-                !(about.is_file() && self.is_input(&about)),
-                "{shown} is an input"
-            );
-            return stream::open(path).map(Place::Stream);
-        }
-        let (parent, name) = (path.parent().zip(path.file_name()))
-            .with_context(|| format!("{shown} is a folder; {flag} takes a file's name"))?;
-        let cannot = || format!("can't create {shown}");
-        let folder = Folder::open(parent).with_context(cannot)?;
-        let key = (folder.id()?, name);
-        let mut claimed = self.claimed.iter();
-        if let Some((.., other)) = claimed.find(|(id, own, _)| (*id, own.as_os_str()) == key) {
-            bail!("{other} and {flag} name the same file");
-        }
-        match folder.about(name).with_context(cannot)? {
-            Some(it) if it.is_symlink() => {
-                bail!("{shown} is a symbolic link, which is not followed; name the file itself")
-            }
-            Some(it) if it.is_dir() => bail!("{shown} is a folder; {flag} takes a file's name"),
-            Some(it) if !it.is_file() => return stream::open_in(&folder, name).map(Place::Stream),
-            Some(it) if self.is_input(&it) => {
-                bail!("{shown} is an input, so it is not overwritten; give {flag} another name")
-            }
-            _ => folder.probe().with_context(cannot)?,
-        }
-        self.claimed.push((key.0, name.to_owned(), flag));
-        let name = name.to_owned();
-        Ok(Place::File { folder, name })
-    }
-}
+pub use self::folder::{FileId, Folder, PRIVATE, READABLE, give_to_caller, has_sudo_caller, id_of};
+pub use self::outputs::{Outputs, Place};

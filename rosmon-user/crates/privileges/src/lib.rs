@@ -1,5 +1,5 @@
 //! Giving up privileges. Capabilities belong to a thread, and a new thread gets its parent's. So
-//! the main thread sheds them before it starts others, and the few that start earlier shed their own.
+//! the main thread drops them before it starts others, and the few that start earlier drop their own.
 #![forbid(unsafe_code)]
 
 use std::io;

@@ -76,15 +76,15 @@ impl Archive {
             std::thread::sleep(LOCK_TIMEOUT / 100);
         }
         let (mut kept, mut latest, mut next_run) = (Vec::new(), Vec::new(), 1);
-        for (name, about) in archive.folder.files()? {
+        for (name, metadata) in archive.folder.files()? {
             let Some(position @ (run, part)) = archive.position_of(&name) else {
                 continue;
             };
             next_run = next_run.max(run.map_or(0, |it| it + 1));
-            match (run, archive.inspect(&name, about.len())) {
-                (Some(_), Ok(_)) => kept.push((position, about.len())),
+            match (run, archive.inspect(&name, metadata.len())) {
+                (Some(_), Ok(_)) => kept.push((position, metadata.len())),
                 (Some(_), Err(_)) => {}
-                (None, id) => latest.push((about.modified()?, part, id?, about.len())),
+                (None, id) => latest.push((metadata.modified()?, part, id?, metadata.len())),
             }
         }
         // A rosmon that overwrote in place may have left the parts of several runs.
@@ -150,8 +150,8 @@ impl Archive {
     /// One of this run's has been closed.
     pub fn finish(&mut self, part: u64) {
         let name = self.name_of((None, part));
-        if let Ok(Some(about)) = self.folder.about(&name) {
-            self.add(name, about.len());
+        if let Ok(Some(metadata)) = self.folder.metadata(&name) {
+            self.add(name, metadata.len());
         }
     }
 

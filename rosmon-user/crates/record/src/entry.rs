@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rosmon_event::{
-    Actor, Departure, Event, EventKind, Gap, GapId, Key, Message, Name, NameKind, NameMap,
+    Actor, Departure, Details, Event, EventKind, Gap, GapId, Key, Message, Name, NameKind, NameMap,
     Observation, Origin, Time, Value,
 };
 
@@ -12,15 +12,15 @@ const MAX_SHARED: usize = 8192;
 
 #[derive(Clone)]
 pub enum Entry {
-    Event(Box<KeptEvent>),
+    Event(Box<OwnedEvent>),
     GapOpened(Time, Gap),
     Listed(NameKind, Name),
     /// One of the observations that borrow nothing.
-    Mark(Mark),
+    Marker(Marker),
 }
 
 #[derive(Clone, Copy)]
-pub enum Mark {
+pub enum Marker {
     Tick(Time),
     JoinedLate(Time),
     GapClosed { time: Time, id: GapId, missed: bool },
@@ -31,7 +31,7 @@ pub enum Mark {
 }
 
 #[derive(Clone)]
-pub struct KeptEvent {
+pub struct OwnedEvent {
     pub time: Time,
     pub kind: EventKind,
     pub node: Option<Name>,
@@ -106,7 +106,32 @@ impl Detail {
     }
 }
 
-impl Mark {
+impl OwnedEvent {
+    pub fn detail_values(&self) -> Vec<(Key, Value<'_>)> {
+        let details = self.details.iter();
+        details
+            .map(|(key, detail)| (*key, detail.value()))
+            .collect()
+    }
+
+    /// `details` are its `detail_values`.
+    pub fn without_message<'a>(&'a self, details: Details<'a>) -> Event<'a> {
+        Event {
+            time: self.time,
+            kind: self.kind,
+            node: self.node.as_ref(),
+            topic: self.topic.as_ref(),
+            origin: self.origin,
+            reason: self.reason,
+            superseded: self.superseded,
+            message: None,
+            details,
+            actor: self.actor.as_deref(),
+        }
+    }
+}
+
+impl Marker {
     pub fn observation(self) -> Observation<'static> {
         match self {
             Self::Tick(time) => Observation::Tick(time),
@@ -125,14 +150,17 @@ impl Entry {
         let time = match self {
             Self::Event(event) => &mut event.time,
             Self::GapOpened(time, _)
-            | Self::Mark(
-                Mark::Tick(time)
-                | Mark::JoinedLate(time)
-                | Mark::Ready(time)
-                | Mark::GapClosed { time, .. },
+            | Self::Marker(
+                Marker::Tick(time)
+                | Marker::JoinedLate(time)
+                | Marker::Ready(time)
+                | Marker::GapClosed { time, .. },
             ) => time,
             Self::Listed(..)
-            | Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => return,
+            | Self::Marker(Marker::Attaching | Marker::SimulatedTime(_) | Marker::ClockOffset(_)) =>
+            {
+                return;
+            }
         };
         *time = earliest.max(*time);
     }
@@ -141,19 +169,21 @@ impl Entry {
         match *self {
             Self::Event(ref event) => Some(event.time),
             Self::GapOpened(time, _)
-            | Self::Mark(
-                Mark::Tick(time)
-                | Mark::JoinedLate(time)
-                | Mark::Ready(time)
-                | Mark::GapClosed { time, .. },
+            | Self::Marker(
+                Marker::Tick(time)
+                | Marker::JoinedLate(time)
+                | Marker::Ready(time)
+                | Marker::GapClosed { time, .. },
             ) => Some(time),
             Self::Listed(..)
-            | Self::Mark(Mark::Attaching | Mark::SimulatedTime(_) | Mark::ClockOffset(_)) => None,
+            | Self::Marker(Marker::Attaching | Marker::SimulatedTime(_) | Marker::ClockOffset(_)) => {
+                None
+            }
         }
     }
 
     /// About how much memory it takes.
-    pub fn weight(&self) -> usize {
+    pub fn memory_size(&self) -> usize {
         let held = match self {
             Self::Event(event) => {
                 let content = match &event.content {
@@ -165,14 +195,14 @@ impl Entry {
                     Detail::Text(text) => text.len(),
                     _ => 0,
                 });
-                size_of::<KeptEvent>()
+                size_of::<OwnedEvent>()
                     + size_of_val(&event.details[..])
                     + texts.sum::<usize>()
                     + content
             }
             Self::GapOpened(_, gap) => gap.reason.len(),
             Self::Listed(_, name) => name.as_str().len(),
-            Self::Mark(_) => 0,
+            Self::Marker(_) => 0,
         };
         size_of::<Self>() + held
     }
@@ -190,26 +220,26 @@ pub struct Copier {
 impl Copier {
     /// `None` for what only repeats earlier entries.
     pub fn copy(&mut self, observation: Observation<'_>) -> Option<Entry> {
-        Some(Entry::Mark(match observation {
+        Some(Entry::Marker(match observation {
             Observation::Event(event) => return Some(Entry::Event(Box::new(self.event(&event)))),
             Observation::GapOpened(time, gap) => return Some(Entry::GapOpened(time, gap.clone())),
             Observation::Listed(kind, name) => return Some(Entry::Listed(kind, name.clone())),
             Observation::ForNewcomers(_) => return None,
-            Observation::Tick(time) => Mark::Tick(time),
-            Observation::JoinedLate(time) => Mark::JoinedLate(time),
-            Observation::GapClosed { time, id, missed } => Mark::GapClosed { time, id, missed },
-            Observation::Attaching => Mark::Attaching,
-            Observation::SimulatedTime(is_on) => Mark::SimulatedTime(is_on),
-            Observation::Ready(time) => Mark::Ready(time),
-            Observation::ClockOffset(nanos) => Mark::ClockOffset(nanos),
+            Observation::Tick(time) => Marker::Tick(time),
+            Observation::JoinedLate(time) => Marker::JoinedLate(time),
+            Observation::GapClosed { time, id, missed } => Marker::GapClosed { time, id, missed },
+            Observation::Attaching => Marker::Attaching,
+            Observation::SimulatedTime(is_on) => Marker::SimulatedTime(is_on),
+            Observation::Ready(time) => Marker::Ready(time),
+            Observation::ClockOffset(nanos) => Marker::ClockOffset(nanos),
         }))
     }
 
-    fn event(&mut self, event: &Event<'_>) -> KeptEvent {
+    fn event(&mut self, event: &Event<'_>) -> OwnedEvent {
         if self.actors.len().max(self.schemas.len()) >= MAX_SHARED {
             *self = Self::default();
         }
-        KeptEvent {
+        OwnedEvent {
             time: event.time,
             kind: event.kind,
             node: event.node.cloned(),

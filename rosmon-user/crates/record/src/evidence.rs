@@ -13,13 +13,12 @@ use rosmon_output::{Folder, Outputs, PRIVATE};
 use rosmon_report::diagnose;
 use rosmon_spec::Severity;
 
-use super::entry::{Entry, Mark};
-use super::journal::{Begin, End, Rank};
+use super::entry::{Entry, Marker};
+use super::journal::{Begin, EVIDENCE_SUFFIX, End, Rank};
 use super::part::{MIN_FREE_BYTES, Part};
 use super::quota::Quota;
-use super::situation::Situation;
+use super::run_state::RunState;
 
-pub const ENDING: &str = ".evidence.mcap";
 const MAX_HELD_BYTES: u64 = 32 << 20;
 const AFTER: Duration = Duration::from_secs(2);
 /// Episodes that follow one another closely share a file, for this long at most.
@@ -47,7 +46,7 @@ pub struct Evidence {
     quota: Quota,
     begin: Begin,
     /// Of the entries that are no longer held.
-    situation: Situation,
+    run_state: RunState,
     held: VecDeque<Entry>,
     held_bytes: u64,
     now: Time,
@@ -81,7 +80,7 @@ impl Evidence {
             folder, settings, ..
         }: Opened,
         begin: Begin,
-        situation: Situation,
+        run_state: RunState,
     ) -> Self {
         Self {
             folder,
@@ -92,7 +91,7 @@ impl Evidence {
                 evidence: true,
                 ..begin
             },
-            situation,
+            run_state,
             held: VecDeque::new(),
             held_bytes: 0,
             now: Time::default(),
@@ -101,18 +100,18 @@ impl Evidence {
         }
     }
 
-    /// An episode that this entry starts is told next, so it is held whatever its size.
+    /// The entry is held whatever its size, since it may start an episode.
     pub fn take(&mut self, entry: Entry) -> Result<()> {
         let (now, before, quota) = (self.now, self.before, self.quota_bytes);
         let is_stale = |oldest: &Entry| oldest.time().is_none_or(|time| time < now - before);
         while let Some(oldest) = self.held.pop_front_if(|oldest| {
             is_stale(oldest) || self.held_bytes > MAX_HELD_BYTES.min(quota / 4)
         }) {
-            self.held_bytes -= oldest.weight() as u64;
-            self.situation.take(&oldest);
+            self.held_bytes -= oldest.memory_size() as u64;
+            self.run_state.take(&oldest);
         }
         self.now = entry.time().unwrap_or(now);
-        if let Entry::Mark(Mark::ClockOffset(nanos)) = entry {
+        if let Entry::Marker(Marker::ClockOffset(nanos)) = entry {
             self.clock_offset = nanos;
         }
         let is_over = |open: &OpenFile| self.now > open.until || open.part.is_past(quota / 2);
@@ -120,7 +119,7 @@ impl Evidence {
             true => self.close(),
             false => self.on_open_file(|part| part.write(&entry)),
         };
-        self.held_bytes += entry.weight() as u64;
+        self.held_bytes += entry.memory_size() as u64;
         self.held.push_back(entry);
         outcome
     }
@@ -137,7 +136,7 @@ impl Evidence {
         let closed = self.close();
         let rank = self.quota.next_rank(severity, &self.folder);
         let (name, file) = self.create(property)?;
-        let saved = self.save_the_past(file, rank);
+        let saved = self.write_history(file, rank);
         let part = saved.inspect_err(|_| drop(self.folder.remove(&name)))?;
         self.open = Some(OpenFile {
             part,
@@ -161,16 +160,16 @@ impl Evidence {
         let (finished, path) = (part.finish(End::default()), self.folder.path_of(&name));
         self.quota.enforce(&self.folder, None);
         finished.with_context(|| format!("{} is cut short", path.display()))?;
-        match self.folder.about(&name)? {
+        match self.folder.metadata(&name)? {
             Some(_) => diagnose(format_args!("evidence saved in {}", path.display())),
             None => diagnose("no evidence was kept, since graver episodes fill --evidence-quota"),
         }
         Ok(())
     }
 
-    /// For another run, whose past is its own.
-    pub fn start_over(&mut self, situation: Situation) -> Result<()> {
-        (self.situation, self.held_bytes, self.clock_offset) = (situation, 0, 0);
+    /// Drops the history, for the start of another run.
+    pub fn start_over(&mut self, run_state: RunState) -> Result<()> {
+        (self.run_state, self.held_bytes, self.clock_offset) = (run_state, 0, 0);
         self.held.clear();
         self.close()
     }
@@ -190,12 +189,12 @@ impl Evidence {
         }
     }
 
-    fn save_the_past(&mut self, file: File, rank: Rank) -> Result<Part> {
+    fn write_history(&mut self, file: File, rank: Rank) -> Result<Part> {
         // No file goes on from another.
         self.begin.part += 2;
         self.begin.rank = Some(rank);
         let start = self.held.iter().find_map(Entry::time).unwrap_or(self.now);
-        let mut part = Part::begin(file, &self.begin, &self.situation.checkpoint(), start)?;
+        let mut part = Part::begin(file, &self.begin, &self.run_state.checkpoint(), start)?;
         self.held.iter().try_for_each(|entry| part.write(entry))?;
         part.flush()?;
         Ok(part)
@@ -216,7 +215,7 @@ impl Evidence {
         let property: String = property.chars().take(MAX_NAME_CHARS).map(safe).collect();
         let mut copy = String::new();
         for number in 2.. {
-            let name = OsString::from(format!("{time}{copy}-{property}{ENDING}"));
+            let name = OsString::from(format!("{time}{copy}-{property}{EVIDENCE_SUFFIX}"));
             match self.folder.create_new(&name, PRIVATE) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                     copy = format!(".{number}")

@@ -11,9 +11,10 @@ use rosmon_event::{
 use rosmon_spec::Severity;
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Content, Detail, Entry, KeptEvent, Mark};
+use super::entry::{Content, Detail, Entry, Marker, OwnedEvent};
 
 pub const VERSION: u32 = 1;
+pub const EVIDENCE_SUFFIX: &str = ".evidence.mcap";
 
 type Text<'a> = Cow<'a, str>;
 
@@ -53,7 +54,7 @@ pub struct Begin {
     pub part: u64,
     pub watched: Vec<Watched>,
     pub choices: Choices,
-    /// How many of the next lines are the checkpoint, which tells the past as an attach would.
+    /// How many of the next lines are the checkpoint, which describes the graph as an attach would.
     pub checkpoint: usize,
     /// The file stands alone, and is no part of a longer recording.
     #[serde(default)]
@@ -65,7 +66,7 @@ pub struct Begin {
 impl Begin {
     /// The first writers told evidence from a part by its file's `name` alone.
     pub fn is_evidence(&self, name: &str) -> bool {
-        self.evidence || (self.part > 0 && name.ends_with(super::evidence::ENDING))
+        self.evidence || (self.part > 0 && name.ends_with(EVIDENCE_SUFFIX))
     }
 }
 
@@ -182,19 +183,19 @@ type ProcessLine<'a> = (
 );
 
 /// What a line that was read stands for.
-pub enum Meaning {
+pub enum Decoded {
     Begin(Begin),
     End(End),
     Entry(Entry),
     /// An event that lacks its message, which is this long.
-    Unfinished(Box<KeptEvent>, u32),
+    AwaitingMessage(Box<OwnedEvent>, u32),
 }
 
 fn name(name: &Name) -> Text<'_> {
     name.as_str().into()
 }
 
-fn lent(text: &Option<String>) -> Option<Text<'_>> {
+fn borrowed(text: &Option<String>) -> Option<Text<'_>> {
     text.as_deref().map(Cow::from)
 }
 
@@ -213,27 +214,27 @@ impl<'a> Line<'a> {
                 reason: gap.reason.as_str().into(),
                 quiet: gap.is_quiet,
             },
-            Entry::Mark(Mark::GapClosed { time, id, missed }) => Self::GapClosed {
+            Entry::Marker(Marker::GapClosed { time, id, missed }) => Self::GapClosed {
                 time: time.as_nanos(),
                 id: id.0,
                 missed,
             },
             Entry::Listed(kind, ref listed) => Self::Listed(kind, name(listed)),
-            Entry::Mark(Mark::Tick(time)) => Self::Tick(time.as_nanos()),
-            Entry::Mark(Mark::JoinedLate(time)) => Self::JoinedLate(time.as_nanos()),
-            Entry::Mark(Mark::Attaching) => Self::Attaching {},
-            Entry::Mark(Mark::SimulatedTime(is_on)) => Self::SimulatedTime(is_on),
-            Entry::Mark(Mark::Ready(time)) => Self::Ready(time.as_nanos()),
-            Entry::Mark(Mark::ClockOffset(nanos)) => Self::ClockOffset(nanos),
+            Entry::Marker(Marker::Tick(time)) => Self::Tick(time.as_nanos()),
+            Entry::Marker(Marker::JoinedLate(time)) => Self::JoinedLate(time.as_nanos()),
+            Entry::Marker(Marker::Attaching) => Self::Attaching {},
+            Entry::Marker(Marker::SimulatedTime(is_on)) => Self::SimulatedTime(is_on),
+            Entry::Marker(Marker::Ready(time)) => Self::Ready(time.as_nanos()),
+            Entry::Marker(Marker::ClockOffset(nanos)) => Self::ClockOffset(nanos),
         }
     }
 
-    pub fn meaning(self) -> Result<Meaning> {
+    pub fn decode(self) -> Result<Decoded> {
         let at = Time::from_nanos;
-        Ok(Meaning::Entry(Entry::Mark(match self {
-            Self::Begin(begin) => return Ok(Meaning::Begin(begin)),
-            Self::End(end) => return Ok(Meaning::End(end)),
-            Self::Event(event) => return event.meaning(),
+        Ok(Decoded::Entry(Entry::Marker(match self {
+            Self::Begin(begin) => return Ok(Decoded::Begin(begin)),
+            Self::End(end) => return Ok(Decoded::End(end)),
+            Self::Event(event) => return event.decode(),
             Self::GapOpened {
                 time,
                 id,
@@ -247,28 +248,28 @@ impl<'a> Line<'a> {
                     reason: reason.into_owned(),
                     is_quiet: quiet,
                 };
-                return Ok(Meaning::Entry(Entry::GapOpened(at(time), gap)));
+                return Ok(Decoded::Entry(Entry::GapOpened(at(time), gap)));
             }
-            Self::GapClosed { time, id, missed } => Mark::GapClosed {
+            Self::GapClosed { time, id, missed } => Marker::GapClosed {
                 time: at(time),
                 id: GapId(id),
                 missed,
             },
             Self::Listed(kind, name) => {
-                return Ok(Meaning::Entry(Entry::Listed(kind, Name::new(&name))));
+                return Ok(Decoded::Entry(Entry::Listed(kind, Name::new(&name))));
             }
-            Self::Tick(time) => Mark::Tick(at(time)),
-            Self::JoinedLate(time) => Mark::JoinedLate(at(time)),
-            Self::Attaching {} => Mark::Attaching,
-            Self::SimulatedTime(is_on) => Mark::SimulatedTime(is_on),
-            Self::Ready(time) => Mark::Ready(at(time)),
-            Self::ClockOffset(nanos) => Mark::ClockOffset(nanos),
+            Self::Tick(time) => Marker::Tick(at(time)),
+            Self::JoinedLate(time) => Marker::JoinedLate(at(time)),
+            Self::Attaching {} => Marker::Attaching,
+            Self::SimulatedTime(is_on) => Marker::SimulatedTime(is_on),
+            Self::Ready(time) => Marker::Ready(at(time)),
+            Self::ClockOffset(nanos) => Marker::ClockOffset(nanos),
         })))
     }
 }
 
 impl<'a> EventLine<'a> {
-    fn of(event: &'a KeptEvent) -> Self {
+    fn of(event: &'a OwnedEvent) -> Self {
         Self {
             time: event.time.as_nanos(),
             kind: event.kind.as_str().into(),
@@ -290,10 +291,15 @@ impl<'a> EventLine<'a> {
                 .actor
                 .as_deref()
                 .map(|Actor { peer, process }| ActorLine {
-                    peer: lent(peer),
-                    process: process
-                        .as_ref()
-                        .map(|it| (it.pid, lent(&it.exe), lent(&it.script), lent(&it.user))),
+                    peer: borrowed(peer),
+                    process: process.as_ref().map(|it| {
+                        (
+                            it.pid,
+                            borrowed(&it.exe),
+                            borrowed(&it.script),
+                            borrowed(&it.user),
+                        )
+                    }),
                 }),
             message: event.content.as_ref().map(|content| match content {
                 Content::Encoded { length, .. } => MessageLine::Length(*length),
@@ -303,11 +309,11 @@ impl<'a> EventLine<'a> {
         }
     }
 
-    fn meaning(self) -> Result<Meaning> {
+    fn decode(self) -> Result<Decoded> {
         let owned = |text: Option<Text<'_>>| text.map(Cow::into_owned);
         let reason = self.reason.as_deref();
         let keys = self.keys.into_iter();
-        let mut event = Box::new(KeptEvent {
+        let mut event = Box::new(OwnedEvent {
             time: Time::from_nanos(self.time),
             kind: kind_named(&self.kind)?,
             node: self.node.as_deref().map(Name::new),
@@ -339,11 +345,13 @@ impl<'a> EventLine<'a> {
             }),
         });
         event.content = match self.message {
-            Some(MessageLine::Length(length)) => return Ok(Meaning::Unfinished(event, length)),
+            Some(MessageLine::Length(length)) => {
+                return Ok(Decoded::AwaitingMessage(event, length));
+            }
             Some(MessageLine::Json(json)) => Some(Content::Json(json.into_owned())),
             Some(MessageLine::Unreadable(why)) => Some(Content::Unreadable(why.into_owned())),
             None => None,
         };
-        Ok(Meaning::Entry(Entry::Event(event)))
+        Ok(Decoded::Entry(Entry::Event(event)))
     }
 }

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod archive;
+mod emitter;
 mod entry;
 mod evidence;
 mod journal;
@@ -11,11 +12,10 @@ mod quota;
 mod reader;
 mod recorder;
 mod rotation;
+mod run_state;
 mod scope;
-mod scribe;
-mod situation;
-mod teller;
 mod unrecorded;
+mod writer;
 
 pub use journal::Choices;
 pub use playback::Playback;

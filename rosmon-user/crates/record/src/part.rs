@@ -13,9 +13,9 @@ use mcap::write::NoSeek;
 use mcap::{Compression, WriteOptions, Writer};
 use rosmon_event::{EventKind, Name, NameMap, Time};
 
-use super::entry::{Content, Entry, KeptEvent, Mark, Schema};
+use super::entry::{Content, Entry, Marker, OwnedEvent, Schema};
 use super::journal::{Begin, End, Line};
-use super::situation::Checkpoint;
+use super::run_state::Checkpoint;
 
 pub const JOURNAL: &str = "/rosmon/journal";
 pub const STATE: &str = "/rosmon/state";
@@ -28,7 +28,7 @@ const CHUNK_BYTES: u64 = 256 << 10;
 /// MCAP has room for 65,535.
 const MAX_CHANNELS: usize = 60_000;
 
-/// Keeps the first error to itself, because the MCAP writer is not fit for use after one.
+/// Stores the first error and hides it from the caller, because the MCAP writer is not fit for use after one.
 #[derive(Clone)]
 struct Sink(Rc<RefCell<SinkState>>);
 
@@ -137,7 +137,7 @@ impl Part {
     }
 
     pub fn write(&mut self, entry: &Entry) -> Result<()> {
-        if let Entry::Mark(Mark::ClockOffset(nanos)) = entry {
+        if let Entry::Marker(Marker::ClockOffset(nanos)) = entry {
             self.clock_offset = *nanos;
         }
         if let Some(time) = entry.time() {
@@ -189,7 +189,7 @@ impl Part {
     }
 
     /// A whole message goes on its own topic, for viewers. A trimmed one goes where no viewer reads it.
-    fn channel(&mut self, event: &KeptEvent, schema: &Arc<Schema>, is_whole: bool) -> Result<u16> {
+    fn channel(&mut self, event: &OwnedEvent, schema: &Arc<Schema>, is_whole: bool) -> Result<u16> {
         let subject = event.topic.clone().unwrap_or_else(|| Name::new(""));
         let key = (event.kind, subject, Arc::as_ptr(schema).addr(), is_whole);
         if let Some((channel, _)) = self.channels.get(&key) {

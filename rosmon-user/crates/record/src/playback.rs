@@ -9,13 +9,13 @@ use rosmon_files::Damage;
 use rosmon_monitor::Consumer;
 use rosmon_report::{CaptureStats, diagnose};
 
-use super::entry::{Entry, KeptEvent, Mark};
+use super::emitter::Emitter;
+use super::entry::{Entry, Marker, OwnedEvent};
 use super::reader::{Item, PartReader};
-use super::teller::Teller;
 use super::unrecorded::Unrecorded;
 
 pub struct Playback {
-    teller: Teller,
+    emitter: Emitter,
     /// `None` before the first part.
     unrecorded: Option<Unrecorded>,
     pub now: Option<Time>,
@@ -33,7 +33,7 @@ pub struct Playback {
 impl Playback {
     pub fn new(consumer: &impl Consumer) -> Self {
         Self {
-            teller: Teller::new(consumer.demand().clone()),
+            emitter: Emitter::new(consumer.demand().clone()),
             unrecorded: None,
             now: None,
             stats: CaptureStats::default(),
@@ -91,8 +91,8 @@ impl Playback {
         mut part: PartReader<impl Read>,
         consumer: &mut impl Consumer,
     ) -> Result<(), Damage> {
-        // To a consumer that has the past already, the checkpoint is no news.
-        let mut knows_past = self.unrecorded.is_some();
+        // A consumer that has played the earlier part does not need the checkpoint.
+        let mut has_history = self.unrecorded.is_some();
         let mut checkpoint_lines = part.begin.checkpoint;
         let follows_a_skip = self.is_skipping;
         if self.unrecorded.is_none() {
@@ -111,10 +111,10 @@ impl Playback {
                     self.stats.bytes_copied =
                         self.stats.bytes_copied.saturating_add(end.bytes_copied);
                 }
-                Item::State(_) if knows_past || self.now.is_some() => {}
+                Item::State(_) if has_history || self.now.is_some() => {}
                 Item::State(state) => {
                     match consumer.checker().and_then(|it| it.engines.restore(&state)) {
-                        Some(Ok(())) => knows_past = true,
+                        Some(Ok(())) => has_history = true,
                         Some(Err(why)) => diagnose(format_args!(
                             "the recording's start counts as an attach: {why}"
                         )),
@@ -124,18 +124,18 @@ impl Playback {
                 Item::Entry(mut entry) => {
                     // Consumers count on times that never decrease, whoever wrote the file.
                     entry.delay_until(self.now.unwrap_or(Time::MIN));
-                    let is_old_news = checkpoint_lines > 0 && knows_past;
+                    let is_repeat = checkpoint_lines > 0 && has_history;
                     checkpoint_lines = checkpoint_lines.saturating_sub(1);
                     self.now = self.now.max(entry.time());
                     if let Some(time) = entry.time().filter(|_| self.is_skipping) {
                         self.end_skip(time, consumer);
                     }
-                    let is_news = match &mut entry {
-                        // Told again, it would count as a step of the clock, and restart all timing.
-                        Entry::Mark(Mark::ClockOffset(nanos)) => {
+                    let is_new = match &mut entry {
+                        // If repeated, it would count as a step of the clock, and restart all timing.
+                        Entry::Marker(Marker::ClockOffset(nanos)) => {
                             std::mem::replace(&mut self.clock_offset, *nanos) != *nanos
                         }
-                        _ if !is_old_news => true,
+                        _ if !is_repeat => true,
                         // The graph may have changed in the missing parts, as after lost packets.
                         Entry::Event(event) => {
                             event.origin = Origin::Recap;
@@ -146,12 +146,12 @@ impl Playback {
                             self.open_gaps.insert(gap.id);
                             follows_a_skip
                         }
-                        Entry::Mark(Mark::SimulatedTime(_)) => follows_a_skip,
+                        Entry::Marker(Marker::SimulatedTime(_)) => follows_a_skip,
                         Entry::Listed(..) => true,
-                        Entry::Mark(_) => false,
+                        Entry::Marker(_) => false,
                     };
-                    if is_news {
-                        self.tell(&entry, consumer);
+                    if is_new {
+                        self.emit(&entry, consumer);
                     }
                 }
             }
@@ -159,21 +159,21 @@ impl Playback {
         Ok(())
     }
 
-    fn tell(&mut self, entry: &Entry, consumer: &mut impl Consumer) {
+    fn emit(&mut self, entry: &Entry, consumer: &mut impl Consumer) {
         match entry {
             Entry::GapOpened(_, gap) => _ = self.open_gaps.insert(gap.id),
-            Entry::Mark(Mark::GapClosed { id, .. }) => _ = self.open_gaps.remove(id),
+            Entry::Marker(Marker::GapClosed { id, .. }) => _ = self.open_gaps.remove(id),
             _ => {}
         }
-        self.teller.tell(entry, consumer);
+        self.emitter.emit(entry, consumer);
         if let Some(unrecorded) = &mut self.unrecorded {
-            unrecorded.review(entry, consumer);
+            unrecorded.check(entry, consumer);
         }
     }
 }
 
 /// A state of version 3 does not say which names had appeared.
-fn list_names(event: &KeptEvent, consumer: &mut impl Consumer) {
+fn list_names(event: &OwnedEvent, consumer: &mut impl Consumer) {
     let node = Some(NameKind::Node).zip(event.node.as_ref());
     let subject = event.kind.subject().map(NameKind::from);
     for (kind, name) in node.into_iter().chain(subject.zip(event.topic.as_ref())) {

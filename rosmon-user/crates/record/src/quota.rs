@@ -7,11 +7,10 @@ use std::time::SystemTime;
 use rosmon_output::{FileId, Folder, Outputs, id_of};
 use rosmon_spec::Severity;
 
-use super::evidence::ENDING;
-use super::journal::Rank;
+use super::journal::{EVIDENCE_SUFFIX, Rank};
 use super::reader::{Header, read_header};
 
-struct Kept {
+struct EvidenceFile {
     /// `None` for a file that can't be read.
     rank: Option<Rank>,
     /// It orders the files that were written before there were ranks.
@@ -49,30 +48,33 @@ impl Quota {
     }
 
     /// The first to go comes first.
-    fn list(&mut self, folder: &Folder) -> Vec<Kept> {
+    fn list(&mut self, folder: &Folder) -> Vec<EvidenceFile> {
         let mut known = std::mem::take(&mut self.ranks);
         let files = folder.files().unwrap_or_default().into_iter();
-        let own = files.filter(|(name, _)| name.as_encoded_bytes().ends_with(ENDING.as_bytes()));
-        let mut kept = Vec::from_iter(own.map(|(name, about)| {
-            let key = (name.clone(), id_of(&about));
+        let own = files.filter(|(name, _)| {
+            name.as_encoded_bytes()
+                .ends_with(EVIDENCE_SUFFIX.as_bytes())
+        });
+        let mut kept = Vec::from_iter(own.map(|(name, metadata)| {
+            let key = (name.clone(), id_of(&metadata));
             let rank = known
                 .remove(&key)
                 .flatten()
                 .or_else(|| rank_of(folder, &name));
             self.ranks.insert(key, rank);
-            Kept {
+            EvidenceFile {
                 rank,
-                modified: about.modified().ok(),
+                modified: metadata.modified().ok(),
                 name,
-                size: about.len(),
-                is_input: self.outputs.is_input(&about),
+                size: metadata.len(),
+                is_input: self.outputs.is_input(&metadata),
             }
         }));
         kept.sort_by_key(|it| (it.rank, it.modified));
         kept
     }
 
-    /// It counts on from the folder's files, and so owes nothing to the clock.
+    /// The sequence continues from the folder's files, so a wrong clock can't upset it.
     pub fn next_rank(&mut self, severity: Severity, folder: &Folder) -> Rank {
         let sequences = self.list(folder).into_iter().filter_map(|it| it.rank);
         let latest = sequences.map(|it| it.sequence).max().unwrap_or(0);

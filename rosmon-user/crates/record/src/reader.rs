@@ -11,8 +11,8 @@ use rosmon_files::mcap::{Record, Records};
 use rosmon_msg::Encoding;
 use serde::Deserialize;
 
-use super::entry::{Content, Entry, KeptEvent, Schema};
-use super::journal::{Begin, Choices, End, Line, Meaning, VERSION};
+use super::entry::{Content, Entry, OwnedEvent, Schema};
+use super::journal::{Begin, Choices, Decoded, End, Line, VERSION};
 use super::part::{ENCODING_KEY, JOURNAL, STATE, TRIMMED};
 
 pub enum Item {
@@ -40,7 +40,7 @@ struct Tables {
     schemas: NameMap<u16, Schema>,
     channels: NameMap<u16, Channel>,
     /// An event whose message, of this length, comes next.
-    unfinished: Option<(Box<KeptEvent>, u32)>,
+    awaiting_message: Option<(Box<OwnedEvent>, u32)>,
 }
 
 /// A later version may have changed all else.
@@ -173,8 +173,10 @@ impl Tables {
                     Channel::Journal => self.take_line(data),
                     Channel::State => Ok(Some(Item::State(data.to_vec()))),
                     Channel::Messages(schema) => {
-                        let (mut event, length) =
-                            self.unfinished.take().context("a message has no event")?;
+                        let (mut event, length) = self
+                            .awaiting_message
+                            .take()
+                            .context("a message has no event")?;
                         ensure!(
                             data.len() <= length as usize,
                             "a message is longer than its event says"
@@ -194,7 +196,10 @@ impl Tables {
     }
 
     fn take_line(&mut self, line: &[u8]) -> Result<Option<Item>> {
-        ensure!(self.unfinished.is_none(), "an event lacks its message");
+        ensure!(
+            self.awaiting_message.is_none(),
+            "an event lacks its message"
+        );
         if line.starts_with(b"{\"begin\"")
             && let Ok(Versioned {
                 begin: Version { version },
@@ -207,14 +212,17 @@ impl Tables {
         }
         let line: Line<'_> =
             serde_json::from_slice(line).context("a line of its journal is malformed")?;
-        Ok(match line.meaning()? {
-            Meaning::Begin(begin) => Some(Item::Begin(begin)),
-            Meaning::End(end) => Some(Item::End(end)),
-            Meaning::Entry(entry) => Some(Item::Entry(entry)),
-            Meaning::Unfinished(event, length) => {
-                self.unfinished = Some((event, length));
+        Ok(match line.decode()? {
+            Decoded::Begin(begin) => Some(Item::Begin(begin)),
+            Decoded::End(end) => Some(Item::End(end)),
+            Decoded::Entry(entry) => Some(Item::Entry(entry)),
+            Decoded::AwaitingMessage(event, length) => {
+                self.awaiting_message = Some((event, length));
                 None
             }
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,4 @@
-//! Stands before a consumer, and hands a copy of all that it observes to the scribe.
+//! Wraps a consumer, and sends a copy of all that it observes to the writer thread.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,10 +14,10 @@ use rosmon_event::{
 use rosmon_monitor::{Checker, Consumer};
 use rosmon_report::{CaptureStats, Storage, Store, diagnose};
 
-use super::entry::{Copier, Entry, Mark};
+use super::entry::{Copier, Entry, Marker};
 use super::journal::{Begin, Choices, End, VERSION};
 use super::scope::{Keep, TopicScope};
-use super::scribe::{Note, Scribe};
+use super::writer::{Command, Writer};
 use super::{evidence, rotation, unrecorded};
 
 /// Past this backlog, messages are left out of the recording. At twice this, it stops.
@@ -33,7 +33,7 @@ pub struct Settings {
     /// Topics to copy whole, watched or not.
     pub whole: Vec<Glob>,
     pub choices: Choices,
-    /// A file can wait for the disk, which a robot can't.
+    /// True for a replay, which may wait for the disk. A live run must not.
     pub may_wait: bool,
 }
 
@@ -46,8 +46,8 @@ impl Settings {
 pub struct Recorder<'c, C> {
     consumer: &'c mut C,
     demand: Demand,
-    /// What the recording's header promises. It stays watched when the rules change.
-    promised: Demand,
+    /// What the recording's header says that it holds. It stays watched when the rules change.
+    declared: Demand,
     scope: TopicScope,
     /// `None` where no rules are checked.
     demand_changes: Option<Receiver<DemandChange>>,
@@ -56,10 +56,10 @@ pub struct Recorder<'c, C> {
     stores: Vec<Store>,
     has_failed: bool,
     copier: Copier,
-    batch: Vec<Note>,
-    /// `None` once it has been given up.
-    notes: Option<Sender<Vec<Note>>>,
-    scribe: Option<JoinHandle<()>>,
+    batch: Vec<Command>,
+    /// `None` once the recording has stopped.
+    commands: Option<Sender<Vec<Command>>>,
+    writer: Option<JoinHandle<()>>,
     backlog: Arc<AtomicUsize>,
     may_wait: bool,
     /// Open in the recording alone, while messages are left out.
@@ -75,14 +75,14 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             .map(|glob| (EventKind::Send, glob));
         let whole: Vec<_> = whole.collect();
         let mut demand = consumer.demand().clone();
-        let mut promised = consumer
+        let mut declared = consumer
             .checker()
             .map_or(&demand, |it| it.engines.demand())
             .clone();
         demand.whole.extend_from_slice(&whole);
-        promised.whole.extend(whole);
+        declared.whole.extend(whole);
         let demand_changes = consumer.checker().map(|checker| {
-            checker.keep_wanted(&promised);
+            checker.keep_wanted(&declared);
             checker.demand_changes()
         });
         let evidence = settings.evidence.map(|it| it.open()).transpose()?;
@@ -93,14 +93,14 @@ impl<'c, C: Consumer> Recorder<'c, C> {
         let (sender, changes) = mpsc::channel();
         let now = jiff::Timestamp::now();
         let backlog = Arc::<AtomicUsize>::default();
-        let scribe = Scribe {
+        let writer = Writer {
             rotation,
             evidence,
             begin: Begin {
                 version: VERSION,
                 run: now.to_string(),
                 part: 0,
-                watched: unrecorded::watched(&promised),
+                watched: unrecorded::watched(&declared),
                 choices: settings.choices,
                 checkpoint: 0,
                 evidence: false,
@@ -111,24 +111,24 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             backlog: backlog.clone(),
             changes: sender,
         };
-        let (notes, inbox) = mpsc::channel();
-        let scribe = thread::Builder::new()
+        let (commands, receiver) = mpsc::channel();
+        let writer = thread::Builder::new()
             .name("recorder".to_owned())
-            .spawn(move || scribe.run(&inbox));
+            .spawn(move || writer.run(&receiver));
         Ok(Self {
-            scope: TopicScope::new(promised.clone(), demand_changes.is_some()),
+            scope: TopicScope::new(declared.clone(), demand_changes.is_some()),
             demand_changes,
             consumer,
             demand,
-            promised,
+            declared,
             next_tick: Time::MIN,
             changes,
             stores,
             has_failed: false,
             copier: Copier::default(),
             batch: Vec::new(),
-            notes: Some(notes),
-            scribe: Some(scribe.context("can't start the recorder's thread")?),
+            commands: Some(commands),
+            writer: Some(writer.context("can't start the recorder's thread")?),
             backlog,
             may_wait: settings.may_wait,
             gap: None,
@@ -143,15 +143,15 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             packets_lost,
             bytes_copied,
         } = stats;
-        self.batch.push(Note::End(End {
+        self.batch.push(Command::End(End {
             packets_lost,
             bytes_copied,
             last: true,
         }));
         self.send();
-        let scribe = self.notes.take().and(self.scribe.take());
-        if scribe.is_some_and(|it| it.join().is_err()) {
-            self.give_up("its thread failed");
+        let writer = self.commands.take().and(self.writer.take());
+        if writer.is_some_and(|it| it.join().is_err()) {
+            self.stop_recording("its thread failed");
         }
         self.pass_on_changes();
         !self.has_failed
@@ -167,9 +167,9 @@ impl<'c, C: Consumer> Recorder<'c, C> {
         }
     }
 
-    fn give_up(&mut self, why: &str) {
+    fn stop_recording(&mut self, why: &str) {
         diagnose(format_args!("RECORDING STOPPED: {why}. Monitoring goes on"));
-        (self.notes, self.has_failed) = (None, true);
+        (self.commands, self.has_failed) = (None, true);
         for &store in &self.stores {
             let fault = Some(why.to_owned());
             let change = Storage { store, fault };
@@ -207,14 +207,14 @@ impl<'c, C: Consumer> Recorder<'c, C> {
     fn record(&mut self, observation: Observation<'_>) {
         while self.may_wait
             && self.backlog.load(Ordering::Relaxed) > MAX_BACKLOG / 8
-            && self.scribe.as_ref().is_some_and(|it| !it.is_finished())
+            && self.writer.as_ref().is_some_and(|it| !it.is_finished())
         {
             self.send();
             thread::sleep(Duration::from_millis(1));
         }
         let backlog = self.backlog.load(Ordering::Relaxed);
         if backlog > 2 * MAX_BACKLOG {
-            return self.give_up("the disk takes nothing more");
+            return self.stop_recording("the disk takes nothing more");
         }
         if let Observation::Event(event) = observation
             && (event.kind.is_traffic() || matches!(event.kind, EventKind::Call | EventKind::Reply))
@@ -229,7 +229,7 @@ impl<'c, C: Consumer> Recorder<'c, C> {
                 return self.leave_out(event.time);
             }
             if let Some(id) = self.gap.take() {
-                self.push(Entry::Mark(Mark::GapClosed {
+                self.push(Entry::Marker(Marker::GapClosed {
                     time: event.time,
                     id,
                     missed: true,
@@ -246,7 +246,7 @@ impl<'c, C: Consumer> Recorder<'c, C> {
             && changes.try_iter().last().is_some()
             && let Some(checker) = self.consumer.checker()
         {
-            let mut kept = self.promised.clone();
+            let mut kept = self.declared.clone();
             kept.append(checker.engines.demand());
             self.scope.set_demand(kept);
         }
@@ -268,18 +268,19 @@ impl<'c, C: Consumer> Recorder<'c, C> {
     }
 
     fn push(&mut self, entry: Entry) {
-        self.backlog.fetch_add(entry.weight(), Ordering::Relaxed);
-        self.batch.push(Note::Entry(entry));
+        self.backlog
+            .fetch_add(entry.memory_size(), Ordering::Relaxed);
+        self.batch.push(Command::Entry(entry));
     }
 
     fn send(&mut self) {
         let batch = std::mem::take(&mut self.batch);
         if self
-            .notes
+            .commands
             .as_ref()
             .is_some_and(|it| it.send(batch).is_err())
         {
-            self.give_up("its thread failed");
+            self.stop_recording("its thread failed");
         }
     }
 }
@@ -290,13 +291,13 @@ impl<C: Consumer> Observer for Recorder<'_, C> {
         if matches!(observation, Observation::Tick(_)) {
             self.follow_demand();
         }
-        if self.notes.is_some() {
+        if self.commands.is_some() {
             let episode = self.consumer.checker().and_then(Checker::take_episode);
             if let Some(observation) = self.within_scope(observation, episode.is_some()) {
                 self.record(observation);
             }
             self.batch
-                .extend(episode.map(|(property, severity)| Note::Episode(property, severity)));
+                .extend(episode.map(|(property, severity)| Command::Episode(property, severity)));
             if self.batch.len() >= BATCH || matches!(observation, Observation::Tick(_)) {
                 self.send();
                 self.pass_on_changes();
@@ -321,7 +322,8 @@ impl<C: Consumer> Consumer for Recorder<'_, C> {
 
     fn start_over(&mut self) -> bool {
         let has_started_over = self.consumer.start_over();
-        self.batch.extend(has_started_over.then_some(Note::NextRun));
+        self.batch
+            .extend(has_started_over.then_some(Command::NextRun));
         self.next_tick = Time::MIN;
         has_started_over
     }

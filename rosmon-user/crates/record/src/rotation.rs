@@ -11,7 +11,7 @@ use super::archive::Archive;
 use super::entry::Entry;
 use super::journal::{Begin, End};
 use super::part::{MIN_FREE_BYTES, Part};
-use super::situation::Situation;
+use super::run_state::RunState;
 
 /// A part is full at this share of the size allowed.
 const PARTS: u64 = 8;
@@ -53,7 +53,7 @@ pub struct Rotation {
     archive: Option<Archive>,
     max_bytes: u64,
     begin: Begin,
-    situation: Situation,
+    run_state: RunState,
     /// `None` from a failure until there is room again.
     part: Option<Part>,
     /// The size of a part that holds only its checkpoint.
@@ -66,14 +66,14 @@ impl Rotation {
     pub fn start(
         opened: Opened,
         begin: Begin,
-        situation: Situation,
+        run_state: RunState,
         now: Time,
     ) -> (Self, Result<()>) {
         let mut rotation = Self {
             archive: opened.archive,
             max_bytes: opened.max_bytes,
             begin,
-            situation,
+            run_state,
             part: None,
             overhead: 0,
             now,
@@ -93,7 +93,7 @@ impl Rotation {
             true => self.rotate(),
             false => Ok(()),
         };
-        self.situation.take(entry);
+        self.run_state.take(entry);
         let written = self.on_part(|part| rotated.and_then(|()| part.write(entry)));
         self.make_room();
         written
@@ -135,7 +135,7 @@ impl Rotation {
             part,
             ..self.begin.clone()
         };
-        let begun = Part::begin(file, &begin, &self.situation.checkpoint(), self.now);
+        let begun = Part::begin(file, &begin, &self.run_state.checkpoint(), self.now);
         match &begun {
             Ok(_) => self.begin = begin,
             Err(_) => self.archive.iter().for_each(|it| it.discard(part)),

@@ -1,5 +1,5 @@
-//! Which messages a recording may hold. The console watches every topic, for its rate, and
-//! what no rule names must not reach the disk for that.
+//! Which messages a recording may hold. The console watches every topic to measure its rate,
+//! but a topic that no rule names must not be written to disk.
 
 use rosmon_event::{Demand, Name, NameMap};
 

@@ -1,4 +1,4 @@
-//! Naming what a scenario wants of a recording that was made for another.
+//! The gaps for what a scenario needs and the recorded run did not watch.
 
 use anyhow::Result;
 use rosmon_event::{
@@ -6,7 +6,7 @@ use rosmon_event::{
     TopicSet,
 };
 
-use super::entry::{Entry, KeptEvent};
+use super::entry::{Entry, OwnedEvent};
 use super::journal::{Watched, kind_named};
 
 const MAX_GAPS: usize = 100_000;
@@ -34,7 +34,7 @@ pub fn watched(demand: &Demand) -> Vec<Watched> {
 pub struct Unrecorded {
     wanted: Demand,
     recorded: Demand,
-    told: NameSet<Scope>,
+    reported: NameSet<Scope>,
     has_begun: bool,
     gap_ids: GapIds,
 }
@@ -61,14 +61,14 @@ impl Unrecorded {
         Ok(Self {
             wanted,
             recorded,
-            told: NameSet::default(),
+            reported: NameSet::default(),
             has_begun: false,
             gap_ids: GapIds::new(Issuer::Unrecorded),
         })
     }
 
     /// Opens a gap as soon as the entry shows that something wanted could have gone by unrecorded.
-    pub fn review(&mut self, entry: &Entry, observer: &mut dyn Observer) {
+    pub fn check(&mut self, entry: &Entry, observer: &mut dyn Observer) {
         let mut missing = Vec::new();
         let Some(time) = entry.time() else {
             return;
@@ -80,12 +80,12 @@ impl Unrecorded {
             self.missing_after(event, &mut missing);
         }
         for (scope, what) in missing {
-            let scope = if self.told.len() < MAX_GAPS {
+            let scope = if self.reported.len() < MAX_GAPS {
                 scope
             } else {
                 Scope::Everything
             };
-            if self.told.insert(scope.clone()) {
+            if self.reported.insert(scope.clone()) {
                 let id = self.gap_ids.issue();
                 let reason = format!(
                     "{what} not recorded: the recording holds only what its own run watched"
@@ -128,7 +128,7 @@ impl Unrecorded {
         }
     }
 
-    fn missing_after(&self, event: &KeptEvent, missing: &mut Vec<(Scope, String)>) {
+    fn missing_after(&self, event: &OwnedEvent, missing: &mut Vec<(Scope, String)>) {
         let Some((node, key)) = event.node.as_ref().zip(event.topic.as_ref()) else {
             return;
         };

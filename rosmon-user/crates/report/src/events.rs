@@ -9,11 +9,11 @@ use rosmon_event::{
 };
 use serde::{Serialize, Serializer};
 
-use super::keys::{Circumstances, Shown};
+use super::keys::{Shown, SubjectAndActor};
 use super::{Output, diagnose};
 
 /// Beyond this many, causes may quote the wire and never repeat.
-const MAX_COMPLAINTS: usize = 1000;
+const MAX_WARNINGS: usize = 1000;
 /// Notes that have found no event by this size get a line of their own.
 const MAX_NOTE_BYTES: usize = 1 << 20;
 
@@ -25,7 +25,7 @@ pub struct EventPrinter {
     output: Output,
     demand: Demand,
     message: Vec<u8>,
-    complaints: HashSet<String>,
+    warnings: HashSet<String>,
     /// The reason of each open gap that is worth telling.
     gaps: HashMap<GapId, String>,
     /// The JSON of the notes that wait for a line, with commas between them.
@@ -35,7 +35,7 @@ pub struct EventPrinter {
     last_line: Time,
     has_printed_traffic: bool,
     /// One of the notes that wait is of a gap.
-    has_gap_to_tell: bool,
+    has_gap_note: bool,
 }
 
 impl EventPrinter {
@@ -45,13 +45,13 @@ impl EventPrinter {
             output: Output::new(out),
             demand,
             message: Vec::new(),
-            complaints: HashSet::new(),
+            warnings: HashSet::new(),
             gaps: HashMap::new(),
             notes: Vec::new(),
             now: Time::MIN,
             last_line: Time::MIN,
             has_printed_traffic: false,
-            has_gap_to_tell: false,
+            has_gap_note: false,
         };
         printer.note(&printed);
         printer
@@ -67,7 +67,7 @@ impl EventPrinter {
 
     /// A last line tells of the gaps and the silence after the last event.
     pub fn finish(mut self) -> io::Result<()> {
-        if self.has_gap_to_tell || (self.has_printed_traffic && self.last_line < self.now) {
+        if self.has_gap_note || (self.has_printed_traffic && self.last_line < self.now) {
             self.print_notes();
         }
         self.output.finish()
@@ -77,7 +77,7 @@ impl EventPrinter {
         if !self.notes.is_empty() {
             self.notes.push(b',');
         }
-        self.has_gap_to_tell |= matches!(note, Note::GapOpened { .. } | Note::GapClosed { .. });
+        self.has_gap_note |= matches!(note, Note::GapOpened { .. } | Note::GapClosed { .. });
         serde_json::to_writer(&mut self.notes, note).expect("a vector has room");
         if self.notes.len() > MAX_NOTE_BYTES {
             self.print_notes();
@@ -96,7 +96,7 @@ impl EventPrinter {
 
     fn begin_next_line(&mut self) {
         self.notes.clear();
-        (self.last_line, self.has_gap_to_tell) = (self.now, false);
+        (self.last_line, self.has_gap_note) = (self.now, false);
     }
 
     /// Moves on to this time, and gives it as it is printed.
@@ -119,7 +119,7 @@ impl EventPrinter {
             && self.demand.wants_whole(event.kind, topic)
             && let Err(why) = message.write_json(&mut self.message)
         {
-            self.complain(format!("a message on {topic} can't be shown: {why}"));
+            self.warn_once(format!("a message on {topic} can't be shown: {why}"));
         }
         // With no node either, nothing else in the line would name the topic.
         if event.node.is_none() && self.message.is_empty() {
@@ -134,10 +134,10 @@ impl EventPrinter {
         self.has_printed_traffic |= event.kind.is_traffic();
     }
 
-    fn complain(&mut self, complaint: String) {
-        if self.complaints.len() < MAX_COMPLAINTS && !self.complaints.contains(&complaint) {
-            diagnose(&complaint);
-            self.complaints.insert(complaint);
+    fn warn_once(&mut self, warning: String) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
+            diagnose(&warning);
+            self.warnings.insert(warning);
         }
     }
 }
@@ -202,7 +202,7 @@ struct NodeEvent<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     #[serde(flatten)]
-    circumstances: Circumstances<'a>,
+    subject_and_actor: SubjectAndActor<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -252,7 +252,7 @@ fn begin_line(
         let node_event = NodeEvent {
             node: node.as_str(),
             kind: event.kind.as_str(),
-            circumstances: Circumstances {
+            subject_and_actor: SubjectAndActor {
                 subject: event.kind.subject().zip(event.topic),
                 actor: event.actor,
             },

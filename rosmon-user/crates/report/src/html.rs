@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::episodes::{Episode, LIMITS, Limits};
 use super::json::{Line, notice_line};
 use super::keys::Seconds;
-use super::{Account, PropertyJson};
+use super::{PropertyJson, RunReport};
 
 macro_rules! asset {
     ($path:literal) => {
@@ -45,20 +45,20 @@ struct Run<'a> {
     limits: Limits,
 }
 
-pub fn write_html(account: &Account<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let properties = account.properties.iter().zip(account.formulas);
+pub fn write_html(report: &RunReport<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let properties = report.properties.iter().zip(report.formulas);
     let run = Run {
         version: env!("CARGO_PKG_VERSION"),
-        command: account.command,
-        start: account.span.map(|(start, _)| Seconds(start)),
-        end: account.span.map(|(_, end)| Seconds(end)),
-        packets_lost: account.stats.packets_lost,
+        command: report.command,
+        start: report.span.map(|(start, _)| Seconds(start)),
+        end: report.span.map(|(_, end)| Seconds(end)),
+        packets_lost: report.stats.packets_lost,
         properties: properties
             .map(|(summary, formula)| PropertyJson::new(summary, formula))
             .collect(),
-        episodes: &account.episodes.kept,
-        blind: account.episodes.blind.iter().map(notice_line).collect(),
-        blind_left_out: account.episodes.blind_left_out,
+        episodes: &report.episodes.kept,
+        blind: report.episodes.blind.iter().map(notice_line).collect(),
+        blind_left_out: report.episodes.blind_left_out,
         limits: LIMITS,
     };
     write!(

@@ -8,7 +8,7 @@ use rosmon_event::Name;
 use rosmon_spec::Scalar;
 use serde::{Serialize, Serializer};
 
-use super::keys::{Circumstances, Seconds, Shown};
+use super::keys::{Seconds, Shown, SubjectAndActor};
 use super::{Format, Record};
 
 pub struct Json;
@@ -24,7 +24,7 @@ pub enum Line<'a> {
         message: &'a str,
         node: Option<&'a str>,
         #[serde(flatten)]
-        circumstances: Circumstances<'a>,
+        subject_and_actor: SubjectAndActor<'a>,
         values: Values<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         verdict: Option<&'a str>,
@@ -158,7 +158,7 @@ pub fn notice_line(notice: &Notice) -> Line<'_> {
             severity: alert.severity.as_str(),
             message: &alert.message,
             node: alert.node.as_ref().map(Name::as_str),
-            circumstances: Circumstances {
+            subject_and_actor: SubjectAndActor {
                 subject: alert
                     .subject
                     .as_ref()

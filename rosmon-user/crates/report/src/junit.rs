@@ -8,7 +8,7 @@ use rosmon_engine::{PropertySummary, Status};
 use rosmon_event::printable;
 use rosmon_spec::Severity;
 
-use super::Account;
+use super::RunReport;
 use super::terminal::{counted, describe_alert, remark};
 
 const FAILURE: &str = "failure";
@@ -30,16 +30,16 @@ fn legal(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-pub fn write_junit(account: &Account<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_junit(report: &RunReport<'_>, out: &mut dyn Write) -> io::Result<()> {
     let count = |wanted| {
-        let marks = account.properties.iter();
-        let marks = marks.map(|it| mark(it, account.is_strict));
+        let marks = report.properties.iter();
+        let marks = marks.map(|it| mark(it, report.is_strict));
         marks.filter(|it| *it == Some(wanted)).count().to_string()
     };
-    let seconds = account.span.map(|(start, end)| end.since(start));
+    let seconds = report.span.map(|(start, end)| end.since(start));
     let totals = [
         ("name", "rosmon".to_owned()),
-        ("tests", account.properties.len().to_string()),
+        ("tests", report.properties.len().to_string()),
         ("failures", count(FAILURE)),
         ("errors", count(ERROR)),
         ("skipped", count(SKIPPED)),
@@ -54,9 +54,9 @@ pub fn write_junit(account: &Account<'_>, out: &mut dyn Write) -> io::Result<()>
     let suites = xml.create_element("testsuites").with_attributes(totals());
     suites.write_inner_content(|xml| {
         let suite = xml.create_element("testsuite").with_attributes(totals());
-        let mut cases = account.properties.iter().zip(account.formulas);
+        let mut cases = report.properties.iter().zip(report.formulas);
         suite.write_inner_content(|xml| {
-            cases.try_for_each(|(property, formula)| write_case(account, property, formula, xml))
+            cases.try_for_each(|(property, formula)| write_case(report, property, formula, xml))
         })?;
         Ok(())
     })?;
@@ -64,31 +64,31 @@ pub fn write_junit(account: &Account<'_>, out: &mut dyn Write) -> io::Result<()>
 }
 
 fn write_case(
-    account: &Account<'_>,
+    report: &RunReport<'_>,
     property: &PropertySummary,
     formula: &str,
     xml: &mut Writer<impl Write>,
 ) -> io::Result<()> {
-    let (headline, account_of_it) = describe(account, property, formula);
+    let (headline, details) = describe(report, property, formula);
     let name = legal(&property.name);
     let case = xml.create_element("testcase");
     let case = case.with_attributes([("classname", "rosmon"), ("name", &name), ("time", "0")]);
     case.write_inner_content(|xml| {
-        let element = match mark(property, account.is_strict) {
+        let element = match mark(property, report.is_strict) {
             Some(mark) => xml
                 .create_element(mark)
                 .with_attributes([("type", property.status.as_str()), ("message", &headline)]),
             None => xml.create_element("system-out"),
         };
-        element.write_text_content(BytesText::new(&account_of_it))?;
+        element.write_text_content(BytesText::new(&details))?;
         Ok(())
     })?;
     Ok(())
 }
 
 /// A headline, and the lines that go under it.
-fn describe(account: &Account<'_>, property: &PropertySummary, formula: &str) -> (String, String) {
-    let episodes = account.episodes.kept.iter();
+fn describe(report: &RunReport<'_>, property: &PropertySummary, formula: &str) -> (String, String) {
+    let episodes = report.episodes.kept.iter();
     let episodes: Vec<_> = episodes.filter(|it| it.property == property.name).collect();
     let alerts = || episodes.iter().flat_map(|it| it.alerts());
     let headline = match (property.status, alerts().next()) {

@@ -35,12 +35,12 @@ impl Serialize for Shown<'_> {
 }
 
 /// What an event is about, and who was behind it.
-pub struct Circumstances<'a> {
+pub struct SubjectAndActor<'a> {
     pub subject: Option<(Subject, &'a Name)>,
     pub actor: Option<&'a Actor>,
 }
 
-impl Serialize for Circumstances<'_> {
+impl Serialize for SubjectAndActor<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         if let Some((subject, name)) = self.subject {

@@ -6,18 +6,18 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use super::journal::{Journal, JournalSocket};
-use super::spool::{Reader, Spool};
+use super::spool::{Sink, Spool};
 use super::{Format, Output, Record, diagnose};
 
 pub struct Printer {
     format: Arc<dyn Format>,
-    way: Way,
+    destination: Destination,
 }
 
-enum Way {
-    /// A file can wait for its reader.
+enum Destination {
+    /// For a replay, which may wait for its reader.
     Direct(Output),
-    /// A robot can't.
+    /// For a live run, which must not.
     Spooled(Spool),
 }
 
@@ -30,7 +30,7 @@ fn written(format: &dyn Format, record: Record<'_>) -> Vec<u8> {
     bytes
 }
 
-impl<W: Write + Send + 'static> Reader for Stream<W> {
+impl<W: Write + Send + 'static> Sink for Stream<W> {
     fn take(&mut self, entry: &[u8]) -> io::Result<()> {
         self.0.write_all(entry)
     }
@@ -42,8 +42,11 @@ impl<W: Write + Send + 'static> Reader for Stream<W> {
 
 impl Printer {
     pub fn direct(format: Arc<dyn Format>) -> Self {
-        let way = Way::Direct(Output::new(io::stdout()));
-        Self { format, way }
+        let destination = Destination::Direct(Output::new(io::stdout()));
+        Self {
+            format,
+            destination,
+        }
     }
 
     pub fn spooled(format: Arc<dyn Format>) -> io::Result<Self> {
@@ -59,35 +62,42 @@ impl Printer {
         out: impl Write + Send + 'static,
         format: Arc<dyn Format>,
     ) -> io::Result<Self> {
-        let way = Way::Spooled(Spool::start("records", Stream(out, format.clone()))?);
-        Ok(Self { format, way })
+        let destination =
+            Destination::Spooled(Spool::start("records", Stream(out, format.clone()))?);
+        Ok(Self {
+            format,
+            destination,
+        })
     }
 
     pub fn print(&mut self, record: Record<'_>) {
-        match (&mut self.way, record) {
-            (Way::Direct(output), _) => {
+        match (&mut self.destination, record) {
+            (Destination::Direct(output), _) => {
                 output.write(|out| self.format.write(record, out));
                 output.flush();
             }
-            (Way::Spooled(spool), Record::Summary(..)) => {
-                spool.insist(written(&*self.format, record));
+            (Destination::Spooled(spool), Record::Summary(..)) => {
+                spool.push(written(&*self.format, record));
             }
-            (Way::Spooled(spool), _) => spool.offer(written(&*self.format, record)),
+            (Destination::Spooled(spool), _) => spool.push_or_drop(written(&*self.format, record)),
         }
     }
 
     pub fn is_closed(&self) -> bool {
-        match &self.way {
-            Way::Direct(output) => output.is_closed(),
-            Way::Spooled(spool) => spool.has_ended(),
+        match &self.destination {
+            Destination::Direct(output) => output.is_closed(),
+            Destination::Spooled(spool) => spool.has_ended(),
         }
     }
 
     /// Later records go nowhere. A reader that left, as `head` does, is no error.
     pub fn finish(&mut self) -> io::Result<()> {
-        match std::mem::replace(&mut self.way, Way::Direct(Output::new(io::sink()))) {
-            Way::Direct(output) => output.finish(),
-            Way::Spooled(spool) => match spool.finish() {
+        match std::mem::replace(
+            &mut self.destination,
+            Destination::Direct(Output::new(io::sink())),
+        ) {
+            Destination::Direct(output) => output.finish(),
+            Destination::Spooled(spool) => match spool.finish() {
                 Err(error) if error.kind() == ErrorKind::BrokenPipe => {
                     diagnose("the output was closed: its last records are lost, and the run ends");
                     Ok(())

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rustix::fs::{FileType, fstat};
 
 /// The bar appears once the terminal has been still for this long.
-const PATIENCE: Duration = Duration::from_millis(500);
+const SHOW_DELAY: Duration = Duration::from_millis(500);
 const TEMPLATE: &str = "{msg} [{wide_bar}] {percent:>3}% of {total_bytes}";
 
 struct Screen {
@@ -22,8 +22,8 @@ struct Screen {
 fn screen() -> Option<MutexGuard<'static, Screen>> {
     static SCREEN: LazyLock<Option<Mutex<Screen>>> = LazyLock::new(|| {
         // A pipe's reader may write to the terminal at any time.
-        let is_piped = fstat(io::stdout()).is_ok_and(|about| {
-            let kind = FileType::from_raw_mode(about.st_mode);
+        let is_piped = fstat(io::stdout()).is_ok_and(|metadata| {
+            let kind = FileType::from_raw_mode(metadata.st_mode);
             matches!(kind, FileType::Fifo | FileType::Socket)
         });
         (io::stderr().is_terminal() && !is_piped).then(|| {
@@ -51,7 +51,7 @@ impl Screen {
 /// `done` and `total` are bytes.
 pub fn show(activity: &'static str, done: u64, total: u64) {
     let is_due = |it: &MutexGuard<'_, Screen>| {
-        !it.is_mid_line && (it.bar.is_some() || it.still_since.elapsed() >= PATIENCE)
+        !it.is_mid_line && (it.bar.is_some() || it.still_since.elapsed() >= SHOW_DELAY)
     };
     if let Some(mut screen) = screen().filter(is_due) {
         let bar = screen.bar.get_or_insert_with(|| {
@@ -68,7 +68,7 @@ pub fn show(activity: &'static str, done: u64, total: u64) {
 }
 
 /// Takes the bar away while `write` uses the terminal.
-pub fn aside<T>(write: impl FnOnce() -> T) -> T {
+pub fn suspend<T>(write: impl FnOnce() -> T) -> T {
     let _held = screen().map(|mut screen| {
         screen.erase();
         screen

@@ -13,9 +13,9 @@ const MAX_BYTES: usize = 8 << 20;
 /// What an entry costs beside its bytes.
 const OVERHEAD: usize = 64;
 /// At the end, a reader that takes nothing for this long is given up.
-const PATIENCE: Duration = Duration::from_secs(5);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub trait Reader: Send + 'static {
+pub trait Sink: Send + 'static {
     /// It may block. After an error it is given nothing more.
     fn take(&mut self, entry: &[u8]) -> io::Result<()>;
 
@@ -44,16 +44,17 @@ struct Shared {
     emptied: Condvar,
 }
 
+#[derive(Clone)]
 pub struct Spool(Arc<Shared>);
 
 impl Spool {
-    pub fn start(name: &str, mut reader: impl Reader) -> io::Result<Self> {
+    pub fn start(name: &str, mut sink: impl Sink) -> io::Result<Self> {
         let shared = Arc::<Shared>::default();
         let spool = Self(Arc::clone(&shared));
         let work = move || {
             let outcome = rosmon_privileges::keep_only(CapabilitySet::empty())
-                .and_then(|()| shared.deliver_to(&mut reader));
-            drop(reader);
+                .and_then(|()| shared.deliver_to(&mut sink));
+            drop(sink);
             *shared.queue.lock() = Queue {
                 has_ended: true,
                 failure: outcome.err(),
@@ -66,22 +67,22 @@ impl Spool {
     }
 
     /// Once full, it drops entries until it is half empty, so that its losses come in few runs.
-    pub fn offer(&self, entry: Vec<u8>) {
+    pub fn push_or_drop(&self, entry: Vec<u8>) {
         let mut queue = self.0.queue.lock();
         let bytes = queue.bytes;
         match queue.items.back_mut() {
             Some(Item::Missed(count)) if bytes > MAX_BYTES / 2 => *count += 1,
             _ if bytes >= MAX_BYTES => queue.items.push_back(Item::Missed(1)),
-            _ => self.push(&mut queue, entry),
+            _ => self.enqueue(&mut queue, entry),
         }
     }
 
-    /// For the one entry that must not be dropped.
-    pub fn insist(&self, entry: Vec<u8>) {
-        self.push(&mut self.0.queue.lock(), entry);
+    /// For a rare entry that must not be dropped.
+    pub fn push(&self, entry: Vec<u8>) {
+        self.enqueue(&mut self.0.queue.lock(), entry);
     }
 
-    fn push(&self, queue: &mut Queue, entry: Vec<u8>) {
+    fn enqueue(&self, queue: &mut Queue, entry: Vec<u8>) {
         if !queue.has_ended {
             queue.bytes += entry.capacity() + OVERHEAD;
             queue.items.push_back(Item::Entry(entry));
@@ -99,8 +100,14 @@ impl Spool {
         queue.is_ending = true;
         self.0.filled.notify_one();
         while !queue.has_ended {
-            if self.0.emptied.wait_for(&mut queue, PATIENCE).timed_out() && !queue.has_ended {
-                let why = format!("nothing was read for {} s", PATIENCE.as_secs());
+            if self
+                .0
+                .emptied
+                .wait_for(&mut queue, DRAIN_TIMEOUT)
+                .timed_out()
+                && !queue.has_ended
+            {
+                let why = format!("nothing was read for {} s", DRAIN_TIMEOUT.as_secs());
                 return Err(io::Error::new(ErrorKind::TimedOut, why));
             }
         }
@@ -109,11 +116,11 @@ impl Spool {
 }
 
 impl Shared {
-    fn deliver_to(&self, reader: &mut impl Reader) -> io::Result<()> {
+    fn deliver_to(&self, sink: &mut impl Sink) -> io::Result<()> {
         while let Some(item) = self.next_item() {
             match item {
-                Item::Entry(entry) => reader.take(&entry)?,
-                Item::Missed(count) => reader.missed(count)?,
+                Item::Entry(entry) => sink.take(&entry)?,
+                Item::Missed(count) => sink.missed(count)?,
             }
             self.emptied.notify_all();
         }

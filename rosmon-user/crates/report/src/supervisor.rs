@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rosmon_event::printable;
 use rustix::time::{ClockId, clock_gettime};
 
-use super::spool::{Reader, Spool};
+use super::spool::{Sink, Spool};
 
 /// How often the watchdog is fed within its time-out.
 const FEEDS: u32 = 4;
@@ -25,7 +25,7 @@ pub struct Supervisor {
 
 struct NotifySocket(UnixDatagram, SocketAddr);
 
-impl Reader for NotifySocket {
+impl Sink for NotifySocket {
     /// A manager that is away for now may hear the next one.
     fn take(&mut self, message: &[u8]) -> io::Result<()> {
         let _ = self.0.send_to_addr(message, &self.1);
@@ -69,24 +69,24 @@ impl Supervisor {
         let status = printable(status);
         let status = &status[..status.floor_char_boundary(MAX_STATUS_BYTES)];
         self.messages
-            .offer(format!("READY=1\nSTATUS={status}").into());
+            .push_or_drop(format!("READY=1\nSTATUS={status}").into());
     }
 
     pub fn reloading(&self) {
         let now = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
         self.messages
-            .offer(format!("RELOADING=1\nMONOTONIC_USEC={}", now.as_micros()).into());
+            .push_or_drop(format!("RELOADING=1\nMONOTONIC_USEC={}", now.as_micros()).into());
     }
 
     pub fn feed_watchdog(&mut self) {
         if (self.feeding_period).is_some_and(|period| self.last_fed.elapsed() >= period) {
             self.last_fed = Instant::now();
-            self.messages.offer("WATCHDOG=1".into());
+            self.messages.push_or_drop("WATCHDOG=1".into());
         }
     }
 
     pub fn stopping(self) {
-        self.messages.offer("STOPPING=1".into());
+        self.messages.push_or_drop("STOPPING=1".into());
         let _ = self.messages.finish();
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rosmon_event::Time;
 
-/// A shorter look with fewer than two messages says nothing.
-const SHORTEST_LOOK: Duration = Duration::from_millis(500);
+/// A shorter span with fewer than two messages gives no rate.
+const MIN_OBSERVED: Duration = Duration::from_millis(500);
 
 /// Two spans, of which the older is dropped when the newer is a window long.
 pub struct Meter {
@@ -26,7 +26,7 @@ struct Span {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reading {
     pub messages: u64,
-    /// `None` if it has not looked for long enough.
+    /// `None` if it has not counted for long enough.
     pub rate: Option<f64>,
     pub bandwidth: Option<f64>,
 }
@@ -94,15 +94,15 @@ impl Meter {
     pub fn read(&self, now: Time, window: Duration) -> Reading {
         let Self { older, newer } = self.moved_to(now, window);
         let span = older.map_or(newer, |older| older.then(newer));
-        let (looked, busy) = (now.since(span.start), span.last.since(span.first));
+        let (observed, busy) = (now.since(span.start), span.last.since(span.first));
         let intervals = span.messages.saturating_sub(1) as f64;
         // Whole periods give a slow topic's rate exactly, but would overrate a burst.
-        let fills_the_look = !busy.is_zero()
-            && looked.saturating_sub(busy).as_secs_f64() <= 3.0 * busy.as_secs_f64() / intervals;
-        let rate = if fills_the_look {
+        let is_steady = !busy.is_zero()
+            && observed.saturating_sub(busy).as_secs_f64() <= 3.0 * busy.as_secs_f64() / intervals;
+        let rate = if is_steady {
             Some(intervals / busy.as_secs_f64())
         } else {
-            (looked >= SHORTEST_LOOK).then(|| span.messages as f64 / looked.as_secs_f64())
+            (observed >= MIN_OBSERVED).then(|| span.messages as f64 / observed.as_secs_f64())
         };
         let mean_size = |bytes| bytes as f64 / span.messages.max(1) as f64;
         Reading {
@@ -136,7 +136,7 @@ mod tests {
     }
 
     #[test]
-    fn a_short_look_gives_a_slow_rate_exactly_and_does_not_overrate_a_burst() {
+    fn a_short_span_gives_a_slow_rate_exactly_and_does_not_overrate_a_burst() {
         assert_eq!(rate([100, 900, 1700], 2000), Some(1.25));
         assert_eq!(rate([1000, 1001, 1002, 1003], 2000), Some(2.0));
         assert_eq!(rate([], 2000), Some(0.0));

@@ -8,7 +8,7 @@ use axum::routing::get;
 use bytes::Bytes;
 use rosmon_event::Housekeeping;
 
-use super::api::Site;
+use super::server_state::ServerState;
 
 macro_rules! embedded {
     ($($path:literal),* $(,)?) => {
@@ -43,7 +43,7 @@ const FILES: &[(&str, &str)] = embedded![
     "vendor/uplot/uPlot.min.css",
 ];
 
-pub fn routes() -> Router<Arc<Site>> {
+pub fn routes() -> Router<Arc<ServerState>> {
     FILES.iter().fold(Router::new(), |router, &(name, text)| {
         let (path, kind) = match name.rsplit('.').next() {
             Some("html") => ("", "html"),

@@ -1,4 +1,4 @@
-//! The console's side of the monitor loop: it watches what goes by, and runs the server's errands.
+//! The console's side of the monitor loop: it watches what goes by, and runs the server's tasks.
 
 use std::io;
 use std::net::TcpListener;
@@ -12,36 +12,29 @@ use rosmon_event::{
 };
 use rosmon_monitor::{Checker, Consumer};
 use rosmon_report::{ApiChange, CaptureStats};
-use rosmon_topology::Inventory;
+use rosmon_topology::Topology;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tempfile::TempPath;
 
-use super::api::{Errand, Pulse, Site};
 use super::hub::Hub;
+use super::loop_state::{LoopState, Stage};
 use super::relay::{Relay, relay_record};
 use super::server::Server;
-use super::{Folder, Gate};
+use super::server_state::{Input, LoopStatus, ServerState, Task};
+use super::{AccessControl, Folder};
 
-const MAX_WAITING_ERRANDS: usize = 128;
-/// A file has no ticks, so errands are looked for after this many observations too.
-const LOOK_PERIOD: u32 = 256;
-/// After a round of errands, the loop has this many times as long to itself.
-const REST: u32 = 9;
+const MAX_WAITING_TASKS: usize = 128;
+/// A file has no ticks, so tasks are looked for after this many observations too.
+const POLL_INTERVAL: u32 = 256;
+/// After a round of tasks, the loop has this many times as long to itself.
+const PAUSE_FACTOR: u32 = 9;
 const LONGEST_ROUND: Duration = Duration::from_millis(5);
 const IDLE_PERIOD: Duration = Duration::from_millis(50);
 const RATE_WINDOW: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Input {
-    Live,
-    Files,
-    /// It can be read only once.
-    Stdin,
-}
-
 pub struct Settings {
     pub listener: TcpListener,
-    pub gate: Gate,
+    pub access: AccessControl,
     /// It is removed when the console stops.
     pub token_file: Option<TempPath>,
     pub folder: Option<Folder>,
@@ -52,30 +45,21 @@ pub struct Settings {
     pub whole: Vec<Glob>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Attaching,
-    Live,
-    Replaying,
-    Finished,
-}
-
 pub struct Console<'c> {
     pub checker: &'c mut Checker,
-    pub(super) inventory: Inventory,
-    pub(super) relay: Relay,
-    pub(super) stage: Stage,
+    topology: Topology,
+    relay: Relay,
+    stage: Stage,
 
     input: Input,
     /// The recording is being read again, for a new scenario alone.
     is_repeat: bool,
     demand: Demand,
     demand_changes: Receiver<DemandChange>,
-    errands: Receiver<Errand>,
-    pulse: Arc<Pulse>,
-    until_look: u32,
-    rests_until: Instant,
+    tasks: Receiver<Task>,
+    status: Arc<LoopStatus>,
+    until_poll: u32,
+    paused_until: Instant,
     changes: Receiver<ApiChange>,
     server: Server,
     _token_file: Option<TempPath>,
@@ -84,7 +68,7 @@ pub struct Console<'c> {
 impl<'c> Console<'c> {
     /// Starts to serve. The server stops when the console is dropped.
     pub fn open(settings: Settings, checker: &'c mut Checker) -> io::Result<Self> {
-        let mut own_demand = Inventory::demand();
+        let mut own_demand = Topology::demand();
         own_demand
             .events
             .retain(|(kind, _)| *kind != EventKind::Send);
@@ -104,11 +88,11 @@ impl<'c> Console<'c> {
         relay.whole = settings.whole;
         let hub = Arc::clone(&verdicts);
         checker.listener = Some(Box::new(move |record| relay_record(record, &hub)));
-        let (sender, errands) = mpsc::sync_channel(MAX_WAITING_ERRANDS);
+        let (sender, tasks) = mpsc::sync_channel(MAX_WAITING_TASKS);
         let hubs = [Arc::clone(&relay.hub), verdicts];
         let (log, changes) = mpsc::channel();
-        let site = Site::new(
-            settings.gate,
+        let shared = ServerState::new(
+            settings.access,
             settings.folder,
             settings.input,
             hubs,
@@ -122,19 +106,19 @@ impl<'c> Console<'c> {
         Ok(Self {
             demand_changes: checker.demand_changes(),
             checker,
-            inventory: Inventory::new(window),
+            topology: Topology::new(window),
             relay,
             stage,
 
             input: settings.input,
             is_repeat: false,
             demand,
-            errands,
-            pulse: Arc::clone(&site.pulse),
-            until_look: 0,
-            rests_until: Instant::now(),
+            tasks,
+            status: Arc::clone(&shared.status),
+            until_poll: 0,
+            paused_until: Instant::now(),
             changes,
-            server: Server::start(settings.listener, site)?,
+            server: Server::start(settings.listener, shared)?,
             _token_file: settings.token_file,
         })
     }
@@ -145,24 +129,35 @@ impl<'c> Console<'c> {
         }
     }
 
-    fn run_errands(&mut self) {
+    fn run_task(&mut self, task: Task) {
+        task(&mut LoopState {
+            checker: self.checker,
+            topology: &self.topology,
+            relay: &self.relay,
+            stage: self.stage,
+        });
+    }
+
+    fn run_tasks(&mut self) {
         self.report_changes();
-        self.until_look = LOOK_PERIOD;
+        self.until_poll = POLL_INTERVAL;
         let start = Instant::now();
-        self.pulse.beat(start);
-        *self.pulse.failing_store.lock() = self.checker.health.failing.keys().next().copied();
-        while start >= self.rests_until
-            && let Ok(errand) = self.errands.try_recv()
+        self.status.mark_alive(start);
+        *self.status.failing_store.lock() = self.checker.health.failing.keys().next().copied();
+        while start >= self.paused_until
+            && let Ok(task) = self.tasks.try_recv()
         {
-            errand(self);
+            self.run_task(task);
             if start.elapsed() > LONGEST_ROUND {
                 break;
             }
         }
-        self.rests_until = self.rests_until.max(start + start.elapsed() * (REST + 1));
+        self.paused_until = self
+            .paused_until
+            .max(start + start.elapsed() * (PAUSE_FACTOR + 1));
     }
 
-    fn lose_sight(&mut self, reason: String) {
+    fn open_gap(&mut self, reason: String) {
         let gap = Gap {
             id: GapIds::new(Issuer::Console).issue(),
             scope: Scope::Everything,
@@ -175,19 +170,19 @@ impl<'c> Console<'c> {
 
     /// From now on, SIGINT and SIGTERM end `serve_on` in good order.
     pub fn catch_signals(&self) -> io::Result<()> {
-        self.server.catch_signals(&self.pulse)
+        self.server.catch_signals(&self.status)
     }
 
     /// Serves after the recording's end until a signal comes, and has `play` read it
     /// again for each scenario that is started.
     pub fn serve_on(&mut self, mut play: impl FnMut(&mut Self) -> anyhow::Result<()>) {
         self.is_repeat = true;
-        while !self.pulse.is_stopping.load(Ordering::Relaxed) {
+        while !self.status.is_stopping.load(Ordering::Relaxed) {
             self.stage = Stage::Finished;
-            self.pulse.beat(Instant::now());
+            self.status.mark_alive(Instant::now());
             self.report_changes();
-            if let Ok(errand) = self.errands.recv_timeout(IDLE_PERIOD) {
-                errand(self);
+            if let Ok(task) = self.tasks.recv_timeout(IDLE_PERIOD) {
+                self.run_task(task);
             }
             if let Some(change) = self
                 .checker
@@ -199,7 +194,7 @@ impl<'c> Console<'c> {
                 self.checker.engines.admit();
                 self.checker.engines.conclude();
                 if let Err(error) = play(self) {
-                    self.lose_sight(format!("{error:#}"));
+                    self.open_gap(format!("{error:#}"));
                 }
                 self.checker.end_input(self.checker.losses);
             }
@@ -210,9 +205,9 @@ impl<'c> Console<'c> {
 impl Observer for Console<'_> {
     fn observe(&mut self, observation: Observation<'_>) {
         // Before a tick, at which a scenario that was just proposed can then start.
-        self.until_look = self.until_look.saturating_sub(1);
-        if self.until_look == 0 || matches!(observation, Observation::Tick(_)) {
-            self.run_errands();
+        self.until_poll = self.until_poll.saturating_sub(1);
+        if self.until_poll == 0 || matches!(observation, Observation::Tick(_)) {
+            self.run_tasks();
         }
         self.checker.observe(observation);
         match observation {
@@ -232,7 +227,7 @@ impl Observer for Console<'_> {
             _ => {}
         }
         if !self.is_repeat {
-            self.inventory.observe(observation);
+            self.topology.observe(observation);
         }
     }
 
@@ -241,7 +236,7 @@ impl Observer for Console<'_> {
         while self.input == Input::Stdin
             && poll(&mut [PollFd::new(&stdin, PollFlags::IN)], period.as_ref()) == Ok(0)
         {
-            self.run_errands();
+            self.run_tasks();
         }
     }
 }
@@ -252,7 +247,7 @@ impl Consumer for Console<'_> {
     }
 
     fn output_closed(&self) -> bool {
-        self.checker.output_closed() || self.pulse.is_stopping.load(Ordering::Relaxed)
+        self.checker.output_closed() || self.status.is_stopping.load(Ordering::Relaxed)
     }
 
     fn checker(&mut self) -> Option<&mut Checker> {

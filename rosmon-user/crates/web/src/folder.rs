@@ -2,11 +2,14 @@
 
 use std::fs::{self, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::PathBuf;
 
-use rosmon_output::give_to_caller;
+use rosmon_output::{give_to_caller, has_sudo_caller};
 use rosmon_spec::MAX_FILE_BYTES;
+use rustix::fs::Mode;
+use rustix::process::geteuid;
+use rustix::thread::CapabilitySet;
 
 const MAX_NAME_CHARACTERS: usize = 60;
 const MAX_FILES: usize = 256;
@@ -41,6 +44,18 @@ impl ScenarioName {
 pub struct Folder(pub PathBuf);
 
 impl Folder {
+    /// Those that `save` and `remove` need, since the folder may be another user's.
+    pub fn needed_capabilities(&self) -> CapabilitySet {
+        // In a sticky folder, only its owner may rename or remove other users' files.
+        let restricts_renames = fs::metadata(&self.0).is_ok_and(|it| {
+            Mode::from_raw_mode(it.mode()).contains(Mode::SVTX) && it.uid() != geteuid().as_raw()
+        });
+        let mut needed = CapabilitySet::DAC_OVERRIDE;
+        needed.set(CapabilitySet::CHOWN, has_sudo_caller());
+        needed.set(CapabilitySet::FOWNER, restricts_renames);
+        needed
+    }
+
     fn path(&self, name: &ScenarioName) -> PathBuf {
         self.0.join(format!("{}{ENDING}", name.0))
     }

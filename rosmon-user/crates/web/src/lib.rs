@@ -1,25 +1,27 @@
 //! The console: a page, a hub of events and verdicts, and metrics, served over HTTP.
 //!
 //! The server has a thread of its own. It reads the hub, and gives the monitor loop
-//! errands through a bounded queue, so the loop never waits for a client.
+//! tasks through a bounded queue, so the loop never waits for a client.
 #![forbid(unsafe_code)]
 
-mod answers;
+mod access;
 mod api;
+mod api_error;
 mod assets;
+mod connections;
 mod console;
 mod folder;
-mod gate;
 mod hub;
+mod loop_state;
 mod metrics;
-mod refusal;
 mod relay;
 mod review;
 mod scenarios;
-mod seats;
 mod server;
+mod server_state;
 mod streams;
 
-pub use console::{Console, Input, Settings};
+pub use access::AccessControl;
+pub use console::{Console, Settings};
 pub use folder::Folder;
-pub use gate::Gate;
+pub use server_state::Input;

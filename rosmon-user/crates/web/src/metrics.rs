@@ -1,6 +1,5 @@
 //! `/metrics`, for Prometheus.
 
-use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,7 +10,6 @@ use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use parking_lot::Mutex;
 use procfs::process::Process;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use rosmon_engine::{PropertySummary, Status};
@@ -19,23 +17,13 @@ use rosmon_event::printable;
 use rosmon_monitor::Health;
 use rosmon_report::{CaptureStats, Store};
 
-use super::Console;
-use super::api::{Answer, Site};
-use super::console::Stage;
-use super::refusal::Refusal;
+use super::api_error::ApiError;
+use super::loop_state::{LoopState, Stage};
+use super::server_state::{ApiResult, ServerState, TopicLabels};
 
 /// Over rosmon's whole life, so that names that come and go can't fill a server with series.
 const MAX_TOPIC_LABELS: usize = 500;
 const MAX_LABEL_BYTES: usize = 200;
-
-/// The topics that have had a series.
-#[derive(Default)]
-pub struct TopicLabels(Mutex<HashSet<String>>);
-
-/// When its readings were asked for, and its text. Scrapes that wait together share one, so a
-/// flood of them can't fill the loop's queue.
-#[derive(Default)]
-pub struct LastScrape(tokio::sync::Mutex<Option<(Instant, String)>>);
 
 struct Readings {
     health: Health,
@@ -47,19 +35,19 @@ struct Readings {
     topics: Vec<(String, [Option<f64>; 2])>,
 }
 
-fn read(console: &mut Console<'_>) -> Readings {
-    let view = console.inventory.view();
+fn read(state: &mut LoopState<'_>) -> Readings {
+    let view = state.topology.view();
     let topics = view.topics.iter();
     Readings {
-        health: console.checker.health.clone(),
-        is_ready: console.stage != Stage::Attaching,
-        properties: console
+        health: state.checker.health.clone(),
+        is_ready: state.stage != Stage::Attaching,
+        properties: state
             .checker
             .engines
             .standings()
             .map(|(_, it)| it)
             .collect(),
-        stats: console.checker.losses,
+        stats: state.checker.losses,
         nodes: view.nodes.len(),
         topics: topics
             .map(|it| (it.name.to_owned(), [it.rate, it.bandwidth]))
@@ -260,14 +248,14 @@ fn gzip(text: &str) -> io::Result<Vec<u8>> {
     encoder.finish()
 }
 
-pub async fn scrape(State(site): State<Arc<Site>>, headers: HeaderMap) -> Answer {
+pub async fn scrape(State(server): State<Arc<ServerState>>, headers: HeaderMap) -> ApiResult {
     let arrival = Instant::now();
-    let mut last = site.last_scrape.0.lock().await;
+    let mut last = server.last_scrape.0.lock().await;
     let text = match &*last {
         Some((asked, text)) if *asked >= arrival => text.clone(),
         _ => {
-            let (asked, readings) = (Instant::now(), site.ask(read).await?);
-            let text = write(&readings, &site.topic_labels).map_err(Refusal::internal)?;
+            let (asked, readings) = (Instant::now(), server.in_loop(read).await?);
+            let text = write(&readings, &server.topic_labels).map_err(ApiError::internal)?;
             last.insert((asked, text)).1.clone()
         }
     };
@@ -282,6 +270,6 @@ pub async fn scrape(State(site): State<Arc<Site>>, headers: HeaderMap) -> Answer
     if !accepted.split(',').any(|it| it.trim() == "gzip") {
         return Ok((kind, text).into_response());
     }
-    let packed = gzip(&text).map_err(Refusal::internal)?;
+    let packed = gzip(&text).map_err(ApiError::internal)?;
     Ok((kind, [(header::CONTENT_ENCODING, "gzip")], packed).into_response())
 }

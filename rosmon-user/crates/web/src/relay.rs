@@ -72,37 +72,37 @@ pub struct Relay {
     /// The paths in each topic's messages, for the editor to offer.
     pub fields: NameMap<Name, Vec<String>>,
     /// For each topic, the largest message that is shown; `None` where its traffic is not.
-    allowances: NameMap<Name, Option<usize>>,
+    size_limits: NameMap<Name, Option<usize>>,
     message: Vec<u8>,
     line: Vec<u8>,
 }
 
 impl Relay {
     pub fn demand_changed(&mut self) {
-        self.allowances.clear();
+        self.size_limits.clear();
     }
 
     /// `checked` is what the scenarios want, and `time` the one to show.
     pub fn take(&mut self, event: &Event<'_>, time: Time, checked: &Demand) {
-        let allowance = match (event.kind, event.topic) {
+        let size_limit = match (event.kind, event.topic) {
             _ if event.origin == Origin::Recap => None,
             (EventKind::Send | EventKind::Receive, Some(topic)) => {
-                self.allowance(topic, event, checked)
+                self.size_limit(topic, event, checked)
             }
             (EventKind::Publish | EventKind::Connect, Some(topic)) => {
                 // Its type may be another now, or known at last.
-                self.allowances.remove(topic);
+                self.size_limits.remove(topic);
                 Some(0)
             }
             _ => Some(SMALL_MESSAGE),
         };
-        let Some(allowance) = allowance else { return };
+        let Some(size_limit) = size_limit else { return };
         self.message.clear();
         let is_large =
-            matches!(event.detail(Key::Bytes), Some(Value::Int(it)) if it > allowance as i128);
+            matches!(event.detail(Key::Bytes), Some(Value::Int(it)) if it > size_limit as i128);
         if let Some(message) = event.message.filter(|_| !is_large)
             && (message.write_json(&mut self.message).is_err()
-                || self.message.len() > 8 * allowance)
+                || self.message.len() > 8 * size_limit)
         {
             self.message.clear();
         }
@@ -118,24 +118,24 @@ impl Relay {
         }
     }
 
-    fn allowance(&mut self, topic: &Name, event: &Event<'_>, checked: &Demand) -> Option<usize> {
-        if let Some(known) = self.allowances.get(topic) {
+    fn size_limit(&mut self, topic: &Name, event: &Event<'_>, checked: &Demand) -> Option<usize> {
+        if let Some(known) = self.size_limits.get(topic) {
             return *known;
         }
-        let allowance = match self.whole.iter().any(|glob| glob.matches(topic)) {
+        let size_limit = match self.whole.iter().any(|glob| glob.matches(topic)) {
             true => Some(MAX_MESSAGE),
             false => checked.for_topic(topic).map(|_| SMALL_MESSAGE),
         };
-        if self.allowances.len() == MAX_TOPICS {
-            self.allowances.clear();
+        if self.size_limits.len() == MAX_TOPICS {
+            self.size_limits.clear();
         }
         if let Some(message) = event.message {
-            self.allowances.insert(topic.clone(), allowance);
+            self.size_limits.insert(topic.clone(), size_limit);
             if self.fields.len() < MAX_TOPICS || self.fields.contains_key(topic) {
                 self.fields.insert(topic.clone(), paths_in(message));
             }
         }
-        allowance
+        size_limit
     }
 }
 

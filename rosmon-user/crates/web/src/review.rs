@@ -1,4 +1,4 @@
-//! Scenarios that come over HTTP: reading them, vetting them, and `/api/check`.
+//! Scenarios that come over HTTP: reading them, checking them, and `/api/check`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,41 +17,41 @@ use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::api::{Answer, Site};
-use super::refusal::{Mistake, Refusal};
+use super::api_error::{ApiError, Mistake};
+use super::server_state::{ApiResult, ServerState};
 
-const BODY_PATIENCE: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_DRAWN: usize = 50;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Wishes {
+pub struct CheckQuery {
     /// Search for traces and automata too, which takes longer.
     #[serde(default)]
     explain: bool,
 }
 
-pub async fn text_of(body: Body) -> Result<String, Refusal> {
-    let bytes = timeout(BODY_PATIENCE, to_bytes(body, MAX_FILE_BYTES)).await;
-    let bytes =
-        bytes.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
+pub async fn text_of(body: Body) -> Result<String, ApiError> {
+    let bytes = timeout(BODY_TIMEOUT, to_bytes(body, MAX_FILE_BYTES)).await;
+    let bytes = bytes
+        .map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
     let bytes = bytes.map_err(|_| {
         let why = format!("a scenario is at most {MAX_FILE_BYTES} bytes");
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why)
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, why)
     })?;
     String::from_utf8(bytes.into())
-        .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "a scenario is UTF-8 text"))
+        .map_err(|_| ApiError::new(StatusCode::BAD_REQUEST, "a scenario is UTF-8 text"))
 }
 
 /// Does the work on a thread of its own, when its turn has come.
-pub async fn at_workbench<T: Send + 'static>(
-    site: &Site,
+pub async fn run_parser<T: Send + 'static>(
+    server: &ServerState,
     text: String,
     work: fn(&str) -> T,
-) -> Result<T, Refusal> {
-    let turn = Arc::clone(&site.workbench).acquire_owned().await;
+) -> Result<T, ApiError> {
+    let turn = Arc::clone(&server.parser_permit).acquire_owned().await;
     let done = spawn_blocking(move || (work(&text), turn).0).await;
-    done.map_err(Refusal::internal)
+    done.map_err(ApiError::internal)
 }
 
 /// The only way by which a client's text becomes a scenario.
@@ -105,14 +105,14 @@ fn automaton_json(automaton: &Automaton) -> Value {
 
 /// A scenario's mistakes are what is asked for here, so they are no error.
 pub async fn check(
-    State(site): State<Arc<Site>>,
-    wishes: Result<Query<Wishes>, QueryRejection>,
+    State(server): State<Arc<ServerState>>,
+    query: Result<Query<CheckQuery>, QueryRejection>,
     body: Body,
-) -> Answer {
-    let work = match wishes?.explain {
+) -> ApiResult {
+    let work = match query?.explain {
         true => explain,
         false => |text: &str| Ok(json!({"mistakes": parse(text).err().unwrap_or_default()})),
     };
-    let answer = at_workbench(&site, text_of(body).await?, work).await?;
-    Ok(Json(answer.map_err(Refusal::internal)?).into_response())
+    let answer = run_parser(&server, text_of(body).await?, work).await?;
+    Ok(Json(answer.map_err(ApiError::internal)?).into_response())
 }

@@ -21,17 +21,17 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::api::{Answer, Site};
+use super::api_error::ApiError;
 use super::folder::ScenarioName;
-use super::refusal::Refusal;
+use super::server_state::{ApiResult, ServerState};
 use super::{Folder, Input, review};
 
 /// A change that is not in force by then, as behind a long recording, stays queued.
-const START_PATIENCE: Duration = Duration::from_secs(20);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct PutWishes {
+pub struct PutQuery {
     start: Option<bool>,
     #[serde(default)]
     save: bool,
@@ -39,51 +39,55 @@ pub struct PutWishes {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct DeleteWishes {
+pub struct DeleteQuery {
     /// Remove the saved file too.
     #[serde(default)]
     file: bool,
 }
 
-fn named(text: &str) -> Result<ScenarioName, Refusal> {
-    ScenarioName::new(text).map_err(|why| Refusal::new(StatusCode::BAD_REQUEST, why))
+fn named(text: &str) -> Result<ScenarioName, ApiError> {
+    ScenarioName::new(text).map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, why))
 }
 
-fn missing(name: &ScenarioName) -> Refusal {
-    Refusal::new(
+fn missing(name: &ScenarioName) -> ApiError {
+    ApiError::new(
         StatusCode::NOT_FOUND,
         format!("there is no scenario `{}`", name.as_str()),
     )
 }
 
 async fn in_folder<T: Send + 'static>(
-    site: &Site,
+    server: &ServerState,
     work: impl FnOnce(Folder) -> io::Result<T> + Send + 'static,
-) -> Result<io::Result<T>, Refusal> {
+) -> Result<io::Result<T>, ApiError> {
     let why = "rosmon has no scenario folder; start it with one, or with --scenario-dir";
-    let folder = site
+    let folder = server
         .folder
         .clone()
-        .ok_or_else(|| Refusal::new(StatusCode::CONFLICT, why))?;
+        .ok_or_else(|| ApiError::new(StatusCode::CONFLICT, why))?;
     spawn_blocking(|| work(folder))
         .await
-        .map_err(Refusal::internal)
+        .map_err(ApiError::internal)
 }
 
-async fn running_text(site: &Site, name: &ScenarioName) -> Result<Option<String>, Refusal> {
+async fn running_text(
+    server: &ServerState,
+    name: &ScenarioName,
+) -> Result<Option<String>, ApiError> {
     let name = name.clone();
-    site.ask(move |console| console.checker.engines.texts.get(name.as_str()).cloned())
+    server
+        .in_loop(move |state| state.checker.engines.texts.get(name.as_str()).cloned())
         .await
 }
 
 /// What gives a change its record, once it has been made.
 fn logger(
-    site: &Site,
+    server: &ServerState,
     name: &ScenarioName,
     action: &'static str,
     peer: SocketAddr,
 ) -> impl FnOnce() + Send + use<> {
-    let (changes, scenario) = (site.changes.clone(), name.as_str().to_owned());
+    let (changes, scenario) = (server.changes.clone(), name.as_str().to_owned());
     move || {
         drop(changes.send(ApiChange {
             scenario,
@@ -95,13 +99,13 @@ fn logger(
 
 /// 200 once the change is in force, or else 202.
 async fn change(
-    site: &Site,
+    server: &ServerState,
     name: &ScenarioName,
     peer: SocketAddr,
     scenario: Option<(Scenario, String)>,
-) -> Result<StatusCode, Refusal> {
-    let conflict = |why| Refusal::new(StatusCode::CONFLICT, why);
-    if site.input == Input::Stdin {
+) -> Result<StatusCode, ApiError> {
+    let conflict = |why| ApiError::new(StatusCode::CONFLICT, why);
+    if server.input == Input::Stdin {
         return Err(conflict(
             "standard input can't be read again, so its scenarios can't change".to_owned(),
         ));
@@ -111,49 +115,51 @@ async fn change(
     } else {
         "stopped"
     };
-    let log = logger(site, name, action, peer);
+    let log = logger(server, name, action, peer);
     let (name, (reply, replied)) = (name.as_str().to_owned(), oneshot::channel());
     let done = move |result: Result<(), String>| {
         let _ = reply.send(result.map(|()| log()));
     };
-    site.ask(move |console| {
-        let done = Box::new(done);
-        let edit = Edit::One { name, scenario };
-        console.checker.engines.propose(Change { edit, done });
-    })
-    .await?;
-    match timeout(START_PATIENCE, replied).await {
+    server
+        .in_loop(move |state| {
+            let done = Box::new(done);
+            let edit = Edit::One { name, scenario };
+            state.checker.engines.propose(Change { edit, done });
+        })
+        .await?;
+    match timeout(START_TIMEOUT, replied).await {
         Ok(result) => result
-            .map_err(Refusal::internal)?
+            .map_err(ApiError::internal)?
             .map(|()| StatusCode::OK)
             .map_err(conflict),
         Err(_) => Ok(StatusCode::ACCEPTED),
     }
 }
 
-pub async fn list(State(site): State<Arc<Site>>) -> Answer {
-    let running = site.ask(|console| Vec::from_iter(console.checker.engines.texts.keys().cloned()));
+pub async fn list(State(server): State<Arc<ServerState>>) -> ApiResult {
+    let running =
+        server.in_loop(|state| Vec::from_iter(state.checker.engines.texts.keys().cloned()));
     let running = running.await?;
-    let saved = match site.folder {
-        Some(_) => in_folder(&site, |it| it.list())
+    let saved = match server.folder {
+        Some(_) => in_folder(&server, |it| it.list())
             .await?
-            .map_err(Refusal::internal)?,
+            .map_err(ApiError::internal)?,
         None => Vec::new(),
     };
     let names: BTreeSet<_> = running.iter().chain(&saved).collect();
     let entry = |name| json!({"name": name, "running": running.contains(name), "saved": saved.contains(name)});
-    let folder = site.folder.as_ref().map(|it| it.0.display().to_string());
+    let folder = server.folder.as_ref().map(|it| it.0.display().to_string());
     let scenarios: Vec<_> = names.into_iter().map(entry).collect();
     Ok(Json(json!({"folder": folder, "scenarios": scenarios})).into_response())
 }
 
-pub async fn read(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Answer {
+pub async fn read(State(server): State<Arc<ServerState>>, Path(name): Path<String>) -> ApiResult {
     let name = named(&name)?;
-    if let Some(text) = running_text(&site, &name).await? {
+    if let Some(text) = running_text(&server, &name).await? {
         return Ok(text.into_response());
     }
     let file = name.clone();
-    let saved = in_folder(&site, move |it| it.read(&file)).await;
+    let saved = in_folder(&server, move |it| it.read(&file)).await;
     Ok(saved
         .ok()
         .and_then(Result::ok)
@@ -162,47 +168,47 @@ pub async fn read(State(site): State<Arc<Site>>, Path(name): Path<String>) -> An
 }
 
 pub async fn put(
-    State(site): State<Arc<Site>>,
+    State(server): State<Arc<ServerState>>,
     Path(name): Path<String>,
     Extension(peer): Extension<SocketAddr>,
-    wishes: Result<Query<PutWishes>, QueryRejection>,
+    query: Result<Query<PutQuery>, QueryRejection>,
     body: Body,
-) -> Answer {
-    let (name, Query(wishes), text) = (named(&name)?, wishes?, review::text_of(body).await?);
-    let parsed = review::at_workbench(&site, text.clone(), review::parse).await?;
-    let scenario = parsed.map_err(Refusal::of_scenario)?;
-    if wishes.save {
+) -> ApiResult {
+    let (name, Query(query), text) = (named(&name)?, query?, review::text_of(body).await?);
+    let parsed = review::run_parser(&server, text.clone(), review::parse).await?;
+    let scenario = parsed.map_err(ApiError::of_scenario)?;
+    if query.save {
         let (file, text) = (name.clone(), text.clone());
-        let log = logger(&site, &name, "saved", peer);
-        let saved = in_folder(&site, move |it| it.save(&file, &text).map(|()| log())).await?;
-        saved.map_err(|error| Refusal::internal(format!("it can't be saved: {error}")))?;
+        let log = logger(&server, &name, "saved", peer);
+        let saved = in_folder(&server, move |it| it.save(&file, &text).map(|()| log())).await?;
+        saved.map_err(|error| ApiError::internal(format!("it can't be saved: {error}")))?;
     }
-    let starts = wishes.start != Some(false);
+    let starts = query.start != Some(false);
     let status = match starts {
-        true => change(&site, &name, peer, Some((scenario, text))).await?,
+        true => change(&server, &name, peer, Some((scenario, text))).await?,
         false => StatusCode::OK,
     };
     let started = starts && status == StatusCode::OK;
-    let answer = json!({"name": name.as_str(), "started": started, "saved": wishes.save});
+    let answer = json!({"name": name.as_str(), "started": started, "saved": query.save});
     Ok((status, Json(answer)).into_response())
 }
 
 pub async fn delete(
-    State(site): State<Arc<Site>>,
+    State(server): State<Arc<ServerState>>,
     Path(name): Path<String>,
     Extension(peer): Extension<SocketAddr>,
-    wishes: Result<Query<DeleteWishes>, QueryRejection>,
-) -> Answer {
-    let (name, Query(wishes)) = (named(&name)?, wishes?);
-    let (runs, file) = (running_text(&site, &name).await?.is_some(), name.clone());
-    let log = logger(&site, &name, "removed", peer);
-    let removed = wishes.file
-        && match in_folder(&site, move |it| it.remove(&file).map(|()| log())).await? {
+    query: Result<Query<DeleteQuery>, QueryRejection>,
+) -> ApiResult {
+    let (name, Query(query)) = (named(&name)?, query?);
+    let (runs, file) = (running_text(&server, &name).await?.is_some(), name.clone());
+    let log = logger(&server, &name, "removed", peer);
+    let removed = query.file
+        && match in_folder(&server, move |it| it.remove(&file).map(|()| log())).await? {
             Err(error) if error.kind() == ErrorKind::NotFound => false,
-            result => result.map(|()| true).map_err(Refusal::internal)?,
+            result => result.map(|()| true).map_err(ApiError::internal)?,
         };
     let status = match (runs, removed) {
-        (true, _) => change(&site, &name, peer, None).await?,
+        (true, _) => change(&server, &name, peer, None).await?,
         (false, true) => StatusCode::OK,
         (false, false) => return Err(missing(&name)),
     };

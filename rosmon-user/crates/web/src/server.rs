@@ -20,16 +20,17 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::api::{self, Pulse, Site};
-use super::seats::{Conduct, Seats};
+use super::api;
+use super::connections::{ConnectionState, Connections};
+use super::server_state::{LoopStatus, ServerState};
 
 const MAX_HEAD_BYTES: usize = 16 << 10;
 /// For a request's head, and between the requests on one connection.
-const HEAD_PATIENCE: Duration = Duration::from_secs(5);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(5);
 /// For a peer that has vanished, or takes nothing.
-const PEER_PATIENCE: Duration = Duration::from_secs(120);
+const PEER_TIMEOUT: Duration = Duration::from_secs(120);
 /// For the readers to take the last lines.
-const LAST_CALL: Duration = Duration::from_secs(1);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 /// A scenario is parsed here as deeply as on the main thread.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -40,7 +41,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(listener: std::net::TcpListener, site: Site) -> io::Result<Self> {
+    pub fn start(listener: std::net::TcpListener, server: ServerState) -> io::Result<Self> {
         let runtime = Builder::new_current_thread()
             .max_blocking_threads(4)
             .thread_stack_size(STACK_BYTES)
@@ -57,7 +58,7 @@ impl Server {
             .name("console".to_owned())
             .stack_size(STACK_BYTES)
             .spawn(move || {
-                runtime.block_on(serve(listener, Arc::new(site), stopped));
+                runtime.block_on(serve(listener, Arc::new(server), stopped));
                 runtime.shutdown_background();
             })?;
         Ok(Self {
@@ -66,13 +67,13 @@ impl Server {
         })
     }
 
-    pub fn catch_signals(&self, pulse: &Arc<Pulse>) -> io::Result<()> {
+    pub fn catch_signals(&self, status: &Arc<LoopStatus>) -> io::Result<()> {
         let _inside = self.runtime.enter();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, pulse) = (signal(kind)?, Arc::clone(pulse));
+            let (mut signals, status) = (signal(kind)?, Arc::clone(status));
             tokio::spawn(async move {
                 signals.recv().await;
-                pulse.is_stopping.store(true, Ordering::Relaxed);
+                status.is_stopping.store(true, Ordering::Relaxed);
             });
         }
         Ok(())
@@ -89,64 +90,64 @@ impl Drop for Server {
     }
 }
 
-async fn serve(listener: TcpListener, site: Arc<Site>, stopped: oneshot::Receiver<()>) {
+async fn serve(listener: TcpListener, server: Arc<ServerState>, stopped: oneshot::Receiver<()>) {
     tokio::select! {
-        () = accept(listener, &site) => {}
+        () = accept(listener, &server) => {}
         _ = stopped => {}
     }
-    let _ = timeout(LAST_CALL, site.end_streams()).await;
+    let _ = timeout(SHUTDOWN_TIMEOUT, server.end_streams()).await;
 }
 
-async fn accept(listener: TcpListener, site: &Arc<Site>) {
-    let (router, mut seats) = (api::router(Arc::clone(site)), Seats::default());
+async fn accept(listener: TcpListener, server: &Arc<ServerState>) {
+    let (router, mut connections) = (api::router(Arc::clone(server)), Connections::default());
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
             // Out of descriptors, most likely.
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let conduct = Arc::<Conduct>::default();
-        // Whatever goes wrong with a connection is its client's business.
-        let task = tokio::spawn(converse(
+        let state = Arc::<ConnectionState>::default();
+        // An error ends only this connection, and is not reported.
+        let task = tokio::spawn(serve_connection(
             stream,
             router.clone(),
-            site.clone(),
-            conduct.clone(),
+            server.clone(),
+            state.clone(),
         ));
-        seats.add(peer.ip(), conduct, task.abort_handle());
-        // Those that are seated have their turn before the next one comes.
+        connections.add(peer.ip(), state, task.abort_handle());
+        // Let the open connections run before the next one is accepted.
         tokio::task::yield_now().await;
     }
 }
 
-async fn converse(
+async fn serve_connection(
     stream: TcpStream,
     router: Router,
-    site: Arc<Site>,
-    conduct: Arc<Conduct>,
+    server: Arc<ServerState>,
+    state: Arc<ConnectionState>,
 ) -> io::Result<()> {
     let (peer, router) = (stream.peer_addr()?, TowerToHyperService::new(router));
     let service = service_fn(move |mut request: Request<Incoming>| {
-        let is_authorised = site.gate.is_authorised(request.headers());
-        conduct
-            .is_trusted
+        let is_authorised = server.access.is_authorised(request.headers());
+        state
+            .is_authorised
             .fetch_or(is_authorised, Ordering::Relaxed);
-        conduct.is_asking.store(true, Ordering::Relaxed);
+        state.is_busy.store(true, Ordering::Relaxed);
         request.extensions_mut().insert(peer);
-        let (answer, conduct) = (router.call(request), conduct.clone());
+        let (answer, state) = (router.call(request), state.clone());
         async move {
             let answer = answer.await;
-            conduct.is_asking.store(false, Ordering::Relaxed);
+            state.is_busy.store(false, Ordering::Relaxed);
             answer
         }
     });
     stream.set_nodelay(true)?;
     sockopt::set_socket_keepalive(&stream, true)?;
-    sockopt::set_tcp_keepidle(&stream, PEER_PATIENCE / 2)?;
-    sockopt::set_tcp_user_timeout(&stream, PEER_PATIENCE.as_millis() as u32)?;
+    sockopt::set_tcp_keepidle(&stream, PEER_TIMEOUT / 2)?;
+    sockopt::set_tcp_user_timeout(&stream, PEER_TIMEOUT.as_millis() as u32)?;
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(HEAD_PATIENCE)
+        .header_read_timeout(HEAD_TIMEOUT)
         .max_buf_size(MAX_HEAD_BYTES)
         .serve_connection(TokioIo::new(stream), service);
     connection.await.map_err(io::Error::other)

@@ -13,15 +13,15 @@ use serde::Deserialize;
 use tokio::sync::OwnedSemaphorePermit;
 use wildmatch::WildMatch;
 
+use super::api_error::ApiError;
 use super::hub::{Hub, Labels};
-use super::refusal::Refusal;
 
-/// Readers look for themselves, so that the monitor has nobody to wake.
+/// Readers poll, so that the monitor loop never has to wake them.
 const POLL_PERIOD: Duration = Duration::from_millis(20);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Wishes {
+pub struct StreamQuery {
     cursor: Option<String>,
     follow: Option<bool>,
     #[serde(rename = "type")]
@@ -60,7 +60,7 @@ struct Reader {
     cursor: u64,
     /// Of the last that it wants.
     end: u64,
-    _seat: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Reader {
@@ -99,19 +99,19 @@ impl Reader {
 pub fn stream(
     hub: Arc<Hub>,
     known: &[&str],
-    wishes: Wishes,
-    seat: OwnedSemaphorePermit,
-) -> Result<Response, Refusal> {
-    let bad = |why: String| Refusal::new(StatusCode::BAD_REQUEST, why);
+    query: StreamQuery,
+    permit: OwnedSemaphorePermit,
+) -> Result<Response, ApiError> {
+    let bad = |why: String| ApiError::new(StatusCode::BAD_REQUEST, why);
     let (dropped, latest) = hub.extent();
-    let cursor = match wishes.cursor.as_deref() {
+    let cursor = match query.cursor.as_deref() {
         None => dropped,
         Some("now") => latest,
         Some(text) => text.parse().ok().filter(|it| *it <= latest).ok_or_else(|| {
             bad(format!("a cursor is `now`, or a number up to {latest}; they start over when rosmon does"))
         })?,
     };
-    let kinds = wishes
+    let kinds = query
         .kinds
         .map(|it| Vec::from_iter(it.split(',').map(str::to_owned)));
     if let Some(kind) = kinds
@@ -128,17 +128,17 @@ pub fn stream(
         hub,
         filter: Filter {
             kinds,
-            node: wishes.node.as_deref().map(Glob::new),
-            subject: wishes.topic.as_deref().map(Glob::new),
-            property: wishes.property.as_deref().map(WildMatch::new),
+            node: query.node.as_deref().map(Glob::new),
+            subject: query.topic.as_deref().map(Glob::new),
+            property: query.property.as_deref().map(WildMatch::new),
         },
         cursor,
-        end: if wishes.follow == Some(false) {
+        end: if query.follow == Some(false) {
             latest
         } else {
             u64::MAX
         },
-        _seat: seat,
+        _permit: permit,
     };
     let chunks = futures_util::stream::unfold(reader, |mut reader| async {
         Some((Ok::<_, Infallible>(reader.next_chunk().await?), reader))

@@ -11,8 +11,8 @@ use record::{
 };
 use rosmon_event::Demand;
 
-use super::block::{Load, Store};
-use super::contents::{Contents, Survey};
+use super::block::{LoadedBlock, RandomAccessFile};
+use super::contents::{Contents, ContentsBuilder};
 use super::damage::Damage;
 
 pub const MAGIC: &[u8] = b"#ROSBAG V2.0\n";
@@ -28,37 +28,41 @@ struct BagHeader {
 }
 
 /// An error says why the bag is refused, and follows its name.
-pub fn survey(store: &Store, demand: &Demand, progress: &dyn Fn(u64)) -> Result<Contents, String> {
-    let header = BagHeader::read(store).map_err(|damage| format!("is {damage}"))?;
+pub fn read_contents(
+    file: &RandomAccessFile,
+    demand: &Demand,
+    progress: &dyn Fn(u64),
+) -> Result<Contents, String> {
+    let header = BagHeader::read(file).map_err(|damage| format!("is {damage}"))?;
     if let Some(encryptor) = &header.encryptor {
         return Err(format!(
             "is encrypted, by {encryptor:.60}; `rosbag decrypt` makes a bag that rosmon can read"
         ));
     }
-    let mut contents = read_index(store, &header, demand).unwrap_or_else(|| {
-        let mut survey = Survey::new(demand);
-        survey.contents.damage = scan(store, &header, &mut survey, progress).err();
-        if survey.contents.damage.is_none() {
-            survey.contents.remark = Some(match header.index {
+    let mut contents = read_index(file, &header, demand).unwrap_or_else(|| {
+        let mut builder = ContentsBuilder::new(demand);
+        builder.contents.damage = scan(file, &header, &mut builder, progress).err();
+        if builder.contents.damage.is_none() {
+            builder.contents.warning = Some(match header.index {
                 0 => "was not closed by its recorder, and has no index".to_owned(),
                 index => format!(
                     "has all its messages, but the index at byte {index} is cut off or damaged"
                 ),
             });
         }
-        survey.contents
+        builder.contents
     });
-    contents.may_merge_publishers = may_merge_publishers(store, &header, &contents);
+    contents.may_merge_publishers = may_merge_publishers(file, &header, &contents);
     Ok(contents)
 }
 
 /// rosbag's Python writer, which `filter`, `compress` and `fix` use, keeps one connection for each
 /// topic, with the header of its first message. The recorder's writer keeps each publisher apart,
 /// and is known by its sorted header fields. Chunks show that even after `rosbag reindex`.
-fn may_merge_publishers(store: &Store, bag: &BagHeader, contents: &Contents) -> bool {
+fn may_merge_publishers(file: &RandomAccessFile, bag: &BagHeader, contents: &Contents) -> bool {
     let is_unsorted = |offset| {
         let mut header = Vec::new();
-        read_header(store, offset, &mut header).is_ok() && !Fields(&header).is_sorted()
+        read_header(file, offset, &mut header).is_ok() && !Fields(&header).is_sorted()
     };
     // Python may have appended to a recorder's bag.
     if !is_unsorted(bag.end) {
@@ -69,10 +73,10 @@ fn may_merge_publishers(store: &Store, bag: &BagHeader, contents: &Contents) -> 
 }
 
 impl BagHeader {
-    fn read(store: &Store) -> Result<Self, Damage> {
+    fn read(file: &RandomAccessFile) -> Result<Self, Damage> {
         let (offset, mut header) = (MAGIC.len() as u64, Vec::new());
-        let padding = read_header(store, offset, &mut header)?;
-        if padding.end > store.length {
+        let padding = read_header(file, offset, &mut header)?;
+        if padding.end > file.length {
             return Err(Damage::unfinished(offset));
         }
         let header = Fields(&header);
@@ -93,21 +97,21 @@ impl BagHeader {
 }
 
 /// `None` unless the index is whole, and lists chunks from the header to itself.
-fn read_index(store: &Store, bag: &BagHeader, demand: &Demand) -> Option<Contents> {
-    if !(bag.end..=store.length).contains(&bag.index) {
+fn read_index(file: &RandomAccessFile, bag: &BagHeader, demand: &Demand) -> Option<Contents> {
+    if !(bag.end..=file.length).contains(&bag.index) {
         return None;
     }
-    let mut survey = Survey::new(demand);
+    let mut builder = ContentsBuilder::new(demand);
     let (mut offset, mut header, mut data) = (bag.index, Vec::new(), Vec::new());
     let mut next = |op, header: &mut Vec<u8>, data: &mut Vec<u8>| {
-        let place = read_header(store, offset, header).ok()?;
-        store.read(place.clone(), offset, data).ok()?;
+        let place = read_header(file, offset, header).ok()?;
+        file.read(place.clone(), offset, data).ok()?;
         offset = place.end;
-        (offset <= store.length && Fields(header).op() == Some(op)).then_some(())
+        (offset <= file.length && Fields(header).op() == Some(op)).then_some(())
     };
     for _ in 0..bag.connections {
         next(CONNECTION, &mut header, &mut data)?;
-        declare(Fields(&header), Fields(&data), &mut survey).ok()?;
+        declare(Fields(&header), Fields(&data), &mut builder).ok()?;
     }
     // Each chunk waits for the next to say where it ends.
     let mut previous = None;
@@ -119,14 +123,14 @@ fn read_index(store: &Store, bag: &BagHeader, demand: &Demand) -> Option<Content
         let (counts, _) = data.as_chunks::<8>();
         let mut is_wanted = false;
         for &[a, b, c, d, ..] in counts {
-            is_wanted |= survey.is_wanted(u32::from_le_bytes([a, b, c, d]))?;
+            is_wanted |= builder.is_wanted(u32::from_le_bytes([a, b, c, d]))?;
         }
         match previous.replace((position, times, is_wanted, counts.len())) {
             _ if times.0 > times.1 || counts.len() != info.u32("count")? as usize => return None,
             None if position == bag.end => {}
             Some((start, _, _, 0)) if start < position => {}
             Some((start, times, is_wanted, _)) if start < position => {
-                survey.list(start..position, times, is_wanted)
+                builder.list(start..position, times, is_wanted)
             }
             _ => return None,
         }
@@ -134,42 +138,42 @@ fn read_index(store: &Store, bag: &BagHeader, demand: &Demand) -> Option<Content
     match previous {
         None if bag.index != bag.end => return None,
         None | Some((.., 0)) => {}
-        Some((start, times, is_wanted, _)) => survey.list(start..bag.index, times, is_wanted),
+        Some((start, times, is_wanted, _)) => builder.list(start..bag.index, times, is_wanted),
     }
     // More would be chunks that the header does not count.
-    store.is_blank_from(offset).then_some(survey.contents)
+    file.is_blank_from(offset).then_some(builder.contents)
 }
 
 /// Reads every chunk, since those are then the only record of the connections.
 fn scan(
-    store: &Store,
+    file: &RandomAccessFile,
     bag: &BagHeader,
-    survey: &mut Survey<'_>,
+    builder: &mut ContentsBuilder<'_>,
     progress: &dyn Fn(u64),
 ) -> Result<(), Damage> {
-    let (mut offset, mut spare, mut chunk) = (bag.end, Vec::new(), Load::default());
-    while offset < store.length {
+    let (mut offset, mut spare, mut chunk) = (bag.end, Vec::new(), LoadedBlock::default());
+    while offset < file.length {
         progress(offset);
-        let data = match read_header(store, offset, &mut spare) {
+        let data = match read_header(file, offset, &mut spare) {
             Err(_) if offset == bag.index => return Ok(()),
             data => data?,
         };
         match Fields(&spare).op() {
             Some(CHUNK) => {
                 let end = if data.is_empty() {
-                    store.length
+                    file.length
                 } else {
-                    data.end.min(store.length)
+                    data.end.min(file.length)
                 };
                 chunk.entries.clear();
-                let loaded = load(store, offset..end, &mut chunk, &mut spare, Some(survey));
-                survey.take(offset..end, &chunk).and(loaded)?;
+                let loaded = load(file, offset..end, &mut chunk, &mut spare, Some(builder));
+                builder.take(offset..end, &chunk).and(loaded)?;
                 offset = end;
             }
             _ if offset == bag.index => return Ok(()),
             // The bag was being closed.
             Some(CONNECTION | CHUNK_INFO) if bag.index == 0 => return Ok(()),
-            Some(MESSAGE_INDEX | CONNECTION | CHUNK_INFO) if data.end > store.length => {
+            Some(MESSAGE_INDEX | CONNECTION | CHUNK_INFO) if data.end > file.length => {
                 return Err(Damage::unfinished(offset));
             }
             Some(MESSAGE_INDEX | CONNECTION | CHUNK_INFO) => offset = data.end,
@@ -181,9 +185,9 @@ fn scan(
             }
         }
     }
-    if bag.index > store.length {
+    if bag.index > file.length {
         let cause = format!("its header promises an index at byte {}", bag.index);
-        return Err(Damage::cut(store.length, cause));
+        return Err(Damage::cut(file.length, cause));
     }
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use rosmon_event::Time;
 use rosmon_msg::Encoding;
 
-use crate::block::Store;
-use crate::contents::{Declared, Survey};
+use crate::block::RandomAccessFile;
+use crate::contents::{ContentsBuilder, Declared};
 use crate::damage::Damage;
 
 pub const MESSAGE: u8 = 2;
@@ -68,14 +68,18 @@ impl<'a> Fields<'a> {
 }
 
 /// Reads the header of the record at `offset`, and gives the place that its data claims.
-pub fn read_header(store: &Store, offset: u64, header: &mut Vec<u8>) -> Result<Range<u64>, Damage> {
+pub fn read_header(
+    file: &RandomAccessFile,
+    offset: u64,
+    header: &mut Vec<u8>,
+) -> Result<Range<u64>, Damage> {
     let length_at = |bytes: &[u8]| {
         let length = bytes.try_into().map(u32::from_le_bytes);
         (length.map(u64::from)).map_err(|_| Damage::unfinished(offset))
     };
-    store.read(offset..offset + 4, offset, header)?;
+    file.read(offset..offset + 4, offset, header)?;
     let length = length_at(header)?;
-    if length == 0 && store.is_blank_from(offset) {
+    if length == 0 && file.is_blank_from(offset) {
         return Err(Damage::cut(offset, "only zeros follow"));
     }
     if length > MAX_HEADER_BYTES {
@@ -83,7 +87,7 @@ pub fn read_header(store: &Store, offset: u64, header: &mut Vec<u8>) -> Result<R
         return Err(Damage::at(offset, cause));
     }
     let data = offset + length + 8;
-    store.read(offset + 4..data, offset, header)?;
+    file.read(offset + 4..data, offset, header)?;
     let data_length = length_at(header.get(length as usize..).unwrap_or_default())?;
     header.truncate(length as usize);
     Ok(data..data + data_length)
@@ -93,7 +97,7 @@ pub fn read_header(store: &Store, offset: u64, header: &mut Vec<u8>) -> Result<R
 pub fn declare(
     header: Fields<'_>,
     data: Fields<'_>,
-    survey: &mut Survey<'_>,
+    builder: &mut ContentsBuilder<'_>,
 ) -> Result<(), String> {
     let read = || {
         let declared = Declared {
@@ -110,5 +114,5 @@ pub fn declare(
         Some((header.u32("conn")?, declared))
     };
     let (id, declared) = read().ok_or("a connection record is malformed")?;
-    survey.declare(id, &declared)
+    builder.declare(id, &declared)
 }

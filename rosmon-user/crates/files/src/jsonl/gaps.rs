@@ -1,4 +1,4 @@
-//! The gaps of an input: those that its notes tell of, and those of its own faults.
+//! The gaps of an input: those in its notes, and those caused by its own faults.
 
 use std::collections::BTreeMap;
 

@@ -53,7 +53,7 @@ impl<'a> JsonMessage<'a> {
 
     /// Follows the path as far as the outline goes, and gives what is left of it.
     #[inline(always)]
-    fn approach(&self, position: usize) -> (Json<'a>, &'a [PathStep]) {
+    fn follow_outline(&self, position: usize) -> (Json<'a>, &'a [PathStep]) {
         let (mut json, mut path) = (self.json, &self.wanted[position].1.0[..]);
         while let [PathStep::Field(name), rest @ ..] = path
             && let Some(inner) = json.get(name)
@@ -77,7 +77,7 @@ impl Message for JsonMessage<'_> {
         let Some(position) = self.position(field) else {
             return Value::Unknown(NOT_ASKED_FOR);
         };
-        let (json, path) = self.approach(position);
+        let (json, path) = self.follow_outline(position);
         match json.bytes() {
             [b't', ..] if path.is_empty() => Value::Bool(true),
             [b'f', ..] if path.is_empty() => Value::Bool(false),
@@ -92,7 +92,7 @@ impl Message for JsonMessage<'_> {
     }
 
     fn read_column(&self, field: FieldId, column: &mut Column) {
-        match self.position(field).map(|it| self.approach(it)) {
+        match self.position(field).map(|it| self.follow_outline(it)) {
             // A column that is too long says so itself.
             Some((json, path)) => read_all(json.text(), path, 0, column).unwrap_or_default(),
             None => column.fail(NOT_ASKED_FOR),

@@ -103,7 +103,7 @@ impl<'a> Json<'a> {
         let (tag, mut at, mut found) = (tag_of(name), 0, None);
         while let Some(member) = self.members.get(at) {
             let line = self.line;
-            if member.tag == tag && (Key { line, member }).is_surely(name) {
+            if member.tag == tag && (Key { line, member }).has_same_text(name) {
                 found = Some(at);
             }
             at += 1 + member.inner as usize;
@@ -126,19 +126,19 @@ pub struct Key<'a> {
 impl<'a> Key<'a> {
     #[inline(always)]
     pub fn is(self, name: &str) -> bool {
-        self.member.tag == tag_of(name) && self.is_surely(name)
+        self.member.tag == tag_of(name) && self.has_same_text(name)
     }
 
     /// The tags are equal.
     #[inline(always)]
-    fn is_surely(self, name: &str) -> bool {
+    fn has_same_text(self, name: &str) -> bool {
         let [start, end] = self.member.key;
         let is_all_in_tag = name.len() <= 8 && (end - start) as usize == name.len();
-        is_all_in_tag && !self.member.has_escaped_key || self.spells(name)
+        is_all_in_tag && !self.member.has_escaped_key || self.decodes_to(name)
     }
 
     #[inline(never)]
-    fn spells(self, name: &str) -> bool {
+    fn decodes_to(self, name: &str) -> bool {
         self.text() == name
     }
 

@@ -37,7 +37,7 @@ impl TimeKey {
     #[cold]
     pub fn read(&mut self, line: Json<'_>) -> Result<Option<Time>, super::LineError> {
         if let Self::Unknown = self {
-            *self = Self::sought_in(line);
+            *self = Self::find_in(line);
         }
         let Self::Other(key) = self else {
             return Ok(None);
@@ -49,7 +49,7 @@ impl TimeKey {
             .transpose()
     }
 
-    fn sought_in(line: Json<'_>) -> Self {
+    fn find_in(line: Json<'_>) -> Self {
         let members = line.members().filter(|(_, it)| it.bytes() != b"null");
         let ranked = members.filter_map(|(key, value)| {
             let key = key.text();

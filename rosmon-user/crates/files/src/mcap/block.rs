@@ -7,13 +7,13 @@ use mcap::records::op;
 use rosmon_event::Time;
 
 use super::record::{Fields, PREFIX_BYTES, Record, unpack_chunk};
-use crate::block::{Entry, Load, Store};
-use crate::contents::{Declared, Survey};
+use crate::block::{Entry, LoadedBlock, RandomAccessFile};
+use crate::contents::{ContentsBuilder, Declared};
 use crate::damage::Damage;
 
-/// A survey, with the schemas that its channels may name.
+/// A table of contents under construction, with the schemas that its channels may name.
 pub struct Channels<'a> {
-    pub survey: Survey<'a>,
+    pub builder: ContentsBuilder<'a>,
     schemas: HashMap<u16, Schema>,
 }
 
@@ -24,9 +24,9 @@ struct Schema {
 }
 
 impl<'a> Channels<'a> {
-    pub fn new(survey: Survey<'a>) -> Self {
+    pub fn new(builder: ContentsBuilder<'a>) -> Self {
         Self {
-            survey,
+            builder,
             schemas: HashMap::default(),
         }
     }
@@ -39,8 +39,8 @@ impl<'a> Channels<'a> {
                 encoding,
                 data,
             } if !self.schemas.contains_key(&id) => {
-                self.survey
-                    .charge(name.len() + encoding.len() + data.len())?;
+                self.builder
+                    .count_text(name.len() + encoding.len() + data.len())?;
                 let schema = Schema {
                     type_name: name.to_owned(),
                     format: encoding.to_owned(),
@@ -72,7 +72,7 @@ impl<'a> Channels<'a> {
                     encoding,
                     definition_format,
                 };
-                self.survey.declare(id.into(), &declared)?;
+                self.builder.declare(id.into(), &declared)?;
             }
             _ => {}
         }
@@ -84,16 +84,16 @@ pub fn time(nanos: u64) -> Option<Time> {
     nanos.try_into().ok().map(Time::from_nanos)
 }
 
-/// `channels` is told of the schemas and channels in the block.
+/// `channels` is given the schemas and channels in the block.
 pub fn load(
-    store: &Store,
+    file: &RandomAccessFile,
     bytes: Range<u64>,
-    load: &mut Load,
+    load: &mut LoadedBlock,
     spare: &mut Vec<u8>,
     channels: Option<&mut Channels<'_>>,
 ) -> Result<(), Damage> {
     let offset = bytes.start;
-    store.read(bytes.clone(), offset, spare)?;
+    file.read(bytes.clone(), offset, spare)?;
     let length = match Fields(spare).prefix() {
         Some((op::CHUNK, length)) => length,
         Some((opcode, _)) if Record::has_opcode(opcode) => {
@@ -104,14 +104,14 @@ pub fn load(
     };
     let content = &spare[PREFIX_BYTES..];
     let is_whole = length == content.len() as u64;
-    if !is_whole && bytes.end < store.length {
+    if !is_whole && bytes.end < file.length {
         return Err(Damage::at(
             offset,
             "a chunk is not as long as the index says",
         ));
     }
     let unpacked = unpack_chunk(content, is_whole, offset, &mut load.bytes).map_err(|damage| {
-        match !damage.is_cut && store.is_blank_from(bytes.end - 8) {
+        match !damage.is_cut && file.is_blank_from(bytes.end - 8) {
             true => Damage::cut(offset, "it ends inside a chunk"),
             false => damage,
         }
@@ -121,7 +121,7 @@ pub fn load(
 
 /// `offset_of` gives the offset to blame for a place in the block.
 fn read_records(
-    load: &mut Load,
+    load: &mut LoadedBlock,
     mut channels: Option<&mut Channels<'_>>,
     offset_of: impl Fn(usize) -> u64,
 ) -> Result<(), Damage> {
@@ -133,7 +133,7 @@ fn read_records(
             .record()
             .ok_or_else(|| damaged("a record runs past its chunk"))?;
         if opcode == 0 {
-            load.distrust_last_before(at);
+            load.drop_last_if_zeroed(at);
             return Err(damaged("a record has the type 0"));
         }
         if !Record::has_opcode(opcode) {

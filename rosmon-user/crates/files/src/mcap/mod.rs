@@ -6,11 +6,9 @@
 mod block;
 mod record;
 mod stream;
-mod survey;
+mod summary;
 
 pub(super) use block::load;
-pub use record::{Pairs, Record};
+pub use record::{MAGIC, Pairs, Record};
 pub use stream::Records;
-pub(super) use survey::survey;
-
-pub const MAGIC: &[u8] = b"\x89MCAP0\r\n";
+pub(super) use summary::read_contents;

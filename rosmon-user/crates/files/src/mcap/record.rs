@@ -5,6 +5,7 @@ use mcap::records::op;
 use crate::compression::Compression;
 use crate::damage::Damage;
 
+pub const MAGIC: &[u8] = b"\x89MCAP0\r\n";
 /// An opcode and a length.
 pub const PREFIX_BYTES: usize = 9;
 

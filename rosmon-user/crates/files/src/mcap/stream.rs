@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use mcap::records::op;
 
-use super::MAGIC;
-use super::record::{Fields, PREFIX_BYTES, Record, unpack_chunk};
+use super::record::{Fields, MAGIC, PREFIX_BYTES, Record, unpack_chunk};
 use crate::damage::{Damage, MAX_RECORD_BYTES};
 
 /// The length of a chunk that its writer, which can seek, has yet to fill in.

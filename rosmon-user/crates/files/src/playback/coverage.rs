@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use rosmon_event::{Demand, EventKind, Name, Scope, Time, Visibility};
 
-use super::timeline::{Blindness, Timeline};
+use super::timeline::{PlannedGap, Timeline};
 use crate::damage::Damage;
 use crate::part::Part;
 
 /// How long a recorder may take to connect to a publisher. `rosbag record -a` looks once a second.
-pub const SETTLING: Duration = Duration::from_secs(2);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// The longest pause between two files of one recorder, and between two that it numbered in turn.
-const SEAM: Duration = Duration::from_secs(1);
-const NUMBERED_SEAM: Duration = Duration::from_secs(60);
+const MAX_PAUSE: Duration = Duration::from_secs(1);
+const MAX_NUMBERED_PAUSE: Duration = Duration::from_secs(60);
 
 const ONLY_MESSAGES: &str = "a bag holds only published messages: it has no registrations, \
                              receives, links, services, calls or parameters";
@@ -33,14 +33,14 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
     let end = series.iter().map(|it| it.end).max().unwrap_or_default();
     let mut timeline = Timeline::new(start, end);
     let mut always = |scope, reason| {
-        let (after, until, is_slight) = (None, None, false);
+        let (after, until, is_quiet) = (None, None, false);
         timeline.plan(
-            Blindness {
+            PlannedGap {
                 scope,
                 reason,
                 after,
                 until,
-                is_slight,
+                is_quiet,
             },
             None,
         );
@@ -90,27 +90,27 @@ pub fn plan_merged_senders(topic: &Name, timeline: &mut Timeline) {
 
 /// It comes last, so that what such a definition shows of a violation is still reported.
 pub fn plan_doubtful_definition(topic: &Name, timeline: &mut Timeline) {
-    let blindness = Blindness {
+    let planned = PlannedGap {
         scope: Scope::Topic(topic.clone()),
         reason: format!(
             "{topic} was read by a definition that does not match its MD5 (see --msg-path)"
         ),
         after: Some(timeline.end()),
         until: None,
-        is_slight: false,
+        is_quiet: false,
     };
-    timeline.plan(blindness, None);
+    timeline.plan(planned, None);
 }
 
 pub fn plan_from_now(scope: Scope, reason: String, timeline: &mut Timeline) {
-    let blindness = Blindness {
+    let planned = PlannedGap {
         scope,
         reason,
         after: None,
         until: None,
-        is_slight: false,
+        is_quiet: false,
     };
-    timeline.plan(blindness, None);
+    timeline.plan(planned, None);
 }
 
 /// Anything may be missing from `after` until a later file starts.
@@ -125,14 +125,14 @@ pub fn plan_damage(
     let starts = parts
         .iter()
         .filter_map(|it| Some(it.contents.span.bounds?.0));
-    let blindness = Blindness {
+    let planned = PlannedGap {
         scope: Scope::Everything,
         reason: format!("{} is {damage}", parts[index].name),
         after: Some(after),
         until: own.and_then(|(_, end)| starts.filter(|start| *start > end).min()),
-        is_slight: false,
+        is_quiet: false,
     };
-    timeline.plan(blindness, None);
+    timeline.plan(planned, None);
 }
 
 /// The spans in which no recorder listened to it, or one may not yet have.
@@ -142,33 +142,33 @@ fn plan_topic(
     (start, end): (Time, Time),
     timeline: &mut Timeline,
 ) {
-    let unheard = |after, until, is_slight| Blindness {
+    let uncovered = |after, until, is_quiet| PlannedGap {
         scope: Scope::Topic(topic.clone()),
         reason: format!("none of the files covers {topic} at this time"),
         after,
         until,
-        is_slight,
+        is_quiet,
     };
-    let mut heard_until = None;
+    let mut covered_until = None;
     for next in series.iter().filter(|it| it.topics.contains(topic)) {
-        if heard_until.is_none_or(|until| until < next.start) {
-            if heard_until.is_some() || next.start.since(start) > SETTLING {
-                timeline.plan(unheard(heard_until, Some(next.start), false), None);
+        if covered_until.is_none_or(|until| until < next.start) {
+            if covered_until.is_some() || next.start.since(start) > CONNECT_TIMEOUT {
+                timeline.plan(uncovered(covered_until, Some(next.start), false), None);
             }
-            let prelude = Blindness {
+            let prelude = PlannedGap {
                 scope: Scope::Prelude(topic.clone()),
                 reason: "the recorder may not yet have been connected to every topic".to_owned(),
-                after: heard_until,
-                until: Some(next.start + SETTLING),
-                is_slight: true,
+                after: covered_until,
+                until: Some(next.start + CONNECT_TIMEOUT),
+                is_quiet: true,
             };
             timeline.plan(prelude, Some(topic));
         }
-        heard_until = heard_until.max(Some(next.end));
+        covered_until = covered_until.max(Some(next.end));
     }
-    if let Some(until) = heard_until.filter(|until| *until < end) {
+    if let Some(until) = covered_until.filter(|until| *until < end) {
         timeline.plan(
-            unheard(heard_until, None, end.since(until) <= SETTLING),
+            uncovered(covered_until, None, end.since(until) <= CONNECT_TIMEOUT),
             None,
         );
     }
@@ -209,11 +209,11 @@ fn chain(parts: &[Part]) -> Vec<Series<'_>> {
 impl Series<'_> {
     fn is_continued_by(&self, part: &Part, start: Time) -> bool {
         let longest_pause = match number(&self.last.name).zip(number(&part.name)) {
-            Some((one, next)) if one.checked_add(1) == Some(next) => NUMBERED_SEAM,
+            Some((one, next)) if one.checked_add(1) == Some(next) => MAX_NUMBERED_PAUSE,
             Some((one, next)) if one < next => Duration::ZERO,
-            _ => SEAM,
+            _ => MAX_PAUSE,
         };
-        (self.end - SEAM..=self.end + longest_pause).contains(&start)
+        (self.end - MAX_PAUSE..=self.end + longest_pause).contains(&start)
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rosmon_event::Time;
 
 use super::streams::Numbering;
-use crate::block::{Block, Load};
+use crate::block::{Block, LoadedBlock};
 use crate::contents::{Span, UNDECLARED};
 use crate::damage::Damage;
 use crate::part::Part;
@@ -25,7 +25,7 @@ pub struct Job<'a> {
 
 pub struct Loaded {
     /// The wanted messages, in time order.
-    pub load: Load,
+    pub load: LoadedBlock,
     /// With the time up to which the block's messages are all there.
     pub fault: Option<(Damage, Option<Time>)>,
 }
@@ -38,7 +38,7 @@ pub struct Loaders<'scope> {
 
 struct Loader<'scope> {
     results: Receiver<Loaded>,
-    spares: Sender<Load>,
+    spares: Sender<LoadedBlock>,
     thread: ScopedJoinHandle<'scope, Option<()>>,
 }
 
@@ -49,7 +49,7 @@ impl<'scope> Loaders<'scope> {
         let start = |first| {
             let ((results, fetched), (spares, returned)) = (sync_channel(0), channel());
             let work = move || {
-                let (mut load, mut spare) = (Load::default(), Vec::new());
+                let (mut load, mut spare) = (LoadedBlock::default(), Vec::new());
                 for job in jobs[first..].iter().step_by(count) {
                     results.send(job.load(load, &mut spare)).ok()?;
                     load = returned.recv().ok()?;
@@ -71,7 +71,7 @@ impl<'scope> Loaders<'scope> {
     }
 
     /// The result of the next job, in exchange for buffers to fill.
-    pub fn next(&mut self, spare: Load) -> Result<Loaded> {
+    pub fn next(&mut self, spare: LoadedBlock) -> Result<Loaded> {
         let loader = &self.threads[self.turn % self.threads.len()];
         self.turn += 1;
         let loaded = loader
@@ -94,12 +94,12 @@ impl Drop for Loaders<'_> {
 }
 
 impl Job<'_> {
-    fn load(&self, mut load: Load, spare: &mut Vec<u8>) -> Loaded {
+    fn load(&self, mut load: LoadedBlock, spare: &mut Vec<u8>) -> Loaded {
         let mut damage = self.part.load(self.block, &mut load, spare).err();
-        let (mut span, mut is_sound) = (Span::default(), true);
+        let (mut span, mut is_valid) = (Span::default(), true);
         load.entries.retain_mut(|entry| {
-            let stream = self.numbering.get(&entry.source).filter(|_| is_sound);
-            is_sound = stream.is_some();
+            let stream = self.numbering.get(&entry.source).filter(|_| is_valid);
+            is_valid = stream.is_some();
             stream.inspect(|_| span.note(entry.time));
             stream
                 .copied()
@@ -107,7 +107,7 @@ impl Job<'_> {
                 .map(|stream| entry.source = stream)
                 .is_some()
         });
-        if !is_sound {
+        if !is_valid {
             damage = Some(Damage::at(self.block.bytes.start, UNDECLARED));
         }
         if !load.entries.is_sorted_by_key(|entry| entry.time) {

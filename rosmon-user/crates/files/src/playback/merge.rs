@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 
 use rosmon_event::Time;
 
-use crate::block::Load;
+use crate::block::LoadedBlock;
 
 /// Further blocks wait in a temporary file.
 const MAX_HELD_BYTES: usize = 32 << 20;
@@ -26,7 +26,7 @@ pub struct Merge {
     runs: BinaryHeap<Reverse<Run>>,
     held: usize,
     held_bytes: usize,
-    spares: Vec<Load>,
+    spares: Vec<LoadedBlock>,
     overflow: Option<File>,
     /// A message from there, with the next one's label.
     fetched: Vec<u8>,
@@ -42,7 +42,7 @@ struct Run {
 
 enum Rest {
     Held {
-        load: Load,
+        load: LoadedBlock,
         next: usize,
     },
     /// The next message lies at `offset` of the temporary file, and labels come between those after it.
@@ -56,12 +56,12 @@ enum Rest {
 
 impl Merge {
     /// Buffers that are free again.
-    pub fn take_spare(&mut self) -> Load {
+    pub fn take_spare(&mut self) -> LoadedBlock {
         self.spares.pop().unwrap_or_default()
     }
 
     /// `load` is in time order.
-    pub fn add(&mut self, place: Place, load: Load) -> io::Result<()> {
+    pub fn add(&mut self, place: Place, load: LoadedBlock) -> io::Result<()> {
         let Some(first) = load.entries.first() else {
             self.spares.push(load);
             return Ok(());
@@ -73,7 +73,7 @@ impl Merge {
                 self.held_bytes += load.footprint();
                 Rest::Held { load, next: 0 }
             } else {
-                let stored = self.store(&load)?;
+                let stored = self.write_overflow(&load)?;
                 self.spares.push(load);
                 stored
             };
@@ -81,7 +81,7 @@ impl Merge {
         Ok(())
     }
 
-    fn store(&mut self, load: &Load) -> io::Result<Rest> {
+    fn write_overflow(&mut self, load: &LoadedBlock) -> io::Result<Rest> {
         let file = match &mut self.overflow {
             Some(file) => file,
             none => none.insert(tempfile::tempfile()?),

@@ -21,23 +21,23 @@ use self::timeline::Timeline;
 use super::damage::Damage;
 use super::part::Part;
 
-/// What a playback is for.
-pub trait Audience: Observer {
+/// An observer that also takes warnings and progress.
+pub trait PlaybackObserver: Observer {
     fn notice(&mut self, text: &str);
 
     /// `done` and `total` are bytes. False stops the playback.
-    fn goes_on(&mut self, done: u64, total: u64) -> bool;
+    fn report_progress(&mut self, done: u64, total: u64) -> bool;
 }
 
 struct Playback<'a, A> {
     parts: &'a [Part],
-    audience: &'a mut A,
+    observer: &'a mut A,
     streams: Streams,
     timeline: Timeline,
     merge: Merge,
     /// For each part, what was found only as it played.
     damage: Vec<Option<Damage>>,
-    has_told_disorder: bool,
+    has_reported_disorder: bool,
 }
 
 /// Gives the damage of each part.
@@ -45,10 +45,10 @@ pub fn play(
     parts: &[Part],
     demand: &Demand,
     msg_paths: &[PathBuf],
-    audience: &mut impl Audience,
+    observer: &mut impl PlaybackObserver,
 ) -> Result<Vec<Option<Damage>>> {
     let (streams, numbering) =
-        Streams::new(parts, demand, msg_paths, &mut |text| audience.notice(text));
+        Streams::new(parts, demand, msg_paths, &mut |text| observer.notice(text));
     let mut jobs: Vec<_> = (parts.iter().zip(&numbering).enumerate())
         .flat_map(|(index, (part, numbering))| {
             let job = move |block| Job {
@@ -64,23 +64,23 @@ pub fn play(
     let mut playback = Playback {
         parts,
         timeline: coverage::plan(parts, demand),
-        audience,
+        observer,
         streams,
         merge: Merge::default(),
         damage: vec![None; parts.len()],
-        has_told_disorder: false,
+        has_reported_disorder: false,
     };
     thread::scope(|scope| playback.run(&jobs, Loaders::start(scope, &jobs)?))?;
     let found = playback.damage.into_iter().zip(parts);
     Ok((found.map(|(damage, part)| damage.or_else(|| part.contents.damage.clone()))).collect())
 }
 
-impl<A: Audience> Playback<'_, A> {
+impl<A: PlaybackObserver> Playback<'_, A> {
     fn run(&mut self, jobs: &[Job<'_>], mut loaders: Loaders<'_>) -> Result<()> {
         const NO_ROOM: &str = "can't sort the messages in a temporary file (see TMPDIR)";
         let size = |job: &Job<'_>| job.block.bytes.end - job.block.bytes.start;
         let (mut done, total) = (0, jobs.iter().map(size).sum());
-        self.timeline.begin(self.audience);
+        self.timeline.begin(self.observer);
         for connection in self
             .parts
             .iter()
@@ -91,14 +91,14 @@ impl<A: Audience> Playback<'_, A> {
                 .into_iter()
                 .chain([(NameKind::Topic, &connection.topic)])
             {
-                self.audience.observe(Observation::Listed(kind, name));
+                self.observer.observe(Observation::Listed(kind, name));
             }
         }
         for job in jobs {
             // Of messages at one time, those that come first in their file go first.
             self.deliver_before(Some(job.block.start))
                 .context(NO_ROOM)?;
-            if !self.audience.goes_on(done, total) {
+            if !self.observer.report_progress(done, total) {
                 return Ok(());
             }
             done += size(job);
@@ -106,7 +106,7 @@ impl<A: Audience> Playback<'_, A> {
             self.admit(job, loaded).context(NO_ROOM)?;
         }
         self.deliver_before(None).context(NO_ROOM)?;
-        self.timeline.finish(self.audience);
+        self.timeline.finish(self.observer);
         Ok(())
     }
 
@@ -116,10 +116,10 @@ impl<A: Audience> Playback<'_, A> {
             return Ok(());
         }
         let known = job.part.contents.damage.as_ref();
-        let is_news = |damage: &Damage| {
+        let is_new = |damage: &Damage| {
             known.is_none_or(|it| !job.block.bytes.contains(&it.offset) && it != damage)
         };
-        if let Some((damage, complete_until)) = fault.filter(|(damage, _)| is_news(damage)) {
+        if let Some((damage, complete_until)) = fault.filter(|(damage, _)| is_new(damage)) {
             let from = complete_until.unwrap_or(job.block.start);
             coverage::plan_damage(self.parts, job.index, &damage, from, &mut self.timeline);
             self.damage[job.index] = Some(damage);
@@ -131,22 +131,22 @@ impl<A: Audience> Playback<'_, A> {
         let mut last = None;
         self.merge.drain_before(limit, |stated, stream, message| {
             let stream = &mut self.streams[stream];
-            let time = self.timeline.advance(stated, self.audience);
-            if time > stated && !std::mem::replace(&mut self.has_told_disorder, true) {
+            let time = self.timeline.advance(stated, self.observer);
+            if time > stated && !std::mem::replace(&mut self.has_reported_disorder, true) {
                 let name = &self.parts[stream.part].name;
                 let fault = format!("the index of {name} misstates its times");
-                self.audience.notice(&format!(
+                self.observer.notice(&format!(
                     "{fault}; a message that comes late takes the time of the one before"
                 ));
                 coverage::plan_from_now(Scope::Time, fault, &mut self.timeline);
-                self.timeline.advance(time, self.audience);
+                self.timeline.advance(time, self.observer);
             }
-            stream.send(time, message, &mut self.timeline, self.audience);
+            stream.send(time, message, &mut self.timeline, self.observer);
             last = Some(time);
         })?;
         // Results are printed at a tick.
         if let Some(time) = last {
-            self.audience.observe(Observation::Tick(time));
+            self.observer.observe(Observation::Tick(time));
         }
         Ok(())
     }

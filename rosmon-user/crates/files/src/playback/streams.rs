@@ -13,7 +13,7 @@ use rosmon_event::{
 use rosmon_msg::Decoding;
 use rosmon_msg::{Fit, Reader};
 
-use super::coverage::{self, SETTLING};
+use super::coverage::{self, CONNECT_TIMEOUT};
 use super::definitions::{self, Found};
 use super::latches::Latches;
 use super::timeline::Timeline;
@@ -34,7 +34,7 @@ pub struct Stream {
     /// Its topic's, if that has a latched connection in any part.
     latches: Option<Rc<RefCell<Latches>>>,
     /// Until then, a latched message may be an old one.
-    settled: Time,
+    connected_by: Time,
     /// It has had no message yet.
     is_new: bool,
     /// It has had one that was no copy.
@@ -57,7 +57,7 @@ struct Codec {
     /// All unknown, where a property would read none as blank.
     actor: Option<Actor>,
     /// For the messages that a doubtful definition does not fit.
-    misfits: Option<Decoding>,
+    on_mismatch: Option<Decoding>,
 }
 
 impl Streams {
@@ -72,9 +72,9 @@ impl Streams {
         let connections = parts.iter().flat_map(|it| it.contents.connections.values());
         let latched = connections.filter(|it| it.is_latched);
         let latches: HashMap<_, _> = latched.map(|it| (&it.topic, Rc::default())).collect();
-        let mut told = HashSet::default();
+        let mut reported = HashSet::default();
         let mut notify = |text: String| {
-            if told.insert(text.clone()) {
+            if reported.insert(text.clone()) {
                 notify(&text);
             }
         };
@@ -100,7 +100,7 @@ impl Streams {
                         codec: codecs.entry((topic, kind)).or_insert_with(compile).clone(),
                         is_latched: *is_latched,
                         latches: latches.get(topic).cloned(),
-                        settled: start + SETTLING,
+                        connected_by: start + CONNECT_TIMEOUT,
                         is_new: true,
                         has_sent: false,
                         sender: match node.is_some() && part.contents.may_merge_publishers {
@@ -142,7 +142,7 @@ impl Codec {
         let found = wanted
             .needs_definition()
             .then(|| definitions::find(kind, msg_paths));
-        let misfits = matches!(found, Some(Ok(Found::Doubtful(_)))).then(|| {
+        let on_mismatch = matches!(found, Some(Ok(Found::Doubtful(_)))).then(|| {
             let doubt = format!(
                 "the recording's definition of {} does not match its MD5",
                 kind.name
@@ -171,16 +171,16 @@ impl Codec {
             type_name: kind.name.clone(),
             actor: demand.reads_actors.then(Actor::unknown),
             decoding,
-            misfits,
+            on_mismatch,
         }
     }
 
     fn decoding_for(&self, message: &[u8]) -> &Decoding {
-        match (&self.misfits, self.decoding.definition()) {
-            (Some(misfits), Some(doubtful))
+        match (&self.on_mismatch, self.decoding.definition()) {
+            (Some(on_mismatch), Some(doubtful))
                 if doubtful.fit(message.len() as u32, message) != Fit::Exact =>
             {
-                misfits
+                on_mismatch
             }
             _ => &self.decoding,
         }
@@ -188,7 +188,7 @@ impl Codec {
 }
 
 impl Stream {
-    /// Tells the message, and first what its arrival changes of the gaps.
+    /// Emits the message, after any gaps that its arrival opens or closes.
     pub fn send(
         &mut self,
         time: Time,
@@ -196,11 +196,11 @@ impl Stream {
         timeline: &mut Timeline,
         observer: &mut impl Observer,
     ) {
-        let opens_the_file = std::mem::take(&mut self.is_new) && time <= self.settled;
+        let opens_the_file = std::mem::take(&mut self.is_new) && time <= self.connected_by;
         let origin = match &self.latches {
             Some(latches)
                 if self.node.is_none()
-                    && time <= self.settled
+                    && time <= self.connected_by
                     && latches.borrow().holds(message) =>
             {
                 None
@@ -238,7 +238,7 @@ impl Stream {
                 coverage::plan_unnamed_sender(&self.topic, timeline);
                 timeline.advance(time, observer);
             }
-            if self.codec.misfits.is_some() {
+            if self.codec.on_mismatch.is_some() {
                 coverage::plan_doubtful_definition(&self.topic, timeline);
             }
             // It must have advertised, and this is how a picture of the graph learns the type.

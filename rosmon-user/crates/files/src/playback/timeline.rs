@@ -8,15 +8,15 @@ use rosmon_event::{Gap, GapId, GapIds, Issuer, Name, NameMap, Observation, Obser
 const INSTANT: Duration = Duration::from_nanos(1);
 
 /// A span in which something could not be seen.
-pub struct Blindness {
+pub struct PlannedGap {
     pub scope: Scope,
     pub reason: String,
     /// It begins after the messages of this time or, without one, at once.
     pub after: Option<Time>,
     /// It ends before the messages of this time or, without one, never.
     pub until: Option<Time>,
-    /// Only a recorder's start or stop, which costs no property its `ok`.
-    pub is_slight: bool,
+    /// It covers only a recorder's start or stop, so a property can still end as `ok`.
+    pub is_quiet: bool,
 }
 
 enum Change {
@@ -29,7 +29,7 @@ enum Change {
 }
 
 /// The first time whose messages come after a change; then openings before closings, so
-/// that adjoining gaps leave no crack; then the order of planning.
+/// that adjoining gaps join; then the order of planning.
 type Due = (Option<Time>, bool, u64);
 
 pub struct Timeline {
@@ -59,20 +59,20 @@ impl Timeline {
     }
 
     /// `ended_by` is a topic whose first message ends it early.
-    pub fn plan(&mut self, blindness: Blindness, ended_by: Option<&Name>) {
-        let Blindness {
+    pub fn plan(&mut self, planned: PlannedGap, ended_by: Option<&Name>) {
+        let PlannedGap {
             scope,
             reason,
             after,
             until,
-            is_slight,
-        } = blindness;
+            is_quiet,
+        } = planned;
         let (id, opens) = (self.gap_ids.issue(), after.map(|time| time + INSTANT));
         let gap = Gap {
             id,
             scope,
             reason,
-            is_quiet: is_slight,
+            is_quiet,
         };
         let opening = (
             after.unwrap_or(self.now),
@@ -82,7 +82,7 @@ impl Timeline {
         if let Some(until) = until {
             let closing = Change::Close {
                 id,
-                missed: !is_slight,
+                missed: !is_quiet,
             };
             self.changes
                 .insert((opens.max(Some(until)), true, id.0), (until, closing));
@@ -104,7 +104,7 @@ impl Timeline {
         self.now
     }
 
-    /// A publisher's first message is about to be told.
+    /// A publisher's first message is about to be played.
     pub fn end_prelude(&mut self, topic: &Name, observer: &mut impl Observer) {
         if let Some(id) = self.preludes.remove(topic) {
             self.changes.retain(|(.., own), _| *own != id.0);

@@ -4,7 +4,6 @@
 mod change;
 mod group;
 mod history;
-mod source_state;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -18,7 +17,7 @@ use rosmon_engine::{ClockChoice, Notice, PropertySummary, TooLarge, Unrestorable
 use rosmon_event::{Demand, Glob, Observation, Time};
 use rosmon_report::Episodes;
 use rosmon_spec::Scenario;
-use source_state::SourceState;
+use rosmon_topology::SourceState;
 
 /// How much is remembered of episodes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

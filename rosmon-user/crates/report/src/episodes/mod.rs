@@ -10,7 +10,7 @@ pub use episode::Episode;
 use rosmon_engine::{Alert, Engine, MAX_GAUGES, News, Notice};
 use rosmon_event::{Event, NameMap, Origin, Time};
 use serde::Serialize;
-use step::{Ends, Step, What};
+use step::{Peers, Step, StepKind};
 pub use window::Window;
 
 const MAX_EPISODES: usize = 100;
@@ -48,7 +48,7 @@ pub struct Episodes {
     pub blind: Vec<Notice>,
     pub blind_left_out: u64,
     begun: u64,
-    ends: Ends,
+    peers: Peers,
     stepped: Vec<usize>,
 }
 
@@ -72,7 +72,7 @@ impl Episodes {
             Some(event) => self.take_event(event, engine, windows),
             None => {
                 for window in windows.iter_mut().filter(|it| it.is_due_for_sample(now)) {
-                    let step = window.push(now, What::Clock, window.values(engine));
+                    let step = window.push(now, StepKind::Clock, window.values(engine));
                     extend_open(&mut self.kept, window, &step);
                 }
             }
@@ -96,20 +96,21 @@ impl Episodes {
     }
 
     fn take_event(&mut self, event: &Event<'_>, engine: &mut Engine, windows: &mut [Window]) {
-        self.ends.follow(event);
+        self.peers.follow(event);
         if event.origin == Origin::Recap {
             return;
         }
         engine.list_stepped(event, &mut self.stepped);
-        let mut exchange = None;
+        let mut step_event = None;
         for &index in &self.stepped {
             let window = &mut windows[index];
             if window.is_closed {
                 continue;
             }
-            let exchange = exchange.get_or_insert_with(|| Arc::new(self.ends.exchange(event)));
-            let what = What::Event(Arc::clone(exchange));
-            let step = window.push(engine.now(), what, window.values(engine));
+            let step_event =
+                step_event.get_or_insert_with(|| Arc::new(self.peers.step_event(event)));
+            let kind = StepKind::Event(Arc::clone(step_event));
+            let step = window.push(engine.now(), kind, window.values(engine));
             extend_open(&mut self.kept, window, &step);
         }
     }
@@ -139,19 +140,25 @@ impl Episodes {
                     self.blind_left_out += 1;
                 }
                 self.note(notice.time, properties, windows, || {
-                    What::Blind(reason.clone())
+                    StepKind::Blind(reason.clone())
                 });
             }
             News::Sighted { properties } => {
-                self.note(notice.time, properties, windows, || What::Sighted);
+                self.note(notice.time, properties, windows, || StepKind::Sighted);
             }
             News::Unchecked { .. } | News::Checked { .. } | News::Finished { .. } => {}
         }
     }
 
-    fn note(&mut self, time: Time, of: &[String], windows: &mut [Window], what: impl Fn() -> What) {
+    fn note(
+        &mut self,
+        time: Time,
+        of: &[String],
+        windows: &mut [Window],
+        kind: impl Fn() -> StepKind,
+    ) {
         for window in windows.iter_mut().filter(|it| of.contains(&it.property)) {
-            let step = window.push(time, what(), Vec::new());
+            let step = window.push(time, kind(), Vec::new());
             extend_open(&mut self.kept, window, &step);
         }
     }
@@ -176,10 +183,10 @@ impl Episodes {
             steps.filter(|step| window.may_concern(&alert.binding, step))
         });
         let mut steps: Vec<_> = steps.cloned().collect();
-        // A change of sight in the same instant must not be taken for the event.
+        // A `blind` or `sighted` step in the same instant must not be taken for the event.
         while by_event
             && steps
-                .pop_if(|it| !matches!(it.what, What::Event(_)))
+                .pop_if(|it| !matches!(it.kind, StepKind::Event(_)))
                 .is_some()
         {}
         self.begun += 1;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rosmon_event::{Departure, Event, EventKind, Key, Name, NameMap, Origin, Time, Value};
 use rosmon_spec::Scalar;
+use rosmon_topology::{Graph, Role};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
@@ -18,13 +19,13 @@ pub struct Step {
     /// Counts the property's events, so that a hole shows how many were not kept.
     pub number: u64,
     pub time: Time,
-    pub what: What,
-    /// One for each gauge, or none for a change of sight.
+    pub kind: StepKind,
+    /// One for each gauge, or none where the property goes blind or sees again.
     pub values: Vec<Option<Scalar>>,
 }
 
-pub enum What {
-    Event(Arc<Exchange>),
+pub enum StepKind {
+    Event(Arc<StepEvent>),
     /// Only time has passed.
     Clock,
     Blind(String),
@@ -32,7 +33,7 @@ pub enum What {
 }
 
 /// An event, as every property that it steps remembers it.
-pub struct Exchange {
+pub struct StepEvent {
     pub kind: EventKind,
     pub node: Option<Name>,
     pub subject: Option<Name>,
@@ -52,36 +53,42 @@ pub fn keep(value: Value<'_>) -> Option<Scalar> {
     }
 }
 
-/// Who is at the ends of each topic, as far as events have told.
+/// Finds the nodes at the other end of each event.
 #[derive(Default)]
-pub struct Ends {
+pub struct Peers {
+    /// It is given only the events about subscribers.
+    graph: Graph,
+    /// A cache of each topic's first subscribers, so that a message costs one lookup.
     subscribers: NameMap<Name, Arc<[Name]>>,
     last_sender: NameMap<Name, Arc<[Name]>>,
 }
 
-impl Ends {
+impl Peers {
     pub fn follow(&mut self, event: &Event<'_>) {
         use EventKind::{Disconnect, Receive, Send, Subscribe, Unregister, Unsubscribe};
         let Some(node) = event.node else { return };
         if self.subscribers.len().max(self.last_sender.len()) > MAX_TOPICS {
-            *self = Self::default();
+            self.subscribers.clear();
+            self.last_sender.clear();
         }
-        let leave = |nodes: &mut Arc<[Name]>| {
-            if nodes.contains(node) {
-                *nodes = nodes.iter().filter(|it| *it != node).cloned().collect();
-            }
-        };
         match (event.kind, event.topic) {
-            (Subscribe | Receive, Some(topic)) => {
-                let nodes = self.subscribers.entry(topic.clone()).or_default();
-                if nodes.len() < MAX_PEERS && !nodes.contains(node) {
-                    *nodes = nodes.iter().chain([node]).cloned().collect();
+            (Receive, Some(topic)) => {
+                let nodes = self.subscribers_of(topic);
+                if nodes.len() < MAX_PEERS
+                    && !nodes.contains(node)
+                    && self.graph.infer(Role::Subscriber, node, topic).is_some()
+                {
+                    self.subscribers.remove(topic);
                 }
             }
-            (Unsubscribe | Disconnect, Some(topic)) => {
-                self.subscribers.get_mut(topic).into_iter().for_each(leave);
+            (Subscribe | Unsubscribe | Disconnect, Some(topic)) => {
+                self.graph.apply(event);
+                self.subscribers.remove(topic);
             }
-            (Unregister, _) => self.subscribers.values_mut().for_each(leave),
+            (Unregister, _) => {
+                self.graph.apply(event);
+                self.subscribers.clear();
+            }
             (Send, Some(topic)) => {
                 let sender = self.last_sender.entry(topic.clone()).or_default();
                 if !sender.contains(node) {
@@ -92,13 +99,22 @@ impl Ends {
         }
     }
 
-    fn peers_of(&self, event: &Event<'_>) -> Option<Arc<[Name]>> {
+    fn subscribers_of(&mut self, topic: &Name) -> &Arc<[Name]> {
+        self.subscribers.entry(topic.clone()).or_insert_with(|| {
+            let nodes = self.graph.registrations(Role::Subscriber).nodes_on(topic);
+            nodes.take(MAX_PEERS).cloned().collect()
+        })
+    }
+
+    fn peers_of(&mut self, event: &Event<'_>) -> Option<Arc<[Name]>> {
         let named_by = |key| match keep(event.detail(key)?)? {
             name @ Scalar::Text(_) => Some([Name::new(&name.to_string())].into()),
             _ => None,
         };
         match event.kind {
-            EventKind::Send => self.subscribers.get(event.topic?).cloned(),
+            EventKind::Send => Some(self.subscribers_of(event.topic?))
+                .filter(|it| !it.is_empty())
+                .cloned(),
             EventKind::Receive => self.last_sender.get(event.topic?).cloned(),
             EventKind::Connect | EventKind::Disconnect => named_by(Key::Publisher),
             EventKind::Call => named_by(Key::Server),
@@ -109,7 +125,7 @@ impl Ends {
         }
     }
 
-    pub fn exchange(&self, event: &Event<'_>) -> Exchange {
+    pub fn step_event(&mut self, event: &Event<'_>) -> StepEvent {
         let (mut keys, mut actor) = (Vec::new(), None);
         if !event.kind.is_traffic() {
             let details = event.details.iter();
@@ -124,7 +140,7 @@ impl Ends {
         ] {
             keys.extend(is_so.then_some((key, Scalar::Bool(true))));
         }
-        Exchange {
+        StepEvent {
             kind: event.kind,
             node: event.node.cloned(),
             subject: event.topic.cloned(),
@@ -138,10 +154,10 @@ impl Ends {
 impl Step {
     /// Whether it is of a kind that comes by the thousand.
     pub fn is_routine(&self) -> bool {
-        match &self.what {
-            What::Event(exchange) => exchange.kind.is_traffic(),
-            What::Clock => true,
-            What::Blind(_) | What::Sighted => false,
+        match &self.kind {
+            StepKind::Event(step_event) => step_event.kind.is_traffic(),
+            StepKind::Clock => true,
+            StepKind::Blind(_) | StepKind::Sighted => false,
         }
     }
 }
@@ -156,20 +172,20 @@ impl Serialize for Step {
             .map(|value| value.as_ref().map(|it| Shown(it.as_value())))
             .collect();
         map.serialize_entry("values", &values)?;
-        match &self.what {
-            What::Clock => map.serialize_entry("type", "clock")?,
-            What::Sighted => map.serialize_entry("type", "sighted")?,
-            What::Blind(reason) => {
+        match &self.kind {
+            StepKind::Clock => map.serialize_entry("type", "clock")?,
+            StepKind::Sighted => map.serialize_entry("type", "sighted")?,
+            StepKind::Blind(reason) => {
                 map.serialize_entry("type", "blind")?;
                 map.serialize_entry("reason", reason)?;
             }
-            What::Event(exchange) => exchange.add_to(&mut map)?,
+            StepKind::Event(step_event) => step_event.add_to(&mut map)?,
         }
         map.end()
     }
 }
 
-impl Exchange {
+impl StepEvent {
     fn add_to<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("type", self.kind.as_str())?;
         for (key, text) in [

@@ -8,7 +8,7 @@ use rosmon_engine::{Engine, Gauges};
 use rosmon_event::Time;
 use rosmon_spec::{Property, Scalar};
 
-use super::step::{Step, What, keep};
+use super::step::{Step, StepKind, keep};
 
 pub const STEPS_BEFORE: usize = 400;
 /// Registrations and calls that a fast topic would push out.
@@ -52,8 +52,8 @@ impl Window {
         engine.read(&self.gauges).map(|it| keep(it?)).collect()
     }
 
-    pub fn push(&mut self, time: Time, what: What, values: Vec<Option<Scalar>>) -> Arc<Step> {
-        // A clock that jumps back starts a new story.
+    pub fn push(&mut self, time: Time, kind: StepKind, values: Vec<Option<Scalar>>) -> Arc<Step> {
+        // Steps from before a backward jump of the clock would be out of order.
         if self.recent.back().is_some_and(|last| last.time > time) && !values.is_empty() {
             self.recent.clear();
             self.rare.clear();
@@ -65,11 +65,11 @@ impl Window {
                 self.rare.pop_front();
             }
         }
-        self.count += u64::from(matches!(what, What::Event(_)));
+        self.count += u64::from(matches!(kind, StepKind::Event(_)));
         let step = Arc::new(Step {
             number: self.count,
             time,
-            what,
+            kind,
             values,
         });
         self.recent.push_back(Arc::clone(&step));
@@ -83,7 +83,7 @@ impl Window {
 
     /// False if the step is surely that of another instance than the one with `binding`.
     pub fn may_concern(&self, binding: &[(String, Scalar)], step: &Step) -> bool {
-        let What::Event(event) = &step.what else {
+        let StepKind::Event(event) = &step.kind else {
             return true;
         };
         let (node, subject) = (event.node.as_ref(), event.subject.as_ref());

@@ -8,16 +8,15 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::runtime::Builder;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{self, sleep};
 
 use super::program::variables_of;
-use super::{DROPPED, FAILED};
+use super::protocol::{DROPPED, FAILED, Job};
 use crate::diagnose;
 
 const MAX_QUEUED: usize = 256;
@@ -26,13 +25,6 @@ const MAX_RUNNING: usize = 8;
 
 /// What handlers get in place of rosmon's own variables.
 type Environment = [(&'static str, OsString)];
-
-#[derive(Serialize, Deserialize)]
-pub struct Job {
-    pub command: Vec<String>,
-    /// The program's standard input.
-    pub verdict: String,
-}
 
 pub struct Pool {
     jobs: mpsc::Sender<Job>,
@@ -43,13 +35,13 @@ pub struct Pool {
 
 impl Pool {
     pub fn start(
-        patience: Duration,
+        timeout: Duration,
         environment: Vec<(&'static str, OsString)>,
     ) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let ((jobs, queue), (ending, ended)) = (mpsc::channel(MAX_QUEUED), oneshot::channel());
         let worker = thread::Builder::new()
-            .spawn(move || runtime.block_on(work(queue, ended, patience, environment.into())))?;
+            .spawn(move || runtime.block_on(work(queue, ended, timeout, environment.into())))?;
         Ok(Self {
             jobs,
             ending,
@@ -66,7 +58,7 @@ impl Pool {
                 ));
             }
             self.dropped += 1;
-            tell_rosmon(&[DROPPED]);
+            report_losses(&[DROPPED]);
         }
     }
 
@@ -84,7 +76,7 @@ impl Pool {
 }
 
 /// It may have been killed, and the handlers that it started still finish.
-fn tell_rosmon(losses: &[u8]) {
+fn report_losses(losses: &[u8]) {
     let mut out = io::stdout();
     let _ = out.write_all(losses).and_then(|()| out.flush());
 }
@@ -92,7 +84,7 @@ fn tell_rosmon(losses: &[u8]) {
 async fn work(
     mut queue: mpsc::Receiver<Job>,
     ended: oneshot::Receiver<()>,
-    patience: Duration,
+    timeout: Duration,
     environment: Arc<Environment>,
 ) {
     let mut running = JoinSet::new();
@@ -104,20 +96,20 @@ async fn work(
             let Some(job) = queue.recv().await else { break };
             let environment = Arc::clone(&environment);
             running.spawn(async move {
-                if let Err(problem) = execute(&job, patience, &environment).await {
+                if let Err(problem) = execute(&job, timeout, &environment).await {
                     diagnose(format_args!("exec {:?}: {problem}", job.command));
-                    tell_rosmon(&[FAILED]);
+                    report_losses(&[FAILED]);
                 }
             });
         }
     };
     let out_of_time = async {
         let _ = ended.await;
-        sleep(patience).await;
+        sleep(timeout).await;
     };
     tokio::select! { () = start_all => {}, () = out_of_time => {} }
     if !queue.is_empty() {
-        tell_rosmon(&vec![DROPPED; queue.len()]);
+        report_losses(&vec![DROPPED; queue.len()]);
         diagnose(format_args!(
             "exec: {} handlers had not started by the end",
             queue.len()
@@ -126,7 +118,7 @@ async fn work(
     running.join_all().await;
 }
 
-async fn execute(job: &Job, patience: Duration, environment: &Environment) -> Result<(), String> {
+async fn execute(job: &Job, timeout: Duration, environment: &Environment) -> Result<(), String> {
     let (program, arguments) = job.command.split_first().ok_or("it names no program")?;
     // Its output is no result of rosmon's. In a group of its own, its children end with it.
     let mut command = Command::new(program);
@@ -149,14 +141,14 @@ async fn execute(job: &Job, patience: Duration, environment: &Environment) -> Re
         }
         child.wait().await
     };
-    match timeout(patience, run).await {
+    match time::timeout(timeout, run).await {
         Ok(Ok(status)) if status.success() => Ok(()),
         Ok(Ok(status)) => Err(format!("it ended with {status}")),
         Ok(Err(error)) => Err(error.to_string()),
         Err(_) => {
             let _ = group.map(|group| kill_process_group(group, Signal::KILL));
             let _ = child.wait().await;
-            Err(format!("it was killed after {} s", patience.as_secs_f64()))
+            Err(format!("it was killed after {} s", timeout.as_secs_f64()))
         }
     }
 }

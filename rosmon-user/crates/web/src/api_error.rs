@@ -10,7 +10,7 @@ use serde::Serialize;
 const MAX_LISTED_MISTAKES: usize = 100;
 
 #[derive(Serialize)]
-pub struct Refusal {
+pub struct ApiError {
     #[serde(skip)]
     status: StatusCode,
     error: String,
@@ -45,7 +45,7 @@ impl Mistake {
     }
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, error: impl ToString) -> Self {
         Self {
             status,
@@ -69,13 +69,13 @@ impl Refusal {
     }
 }
 
-impl From<QueryRejection> for Refusal {
+impl From<QueryRejection> for ApiError {
     fn from(rejection: QueryRejection) -> Self {
         Self::new(StatusCode::BAD_REQUEST, rejection.body_text())
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.status, Json(self)).into_response()
     }

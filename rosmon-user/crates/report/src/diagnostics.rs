@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use rosmon_event::printable;
 
-use super::spool::{Reader, Spool};
+use super::spool::{Sink, Spool};
 
 static DIAGNOSTICS: OnceLock<Spool> = OnceLock::new();
 
@@ -14,15 +14,15 @@ static DIAGNOSTICS: OnceLock<Spool> = OnceLock::new();
 pub fn diagnose(message: impl Display) {
     let line = format!("rosmon: {}\n", printable(&message.to_string()));
     match DIAGNOSTICS.get() {
-        Some(spool) => spool.offer(line.into()),
+        Some(spool) => spool.push_or_drop(line.into()),
         // With stderr gone there is nowhere left to complain.
-        None => drop(super::progress::aside(|| Stderr.take(line.as_bytes()))),
+        None => drop(super::progress::suspend(|| Stderr.take(line.as_bytes()))),
     }
 }
 
 struct Stderr;
 
-impl Reader for Stderr {
+impl Sink for Stderr {
     fn take(&mut self, line: &[u8]) -> io::Result<()> {
         io::stderr().write_all(line)
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rosmon_event::Time;
 
-/// Past this many, every other mark goes, so a run of any length fits.
-const MAX_MARKS: usize = 512;
+/// Past this many, every other sample is dropped, so a run of any length fits.
+const MAX_SAMPLES: usize = 512;
 /// Of the windows of a steady stream, this share is within the margin of the median.
 const STEADY_SHARE: f64 = 0.8;
 /// How many seconds longer than its window a rate may stay low.
@@ -17,16 +17,16 @@ const SLACK: f64 = 2.4;
 const LONGEST_WINDOW: f64 = 600.0;
 
 #[derive(Default)]
-pub struct Pace {
-    /// The latest message, unless the stream or the sight of it has stopped since.
+pub struct RateHistory {
+    /// The latest message, unless the stream has stopped or a gap has come since.
     latest: Option<Time>,
     pub messages: u64,
     intervals: u64,
     /// The sum of the intervals.
     elapsed: Duration,
-    /// `elapsed` in seconds, after every 2^`thinnings` intervals.
-    marks: Vec<f64>,
-    thinnings: u32,
+    /// `elapsed` in seconds, after every 2^`halvings` intervals.
+    samples: Vec<f64>,
+    halvings: u32,
     longest_silence: Duration,
 }
 
@@ -43,11 +43,11 @@ pub fn window(rate: f64, margin: f64) -> u64 {
 }
 
 /// For how many seconds the rate in such a window may be low.
-pub fn patience(window: u64) -> u64 {
+pub fn low_rate_timeout(window: u64) -> u64 {
     window.saturating_add(GRACE)
 }
 
-impl Pace {
+impl RateHistory {
     pub fn count(&mut self, now: Time) {
         self.messages += 1;
         // Simulated time may jump back.
@@ -57,12 +57,12 @@ impl Pace {
         self.longest_silence = self.longest_silence.max(now.since(before));
         self.elapsed = self.elapsed.saturating_add(now.since(before));
         self.intervals += 1;
-        if self.intervals.is_multiple_of(1 << self.thinnings) {
-            self.marks.push(self.elapsed.as_secs_f64());
+        if self.intervals.is_multiple_of(1 << self.halvings) {
+            self.samples.push(self.elapsed.as_secs_f64());
         }
-        if self.marks.len() == MAX_MARKS {
-            self.marks = self.marks.iter().copied().skip(1).step_by(2).collect();
-            self.thinnings += 1;
+        if self.samples.len() == MAX_SAMPLES {
+            self.samples = self.samples.iter().copied().skip(1).step_by(2).collect();
+            self.halvings += 1;
         }
     }
 
@@ -92,23 +92,23 @@ impl Pace {
         let usual = median * (1.0 - margin)..=median / (1.0 - margin);
         let is_even = rates.iter().filter(|rate| usual.contains(rate)).count() as f64
             >= STEADY_SHARE * rates.len() as f64;
-        // Two low stretches of a grace each would outlast the rule's patience.
-        let sags =
+        // Two low stretches of a grace each would outlast the rule's timeout.
+        let has_long_dip =
             (self.rates_over(window + 2.0 * GRACE as f64).iter()).any(|rate| rate < usual.start());
-        if is_even && !sags {
+        if is_even && !has_long_dip {
             Ok(median)
         } else {
             Err(Unsteady::Uneven)
         }
     }
 
-    /// From each mark, the rate until the first that is at least `seconds` later.
+    /// From each sample, the rate until the first that is at least `seconds` later.
     fn rates_over(&self, seconds: f64) -> Vec<f64> {
-        let marks: Vec<_> = [0.0].iter().chain(&self.marks).copied().collect();
-        let rates = marks.iter().enumerate().map_while(|(from, start)| {
-            let to = marks.partition_point(|mark| mark - start < seconds);
-            let length = marks.get(to)? - start;
-            Some((((to - from) as u64) << self.thinnings) as f64 / length)
+        let samples: Vec<_> = [0.0].iter().chain(&self.samples).copied().collect();
+        let rates = samples.iter().enumerate().map_while(|(from, start)| {
+            let to = samples.partition_point(|sample| sample - start < seconds);
+            let length = samples.get(to)? - start;
+            Some((((to - from) as u64) << self.halvings) as f64 / length)
         });
         rates.collect()
     }

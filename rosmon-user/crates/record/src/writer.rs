@@ -1,4 +1,4 @@
-//! The thread that does all of the recorder's waiting on disks.
+//! The thread that writes the recorder's files, so that the monitor never waits for a disk.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,12 +15,12 @@ use super::entry::Entry;
 use super::evidence::{self, Evidence};
 use super::journal::{Begin, End};
 use super::rotation::{self, Rotation};
-use super::situation::Situation;
+use super::run_state::RunState;
 
 /// With the time that an entry may take to get here, a kill loses less than a second.
 const FLUSH_PERIOD: Duration = Duration::from_millis(400);
 
-pub enum Note {
+pub enum Command {
     Entry(Entry),
     /// The last entry started an episode of this property.
     Episode(String, Severity),
@@ -29,19 +29,19 @@ pub enum Note {
     End(End),
 }
 
-pub struct Scribe {
+pub struct Writer {
     pub rotation: Option<rotation::Opened>,
     pub evidence: Option<evidence::Opened>,
     pub begin: Begin,
     pub new_engine: Option<EngineFactory>,
     pub start: Time,
-    /// The weight of the entries on their way here.
+    /// The memory taken by the entries that are queued for this thread.
     pub backlog: Arc<AtomicUsize>,
     pub changes: Sender<Storage>,
 }
 
 /// A recording or an evidence folder, and whether it can be written.
-struct Tended<T> {
+struct Destination<T> {
     writer: T,
     store: Store,
     path: String,
@@ -49,14 +49,16 @@ struct Tended<T> {
     changes: Sender<Storage>,
 }
 
-impl<T> Tended<T> {
+impl<T> Destination<T> {
     fn attempt(&mut self, act: impl FnOnce(&mut T) -> Result<()>) {
         if let Err(error) = act(&mut self.writer)
             && !std::mem::replace(&mut self.is_failing, true)
         {
             let (reason, store) = (format!("{}: {error:#}", self.path), self.store);
-            let loud = store.as_str().to_uppercase();
-            diagnose(format_args!("{loud} STOPPED: {reason}. Monitoring goes on"));
+            let label = store.as_str().to_uppercase();
+            diagnose(format_args!(
+                "{label} STOPPED: {reason}. Monitoring goes on"
+            ));
             let fault = Some(reason);
             let _ = self.changes.send(Storage { store, fault });
         }
@@ -76,9 +78,9 @@ impl<T> Tended<T> {
     }
 }
 
-impl Scribe {
-    fn tend<T>(&self, writer: T, store: Store, path: &std::path::Path) -> Tended<T> {
-        Tended {
+impl Writer {
+    fn destination<T>(&self, writer: T, store: Store, path: &std::path::Path) -> Destination<T> {
+        Destination {
             writer,
             store,
             path: path.display().to_string(),
@@ -87,45 +89,48 @@ impl Scribe {
         }
     }
 
-    fn situation(&self) -> Situation {
-        Situation::new(self.new_engine.as_ref().and_then(|new_engine| new_engine()))
+    fn run_state(&self) -> RunState {
+        RunState::new(self.new_engine.as_ref().and_then(|new_engine| new_engine()))
     }
 
-    pub fn run(mut self, notes: &Receiver<Vec<Note>>) {
+    pub fn run(mut self, commands: &Receiver<Vec<Command>>) {
         let mut evidence = self.evidence.take().map(|opened| {
             let path = opened.path.clone();
-            let evidence = Evidence::new(opened, self.begin.clone(), self.situation());
-            self.tend(evidence, Store::Evidence, &path)
+            let evidence = Evidence::new(opened, self.begin.clone(), self.run_state());
+            self.destination(evidence, Store::Evidence, &path)
         });
         let mut recording = self.rotation.take().map(|opened| {
             let (path, begin) = (opened.path.clone(), self.begin.clone());
-            let (rotation, begun) = Rotation::start(opened, begin, self.situation(), self.start);
-            let mut tended = self.tend(rotation, Store::Recording, &path);
+            let (rotation, begun) = Rotation::start(opened, begin, self.run_state(), self.start);
+            let mut tended = self.destination(rotation, Store::Recording, &path);
             tended.attempt(|_| begun);
             tended
         });
         let (mut end, mut flush_at) = (End::default(), None::<Instant>);
         loop {
-            let patience = flush_at.map_or(Duration::MAX, |at| {
+            let timeout = flush_at.map_or(Duration::MAX, |at| {
                 at.saturating_duration_since(Instant::now())
             });
-            let batch = match notes.recv_timeout(patience) {
+            let batch = match commands.recv_timeout(timeout) {
                 Ok(batch) => batch,
                 Err(RecvTimeoutError::Timeout) => Vec::new(),
                 Err(RecvTimeoutError::Disconnected) => break,
             };
             for note in batch {
-                if let Note::Entry(entry) = &note {
-                    self.backlog.fetch_sub(entry.weight(), Ordering::Relaxed);
+                if let Command::Entry(entry) = &note {
+                    self.backlog
+                        .fetch_sub(entry.memory_size(), Ordering::Relaxed);
                     (recording.iter_mut()).for_each(|it| it.attempt(|it| it.take(entry)));
                 }
                 match (note, &mut evidence) {
-                    (Note::End(stats), _) => end = stats,
-                    (Note::Entry(entry), Some(it)) => it.attempt(|it| it.take(entry)),
-                    (Note::Episode(property, severity), Some(it)) => {
+                    (Command::End(stats), _) => end = stats,
+                    (Command::Entry(entry), Some(it)) => it.attempt(|it| it.take(entry)),
+                    (Command::Episode(property, severity), Some(it)) => {
                         it.attempt(|it| it.episode(&property, severity));
                     }
-                    (Note::NextRun, Some(it)) => it.attempt(|it| it.start_over(self.situation())),
+                    (Command::NextRun, Some(it)) => {
+                        it.attempt(|it| it.start_over(self.run_state()))
+                    }
                     (_, None) => {}
                 }
             }

@@ -13,8 +13,7 @@ use axum::response::{IntoResponse, Response};
 use rustix::rand::{GetRandomFlags, getrandom};
 use subtle::ConstantTimeEq;
 
-use super::api::Site;
-use super::refusal::Refusal;
+use super::api_error::ApiError;
 
 const SAFETY: [(HeaderName, &str); 4] = [
     (
@@ -27,13 +26,13 @@ const SAFETY: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub struct Gate {
+pub struct AccessControl {
     token: String,
-    /// Those by which it may be called, besides any IP address.
+    /// The host names that a request may use, besides any IP address.
     names: Vec<String>,
 }
 
-impl Gate {
+impl AccessControl {
     pub fn new(token: String, mut names: Vec<String>) -> Self {
         let system = rustix::system::uname();
         let own = system.nodename().to_string_lossy();
@@ -56,8 +55,8 @@ impl Gate {
     }
 
     /// Another site's page can point a name of its own at this address, but never an address.
-    fn check_place(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let forbidden = |why| Err(Refusal::new(StatusCode::FORBIDDEN, why));
+    fn check_origin(&self, headers: &HeaderMap) -> Result<(), ApiError> {
+        let forbidden = |why| Err(ApiError::new(StatusCode::FORBIDDEN, why));
         let host = headers.get(header::HOST).and_then(|it| it.to_str().ok());
         let is_own = |authority: Authority| {
             let name = authority.host();
@@ -89,23 +88,31 @@ impl Gate {
     }
 }
 
-/// Stands before everything.
-pub async fn check_place(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let mut response = match site.gate.check_place(request.headers()) {
+/// Runs before every route.
+pub async fn check_origin(
+    State(access): State<Arc<AccessControl>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut response = match access.check_origin(request.headers()) {
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(api_error) => api_error.into_response(),
     };
     let safety = SAFETY.map(|(name, value)| (name, HeaderValue::from_static(value)));
     response.headers_mut().extend(safety);
     response
 }
 
-/// Stands before all but the page's files, /metrics and /healthz.
-pub async fn check_token(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    if site.gate.is_authorised(request.headers()) {
+/// Runs before every route but the page's files, /metrics and /healthz.
+pub async fn check_token(
+    State(access): State<Arc<AccessControl>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if access.is_authorised(request.headers()) {
         return next.run(request).await;
     }
     let why = "send `Authorization: Bearer TOKEN`, with the token that rosmon printed, stored or read at its start";
     let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-    (challenge, Refusal::new(StatusCode::UNAUTHORIZED, why)).into_response()
+    (challenge, ApiError::new(StatusCode::UNAUTHORIZED, why)).into_response()
 }

@@ -1,17 +1,34 @@
-//! What the monitor loop tells the API, as JSON.
+//! The part of the monitor loop's state that the API can reach, and its JSON.
 
 use std::collections::BTreeMap;
 
-use rosmon_monitor::command_line;
+use rosmon_monitor::{Checker, command_line};
 use rosmon_report::{Episode, LIMITS, PropertyJson, notice_line};
+use rosmon_topology::Topology;
 use serde::Serialize;
 
-use super::console::{Console, Stage};
+use super::relay::Relay;
 
 type Json = serde_json::Result<Vec<u8>>;
 
-impl Console<'_> {
-    pub(super) fn properties(&self) -> Json {
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Attaching,
+    Live,
+    Replaying,
+    Finished,
+}
+
+pub struct LoopState<'a> {
+    pub checker: &'a mut Checker,
+    pub topology: &'a Topology,
+    pub relay: &'a Relay,
+    pub stage: Stage,
+}
+
+impl LoopState<'_> {
+    pub fn properties(&self) -> Json {
         #[derive(Serialize)]
         struct Overview<'a> {
             state: Stage,
@@ -41,11 +58,11 @@ impl Console<'_> {
         })
     }
 
-    pub(super) fn kept_episodes(&self) -> impl Iterator<Item = &Episode> {
+    pub fn kept_episodes(&self) -> impl Iterator<Item = &Episode> {
         self.checker.engines.episodes.iter().flat_map(|it| &it.kept)
     }
 
-    pub(super) fn episodes(&self) -> Json {
+    pub fn episodes(&self) -> Json {
         #[derive(Serialize)]
         struct List<Entry, Limits> {
             episodes: Vec<Entry>,
@@ -68,11 +85,11 @@ impl Console<'_> {
         })
     }
 
-    pub(super) fn graph(&self) -> Json {
-        serde_json::to_vec(&self.inventory.view())
+    pub fn graph(&self) -> Json {
+        serde_json::to_vec(&self.topology.view())
     }
 
-    pub(super) fn fields(&self) -> Json {
+    pub fn fields(&self) -> Json {
         let fields = self.relay.fields.iter();
         let fields: BTreeMap<_, _> = fields
             .map(|(topic, paths)| (topic.as_str(), paths))

@@ -23,8 +23,8 @@ const MAX_FOLDERS: usize = 1024;
 /// Entries listed and files tried, in all of those together.
 const MAX_STEPS: usize = 100_000;
 
-pub struct Place {
-    folder: PathBuf,
+pub struct SearchFolder {
+    path: PathBuf,
     /// The process whose files these are, if it sees other files than rosmon does.
     container: Option<Pid>,
     /// False where another process chose the files, whose text is then never shown.
@@ -35,14 +35,14 @@ pub struct Place {
     steps: Arc<AtomicUsize>,
 }
 
-impl Place {
+impl SearchFolder {
     /// In the order in which they are searched.
     pub fn all(msg_paths: &[PathBuf], node: Option<Pid>) -> Vec<Self> {
         let container = node.filter(|&pid| has_other_mounts(pid));
         let steps = &Arc::default();
-        let place = |container, is_trusted, is_deep: bool| {
-            move |folder| Self {
-                folder,
+        let folder = |container, is_trusted, is_deep: bool| {
+            move |path| Self {
+                path,
                 container,
                 is_trusted,
                 listing: is_deep.then(OnceLock::new),
@@ -51,15 +51,17 @@ impl Place {
         };
         let mut package_path = node.map(package_path).unwrap_or_default();
         package_path.truncate(MAX_FOLDERS);
-        let mut places: Vec<_> = (msg_paths.iter().cloned().map(place(None, true, true))).collect();
-        if let Some(shares) = container.and_then(|pid| inside(pid, || Some(share_folders()))) {
-            places.extend(package_path.into_iter().map(place(container, false, true)));
-            places.extend(shares.into_iter().map(place(container, false, false)));
+        let mut folders: Vec<_> =
+            (msg_paths.iter().cloned().map(folder(None, true, true))).collect();
+        if let Some(shares) = container.and_then(|pid| in_container(pid, || Some(share_folders())))
+        {
+            folders.extend(package_path.into_iter().map(folder(container, false, true)));
+            folders.extend(shares.into_iter().map(folder(container, false, false)));
         } else {
-            places.extend(package_path.into_iter().map(place(None, false, true)));
+            folders.extend(package_path.into_iter().map(folder(None, false, true)));
         }
-        places.extend(share_folders().into_iter().map(place(None, true, false)));
-        places
+        folders.extend(share_folders().into_iter().map(folder(None, true, false)));
+        folders
     }
 
     /// The folder may be the file's package, the folder that holds the file, or any above them.
@@ -71,14 +73,14 @@ impl Place {
         let descriptors = File::open("/proc/self/fd").ok()?;
         let read = |path: &Path| self.read_plain(path, &descriptors);
         let search = || {
-            read(&self.folder.join(file)).or_else(|| {
+            read(&self.path.join(file)).or_else(|| {
                 let listing = self.listing.as_ref()?.get_or_init(|| self.list());
                 let mut matching = listing.iter().filter(|path| path.ends_with(file));
                 matching.find_map(|path| read(path))
             })
         };
         match self.container {
-            Some(pid) => inside(pid, search),
+            Some(pid) => in_container(pid, search),
             None => search(),
         }
     }
@@ -88,7 +90,7 @@ impl Place {
     }
 
     fn list(&self) -> Vec<PathBuf> {
-        let Ok(folder) = self.folder.canonicalize() else {
+        let Ok(folder) = self.path.canonicalize() else {
             return Vec::new();
         };
         let walk = WalkDir::new(folder).max_depth(MAX_DEPTH).follow_links(true);
@@ -112,7 +114,8 @@ impl Place {
     fn read_plain(&self, path: &Path, descriptors: &File) -> Option<String> {
         let found = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?;
         let (number, found) = (found.as_raw_fd().to_string(), File::from(found));
-        let is_plain = |about: &fs::Metadata| about.is_file() && about.len() <= MAX_FILE_BYTES;
+        let is_plain =
+            |metadata: &fs::Metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
         let size = found.metadata().ok().filter(is_plain)?.len();
         // A stranger's link may lead to another definition, but not to a secret or into /sys.
         let target = readlinkat(descriptors, &number, Vec::new()).ok()?;
@@ -145,7 +148,7 @@ fn has_other_mounts(Pid(pid): Pid) -> bool {
 
 /// Runs `look` on a thread whose root folder is the process's. Below a plain
 /// /proc/PID/root, an absolute symbolic link would lead out of the container.
-fn inside<T: Send>(Pid(pid): Pid, look: impl FnOnce() -> Option<T> + Send) -> Option<T> {
+fn in_container<T: Send>(Pid(pid): Pid, look: impl FnOnce() -> Option<T> + Send) -> Option<T> {
     let confined = || {
         #[allow(unsafe_code, reason = "std can't give a thread its own root")]
         // SAFETY: it takes no pointer, and parts only this thread's root and working folder from the others'.

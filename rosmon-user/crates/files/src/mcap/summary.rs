@@ -5,35 +5,32 @@ use std::ops::Range;
 use mcap::records::op;
 use rosmon_event::Demand;
 
-use super::MAGIC;
 use super::block::{Channels, load, time};
-use super::record::{Fields, PREFIX_BYTES, Record};
-use crate::block::{Load, Store};
-use crate::contents::{Contents, Survey};
+use super::record::{Fields, MAGIC, PREFIX_BYTES, Record};
+use crate::block::{LoadedBlock, RandomAccessFile};
+use crate::contents::{Contents, ContentsBuilder};
 use crate::damage::Damage;
 
 const FOOTER_BYTES: u64 = 29;
 /// Records outside chunks are read this many bytes at a time.
 const RUN_BYTES: u64 = 1 << 20;
 
-pub fn survey(store: &Store, demand: &Demand, progress: &dyn Fn(u64)) -> Contents {
-    read_summary(store, demand).unwrap_or_else(|| {
-        let mut channels = Channels::new(Survey::new(demand));
-        let damage = scan(store, &mut channels, progress).err();
+pub fn read_contents(file: &RandomAccessFile, demand: &Demand, progress: &dyn Fn(u64)) -> Contents {
+    read_summary(file, demand).unwrap_or_else(|| {
+        let mut channels = Channels::new(ContentsBuilder::new(demand));
+        let damage = scan(file, &mut channels, progress).err();
         Contents {
             damage,
-            ..channels.survey.contents
+            ..channels.builder.contents
         }
     })
 }
 
-/// The summary section, if the file ends in a footer that vouches for it.
-fn summary_bytes(store: &Store) -> Option<Vec<u8>> {
-    let footer = store
-        .length
-        .checked_sub(FOOTER_BYTES + MAGIC.len() as u64)?;
+/// The summary section, if the file ends in a footer whose checksum matches.
+fn summary_bytes(file: &RandomAccessFile) -> Option<Vec<u8>> {
+    let footer = file.length.checked_sub(FOOTER_BYTES + MAGIC.len() as u64)?;
     let mut bytes = Vec::new();
-    store.read(footer..store.length, footer, &mut bytes).ok()?;
+    file.read(footer..file.length, footer, &mut bytes).ok()?;
     let (op::FOOTER, content) = Fields(bytes.strip_suffix(MAGIC)?).record()? else {
         return None;
     };
@@ -43,23 +40,22 @@ fn summary_bytes(store: &Store) -> Option<Vec<u8>> {
         return None;
     }
     // The checksum covers the footer up to itself.
-    store
-        .read(start..footer + FOOTER_BYTES - 4, start, &mut bytes)
+    file.read(start..footer + FOOTER_BYTES - 4, start, &mut bytes)
         .ok()?;
-    let is_sound = checksum == 0 || checksum == crc32fast::hash(&bytes);
+    let is_valid = checksum == 0 || checksum == crc32fast::hash(&bytes);
     bytes.truncate((footer - start) as usize);
-    is_sound.then_some(bytes)
+    is_valid.then_some(bytes)
 }
 
 /// `None` unless it lists as many channels and chunks as its statistics count.
-fn read_summary(store: &Store, demand: &Demand) -> Option<Contents> {
-    let summary = summary_bytes(store)?;
+fn read_summary(file: &RandomAccessFile, demand: &Demand) -> Option<Contents> {
+    let summary = summary_bytes(file)?;
     let records = |wanted: u8| {
         let mut rest = Fields(&summary);
         let all = std::iter::from_fn(move || rest.record());
         all.filter_map(move |(opcode, content)| (opcode == wanted).then_some(content))
     };
-    let mut channels = Channels::new(Survey::new(demand));
+    let mut channels = Channels::new(ContentsBuilder::new(demand));
     for opcode in [op::SCHEMA, op::CHANNEL] {
         for content in records(opcode) {
             channels
@@ -67,24 +63,24 @@ fn read_summary(store: &Store, demand: &Demand) -> Option<Contents> {
                 .ok()?;
         }
     }
-    let (mut survey, mut chunks, mut end) = (channels.survey, 0, 0);
+    let (mut builder, mut chunks, mut end) = (channels.builder, 0, 0);
     for mut index in records(op::CHUNK_INDEX).map(Fields) {
         let times = (time(index.u64()?)?, time(index.u64()?)?);
         let start = index.u64().filter(|start| *start >= end)?;
         end = start
             .checked_add(index.u64()?)
-            .filter(|end| *end < store.length)?;
+            .filter(|end| *end < file.length)?;
         // Empty where the writer keeps no index of messages.
         let (offsets, _) = index.bytes()?.as_chunks::<10>();
         let mut is_wanted = offsets.is_empty();
         for &[low, high, ..] in offsets {
-            is_wanted |= survey.is_wanted(u16::from_le_bytes([low, high]).into())?;
+            is_wanted |= builder.is_wanted(u16::from_le_bytes([low, high]).into())?;
         }
         // Such times mark a chunk without messages, or one whose times only a scan can tell.
         if times.0 > times.1 || (times.1.as_nanos() == 0 && offsets.is_empty()) {
             return None;
         }
-        survey.list(start..end, times, is_wanted);
+        builder.list(start..end, times, is_wanted);
         chunks += 1;
     }
     let mut statistics = Fields(records(op::STATISTICS).next()?);
@@ -94,40 +90,45 @@ fn read_summary(store: &Store, demand: &Demand) -> Option<Contents> {
         (statistics.u32()?, statistics.u32()?, statistics.u32()?);
     let is_complete = chunks > 0
         && chunks == chunk_count
-        && survey.contents.connections.len() == channel_count as usize;
-    is_complete.then_some(survey.contents)
+        && builder.contents.connections.len() == channel_count as usize;
+    is_complete.then_some(builder.contents)
 }
 
-fn scan(store: &Store, channels: &mut Channels<'_>, progress: &dyn Fn(u64)) -> Result<(), Damage> {
-    let (mut offset, mut spare, mut block) = (MAGIC.len() as u64, Vec::new(), Load::default());
+fn scan(
+    file: &RandomAccessFile,
+    channels: &mut Channels<'_>,
+    progress: &dyn Fn(u64),
+) -> Result<(), Damage> {
+    let (mut offset, mut spare, mut block) =
+        (MAGIC.len() as u64, Vec::new(), LoadedBlock::default());
     loop {
         progress(offset);
-        let Some((bytes, is_read)) = next_block(store, offset, &mut spare)? else {
+        let Some((bytes, is_read)) = next_block(file, offset, &mut spare)? else {
             return Ok(());
         };
         offset = bytes.end;
         if is_read {
             block.entries.clear();
-            let loaded = load(store, bytes.clone(), &mut block, &mut spare, Some(channels));
-            channels.survey.take(bytes, &block).and(loaded)?;
+            let loaded = load(file, bytes.clone(), &mut block, &mut spare, Some(channels));
+            channels.builder.take(bytes, &block).and(loaded)?;
         }
     }
 }
 
 /// What comes at `offset`, and whether it is a block. `None` is the end of the data section.
 fn next_block(
-    store: &Store,
+    file: &RandomAccessFile,
     offset: u64,
     ahead: &mut Vec<u8>,
 ) -> Result<Option<(Range<u64>, bool)>, Damage> {
-    store.read(offset..offset + PREFIX_BYTES as u64, offset, ahead)?;
+    file.read(offset..offset + PREFIX_BYTES as u64, offset, ahead)?;
     let (opcode, length) = Fields(ahead).prefix().ok_or_else(|| match ahead.len() {
         0 => Damage::cut(offset, "its writer did not finish it"),
         _ => Damage::unfinished(offset),
     })?;
     let end = (offset + PREFIX_BYTES as u64).saturating_add(length);
     // A file with an end was not cut, so the length is wrong.
-    let overrun = || match ends_in_magic(store) {
+    let overrun = || match ends_in_magic(file) {
         true => Damage::at(
             offset,
             format!("a record claims {length} bytes, more than the file has"),
@@ -139,15 +140,15 @@ fn next_block(
             return Err(Damage::at(offset, "the end of the data is malformed"));
         }
         op::DATA_END | op::FOOTER => return Ok(None),
-        0 if store.is_blank_from(offset) => return Err(Damage::cut(offset, "only zeros follow")),
+        0 if file.is_blank_from(offset) => return Err(Damage::cut(offset, "only zeros follow")),
         0 => return Err(Damage::at(offset, "a record has the type 0")),
-        op::CHUNK if end <= store.length || !ends_in_magic(store) => {
-            (offset..end.min(store.length), true)
+        op::CHUNK if end <= file.length || !ends_in_magic(file) => {
+            (offset..end.min(file.length), true)
         }
-        _ if end > store.length => return Err(overrun()),
+        _ if end > file.length => return Err(overrun()),
         _ if !Record::has_opcode(opcode) => (offset..end, false),
         _ => {
-            store.read(end..end + RUN_BYTES, offset, ahead)?;
+            file.read(end..end + RUN_BYTES, offset, ahead)?;
             let (mut rest, mut run) = (Fields(ahead), 0);
             while rest
                 .record()
@@ -160,7 +161,7 @@ fn next_block(
     }))
 }
 
-fn ends_in_magic(store: &Store) -> bool {
-    let (start, mut last) = (store.length.saturating_sub(MAGIC.len() as u64), Vec::new());
-    store.read(start..store.length, start, &mut last).is_ok() && last == MAGIC
+fn ends_in_magic(file: &RandomAccessFile) -> bool {
+    let (start, mut last) = (file.length.saturating_sub(MAGIC.len() as u64), Vec::new());
+    file.read(start..file.length, start, &mut last).is_ok() && last == MAGIC
 }

@@ -1,12 +1,14 @@
-//! From the inventory's tables to a view: which links should be there, and what each shows.
+//! From a topology to a view: which links should be there, and what each shows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rosmon_event::{Gap, Name, NameMap, Scope};
 
-use super::links::Link;
+use super::limits::MAX_ENTRIES;
+use super::registrations::Role;
+use super::source_state::{cause, is_general};
+use super::topology::{Link, Publication, Topology};
 use super::view::{self, SEEN, View};
-use super::{Inventory, MAX_ENTRIES, Publication, is_general};
 
 const NO_SUBSCRIBER: &str = "no subscriber";
 const NO_PUBLISHER: &str = "no publisher";
@@ -42,16 +44,6 @@ impl<'a> Gaps<'a> {
     }
 }
 
-/// A gap's reason, less the names with which it begins.
-pub fn cause(gap: &Gap) -> &str {
-    let is_named = matches!(
-        gap.scope,
-        Scope::Publisher { .. } | Scope::Subscriber { .. }
-    );
-    let parts = gap.reason.split_once(": ").filter(|_| is_named);
-    parts.map_or(&gap.reason, |(_, cause)| cause)
-}
-
 #[derive(Default)]
 struct Members<'a> {
     publishers: Vec<(&'a Name, &'a Publication)>,
@@ -59,22 +51,22 @@ struct Members<'a> {
     links: Vec<(&'a Name, &'a Name, &'a Link)>,
 }
 
-impl Inventory {
+impl Topology {
     pub fn view(&self) -> View<'_> {
         let mut members = BTreeMap::<&Name, Members<'_>>::new();
-        for ((node, topic), publication) in &self.publications {
+        for (node, topic, publication) in self.graph.registrations(Role::Publisher).iter() {
             let publishers = &mut members.entry(topic).or_default().publishers;
-            publishers.push((node, publication));
+            publishers.extend(publication.as_deref().map(|it| (node, it)));
         }
-        for (node, topic) in self.subscriptions.keys() {
+        for (node, topic, _) in self.graph.registrations(Role::Subscriber).iter() {
             members.entry(topic).or_default().subscribers.push(node);
         }
-        for ((publisher, topic, subscriber), link) in self.links.iter() {
+        for ((publisher, topic, subscriber), link) in self.graph.links().iter() {
             let links = &mut members.entry(topic).or_default().links;
             links.push((publisher, subscriber, link));
         }
-        let gaps = Gaps::new(self.gaps.values());
-        let (mut pairs_left, mut omitted) = (MAX_ENTRIES, self.omitted);
+        let gaps = Gaps::new(self.source.gaps.values());
+        let (mut pairs_left, mut omitted) = (MAX_ENTRIES, self.graph.omitted());
         let topics = members.iter().map(|(name, members)| {
             let mut topic = self.topic(name, members, &gaps);
             let pairs = members.publishers.len() * members.subscribers.len();
@@ -88,17 +80,19 @@ impl Inventory {
             topic.links.sort_by_key(|it| (it.publisher, it.subscriber));
             topic
         });
-        let services = self.servers.iter().map(|(name, server)| view::Service {
+        let servers = self.graph.registrations(Role::Server).iter();
+        let mut services = Vec::from_iter(servers.map(|(server, name, _)| view::Service {
             name: name.as_str(),
             server: server.as_str(),
-        });
+        }));
+        services.sort_by_key(|it| it.name);
         View {
             seconds: self
                 .counted_since
                 .map_or(0.0, |since| self.now.since(since).as_secs_f64()),
             nodes: self.node_views(),
             topics: topics.collect(),
-            services: services.collect(),
+            services,
             blind: self.general_gaps(),
             omitted,
             lacks_logging: false,
@@ -107,15 +101,15 @@ impl Inventory {
 
     /// A forger holds registrations under a name that never registered.
     fn node_views(&self) -> Vec<view::Node<'_>> {
-        let holdings = (self.publications.keys())
-            .chain(self.subscriptions.keys())
-            .chain(self.services.keys());
-        let names: BTreeSet<_> = holdings
-            .map(|(node, _)| node)
-            .chain(self.nodes.keys())
+        let registrations = Role::ALL
+            .into_iter()
+            .flat_map(|it| self.graph.registrations(it).iter());
+        let names: BTreeSet<_> = registrations
+            .map(|(node, ..)| node)
+            .chain(self.graph.nodes().keys())
             .collect();
         let views = names.into_iter().map(|name| {
-            let actor = self.nodes.get(name).and_then(Option::as_ref);
+            let actor = self.graph.nodes().get(name).and_then(Option::as_ref);
             let process = actor.and_then(|actor| actor.process.as_ref());
             let host = actor.and_then(|actor| actor.peer.as_deref());
             view::Node {
@@ -133,10 +127,11 @@ impl Inventory {
 
     fn general_gaps(&self) -> Vec<&str> {
         let open = self
+            .source
             .gaps
             .values()
             .filter(|gap| is_general(gap) && !gap.is_quiet);
-        let recent = (self.misses.iter())
+        let recent = (self.recent_gaps.iter())
             .filter(|(end, _)| self.now.since(*end) <= self.window)
             .map(|(_, reason)| reason.as_str());
         let reasons: BTreeSet<_> = open.map(|gap| gap.reason.as_str()).chain(recent).collect();
@@ -152,7 +147,7 @@ impl Inventory {
         let publishers = members.publishers.iter().map(|&(node, publication)| {
             let reading = Some(publication.meter.read(self.now, self.window)).filter(|reading| {
                 // A recording may have sends and no links.
-                let has_link = self.links.shows(node, name) || reading.messages > 0;
+                let has_link = self.has_visible_link(node, name) || reading.messages > 0;
                 has_link && gaps.hiding(node, name).is_none()
             });
             view::Publisher {
@@ -213,7 +208,9 @@ impl Inventory {
             rows.extend(subscribers.map(|node| row(None, Some(node), NO_PUBLISHER)));
         }
         for &(publisher, _) in &members.publishers {
-            if members.subscribers.is_empty() && self.links.of(publisher, topic).next().is_none() {
+            if members.subscribers.is_empty()
+                && self.graph.links().of(publisher, topic).next().is_none()
+            {
                 let why = if self.has_registrations {
                     NO_SUBSCRIBER
                 } else {
@@ -222,7 +219,7 @@ impl Inventory {
                 rows.push(row(Some(publisher), None, why));
             }
             for &subscriber in &members.subscribers {
-                if !self.links.has(publisher, topic, subscriber) {
+                if !self.graph.links().has(publisher, topic, subscriber) {
                     let gap = gaps.hiding(publisher, topic).filter(|gap| !gap.is_quiet);
                     let gap = gap.or_else(|| gaps.to.get(&(subscriber, topic)).copied());
                     rows.push(row(

@@ -6,18 +6,18 @@ use rosmon_event::{Demand, Event, EventKind, Message, Name, NameMap, Observation
 use rosmon_files::jsonl::JsonMessage;
 use rosmon_msg::{Decoding, Definition, Encoding, Reader};
 
-use super::entry::{Content, Entry, KeptEvent, Schema};
+use super::entry::{Content, Entry, OwnedEvent, Schema};
 
 /// The table only saves work, and is emptied when it grows past this.
 const MAX_READERS: usize = 8192;
 
-pub struct Teller {
+pub struct Emitter {
     demand: Demand,
     /// Each holds its schema, so that the address stays that one's.
     readers: NameMap<(EventKind, Name, usize), (Arc<Schema>, Decoding)>,
 }
 
-impl Teller {
+impl Emitter {
     pub fn new(demand: Demand) -> Self {
         Self {
             demand,
@@ -25,43 +25,29 @@ impl Teller {
         }
     }
 
-    pub fn tell(&mut self, entry: &Entry, observer: &mut dyn Observer) {
+    pub fn emit(&mut self, entry: &Entry, observer: &mut dyn Observer) {
         match entry {
-            Entry::Event(event) => self.tell_event(event, observer),
+            Entry::Event(event) => self.emit_event(event, observer),
             Entry::GapOpened(time, gap) => observer.observe(Observation::GapOpened(*time, gap)),
             Entry::Listed(kind, name) => observer.observe(Observation::Listed(*kind, name)),
-            Entry::Mark(mark) => observer.observe(mark.observation()),
+            Entry::Marker(marker) => observer.observe(marker.observation()),
         }
     }
 
-    fn tell_event(&mut self, kept: &KeptEvent, observer: &mut dyn Observer) {
-        let details: Vec<_> = kept
-            .details
-            .iter()
-            .map(|(key, detail)| (*key, detail.value()))
-            .collect();
-        let mut tell = |message: Option<&dyn Message>| {
-            observer.observe(Observation::Event(Event {
-                time: kept.time,
-                kind: kept.kind,
-                node: kept.node.as_ref(),
-                topic: kept.topic.as_ref(),
-                origin: kept.origin,
-                reason: kept.reason,
-                superseded: kept.superseded,
-                message,
-                details: &details,
-                actor: kept.actor.as_deref(),
-            }));
+    fn emit_event(&mut self, owned: &OwnedEvent, observer: &mut dyn Observer) {
+        let details = owned.detail_values();
+        let mut emit = |message: Option<&dyn Message>| {
+            let event = owned.without_message(&details);
+            observer.observe(Observation::Event(Event { message, ..event }));
         };
-        let Some((content, topic)) = kept.content.as_ref().zip(kept.topic.as_ref()) else {
-            return tell(None);
+        let Some((content, topic)) = owned.content.as_ref().zip(owned.topic.as_ref()) else {
+            return emit(None);
         };
-        let wanted = || self.demand.of(kept.kind, topic).unwrap_or_default();
+        let wanted = || self.demand.of(owned.kind, topic).unwrap_or_default();
         match content {
-            Content::Json(json) => tell(Some(&JsonMessage::new(json, &wanted().fields))),
+            Content::Json(json) => emit(Some(&JsonMessage::new(json, &wanted().fields))),
             Content::Unreadable(why) => {
-                Decoding::Undefined(why.clone()).with_message(0, &[], |it| tell(Some(it)))
+                Decoding::Undefined(why.clone()).with_message(0, &[], |it| emit(Some(it)))
             }
             Content::Encoded {
                 schema,
@@ -71,7 +57,7 @@ impl Teller {
                 if self.readers.len() >= MAX_READERS {
                     self.readers.clear();
                 }
-                let key = (kept.kind, topic.clone(), Arc::as_ptr(schema).addr());
+                let key = (owned.kind, topic.clone(), Arc::as_ptr(schema).addr());
                 let (_, decoding) = self.readers.entry(key).or_insert_with(|| {
                     let decoding = match definition_of(schema) {
                         Ok(definition) => {
@@ -83,7 +69,7 @@ impl Teller {
                     };
                     (schema.clone(), decoding)
                 });
-                decoding.with_message(*length, known, |message| tell(Some(message)));
+                decoding.with_message(*length, known, |message| emit(Some(message)));
             }
         }
     }

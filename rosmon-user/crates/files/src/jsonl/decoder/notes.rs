@@ -2,7 +2,7 @@
 
 use rosmon_event::{Note, NoteTime, Observation, Observer, Printed, Scope, Time, Visibility};
 
-use super::Teller;
+use super::LineDecoder;
 use crate::jsonl::gaps::{Cause, MAX_OPEN_GAPS};
 use crate::jsonl::line::{LineError, without_position};
 use crate::jsonl::outline::Json;
@@ -10,7 +10,7 @@ use crate::jsonl::unprinted::Unprinted;
 
 const BETWEEN_RUNS: &str = "nothing was watched between two runs of `rosmon events`";
 
-impl Teller {
+impl LineDecoder {
     /// `line_time` is that of their line, which comes after them.
     #[cold]
     pub(super) fn take_notes(
@@ -21,7 +21,7 @@ impl Teller {
     ) -> Result<(), LineError> {
         let notes: Vec<Note<'_>> = serde_json::from_str(json.text())
             .map_err(|error| LineError::Coverage(without_position(&error)))?;
-        // What a run left out is told at its first time, behind the notes that must come first.
+        // The gaps for what a run left out open at its first time, after its other notes.
         let mut has_new_run = false;
         for note in notes {
             has_new_run |= matches!(note, Note::Printed(_));

@@ -1,16 +1,12 @@
-//! All that a report file tells of a finished run.
+//! What a report file says about a finished run.
 
-use anyhow::Result;
 use rosmon_engine::PropertySummary;
 use rosmon_event::Time;
-use rosmon_output::{Document, Kind};
 use serde::Serialize;
 
-use super::html::write_html;
-use super::junit::write_junit;
 use super::{CaptureStats, Episodes};
 
-pub struct Account<'a> {
+pub struct RunReport<'a> {
     /// The command's arguments, to say what was checked.
     pub command: &'a str,
     pub properties: &'a [PropertySummary],
@@ -22,18 +18,6 @@ pub struct Account<'a> {
     pub span: Option<(Time, Time)>,
     /// A blind guard counts too.
     pub is_strict: bool,
-}
-
-impl Account<'_> {
-    /// As JUnit XML if that is its kind, and else as a page.
-    pub fn write_to(&self, document: &Document) -> Result<()> {
-        let mut text = Vec::new();
-        match document.kind {
-            Kind::Junit => write_junit(self, &mut text)?,
-            _ => write_html(self, &mut text)?,
-        }
-        document.write(text)
-    }
 }
 
 /// A property's row on a page.

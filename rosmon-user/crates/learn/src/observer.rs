@@ -1,23 +1,21 @@
-//! What each observation teaches.
+//! Updates a learner from each observation.
 
 use rosmon_event::{
     CLOCK_TOPIC, Event, EventKind, FieldId, Gap, Key, Name, Observation, Observer, Origin, Scope,
     Time, Value,
 };
-use rosmon_topology::{cause, link_publisher, text};
+use rosmon_topology::{Role, cause, has_overlong_name, link_publisher, text_detail};
 
+use super::learner::{Clock, Learner, MAX_REMEMBERED};
 use super::names::generalised;
-use super::pace::Pace;
-use super::{Clock, Learner, MAX_REMEMBERED};
+use super::rate_history::RateHistory;
 
-const MAX_NAME_BYTES: usize = 1040;
 const MAX_RANGED_TOPICS: usize = 1000;
 const MAX_GAPS: usize = 20;
 
 impl Learner {
     fn take(&mut self, event: &Event<'_>) {
-        let mut names = [event.node, event.topic].into_iter().flatten();
-        if names.any(|name| name.as_str().len() > MAX_NAME_BYTES) {
+        if has_overlong_name(event) {
             self.has_overflowed = true;
             return;
         }
@@ -25,30 +23,30 @@ impl Learner {
         match (event.kind, event.node, event.topic) {
             (EventKind::Send, _, Some(topic)) => self.take_message(event, topic),
             (EventKind::Publish, Some(node), Some(topic)) => {
-                self.enrol(event, node, topic);
+                self.add_member(event, node, topic);
                 self.starts += 1;
                 let start = self.starts;
                 if let Some(stream) = self.stream(node, topic) {
                     stream.start = start;
                 }
             }
-            (EventKind::Subscribe, Some(node), Some(topic)) => self.enrol(event, node, topic),
+            (EventKind::Subscribe, Some(node), Some(topic)) => self.add_member(event, node, topic),
             (EventKind::Unpublish, Some(node), Some(topic)) => {
                 if let Some(stream) = self.known_stream(node, topic) {
-                    stream.pace.stop(now);
+                    stream.rate_history.stop(now);
                 }
             }
             (EventKind::Unregister, Some(node), _) => {
                 let streams = self.streams.get_mut(node).into_iter().flatten();
-                streams.for_each(|(_, stream)| stream.pace.stop(now));
+                streams.for_each(|(_, stream)| stream.rate_history.stop(now));
             }
             (EventKind::Connect | EventKind::Disconnect, _, Some(topic)) => {
                 let publisher = link_publisher(event);
                 if let Some(stream) = publisher.and_then(|node| self.known_stream(&node, topic)) {
-                    stream.unseen = text(event, Key::Hidden).or(stream.unseen.take());
+                    stream.unseen = text_detail(event, Key::Hidden).or(stream.unseen.take());
                     // It may have been the last link, and a file may have no gap to say so.
                     if event.kind == EventKind::Disconnect {
-                        stream.pace.stop(now);
+                        stream.rate_history.stop(now);
                     }
                 }
             }
@@ -56,26 +54,29 @@ impl Learner {
         }
     }
 
-    fn enrol(&mut self, event: &Event<'_>, node: &Name, topic: &Name) {
+    fn add_member(&mut self, event: &Event<'_>, node: &Name, topic: &Name) {
         if self.members == MAX_REMEMBERED {
             self.has_overflowed = true;
             return;
         }
         let topic = self.topics.entry(generalised(topic.as_str())).or_default();
-        topic.datatype = topic.datatype.take().or_else(|| text(event, Key::Datatype));
-        let members = match event.kind {
-            EventKind::Subscribe => &mut topic.subscribers,
+        topic.datatype = topic
+            .datatype
+            .take()
+            .or_else(|| text_detail(event, Key::Datatype));
+        let members = match Role::begun_by(event.kind) {
+            Some(Role::Subscriber) => &mut topic.subscribers,
             _ => &mut topic.publishers,
         };
         self.members += usize::from(members.insert(generalised(node.as_str())));
     }
 
     fn take_message(&mut self, event: &Event<'_>, topic: &Name) {
-        if let Clock::Simulated(told) = &mut self.clock
+        if let Clock::Simulated(latest) = &mut self.clock
             && topic.as_str() == CLOCK_TOPIC
             && let Some(Value::Nanos(nanos)) = event.message.map(|it| it.field(FieldId(0)))
         {
-            *told = Some(Time::from_nanos(nanos));
+            *latest = Some(Time::from_nanos(nanos));
         }
         let anyone = self.anyone.clone();
         let node = anyone.as_ref().or(event.node);
@@ -83,14 +84,14 @@ impl Learner {
         if let Some(node) = node
             && self.known_stream(node, topic).is_none()
         {
-            self.enrol(event, node, topic);
+            self.add_member(event, node, topic);
         }
         let now = self.now();
         let (is_ranged, sender) = match node.and_then(|node| self.stream(node, topic)) {
             Some(stream) => {
                 if let Some(now) = now.filter(|_| event.origin == Origin::Seen && !event.superseded)
                 {
-                    stream.pace.count(now);
+                    stream.rate_history.count(now);
                 }
                 (stream.is_ranged, stream.start)
             }
@@ -109,8 +110,7 @@ impl Learner {
     }
 
     fn open_gap(&mut self, gap: &Gap) {
-        self.open_gaps.insert(gap.id, gap.scope.clone());
-        self.lose_sight(&gap.scope);
+        self.interrupt_rates(&gap.scope);
         match &gap.scope {
             _ if gap.is_quiet => {}
             Scope::Kind(EventKind::Publish) => self.anyone = Some(Name::new("anyone")),
@@ -127,18 +127,20 @@ impl Learner {
     }
 
     /// No interval may span either end of a gap.
-    fn lose_sight(&mut self, scope: &Scope) {
+    fn interrupt_rates(&mut self, scope: &Scope) {
         match scope {
             Scope::Publisher { node, topic } => {
                 if let Some(stream) = self.known_stream(node, topic) {
-                    stream.pace.stop(None);
+                    stream.rate_history.stop(None);
                 }
             }
             Scope::Topic(topic) => {
                 let streams = self.streams.values_mut().filter_map(|it| it.get_mut(topic));
-                streams.for_each(|stream| stream.pace.stop(None));
+                streams.for_each(|stream| stream.rate_history.stop(None));
             }
-            Scope::Everything => self.all_streams().for_each(|stream| stream.pace.stop(None)),
+            Scope::Everything => self
+                .all_streams()
+                .for_each(|stream| stream.rate_history.stop(None)),
             _ => {}
         }
     }
@@ -151,13 +153,16 @@ impl Learner {
                 Clock::Wall
             };
             self.all_streams()
-                .for_each(|stream| stream.pace = Pace::default());
+                .for_each(|stream| stream.rate_history = RateHistory::default());
         }
     }
 }
 
 impl Observer for Learner {
     fn observe(&mut self, observation: Observation<'_>) {
+        if let Some(closed) = self.source.follow(observation) {
+            self.interrupt_rates(&closed.scope);
+        }
         match observation {
             Observation::Event(event) if event.origin != Origin::Recap => {
                 self.advance(event.time);
@@ -167,16 +172,11 @@ impl Observer for Learner {
             Observation::Ready(time) => {
                 // While it attached, messages went by unclaimed.
                 self.all_streams()
-                    .for_each(|stream| stream.pace = Pace::default());
+                    .for_each(|stream| stream.rate_history = RateHistory::default());
                 self.watched = Some((time, time));
             }
             Observation::SimulatedTime(is_simulated) => self.set_clock(is_simulated),
             Observation::GapOpened(_, gap) => self.open_gap(gap),
-            Observation::GapClosed { id, .. } => {
-                if let Some(scope) = self.open_gaps.remove(&id) {
-                    self.lose_sight(&scope);
-                }
-            }
             _ => {}
         }
     }

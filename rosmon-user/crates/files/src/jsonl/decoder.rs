@@ -12,22 +12,33 @@ use rosmon_event::{
 
 use super::gaps::{Cause, Gaps};
 use super::line::{self, Line, LineError, TRACE_TOPIC};
+use super::message::JsonMessage;
 use super::node_event::NodeEvent;
 use super::outline::{Json, Member};
 use super::time_key::TimeKey;
 use super::unprinted::Unprinted;
-use super::{JsonMessage, Progress};
 
 /// The cache of names starts over at this size.
 const MAX_NAMES: usize = 16_384;
 
-pub struct Teller {
+/// What became of one line.
+#[derive(Debug)]
+pub enum Progress {
+    Blank,
+    Read,
+    /// Read, but its time was before the previous line's, which it takes instead.
+    ReadOutOfOrder,
+    /// Left out, inside a gap.
+    Bad(LineError),
+}
+
+pub struct LineDecoder {
     pub time: Option<Time>,
     demand: Demand,
-    /// Positions in `known`.
+    /// Positions in `cache`.
     names: HashMap<Box<str>, usize>,
-    known: Vec<Known>,
-    trace: Known,
+    cache: Vec<CachedName>,
+    trace: CachedName,
     members: Vec<Member>,
     gaps: Gaps,
     /// Some gap ends with the next time that is in order.
@@ -37,19 +48,19 @@ pub struct Teller {
     unprinted: Option<Unprinted>,
     /// The input held lines before that run's.
     is_later_run: bool,
-    /// How far the lines' times are ahead of those that are told.
+    /// How far the lines' times are ahead of those in observations.
     clock_offset: i64,
     /// For a `send` whose recording had no addresses and processes, if a verdict may hang on them.
     unknown_actor: Option<Actor>,
 }
 
 /// A name, and what is wanted of the events on it that have come.
-struct Known {
+struct CachedName {
     name: Name,
     wanted: Vec<(EventKind, TopicDemand)>,
 }
 
-impl Known {
+impl CachedName {
     fn new(text: &str) -> Self {
         Self {
             name: Name::new(text),
@@ -67,7 +78,7 @@ impl Known {
 
     /// As its subject. `prepare_for` has been called.
     #[inline(always)]
-    fn tell(&self, event: Event<'_>, json: Option<Json<'_>>, observer: &mut dyn Observer) {
+    fn emit(&self, event: Event<'_>, json: Option<Json<'_>>, observer: &mut dyn Observer) {
         let wanted = self.wanted.iter().find(|(own, _)| *own == event.kind);
         let message = json
             .zip(wanted)
@@ -95,15 +106,15 @@ fn send(time: Time) -> Event<'static> {
     }
 }
 
-impl Teller {
+impl LineDecoder {
     pub fn new(demand: Demand) -> Self {
-        let mut trace = Known::new(TRACE_TOPIC);
+        let mut trace = CachedName::new(TRACE_TOPIC);
         trace.prepare_for(EventKind::Send, &demand);
         Self {
             time: None,
             demand,
             names: HashMap::default(),
-            known: Vec::new(),
+            cache: Vec::new(),
             trace,
             members: Vec::new(),
             gaps: Gaps::default(),
@@ -135,7 +146,7 @@ impl Teller {
         };
         let mut members = std::mem::take(&mut self.members);
         let progress = match Json::outline(text, &mut members) {
-            Some(json) => self.tell(json, observer),
+            Some(json) => self.emit(json, observer),
             None => self.read_leniently(text, observer),
         };
         self.members = members;
@@ -154,32 +165,32 @@ impl Teller {
         }
         let text: Cow<'_, str> = line::quote_non_finite(text);
         match Json::outline(&text, &mut Vec::new()) {
-            Some(json) => self.tell(json, observer),
+            Some(json) => self.emit(json, observer),
             None => Err(LineError::of_syntax(&text)),
         }
     }
 
-    fn tell(&mut self, json: Json<'_>, observer: &mut dyn Observer) -> Result<Progress, LineError> {
+    fn emit(&mut self, json: Json<'_>, observer: &mut dyn Observer) -> Result<Progress, LineError> {
         let line = Line::read(json)?;
         let is_own_line =
             |it: &Json<'_>| it.get("type").and_then(Json::plain_string) == Some(OWN_LINE_TYPE);
-        let told = (line.node_event.filter(|it| !is_own_line(it)))
+        let node_event = (line.node_event.filter(|it| !is_own_line(it)))
             .map(|it| NodeEvent::parse(it, line.messages))
             .transpose()?;
         let stated = match (line.time, &self.time_key) {
             (time, TimeKey::Usual) => time,
-            _ => self.seek_time(&line, json, observer)?,
+            _ => self.find_time(&line, json, observer)?,
         };
         if let Some(notes) = line.coverage {
             self.take_notes(notes, stated, observer)?;
         }
         let stated = stated.map(|it| self.steady(it)).or(self.time);
         let stated = stated.unwrap_or_default();
-        let time = self.reach(stated, observer);
+        let time = self.move_to(stated, observer);
         if line.is_trace {
-            self.trace.tell(send(time), Some(json), observer);
+            self.trace.emit(send(time), Some(json), observer);
         } else {
-            self.tell_events(&line, told, time, observer);
+            self.emit_events(&line, node_event, time, observer);
         }
         Ok(if stated < time {
             Progress::ReadOutOfOrder
@@ -190,7 +201,7 @@ impl Teller {
 
     /// A line's time, while no line before it has had a `time`.
     #[cold]
-    fn seek_time(
+    fn find_time(
         &mut self,
         line: &Line<'_>,
         json: Json<'_>,
@@ -205,7 +216,7 @@ impl Teller {
         let was_unknown = matches!(self.time_key, TimeKey::Unknown);
         let time = self.time_key.read(json)?;
         if was_unknown && let TimeKey::Unusable(reason) = &self.time_key {
-            self.doubt_times(reason.clone(), observer);
+            self.open_time_gap(reason.clone(), observer);
         }
         Ok(time)
     }
@@ -217,9 +228,9 @@ impl Teller {
 
     /// Moves on to a line's time, and gives that or, if it has passed, the present.
     #[inline]
-    fn reach(&mut self, stated: Time, observer: &mut dyn Observer) -> Time {
+    fn move_to(&mut self, stated: Time, observer: &mut dyn Observer) -> Time {
         if let Some(now) = self.time.filter(|now| stated < *now) {
-            self.doubt_times("the input's time goes backwards".to_owned(), observer);
+            self.open_time_gap("the input's time goes backwards".to_owned(), observer);
             self.gaps.close(Cause::Interruption, true, now, observer);
             self.is_interrupted = true;
             return now;
@@ -232,85 +243,90 @@ impl Teller {
     }
 
     #[inline(never)]
-    fn tell_events(
+    fn emit_events(
         &mut self,
         line: &Line<'_>,
-        told: Option<NodeEvent<'_>>,
+        node_event: Option<NodeEvent<'_>>,
         time: Time,
         observer: &mut dyn Observer,
     ) {
         let messages = line.messages.into_iter().flat_map(Json::members);
         let lacks_actor = |it: &NodeEvent<'_>| it.kind == EventKind::Send && it.actor.is_none();
         if self.unknown_actor.is_some()
-            && (told.as_ref()).map_or(line.messages.is_some(), lacks_actor)
+            && (node_event.as_ref()).map_or(line.messages.is_some(), lacks_actor)
             && let Some(gap) = Visibility::MESSAGES.actor_gap(&self.demand)
         {
             self.gaps.open_unprinted(gap, time, observer);
         }
-        match &told {
-            Some(told) => self.tell_node_event(told, time, observer),
+        match &node_event {
+            Some(node_event) => self.emit_node_event(node_event, time, observer),
             None if messages.clone().next().is_none() => observer.observe(Observation::Tick(time)),
             None => {}
         }
-        let quoted = told.and_then(|it| it.quoted);
+        let quoted = node_event.and_then(|it| it.quoted);
         for (_, (topic, json)) in messages.enumerate().filter(|(at, _)| Some(*at) != quoted) {
-            self.make_room();
+            self.trim_cache();
             let topic = self.position(&topic.text());
-            self.known[topic].prepare_for(EventKind::Send, &self.demand);
+            self.cache[topic].prepare_for(EventKind::Send, &self.demand);
             let event = Event {
                 actor: self.unknown_actor.as_ref(),
                 ..send(time)
             };
-            self.known[topic].tell(event, Some(json), observer);
+            self.cache[topic].emit(event, Some(json), observer);
         }
     }
 
-    fn tell_node_event(&mut self, told: &NodeEvent<'_>, time: Time, observer: &mut dyn Observer) {
-        self.make_room();
-        let node = self.position(&told.node);
-        let topic = told.topic.as_ref().map(|topic| self.position(topic));
-        if let Some(topic) = topic.filter(|_| told.message.is_some()) {
-            self.known[topic].prepare_for(told.kind, &self.demand);
+    fn emit_node_event(
+        &mut self,
+        node_event: &NodeEvent<'_>,
+        time: Time,
+        observer: &mut dyn Observer,
+    ) {
+        self.trim_cache();
+        let node = self.position(&node_event.node);
+        let topic = node_event.topic.as_ref().map(|topic| self.position(topic));
+        if let Some(topic) = topic.filter(|_| node_event.message.is_some()) {
+            self.cache[topic].prepare_for(node_event.kind, &self.demand);
         }
-        let details = told.details();
+        let details = node_event.details();
         let event = Event {
-            kind: told.kind,
-            node: Some(&self.known[node].name),
-            origin: told.origin,
-            reason: told.reason,
-            superseded: told.superseded,
+            kind: node_event.kind,
+            node: Some(&self.cache[node].name),
+            origin: node_event.origin,
+            reason: node_event.reason,
+            superseded: node_event.superseded,
             details: &details,
-            actor: (told.actor.as_ref()).or(self
+            actor: (node_event.actor.as_ref()).or(self
                 .unknown_actor
                 .as_ref()
-                .filter(|_| told.kind == EventKind::Send)),
+                .filter(|_| node_event.kind == EventKind::Send)),
             ..send(time)
         };
         match topic {
-            Some(topic) => self.known[topic].tell(event, told.message, observer),
+            Some(topic) => self.cache[topic].emit(event, node_event.message, observer),
             None => observer.observe(Observation::Event(event)),
         }
         if let (EventKind::Publish, Some(unprinted), Some(topic)) =
-            (told.kind, &self.unprinted, topic)
-            && let publisher = (&self.known[node].name, &self.known[topic].name)
+            (node_event.kind, &self.unprinted, topic)
+            && let publisher = (&self.cache[node].name, &self.cache[topic].name)
             && let Some(gap) = unprinted.of_publisher(publisher, &self.demand)
         {
             self.gaps.open_unprinted(gap, time, observer);
         }
     }
 
-    fn make_room(&mut self) {
-        if self.known.len() >= MAX_NAMES {
+    fn trim_cache(&mut self) {
+        if self.cache.len() >= MAX_NAMES {
             self.names.clear();
-            self.known.clear();
+            self.cache.clear();
         }
     }
 
     fn position(&mut self, text: &str) -> usize {
         self.names.get(text).copied().unwrap_or_else(|| {
-            self.names.insert(text.into(), self.known.len());
-            self.known.push(Known::new(text));
-            self.known.len() - 1
+            self.names.insert(text.into(), self.cache.len());
+            self.cache.push(CachedName::new(text));
+            self.cache.len() - 1
         })
     }
 
@@ -333,7 +349,7 @@ impl Teller {
     }
 
     #[cold]
-    pub fn doubt_times(&mut self, reason: String, observer: &mut dyn Observer) {
+    pub fn open_time_gap(&mut self, reason: String, observer: &mut dyn Observer) {
         let (gap, now) = ((Scope::Time, reason), self.time.unwrap_or_default());
         self.gaps.open(Cause::Untimed, gap, false, now, observer);
     }

@@ -1,4 +1,4 @@
-//! What a run tells of itself, beside its verdicts.
+//! Records about the run itself: its files, its handlers and changes to its scenarios.
 
 use std::net::SocketAddr;
 

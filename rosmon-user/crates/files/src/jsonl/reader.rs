@@ -1,0 +1,102 @@
+//! Splits the input into lines.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use rosmon_event::{Demand, Observation, Observer};
+
+use super::decoder::{LineDecoder, Progress};
+use super::line::LineError;
+use super::time_key::TimeKey;
+
+/// A 3 MB image takes 15 MB as numbers; this leaves room for a 4K frame.
+const MAX_LINE_BYTES: usize = 128 << 20;
+
+pub struct JsonLines<R> {
+    input: BufReader<R>,
+    buffer: Vec<u8>,
+    line_number: u64,
+    decoder: LineDecoder,
+}
+
+impl<R: Read> JsonLines<R> {
+    pub fn new(input: R, demand: Demand) -> Self {
+        Self {
+            input: BufReader::with_capacity(1 << 16, input),
+            buffer: Vec::new(),
+            line_number: 0,
+            decoder: LineDecoder::new(demand),
+        }
+    }
+
+    /// Goes on with the next part of the same input.
+    pub fn begin_next(&mut self, input: R) {
+        self.input = BufReader::with_capacity(self.input.capacity(), input);
+        self.line_number = 0;
+    }
+
+    /// The key that is read in place of `time`, if the lines have such a one.
+    pub fn other_time_key(&self) -> Option<&str> {
+        match &self.decoder.time_key {
+            TimeKey::Other(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// After the last part. Without any time, nothing that depends on time was checked.
+    pub fn finish(&mut self, observer: &mut dyn Observer) {
+        if self.decoder.time.is_some() && matches!(self.decoder.time_key, TimeKey::Unknown) {
+            let reason = "no line of the input has a `time`, so all are at 0";
+            self.decoder.open_time_gap(reason.to_owned(), observer);
+        }
+    }
+
+    /// Of the line read last, from 1.
+    pub fn line_number(&self) -> u64 {
+        self.line_number
+    }
+
+    /// Gives `observer` the events of the next line. `None` at the end of input.
+    pub fn read_line(&mut self, observer: &mut dyn Observer) -> io::Result<Option<Progress>> {
+        let progress = match memchr::memchr(b'\n', self.input.buffer()) {
+            Some(end) => {
+                let progress = self.decoder.read(&self.input.buffer()[..end], observer);
+                self.input.consume(end + 1);
+                progress
+            }
+            None => match self.read_past_buffer(observer)? {
+                Some(progress) => progress,
+                None => return Ok(None),
+            },
+        };
+        self.line_number += 1;
+        Ok(Some(progress.unwrap_or_else(|error| {
+            let reason = format!("line {} of the input can't be read", self.line_number);
+            self.decoder.interrupt(reason, observer);
+            Progress::Bad(error)
+        })))
+    }
+
+    #[cold]
+    fn read_past_buffer(
+        &mut self,
+        observer: &mut dyn Observer,
+    ) -> io::Result<Option<Result<Progress, LineError>>> {
+        // The read may block on a pipe, so let what is buffered be printed first.
+        if let Some(time) = self.decoder.time {
+            observer.observe(Observation::Tick(time));
+        }
+        observer.await_input();
+        self.buffer.clear();
+        let mut limited = self.input.by_ref().take(MAX_LINE_BYTES as u64);
+        let length = limited.read_until(b'\n', &mut self.buffer)?;
+        if length == 0 {
+            self.decoder.resume(observer);
+            return Ok(None);
+        }
+        if length == MAX_LINE_BYTES && !self.buffer.ends_with(b"\n") {
+            self.input.skip_until(b'\n')?;
+            return Ok(Some(Err(LineError::TooLong(MAX_LINE_BYTES >> 20))));
+        }
+        Ok(Some(self.decoder.read(&self.buffer, observer)))
+    }
+}

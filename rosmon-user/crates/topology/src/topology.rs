@@ -1,0 +1,209 @@
+//! A graph with what `rosmon graph` and the console show of it: processes, rates and coverage.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use rosmon_event::{
+    Actor, Demand, Event, EventKind, Gap, Key, NAMELESS, Name, Observation, Observer, Origin,
+    Scope, Time, Value,
+};
+
+use super::graph::{Change, Graph};
+use super::limits::{has_overlong_name, text_detail};
+use super::links::link_publisher;
+use super::meter::Meter;
+use super::registrations::Role;
+use super::source_state::{SourceState, is_general};
+
+const MAX_RECENT_GAPS: usize = 8;
+
+pub struct Topology {
+    pub(super) window: Duration,
+    pub(super) now: Time,
+    /// When counting last started for every topic.
+    pub(super) counted_since: Option<Time>,
+    /// Of the registrations, only publications have data.
+    pub(super) graph: Graph<Option<Actor>, Option<Box<Publication>>, Link>,
+    pub(super) source: SourceState,
+    /// The latest closed gaps that hid more than one topic: when each ended, and its reason.
+    pub(super) recent_gaps: VecDeque<(Time, String)>,
+    /// Without registrations, as in a bag, sends show who publishes what.
+    pub(super) has_registrations: bool,
+}
+
+pub struct Publication {
+    pub datatype: Option<String>,
+    pub meter: Meter,
+}
+
+impl Publication {
+    fn new(counted_since: Time) -> Box<Self> {
+        Box::new(Self {
+            datatype: None,
+            meter: Meter::new(counted_since),
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Link {
+    pub transport: Option<String>,
+    /// Why its messages can't be seen.
+    pub hidden: Option<String>,
+    /// `None` if its topic was not watched.
+    pub is_defined: Option<bool>,
+}
+
+impl Topology {
+    /// Rates cover the last one to two `window`s.
+    pub fn new(window: Duration) -> Self {
+        Self {
+            window,
+            now: Time::default(),
+            counted_since: None,
+            graph: Graph::default(),
+            source: SourceState::default(),
+            recent_gaps: VecDeque::new(),
+            has_registrations: false,
+        }
+    }
+
+    /// Every topic's sends, but no field of any.
+    pub fn demand() -> Demand {
+        use EventKind::*;
+        Demand::of_kinds([
+            Register,
+            Unregister,
+            Publish,
+            Unpublish,
+            Subscribe,
+            Unsubscribe,
+            Send,
+            Connect,
+            Disconnect,
+            Advertise,
+            Unadvertise,
+        ])
+    }
+
+    fn apply(&mut self, event: &Event<'_>) {
+        // A recording need not say who sent a message.
+        static UNNAMED: LazyLock<Name> = LazyLock::new(|| Name::new(NAMELESS));
+        let node = event.node.unwrap_or(&UNNAMED);
+        match (event.kind, event.topic) {
+            (EventKind::Send, Some(topic)) if !has_overlong_name(event) => {
+                return self.count(event, node, topic);
+            }
+            (EventKind::Connect | EventKind::Disconnect, Some(topic)) => {
+                let Some(publisher) = link_publisher(event) else {
+                    return;
+                };
+                // Its messages could not be counted until now.
+                if event.kind == EventKind::Connect && !self.has_visible_link(&publisher, topic) {
+                    self.restart_meter(&publisher, topic);
+                }
+            }
+            _ => {}
+        }
+        match self.graph.apply(&Event {
+            node: Some(node),
+            ..*event
+        }) {
+            Some(Change::Node(actor)) => *actor = event.actor.cloned().or(actor.take()),
+            Some(Change::Registration(data)) if event.kind == EventKind::Publish => {
+                self.has_registrations |= event.origin != Origin::Recap;
+                let publication = data.get_or_insert_with(|| Publication::new(self.now));
+                publication.datatype =
+                    text_detail(event, Key::Datatype).or(publication.datatype.take());
+            }
+            Some(Change::Link(link)) => {
+                *link = Link {
+                    transport: text_detail(event, Key::Transport),
+                    hidden: text_detail(event, Key::Hidden),
+                    is_defined: event.detail(Key::Defined).map(|it| it == Value::Bool(true)),
+                };
+            }
+            _ => {}
+        }
+    }
+
+    fn count(&mut self, event: &Event<'_>, node: &Name, topic: &Name) {
+        if event.origin != Origin::Seen || event.superseded {
+            return;
+        }
+        let bytes = match event.detail(Key::Bytes) {
+            Some(Value::Int(bytes)) => u64::try_from(bytes).ok(),
+            _ => None,
+        };
+        let data = match self.graph.publication_mut(node, topic) {
+            None if !self.has_registrations => self.graph.infer(Role::Publisher, node, topic),
+            known => known,
+        };
+        if let Some(data) = data {
+            let since = self.counted_since.unwrap_or(self.now);
+            let publication = data.get_or_insert_with(|| Publication::new(since));
+            publication.meter.count(self.now, bytes, self.window);
+        }
+    }
+
+    pub(super) fn has_visible_link(&self, publisher: &Name, topic: &Name) -> bool {
+        let mut links = self.graph.links().of(publisher, topic);
+        links.any(|(_, link)| link.hidden.is_none() && link.is_defined.is_some())
+    }
+
+    fn restart_meter(&mut self, node: &Name, topic: &Name) {
+        if let Some(Some(publication)) = self.graph.publication_mut(node, topic) {
+            publication.meter = Meter::new(self.now);
+        }
+    }
+
+    fn restart_meters(&mut self) {
+        self.counted_since = Some(self.now);
+        for publication in self.graph.publications_mut().flatten() {
+            publication.meter = Meter::new(self.now);
+        }
+    }
+
+    fn close_gap(&mut self, gap: Gap, missed: bool) {
+        match &gap.scope {
+            Scope::Publisher { node, topic } => self.restart_meter(node, topic),
+            Scope::Everything => self.restart_meters(),
+            _ => {}
+        }
+        if missed && is_general(&gap) {
+            self.recent_gaps.push_front((self.now, gap.reason));
+            self.recent_gaps.truncate(MAX_RECENT_GAPS);
+        }
+    }
+
+    fn advance(&mut self, time: Time) {
+        self.now = time;
+        self.counted_since.get_or_insert(time);
+    }
+}
+
+impl Observer for Topology {
+    fn observe(&mut self, observation: Observation<'_>) {
+        let closed = self.source.follow(observation);
+        match observation {
+            Observation::Event(event) => {
+                self.advance(event.time);
+                self.apply(&event);
+            }
+            Observation::Tick(time) => self.advance(time),
+            Observation::Ready(time) => {
+                self.advance(time);
+                self.restart_meters();
+            }
+            Observation::GapOpened(time, _) => self.now = time,
+            Observation::GapClosed { time, missed, .. } => {
+                self.now = time;
+                closed
+                    .into_iter()
+                    .for_each(|gap| self.close_gap(gap, missed));
+            }
+            _ => {}
+        }
+    }
+}
