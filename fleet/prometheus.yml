@@ -1,4 +1,4 @@
-# A Prometheus for a fleet. docs/operations.md explains the files in this folder.
+# A Prometheus for a fleet. docs/fleet.md explains the files in this folder.
 global:
   scrape_interval: 30s
   evaluation_interval: 30s

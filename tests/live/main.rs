@@ -1,5 +1,5 @@
 //! rosmon as its users meet it: the binary, real ROS nodes and the real kernel.
-//! Needs root. docs/testing.md says how to run one test, and how to write one.
+//! Needs root. docs/dev/testing.md says how to run one test, and how to write one.
 
 mod actions;
 mod attaching;
@@ -45,6 +45,7 @@ mod rig;
 mod services;
 mod systemd;
 mod timing;
+mod tutorial;
 mod udpros;
 mod unchecked;
 mod untrusted;

@@ -195,7 +195,7 @@ fn a_violation_a_dead_monitor_and_a_blind_one_reach_the_webhook_and_the_dashboar
     rude.await_metric(r#"rosmon_property_blind{property="polite"} 0"#);
 }
 
-/// Prints the figures of docs/operations.md, and checks its formula.
+/// Prints the figures of docs/fleet.md, and checks its formula.
 #[test]
 fn one_robot_has_fifteen_series_a_property_and_two_a_topic() {
     const TOPICS: usize = 50;

@@ -68,7 +68,7 @@ fn the_hub_gives_what_was_recorded_and_what_was_printed() {
 
 #[test]
 fn the_manuals_python_client_prints_each_violation() {
-    let manual = fs::read_to_string(in_checkout("docs/api.md")).unwrap();
+    let manual = fs::read_to_string(in_checkout("docs/console.md")).unwrap();
     let (_, rest) = manual.split_once("```python\n").unwrap();
     let (client, _) = rest.split_once("```").unwrap();
     assert!(client.lines().filter(|it| !it.is_empty()).count() <= 10);

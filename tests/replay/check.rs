@@ -32,7 +32,7 @@ const TESTED: &str = "Source: topic: t  Property: ltl slow: [] t.x <= 16
 
 #[test]
 fn the_manual_shows_what_is_printed() {
-    let manual = read("docs/check.md");
+    let manual = read("docs/writing-rules.md");
     let block = |kind: &str| {
         manual
             .split(kind)

@@ -1,4 +1,4 @@
-//! The scenarios that come with rosmon, in specs/ and in docs/automata.md.
+//! The scenarios that come with rosmon, in specs/ and in docs/language.md.
 
 use std::collections::HashSet;
 use std::fs;
@@ -59,9 +59,11 @@ fn every_shipped_scenario_passes_one_trace_and_fails_another() {
 
 #[test]
 fn so_does_every_example_of_an_automaton() {
-    let page = read("docs/automata.md");
-    let examples: Vec<_> = page.split("```rosmon\n").skip(1).collect();
-    assert!(!examples.is_empty());
+    let page = read("docs/language.md");
+    let (_, section) = page.split_once("\n## Automata\n").unwrap();
+    let (section, _) = section.split_once("\n## ").unwrap();
+    let examples: Vec<_> = section.split("```rosmon\n").skip(1).collect();
+    assert!(examples.len() >= 3);
     for example in examples {
         let text = example.split("```").next().unwrap();
         assert_proves_itself(text, text);
@@ -70,7 +72,7 @@ fn so_does_every_example_of_an_automaton() {
 
 #[test]
 fn the_cookbook_lists_every_scenario_and_their_names_do_not_clash() {
-    let (page, mut names) = (read("docs/cookbook.md"), HashSet::new());
+    let (page, mut names) = (read("docs/writing-rules.md"), HashSet::new());
     for (file, text) in shipped("specs") {
         assert!(page.contains(&format!("(../specs/{file})")), "{file}");
         for (number, property) in (1..).zip(spec::parse(&text).unwrap().properties) {

@@ -193,7 +193,7 @@ fn the_causes_are_listed_and_the_terminal_writes_their_times_as_the_alerts() {
 
 #[test]
 fn the_manual_shows_what_each_shipped_rule_says_of_its_own_traces() {
-    let (page, mut missing, mut explained) = (read("docs/explanations.md"), Vec::new(), 0);
+    let (page, mut missing, mut explained) = (read("docs/alerts.md"), Vec::new(), 0);
     for (file, text) in ["specs", "specs/guards"].into_iter().flat_map(shipped) {
         for example in spec::parse(&text).unwrap().examples {
             for alert in alerts(&text, &example.json_lines) {

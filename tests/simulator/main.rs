@@ -1,5 +1,5 @@
 //! A seeded model of a ROS graph drives the real graph and engine, and judges
-//! their verdicts by what truly happened. docs/testing.md says how to run it.
+//! their verdicts by what truly happened. docs/dev/testing.md says how to run it.
 
 mod answers;
 mod case;

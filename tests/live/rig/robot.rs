@@ -48,7 +48,10 @@ impl Robot {
     }
 
     pub fn without_master() -> Self {
-        assert!(is_root(), "the live tests need root: see docs/testing.md");
+        assert!(
+            is_root(),
+            "the live tests need root: see docs/dev/testing.md"
+        );
         let turn = Turn::wait();
         Self {
             master: None,

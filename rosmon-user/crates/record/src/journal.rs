@@ -1,4 +1,4 @@
-//! The stored form of entries: one JSON object each. docs/evidence.md describes it.
+//! The stored form of entries: one JSON object each. docs/dev/formats.md describes it.
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -178,13 +178,8 @@ fn the_largest_expressions_that_fit_are_read() {
 
 #[test]
 fn damaged_scenarios_give_errors_that_can_be_shown() {
-    let pages = [
-        include_str!("../../../../docs/language.md"),
-        include_str!("../../../../docs/expressions.md"),
-    ];
-    let blocks = pages
-        .iter()
-        .flat_map(|page| page.split("```rosmon\n").skip(1));
+    let page = include_str!("../../../../docs/language.md");
+    let blocks = page.split("```rosmon\n").skip(1);
     let samples: Vec<_> = blocks.filter_map(|rest| rest.split("```").next()).collect();
     let noise: Vec<char> = "\u{feff}\r\n\t\u{1b}：“”\"'{}\\[]()<>*$@#.-/SUo中1e,:="
         .chars()

@@ -1,4 +1,4 @@
-//! The graph at one moment. As JSON, it has the keys that docs/graph.md lists.
+//! The graph at one moment. As JSON, it has the keys that docs/cli.md lists.
 
 use rosmon_event::Housekeeping;
 use serde::Serialize;

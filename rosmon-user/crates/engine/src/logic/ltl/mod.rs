@@ -1,4 +1,4 @@
-//! Linear temporal logic, past and future, with time bounds. docs/ltl.md gives the meaning.
+//! Linear temporal logic, past and future, with time bounds. docs/dev/semantics.md gives the meaning.
 //!
 //! A formula is split in two. Its past subformulas become a `circuit`, whose
 //! memory is `past`. What is above them becomes a `tree`. Each instance of that

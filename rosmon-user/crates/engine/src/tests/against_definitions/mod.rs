@@ -1,4 +1,4 @@
-//! ltl beside evaluators that are written straight from docs/ltl.md.
+//! ltl beside evaluators that are written straight from docs/dev/semantics.md.
 
 mod driver;
 pub mod formula;

@@ -1,4 +1,4 @@
-//! What docs/ltl.md says of pending, gaps, clock jumps and caps, case by case.
+//! What docs/dev/semantics.md says of pending, gaps, clock jumps and caps, case by case.
 
 use rosmon_event::Time;
 
