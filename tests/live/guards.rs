@@ -1,7 +1,8 @@
 //! Each guard's abuses, staged on a graph of their own. Every one is reported once, with its
 //! culprit, by a rosmon that attached before the nodes and by one that attached after them.
 
-mod stage;
+mod remote_callers;
+pub mod stage;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

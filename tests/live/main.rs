@@ -43,6 +43,7 @@ mod registration;
 mod reloading;
 mod rig;
 mod services;
+mod stalls;
 mod systemd;
 mod timing;
 mod tutorial;

@@ -1,6 +1,6 @@
 //! Calls and replies, against what real clients and servers say that they did.
 
-mod cast;
+pub mod cast;
 mod definitions;
 mod rules;
 

@@ -23,7 +23,14 @@ pub async fn search<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
     static TURNS: Semaphore = Semaphore::const_new(MAX_SEARCHES);
-    let found = timeout(SEARCH_PATIENCE, in_turn(&TURNS, work)).await;
+    finish_search(in_turn(&TURNS, work)).await
+}
+
+/// Gives a search that is under way its time, and no more.
+pub async fn finish_search<T>(
+    search: impl Future<Output = Option<Result<T, String>>>,
+) -> Result<T, String> {
+    let found = timeout(SEARCH_PATIENCE, search).await;
     found.ok().flatten().unwrap_or_else(|| {
         let seconds = SEARCH_PATIENCE.as_secs();
         Err(format!("the search for its files took over {seconds} s"))

@@ -3,12 +3,12 @@
 mod executable;
 mod script;
 mod sighting;
+mod users;
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
 use rosmon_common::owners::Opener;
 use rosmon_event::{Actor, Process};
 use rosmon_event::{Caller, Pid};
@@ -16,40 +16,29 @@ use rosmon_net::Flow;
 
 use self::executable::OwnExecutable;
 pub use self::sighting::{Census, DELETED, Sighting};
-use super::hosts;
+use self::users::UserNames;
 use super::kernel::{Kernel, Owners, Traced};
 use super::processes::{self, Sockets};
+use super::{TimeBudget, hosts};
 
-const MAX_USERS: usize = 1024;
 const ADDRESSES_KEPT_FOR: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
 pub struct Identities {
-    users: HashMap<u32, String>,
+    users: UserNames,
     own_executable: OwnExecutable,
     local_addresses: Option<(Instant, Vec<IpAddr>)>,
-    searches: Allowance,
+    /// For searches of /proc, where the tracer has no record.
+    searches: TimeBudget,
 }
 
-/// Keeps searches of /proc to a tenth of the loop's time, after a first second of them.
-#[derive(Default)]
-struct Allowance {
-    paid_off_at: Option<Instant>,
-}
-
-impl Allowance {
-    const SHARE: u32 = 10;
-    const CREDIT: Duration = Duration::from_secs(Self::SHARE as u64);
-
-    fn spend<T>(&mut self, search: impl FnOnce() -> Option<T>) -> Option<T> {
-        let now = Instant::now();
-        let paid_off_at = self.paid_off_at.unwrap_or(now).max(now);
-        if paid_off_at > now + Self::CREDIT {
-            return None;
+impl Default for Identities {
+    fn default() -> Self {
+        Self {
+            users: UserNames::default(),
+            own_executable: OwnExecutable::default(),
+            local_addresses: None,
+            searches: TimeBudget::new(Duration::from_secs(1), 10),
         }
-        let found = search();
-        self.paid_off_at = Some(paid_off_at + now.elapsed() * Self::SHARE);
-        found
     }
 }
 
@@ -69,7 +58,7 @@ impl Identities {
     }
 
     /// Of a process that runs now.
-    pub fn process(&mut self, pid: Pid, _: &Kernel) -> Process {
+    pub fn process(&mut self, pid: Pid) -> Process {
         self.describe(Sighting::of_running(pid))
     }
 
@@ -89,7 +78,9 @@ impl Identities {
                     true => processes::inbox_holders(flow.source.port()),
                     false => Some(Sockets::read().ok()?.connection_holders(flow)),
                 };
-                let holders = self.searches.spend(search).unwrap_or_default();
+                let has_time = !self.searches.available().is_zero();
+                let holders = has_time.then(|| self.searches.spend(search));
+                let holders = holders.flatten().unwrap_or_default();
                 let is_old_enough = |&pid: &Pid| processes::had_started(pid, at);
                 Some(Sighting::of_holders(
                     holders.into_iter().filter(is_old_enough),
@@ -115,20 +106,8 @@ impl Identities {
             pid: sighting.pid.map(|pid| pid.0),
             exe: sighting.exe.map(|path| path.to_string_lossy().into_owned()),
             script: sighting.script,
-            user: sighting.uid.map(|uid| self.user(uid)),
+            user: sighting.uid.and_then(|uid| self.users.name(uid)),
         }
-    }
-
-    /// A user with no name is known by its number.
-    fn user(&mut self, uid: u32) -> String {
-        if self.users.len() == MAX_USERS {
-            self.users.clear();
-        }
-        let look_up = || match uzers::get_user_by_uid(uid) {
-            Some(user) => user.name().to_string_lossy().into_owned(),
-            None => uid.to_string(),
-        };
-        self.users.entry(uid).or_insert_with(look_up).clone()
     }
 }
 

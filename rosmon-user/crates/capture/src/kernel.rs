@@ -4,7 +4,7 @@ mod layout;
 mod owners;
 
 use std::io;
-use std::net::{IpAddr, SocketAddrV4};
+use std::net::IpAddr;
 use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, anyhow};
@@ -13,11 +13,8 @@ use aya::programs::raw_trace_point::RawTracePointLinkId;
 use aya::programs::{RawTracePoint, SocketFilter};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
-use rosmon_common::datagram::Inbox;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::{Excerpt, FlowKey, Mode};
-use rosmon_common::opening::TopicKey;
-use rosmon_event::Name;
 use rosmon_net::{Flow, Segment};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
@@ -29,19 +26,16 @@ const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic
 
 pub struct Kernel {
     modes: HashMap<MapData, FlowKey, Mode>,
-    topics: HashMap<MapData, TopicKey, Mode>,
     cursors: HashMap<MapData, FlowKey, u64>,
     excerpts: HashMap<MapData, u64, Excerpt>,
     withheld: HashMap<MapData, u64, FirstBytes>,
-    named: HashMap<MapData, Inbox, u8>,
-    offered: HashMap<MapData, Inbox, u8>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
     /// Of the connections that are older than the tracer.
     pub census: Census,
     logger: Option<EbpfLogger<FilterLog>>,
     /// The programs stay attached for as long as this lives.
-    _programs: Ebpf,
+    programs: Ebpf,
 }
 
 /// Turns a refusal into what to run instead.
@@ -130,13 +124,6 @@ fn segment_key(segment: &Segment<'_>) -> u64 {
     Excerpt::key(source.port(), destination.port(), segment.sequence)
 }
 
-fn inbox_key(inbox: SocketAddrV4) -> Inbox {
-    Inbox {
-        address: u32::from_ne_bytes(inbox.ip().octets()),
-        port: inbox.port().into(),
-    }
-}
-
 impl Kernel {
     pub fn load(socket: impl AsFd, is_diagnostic: bool, notify: fn(&str)) -> Result<Self> {
         // Before 5.11, maps count as locked memory. Where this is refused, the load says so.
@@ -158,21 +145,18 @@ impl Kernel {
             is_diagnostic.then(|| EbpfLogger::init_with_logger(&mut programs, FilterLog(notify)));
         let owners = Owners::attach(&mut programs, notify).inspect_err(|error| {
             notify(&format!(
-                "can't trace who opens sockets, so a caller that exits at once counts as genuine: {error:#}"
+                "can't trace who opens sockets, so the guards are blind to a caller that exits at once: {error:#}"
             ));
         });
         Ok(Self {
             modes: take_map(&mut programs, "MODES")?,
-            topics: take_map(&mut programs, "TOPICS")?,
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
             withheld: take_map(&mut programs, "WITHHELD")?,
-            named: take_map(&mut programs, "NAMED")?,
-            offered: take_map(&mut programs, "OFFERED")?,
             census: owners.as_ref().map(|_| Census::take()).unwrap_or_default(),
             owners: owners.ok(),
             logger: logger.transpose()?,
-            _programs: programs,
+            programs,
         })
     }
 
@@ -201,46 +185,9 @@ impl Kernel {
         }
     }
 
-    /// Whether the filter has been copying its datagrams on its own.
-    pub fn name_inbox(&mut self, inbox: SocketAddrV4) -> bool {
-        let key = inbox_key(inbox);
-        self.named.insert(key, 0, 0).is_ok() && self.offered.get(&key, 0).is_ok()
-    }
-
-    pub fn forget_inbox(&mut self, inbox: SocketAddrV4) {
-        let key = inbox_key(inbox);
-        let _ = (self.named.remove(&key), self.offered.remove(&key));
-    }
-
-    /// A topic that finds no room, or whose name is too long, starts out copied whole.
-    pub fn set_topic_mode(&mut self, topic: Option<&Name>, mode: Mode) {
-        if let Some(key) = TopicKey::new(topic.map_or("/", Name::as_str).as_bytes()) {
-            let _ = self.topics.insert(key, mode, 0);
-        }
-    }
-
-    /// The filter then takes up no connection of any other service. `None` is all.
-    pub fn want_only_services(&mut self, services: Option<&[Name]>) {
-        let mut set = |name: &str, mode| {
-            let Some(mut key) = TopicKey::new(name.as_bytes()) else {
-                return true;
-            };
-            key.0[0] = TopicKey::SERVICE;
-            self.topics.insert(key, mode, 0).is_ok()
-        };
-        let are_all_named = services.is_some_and(|named| {
-            named
-                .iter()
-                .all(|service| set(service.as_str(), Mode::FULL))
-        });
-        set(
-            "/",
-            if are_all_named {
-                Mode::SKIP
-            } else {
-                Mode::FULL
-            },
-        );
+    /// For a map that only one protocol uses.
+    pub fn take_map<M: TryFrom<Map, Error = MapError>>(&mut self, name: &str) -> Result<M> {
+        take_map(&mut self.programs, name)
     }
 
     /// The part of a segment that the filter sent by way of a map. One that was

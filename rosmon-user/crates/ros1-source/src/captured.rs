@@ -3,7 +3,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rosmon_event::{Actor, Caller, Demand, Observer};
 use rosmon_files::msg_files;
@@ -60,14 +59,13 @@ impl Responder for Captured<'_> {
                 signature,
                 search,
             }) => {
-                let searched = search.map(|_| Searched {
-                    found: Some(msg_files::find_service(
+                let searched = search.map(|_| {
+                    Searched::Done(msg_files::find_service(
                         &signature.type_name,
                         &signature.md5,
                         msg_paths,
                         None,
-                    )),
-                    waited: Duration::ZERO,
+                    ))
                 });
                 Fact::Service(ServiceFact::Started {
                     flow,

@@ -1,10 +1,14 @@
 //! Whether a caller owns an API URI: whether it holds the socket that listens there.
 
 mod glance;
+mod remote;
 
-use rosmon_capture::hosts::{Hosts, Locality, locality_of};
+use std::net::IpAddr;
+
+use rosmon_capture::hosts::{Locality, locality_of};
 use rosmon_capture::kernel::{Kernel, Owners, SLACK, Traced};
 use rosmon_capture::processes::{self, ListenerHolders};
+use rosmon_capture::resolver::{CachedResolver, PendingLookup};
 use rosmon_common::owners::{Listener, Opener};
 use rosmon_common::portrait::Portrait;
 use rosmon_event::Pid;
@@ -13,12 +17,18 @@ use rosmon_ros1::api::Endpoint;
 use rosmon_ros1::graph::Owner;
 
 use self::glance::Glance;
+use self::remote::RemoteCall;
 
 pub struct Call<'a> {
     pub flow: Flow,
     pub api: &'a str,
     /// Monotonic nanoseconds.
     pub at: u64,
+}
+
+pub enum Verdict {
+    Now(Owner),
+    AfterLookup(PendingLookup, RemoteCall),
 }
 
 #[derive(Default)]
@@ -103,28 +113,35 @@ impl Ownership {
         Behind::of(port, at, kernel, &self.earlier_listeners).holders(kernel)
     }
 
-    pub fn judge(&mut self, call: &Call<'_>, kernel: &Kernel, hosts: &mut Hosts) -> Owner {
+    pub fn judge(
+        &mut self,
+        call: &Call<'_>,
+        kernel: &Kernel,
+        resolver: &CachedResolver,
+    ) -> Verdict {
         let Some(api) = Endpoint::parse(call.api) else {
             // No node can be reached at it.
-            return Owner::Forged;
+            return Verdict::Now(Owner::Forged);
         };
+        // Also for a genuine local node, so that its host is known by the time another names it.
+        let addresses = resolver.addresses(&api.host);
         let behind = Behind::of(api.port, call.at, kernel, &self.earlier_listeners);
         let known = Known::of(call, kernel);
         if let Some(owner) = known.owns(&behind).filter(|it| *it != Owner::Genuine(None)) {
-            return owner;
+            return Verdict::Now(owner);
         }
-        if known.is_local() || locality_of(&[call.flow.source.ip()]) != Locality::Elsewhere {
-            let Some(sockets) = Glance::since(call.at, &mut self.glance) else {
-                return Owner::Unknown;
-            };
-            return judge_local_caller((call.flow, &known), &api, &behind, sockets, kernel, hosts);
+        let peer = call.flow.source.ip();
+        if known.is_local() || locality_of(&[peer]) != Locality::Elsewhere {
+            let (caller, api) = ((call.flow, &known), (api.port, addresses.ok()));
+            return Verdict::Now(match Glance::since(call.at, &mut self.glance) {
+                Some(sockets) => judge_local_caller(caller, api, &behind, sockets, kernel),
+                None => Owner::Unknown,
+            });
         }
-        // Another host may have several addresses, but none of them is ours.
-        match (hosts.locality(&api.host), behind) {
-            (Locality::Here, _) | (Locality::Loopback, Behind::Traced(_) | Behind::Earlier(_)) => {
-                Owner::Forged
-            }
-            _ => Owner::Genuine(None),
+        let remote = RemoteCall::new(peer, &api.host, matches!(behind, Behind::Nothing));
+        match addresses {
+            Ok(addresses) => Verdict::Now(remote.judge(&addresses)),
+            Err(lookup) => Verdict::AfterLookup(lookup, remote),
         }
     }
 }
@@ -153,13 +170,15 @@ impl<'a> Behind<'a> {
     }
 }
 
-/// A forked child shares the listener, and may have exited by now. It shares the command line too.
+/// A forked child shares the listener, and may have exited by now. It shares the user and the
+/// command line too.
 fn may_be_fork(known: &Known<'_>, behind: &Behind<'_>, kernel: &Kernel) -> bool {
     let Some((owners, caller)) = kernel.owners.as_ref().zip(known.traced) else {
         return false;
     };
-    let holders = behind.holders(kernel);
     let portrait = owners.portrait(&caller);
+    let mut holders = behind.holders(kernel);
+    holders.retain(|&holder| processes::real_uid(holder) == portrait.as_ref().map(|it| it.uid));
     let own = portrait
         .as_ref()
         .and_then(|it| it.arguments.get(..it.arguments_length.into()));
@@ -180,14 +199,14 @@ fn may_have_inherited(listener: &Listener, known: &Known<'_>, kernel: &Kernel) -
         && opener.is_some_and(|pid| processes::inodes_of(pid).is_empty())
 }
 
-/// What the records leave open is rare, and worth a look at /proc: a fork, or a forgery.
+/// The tracer's records leave few calls open, such as a fork's or a forger's. /proc decides those.
+/// The URI's `addresses` are `None` while its host name is being looked up.
 fn judge_local_caller(
     (flow, known): (Flow, &Known<'_>),
-    api: &Endpoint,
+    (port, addresses): (u16, Option<Vec<IpAddr>>),
     behind: &Behind<'_>,
     sockets: &mut Glance,
     kernel: &Kernel,
-    hosts: &mut Hosts,
 ) -> Owner {
     let callers = match known.pid {
         Some(pid) => vec![pid],
@@ -196,7 +215,7 @@ fn judge_local_caller(
     };
     let holder = callers.iter().copied().find(|&pid| {
         matches!(behind, Behind::Earlier(holders) if holders.contains(&pid))
-            || sockets.holds_listener(pid, api.port)
+            || sockets.holds_listener(pid, port)
     });
     if holder.is_some() || known.owns(behind).is_some() {
         return Owner::Genuine(holder);
@@ -205,7 +224,8 @@ fn judge_local_caller(
         return Owner::Genuine(None);
     }
     let served: Vec<_> = (callers.iter().flat_map(|&it| sockets.hosts_served_by(it))).collect();
-    if !served.is_empty() && (hosts.addresses(&api.host).iter()).any(|it| served.contains(it)) {
+    let is_served = |addresses: &Vec<_>| addresses.iter().any(|it| served.contains(it));
+    if !served.is_empty() && addresses.as_ref().is_none_or(is_served) {
         return Owner::Proxy;
     }
     let is_forged = match behind {
@@ -213,8 +233,8 @@ fn judge_local_caller(
         Behind::Traced(_) => known.traced.is_some() || !callers.is_empty(),
         Behind::Earlier(_) => !callers.is_empty(),
         Behind::Nothing => {
-            let is_vacant = sockets.is_vacant(api.port);
-            !callers.is_empty() || (is_vacant && hosts.locality(&api.host) != Locality::Elsewhere)
+            let is_here = addresses.is_some_and(|it| locality_of(&it) != Locality::Elsewhere);
+            !callers.is_empty() || (is_here && sockets.is_vacant(port))
         }
         Behind::Unknown => kernel.owners.is_none() && !callers.is_empty(),
     };

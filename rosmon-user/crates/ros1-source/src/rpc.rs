@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rosmon_capture::{blocking, hosts};
+use rosmon_capture::resolver::resolve;
 use rosmon_ros1::api::{Endpoint, MAX_NODE_REPLY_BYTES};
 use rosmon_ros1::http::{HttpError, HttpStream};
 use rosmon_ros1::xmlrpc::{self, Response, Value};
@@ -53,20 +53,6 @@ pub fn was_refused(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<io::Error>()
         .is_some_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused)
-}
-
-pub async fn resolve(host: &str) -> Vec<IpAddr> {
-    // An address need not queue behind look-ups that hang.
-    if let Ok(address) = host.parse::<IpAddr>() {
-        return vec![address.to_canonical()];
-    }
-    // Some resolvers ignore what follows a space, and the name goes into a request's head.
-    if host.contains(|it: char| it.is_whitespace() || it.is_control()) {
-        return Vec::new();
-    }
-    let host = host.to_owned();
-    let found = blocking::look_up(move || hosts::resolve(&host)).await;
-    found.unwrap_or_default()
 }
 
 pub async fn connect(server: &Endpoint) -> io::Result<TcpStream> {

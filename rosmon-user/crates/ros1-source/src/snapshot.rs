@@ -10,6 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rosmon_capture::hosts::{self, Locality};
 use rosmon_capture::processes::{ListenerHolders, Sockets};
+use rosmon_capture::resolver::resolve;
 use rosmon_event::Name;
 use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint, Role, USE_SIM_TIME, is_true, wire_name};
 use rosmon_ros1::graph::{
@@ -17,7 +18,6 @@ use rosmon_ros1::graph::{
 };
 use rosmon_ros1::xmlrpc::Value;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
 
 use self::forwarding::Destination;
 pub use self::lives::is_listening;
@@ -79,13 +79,6 @@ pub async fn take(
 
 fn nothing_listens(port: u16) -> bool {
     Sockets::read().is_ok_and(|sockets| sockets.listening_address(port).is_none())
-}
-
-/// As patient as a call, or a later call could find a node gone that was here taken to be alive.
-async fn resolve(host: &str) -> Vec<IpAddr> {
-    timeout(rpc::PATIENCE, rpc::resolve(host))
-        .await
-        .unwrap_or_default()
 }
 
 fn rows(value: &Value) -> impl Iterator<Item = (&str, &Value)> {

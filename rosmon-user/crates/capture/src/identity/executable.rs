@@ -5,20 +5,34 @@ use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use rustix::fs::{Mode, OFlags};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::sighting::{Executable, OWN_EXECUTABLE, Sighting};
+use crate::TimeBudget;
+use crate::worker::Worker;
 
 const MAX_REMEMBERED: usize = 256;
 
-#[derive(Default)]
 pub struct OwnExecutable {
-    size: Option<u64>,
+    size: u64,
     /// Whether each file of our size has our contents, by when it was last changed.
     compared: HashMap<(Executable, i128), bool>,
+    /// The other file may lie on a mount that hangs.
+    worker: Worker,
+}
+
+impl Default for OwnExecutable {
+    fn default() -> Self {
+        Self {
+            size: fs::metadata(OWN_EXECUTABLE).map_or(0, |own| own.size()),
+            compared: HashMap::default(),
+            worker: Worker::new(TimeBudget::new(Duration::from_secs(5), 10)),
+        }
+    }
 }
 
 impl OwnExecutable {
@@ -26,7 +40,7 @@ impl OwnExecutable {
     pub fn is_run_by(&mut self, process: &Sighting, at: u64) -> bool {
         match process.file {
             Some(Executable::Own) => true,
-            Some(file @ Executable::Other { size, .. }) if size == self.size() => {
+            Some(file @ Executable::Other { size, .. }) if size == self.size => {
                 // The link also leads into a container, and the path also outlives the process.
                 let link = process
                     .pid
@@ -38,37 +52,32 @@ impl OwnExecutable {
         }
     }
 
-    fn size(&mut self) -> u64 {
-        let measure = || fs::metadata(OWN_EXECUTABLE).map_or(0, |own| own.size());
-        *self.size.get_or_insert_with(measure)
-    }
-
     /// The path is a stranger's, so it counts only if it leads to the file that ran, unchanged since.
-    fn is_copy(&mut self, path: &Path, ran: Executable, at: u64) -> io::Result<bool> {
-        // Whatever else lies there by now is never opened.
-        let handle = File::from(rustix::fs::open(
-            path,
-            OFlags::PATH | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?);
-        let found = handle.metadata()?;
-        if !found.is_file()
-            || Executable::other(&found) != ran
-            || changed_at(&found) > unix_nanos(at)
-        {
-            return Ok(false);
+    fn is_copy(&mut self, path: &Path, ran: Executable, at: u64) -> Option<bool> {
+        let path = path.to_owned();
+        let (handle, found) = self.worker.run_now(move || {
+            // Whatever else lies there by now is never opened.
+            let handle = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+            let handle = File::from(handle.ok()?);
+            handle.metadata().ok().map(|found| (handle, found))
+        })??;
+        if !found.is_file() || !ran.may_be(&found) || changed_at(&found) > unix_nanos(at) {
+            return Some(false);
         }
-        let key = (ran, changed_at(&found));
+        let key = (Executable::other(&found), changed_at(&found));
         if let Some(&is_same) = self.compared.get(&key) {
-            return Ok(is_same);
+            return Some(is_same);
         }
-        let contents = File::open(format!("/proc/self/fd/{}", handle.as_raw_fd()))?;
-        let is_same = have_same_contents(contents, File::open(OWN_EXECUTABLE)?, found.size())?;
+        let compare = move || {
+            let contents = File::open(format!("/proc/self/fd/{}", handle.as_raw_fd()))?;
+            have_same_contents(contents, File::open(OWN_EXECUTABLE)?, found.size())
+        };
+        let is_same = self.worker.run_now(compare)?.ok()?;
         if self.compared.len() == MAX_REMEMBERED {
             self.compared.clear();
         }
         self.compared.insert(key, is_same);
-        Ok(is_same)
+        Some(is_same)
     }
 }
 

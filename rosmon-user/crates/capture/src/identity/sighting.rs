@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use rosmon_common::portrait::Portrait;
 use rosmon_event::Pid;
 use rosmon_net::Flow;
+use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
 
 use super::script::script_of;
 use crate::processes::{self, Sockets};
@@ -41,6 +42,22 @@ pub(super) enum Executable {
 }
 
 impl Executable {
+    /// From what the kernel has cached, since the file's server may hang.
+    fn at(path: &str) -> Option<Self> {
+        let wanted = StatxFlags::INO | StatxFlags::SIZE;
+        let file = statx(CWD, path, AtFlags::STATX_DONT_SYNC, wanted).ok()?;
+        Some(Self::Other {
+            device: makedev(file.stx_dev_major, file.stx_dev_minor),
+            inode: file.stx_ino,
+            size: file.stx_size,
+        })
+    }
+
+    /// The device is left out, since Btrfs and overlayfs report another than the tracer records.
+    pub(super) fn may_be(self, file: &Metadata) -> bool {
+        matches!(self, Self::Other { inode, size, .. } if (inode, size) == (file.ino(), file.size()))
+    }
+
     pub(super) fn other(file: &Metadata) -> Self {
         Self::Other {
             device: file.dev(),
@@ -82,7 +99,7 @@ impl Sighting {
             Portrait { is_own: 1.., .. } => Some(Executable::Own),
             Portrait { size: 0, .. } => None,
             &Portrait { inode, size, .. } => {
-                let device = rustix::fs::makedev(major, minor);
+                let device = makedev(major, minor);
                 Some(Executable::Other {
                     device,
                     inode,
@@ -102,12 +119,9 @@ impl Sighting {
     pub(super) fn of_running(pid: Pid) -> Self {
         let link = format!("/proc/{}/exe", pid.0);
         let exe = fs::read_link(&link).ok();
-        let file = fs::metadata(&link).ok().map(|file| {
-            let (file, own) = (Executable::other(&file), fs::metadata(OWN_EXECUTABLE));
-            match own.is_ok_and(|own| Executable::other(&own) == file) {
-                true => Executable::Own,
-                false => file,
-            }
+        let file = Executable::at(&link).map(|file| match Executable::at(OWN_EXECUTABLE) {
+            Some(own) if own == file => Executable::Own,
+            _ => file,
         });
         let mut arguments = Vec::new();
         let _ = File::open(format!("/proc/{}/cmdline", pid.0)).and_then(|it| {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rosmon_capture::hosts::{Locality, locality_of};
+use rosmon_capture::resolver::resolve;
 use rosmon_ros1::api::Endpoint;
 use rosmon_ros1::graph::Snapshot;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::Check;
 use crate::rpc;
@@ -65,8 +66,7 @@ async fn ask(api: &str) -> Outcome {
     let Some(api) = Endpoint::parse(api) else {
         return Outcome::Silent("its URI has no host and port".to_owned());
     };
-    let addresses = timeout(rpc::PATIENCE, rpc::resolve(&api.host)).await;
-    let addresses = addresses.unwrap_or_default();
+    let addresses = resolve(&api.host).await;
     if addresses.is_empty() {
         return Outcome::Unresolved(api.host);
     }

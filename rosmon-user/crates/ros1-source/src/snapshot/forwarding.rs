@@ -5,12 +5,13 @@ use std::net::SocketAddr;
 use procfs::process::Process;
 use rosmon_capture::hosts::{Locality, locality_of};
 use rosmon_capture::processes::{ListenerHolders, Sockets};
+use rosmon_capture::resolver::resolve;
 use rosmon_event::Name;
 use rosmon_event::Pid;
 use rosmon_ros1::api::Endpoint;
 use tokio::task::spawn_blocking;
 
-use super::{local_endpoint, resolve};
+use super::local_endpoint;
 use crate::rpc;
 
 pub enum Destination {

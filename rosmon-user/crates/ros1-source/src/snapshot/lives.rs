@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rosmon_capture::hosts::{self, Locality};
 use rosmon_capture::processes::{ListenerHolders, Sockets};
+use rosmon_capture::resolver::resolve;
 use rosmon_event::{Actor, NameMap, NameSet, Process};
 use rosmon_ros1::api::{BusRow, Endpoint, Role, wire_name};
 use rosmon_ros1::graph::{Life, ListedNode};
@@ -15,7 +16,6 @@ use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 
-use super::resolve;
 use crate::rpc;
 
 /// A node that takes longer than this to answer must not hold up the attach.

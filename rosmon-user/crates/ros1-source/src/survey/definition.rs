@@ -13,13 +13,13 @@ use rosmon_msg::Definition;
 use rosmon_net::Flow;
 use rosmon_ros1::api::wire_name;
 use rosmon_ros1::graph::{Assurance, Contact, DefinitionNeed, SurveyedTopic};
+use rosmon_ros1::tcpros::Header;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use super::probe::{Answer, Probe};
 use super::{activity, program};
-use crate::completion;
-use crate::errands::Settings;
+use crate::options::Settings;
 use crate::rpc::Budget;
 
 const PASSIVE: &str = "--passive forbids asking the publisher";
@@ -197,11 +197,11 @@ impl Inquiry {
             .definition
             .ok()
             .filter(|it| it.md5() == md5 || md5 == "*");
-        let definition =
-            completion::definition_in(&header, self.publisher.pid, self.settings.clone())
-                .await
-                .map(Arc::new)
-                .or_else(|e| same.ok_or(e));
+        let definition = self
+            .definition_in(&header)
+            .await
+            .map(Arc::new)
+            .or_else(|e| same.ok_or(e));
         let (name, node) = (&self.topic.topic, &self.publisher.node);
         let doubt =
             |error| format!("the latched value of {name} from {node} is unknown: {error:#}");
@@ -216,6 +216,17 @@ impl Inquiry {
             definition,
             latched: latched.ok().flatten(),
         }
+    }
+
+    /// The definition in the publisher's header, completed from the files if it must be.
+    async fn definition_in(&self, header: &Header) -> Result<Definition, String> {
+        let fault = match header.definition() {
+            Ok(whole) => return Ok(whole),
+            Err(fault) => fault,
+        };
+        let (sketch, settings, pid) = (header.sketch(), self.settings.clone(), self.publisher.pid);
+        let fill_in = move || msg_files::fill_in(&sketch?, &settings.msg_paths, pid);
+        blocking::search(|| fill_in().ok_or(fault)).await
     }
 
     fn probe(&self) -> Probe<'_> {

@@ -32,8 +32,8 @@ use self::host::Host;
 use self::nodes::BusInfo;
 use self::portless::Placing;
 use self::unlisted::Unlisted;
-use super::errands::Settings;
-use super::rpc::{self, Budget};
+use crate::options::Settings;
+use crate::rpc::{self, Budget};
 
 pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let budget = Budget::default();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use rosmon_capture::resolver::resolve;
 use rosmon_event::NAMELESS;
 use rosmon_event::Pid;
 use rosmon_event::{Name, NameSet};
@@ -164,8 +165,7 @@ impl Placing<'_> {
                 own.filter(|flow| is_its(flow.source.port())).collect()
             }
             None => {
-                let addresses = timeout(rpc::PATIENCE, rpc::resolve(&api.host)).await;
-                let addresses = addresses.unwrap_or_default();
+                let addresses = resolve(&api.host).await;
                 let outgoing = own.filter(|flow| !listeners.contains_key(&flow.source.port()));
                 let theirs = outgoing.map(Flow::reversed);
                 theirs

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rosmon_capture::hosts::{Locality, locality_of};
 use rosmon_capture::processes::Sockets;
+use rosmon_capture::resolver::resolve;
 use rosmon_common::opening::MAX_HEADER;
 use rosmon_event::Name;
 use rosmon_event::Pid;
@@ -105,8 +106,7 @@ impl Probe<'_> {
 /// The port is only a node's word, and could be that of any program with a connection.
 async fn ensure_own(port: SocketAddr, api: &Endpoint, pid: Option<Pid>) -> Result<()> {
     rpc::ensure_node_port(port.port())?;
-    let addresses = timeout(PATIENCE, rpc::resolve(&api.host)).await;
-    let addresses = addresses.unwrap_or_default();
+    let addresses = resolve(&api.host).await;
     let is_own = match (locality_of(&addresses), locality_of(&[port.ip()]), pid) {
         (Locality::Elsewhere, _, _) => addresses.contains(&port.ip()),
         (_, Locality::Elsewhere, _) => false,

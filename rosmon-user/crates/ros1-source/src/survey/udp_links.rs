@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use rosmon_capture::hosts::{Locality, locality_of};
+use rosmon_capture::resolver::resolve;
 use rosmon_event::Caller;
 use rosmon_event::Name;
 use rosmon_net::Flow;
@@ -67,10 +68,9 @@ async fn place(publisher: &Contact, row: &BusRow) -> Result<Flow, Hidden> {
 }
 
 async fn address_of(host: &str) -> Result<IpAddr, Hidden> {
-    let addresses = tokio::time::timeout(rpc::PATIENCE, rpc::resolve(host)).await;
+    let addresses = resolve(host).await;
     addresses
         .into_iter()
-        .flatten()
         .find(IpAddr::is_ipv4)
         .ok_or(Hidden::Udp)
 }

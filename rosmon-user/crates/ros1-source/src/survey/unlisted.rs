@@ -6,13 +6,13 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use futures_util::future::join_all;
 use rosmon_capture::hosts::{Locality, locality_of};
 use rosmon_capture::processes;
+use rosmon_capture::resolver::resolve;
 use rosmon_event::Pid;
 use rosmon_event::{Name, NameSet};
 use rosmon_net::Flow;
 use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint, Role};
 use rosmon_ros1::graph::{Contact, SurveyPlan, Unplaced, UnplacedKind};
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
 
 use super::host::Host;
 use super::nodes::{self, BusInfo};
@@ -103,8 +103,8 @@ fn local_api(host: &Host, port: u16) -> Option<Endpoint> {
 }
 
 async fn is_here(api: &Endpoint) -> bool {
-    let addresses = timeout(rpc::PATIENCE, rpc::resolve(&api.host)).await;
-    locality_of(&addresses.unwrap_or_default()) != Locality::Elsewhere
+    let addresses = resolve(&api.host).await;
+    locality_of(&addresses) != Locality::Elsewhere
 }
 
 async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Suspect> {

@@ -1,5 +1,6 @@
 //! `connect` and `disconnect`: links opening and closing, watched or not.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -90,15 +91,33 @@ impl Graph<'_> {
         owners: &[(String, Owner)],
     ) -> Option<bool> {
         let tap = &self.taps[id];
-        let mut subscribers = self.registry.history.subscribers(subscriber, topic);
-        let may_be_it = subscribers.any(|it| {
-            (it.pid.is_some() && it.pid == tap.caller.pid())
-                || !owners
-                    .iter()
-                    .any(|(api, owner)| *api == it.api && *owner == Owner::Forged)
-        });
-        let is_sure = self.outlet.is_ready && !self.master.may_have_missed(tap.flow.source.ip());
-        (may_be_it || is_sure).then_some(may_be_it)
+        let (holder, peer) = (tap.caller.pid(), tap.flow.source.ip());
+        let mut may_be_it = false;
+        for it in self.registry.history.subscribers(subscriber, topic) {
+            match owners
+                .iter()
+                .rfind(|(api, _)| *api == it.api)
+                .map(|it| it.1)
+            {
+                _ if it.pid.is_some() && it.pid == holder => return Some(true),
+                None | Some(Owner::Genuine(_)) => return Some(true),
+                Some(Owner::Forged) => {}
+                // The subscriber is a process on this host, and the peer is on another.
+                Some(Owner::Unverified | Owner::Pending(_)) if it.pid.is_some() => {}
+                Some(Owner::Unverified | Owner::Pending(_)) if self.is_at(subscriber, peer) => {
+                    return Some(true);
+                }
+                Some(_) => may_be_it = true,
+            }
+        }
+        let is_sure = self.outlet.is_ready && !self.master.may_have_missed(peer);
+        (is_sure && !may_be_it).then_some(false)
+    }
+
+    /// Whether the node has registered from this address or, before the attach, with it.
+    fn is_at(&self, node: &Name, address: IpAddr) -> bool {
+        let peer = self.registry.actor(node).and_then(|it| it.peer.as_ref());
+        peer.is_some_and(|peer| peer.parse() == Ok(address))
     }
 
     pub(super) fn connect(&mut self, id: TapId, ends: Ends, standing: &Standing) {
@@ -143,7 +162,19 @@ impl Graph<'_> {
             |holder: &Caller| self.registry.pid_if_live(&link.subscriber) == Some(holder.pid());
         // An earlier master may have known both ends.
         let is_listed = self.registry.is_live_publisher(publisher, topic);
-        let is_sure = stranger.is_none_or(|it| is_listed && !is_that_node(it));
+        // Anyone can give the name of a subscriber on another host.
+        let may_borrow_name = |(holder, flow): (&Caller, Flow)| match holder.pid() {
+            Some(pid) => (self.registry.history.subscribers(&link.subscriber, topic))
+                .all(|it| it.pid != Some(pid)),
+            None => {
+                let peer = flow.destination.ip();
+                !self.master.is_local(peer) && !self.is_at(&link.subscriber, peer)
+            }
+        };
+        let is_sure = match stranger {
+            Some(stranger) => is_listed && !is_that_node(stranger),
+            None => !(link.holder.as_ref().zip(link.flow.ok())).is_some_and(may_borrow_name),
+        };
         let standing = Standing {
             origin: Origin::Initial,
             is_subscribed: is_sure.then_some(stranger.is_none()),

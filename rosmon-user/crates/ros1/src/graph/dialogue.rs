@@ -23,7 +23,7 @@ pub enum Request {
     /// starts at the first one to its port that begins a message.
     NameInbox(SocketAddrV4),
     ForgetInbox(SocketAddrV4),
-    /// To be answered before the next packet.
+    /// To be answered before the next packet, and again later if that was with `Owner::Pending`.
     Ownership {
         flow: Flow,
         api: String,
@@ -51,7 +51,7 @@ pub enum Request {
     /// Whether anything listens at a node's API URI. There may be no answer.
     Liveness(String),
     /// Says so if the node at this API URI stops listening within the next second.
-    Vigil(String),
+    WatchApi(String),
     /// The parameters whose values each snapshot is to read.
     ReadParams(Vec<Name>),
     Service(ServiceRequest),
@@ -120,6 +120,11 @@ pub enum Owner {
     Unknown,
     /// The URI is on another host, for which the caller may well speak.
     Proxy,
+    /// The caller is on another host, and the URI may or may not lead to that host.
+    Unverified,
+    /// The caller is on another host, and the URI's host name is being looked up.
+    /// The verdict comes later, for this connection.
+    Pending(Flow),
 }
 
 /// One end of a connection, if it is on this host.

@@ -66,7 +66,7 @@ impl Graph<'_> {
             };
             self.registry.note_reach(node, reach);
             let api = self.registry.api_if_live(node).map(str::to_owned);
-            self.outlet.requests.extend(api.map(Request::Vigil));
+            self.outlet.requests.extend(api.map(Request::WatchApi));
             if self.registry.reach(node) != Some(Reach::Reached) {
                 self.doubt(node, UNREGISTERS_WITHIN, Doubt::Unlinked(ends.clone()));
             }

@@ -18,6 +18,8 @@ use crate::xmlrpc::{Call, Reply};
 pub const NO_PROCESSES: &str = "a capture does not show which process made a call";
 
 const UNKNOWN_CALLER: &str = "the process that made a call to the master can't be told";
+pub const UNVERIFIED_URI: &str =
+    "another host has called the master for a URI that is not known to be its own";
 const BY_PROXY: &str = "master_sync or a tunnel has called the master for a node on another host";
 pub const BY_MULTIMASTER: &str =
     "multimaster_fkie shares this graph, so other hosts may call its nodes and take their topics";
@@ -60,6 +62,8 @@ pub struct CallReport {
     pub takes_from: Option<Name>,
     /// The keys that can't be told, each with the cause.
     pub doubts: Vec<(Key, &'static str)>,
+    /// The connection and the URI of an `Owner::Pending`.
+    pub pending_owner: Option<(Flow, String)>,
 }
 
 pub fn outcome(success: Option<bool>) -> Value<'static> {
@@ -267,7 +271,13 @@ impl Graph<'_> {
         }
     }
 
-    fn conclude_call(&mut self, asked: OwnedCall, success: Option<bool>, caller: &Caller) {
+    fn conclude_call(&mut self, mut asked: OwnedCall, success: Option<bool>, caller: &Caller) {
+        // A URI alone may fit a node on another host by chance, but not with the name as well.
+        if let (Owner::Unverified | Owner::Pending(_), Some(api)) = (asked.owner, &asked.judged_api)
+            && self.registry.pid_at(&asked.call.node, api).is_some()
+        {
+            asked.owner = Owner::Forged;
+        }
         let (call, caller) = (&asked.call, asked.first_caller.as_ref().unwrap_or(caller));
         if caller.is_rosmon && call.only_reads() {
             return;
@@ -289,7 +299,12 @@ impl Graph<'_> {
             let doubt = match asked.owner {
                 Owner::Unknown => Some(UNKNOWN_CALLER),
                 Owner::Proxy => Some(BY_PROXY),
-                Owner::Genuine(_) | Owner::Forged => None,
+                Owner::Unverified => Some(UNVERIFIED_URI),
+                Owner::Genuine(_) | Owner::Forged | Owner::Pending(_) => None,
+            };
+            let pending_owner = match asked.owner {
+                Owner::Pending(flow) if took_effect => Some(flow).zip(asked.judged_api),
+                _ => None,
             };
             let report = CallReport {
                 actor: caller.actor.clone(),
@@ -299,10 +314,11 @@ impl Graph<'_> {
                 is_forged: took_effect && is_unowned,
                 takes_name: false,
                 takes_from: None,
+                pending_owner,
             };
             match suspicion {
                 Some(suspicion) => self.investigate(suspicion, report),
-                None => self.report_call(&report),
+                None => self.report_call(report),
             }
         }
     }
@@ -347,7 +363,10 @@ impl Graph<'_> {
         })
     }
 
-    pub(super) fn report_call(&mut self, report: &CallReport) {
+    pub(super) fn report_call(&mut self, report: CallReport) {
+        let Some(report) = self.suspicions.pending.hold(report, self.outlet.now) else {
+            return;
+        };
         let call = &report.call;
         for (_, cause) in &report.doubts {
             self.explain_doubt(cause);

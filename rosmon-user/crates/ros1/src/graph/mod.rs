@@ -26,6 +26,7 @@ mod other_graphs;
 mod outlet;
 mod overflow;
 mod params;
+mod pending_owners;
 mod registry;
 mod relays;
 mod sending;
@@ -216,6 +217,7 @@ impl<'o> Graph<'o> {
     }
 
     fn note_owner(&mut self, flow: Flow, api: String, owner: Owner) {
+        self.note_late_owner(flow, &api, owner);
         for call in self.unsettled_calls.iter_mut().filter(|it| it.flow == flow) {
             call.owner = owner;
         }

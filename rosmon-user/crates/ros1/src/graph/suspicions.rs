@@ -5,9 +5,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rosmon_event::{EventKind, Key, Name, Scope, Time};
+use rosmon_net::Flow;
 
 use super::master_calls::CallReport;
-use super::{Graph, Request};
+use super::pending_owners::PendingOwners;
+use super::{Graph, Owner, Request};
 use crate::api::Endpoint;
 
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -44,6 +46,7 @@ pub struct Suspicions {
     /// The ports at which the master has lately told a node to shut down.
     dismissed: VecDeque<(Time, u16)>,
     doubts_explained: Vec<&'static str>,
+    pub pending: PendingOwners,
 }
 
 #[derive(Clone, Copy)]
@@ -133,6 +136,16 @@ impl Graph<'_> {
         self.close_cases(|case| case.suspicion.is_of_name_at(port).then_some(Finding::Alive));
     }
 
+    /// Takes the verdict that follows an `Owner::Pending`.
+    pub(super) fn note_late_owner(&mut self, flow: Flow, api: &str, owner: Owner) {
+        for case in &mut self.suspicions.open {
+            case.report.note_owner(flow, api, owner);
+        }
+        for report in self.suspicions.pending.settle(flow, api, owner) {
+            self.report_call(report);
+        }
+    }
+
     /// Says once why a kind of call can't be judged.
     pub(super) fn explain_doubt(&mut self, cause: &'static str) {
         if !self.suspicions.doubts_explained.contains(&cause) {
@@ -147,6 +160,9 @@ impl Graph<'_> {
         let stale = self.outlet.now - PATIENCE;
         self.suspicions.dismissed.retain(|(time, _)| *time > stale);
         self.close_cases(|case| (case.since <= stale).then(|| case.last_finding()));
+        for report in self.suspicions.pending.expire(stale) {
+            self.report_call(report);
+        }
         let oldest = self.suspicions.open.front();
         oldest.map_or(Time::MAX, |case| case.since + PATIENCE)
     }
@@ -156,6 +172,9 @@ impl Graph<'_> {
             true => Some(Finding::Alive),
             false => Some(case.last_finding()),
         });
+        for report in self.suspicions.pending.expire(Time::MAX) {
+            self.report_call(report);
+        }
     }
 
     /// `find` gives `None` for a case that stays open.
@@ -184,6 +203,6 @@ impl Graph<'_> {
                 report.doubts.push((key, UNKNOWN_LIFE));
             }
         }
-        self.report_call(&report);
+        self.report_call(report);
     }
 }

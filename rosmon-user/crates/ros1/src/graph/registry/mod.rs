@@ -247,7 +247,7 @@ impl Registry {
         });
         let pid = match owner {
             Owner::Genuine(pid) => pid,
-            Owner::Forged | Owner::Unknown | Owner::Proxy => None,
+            _ => None,
         };
         if node.standing == Standing::Forged && owner != Owner::Forged {
             node.standing = Standing::Genuine(pid);

@@ -1,9 +1,8 @@
 //! How each service's requests and responses are read.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use rosmon_event::{Demand, EventKind, Name, NameMap, NameSet, Time};
+use rosmon_event::{Demand, EventKind, Name, NameMap, NameSet};
 use rosmon_msg::Decoding;
 use rosmon_msg::{Reader, ServiceType};
 
@@ -13,10 +12,6 @@ use crate::graph::outlet::Outlet;
 
 /// Each table here only saves work, and is emptied when it grows past this.
 const MAX_REMEMBERED: usize = 4096;
-/// The longest that the packets wait for a file search.
-const PATIENCE: Duration = Duration::from_secs(1);
-/// They wait for one part of the time in this many, at most.
-const RESTRAINT: u32 = 10;
 /// A folder may hang, and the search's thread with it.
 const MAX_LATE_SEARCHES: usize = 4;
 
@@ -34,8 +29,6 @@ pub struct Codecs {
     /// By name and MD5.
     types: NameMap<(String, String), ServiceType>,
     noticed: NameSet<String>,
-    /// When the waits so far will have been made up for.
-    rested_at: Time,
     late_searches: usize,
 }
 
@@ -74,18 +67,11 @@ impl Codecs {
         codec
     }
 
-    /// How long to wait for a file search, if one is called for.
-    pub fn search_for(
-        &self,
-        signature: &Signature,
-        demand: &Demand,
-        now: Time,
-    ) -> Option<Duration> {
-        let is_called_for = self.at_hand(signature).is_none()
+    pub fn needs_search(&self, signature: &Signature, demand: &Demand) -> bool {
+        self.at_hand(signature).is_none()
             && needs_definition(demand, &signature.service)
             && !self.types.contains_key(&type_key(signature))
-            && self.late_searches < MAX_LATE_SEARCHES;
-        is_called_for.then(|| PATIENCE.saturating_sub(self.rested_at.since(now) / RESTRAINT))
+            && self.late_searches < MAX_LATE_SEARCHES
     }
 
     pub fn take(
@@ -96,10 +82,10 @@ impl Codecs {
         outlet: &mut Outlet<'_>,
     ) -> Arc<Codec> {
         let found = match searched {
-            Some(Searched { found, waited }) => {
-                self.rested_at = self.rested_at.max(outlet.now) + waited * RESTRAINT;
-                self.late_searches += usize::from(found.is_none());
-                found.unwrap_or_else(|| Err("its .srv file is still being looked for".to_owned()))
+            Some(Searched::Done(found)) => found,
+            Some(Searched::Ongoing) => {
+                self.late_searches += 1;
+                Err("its .srv file is still being looked for".to_owned())
             }
             None if let Some(codec) = self.at_hand(signature) => return codec.clone(),
             None => (self.types.get(&type_key(signature)).cloned())

@@ -1,7 +1,6 @@
 //! What the graph asks about services, and the facts that it gets back.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use rosmon_event::Pid;
 use rosmon_event::{Name, NameSet};
@@ -34,7 +33,7 @@ pub enum ServiceFact {
         signature: Arc<Signature>,
         searched: Option<Searched>,
     },
-    /// The end of a search that outlasted its patience.
+    /// The end of a search that was `Ongoing`.
     FoundLate(Arc<Signature>, Found),
     Located {
         service: Name,
@@ -53,19 +52,17 @@ pub struct Signature {
     pub md5: String,
 }
 
-/// For a .srv file. The packets wait meanwhile, so that the first call is read by it, and in its turn.
+/// For a .srv file. If it is found before the next packet, the first call is read by it.
 pub struct FileSearch {
     pub server: Option<Pid>,
-    pub patience: Duration,
 }
 
 /// On an error, why there is no definition.
 pub type Found = Result<ServiceType, String>;
 
-pub struct Searched {
-    /// `None` while it goes on.
-    pub found: Option<Found>,
-    pub waited: Duration,
+pub enum Searched {
+    Done(Found),
+    Ongoing,
 }
 
 /// Which servers to look over for connections whose handshakes were not seen.

@@ -199,12 +199,12 @@ impl Graph<'_> {
             // The session starts before the next packet, when the caller is known too.
             Some(Greeted::Accepted(signature)) => {
                 let server = self.registry.pid_if_live(&signature.server).flatten();
-                let (services, now) = (&mut self.services, self.outlet.now);
-                let search = (services.codecs).search_for(&signature, &services.demand, now);
+                let Services { codecs, demand, .. } = &self.services;
+                let needs_search = codecs.needs_search(&signature, demand);
                 return self.outlet.request(Request::Service(ServiceRequest::Start {
                     flow,
                     signature,
-                    search: search.map(|patience| FileSearch { server, patience }),
+                    search: needs_search.then_some(FileSearch { server }),
                 }));
             }
         }

@@ -1,84 +1,23 @@
-//! Answers what the graph asks about services.
+//! Finding the connections to service servers whose handshakes were not seen.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rosmon_capture::blocking;
-use rosmon_capture::hosts::Locality;
 use rosmon_capture::processes::Sockets;
 use rosmon_event::{Name, NameSet};
-use rosmon_files::msg_files;
 use rosmon_net::Flow;
 use rosmon_ros1::api::{BusRow, Endpoint};
-use rosmon_ros1::graph::{
-    Contact, Fact, FileSearch, Searched, ServiceFact, ServicePlan, ServiceRequest, Signature,
-    Unexplained,
-};
+use rosmon_ros1::graph::{Contact, ServicePlan, Unexplained};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 
-use super::rpc::Budget;
-use super::{Live, rpc};
+use crate::rpc::{self, Budget};
 
 /// A node that hangs must not hold up the attach. All its connections are then watched.
 const NODE_PATIENCE: Duration = Duration::from_millis(500);
 
-/// A fact that is not returned comes later, from the errands.
-pub fn serve(live: &mut Live, request: ServiceRequest) -> Option<Fact> {
-    Some(Fact::Service(match request {
-        ServiceRequest::WantOnly(services) => {
-            live.kernel.want_only_services(services.as_deref());
-            return None;
-        }
-        ServiceRequest::Start {
-            flow,
-            signature,
-            search,
-        } => ServiceFact::Started {
-            flow,
-            searched: search.map(|search| search_files(live, signature.clone(), search)),
-            signature,
-        },
-        ServiceRequest::Locate { service, api } => {
-            let locality = Endpoint::parse(&api).map(|api| live.hosts.locality(&api.host));
-            let is_here = locality.is_some_and(|locality| locality != Locality::Elsewhere);
-            ServiceFact::Located { service, is_here }
-        }
-        ServiceRequest::Survey(plan) => {
-            live.errands.spawn(async move {
-                let found = survey(plan).await.map_err(|error| format!("{error:#}"));
-                Some(Fact::Service(ServiceFact::Surveyed(found)))
-            });
-            return None;
-        }
-    }))
-}
-
-fn search_files(live: &Live, signature: Arc<Signature>, search: FileSearch) -> Searched {
-    let (settings, started) = (live.errands.settings.clone(), Instant::now());
-    // With no buffer, the result is either taken here or handed back.
-    let (sender, answer) = mpsc::sync_channel(0);
-    live.errands.spawn(async move {
-        let wanted = signature.clone();
-        let found = blocking::search(move || {
-            let Signature { type_name, md5, .. } = &*wanted;
-            msg_files::find_service(type_name, md5, &settings.msg_paths, search.server)
-        });
-        let found = found.await;
-        let late = spawn_blocking(move || sender.send(found).err())
-            .await
-            .ok()??;
-        Some(Fact::Service(ServiceFact::FoundLate(signature, late.0)))
-    });
-    Searched {
-        found: answer.recv_timeout(search.patience).ok(),
-        waited: started.elapsed(),
-    }
-}
-
-async fn survey(plan: ServicePlan) -> Result<Vec<Unexplained>> {
+pub async fn run(plan: ServicePlan) -> Result<Vec<Unexplained>> {
     let names: Vec<_> = plan
         .services
         .iter()

@@ -1,0 +1,27 @@
+//! What the user has chosen for a live run.
+
+use std::path::PathBuf;
+
+use rosmon_event::Name;
+use rosmon_ros1::api::Endpoint;
+
+pub struct Options {
+    /// As the user named it; else it is looked for.
+    pub master: Option<Endpoint>,
+    pub msg_paths: Vec<PathBuf>,
+    /// Never connect to a publisher.
+    pub passive: bool,
+    /// SIGHUP ends the watching, as SIGINT and SIGTERM do.
+    pub stops_on_hangup: bool,
+    /// Tells the user something. The text may quote the wire.
+    pub notify: fn(&str),
+}
+
+/// What the background tasks share.
+pub struct Settings {
+    pub msg_paths: Vec<PathBuf>,
+    pub passive: bool,
+    /// The name by which rosmon introduces itself to nodes.
+    pub own_name: Name,
+    pub notify: fn(&str),
+}
