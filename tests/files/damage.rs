@@ -1,9 +1,15 @@
 //! Files that are cut or corrupted give a clean error or a clean partial result.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use fastrand::Rng;
+use rosmon_event::{Demand, EventKind, Glob, Key, Observation, Observer};
 use rosmon_files::mcap::{Record, Records};
+use rosmon_files::playback::{self, PlaybackObserver};
+use rosmon_files::{Input, Part};
+use serde_json::json;
 
 use crate::rig::{Bag, Finished, Folder, Messages, sample};
 
@@ -247,4 +253,107 @@ fn a_cut_in_a_bag_out_of_order_invents_no_silence() {
         .replay("r", RULES);
 
     run.assert_statuses(&["blind"; 3]);
+}
+
+#[test]
+fn the_checksum_of_an_mcap_without_chunks_is_checked() {
+    let (folder, mut bytes) = (Folder::empty(), content("summed.mcap"));
+    let whole = folder.write("r", &bytes).events("r");
+    assert_eq!((count(&whole.messages()), &*whole.stderr), (300, ""));
+    let topic = memchr::memmem::find(&bytes, b"/imu").unwrap();
+    bytes[topic + 1] = b'e';
+
+    let run = folder.write("r", &bytes).events("r");
+
+    assert_eq!((run.status, count(&run.messages())), (2, 0));
+    run.assert_says("does not match its checksum");
+}
+
+/// All that is played of the topic `/a`, and whether a fault was reported.
+#[derive(Default)]
+struct Played {
+    events: Vec<String>,
+    is_reported: bool,
+}
+
+impl Observer for Played {
+    fn observe(&mut self, observation: Observation<'_>) {
+        if let Observation::Event(it) = observation
+            && it.kind == EventKind::Send
+        {
+            let size = it.detail(Key::Bytes);
+            self.events.push(format!(
+                "{} {:?} {:?} {size:?}",
+                it.time, it.node, it.origin
+            ));
+        }
+    }
+}
+
+impl PlaybackObserver for Played {
+    fn notice(&mut self, _: &str) {
+        self.is_reported = true;
+    }
+
+    fn report_progress(&mut self, _: u64, _: u64) -> bool {
+        true
+    }
+}
+
+fn play(path: &Path) -> Played {
+    let (mut played, mut demand) = (Played::default(), Demand::default());
+    demand
+        .events
+        .push((EventKind::Send, Some(Glob::new("a").into())));
+    let parts = Input::open(path).and_then(|it| Part::open(it, &demand, &|_, _| {}));
+    let Ok(parts) = parts.map(|it| [it]) else {
+        return Played {
+            is_reported: true,
+            ..played
+        };
+    };
+    let damage = playback::play(&parts, &demand, &[], &mut played).unwrap();
+    played.is_reported |= damage[0].is_some() || parts[0].warning().is_some();
+    played
+}
+
+/// Its contents aside, a bag states all about a message twice. One copy is changed here, at every byte.
+#[test]
+fn no_changed_byte_alters_a_messages_topic_sender_time_or_size_unnoticed() {
+    let short = json!({"message_definition": "", "latching": "0"});
+    let bag = Bag::named("r.bag")
+        .set("chunk", 150)
+        .header("/a", short.clone())
+        .header("/b", short);
+    let folder = Folder::of([bag
+        .steady("/a", 0..300)
+        .steady("/b", 300..700)
+        .steady("/a", 700..900)]);
+    let path = folder.path("r.bag");
+    let (bytes, whole) = (fs::read(&path).unwrap(), play(&path));
+    assert_eq!((whole.events.len(), whole.is_reported), (5, false));
+    let file = fs::File::options().write(true).open(&path).unwrap();
+
+    // The spaces pad the bag's header.
+    for (at, &byte) in bytes
+        .iter()
+        .enumerate()
+        .skip(13)
+        .filter(|(_, it)| **it != b' ')
+    {
+        file.write_all_at(&[byte ^ 1], at as u64).unwrap();
+        let played = play(&path);
+        assert!(
+            played.is_reported || played.events == whole.events,
+            "byte {at}: {:?}",
+            played.events
+        );
+        let is_true = |event: &String| whole.events.contains(event);
+        assert!(
+            played.events.iter().all(is_true),
+            "byte {at}: {:?}",
+            played.events
+        );
+        file.write_all_at(&[byte], at as u64).unwrap();
+    }
 }

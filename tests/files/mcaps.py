@@ -1,4 +1,8 @@
-"""Writes the sample messages as MCAP, with the format's reference library: mcaps.py FOLDER."""
+"""Writes the sample messages as MCAP, with the format's reference library.
+
+mcaps.py FOLDER          the samples, from that folder's none.json
+mcaps.py JSONL MCAP      one file, from the output of `bags.py read`
+"""
 
 from __future__ import annotations
 
@@ -26,24 +30,31 @@ def write(path: Path, messages: list[Any], foreign: dict[str, str], **options: A
         writer.add_metadata("robot", {"name": "sample"})
         for number, message in enumerate(messages):
             topic, header, time = message["topic"], message["header"], message["nanos"]
-            if topic not in channels:
+            connection = (topic, header["callerid"])
+            if connection not in channels:
                 definition = header["message_definition"].encode()
                 schema = writer.register_schema(header["type"], "ros1msg", definition)
                 metadata = {key: header[key] for key in ("callerid", "md5sum")}
                 encoding = foreign.get(topic, "ros1")
-                channels[topic] = writer.register_channel(topic, encoding, schema, metadata)
-            writer.add_message(channels[topic], time, bytes.fromhex(message["body"]), time, number)
+                channels[connection] = writer.register_channel(topic, encoding, schema, metadata)
+            body = bytes.fromhex(message["body"])
+            writer.add_message(channels[connection], time, body, time, number)
             if number == 100:
                 writer.add_attachment(time, time, "notes", "text/plain", b"passed over")
         writer.finish()
 
 
 def main() -> None:
+    if len(sys.argv) == 3:
+        lines = Path(sys.argv[1]).read_text().splitlines()
+        write(Path(sys.argv[2]), [json.loads(line) for line in lines], {})
+        return
     folder = Path(sys.argv[1])
     messages = json.loads((folder / "none.json").read_text())
     for name, compression in CompressionType.__members__.items():
         write(folder / f"{name.lower()}.mcap", messages, {}, compression=compression)
     write(folder / "unchunked.mcap", messages, {}, use_chunking=False)
+    write(folder / "summed.mcap", messages, {}, use_chunking=False, enable_data_crcs=True)
     write(folder / "unindexed.mcap", messages, {}, **NO_SUMMARY)
     write(folder / "by_topic.mcap", sorted(messages, key=lambda it: it["topic"]), {})
     write(folder / "ros2.mcap", messages, {it["topic"]: "cdr" for it in messages})

@@ -109,3 +109,28 @@ fn a_message_with_a_spare_byte_is_shown_as_rosbag_reads_it() {
     assert_eq!(run.messages(), crate::rig::by_topic(&read));
     assert_eq!((read.len(), &*run.stderr), (2, ""));
 }
+
+#[test]
+fn printed_lines_without_their_notes_are_never_ok() {
+    let folder = Folder::of([Bag::named("r.bag")
+        .steady("/a", 0..1000)
+        .with("/a", 9.0, [1000])]);
+    print(&folder, "--topic a --input r.bag");
+    folder.shell(r#"sed 's/,"coverage":.*/}/' r.jsonl > bare; tail -n 5 r.jsonl > tail"#);
+    let send =
+        r#""time":1,"node_event":{"node":"/n","type":"send"},"message":{"/a":{"point":{"x":9}}}}"#;
+    folder.write("written", format!("{{{send}"));
+    folder.write("console", format!(r#"{{"cursor":1,{send}"#));
+
+    for (input, status) in [
+        ("r.jsonl", "ok"),
+        ("written", "ok"),
+        ("bare", "blind"),
+        ("tail", "blind"),
+        ("console", "blind"),
+    ] {
+        let run = folder.replay(input, "ltl: [] a.point.x < 5\nltl: [] a.point.x < 10");
+        run.assert_statuses(&["violated", status]);
+        assert_eq!(run.stdout.contains("`coverage` notes"), status == "blind");
+    }
+}

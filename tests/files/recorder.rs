@@ -3,7 +3,7 @@
 use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, in_checkout, output_of};
 use serde_json::Value;
 
-use crate::rig::{Folder, by_topic, rosbag};
+use crate::rig::{Folder, by_topic, mcap_writer, rosbag};
 
 #[test]
 fn a_split_recording_gives_each_message_once_though_it_repeats_the_latched_one() {
@@ -50,7 +50,11 @@ fn a_rewritten_bag_does_not_vouch_for_its_senders() {
     let graph = Graph::on(&host, &ros);
     let _master = graph.start_master().unwrap();
     let mut record = graph.tool("rosbag", "record");
-    let mut recorder = Process::start("rosbag", record.args(["-O", "r.bag", "/cmd_vel"])).unwrap();
+    let mut recorder = Process::start(
+        "rosbag",
+        record.args(["-O", "r.bag", "/cmd_vel", "/rosout"]),
+    )
+    .unwrap();
     let _drivers = ["twist_mux", "teleop"].map(|name| {
         let mut program = graph.program("tests/nodes/driver.py").unwrap();
         let driver = Process::start(name, program.arg(name)).unwrap();
@@ -69,6 +73,16 @@ fn a_rewritten_bag_does_not_vouch_for_its_senders() {
     ] {
         output_of(graph.command("rosbag").args(arguments.split(' '))).unwrap();
     }
+    // The program behind `rosbag decrypt` copies a bag with the recorder's own C++ writer.
+    for (from, to) in [("r.bag", "copied.bag"), ("filtered.bag", "refiltered.bag")] {
+        let arguments = [from, "-q", "-o", to, "-p", "rosbag/NoEncryptor"];
+        output_of(graph.tool("rosbag", "encrypt").args(arguments)).unwrap();
+    }
+    for bag in ["r", "filtered"].map(|it| host.home().join(it)) {
+        let [bag, read, mcap] = ["bag", "jsonl", "mcap"].map(|it| bag.with_extension(it));
+        std::fs::write(&read, output_of(rosbag().arg("read").arg(bag)).unwrap()).unwrap();
+        output_of(mcap_writer().args([read, mcap])).unwrap();
+    }
     let (folder, rule) = (Folder::empty(), in_checkout("specs/only_commander.rosmon"));
     folder.write(
         "more.rosmon",
@@ -79,16 +93,21 @@ fn a_rewritten_bag_does_not_vouch_for_its_senders() {
     let (home, rule) = (host.home().display(), rule.display());
 
     for (bag, senders, named) in [
-        ("r", "violated", "ok"),
-        ("reindexed", "violated", "ok"),
-        ("filtered", "blind", "blind"),
-        ("compressed", "blind", "blind"),
+        ("r.bag", "violated", "ok"),
+        ("reindexed.bag", "violated", "ok"),
+        ("copied.bag", "violated", "ok"),
+        ("r.mcap", "violated", "ok"),
+        ("filtered.bag", "blind", "blind"),
+        ("compressed.bag", "blind", "blind"),
+        ("refiltered.bag", "blind", "blind"),
+        ("filtered.mcap", "blind", "blind"),
     ] {
         let check = |input: &str| format!("rosmon replay {input} {rule} more.rosmon --json");
-        let bag = format!("{home}/{bag}.bag");
+        let bag = format!("{home}/{bag}");
         let through_events = format!("rosmon events --topic '*' --input {bag} | {}", check("-"));
         for line in [check(&bag), through_events] {
             let run = folder.shell(&line);
+            assert!(!run.stderr.contains("index"), "{run:?}");
             run.assert_statuses(&[senders, "ok", named]);
             assert_eq!(run.stdout.contains("`rosbag filter`"), senders == "blind");
         }

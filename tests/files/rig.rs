@@ -23,15 +23,19 @@ pub fn rosbag() -> Command {
     command
 }
 
+pub fn mcap_writer() -> Command {
+    let mut command = Command::new(in_target("oracles/mcap/bin/python"));
+    command.arg("-B").arg(in_checkout("tests/files/mcaps.py"));
+    command
+}
+
 /// A file that `bags.py samples` or `mcaps.py` writes.
 pub fn sample(name: &str) -> PathBuf {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("samples");
         fs::create_dir_all(&folder).unwrap();
         output_of(rosbag().arg("samples").arg(&folder)).unwrap();
-        let mut writer = Command::new(in_target("oracles/mcap/bin/python"));
-        writer.arg("-B").arg(in_checkout("tests/files/mcaps.py"));
-        output_of(writer.arg(&folder)).expect("`cargo xtask test` installs the MCAP writer");
+        output_of(mcap_writer().arg(&folder)).expect("`cargo xtask test` installs the MCAP writer");
         folder
     });
     FOLDER.join(name)

@@ -12,6 +12,7 @@ def main() -> None:
     while not rospy.is_shutdown():
         if command.get_num_connections() > 0:
             command.publish(x=1)
+            rospy.logerr_throttle(0.1, "driving")
             print("sent")
         rospy.sleep(0.02)
 

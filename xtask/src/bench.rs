@@ -32,6 +32,8 @@ enum Benchmark {
     },
     /// Peak memory of a replay of a 2 GB bag, beside that of a 200 MB one
     Bags,
+    /// Instructions of the JSON Lines reader, beside those of serde_json
+    Json,
     /// Heap in use and the cost of a step, over a long run of each cookbook rule
     Memory {
         /// How many events each rule is given [default: 100000000]
@@ -84,6 +86,10 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
         Benchmark::Bags => {
             packages::install(&[&packages::for_tests()[..], &["time"]].concat())?;
             bench.args(["--bench", "bags"])
+        }
+        Benchmark::Json => {
+            packages::install(&["valgrind"])?;
+            bench.args(["--bench", "json"])
         }
         Benchmark::Memory { steps, only } => bench
             .args(["--bench", "memory", "--"])

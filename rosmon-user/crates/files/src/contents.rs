@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use rosmon_event::{Demand, Name, Time};
+use rosmon_event::{Demand, LOG_TOPIC, Name, Time};
 use rosmon_msg::{Encoding, UnknownEncoding};
 
 use super::block::{Block, Entry, LoadedBlock};
@@ -28,12 +28,27 @@ pub struct Declared<'a> {
     pub definition_format: &'a str,
 }
 
+#[derive(PartialEq)]
 pub struct Connection {
     pub topic: Name,
     pub node: Option<Name>,
     pub is_latched: bool,
     pub is_wanted: bool,
     pub kind: MessageType,
+}
+
+impl Connection {
+    pub fn is_log(&self) -> bool {
+        self.topic.as_str() == LOG_TOPIC && self.kind.name == "rosgraph_msgs/Log"
+    }
+}
+
+/// The `name` of a `rosgraph_msgs/Log`, which follows its header and its level.
+fn author_of(log: &[u8]) -> Option<&[u8]> {
+    let (frame_length, rest) = log.get(12..)?.split_first_chunk()?;
+    let rest = rest.get(u32::from_le_bytes(*frame_length) as usize..)?;
+    let (length, rest) = rest.get(1..)?.split_first_chunk()?;
+    rest.get(..u32::from_le_bytes(*length) as usize)
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -78,14 +93,28 @@ pub struct Contents {
     pub damage: Option<Damage>,
     /// Something amiss that hides none. It follows the file's name.
     pub warning: Option<String>,
-    /// A connection's node sent its first message, but others may have sent the rest.
-    pub may_merge_publishers: bool,
+    /// A log message names another author than its connection does.
+    pub has_merged_log: bool,
+    /// Set if a connection's node sent its first message, but others may have sent the rest.
+    /// It is the start of a sentence that goes on with "all publishers".
+    pub merged_by: Option<&'static str>,
+}
+
+impl Contents {
+    /// Whether some topic has two publishers, which no writer that merges them would leave.
+    pub fn keeps_publishers_apart(&self) -> bool {
+        let mut first = BTreeMap::new();
+        (self.connections.values())
+            .any(|it| *first.entry(&it.topic).or_insert(&it.node) != &it.node)
+    }
 }
 
 pub struct ContentsBuilder<'a> {
     pub contents: Contents,
     demand: &'a Demand,
     text_bytes: usize,
+    /// The connections in an index that could not be used.
+    indexed: BTreeMap<u32, Connection>,
 }
 
 impl<'a> ContentsBuilder<'a> {
@@ -94,6 +123,15 @@ impl<'a> ContentsBuilder<'a> {
             contents: Contents::default(),
             demand,
             text_bytes: 0,
+            indexed: BTreeMap::new(),
+        }
+    }
+
+    /// An empty builder, which refuses a connection that this one has under other names.
+    pub fn start_over(self) -> Self {
+        Self {
+            indexed: self.contents.connections,
+            ..Self::new(self.demand)
         }
     }
 
@@ -144,6 +182,11 @@ impl<'a> ContentsBuilder<'a> {
                 encoding: Encoding::named(declared.encoding),
             },
         };
+        // Either copy may be the damaged one. A definition is checked by its MD5.
+        let identity = |it: &Connection| (it.topic.clone(), it.node.clone(), it.is_latched);
+        if (self.indexed.get(&id)).is_some_and(|it| identity(it) != identity(&connection)) {
+            return Err("a connection differs from its copy in the index".to_owned());
+        }
         self.contents.connections.insert(id, connection);
         Ok(())
     }
@@ -160,8 +203,19 @@ impl<'a> ContentsBuilder<'a> {
         (self.contents.blocks).extend(is_wanted.then_some(Block { bytes, start }));
     }
 
+    /// Each log message names its author, so the log shows whether publishers were merged.
+    pub fn check_log(&mut self, load: &LoadedBlock) {
+        let is_merged = |entry: &Entry| {
+            let connection = self.contents.connections.get(&entry.source);
+            let node = connection.filter(|it| it.is_log())?.node.as_ref()?;
+            Some(author_of(load.message(entry))? != node.as_str().as_bytes())
+        };
+        self.contents.has_merged_log |= load.entries.iter().any(|it| is_merged(it) == Some(true));
+    }
+
     /// A block that has been read.
     pub fn take(&mut self, bytes: Range<u64>, load: &LoadedBlock) -> Result<(), Damage> {
+        self.check_log(load);
         let is_declared = |entry: &&Entry| self.is_wanted(entry.source).is_some();
         let valid = &load.entries[..load.entries.iter().take_while(is_declared).count()];
         let wanted = valid

@@ -1,7 +1,7 @@
 //! One bag or MCAP, with its table of contents.
 
 use anyhow::{Context, Result, anyhow, bail};
-use rosmon_event::Demand;
+use rosmon_event::{Demand, Visibility};
 
 use super::block::{Block, LoadedBlock, RandomAccessFile};
 use super::contents::Contents;
@@ -60,6 +60,13 @@ impl Part {
     /// What is amiss, though it hides no message. It follows the file's name.
     pub fn warning(&self) -> Option<&str> {
         self.contents.warning.as_deref()
+    }
+
+    pub fn visibility(&self) -> Visibility {
+        Visibility {
+            senders: self.contents.merged_by.is_none(),
+            ..Visibility::MESSAGES
+        }
     }
 
     pub fn has_messages(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::message_index::{Digest, MessageIndex};
 use super::record::{
     CHUNK, CONNECTION, Fields, MESSAGE, MESSAGE_INDEX, declare, framed, read_header,
 };
@@ -17,7 +18,8 @@ enum RecordError {
     Malformed(String),
 }
 
-/// Loads the chunk that starts `bytes`. A `builder` is given its connections.
+/// Loads the chunk that starts `bytes`, and checks it against the index records that fill the rest.
+/// A `builder` is given its connections.
 pub fn load(
     file: &RandomAccessFile,
     bytes: Range<u64>,
@@ -59,7 +61,7 @@ pub fn load(
         return match read_records(load, builder) {
             _ if !is_whole => Err(cut()),
             Err((_, error)) => Err(damaged(error.cause())),
-            Ok(()) => Ok(()),
+            Ok(digest) => check_index(file, offset, data.end..bytes.end, digest, load, spare),
         };
     }
     file.read(data.clone(), offset, &mut load.bytes)?;
@@ -71,15 +73,41 @@ pub fn load(
                 RecordError::Zeros if file.is_blank_from(offset) => {
                     Damage::cut(offset, "only zeros follow")
                 }
-                _ => Damage::at(offset, error.cause()),
+                _ => {
+                    // The damage may have begun in the message before, or in its length.
+                    load.entries.pop();
+                    Damage::at(offset, error.cause())
+                }
             })
         }
-        Ok(()) if data.end > file.length => Err(Damage::cut(file.length, "it ends inside a chunk")),
-        Ok(()) if is_open && data.end < file.length => {
-            Err(Damage::at(offset, "a chunk has no end"))
-        }
-        Ok(()) => Ok(()),
+        Ok(_) if data.end > file.length => Err(Damage::cut(file.length, "it ends inside a chunk")),
+        Ok(_) if is_open && data.end < file.length => Err(Damage::at(offset, "a chunk has no end")),
+        Ok(digest) => check_index(file, offset, data.end..bytes.end, digest, load, spare),
     }
+}
+
+/// It can't tell which message is damaged, so on an error it drops all those of the chunk.
+fn check_index(
+    file: &RandomAccessFile,
+    chunk: u64,
+    records: Range<u64>,
+    digest: Digest,
+    load: &mut LoadedBlock,
+    spare: &mut Vec<u8>,
+) -> Result<(), Damage> {
+    // A bag that was cut off may lack them.
+    if records.is_empty() {
+        return Ok(());
+    }
+    let read = file.read(records, chunk, spare);
+    if read.is_ok() && MessageIndex::parse(spare).is_some_and(|it| digest.matches(it.digest)) {
+        return Ok(());
+    }
+    load.entries.clear();
+    read.and(Err(Damage::at(
+        chunk,
+        "a chunk's messages do not match its index",
+    )))
 }
 
 impl RecordError {
@@ -96,7 +124,8 @@ impl RecordError {
 fn read_records(
     load: &mut LoadedBlock,
     mut builder: Option<&mut ContentsBuilder<'_>>,
-) -> Result<(), (usize, RecordError)> {
+) -> Result<Digest, (usize, RecordError)> {
+    let mut digest = Digest::default();
     let mut rest = &load.bytes[..];
     while !rest.is_empty() {
         let at = load.bytes.len() - rest.len();
@@ -112,8 +141,10 @@ fn read_records(
                     stated.ok_or_else(|| malformed("a message's header is malformed"))?;
                 let end = load.bytes.len() - rest.len();
                 load.entries.push(Entry::new(time, id, data, end));
+                digest.add(id, time, at as u32);
             }
             Some(CONNECTION) => {
+                digest.connection_bytes += (load.bytes.len() - rest.len() - at) as u64;
                 if let Some(builder) = &mut builder {
                     declare(header, Fields(data), builder).map_err(|cause| malformed(&cause))?;
                 }
@@ -126,5 +157,5 @@ fn read_records(
             _ => return Err(malformed("a record is neither a message nor a connection")),
         }
     }
-    Ok(())
+    Ok(digest)
 }

@@ -26,6 +26,12 @@ pub fn framed<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     Some(inner)
 }
 
+/// The seconds are in the low half, and the nanoseconds in the high one.
+pub fn time_from_bits(bits: u64) -> Time {
+    let (seconds, nanos) = (i64::from(bits as u32), (bits >> 32) as i64);
+    Time::from_nanos(seconds * 1_000_000_000 + nanos)
+}
+
 #[derive(Clone, Copy)]
 pub struct Fields<'a>(pub &'a [u8]);
 
@@ -57,9 +63,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn time(self, name: &str) -> Option<Time> {
-        let both = self.u64(name)?;
-        let (seconds, nanos) = (i64::from(both as u32), (both >> 32) as i64);
-        Some(Time::from_nanos(seconds * 1_000_000_000 + nanos))
+        self.u64(name).map(time_from_bits)
     }
 
     fn text(self, name: &str) -> Option<&'a str> {

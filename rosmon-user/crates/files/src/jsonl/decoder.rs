@@ -20,6 +20,10 @@ use super::unprinted::Unprinted;
 
 /// The cache of names starts over at this size.
 const MAX_NAMES: usize = 16_384;
+/// September 2001. A person who writes lines counts from 0.
+const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
+const NO_NOTES: &str = "rosmon printed these lines, but the `coverage` notes on what it missed are \
+                        not among them; record with --record, or keep the whole output of `rosmon events`";
 
 /// What became of one line.
 #[derive(Debug)]
@@ -48,6 +52,8 @@ pub struct LineDecoder {
     unprinted: Option<Unprinted>,
     /// The input held lines before that run's.
     is_later_run: bool,
+    /// Lines that rosmon printed came before any note on what it printed.
+    lacks_notes: bool,
     /// How far the lines' times are ahead of those in observations.
     clock_offset: i64,
     /// For a `send` whose recording had no addresses and processes, if a verdict may hang on them.
@@ -122,6 +128,7 @@ impl LineDecoder {
             time_key: TimeKey::Unknown,
             unprinted: None,
             is_later_run: false,
+            lacks_notes: false,
             clock_offset: 0,
             unknown_actor: None,
         }
@@ -132,18 +139,7 @@ impl LineDecoder {
         bytes: &[u8],
         observer: &mut dyn Observer,
     ) -> Result<Progress, LineError> {
-        let text = if bytes.is_ascii() {
-            #[allow(
-                unsafe_code,
-                reason = "`from_utf8` is five times slower on a short line"
-            )]
-            // SAFETY: ASCII is UTF-8.
-            unsafe {
-                str::from_utf8_unchecked(bytes)
-            }
-        } else {
-            str::from_utf8(bytes).map_err(|_| LineError::NotUtf8)?
-        };
+        let text = str::from_utf8(bytes).map_err(|_| LineError::NotUtf8)?;
         let mut members = std::mem::take(&mut self.members);
         let progress = match Json::outline(text, &mut members) {
             Some(json) => self.emit(json, observer),
@@ -187,6 +183,14 @@ impl LineDecoder {
         let stated = stated.map(|it| self.steady(it)).or(self.time);
         let stated = stated.unwrap_or_default();
         let time = self.move_to(stated, observer);
+        if let Some(event) = &node_event
+            && self.unprinted.is_none()
+            && !self.lacks_notes
+        {
+            // The console's stream numbers its lines.
+            self.lacks_notes = json.get("cursor").is_some()
+                || time >= EARLIEST_UNIX_TIME && event.has_measured_keys();
+        }
         if line.is_trace {
             self.trace.emit(send(time), Some(json), observer);
         } else {
@@ -328,6 +332,14 @@ impl LineDecoder {
             self.cache.push(CachedName::new(text));
             self.cache.len() - 1
         })
+    }
+
+    /// The gap comes last, so that the violations in such lines are still reported.
+    pub fn report_missing_notes(&mut self, observer: &mut dyn Observer) {
+        if let Some(now) = self.time.filter(|_| self.lacks_notes) {
+            let gap = (Scope::Everything, NO_NOTES.to_owned());
+            self.gaps.open(Cause::NoNotes, gap, false, now, observer);
+        }
     }
 
     /// Anything may be missing from here to the next line that has a time.

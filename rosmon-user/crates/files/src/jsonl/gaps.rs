@@ -20,6 +20,8 @@ pub enum Cause {
     Interruption,
     /// The lines have no times, or their times go backwards.
     Untimed,
+    /// rosmon printed the lines, but their notes are missing.
+    NoNotes,
 }
 
 #[derive(Default)]

@@ -6,6 +6,8 @@ mod line;
 mod message;
 mod node_event;
 mod outline;
+#[cfg(test)]
+mod outline_tests;
 mod reader;
 mod time_key;
 mod unprinted;

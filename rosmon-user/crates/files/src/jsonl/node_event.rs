@@ -100,6 +100,12 @@ impl<'a> NodeEvent<'a> {
         })
     }
 
+    /// Whether it has an address or a size on the wire, which rosmon prints and a person leaves out.
+    pub fn has_measured_keys(&self) -> bool {
+        self.actor.as_ref().is_some_and(|it| it.peer.is_some())
+            || self.details.iter().any(|(key, _)| *key == Key::Bytes)
+    }
+
     pub fn details(&self) -> Vec<(Key, Value<'_>)> {
         let details = self.details.iter().map(|(key, detail)| match detail {
             Detail::Plain(value) => (*key, *value),

@@ -44,6 +44,7 @@ impl<R: Read> JsonLines<R> {
 
     /// After the last part. Without any time, nothing that depends on time was checked.
     pub fn finish(&mut self, observer: &mut dyn Observer) {
+        self.decoder.report_missing_notes(observer);
         if self.decoder.time.is_some() && matches!(self.decoder.time_key, TimeKey::Unknown) {
             let reason = "no line of the input has a `time`, so all are at 0";
             self.decoder.open_time_gap(reason.to_owned(), observer);

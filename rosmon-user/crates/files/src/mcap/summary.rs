@@ -12,17 +12,49 @@ use crate::contents::{Contents, ContentsBuilder};
 use crate::damage::Damage;
 
 const FOOTER_BYTES: u64 = 29;
+const DATA_END_BYTES: u64 = 13;
 /// Records outside chunks are read this many bytes at a time.
 const RUN_BYTES: u64 = 1 << 20;
 
+/// Converters copy a bag's connections, and no sign of which program wrote that bag.
+const CONVERTED: &str =
+    "an MCAP does not show whether its bag was rewritten, as by `rosbag filter`, which puts";
+
 pub fn read_contents(file: &RandomAccessFile, demand: &Demand, progress: &dyn Fn(u64)) -> Contents {
-    read_summary(file, demand).unwrap_or_else(|| {
+    let mut contents = read_summary(file, demand).unwrap_or_else(|| {
         let mut channels = Channels::new(ContentsBuilder::new(demand));
-        let damage = scan(file, &mut channels, progress).err();
-        Contents {
-            damage,
-            ..channels.builder.contents
-        }
+        let end = scan(file, &mut channels, progress);
+        let mut contents = channels.builder.contents;
+        contents.damage = match end {
+            Ok(end) if has_valid_checksum(file, end) => None,
+            // Any of the messages may be the damaged one.
+            Ok(end) => {
+                (contents.blocks, contents.span) = Default::default();
+                Some(Damage::at(end, "the data does not match its checksum"))
+            }
+            Err(damage) => Some(damage),
+        };
+        contents
+    });
+    contents.merged_by = (!contents.keeps_publishers_apart()).then_some(CONVERTED);
+    contents
+}
+
+/// The record that ends the data section, at `end`, may hold a checksum of all before it.
+fn has_valid_checksum(file: &RandomAccessFile, end: u64) -> bool {
+    let mut bytes = Vec::new();
+    let read = file.read(end..end + DATA_END_BYTES, end, &mut bytes);
+    let stated = match read.ok().and_then(|()| Fields(&bytes).record()) {
+        Some((op::DATA_END, content)) => Fields(content).u32(),
+        _ => None,
+    };
+    stated.filter(|it| *it != 0).is_none_or(|stated| {
+        let mut hasher = crc32fast::Hasher::new();
+        let is_read = (0..end).step_by(RUN_BYTES as usize).all(|start| {
+            let read = file.read(start..end.min(start + RUN_BYTES), start, &mut bytes);
+            read.inspect(|()| hasher.update(&bytes)).is_ok()
+        });
+        is_read && hasher.finalize() == stated
     })
 }
 
@@ -94,17 +126,18 @@ fn read_summary(file: &RandomAccessFile, demand: &Demand) -> Option<Contents> {
     is_complete.then_some(builder.contents)
 }
 
+/// Returns the offset of the record that ends the data section.
 fn scan(
     file: &RandomAccessFile,
     channels: &mut Channels<'_>,
     progress: &dyn Fn(u64),
-) -> Result<(), Damage> {
+) -> Result<u64, Damage> {
     let (mut offset, mut spare, mut block) =
         (MAGIC.len() as u64, Vec::new(), LoadedBlock::default());
     loop {
         progress(offset);
         let Some((bytes, is_read)) = next_block(file, offset, &mut spare)? else {
-            return Ok(());
+            return Ok(offset);
         };
         offset = bytes.end;
         if is_read {

@@ -80,10 +80,9 @@ pub fn plan_unnamed_sender(topic: &Name, timeline: &mut Timeline) {
 }
 
 /// From now on.
-pub fn plan_merged_senders(topic: &Name, timeline: &mut Timeline) {
+pub fn plan_merged_senders(topic: &Name, cause: &str, timeline: &mut Timeline) {
     let reason = format!(
-        "the bag was rewritten, as by `rosbag filter` or `rosbag compress`, which puts all \
-         publishers of {topic} under the first one's name; check the original bag"
+        "{cause} all publishers of {topic} under the first one's name; check the original bag"
     );
     plan_from_now(Scope::Sender(topic.clone()), reason, timeline);
 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rosmon_event::{
-    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Time, UNKNOWN, Value,
+    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Time, UNKNOWN,
+    Value, Visibility,
 };
 use rosmon_msg::Decoding;
 use rosmon_msg::{Fit, Reader};
@@ -47,7 +48,7 @@ pub struct Stream {
 enum Sender {
     Sure,
     /// Its writer merged the topic's publishers under the one that sent the first message.
-    SureOfFirst,
+    SureOfFirst(&'static str),
     Doubted,
 }
 
@@ -91,8 +92,15 @@ impl Streams {
                 } = connection;
                 numbering.insert(*id, is_wanted.then_some(streams.len() as u32));
                 if *is_wanted {
-                    let compile =
-                        || Rc::new(Codec::new(connection, demand, msg_paths, &mut notify));
+                    let compile = || {
+                        Rc::new(Codec::new(
+                            connection,
+                            part.visibility(),
+                            demand,
+                            msg_paths,
+                            &mut notify,
+                        ))
+                    };
                     streams.push(Stream {
                         part: index,
                         topic: topic.clone(),
@@ -103,9 +111,9 @@ impl Streams {
                         connected_by: start + CONNECT_TIMEOUT,
                         is_new: true,
                         has_sent: false,
-                        sender: match node.is_some() && part.contents.may_merge_publishers {
-                            true => Sender::SureOfFirst,
-                            false => Sender::Sure,
+                        sender: match part.contents.merged_by.filter(|_| node.is_some()) {
+                            Some(cause) => Sender::SureOfFirst(cause),
+                            None => Sender::Sure,
                         },
                     });
                 }
@@ -133,6 +141,7 @@ impl IndexMut<u32> for Streams {
 impl Codec {
     fn new(
         connection: &Connection,
+        visibility: Visibility,
         demand: &Demand,
         msg_paths: &[PathBuf],
         notify: &mut dyn FnMut(String),
@@ -169,7 +178,7 @@ impl Codec {
         };
         Self {
             type_name: kind.name.clone(),
-            actor: demand.reads_actors.then(Actor::unknown),
+            actor: visibility.unknown_actor(demand),
             decoding,
             on_mismatch,
         }
@@ -215,9 +224,11 @@ impl Stream {
         let Some(origin) = origin else {
             return timeline.end_prelude(&self.topic, observer);
         };
-        if self.sender == Sender::SureOfFirst && self.has_sent {
+        if let Sender::SureOfFirst(cause) = self.sender
+            && self.has_sent
+        {
             self.sender = Sender::Doubted;
-            coverage::plan_merged_senders(&self.topic, timeline);
+            coverage::plan_merged_senders(&self.topic, cause, timeline);
             timeline.advance(time, observer);
         }
         let length = message.len() as u32;
