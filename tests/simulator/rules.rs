@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rosmon_ros1::api::Role;
 
-use crate::case::{CLOCK, Case, MS, Micros, Step, TOPICS};
+use crate::case::{CLOCK, Case, MS, Micros, TOPICS};
 use crate::clock::Clock;
 use crate::world::{Message, NEVER, World};
 
@@ -86,8 +86,6 @@ pub struct Truth<'a> {
     world: &'a World,
     clock: Clock,
     attach: Micros,
-    is_latched: [bool; 3],
-    has_reload: bool,
     /// From the rule's `ready` to the end of the run.
     watched: Range<Micros>,
 }
@@ -117,8 +115,6 @@ impl<'a> Truth<'a> {
             world,
             clock,
             attach: case.attach,
-            has_reload: case.steps.iter().any(|it| matches!(it.1, Step::Reload(_))),
-            is_latched: case.topics.map(|it| it.is_latched),
             watched,
         }
     }
@@ -131,11 +127,6 @@ impl<'a> Truth<'a> {
     fn is_due(&self, message: &Message) -> bool {
         message.published > self.watched.start
             && (message.sent()).is_some_and(|sent| sent + SLACK < self.watched.end)
-    }
-
-    /// One that is latched, or the latest before a reload, is a `send` at the start of the watch.
-    fn earlier(&self, topic: usize) -> impl Iterator<Item = &Message> {
-        (self.world.messages[topic].iter()).filter(|it| it.published < self.watched.start)
     }
 
     /// Else the robot may be booting, and a silence counts only from the topic's first message.
@@ -182,11 +173,7 @@ impl<'a> Truth<'a> {
                 let asked = own.filter(|it| it.x == TRIGGER && !is_surely_answered(span(it)));
                 let overdue =
                     |it: &Message| self.clock.earliest_after(it.published, LONGEST_ANSWER)..NEVER;
-                let may_be_told = self.is_latched[rule.topic] || self.has_reload;
-                let latched = self
-                    .earlier(rule.topic)
-                    .filter(|it| may_be_told && it.x == TRIGGER);
-                asked.chain(latched).map(overdue).collect()
+                asked.map(overdue).collect()
             }
             Kind::Guarded => {
                 // While each forbidden value may be the latest.
@@ -199,13 +186,7 @@ impl<'a> Truth<'a> {
                 let in_force: Vec<_> = in_force.collect();
                 let may_meet = |it: &&Message| in_force.iter().any(|own| overlap(own, &span(it)));
                 let all = self.world.messages[rule.topic].iter();
-                let was_forbidden = in_force.iter().any(|it| it.start < self.watched.start);
-                let may_be_told = self.is_latched[rule.topic] && was_forbidden;
-                let latched = self.earlier(rule.topic).filter(|_| may_be_told);
-                all.filter(may_meet)
-                    .chain(latched)
-                    .map(from_then_on)
-                    .collect()
+                all.filter(may_meet).map(from_then_on).collect()
             }
             // Its publisher may be one that the master no longer lists when its links are found.
             Kind::NoZombie => {

@@ -156,7 +156,7 @@ impl Triggers {
 }
 
 /// Whether it leaves no trace in the graph's registrations and links.
-fn is_fleeting(kind: EventKind) -> bool {
+pub fn is_fleeting(kind: EventKind) -> bool {
     use EventKind::{Call, MasterCall, MasterRestart, NodeCall, Reply};
     kind.is_traffic()
         || kind.subject() == Some(Subject::Param)

@@ -37,6 +37,15 @@ pub struct Letter<'a> {
     pub event: Option<&'a Event<'a>>,
 }
 
+/// What is known of the time at which an `initial` event really happened.
+#[derive(Clone, Copy)]
+pub struct Backdated<'a> {
+    /// The comparisons as of then. Those that read another topic are unknown.
+    pub tests: &'a [Belief],
+    /// The steps that may have come between then and the attach.
+    pub later_steps: &'a [Vec<Belief>],
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ruling {
     /// It counts as `count` violations. A validation, match or state is ruled
@@ -73,6 +82,16 @@ pub struct SavedMonitors<'a> {
 pub trait Monitor {
     /// Deadlines before `time` have been expired. No ruling means that nothing went wrong.
     fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>);
+
+    /// A step for a latched message or a snapshot's event, which happened at an unknown earlier
+    /// time. It must bring no violation that depends on that time. False if it went unjudged.
+    fn step_initial(
+        &mut self,
+        time: Time,
+        letter: Letter<'_>,
+        backdated: Backdated<'_>,
+        rulings: &mut Vec<Ruling>,
+    ) -> bool;
 
     /// Whether such a step, at any time, surely brings no ruling and changes no later one.
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool;

@@ -7,6 +7,7 @@ mod coverage;
 mod finality;
 mod gaps;
 mod idleness;
+mod initial;
 mod keys;
 mod options;
 mod overload;
@@ -377,6 +378,10 @@ impl RunningProperty {
         if !self.silences.is_empty() && !is_named {
             self.excuse_awaited_streams(event.is_some(), &shared.variables);
         }
+        let initial = event.filter(|event| event.origin == Origin::Initial);
+        if initial.is_some() {
+            self.withhold_tests_of_arrival(&shared.variables);
+        }
         self.note_results(id);
         if event.is_some() && !is_named && self.results.iter().all(|it| it.is_warming_up()) {
             return self.settle(id, shared);
@@ -394,7 +399,10 @@ impl RunningProperty {
             let deadline = timed_event
                 .filter(|_| self.clockwork.needs_waking)
                 .and_then(|_| monitor.deadline());
-            monitor.step(time, letter, &mut self.rulings);
+            match initial {
+                None => monitor.step(time, letter, &mut self.rulings),
+                Some(event) => _ = self.step_initial(id, time, event, &shared.variables),
+            }
             if let Some(event) = timed_event {
                 self.note_actor(id, time, event, deadline);
             }

@@ -4,6 +4,7 @@ mod budgets;
 mod checkpoints;
 mod histories;
 mod idle_instances;
+mod initial;
 mod params;
 mod startup;
 

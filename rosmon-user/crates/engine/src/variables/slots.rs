@@ -26,6 +26,12 @@ pub enum Key {
     Column(FieldId),
 }
 
+impl Key {
+    fn reads_now(&self) -> bool {
+        matches!(self, Self::Term(term) if term.has_part(&|part| *part == Term::Now))
+    }
+}
+
 pub enum Source {
     Field(FieldId),
     Events(Arc<EventPattern>),
@@ -234,6 +240,10 @@ impl Held {
                 self.budget.earn_by_event(elements.sum());
                 let sample = match self.source {
                     _ if !self.budget.has_room(now) => Err(Some(Cause::OverBudget)),
+                    // When such an event happened is not known.
+                    _ if event.origin == Origin::Initial && self.key.reads_now() => {
+                        Err(Some(Cause::WarmingUp(slot)))
+                    }
                     Source::Holding { .. } => match context.truth(node) {
                         Belief::FALSE => Err(Some(Cause::NoMatch)),
                         Belief::NAN => Err(None),

@@ -42,7 +42,7 @@ use self::table::Table;
 use self::tally::{Handling, Tally};
 use self::tree::Tree;
 use self::window::MAX_SPANS;
-use super::{Alphabet, Letter, Monitor, Ruling, SavedMonitors, Standing};
+use super::{Alphabet, Backdated, Letter, Monitor, Ruling, SavedMonitors, Standing};
 use crate::belief::{Belief, Cause};
 use crate::checkpoint::Extent;
 use crate::explanation::Story;
@@ -162,6 +162,16 @@ struct LtlMonitor {
 impl Monitor for LtlMonitor {
     fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
         self.state.step(&self.program, time, letter, rulings);
+    }
+
+    fn step_initial(
+        &mut self,
+        time: Time,
+        letter: Letter<'_>,
+        backdated: Backdated<'_>,
+        rulings: &mut Vec<Ruling>,
+    ) -> bool {
+        (self.state).step_initial(&self.program, time, letter, backdated.tests, rulings)
     }
 
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {

@@ -11,7 +11,7 @@ use super::cohorts::{Bench, Cohorts};
 use super::marks::Marks;
 use super::past::{Moment, Past};
 use super::progress::Step;
-use super::remainder::{Finding, Turn};
+use super::remainder::{Fate, Finding, Turn};
 use super::tally::Tally;
 use super::window::Span;
 use crate::belief::{Belief, Cause};
@@ -108,10 +108,64 @@ impl State {
         letter: Letter<'_>,
         rulings: &mut Vec<Ruling>,
     ) {
+        self.advance(program, time, Moment::At(time), letter, rulings);
+    }
+
+    /// Under `[]`, an event of unknown age starts no obligation, since that may have been met
+    /// before the attach. It is a violation only if the present state is one, or if the event
+    /// was one whenever it came. Returns whether it started an instance.
+    pub(super) fn step_initial(
+        &mut self,
+        program: &Program,
+        time: Time,
+        letter: Letter<'_>,
+        tests_then: &[Belief],
+        rulings: &mut Vec<Ruling>,
+    ) -> bool {
+        let moment = match letter.events.contains(&Belief::TRUE) {
+            true => Moment::Before(time, Cause::BeforeAttach),
+            false => Moment::At(time),
+        };
+        let fate = |events: &[Belief], tests: &[Belief]| {
+            let letter = Letter {
+                events,
+                tests,
+                event: None,
+            };
+            program.at_bench(|bench, truths| {
+                (self.past.clone()).take(&program.circuit, moment, letter, truths);
+                bench.rewriter.begin(Step::Seen(truths, time), None).1.fate
+            })
+        };
+        let no_events = vec![Belief::FALSE; letter.events.len()];
+        let is_judged = !program.repeats
+            || match fate(letter.events, letter.tests) {
+                Fate::Holds => true,
+                Fate::Open => false,
+                Fate::Fails { .. } | Fate::Lost => {
+                    !matches!(fate(&no_events, letter.tests), Fate::Holds | Fate::Open)
+                        || matches!(fate(letter.events, tests_then), Fate::Fails { .. })
+                }
+            };
+        if !is_judged {
+            self.starts = Belief::FALSE;
+        }
+        self.advance(program, time, moment, letter, rulings);
+        is_judged
+    }
+
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        program: &Program,
+        time: Time,
+        moment: Moment,
+        letter: Letter<'_>,
+        rulings: &mut Vec<Ruling>,
+    ) {
         program.at_bench(|bench, truths| {
             self.pass_time(program, (time, Turn::Opens), bench, rulings);
-            self.past
-                .take(&program.circuit, Moment::At(time), letter, truths);
+            self.past.take(&program.circuit, moment, letter, truths);
             self.marks
                 .take(&program.circuit, truths, time, letter.event);
             self.cohorts.step(truths, time, bench);

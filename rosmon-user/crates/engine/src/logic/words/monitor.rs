@@ -18,7 +18,7 @@ use super::trail::Trail;
 use crate::belief::{Belief, Cause};
 use crate::checkpoint::Extent;
 use crate::explanation::{Explanation, Story};
-use crate::logic::{Letter, Monitor, Ruling, SavedMonitors, Standing};
+use crate::logic::{Backdated, Letter, Monitor, Ruling, SavedMonitors, Standing};
 
 /// How many possible states a description names.
 const DESCRIBED: usize = 3;
@@ -180,6 +180,19 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
             }
         }
         rulings.extend(hangs_on.map(Ruling::Unknown));
+    }
+
+    fn step_initial(
+        &mut self,
+        time: Time,
+        letter: Letter<'_>,
+        backdated: Backdated<'_>,
+        rulings: &mut Vec<Ruling>,
+    ) -> bool {
+        self.step(time, letter, rulings);
+        let Backdated { tests, later_steps } = backdated;
+        self.allow_for(time, later_steps, tests, Cause::BeforeAttach);
+        true
     }
 
     /// A symbol that only leads back to the same state is then missing from the trail.
