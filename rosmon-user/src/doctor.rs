@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use rosmon_capture::namespace::Container;
 use rosmon_event::printable;
 use rosmon_report::Output;
+use rosmon_ros1_source::MASTER_VARIABLE;
 use rosmon_ros1_source::doctor::{self, Check, Plan, Section, Status};
 use serde::Serialize;
 
@@ -33,7 +33,7 @@ struct Report {
 
 pub fn run(Arguments { json, setup }: Arguments) -> Result<ExitCode> {
     let container = setup.container();
-    let entry = container.as_ref().map(Container::enter);
+    let entry = container.as_ref().map(|it| it.enter(MASTER_VARIABLE));
     let entered = entry.as_ref().and_then(|entry| entry.as_ref().ok());
     let plan = Plan {
         container: (container.as_ref().zip(entry.as_ref()))

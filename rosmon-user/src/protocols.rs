@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rosmon_capture::{LiveResponder, Ring, Tap};
+use rosmon_capture::{LiveCapture, LiveResponder, Ring};
 use rosmon_protocol::Responder;
 use rosmon_report::diagnose;
 use rosmon_ros1_source::{Captured, Live, Options};
 
-pub fn for_host(tap: Tap, options: Options) -> Result<(impl LiveResponder, Ring)> {
-    Live::open(tap, options)
+pub fn for_host(capture: LiveCapture, options: Options) -> Result<(impl LiveResponder, Ring)> {
+    Live::open(capture, options)
 }
 
 pub fn for_capture(msg_paths: &[PathBuf]) -> impl Responder {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rosmon_capture::Tap;
+use rosmon_capture::LiveCapture;
 use rosmon_capture::namespace::{Container, Entered};
 use rosmon_monitor::{Checker, Consumer, watch};
 use rosmon_output::Outputs;
@@ -12,7 +12,7 @@ use rosmon_privileges::CapabilitySet;
 use rosmon_record::{Recorder, Settings};
 use rosmon_report::{CaptureStats, diagnose};
 use rosmon_ros1::api::Endpoint;
-use rosmon_ros1_source::Options;
+use rosmon_ros1_source::{MASTER_VARIABLE, Options};
 use rustix::process::{Signal, getpid, kill_process};
 
 use super::keeping::{Recording, UNRECORDED};
@@ -94,8 +94,8 @@ impl Setup {
         }
         // rosmon's own variable is about the graph outside.
         let uri = match entered {
-            Some(entered) => entered.master_uri.clone(),
-            None => std::env::var("ROS_MASTER_URI").ok(),
+            Some(entered) => entered.value.clone(),
+            None => std::env::var(MASTER_VARIABLE).ok(),
         };
         let Some(uri) = uri.filter(|uri| !uri.is_empty()) else {
             return Ok(None);
@@ -147,13 +147,16 @@ impl Watching {
             "--record-full needs --record or --evidence"
         );
         let container = self.setup.container();
-        let entered = container.as_ref().map(Container::enter).transpose()?;
+        let entered = container
+            .as_ref()
+            .map(|it| it.enter(MASTER_VARIABLE))
+            .transpose()?;
         let master = self.setup.named_master(entered.as_ref())?;
         let notify: fn(&str) = |text| diagnose(text);
-        let tap = Tap::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
+        let capture = LiveCapture::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
         // A folder may be a user's, to whom its files are then given.
         let writes_files = kept.keeps_anything() || outputs.has_files();
-        tap.shed_privileges(
+        capture.drop_privileges(
             for_console
                 | match writes_files {
                     true => {
@@ -173,7 +176,7 @@ impl Watching {
             stops_on_hangup: false,
         };
         Ok(Attached {
-            tap,
+            capture,
             options,
             kept,
             duration: self.duration,
@@ -182,7 +185,7 @@ impl Watching {
 }
 
 pub struct Attached {
-    tap: Tap,
+    capture: LiveCapture,
     options: Options,
     kept: Settings,
     duration: Option<Duration>,
@@ -192,7 +195,7 @@ impl Attached {
     /// Also says whether all that was to be recorded could be written.
     pub fn watch(self, consumer: &mut impl Consumer) -> Result<(CaptureStats, bool)> {
         let changes = consumer.checker().map(Checker::demand_changes);
-        let (responder, ring) = protocols::for_host(self.tap, self.options)?;
+        let (responder, ring) = protocols::for_host(self.capture, self.options)?;
         if !self.kept.keeps_anything() {
             let stats = watch(responder, ring, self.duration, changes, consumer)?;
             return Ok((stats, true));

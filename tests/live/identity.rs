@@ -221,10 +221,15 @@ fn only_rosmons_own_executable_or_an_exact_copy_counts_as_rosmon() {
         "printf x | dd of={altered} bs=1 seek={last} conv=notrunc"
     ))
     .unwrap();
+    // Like Btrfs, overlayfs reports other device numbers than the kernel records.
+    let overlay = r#"cd "$HOME"; mkdir empty overlay; mount -t tmpfs tmpfs empty
+        mount -t overlay -o lowerdir=copy:empty,xino=off overlay overlay"#;
+    host.shell(overlay).unwrap();
+    let in_overlay = format!("{}/overlay/rosmon", host.home().display());
     let mut calls = Calls::start(host);
 
     calls.while_stopped(|| {
-        for rosmon in [ROSMON, &copy, &altered] {
+        for rosmon in [ROSMON, &copy, &in_overlay, &altered] {
             let briefly = ["events", "--duration", "0.01", "--ring-size", "4"];
             output_of(host.command(rosmon).args(briefly)).unwrap();
         }

@@ -11,39 +11,39 @@ const MAX_LOOKUPS: usize = 16;
 const MAX_SEARCHES: usize = 4;
 /// With some for reading /proc.
 pub const MAX_THREADS: usize = MAX_LOOKUPS + MAX_SEARCHES + 4;
-const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn look_up<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    static TURNS: Semaphore = Semaphore::const_new(MAX_LOOKUPS);
-    in_turn(&TURNS, work).await
+    static PERMITS: Semaphore = Semaphore::const_new(MAX_LOOKUPS);
+    with_permit(&PERMITS, work).await
 }
 
 /// Of definition files, which may lie on a mount that hangs.
 pub async fn search<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
-    static TURNS: Semaphore = Semaphore::const_new(MAX_SEARCHES);
-    finish_search(in_turn(&TURNS, work)).await
+    static PERMITS: Semaphore = Semaphore::const_new(MAX_SEARCHES);
+    finish_search(with_permit(&PERMITS, work)).await
 }
 
 /// Gives a search that is under way its time, and no more.
 pub async fn finish_search<T>(
     search: impl Future<Output = Option<Result<T, String>>>,
 ) -> Result<T, String> {
-    let found = timeout(SEARCH_PATIENCE, search).await;
+    let found = timeout(SEARCH_TIMEOUT, search).await;
     found.ok().flatten().unwrap_or_else(|| {
-        let seconds = SEARCH_PATIENCE.as_secs();
+        let seconds = SEARCH_TIMEOUT.as_secs();
         Err(format!("the search for its files took over {seconds} s"))
     })
 }
 
-async fn in_turn<T: Send + 'static>(
-    turns: &'static Semaphore,
+async fn with_permit<T: Send + 'static>(
+    permits: &'static Semaphore,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Option<T> {
-    let turn = turns.acquire().await.ok()?;
+    let permit = permits.acquire().await.ok()?;
     let done = spawn_blocking(move || {
-        let _turn = turn;
+        let _permit = permit;
         work()
     });
     done.await.ok()

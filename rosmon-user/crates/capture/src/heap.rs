@@ -4,8 +4,8 @@
     reason = "the allocator's settings have no safe interface"
 )]
 
-/// Else each short-lived thread leaves a heap of its own behind.
-pub fn share_among_threads() {
+/// Otherwise each short-lived thread leaves a heap of its own behind.
+pub fn use_one_arena() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it takes no pointer.
     unsafe {
@@ -13,7 +13,7 @@ pub fn share_among_threads() {
     };
 }
 
-pub fn give_back() {
+pub fn trim() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it releases only memory that has been freed.
     unsafe {

@@ -1,8 +1,6 @@
 //! Which process is behind a connection.
 
 mod executable;
-mod script;
-mod sighting;
 mod users;
 
 use std::net::IpAddr;
@@ -15,9 +13,9 @@ use rosmon_event::{Caller, Pid};
 use rosmon_net::Flow;
 
 use self::executable::OwnExecutable;
-pub use self::sighting::{Census, DELETED, Sighting};
 use self::users::UserNames;
 use super::kernel::{Kernel, Owners, Traced};
+use super::process_info::ProcessInfo;
 use super::processes::{self, Sockets};
 use super::{TimeBudget, hosts};
 
@@ -45,11 +43,11 @@ impl Default for Identities {
 impl Identities {
     /// Who held the flow's source end at `at`, in monotonic nanoseconds.
     pub fn caller(&mut self, flow: Flow, at: u64, kernel: &Kernel) -> Caller {
-        let sighting = self.sight(flow, at, kernel);
-        let is_rosmon = (sighting.as_ref()).is_some_and(|it| self.own_executable.is_run_by(it, at));
+        let info = self.find_process(flow, at, kernel);
+        let is_rosmon = (info.as_ref()).is_some_and(|it| self.own_executable.is_run_by(it, at));
         let actor = Actor {
             peer: Some(flow.source.ip().to_string()),
-            process: sighting.map(|it| self.describe(it)),
+            process: info.map(|it| self.describe(it)),
         };
         Caller {
             actor: Arc::new(actor),
@@ -57,22 +55,24 @@ impl Identities {
         }
     }
 
-    /// Of a process that runs now.
+    /// Describes a process that is running now.
     pub fn process(&mut self, pid: Pid) -> Process {
-        self.describe(Sighting::of_running(pid))
+        self.describe(ProcessInfo::of_running(pid))
     }
 
     /// `None` for a caller on another host.
-    fn sight(&mut self, flow: Flow, at: u64, kernel: &Kernel) -> Option<Sighting> {
+    fn find_process(&mut self, flow: Flow, at: u64, kernel: &Kernel) -> Option<ProcessInfo> {
         let traced = kernel.owners.as_ref().map(|it| (it, it.caller(flow, at)));
         match traced {
-            Some((owners, Traced::By(opener))) => Some(sight_opener(&opener, owners)),
-            Some((_, Traced::Never)) if let Some(earlier) = kernel.census.sighting(flow) => {
+            Some((owners, Traced::By(opener))) => Some(opener_info(&opener, owners)),
+            Some((_, Traced::Never))
+                if let Some(earlier) = kernel.older_connections.process(flow) =>
+            {
                 Some(earlier.clone())
             }
             _ if !self.is_local(flow.source.ip()) => None,
             // Whoever holds these ports now was not the caller.
-            Some((_, Traced::Displaced)) => Some(Sighting::default()),
+            Some((_, Traced::Displaced)) => Some(ProcessInfo::default()),
             _ => {
                 let search = || match flow.is_of_datagrams() {
                     true => processes::inbox_holders(flow.source.port()),
@@ -82,7 +82,7 @@ impl Identities {
                 let holders = has_time.then(|| self.searches.spend(search));
                 let holders = holders.flatten().unwrap_or_default();
                 let is_old_enough = |&pid: &Pid| processes::had_started(pid, at);
-                Some(Sighting::of_holders(
+                Some(ProcessInfo::of_holders(
                     holders.into_iter().filter(is_old_enough),
                 ))
             }
@@ -101,26 +101,26 @@ impl Identities {
                 .contains(&address)
     }
 
-    fn describe(&mut self, sighting: Sighting) -> Process {
+    fn describe(&mut self, info: ProcessInfo) -> Process {
         Process {
-            pid: sighting.pid.map(|pid| pid.0),
-            exe: sighting.exe.map(|path| path.to_string_lossy().into_owned()),
-            script: sighting.script,
-            user: sighting.uid.and_then(|uid| self.users.name(uid)),
+            pid: info.pid.map(|pid| pid.0),
+            exe: info.exe.map(|path| path.to_string_lossy().into_owned()),
+            script: info.script,
+            user: info.uid.and_then(|uid| self.users.name(uid)),
         }
     }
 }
 
-/// As the tracer saw it or, failing that, as it is now, unless its id has been reused.
-fn sight_opener(opener: &Opener, owners: &Owners) -> Sighting {
+/// Where the tracer's record lacks the executable, /proc gives it, unless the id has been reused.
+fn opener_info(opener: &Opener, owners: &Owners) -> ProcessInfo {
     let pid = owners.pid(opener);
     let then = match owners.portrait(opener) {
-        Some(portrait) => Sighting::from_portrait(pid, &portrait),
-        None => Sighting::of_pid(pid),
+        Some(portrait) => ProcessInfo::from_portrait(pid, &portrait),
+        None => ProcessInfo::of_pid(pid),
     };
     match pid.filter(|_| then.exe.is_none()) {
         Some(pid) => {
-            let now = Sighting::of_running(pid);
+            let now = ProcessInfo::of_running(pid);
             match now.exe.is_some() && processes::had_started(pid, opener.at) {
                 true => then.completed_by(now),
                 false => then,

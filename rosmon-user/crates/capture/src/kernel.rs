@@ -1,16 +1,16 @@
 //! The kernel programs, and the maps through which they are steered and asked.
 
+mod keys;
 mod layout;
+mod older_connections;
 mod owners;
+mod programs;
 
 use std::io;
-use std::net::IpAddr;
 use std::os::fd::AsFd;
 
-use anyhow::{Context, Result, anyhow};
-use aya::maps::{HashMap, Map, MapData, MapError, ProgramArray};
-use aya::programs::raw_trace_point::RawTracePointLinkId;
-use aya::programs::{RawTracePoint, SocketFilter};
+use anyhow::{Result, anyhow};
+use aya::maps::{HashMap, Map, MapData, MapError};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
 use rosmon_common::first_bytes::FirstBytes;
@@ -18,8 +18,10 @@ use rosmon_common::flow::{Excerpt, FlowKey, Mode};
 use rosmon_net::{Flow, Segment};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-pub use self::owners::{Owners, SLACK, Traced};
-use super::identity::Census;
+use self::keys::{key, segment_key};
+use self::older_connections::OlderConnections;
+pub use self::owners::{Owners, STAMP_TOLERANCE, Traced};
+use self::programs::{attach_filter, take_map};
 
 const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");
 const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic.o");
@@ -31,14 +33,13 @@ pub struct Kernel {
     withheld: HashMap<MapData, u64, FirstBytes>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
-    /// Of the connections that are older than the tracer.
-    pub census: Census,
+    pub older_connections: OlderConnections,
     logger: Option<EbpfLogger<FilterLog>>,
     /// The programs stay attached for as long as this lives.
     programs: Ebpf,
 }
 
-/// Turns a refusal into what to run instead.
+/// Adds what to do about it to an error from the kernel.
 pub fn explain(error: anyhow::Error, action: &str) -> anyhow::Error {
     let mut causes = error
         .chain()
@@ -61,67 +62,6 @@ pub fn explain(error: anyhow::Error, action: &str) -> anyhow::Error {
         .collect();
     let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
     anyhow!("not permitted to {action}: watching a live graph needs root. Run: sudo {line}")
-}
-
-fn take_map<M: TryFrom<Map, Error = MapError>>(programs: &mut Ebpf, name: &str) -> Result<M> {
-    Ok(programs
-        .take_map(name)
-        .with_context(|| format!("no map {name}"))?
-        .try_into()?)
-}
-
-fn load_socket_program<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut SocketFilter> {
-    let program: &mut SocketFilter = programs
-        .program_mut(name)
-        .with_context(|| format!("no program {name}"))?
-        .try_into()?;
-    program.load()?;
-    Ok(program)
-}
-
-/// By way of `enter`, since the filter may be too large for a socket.
-fn attach_filter(programs: &mut Ebpf, socket: impl AsFd) -> Result<()> {
-    let filter = load_socket_program(programs, "filter")?.fd()?.try_clone()?;
-    // The kernel empties this map once its descriptor is closed, so it stays in `programs`.
-    let slot = programs.map_mut("FILTER").context("no map FILTER")?;
-    ProgramArray::try_from(slot)?.set(0, &filter, 0)?;
-    load_socket_program(programs, "enter")?.attach(socket)?;
-    Ok(())
-}
-
-fn tracer<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
-    Ok(programs
-        .program_mut(name)
-        .with_context(|| format!("no program {name}"))?
-        .try_into()?)
-}
-
-fn attach_tracer(programs: &mut Ebpf, name: &str, tracepoint: &str) -> Result<RawTracePointLinkId> {
-    let tracer = tracer(programs, name)?;
-    tracer.load()?;
-    Ok(tracer.attach(tracepoint)?)
-}
-
-fn key(flow: Flow) -> FlowKey {
-    let words = |address| {
-        let address = match address {
-            IpAddr::V4(address) => address.to_ipv6_mapped(),
-            IpAddr::V6(address) => address,
-        };
-        let octets = address.octets();
-        std::array::from_fn(|index| u32::from_ne_bytes(octets.as_chunks().0[index]))
-    };
-    FlowKey {
-        source: words(flow.source.ip()),
-        destination: words(flow.destination.ip()),
-        source_port: flow.source.port(),
-        destination_port: flow.destination.port(),
-    }
-}
-
-fn segment_key(segment: &Segment<'_>) -> u64 {
-    let (source, destination) = (segment.flow.source, segment.flow.destination);
-    Excerpt::key(source.port(), destination.port(), segment.sequence)
 }
 
 impl Kernel {
@@ -153,14 +93,17 @@ impl Kernel {
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
             withheld: take_map(&mut programs, "WITHHELD")?,
-            census: owners.as_ref().map(|_| Census::take()).unwrap_or_default(),
+            older_connections: owners
+                .as_ref()
+                .map(|_| OlderConnections::read())
+                .unwrap_or_default(),
             owners: owners.ok(),
             logger: logger.transpose()?,
             programs,
         })
     }
 
-    /// Later uses of the maps pass over their errors.
+    /// Checks once that the maps can be used, since later uses ignore their errors.
     pub fn try_maps(&self) -> Result<(), MapError> {
         match self.cursors.keys().next() {
             Some(Err(error)) => Err(error),
@@ -168,7 +111,7 @@ impl Kernel {
         }
     }
 
-    /// The map has room for every connection that the graph follows. Should a write
+    /// The map has room for every connection that a decoder follows. Should a write
     /// fail all the same, the flow stays as it was, and any bytes missed show as a gap.
     pub fn set_mode(&mut self, flow: Flow, mode: Mode) {
         let key = key(flow);
@@ -190,8 +133,8 @@ impl Kernel {
         take_map(&mut self.programs, name)
     }
 
-    /// The part of a segment that the filter sent by way of a map. One that was
-    /// crowded out of it shows as a wrong trim.
+    /// The part of a segment that the filter put in a map. If newer ones have displaced it,
+    /// the segment looks wrongly trimmed.
     pub fn excerpt(&self, segment: &Segment<'_>) -> Option<Excerpt> {
         if segment.payload.len() != Excerpt::MARK as usize || segment.trimmed == 0 {
             return None;
@@ -199,7 +142,7 @@ impl Kernel {
         self.excerpts.get(&segment_key(segment), 0).ok()
     }
 
-    /// What its connection began with, if the filter could tell only by this segment.
+    /// The connection's earlier bytes, if the filter recognised its protocol only at this segment.
     pub fn withheld_before(&self, segment: &Segment<'_>) -> Option<FirstBytes> {
         self.withheld.get(&segment_key(segment), 0).ok()
     }

@@ -4,8 +4,8 @@
 //! and what is read of the container is only ever data.
 
 mod dns;
-mod names;
-mod residents;
+mod members;
+mod resolver;
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -22,14 +22,14 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
-pub(super) use self::names::Names;
-use self::residents::{FileId, Residents};
+use self::members::{FileId, Members};
+pub(super) use self::resolver::ContainerResolver;
 
 const NSFS_MAGIC: u32 = 0x6e73_6673;
 const END_POLL: Duration = Duration::from_millis(500);
 
-/// Like the namespace, they hold for the rest of the process's life.
-static NAMES: OnceLock<Names> = OnceLock::new();
+/// Set once, since rosmon never leaves a namespace that it has entered.
+static RESOLVER: OnceLock<ContainerResolver> = OnceLock::new();
 
 #[derive(Clone, Debug)]
 pub enum Container {
@@ -48,7 +48,7 @@ impl fmt::Display for Container {
 
 #[derive(Debug, thiserror::Error)]
 #[error("can't enter {container}: {cause}; {fix}")]
-pub struct Refusal {
+pub struct EnterError {
     pub container: Container,
     pub cause: String,
     pub fix: &'static str,
@@ -56,33 +56,36 @@ pub struct Refusal {
 
 pub struct Entered {
     container: Container,
-    residents: Arc<Residents>,
-    /// The `ROS_MASTER_URI` that the named process was started with.
-    pub master_uri: Option<String>,
+    members: Arc<Members>,
+    /// The value of `enter`'s variable, as the named process was started with it.
+    pub value: Option<String>,
 }
 
-/// The container's host names, once one has been entered.
-pub(super) fn names() -> Option<&'static Names> {
-    NAMES.get()
+/// `None` unless a container has been entered.
+pub(super) fn resolver() -> Option<&'static ContainerResolver> {
+    RESOLVER.get()
 }
 
 impl Container {
     /// Moves the calling thread, and with it the threads that it starts later. That must be
     /// the main thread, whose sockets /proc/net lists. Threads that run already stay outside.
-    pub fn enter(&self) -> Result<Entered, Refusal> {
-        let (namespace, process) = self.open().map_err(|error| self.refusal(&error))?;
-        let master_uri = process
+    ///
+    /// The processes of interest have `variable` in their environment. Host names are resolved
+    /// as one of those would.
+    pub fn enter(&self, variable: &'static str) -> Result<Entered, EnterError> {
+        let (namespace, process) = self.open().map_err(|error| self.error_from(&error))?;
+        let value = process
             .as_ref()
-            .map(master_uri)
+            .map(|process| read_variable(process, variable))
             .transpose()
-            .map_err(|error| self.refusal(&error))?
+            .map_err(|error| self.error_from(&error))?
             .flatten();
-        let residents = join(&namespace, process).map_err(|error| self.refusal(&error))?;
-        NAMES.get_or_init(|| Names::new(residents.clone()));
+        let members = join(&namespace, process).map_err(|error| self.error_from(&error))?;
+        RESOLVER.get_or_init(|| ContainerResolver::new(members.clone(), variable));
         Ok(Entered {
             container: self.clone(),
-            residents,
-            master_uri,
+            members,
+            value,
         })
     }
 
@@ -90,20 +93,20 @@ impl Container {
         match self {
             Self::Netns(path) => Ok((open_namespace(path)?, None)),
             Self::Pid(pid) => {
-                let process = Process::new(pid.cast_signed()).map_err(plain)?;
+                let process = Process::new(pid.cast_signed()).map_err(to_io_error)?;
                 // Without privileges, a zombie's links would be refused, not missing.
                 if !process.is_alive() {
                     return Err(ErrorKind::NotFound.into());
                 }
                 Ok((
-                    process.open_relative("ns/net").map_err(plain)?,
+                    process.open_relative("ns/net").map_err(to_io_error)?,
                     Some(process),
                 ))
             }
         }
     }
 
-    fn refusal(&self, error: &io::Error) -> Refusal {
+    fn error_from(&self, error: &io::Error) -> EnterError {
         const PATHS: &str = "give /run/netns/NAME or /proc/PID/ns/net, or use --pid";
         const PIDS: &str =
             "give a pid as this host sees it, as from `docker inspect -f '{{.State.Pid}}' NAME`";
@@ -119,7 +122,7 @@ impl Container {
             (_, Self::Pid(_)) => (other.as_str(), PIDS),
             (_, Self::Netns(_)) => (other.as_str(), PATHS),
         };
-        Refusal {
+        EnterError {
             container: self.clone(),
             cause: cause.to_owned(),
             fix,
@@ -138,14 +141,14 @@ impl Entered {
     /// Calls `ended` once the namespace has neither its name nor a process. rosmon
     /// alone keeps it alive then, and a restarted container gets a new one.
     pub fn on_end(self, ended: impl FnOnce(&Container) + Send + 'static) -> io::Result<()> {
-        if self.residents.is_our_own {
+        if self.members.is_our_own {
             return Ok(());
         }
         let path = self.container.path();
         thread::Builder::new().spawn(move || {
             let is_named =
-                || fs::metadata(&path).is_ok_and(|it| FileId::of(&it) == self.residents.network);
-            while is_named() || self.residents.any_left() {
+                || fs::metadata(&path).is_ok_and(|it| FileId::of(&it) == self.members.network);
+            while is_named() || self.members.any_left() {
                 thread::sleep(END_POLL);
             }
             ended(&self.container);
@@ -163,23 +166,23 @@ fn open_namespace(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }
 
-fn join(namespace: &File, process: Option<Process>) -> io::Result<Arc<Residents>> {
+fn join(namespace: &File, process: Option<Process>) -> io::Result<Arc<Members>> {
     let network = FileId::of(&namespace.metadata()?);
     // As for a container on the host's network. Staying needs no privilege.
     let is_our_own = network == FileId::of(&fs::metadata("/proc/self/ns/net")?);
     if !is_our_own {
         move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
     }
-    Ok(Arc::new(Residents::new(network, is_our_own, process)))
+    Ok(Arc::new(Members::new(network, is_our_own, process)))
 }
 
-fn master_uri(process: &Process) -> io::Result<Option<String>> {
-    let environment = process.environ().map_err(plain)?;
-    let uri = environment.get(OsStr::new("ROS_MASTER_URI"));
-    Ok(uri.map(|uri| uri.to_string_lossy().into_owned()))
+fn read_variable(process: &Process, name: &str) -> io::Result<Option<String>> {
+    let environment = process.environ().map_err(to_io_error)?;
+    let value = environment.get(OsStr::new(name));
+    Ok(value.map(|value| value.to_string_lossy().into_owned()))
 }
 
-fn plain(error: ProcError) -> io::Error {
+fn to_io_error(error: ProcError) -> io::Error {
     match error {
         ProcError::PermissionDenied(_) => ErrorKind::PermissionDenied.into(),
         ProcError::NotFound(_) => ErrorKind::NotFound.into(),

@@ -13,6 +13,9 @@ use rosmon_net::Flow;
 use rustix::fs::{Dir, DirEntry, readlinkat};
 use rustix::time::{ClockId, clock_gettime};
 
+/// What /proc puts after the path of a file that has been deleted or replaced.
+pub const DELETED: &str = " (deleted)";
+
 /// The processes that hold each listening port, the eldest first.
 pub type ListenerHolders = HashMap<u16, Vec<Pid>>;
 

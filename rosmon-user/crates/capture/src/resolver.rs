@@ -78,7 +78,7 @@ fn without_lookup(host: &str) -> Option<Vec<IpAddr>> {
 
 /// Gives what the watched programs would get.
 fn resolve_blocking(host: &str) -> Vec<IpAddr> {
-    if let Some(found) = namespace::names().and_then(|names| names.resolve(host)) {
+    if let Some(found) = namespace::resolver().and_then(|inside| inside.resolve(host)) {
         return found;
     }
     let found = name_service::addresses_of(host);

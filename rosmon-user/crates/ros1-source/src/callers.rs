@@ -39,7 +39,7 @@ impl Callers {
 
     /// The tracer knows only the listeners that were opened after it was loaded.
     pub fn set_older_listeners(&mut self, listeners: ListenerHolders) {
-        self.ownership.earlier_listeners = listeners;
+        self.ownership.older_listeners = listeners;
     }
 
     pub fn identify(&mut self, flow: Flow, time: Time, kernel: &Kernel) -> Caller {

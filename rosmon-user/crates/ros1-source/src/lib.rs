@@ -19,4 +19,5 @@ mod survey;
 
 pub use captured::Captured;
 pub use live::Live;
+pub use node_process::MASTER_VARIABLE;
 pub use options::Options;

@@ -8,7 +8,7 @@ use rosmon_capture::exits::Exits;
 use rosmon_capture::kernel::Kernel;
 use rosmon_capture::processes::Sockets;
 use rosmon_capture::resolver::CachedResolver;
-use rosmon_capture::{BackgroundTasks, Clock, LiveResponder, Ring, Tap, heap, hosts};
+use rosmon_capture::{BackgroundTasks, Clock, LiveCapture, LiveResponder, Ring, heap, hosts};
 use rosmon_event::{Demand, Name, Observer, Time};
 use rosmon_protocol::Responder;
 use rosmon_ros1::graph::{Fact, Graph, Request, ServiceFact, ServiceRequest};
@@ -41,8 +41,11 @@ pub struct Live {
 
 impl Live {
     /// Nothing is captured before `start`, so that the filter can be told its topics first.
-    pub fn open(Tap { ring, mut kernel }: Tap, options: Options) -> Result<(Self, Ring)> {
-        heap::share_among_threads();
+    pub fn open(
+        LiveCapture { ring, mut kernel }: LiveCapture,
+        options: Options,
+    ) -> Result<(Self, Ring)> {
+        heap::use_one_arena();
         let clock = Clock::start();
         let own_name = format!("rosmon_{}_{}", std::process::id(), clock.now().as_nanos());
         let settings = Arc::new(Settings {
@@ -219,7 +222,7 @@ impl LiveResponder for Live {
 
     fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
         if std::mem::take(&mut self.needs_heap_trim) {
-            heap::give_back();
+            heap::trim();
         }
         let mut sources = [
             PollFd::new(ring, PollFlags::IN),

@@ -4,6 +4,8 @@ use rosmon_capture::processes::process;
 use rosmon_event::Pid;
 use rosmon_ros1::api::Endpoint;
 
+pub const MASTER_VARIABLE: &str = "ROS_MASTER_URI";
+
 pub fn is_rosmaster(pid: Pid) -> bool {
     let words = process(pid)
         .and_then(|process| process.cmdline().ok())
@@ -24,7 +26,7 @@ pub fn master_of(pid: Pid) -> Option<Endpoint> {
     let variables = process.environ().ok()?;
     Endpoint::parse(
         variables
-            .get(std::ffi::OsStr::new("ROS_MASTER_URI"))?
+            .get(std::ffi::OsStr::new(MASTER_VARIABLE))?
             .to_str()?,
     )
 }

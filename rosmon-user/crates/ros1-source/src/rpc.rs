@@ -1,7 +1,7 @@
 //! rosmon's own calls to the master and to nodes. All of them only read.
 
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -16,9 +16,9 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 /// The master goes on listing nodes that will never answer.
-pub const PATIENCE: Duration = Duration::from_secs(2);
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 /// For all the calls that stand in for one multicall.
-const IN_TURN_PATIENCE: Duration = Duration::from_secs(30);
+const SINGLE_CALLS_TIMEOUT: Duration = Duration::from_secs(30);
 const CALLER_ID: &str = "/rosmon";
 /// Nodes take their ports from the kernel. Below this one are the web, SSH and their like.
 const LOWEST_NODE_PORT: u16 = 1024;
@@ -46,6 +46,19 @@ pub fn ensure_node_port(port: u16) -> Result<()> {
         "rosmon calls no node at a port below {LOWEST_NODE_PORT}"
     );
     Ok(())
+}
+
+/// Where to call a listener on this host.
+pub fn local_endpoint(address: SocketAddr) -> Endpoint {
+    let host: IpAddr = match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        specific => specific,
+    };
+    Endpoint {
+        host: host.to_string(),
+        port: address.port(),
+    }
 }
 
 /// Whether nothing listens there, as opposed to not answering.
@@ -120,10 +133,14 @@ pub async fn call_each(
         }
         Ok(values)
     };
-    let seconds = IN_TURN_PATIENCE.as_secs();
-    timeout(IN_TURN_PATIENCE, in_turn).await.with_context(|| {
-        format!("it takes no multicall, and needs over {seconds} s to answer each {method} in turn")
-    })?
+    let seconds = SINGLE_CALLS_TIMEOUT.as_secs();
+    timeout(SINGLE_CALLS_TIMEOUT, in_turn)
+        .await
+        .with_context(|| {
+            format!(
+                "it takes no multicall, and needs over {seconds} s to answer each {method} in turn"
+            )
+        })?
 }
 
 async fn multicall(
@@ -216,8 +233,9 @@ async fn post(
             }
         }
     };
-    let answer = timeout(PATIENCE, exchange).await.ok();
-    let body = answer.with_context(|| format!("no answer within {} s", PATIENCE.as_secs()))??;
+    let answer = timeout(CALL_TIMEOUT, exchange).await.ok();
+    let body =
+        answer.with_context(|| format!("no answer within {} s", CALL_TIMEOUT.as_secs()))??;
     // It may have been compressed.
     budget.spend(body.len().saturating_sub(received))?;
     Ok(xmlrpc::parse_response(&body)?)

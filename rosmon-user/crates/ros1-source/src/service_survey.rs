@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use crate::rpc::{self, Budget};
 
 /// A node that hangs must not hold up the attach. All its connections are then watched.
-const NODE_PATIENCE: Duration = Duration::from_millis(500);
+const NODE_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub async fn run(plan: ServicePlan) -> Result<Vec<Unexplained>> {
     let names: Vec<_> = plan
@@ -45,7 +45,7 @@ pub async fn run(plan: ServicePlan) -> Result<Vec<Unexplained>> {
         }
         let budget = budget.clone();
         calls.spawn(async move {
-            let links = timeout(NODE_PATIENCE, ports_of_links(&server.api, &budget)).await;
+            let links = timeout(NODE_TIMEOUT, ports_of_links(&server.api, &budget)).await;
             let links = links.ok().flatten().unwrap_or_default();
             flows.retain(|flow| !links.contains(&(flow.destination.port(), flow.source.port())));
             Unexplained {

@@ -1,10 +1,10 @@
 //! Finding the master, and asking it who is there.
 
 mod forwarding;
-mod lives;
+mod liveness;
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,13 +20,13 @@ use rosmon_ros1::xmlrpc::Value;
 use tokio::task::spawn_blocking;
 
 use self::forwarding::Destination;
-pub use self::lives::is_listening;
+pub use self::liveness::is_listening;
 use super::rpc;
 use crate::node_process;
 
 const RUN_ID: &str = "/run_id";
 
-/// The local listener on 11311, else a running rosmaster's, else where one would be.
+/// Prefers a local listener on 11311, then a running rosmaster's port. With neither, it is 11311.
 pub fn locate_master(sockets: &Sockets, holders: &ListenerHolders) -> Endpoint {
     let of_rosmaster = holders
         .iter()
@@ -35,22 +35,10 @@ pub fn locate_master(sockets: &Sockets, holders: &ListenerHolders) -> Endpoint {
         .listening_address(DEFAULT_MASTER_PORT)
         .or_else(|| sockets.listening_address(of_rosmaster.map(|(&port, _)| port).min()?))
         .unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_MASTER_PORT).into());
-    local_endpoint(address)
+    rpc::local_endpoint(address)
 }
 
-fn local_endpoint(address: SocketAddr) -> Endpoint {
-    let host: IpAddr = match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-        specific => specific,
-    };
-    Endpoint {
-        host: host.to_string(),
-        port: address.port(),
-    }
-}
-
-/// `own_name` is known to no one else.
+/// `own_name` must be unique, since the graph recognises rosmon's own calls by it.
 pub async fn take(
     mut plan: SnapshotPlan,
     params: &[Name],
@@ -142,7 +130,7 @@ async fn ask(
         .chain([USE_SIM_TIME, RUN_ID]);
     let mut values = rpc::call_each(master, "getParam", &keys.collect::<Vec<_>>()).await?;
     let (run_id, flag) = (values.pop().flatten(), values.pop().flatten());
-    // A poll is spared the list, and a master that gives none still tells the rest.
+    // Only a full snapshot lists the parameters, and it goes on if the master refuses that.
     let param_names = match known_apis.is_empty() {
         true => rpc::call(master, "getParamNames").await.ok(),
         false => None,
@@ -178,7 +166,7 @@ async fn ask(
         holders =
             spawn_blocking(|| Sockets::read().map(|sockets| sockets.listener_holders())).await??;
     }
-    nodes.extend(lives::examine(unknown, &holders, master_is_local).await);
+    nodes.extend(liveness::examine(unknown, &holders, master_is_local).await);
     nodes.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Snapshot {
         nodes,

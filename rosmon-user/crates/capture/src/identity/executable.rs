@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use rustix::fs::{Mode, OFlags};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::sighting::{Executable, OWN_EXECUTABLE, Sighting};
 use crate::TimeBudget;
+use crate::process_info::{Executable, OWN_EXECUTABLE, ProcessInfo};
 use crate::worker::Worker;
 
 const MAX_REMEMBERED: usize = 256;
@@ -37,7 +37,7 @@ impl Default for OwnExecutable {
 
 impl OwnExecutable {
     /// `at` is when the process was seen, in monotonic nanoseconds.
-    pub fn is_run_by(&mut self, process: &Sighting, at: u64) -> bool {
+    pub fn is_run_by(&mut self, process: &ProcessInfo, at: u64) -> bool {
         match process.file {
             Some(Executable::Own) => true,
             Some(file @ Executable::Other { size, .. }) if size == self.size => {

@@ -13,8 +13,8 @@ use aya::programs::raw_trace_point::RawTracePointLink;
 use procfs::process::Process;
 use rosmon_common::portrait::{Dentry, PidLayout, ProgramLayout, Window};
 
-use super::{attach_tracer, take_map, tracer};
-use crate::identity::DELETED;
+use super::programs::{attach_tracer, take_map, tracer};
+use crate::processes::DELETED;
 
 const WORD: u64 = 8;
 /// How many words of each structure are searched.
@@ -25,10 +25,10 @@ const PID_WORDS: usize = 64;
 /// How far `thread_pid` may lie behind `group_leader`.
 const NEAR_WORDS: usize = 16;
 
-pub struct Explorer {
+pub struct LayoutFinder {
     window: Array<MapData, Window>,
     own_name: CString,
-    /// The window is shut for good when this is dropped.
+    /// Once this is dropped, kernel memory can no longer be read.
     _link: RawTracePointLink,
 }
 
@@ -42,7 +42,7 @@ fn pointers(words: &[u64]) -> impl Iterator<Item = (usize, u64)> {
     words.filter(|(_, word)| word.cast_signed() < 0 && word.is_multiple_of(WORD))
 }
 
-impl Explorer {
+impl LayoutFinder {
     pub fn attach(programs: &mut Ebpf) -> Result<Self> {
         let link = attach_tracer(programs, "window", "task_rename")?;
         Ok(Self {
@@ -52,7 +52,7 @@ impl Explorer {
         })
     }
 
-    fn look(&mut self, address: u64) -> Option<Window> {
+    fn read_at(&mut self, address: u64) -> Option<Window> {
         let words = [0; Window::WORDS];
         self.window.set(0, Window { address, words }, 0).ok()?;
         // Taking the name that it has already runs the kernel program, and changes nothing.
@@ -61,7 +61,7 @@ impl Explorer {
     }
 
     fn own_task(&mut self) -> Result<Window> {
-        let task = self.look(0).filter(|task| task.address != 0);
+        let task = self.read_at(0).filter(|task| task.address != 0);
         task.context("rosmon's own task can't be read")
     }
 
@@ -77,7 +77,7 @@ impl Explorer {
             .filter(|&(at, word)| task.get(at + 1) == Some(&word) && word != address + offset(at));
         let (task_mm, mm, arg_start) = doubled
             .filter_map(|(at, address)| {
-                let mm = self.look(address)?.words;
+                let mm = self.read_at(address)?.words;
                 let arg_start = mm[..MM_WORDS].windows(2).position(|pair| pair == bounds)?;
                 Some((at, mm, arg_start))
             })
@@ -94,7 +94,7 @@ impl Explorer {
             .context("rosmon's own executable is not among them")?;
 
         let own = fs::metadata("/proc/self/exe")?;
-        let inode = self.look(own_inode).context("no inode")?.words;
+        let inode = self.read_at(own_inode).context("no inode")?.words;
         // On some file systems the kernel's numbers are not those that it reports.
         // A wrong offset then only keeps a copy of rosmon from being recognised.
         let find = |value| inode[..INODE_WORDS].iter().position(|&word| word == value);
@@ -111,12 +111,12 @@ impl Explorer {
 
     /// If `file` is a `struct file` of that name: the offset of its path, and its inode.
     fn path_in_file(&mut self, file: u64, name: &[u8]) -> Option<(u64, u64)> {
-        let file = self.look(file)?.words;
+        let file = self.read_at(file)?.words;
         // A path is a mount and a dentry.
         pointers(&file[1..FILE_WORDS]).find_map(|(before, dentry)| {
-            let dentry = Dentry::from_words(*self.look(dentry)?.words.first_chunk()?);
+            let dentry = Dentry::from_words(*self.read_at(dentry)?.words.first_chunk()?);
             let is_plausible = dentry.name.cast_signed() < 0 && dentry.inode.cast_signed() < 0;
-            let text = is_plausible.then(|| self.look(dentry.name))??.words;
+            let text = is_plausible.then(|| self.read_at(dentry.name))??.words;
             let text = text.iter().flat_map(|word| word.to_ne_bytes());
             let is_it = text.take_while(|&byte| byte != 0).eq(name.iter().copied());
             is_it.then_some((offset(before), dentry.inode))
@@ -132,7 +132,7 @@ impl Explorer {
         let mut near =
             pointers(&task.words).filter(|(at, _)| (leader..leader + NEAR_WORDS).contains(at));
         let found = near.find_map(|(at, address)| {
-            let pid = self.look(address)?.words;
+            let pid = self.read_at(address)?.words;
             // It ends in a number and a namespace for each level, the outermost first.
             let level = pid[0] >> 32;
             let first = pid[..PID_WORDS]

@@ -11,15 +11,16 @@ use rosmon_common::portrait::{Portrait, ProgramLayout};
 use rosmon_event::Pid;
 use rosmon_net::Flow;
 
-use super::layout::Explorer;
-use super::{attach_tracer, key, take_map};
+use super::keys::key;
+use super::layout::LayoutFinder;
+use super::programs::{attach_tracer, take_map};
 use crate::hosts::{Locality, locality_of};
-use crate::identity::Sighting;
+use crate::process_info::ProcessInfo;
 
 /// How far a packet's stamp and the tracer's may disagree, in nanoseconds.
-pub const SLACK: u64 = 50_000;
-/// How long after a connection's end the graph may still ask about it.
-const AFTERMATH: u64 = 100_000_000;
+pub const STAMP_TOLERANCE: u64 = 50_000;
+/// How long after a connection's end a decoder may still ask about it.
+const KEPT_AFTER_CLOSE: u64 = 100_000_000;
 
 pub struct Owners {
     callers: HashMap<MapData, FlowKey, Outgoing>,
@@ -61,8 +62,8 @@ impl Owners {
             shares_our_pids: kernel_pid == std::process::id(),
             forwarded_port: None,
         };
-        owners.pose()?;
-        if let Err(error) = owners.teach_layout(programs, kernel_pid) {
+        owners.trace_self()?;
+        if let Err(error) = owners.set_layouts(programs, kernel_pid) {
             notify(&format!(
                 "can't read this kernel's records of a process, so a caller that exits at once \
                  is not fully named: {error:#}"
@@ -72,7 +73,7 @@ impl Owners {
     }
 
     /// Has the tracer record this very process.
-    fn pose(&self) -> Result<Opener> {
+    fn trace_self(&self) -> Result<Opener> {
         let socket = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?;
         let listener = self.listener(socket.local_addr()?.port());
         Ok(listener
@@ -80,20 +81,20 @@ impl Owners {
             .opener)
     }
 
-    fn teach_layout(&self, programs: &mut Ebpf, kernel_pid: u32) -> Result<()> {
+    fn set_layouts(&self, programs: &mut Ebpf, kernel_pid: u32) -> Result<()> {
         let mut program_layout: Array<_, ProgramLayout> = take_map(programs, "PROGRAM_LAYOUT")?;
         let mut pid_layout: Array<_, _> = take_map(programs, "PID_LAYOUT")?;
-        let mut explorer = Explorer::attach(programs)?;
-        let layout = explorer.program_layout()?;
+        let mut finder = LayoutFinder::attach(programs)?;
+        let layout = finder.program_layout()?;
         program_layout.set(0, layout, 0)?;
-        let portrait = self.portrait(&self.pose()?);
-        if !portrait.is_some_and(|it| Sighting::from_portrait(None, &it).is_of_this_process()) {
+        let portrait = self.portrait(&self.trace_self()?);
+        if !portrait.is_some_and(|it| ProcessInfo::from_portrait(None, &it).is_of_this_process()) {
             program_layout.set(0, ProgramLayout::default(), 0)?;
             anyhow::bail!("they do not give the path of rosmon's own executable");
         }
         if !self.shares_our_pids {
-            pid_layout.set(0, explorer.pid_layout(layout.task_mm, kernel_pid)?, 0)?;
-            let pid = self.pose()?.inner_pid;
+            pid_layout.set(0, finder.pid_layout(layout.task_mm, kernel_pid)?, 0)?;
+            let pid = self.trace_self()?.inner_pid;
             ensure!(
                 pid == std::process::id(),
                 "they do not give rosmon's own process id"
@@ -124,7 +125,8 @@ impl Owners {
         });
         match record {
             Ok(Outgoing { opener, closed })
-                if opener.at <= at + SLACK && (closed == 0 || at <= closed + AFTERMATH) =>
+                if opener.at <= at + STAMP_TOLERANCE
+                    && (closed == 0 || at <= closed + KEPT_AFTER_CLOSE) =>
             {
                 Traced::By(opener)
             }
@@ -137,12 +139,12 @@ impl Owners {
         self.listeners.get(&port.into(), 0).ok()
     }
 
-    /// It makes way for those of later connections.
+    /// `None` once the records of later connections have displaced it.
     pub fn portrait(&self, opener: &Opener) -> Option<Portrait> {
         self.portraits.get(opener, 0).ok()
     }
 
-    /// As our own /proc numbers it.
+    /// The id in rosmon's own PID namespace.
     pub fn pid(&self, opener: &Opener) -> Option<Pid> {
         let pid = match self.shares_our_pids {
             true => opener.kernel_pid,

@@ -11,9 +11,9 @@ const PORT: u16 = 53;
 const MAX_SERVERS: usize = 3;
 const MAX_DOMAINS: usize = 6;
 const MAX_ADDRESSES: usize = 16;
-const QUERY_PATIENCE: Duration = Duration::from_millis(700);
+const QUERY_TIMEOUT: Duration = Duration::from_millis(700);
 /// No query for a name starts later than this after the first.
-const NAME_PATIENCE: Duration = Duration::from_millis(1200);
+const NAME_TIMEOUT: Duration = Duration::from_millis(1200);
 
 /// What a resolv.conf says.
 pub struct NameServers {
@@ -58,7 +58,7 @@ impl NameServers {
         let ask_servers = |name: &str, kind| {
             let servers = self.addresses.iter();
             servers
-                .take_while(|_| started.elapsed() < NAME_PATIENCE)
+                .take_while(|_| started.elapsed() < NAME_TIMEOUT)
                 .find_map(|&server| ask(server, name, kind))
                 .filter(|addresses| !addresses.is_empty())
         };
@@ -92,7 +92,7 @@ fn ask(server: IpAddr, name: &str, kind: TYPE) -> Option<Vec<IpAddr>> {
     };
     let socket = UdpSocket::bind((any, 0)).ok()?;
     socket.connect((server, PORT)).ok()?;
-    socket.set_read_timeout(Some(QUERY_PATIENCE)).ok()?;
+    socket.set_read_timeout(Some(QUERY_TIMEOUT)).ok()?;
     socket.send(&query.build_bytes_vec().ok()?).ok()?;
     let mut buffer = [0; 1500];
     let length = socket.recv(&mut buffer).ok()?;

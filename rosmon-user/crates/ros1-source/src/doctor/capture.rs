@@ -9,7 +9,7 @@ use rosmon_capture::kernel::Kernel;
 use rosmon_event::Pid;
 use rustix::process::{Resource, getrlimit};
 
-use super::Check;
+use super::check::Check;
 use super::privileges::{BPF, NET_RAW, Need, PERFMON, Privileges};
 
 const OLDEST: (u32, u32) = (5, 4);
@@ -171,8 +171,8 @@ fn memlock(release: &str) -> Check {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Status;
     use super::*;
+    use crate::doctor::check::Status;
 
     #[test]
     fn releases_are_compared_by_number() {

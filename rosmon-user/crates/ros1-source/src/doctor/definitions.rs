@@ -10,12 +10,12 @@ use rosmon_files::msg_files;
 use rosmon_ros1::api::Role;
 use rosmon_ros1::graph::{Life, Snapshot};
 
-use super::Check;
+use super::check::Check;
 use super::privileges::{DAC_READ_SEARCH, Privileges, SYS_PTRACE};
 
 const NAME: &str = ".msg files";
 /// No search starts later than this after the first.
-const PATIENCE: Duration = Duration::from_secs(20);
+const OVERALL_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn examine(snapshot: Option<&Snapshot>, paths: &[PathBuf], privileges: &Privileges) -> Check {
     let Some(types) = snapshot.map(publishers_by_type) else {
@@ -29,11 +29,11 @@ pub fn examine(snapshot: Option<&Snapshot>, paths: &[PathBuf], privileges: &Priv
         // A run searches for each publisher, since each may have a workspace of its own.
         let mut failures = publishers
             .iter()
-            .take_while(|_| started.elapsed() < PATIENCE)
+            .take_while(|_| started.elapsed() < OVERALL_TIMEOUT)
             .filter_map(|pid| msg_files::find(type_name, paths, pid.map(Pid)).err());
         match failures.next() {
             Some(cause) => missing.push(cause),
-            None if started.elapsed() < PATIENCE => found += 1,
+            None if started.elapsed() < OVERALL_TIMEOUT => found += 1,
             None => break,
         }
     }

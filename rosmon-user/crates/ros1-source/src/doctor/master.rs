@@ -5,7 +5,7 @@ use rosmon_event::Name;
 use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint};
 use rosmon_ros1::graph::{MasterState, Snapshot, SnapshotPlan};
 
-use super::Check;
+use super::check::Check;
 use crate::snapshot;
 
 /// The master and what names it, or why that can't be read. `None` if it is to be looked for.

@@ -2,6 +2,7 @@
 //! short of starting the capture.
 
 mod capture;
+mod check;
 mod definitions;
 mod master;
 mod nodes;
@@ -10,83 +11,15 @@ mod privileges;
 use std::io;
 use std::path::PathBuf;
 
-use rosmon_capture::namespace::{Container, Refusal};
-use serde::Serialize;
+use rosmon_capture::namespace::{Container, EnterError};
 
+pub use self::check::{Check, Section, Status};
 pub use self::master::NamedMaster;
 use self::privileges::Privileges;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Ok,
-    /// rosmon runs, but sees less.
-    Warning,
-    /// rosmon can't watch the graph.
-    Failed,
-    Unchecked,
-}
-
-/// The texts may quote the wire.
-#[derive(Serialize)]
-pub struct Check {
-    pub name: &'static str,
-    pub status: Status,
-    pub detail: String,
-    /// The nodes or types at fault, each with its cause.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub items: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fix: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Section {
-    pub name: &'static str,
-    pub checks: Vec<Check>,
-}
-
-impl Check {
-    fn ok(name: &'static str, detail: impl Into<String>) -> Self {
-        Self {
-            name,
-            status: Status::Ok,
-            detail: detail.into(),
-            items: Vec::new(),
-            fix: None,
-        }
-    }
-
-    fn unchecked(name: &'static str, why: impl Into<String>) -> Self {
-        Self {
-            status: Status::Unchecked,
-            ..Self::ok(name, why)
-        }
-    }
-
-    fn warning(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            status: Status::Warning,
-            fix: Some(fix.into()),
-            ..Self::ok(name, detail)
-        }
-    }
-
-    fn failed(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            status: Status::Failed,
-            ..Self::warning(name, detail, fix)
-        }
-    }
-
-    fn listing(self, items: Vec<String>) -> Self {
-        Self { items, ..self }
-    }
-}
-
 pub struct Plan<'a> {
     /// How entering it went, if one was named.
-    pub container: Option<Result<&'a Container, &'a Refusal>>,
+    pub container: Option<Result<&'a Container, &'a EnterError>>,
     pub master: NamedMaster,
     pub msg_paths: &'a [PathBuf],
     pub ring_bytes: usize,
@@ -122,7 +55,7 @@ pub fn examine(plan: Plan<'_>) -> io::Result<Vec<Section>> {
         .into())
 }
 
-fn entry(outcome: Result<&Container, &Refusal>) -> Check {
+fn entry(outcome: Result<&Container, &EnterError>) -> Check {
     match outcome {
         Ok(container) => Check::ok("namespace", format!("entered {container}")),
         Err(refusal) => {

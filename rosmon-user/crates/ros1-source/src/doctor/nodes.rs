@@ -11,12 +11,12 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::Check;
+use super::check::Check;
 use crate::rpc;
 
 const MAX_PARALLEL_CALLS: usize = 128;
 /// No node is asked later than this after the first.
-const PATIENCE: Duration = Duration::from_secs(20);
+const OVERALL_TIMEOUT: Duration = Duration::from_secs(20);
 
 enum Outcome {
     Answers(Locality),
@@ -32,13 +32,13 @@ pub async fn examine(snapshot: Option<&Snapshot>) -> [Check; 2] {
         Some(snapshot) if snapshot.nodes.is_empty() => return unchecked("there is no node yet"),
         Some(snapshot) => &snapshot.nodes,
     };
-    let (mut calls, turns) = (JoinSet::new(), Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)));
+    let (mut calls, permits) = (JoinSet::new(), Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)));
     let started = Instant::now();
     for node in nodes {
-        let (name, api, turns) = (node.name.clone(), node.api.clone(), turns.clone());
+        let (name, api, permits) = (node.name.clone(), node.api.clone(), permits.clone());
         calls.spawn(async move {
-            let _turn = turns.acquire().await;
-            if started.elapsed() > PATIENCE {
+            let _permit = permits.acquire().await;
+            if started.elapsed() > OVERALL_TIMEOUT {
                 return (name, Outcome::NotAsked);
             }
             (name, ask(&api).await)

@@ -4,7 +4,7 @@ use std::io;
 
 use rustix::thread::{CapabilitySet, capabilities};
 
-use super::{Check, Status};
+use super::check::{Check, Status};
 
 pub struct Need {
     pub name: &'static str,

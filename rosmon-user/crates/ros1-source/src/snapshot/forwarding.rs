@@ -11,7 +11,6 @@ use rosmon_event::Pid;
 use rosmon_ros1::api::Endpoint;
 use tokio::task::spawn_blocking;
 
-use super::local_endpoint;
 use crate::rpc;
 
 pub enum Destination {
@@ -59,7 +58,7 @@ pub async fn follow(
     if let Some(address) = sockets.listening_address(own.port)
         && is_held_at(own.port)
     {
-        return Destination::Here(local_endpoint(address));
+        return Destination::Here(rpc::local_endpoint(address));
     }
     let mut addresses = resolve(&own.host).await;
     addresses.retain(|&address| locality_of(&[address]) == Locality::Elsewhere);

@@ -46,7 +46,7 @@ async fn once<K: Eq + Hash, V: Clone>(
     cell.get_or_init(|| search).await.clone()
 }
 
-pub struct Inquiry {
+pub struct DefinitionQuery {
     pub topic: Arc<SurveyedTopic>,
     pub publisher: Contact,
     /// No master knows the publisher, so only its header tells its name.
@@ -77,14 +77,14 @@ impl Learned {
     }
 }
 
-impl Inquiry {
+impl DefinitionQuery {
     pub async fn run(&self, need: &DefinitionNeed) -> Learned {
         let topic = &self.topic;
         let confirmed = (topic.confirmed.get(&self.publisher.node))
             .filter(|_| !matches!(need, DefinitionNeed::Refuted));
         let mut learned = Learned::only(match confirmed {
             Some(confirmed) => Ok(confirmed.definition.clone()),
-            None => self.at_hand(need).await,
+            None => self.known_or_found(need).await,
         });
         let wants_value = topic.needs_latched_value && confirmed.is_none_or(|it| it.may_latch);
         let wanted = match &learned.definition {
@@ -129,7 +129,7 @@ impl Inquiry {
         learned
     }
 
-    async fn at_hand(&self, need: &DefinitionNeed) -> Found {
+    async fn known_or_found(&self, need: &DefinitionNeed) -> Found {
         match (need, self.topic.type_name.clone()) {
             (DefinitionNeed::Known(known), _) => Ok(known.clone()),
             (DefinitionNeed::Refuted, _) => {
@@ -191,9 +191,9 @@ impl Inquiry {
         answer.map_err(|error| format!("asking {node} failed: {error:#}"))
     }
 
-    async fn take(&self, Answer { header, latched }: Answer, at_hand: Learned) -> Learned {
+    async fn take(&self, Answer { header, latched }: Answer, earlier: Learned) -> Learned {
         let md5 = header.get("md5sum").unwrap_or_default();
-        let same = at_hand
+        let same = earlier
             .definition
             .ok()
             .filter(|it| it.md5() == md5 || md5 == "*");

@@ -2,7 +2,7 @@
 
 mod activity;
 mod definition;
-mod host;
+mod local_sockets;
 mod nodes;
 mod portless;
 mod probe;
@@ -27,10 +27,10 @@ use rosmon_ros1::graph::{
 };
 use tokio::task::JoinSet;
 
-use self::definition::{Inquiry, Learned, Searches};
-use self::host::Host;
+use self::definition::{DefinitionQuery, Learned, Searches};
+use self::local_sockets::LocalSockets;
 use self::nodes::BusInfo;
-use self::portless::Placing;
+use self::portless::LinkPlacer;
 use self::unlisted::Unlisted;
 use crate::options::Settings;
 use crate::rpc::{self, Budget};
@@ -42,7 +42,7 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
     let local = plan.nodes.iter().map(|it| &it.contact);
     let local = local.filter(|it| plan.is_full && it.pid.is_some());
     let mut bus = nodes::ask_all(of_topics.chain(local).collect(), &budget).await;
-    let host = Host::read().await;
+    let host = LocalSockets::read().await;
     let mut found = Unlisted::default();
     if let (Some(host), Some(master), true) = (&host, &plan.master, plan.is_full) {
         found = unlisted::find((&plan, master), host, &mut bus, &budget).await;
@@ -61,12 +61,12 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
             links.extend(udp_links::of(publisher, &topic, &bus).await);
             let is_unknown =
                 |link: &&SurveyedLink| link.flow.is_ok_and(|it| !is_among(it, &plan.known));
-            let inquiry = links.iter().find(is_unknown).and_then(|link| {
+            let query = links.iter().find(is_unknown).and_then(|link| {
                 let subscriber = topic
                     .subscribers
                     .iter()
                     .find(|it| it.node == link.subscriber);
-                Some(Inquiry {
+                Some(DefinitionQuery {
                     topic: topic.clone(),
                     publisher: publisher.clone(),
                     needs_name: nameless.contains(&publisher.node),
@@ -89,7 +89,7 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
                 latched: None,
                 assurance: Default::default(),
             };
-            tasks.spawn(complete(publication, inquiry));
+            tasks.spawn(complete(publication, query));
         }
     }
     let (mut publications, unnamed): (Vec<_>, Vec<_>) = tasks.join_all().await.into_iter().unzip();
@@ -106,7 +106,7 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
         unplaced,
         sockets: None,
     };
-    if let Some(host) = Host::read().await {
+    if let Some(host) = LocalSockets::read().await {
         drop_closed(&mut survey, &host.sockets);
     }
     survey
@@ -153,7 +153,7 @@ fn add_unlisted_publishers(plan: &mut SurveyPlan, unlisted: &[Contact], bus: &Bu
 async fn fill_in_ports(
     plan: &SurveyPlan,
     unlisted: &[Contact],
-    host: &Host,
+    host: &LocalSockets,
     bus: &mut BusInfo,
     budget: &Budget,
 ) -> Vec<Unplaced> {
@@ -171,14 +171,14 @@ async fn fill_in_ports(
         return Vec::new();
     }
     let listed = &nodes::listed_ports(bus);
-    let placing = Placing {
+    let placer = LinkPlacer {
         plan,
         host,
         bus,
         listed,
         budget,
     };
-    let placed: Vec<_> = lacking.values().map(|it| placing.place(it)).collect();
+    let placed: Vec<_> = lacking.values().map(|it| placer.place(it)).collect();
     let placed = join_all(placed).await;
     let mut unplaced = Vec::new();
     for (node, placed) in lacking.into_keys().zip(placed) {
@@ -191,10 +191,10 @@ async fn fill_in_ports(
 /// A message with no sender would be blamed on the wrong node, so a nameless publisher's links stay unread.
 async fn complete(
     mut publication: SurveyedPublication,
-    inquiry: Option<Inquiry>,
+    query: Option<DefinitionQuery>,
 ) -> (SurveyedPublication, Option<Unplaced>) {
-    let Some((inquiry, need)) =
-        (inquiry.as_ref()).and_then(|it| Some((it, it.topic.definition.as_ref()?)))
+    let Some((query, need)) =
+        (query.as_ref()).and_then(|it| Some((it, it.topic.definition.as_ref()?)))
     else {
         return (publication, None);
     };
@@ -203,15 +203,15 @@ async fn complete(
         definition,
         latched,
         assurance,
-    } = inquiry.run(need).await;
+    } = query.run(need).await;
     let mut unplaced = None;
     match name {
-        _ if !inquiry.needs_name => {}
+        _ if !query.needs_name => {}
         Some(name) => publication.node = name,
         None => {
-            let (topic, api) = (&publication.topic, &inquiry.publisher.api);
+            let (topic, api) = (&publication.topic, &query.publisher.api);
             let links = publication.links.drain(..);
-            let cause = match inquiry.settings.passive {
+            let cause = match query.settings.passive {
                 true => "--passive forbids asking for its name",
                 false => "it did not tell its name",
             };

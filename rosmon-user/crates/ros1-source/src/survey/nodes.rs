@@ -15,7 +15,7 @@ use crate::rpc::{self, Budget};
 
 const MAX_PARALLEL_CALLS: usize = 128;
 /// However many nodes hang, a survey ends.
-const TURN_PATIENCE: Duration = Duration::from_secs(8);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub type BusInfo = NameMap<Name, Result<Vec<BusRow>>>;
 
@@ -24,13 +24,13 @@ pub async fn ask_all(nodes: Vec<&Contact>, budget: &Budget) -> BusInfo {
         .into_iter()
         .map(|contact| (contact.node.clone(), contact.api.clone()))
         .collect();
-    let (mut calls, turns) = (JoinSet::new(), Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)));
+    let (mut calls, permits) = (JoinSet::new(), Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)));
     for (node, api) in apis {
-        let (turns, budget) = (turns.clone(), budget.clone());
+        let (permits, budget) = (permits.clone(), budget.clone());
         calls.spawn(async move {
             let rows = async {
-                let turn = timeout(TURN_PATIENCE, turns.acquire()).await.ok();
-                let _turn = turn.context("too many others hang for it to be asked")?;
+                let permit = timeout(QUEUE_TIMEOUT, permits.acquire()).await.ok();
+                let _permit = permit.context("too many others hang for it to be asked")?;
                 ask(&api, &budget).await
             };
             (node, rows.await)

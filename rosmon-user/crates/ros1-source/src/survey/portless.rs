@@ -1,4 +1,4 @@
-//! Placing links from the sockets, for a publisher that lists no ports: rosjava, rosnodejs and
+//! LinkPlacer links from the sockets, for a publisher that lists no ports: rosjava, rosnodejs and
 //! goroslib give none, and rosrust gives no list. The outcome is the list that roscpp would give.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,20 +14,20 @@ use rosmon_ros1::api::{BusRow, Endpoint, Role, wire_name};
 use rosmon_ros1::graph::{Contact, SurveyPlan, SurveyedNode, Unplaced, UnplacedKind};
 use tokio::time::timeout;
 
-use super::host::Host;
+use super::local_sockets::LocalSockets;
 use super::nodes::{self, BusInfo};
 use crate::rpc::{self, Budget};
 
 const TCPROS: &str = "TCPROS";
 /// For all of one publisher's topics.
-const PORTS_PATIENCE: Duration = Duration::from_secs(1);
+const PORTS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A topic and a subscriber.
 type Link = (Name, Name);
 
-pub struct Placing<'a> {
+pub struct LinkPlacer<'a> {
     pub plan: &'a SurveyPlan,
-    pub host: &'a Host,
+    pub host: &'a LocalSockets,
     pub bus: &'a BusInfo,
     /// By any node, as `nodes::listed_ports` gives them.
     pub listed: &'a NameSet<(u16, u16)>,
@@ -69,7 +69,7 @@ fn ports_of(flow: &Flow) -> (u16, u16) {
     (flow.source.port(), flow.destination.port())
 }
 
-impl Placing<'_> {
+impl LinkPlacer<'_> {
     pub async fn place(&self, publisher: &Contact) -> Placed {
         let Some(api) = Endpoint::parse(&publisher.api) else {
             return Placed::default();
@@ -86,7 +86,7 @@ impl Placing<'_> {
         let mut flows = self.unlisted_connections(publisher, &api).await;
         let mut ports = BTreeMap::new();
         if !flows.is_empty() {
-            let asking = timeout(PORTS_PATIENCE, self.ask_ports(&api, &topics)).await;
+            let asking = timeout(PORTS_TIMEOUT, self.ask_ports(&api, &topics)).await;
             ports = asking.ok().flatten().unwrap_or_default();
         }
         if !ports.is_empty() {

@@ -20,11 +20,11 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::activity;
-use crate::rpc::{self, Budget, PATIENCE};
+use crate::rpc::{self, Budget, CALL_TIMEOUT};
 
 const MAX_LATCHED: u32 = 64 << 20;
 /// A latching publisher that has yet to publish sends nothing.
-const LATCH_PATIENCE: Duration = Duration::from_millis(500);
+const LATCH_TIMEOUT: Duration = Duration::from_millis(500);
 /// The publisher quotes it in its log, so it says what it is for.
 const WRONG_MD5: &str = "none (rosmon is only checking the MD5)";
 
@@ -45,7 +45,9 @@ pub struct Answer {
 
 impl Probe<'_> {
     pub async fn subscribe(&self, wants_value: bool) -> Result<Answer> {
-        let (header, mut socket) = self.greet(&[("md5sum", "*"), ("type", "*")]).await?;
+        let (header, mut socket) = self
+            .exchange_headers(&[("md5sum", "*"), ("type", "*")])
+            .await?;
         if let Some(refusal) = header.get("error") {
             bail!("it refused: {refusal}");
         }
@@ -58,11 +60,11 @@ impl Probe<'_> {
 
     /// A refusal names the publisher's own MD5, and makes no subscriber.
     pub async fn is_refused_with(&self, md5: &str) -> bool {
-        let answer = self.greet(&[("md5sum", WRONG_MD5)]).await;
+        let answer = self.exchange_headers(&[("md5sum", WRONG_MD5)]).await;
         answer.is_ok_and(|(header, _)| header.get("error").is_some_and(|it| it.contains(md5)))
     }
 
-    async fn greet(&self, type_fields: &[(&str, &str)]) -> Result<(Header, TcpStream)> {
+    async fn exchange_headers(&self, type_fields: &[(&str, &str)]) -> Result<(Header, TcpStream)> {
         let (mut port, topic) = (self.link.source, self.topic.as_str());
         let api = Endpoint::parse(&self.publisher.api).context("its URI has no host and port")?;
         if port.port() == 0 {
@@ -78,7 +80,7 @@ impl Probe<'_> {
             header.validate().context("its header is malformed")?;
             Ok((header, socket))
         };
-        let answer = timeout(PATIENCE, handshake).await;
+        let answer = timeout(CALL_TIMEOUT, handshake).await;
         answer.ok().context("it did not answer")?
     }
 
@@ -91,14 +93,10 @@ impl Probe<'_> {
         let past_header = header.as_sent().len() as u64 + 4;
         let is_expected = header.is_latching()
             && activity::carried_by(self.link).is_some_and(|it| it.bytes >= past_header);
-        if !is_expected
-            && timeout(LATCH_PATIENCE, socket.peek(&mut [0]))
-                .await
-                .is_err()
-        {
+        if !is_expected && timeout(LATCH_TIMEOUT, socket.peek(&mut [0])).await.is_err() {
             return Ok(None);
         }
-        let frame = timeout(PATIENCE, read_frame(socket, MAX_LATCHED, self.budget)).await;
+        let frame = timeout(CALL_TIMEOUT, read_frame(socket, MAX_LATCHED, self.budget)).await;
         frame.ok().context("it did not come in time")?.map(Some)
     }
 }

@@ -1,4 +1,4 @@
-//! Placing the TCPROS links that nodes list with their ports.
+//! LinkPlacer the TCPROS links that nodes list with their ports.
 
 use std::collections::BTreeMap;
 

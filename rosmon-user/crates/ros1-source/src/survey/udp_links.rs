@@ -1,4 +1,4 @@
-//! Placing the UDPROS links that nodes list.
+//! LinkPlacer the UDPROS links that nodes list.
 
 use std::net::{IpAddr, SocketAddr};
 

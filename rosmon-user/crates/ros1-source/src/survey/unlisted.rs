@@ -1,7 +1,7 @@
 //! Finding the nodes that the master does not list, as after its restart. Their links go on.
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::Ipv4Addr;
 
 use futures_util::future::join_all;
 use rosmon_capture::hosts::{Locality, locality_of};
@@ -14,7 +14,7 @@ use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint, Role};
 use rosmon_ros1::graph::{Contact, SurveyPlan, Unplaced, UnplacedKind};
 use tokio::task::spawn_blocking;
 
-use super::host::Host;
+use super::local_sockets::LocalSockets;
 use super::nodes::{self, BusInfo};
 use super::program;
 use crate::node_process;
@@ -24,16 +24,16 @@ use crate::rpc::{self, Budget};
 const MAX_UNLISTED: usize = 1024;
 
 /// A process that seems to be a node of the watched graph, but holds no listed node's API.
-struct Suspect {
+struct Candidate {
     pid: Pid,
     ports: Vec<u16>,
-    /// Where its API is, if that can be told without a word to any other server.
+    /// The port of its API, if that can be told without trying its other ports.
     api_port: Option<u16>,
 }
 
 #[derive(Default)]
 pub struct Unlisted {
-    /// Each under a name that only stands for it.
+    /// Their names are placeholders.
     pub nodes: Vec<Contact>,
     pub unplaced: Vec<Unplaced>,
 }
@@ -41,13 +41,13 @@ pub struct Unlisted {
 /// Adds their lists of links to `bus`.
 pub async fn find(
     (plan, master): (&SurveyPlan, &Endpoint),
-    host: &Host,
+    host: &LocalSockets,
     bus: &mut BusInfo,
     budget: &Budget,
 ) -> Unlisted {
-    let mut suspects = suspects(plan, master, host).await;
-    let contact = |it: &Suspect| Some(stand_in(&local_api(host, it.api_port?)?, Some(it.pid)));
-    let mut found: Vec<_> = suspects.iter().filter_map(contact).collect();
+    let mut candidates = candidates(plan, master, host).await;
+    let contact = |it: &Candidate| Some(placeholder(&local_api(host, it.api_port?)?, Some(it.pid)));
+    let mut found: Vec<_> = candidates.iter().filter_map(contact).collect();
     bus.extend(nodes::ask_all(found.iter().collect(), budget).await);
     let answered = found.iter().filter(|it| bus[&it.node].is_ok());
     let questions: Vec<_> = answered
@@ -56,14 +56,14 @@ pub async fn find(
     for foreign in join_all(questions).await.into_iter().flatten() {
         bus.remove(&foreign.node);
         found.retain(|it| it.node != foreign.node);
-        suspects.retain(|it| Some(it.pid) != foreign.pid);
+        candidates.retain(|it| Some(it.pid) != foreign.pid);
     }
     let named = named_by_subscribers(plan, &mut found, bus, host).await;
     bus.extend(nodes::ask_all(named.iter().collect(), budget).await);
     found.extend(named);
-    let is_silent = |it: &&Suspect| !found.iter().any(|node| node.pid == Some(it.pid));
+    let is_silent = |it: &&Candidate| !found.iter().any(|node| node.pid == Some(it.pid));
     let listed = nodes::listed_ports(bus);
-    let unplaced = suspects.iter().filter(is_silent).map(|it| {
+    let unplaced = candidates.iter().filter(is_silent).map(|it| {
         let own = host.sockets.established();
         let own = own.filter(|flow| it.ports.contains(&flow.source.port()));
         let unlisted =
@@ -84,7 +84,7 @@ pub async fn find(
     }
 }
 
-fn stand_in(api: &Endpoint, pid: Option<Pid>) -> Contact {
+fn placeholder(api: &Endpoint, pid: Option<Pid>) -> Contact {
     Contact {
         node: Name::new(&format!("(the node at {api})")),
         api: format!("http://{api}/"),
@@ -92,14 +92,9 @@ fn stand_in(api: &Endpoint, pid: Option<Pid>) -> Contact {
     }
 }
 
-fn local_api(host: &Host, port: u16) -> Option<Endpoint> {
-    let address: IpAddr = match host.sockets.listening_address(port)?.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-        specific => specific,
-    };
-    let host = address.to_string();
-    Some(Endpoint { host, port })
+fn local_api(host: &LocalSockets, port: u16) -> Option<Endpoint> {
+    let address = host.sockets.listening_address(port)?;
+    Some(rpc::local_endpoint(address))
 }
 
 async fn is_here(api: &Endpoint) -> bool {
@@ -107,7 +102,7 @@ async fn is_here(api: &Endpoint) -> bool {
     locality_of(&addresses) != Locality::Elsewhere
 }
 
-async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Suspect> {
+async fn candidates(plan: &SurveyPlan, master: &Endpoint, host: &LocalSockets) -> Vec<Candidate> {
     let mut ports = BTreeMap::<u32, Vec<u16>>::new();
     for (&port, holders) in host.listener_holders().await {
         if let Some(eldest) = holders.first() {
@@ -125,7 +120,8 @@ async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Susp
         ports.retain(|&port| port >= lowest);
         ports.len() > 1
     });
-    let (sockets, paired) = (host.sockets.clone(), paired(&ports, host).await);
+    let mut masters = masters_of(ports.keys().copied().collect()).await;
+    let (sockets, paired) = (host.sockets.clone(), paired(&ports, &masters, host).await);
     let look = move || {
         let (listeners, busy) = (sockets.listening_inodes(), sockets.established());
         let busy: NameSet<_> = busy.map(|flow| flow.source.port()).collect();
@@ -145,38 +141,40 @@ async fn suspects(plan: &SurveyPlan, master: &Endpoint, host: &Host) -> Vec<Susp
                 [_, _] => ports.iter().copied().max_by_key(age),
                 _ => None,
             };
-            Some((
-                Suspect {
-                    pid,
-                    ports,
-                    api_port,
-                },
-                node_process::master_of(pid),
-            ))
+            Some(Candidate {
+                pid,
+                ports,
+                api_port,
+            })
         };
         let found = ports.into_iter().filter_map(examine).take(MAX_UNLISTED);
         found.collect::<Vec<_>>()
     };
     let mut own = Vec::new();
-    for (suspect, named) in spawn_blocking(look).await.unwrap_or_default() {
-        let named = named.unwrap_or(Endpoint {
+    for candidate in spawn_blocking(look).await.unwrap_or_default() {
+        let named = masters.remove(&candidate.pid.0).unwrap_or(Endpoint {
             host: Ipv4Addr::LOCALHOST.to_string(),
             port: DEFAULT_MASTER_PORT,
         });
-        own.extend(is_same_master(&named, master).await.then_some(suspect));
+        own.extend(is_same_master(&named, master).await.then_some(candidate));
     }
     own
 }
 
-/// Those that serve another of these processes, where both were told the same master. Nodes of
+/// The master that each of these processes was started for, if it names one.
+async fn masters_of(pids: Vec<u32>) -> BTreeMap<u32, Endpoint> {
+    let with_master = |pid| Some((pid, node_process::master_of(Pid(pid))?));
+    let read = move || pids.into_iter().filter_map(with_master).collect();
+    spawn_blocking(read).await.unwrap_or_default()
+}
+
+/// The processes that serve another of them, where both were told the same master. Nodes of
 /// rosnodejs, rosrust and goroslib show no other sign.
-async fn paired(ports: &BTreeMap<u32, Vec<u16>>, host: &Host) -> Vec<Pid> {
-    let pids = Vec::from_iter(ports.keys().copied());
-    let told = move || {
-        let with_master = |pid| Some((pid, node_process::master_of(Pid(pid))?));
-        BTreeMap::from_iter(pids.into_iter().filter_map(with_master))
-    };
-    let masters = spawn_blocking(told).await.unwrap_or_default();
+async fn paired(
+    ports: &BTreeMap<u32, Vec<u16>>,
+    masters: &BTreeMap<u32, Endpoint>,
+    host: &LocalSockets,
+) -> Vec<Pid> {
     if masters.len() < 2 {
         return Vec::new();
     }
@@ -206,7 +204,7 @@ async fn named_by_subscribers(
     plan: &SurveyPlan,
     found: &mut [Contact],
     bus: &BusInfo,
-    host: &Host,
+    host: &LocalSockets,
 ) -> Vec<Contact> {
     let listed: NameSet<_> = plan.nodes.iter().map(|it| &it.contact.api).collect();
     let rows = bus.values().flatten().flatten();
@@ -227,7 +225,7 @@ async fn named_by_subscribers(
                 let pid = holders
                     .and_then(|it| it.first().copied())
                     .filter(|_| is_here);
-                let (contact, api) = (stand_in(&api, pid), uri.clone());
+                let (contact, api) = (placeholder(&api, pid), uri.clone());
                 named.push(Contact { api, ..contact });
             }
         }

@@ -1,4 +1,6 @@
-//! What a process runs, from the tracer's portrait or from /proc.
+//! What a process runs, from the tracer's record or from /proc.
+
+mod script;
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
@@ -7,31 +9,27 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use foldhash::HashMap;
 use rosmon_common::portrait::Portrait;
 use rosmon_event::Pid;
-use rosmon_net::Flow;
 use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
 
-use super::script::script_of;
-use crate::processes::{self, Sockets};
+use self::script::script_of;
+use crate::processes::{self, DELETED};
 
-/// What /proc puts after the path of a file that has been deleted or replaced.
-pub const DELETED: &str = " (deleted)";
 pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
-/// `None` is unknown.
+/// A field is `None` where it is not known.
 #[derive(Clone, Debug, Default)]
-pub struct Sighting {
+pub struct ProcessInfo {
     pub pid: Option<Pid>,
     pub uid: Option<u32>,
     pub exe: Option<PathBuf>,
     pub script: Option<String>,
-    pub(super) file: Option<Executable>,
+    pub(crate) file: Option<Executable>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Executable {
+pub(crate) enum Executable {
     /// The very file that rosmon runs.
     Own,
     Other {
@@ -54,11 +52,11 @@ impl Executable {
     }
 
     /// The device is left out, since Btrfs and overlayfs report another than the tracer records.
-    pub(super) fn may_be(self, file: &Metadata) -> bool {
+    pub(crate) fn may_be(self, file: &Metadata) -> bool {
         matches!(self, Self::Other { inode, size, .. } if (inode, size) == (file.ino(), file.size()))
     }
 
-    pub(super) fn other(file: &Metadata) -> Self {
+    pub(crate) fn other(file: &Metadata) -> Self {
         Self::Other {
             device: file.dev(),
             inode: file.ino(),
@@ -67,8 +65,8 @@ impl Executable {
     }
 }
 
-impl Sighting {
-    pub(super) fn of_pid(pid: Option<Pid>) -> Self {
+impl ProcessInfo {
+    pub(crate) fn of_pid(pid: Option<Pid>) -> Self {
         Self {
             pid,
             ..Self::default()
@@ -116,7 +114,7 @@ impl Sighting {
         }
     }
 
-    pub(super) fn of_running(pid: Pid) -> Self {
+    pub(crate) fn of_running(pid: Pid) -> Self {
         let link = format!("/proc/{}/exe", pid.0);
         let exe = fs::read_link(&link).ok();
         let file = Executable::at(&link).map(|file| match Executable::at(OWN_EXECUTABLE) {
@@ -138,7 +136,7 @@ impl Sighting {
     }
 
     /// Any of a socket's holders may be the one that uses it, so only what they share is known.
-    pub(super) fn of_holders(holders: impl Iterator<Item = Pid>) -> Self {
+    pub(crate) fn of_holders(holders: impl Iterator<Item = Pid>) -> Self {
         fn shared<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<T> {
             one.filter(|one| other.as_ref() == Some(one))
         }
@@ -152,7 +150,7 @@ impl Sighting {
         agreed.unwrap_or_default()
     }
 
-    pub(super) fn completed_by(self, later: Self) -> Self {
+    pub(crate) fn completed_by(self, later: Self) -> Self {
         // A different file shows that it has started another program since.
         if self.file.is_some_and(|file| later.file != Some(file)) {
             return self;
@@ -170,31 +168,5 @@ impl Sighting {
         };
         self.file == Some(Executable::Own)
             && traced.ends_with(own.strip_prefix("/").unwrap_or(&own))
-    }
-}
-
-/// Who held each connection when the tracer started. They are looked at then and
-/// there, since a node's last call is read only after it has gone.
-#[derive(Default)]
-pub struct Census(HashMap<Flow, (Vec<Pid>, Sighting)>);
-
-impl Census {
-    pub fn take() -> Self {
-        let held = Sockets::read().map(|sockets| sockets.all_connection_holders());
-        let mut sightings = HashMap::<Vec<Pid>, Sighting>::default();
-        let entries = held.into_iter().flatten().map(|(flow, holders)| {
-            let sighting = (sightings.entry(holders.clone()))
-                .or_insert_with(|| Sighting::of_holders(holders.iter().copied()));
-            (flow, (holders, sighting.clone()))
-        });
-        Self(entries.collect())
-    }
-
-    pub fn holders(&self, flow: Flow) -> &[Pid] {
-        self.0.get(&flow).map_or(&[], |(holders, _)| holders)
-    }
-
-    pub(super) fn sighting(&self, flow: Flow) -> Option<&Sighting> {
-        self.0.get(&flow).map(|(_, sighting)| sighting)
     }
 }

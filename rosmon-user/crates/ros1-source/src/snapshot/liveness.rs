@@ -19,25 +19,25 @@ use tokio::time::timeout;
 use crate::rpc;
 
 /// A node that takes longer than this to answer must not hold up the attach.
-const PATIENCE: Duration = Duration::from_millis(500);
+const NODE_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Each takes a descriptor.
 const MAX_CHECKS: usize = 256;
 
 /// `None` if it neither accepts nor refuses in time.
 pub async fn is_listening(api: &Endpoint) -> Option<bool> {
-    knock(api.port, rpc::PATIENCE, rpc::connect(api)).await
+    try_connect(api.port, rpc::CALL_TIMEOUT, rpc::connect(api)).await
 }
 
-async fn knock(
+async fn try_connect(
     port: u16,
-    patience: Duration,
+    limit: Duration,
     connection: impl Future<Output = io::Result<TcpStream>>,
 ) -> Option<bool> {
-    static TURNS: Semaphore = Semaphore::const_new(MAX_CHECKS);
+    static PERMITS: Semaphore = Semaphore::const_new(MAX_CHECKS);
     rpc::ensure_node_port(port).ok()?;
-    let _turn = timeout(rpc::PATIENCE, TURNS.acquire()).await.ok()?;
-    match timeout(patience, connection).await.ok()? {
+    let _permit = timeout(rpc::CALL_TIMEOUT, PERMITS.acquire()).await.ok()?;
+    match timeout(limit, connection).await.ok()? {
         Ok(_) => Some(true),
         Err(error) => (error.kind() == ErrorKind::ConnectionRefused).then_some(false),
     }
@@ -65,7 +65,7 @@ pub async fn examine(
             node.life = match (locality, holder) {
                 (Locality::Elsewhere, _) => {
                     let connection = rpc::connect_to_any(&addresses, api.port);
-                    match knock(api.port, PATIENCE, connection).await {
+                    match try_connect(api.port, NODE_TIMEOUT, connection).await {
                         Some(true) => Life::Alive,
                         Some(false) => Life::Dead,
                         None => Life::Unknown,
@@ -131,7 +131,7 @@ async fn find_linked_subscribers(nodes: &mut [ListedNode]) -> Option<()> {
         .filter_map(|it| Endpoint::parse(&it.api))
     {
         let budget = budget.clone();
-        calls.spawn(async move { timeout(PATIENCE, rpc::bus_info(&api, &budget)).await });
+        calls.spawn(async move { timeout(NODE_TIMEOUT, rpc::bus_info(&api, &budget)).await });
     }
     let answers = calls.join_all().await;
     let rows = answers.iter().flatten().flatten();

@@ -8,12 +8,12 @@ use super::kernel::{self, Kernel};
 use super::{Ring, namespace};
 
 /// A ring with its filter, which captures nothing yet.
-pub struct Tap {
+pub struct LiveCapture {
     pub ring: Ring,
     pub kernel: Kernel,
 }
 
-impl Tap {
+impl LiveCapture {
     /// Starts no thread.
     pub fn open(ring_bytes: usize, debug_bpf: bool, notify: fn(&str)) -> Result<Self> {
         let mut ring =
@@ -25,14 +25,14 @@ impl Tap {
     }
 
     /// Gives up all but `also` and what watching takes. docs/security.md explains each.
-    pub fn shed_privileges(&self, also: CapabilitySet) -> Result<()> {
+    pub fn drop_privileges(&self, also: CapabilitySet) -> Result<()> {
         let version = KernelVersion::current().context("can't tell the kernel's version")?;
         let mut kept = also
             | CapabilitySet::SYS_PTRACE
             | CapabilitySet::DAC_READ_SEARCH
             | CapabilitySet::SYS_CHROOT
             | for_maps(version, rosmon_privileges::held()?);
-        if namespace::names().is_some() {
+        if namespace::resolver().is_some() {
             kept |= CapabilitySet::SYS_ADMIN;
         }
         rosmon_privileges::keep_only(kept).context("can't give up privileges")?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::DELETED;
+use crate::processes::DELETED;
 
 /// An interpreter's one-letter options, by what follows them.
 struct Interpreter {

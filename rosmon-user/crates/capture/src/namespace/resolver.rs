@@ -16,19 +16,21 @@ use rustix::io::Errno;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use super::dns::NameServers;
-use super::residents::{Residents, shares_our};
+use super::members::{Members, shares_our};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A container's files change when it joins a network, and a namespace may start out empty.
 const FRESH_FOR: Duration = Duration::from_millis(250);
 
-pub struct Names {
-    residents: Arc<Residents>,
-    latest: Mutex<Option<(Instant, Option<Arc<View>>)>>,
+pub struct ContainerResolver {
+    members: Arc<Members>,
+    /// In the environment of the processes whose files count.
+    variable: &'static str,
+    latest: Mutex<Option<(Instant, Option<Arc<ResolverConfig>>)>>,
 }
 
 /// What one process would consult.
-struct View {
+struct ResolverConfig {
     /// By name, in lower case.
     hosts: HashMap<String, Vec<IpAddr>>,
     own_name: Option<String>,
@@ -36,39 +38,40 @@ struct View {
     has_our_files: bool,
 }
 
-impl Names {
-    pub(super) fn new(residents: Arc<Residents>) -> Self {
+impl ContainerResolver {
+    pub(super) fn new(members: Arc<Members>, variable: &'static str) -> Self {
         Self {
-            residents,
+            members,
+            variable,
             latest: Mutex::new(None),
         }
     }
 
     /// `None` where the outside's resolver gives the answer that a program inside would get.
     pub fn resolve(&self, host: &str) -> Option<Vec<IpAddr>> {
-        let (view, host) = (self.view()?, host.to_ascii_lowercase());
-        if let Some(listed) = view.hosts.get(&host) {
+        let (config, host) = (self.config()?, host.to_ascii_lowercase());
+        if let Some(listed) = config.hosts.get(&host) {
             return Some(listed.clone());
         }
-        if host == "localhost" || view.own_name.as_ref() == Some(&host) {
+        if host == "localhost" || config.own_name.as_ref() == Some(&host) {
             return Some(vec![Ipv4Addr::LOCALHOST.into()]);
         }
-        (!view.has_our_files).then(|| view.servers.resolve(&host))
+        (!config.has_our_files).then(|| config.servers.resolve(&host))
     }
 
-    fn view(&self) -> Option<Arc<View>> {
+    fn config(&self) -> Option<Arc<ResolverConfig>> {
         let mut latest = self.latest.lock().unwrap_or_else(|it| it.into_inner());
         latest.take_if(|(read, _)| read.elapsed() > FRESH_FOR);
         let read = || {
-            let process = self.residents.representative();
-            let view = process.map(|process| Arc::new(View::of(&process)));
-            (Instant::now(), view)
+            let process = self.members.representative(self.variable);
+            let config = process.map(|process| Arc::new(ResolverConfig::of(&process)));
+            (Instant::now(), config)
         };
         latest.get_or_insert_with(read).1.clone()
     }
 }
 
-impl View {
+impl ResolverConfig {
     fn of(process: &Process) -> Self {
         let read = |file| read_etc(process, file).unwrap_or_default();
         Self {

@@ -35,7 +35,7 @@ pub fn shares_our(process: &Process, link: &str) -> bool {
         .is_ok_and(|ours| FileId::behind(process, link) == Some(FileId::of(&ours)))
 }
 
-pub struct Residents {
+pub struct Members {
     pub network: FileId,
     /// rosmon started in it, so most of its processes belong to no container.
     pub is_our_own: bool,
@@ -44,7 +44,7 @@ pub struct Residents {
     last_seen: Mutex<Option<Process>>,
 }
 
-impl Residents {
+impl Members {
     pub fn new(network: FileId, is_our_own: bool, named: Option<Process>) -> Self {
         Self {
             network,
@@ -58,7 +58,7 @@ impl Residents {
         FileId::behind(process, "ns/net") == Some(self.network)
     }
 
-    /// Other rosmons are only visiting, too.
+    /// Leaves out every rosmon, since none belongs to the container.
     fn all(&self) -> impl Iterator<Item = Process> {
         let processes = all_processes().into_iter().flatten().flatten();
         processes.filter(|process| self.includes(process) && !shares_our(process, "exe"))
@@ -72,18 +72,19 @@ impl Residents {
         seen.is_some()
     }
 
-    /// The process whose host name and /etc count: the named one, else the likeliest to be a node.
-    pub fn representative(&self) -> Option<Arc<Process>> {
+    /// The process whose host name and /etc count: the named one, else by preference the
+    /// eldest that has `variable` in its environment.
+    pub fn representative(&self, variable: &str) -> Option<Arc<Process>> {
         let named = self.named.clone().filter(|process| self.includes(process));
         if named.is_some() || self.is_our_own {
             return named;
         }
         let rank = |process: &Process| {
-            let uses_ros = process
+            let has_variable = process
                 .environ()
-                .is_ok_and(|variables| variables.contains_key(OsStr::new("ROS_MASTER_URI")));
+                .is_ok_and(|variables| variables.contains_key(OsStr::new(variable)));
             let started = process.stat().map_or(u64::MAX, |stat| stat.starttime);
-            (!uses_ros, shares_our(process, "ns/mnt"), started)
+            (!has_variable, shares_our(process, "ns/mnt"), started)
         };
         self.all().min_by_key(rank).map(Arc::new)
     }

@@ -1,5 +1,5 @@
-//! One look at /proc. It serves every call that was made before it, so a backlog of
-//! suspect calls costs one look, and not one each.
+//! The sockets and their holders, as read from /proc at one moment. A snapshot serves every
+//! call that was made before it, so a backlog of doubtful calls costs one reading.
 
 use std::net::IpAddr;
 
@@ -9,7 +9,7 @@ use rosmon_event::Pid;
 use rosmon_net::Flow;
 use rustix::time::{ClockId, clock_gettime};
 
-pub struct Glance {
+pub struct ProcSnapshot {
     /// Monotonic nanoseconds.
     at: u64,
     sockets: Sockets,
@@ -19,8 +19,8 @@ pub struct Glance {
     holders: Option<HashMap<Flow, Vec<Pid>>>,
 }
 
-impl Glance {
-    /// `latest`, unless it was taken before `at`.
+impl ProcSnapshot {
+    /// Reuses `latest`, unless that was taken before `at`.
     pub fn since(at: u64, latest: &mut Option<Self>) -> Option<&mut Self> {
         if latest.as_ref().is_none_or(|it| it.at < at) {
             *latest = Self::take();
