@@ -17,7 +17,7 @@ pub struct Part {
 }
 
 impl Part {
-    /// A file with no usable index is read through, and `progress` is told how many bytes of how many.
+    /// A file with no usable index is read through, and `progress` is given the bytes read and the total.
     pub fn open(input: Input, demand: &Demand, progress: &dyn Fn(u64, u64)) -> Result<Self> {
         let (name, is_bag) = (input.name.clone(), input.format == Format::Bag);
         let (file, length) = (input.into_file())

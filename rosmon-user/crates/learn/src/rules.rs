@@ -28,7 +28,7 @@ type Side = fn(&Topic) -> &BTreeSet<String>;
 
 pub struct Learned {
     pub scenario: String,
-    /// What the user should hear at once. The scenario says it too.
+    /// To be printed at once. They are also in the scenario.
     pub warnings: Vec<String>,
 }
 

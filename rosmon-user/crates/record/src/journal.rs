@@ -64,7 +64,7 @@ pub struct Begin {
 }
 
 impl Begin {
-    /// The first writers told evidence from a part by its file's `name` alone.
+    /// The first writers marked evidence only by its file's `name`.
     pub fn is_evidence(&self, name: &str) -> bool {
         self.evidence || (self.part > 0 && name.ends_with(EVIDENCE_SUFFIX))
     }

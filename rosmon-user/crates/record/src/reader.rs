@@ -95,7 +95,7 @@ impl<R: Read> PartReader<R> {
         self.begin.part
     }
 
-    /// What tells its run from others, the earlier first.
+    /// Identifies its run. An earlier run sorts first.
     pub fn run(&self) -> (Option<jiff::Timestamp>, String) {
         (self.begin.run.parse().ok(), self.begin.run.clone())
     }

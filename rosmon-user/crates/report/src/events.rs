@@ -26,7 +26,7 @@ pub struct EventPrinter {
     demand: Demand,
     message: Vec<u8>,
     warnings: HashSet<String>,
-    /// The reason of each open gap that is worth telling.
+    /// The reason of each open gap that is reported on stderr.
     gaps: HashMap<GapId, String>,
     /// The JSON of the notes that wait for a line, with commas between them.
     notes: Vec<u8>,
@@ -65,7 +65,7 @@ impl EventPrinter {
         self.output.is_closed()
     }
 
-    /// A last line tells of the gaps and the silence after the last event.
+    /// A last line records the gaps and the silence after the last event.
     pub fn finish(mut self) -> io::Result<()> {
         if self.has_gap_note || (self.has_printed_traffic && self.last_line < self.now) {
             self.print_notes();
@@ -100,7 +100,7 @@ impl EventPrinter {
     }
 
     /// Moves on to this time, and gives it as it is printed.
-    fn reach(&mut self, time: Time) -> NoteTime {
+    fn advance(&mut self, time: Time) -> NoteTime {
         self.now = time;
         NoteTime(self.output.wall_time(time))
     }
@@ -157,7 +157,7 @@ impl Observer for EventPrinter {
                 // Whoever waits for this line expects the snapshot to be out.
                 self.output.flush();
                 diagnose("ready");
-                Note::Ready(self.reach(time))
+                Note::Ready(self.advance(time))
             }
             Observation::GapOpened(time, gap) => {
                 // A message with no sure sender shows that by itself.
@@ -168,7 +168,7 @@ impl Observer for EventPrinter {
                     self.gaps.insert(gap.id, gap.reason.clone());
                 }
                 Note::GapOpened {
-                    time: self.reach(time),
+                    time: self.advance(time),
                     id: gap.id.0,
                     scope: StoredScope::of(&gap.scope),
                     reason: gap.reason.as_str().into(),
@@ -178,7 +178,7 @@ impl Observer for EventPrinter {
             Observation::GapClosed { time, id, missed } => {
                 self.gaps.remove(&id);
                 Note::GapClosed {
-                    time: self.reach(time),
+                    time: self.advance(time),
                     id: id.0,
                     missed,
                 }
@@ -187,7 +187,7 @@ impl Observer for EventPrinter {
                 self.output.set_clock_offset(nanos);
                 Note::ClockOffset(nanos)
             }
-            Observation::JoinedLate(time) => Note::JoinedLate(self.reach(time)),
+            Observation::JoinedLate(time) => Note::JoinedLate(self.advance(time)),
             Observation::Listed(..) | Observation::ForNewcomers(_) => return,
             Observation::Attaching => Note::Attaching {},
             Observation::SimulatedTime(is_on) => Note::SimulatedTime(is_on),

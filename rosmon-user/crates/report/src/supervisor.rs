@@ -1,4 +1,4 @@
-//! What the service manager is told, in the protocol of sd_notify(3).
+//! Notifies the service manager, in the protocol of sd_notify(3).
 
 use std::env;
 use std::io;
@@ -26,7 +26,7 @@ pub struct Supervisor {
 struct NotifySocket(UnixDatagram, SocketAddr);
 
 impl Sink for NotifySocket {
-    /// A manager that is away for now may hear the next one.
+    /// An error is ignored, since a manager that is restarting may get the next message.
     fn take(&mut self, message: &[u8]) -> io::Result<()> {
         let _ = self.0.send_to_addr(message, &self.1);
         Ok(())
@@ -42,7 +42,7 @@ fn number_in(variable: &str) -> Option<u64> {
 }
 
 impl Supervisor {
-    /// Which are meant for this process alone.
+    /// Child processes must not inherit these.
     pub const VARIABLES: [&str; 3] = ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"];
 
     /// To be called before a container is entered: an abstract name belongs to a network namespace.

@@ -56,7 +56,7 @@ pub struct LineDecoder {
     lacks_notes: bool,
     /// How far the lines' times are ahead of those in observations.
     clock_offset: i64,
-    /// For a `send` whose recording had no addresses and processes, if a verdict may hang on them.
+    /// For a `send` whose recording had no addresses and processes, if a verdict may depend on them.
     unknown_actor: Option<Actor>,
 }
 
