@@ -83,7 +83,7 @@ async fn episode(State(server): State<Arc<ServerState>>, Path(id): Path<u64>) ->
 }
 
 async fn health(State(server): State<Arc<ServerState>>) -> (StatusCode, String) {
-    if let Some(store) = *server.status.failing_store.lock() {
+    if let Some(store) = server.status.failing_stores.lock().first() {
         let why = format!("the {} can't be written\n", store.as_str());
         return (StatusCode::SERVICE_UNAVAILABLE, why);
     }

@@ -11,7 +11,7 @@ use rosmon_event::{
     Demand, DemandChange, EventKind, Gap, GapIds, Glob, Issuer, Observation, Observer, Scope, Time,
 };
 use rosmon_monitor::{Checker, Consumer};
-use rosmon_report::{ApiChange, CaptureStats};
+use rosmon_report::{ApiChange, CaptureStats, Record};
 use rosmon_topology::Topology;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tempfile::TempPath;
@@ -87,7 +87,6 @@ impl<'c> Console<'c> {
         let (mut relay, verdicts) = (Relay::default(), Arc::<Hub>::default());
         relay.whole = settings.whole;
         let hub = Arc::clone(&verdicts);
-        checker.listener = Some(Box::new(move |record| relay_record(record, &hub)));
         let (sender, tasks) = mpsc::sync_channel(MAX_WAITING_TASKS);
         let hubs = [Arc::clone(&relay.hub), verdicts];
         let (log, changes) = mpsc::channel();
@@ -99,6 +98,14 @@ impl<'c> Console<'c> {
             sender,
             log,
         );
+        let status = Arc::clone(&shared.status);
+        checker.listener = Some(Box::new(move |record| {
+            // Before the record is printed, so that /healthz never lags behind it.
+            if let Record::Storage(_, change) = record {
+                status.note_storage(change);
+            }
+            relay_record(record, &hub);
+        }));
         let (stage, window) = match settings.input {
             Input::Live => (Stage::Attaching, RATE_WINDOW),
             Input::Files | Input::Stdin => (Stage::Replaying, Duration::MAX),
@@ -143,7 +150,6 @@ impl<'c> Console<'c> {
         self.until_poll = POLL_INTERVAL;
         let start = Instant::now();
         self.status.mark_alive(start);
-        *self.status.failing_store.lock() = self.checker.health.failing.keys().next().copied();
         while start >= self.paused_until
             && let Ok(task) = self.tasks.try_recv()
         {

@@ -1,6 +1,6 @@
 //! What the server's handlers share, and their way to the monitor loop.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Sender, SyncSender};
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use axum::response::Response;
 use parking_lot::Mutex;
-use rosmon_report::{ApiChange, Store};
+use rosmon_report::{ApiChange, Storage, Store};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
@@ -34,14 +34,22 @@ pub struct LoopStatus {
     /// When the loop last ran, in milliseconds from `start`.
     last_alive: AtomicU64,
     pub is_stopping: AtomicBool,
-    /// One that can't be written at present.
-    pub failing_store: Mutex<Option<Store>>,
+    /// Those that can't be written at present.
+    pub failing_stores: Mutex<BTreeSet<Store>>,
 }
 
 impl LoopStatus {
     pub fn mark_alive(&self, now: Instant) {
         let millis = now.duration_since(self.start).as_millis() as u64;
         self.last_alive.store(millis, Ordering::Relaxed);
+    }
+
+    pub fn note_storage(&self, change: &Storage) {
+        let mut failing = self.failing_stores.lock();
+        match change.fault {
+            Some(_) => failing.insert(change.store),
+            None => failing.remove(&change.store),
+        };
     }
 
     pub fn idle_time(&self) -> Duration {
@@ -108,7 +116,7 @@ impl ServerState {
                 start: Instant::now(),
                 last_alive: AtomicU64::new(0),
                 is_stopping: AtomicBool::new(false),
-                failing_store: Mutex::default(),
+                failing_stores: Mutex::default(),
             }),
             topic_labels: TopicLabels::default(),
             last_scrape: LastScrape::default(),
