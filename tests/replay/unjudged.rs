@@ -71,23 +71,66 @@ fn only_at_the_start_may_a_step_go_unjudged() {
         "ltl: [] go.on => mode.auto",
         "ltl: [] go.on => fresh",
     ] {
-        for (time, expected) in [(10.0, "ok"), (60.0, "blind")] {
+        for (time, delay, expected) in
+            [(1.0, 0.5, "ok"), (10.0, 5.0, "blind"), (60.0, 5.0, "blind")]
+        {
             let messages = [
                 (0.0, "go", false),
                 (time, "go", true),
                 (time + 0.1, "go", false),
-                (time + 5.0, "mode", true),
+                (time + delay, "mode", true),
+                (time + delay + 0.1, "done", true),
             ];
             assert_eq!(status(rule, &messages), expected, "{rule}");
         }
     }
-    let stale = [
-        (0.0, "go", false),
-        (0.0, "mode", true),
-        (60.0, "go", true),
-        (61.0, "mode", true),
-    ];
-    assert_eq!(status("ltl: [] go.on => fresh", &stale), "blind");
+    for time in [2.0, 60.0] {
+        let stale = [
+            (0.0, "go", false),
+            (0.0, "mode", true),
+            (time, "go", true),
+            (time + 0.5, "mode", true),
+        ];
+        assert_eq!(status("ltl: [] go.on => fresh", &stale), "blind");
+    }
+}
+
+#[test]
+fn a_missed_deadline_at_the_start_passes_only_if_the_first_value_owes_nothing() {
+    for (time, auto, status, exit) in [
+        (0.2, false, "ok", 0),
+        (0.2, true, "blind", 3),
+        (2.0, false, "ok", 0),
+        (2.0, true, "blind", 3),
+        (15.0, false, "blind", 3),
+        (15.0, true, "blind", 3),
+    ] {
+        let messages = [
+            (0.0, "go", true),
+            (0.1, "go", false),
+            (time, "mode", auto),
+            (20.0, "done", true),
+        ];
+        let run = play(
+            ANSWERED,
+            &messages.map(|(time, topic, on)| (time, topic, on.into())),
+        );
+        assert_eq!(
+            (run.column("status"), run.status),
+            (json!([status]), exit),
+            "{time}"
+        );
+        // An `ok` run prints its summary alone.
+        assert_eq!(run.records().len() == 1, status == "ok", "{run:?}");
+    }
+}
+
+#[test]
+fn the_summary_says_from_when_a_property_was_judged() {
+    let messages = [(0.0, "go", true), (0.1, "go", true), (0.2, "mode", true)];
+    let messages = messages.map(|(time, topic, on)| (time, topic, on.into()));
+    let run = play("ltl: [] go.on => mode.auto", &messages);
+    assert_eq!((run.column("judged_after"), run.status), (json!([0.1]), 0));
 }
 
 #[test]

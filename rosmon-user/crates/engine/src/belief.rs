@@ -11,7 +11,7 @@ use std::ops::Not;
 use rosmon_spec::Connective;
 use serde::{Deserialize, Serialize};
 
-use super::variables::{ParameterSlot, Slot};
+use crate::slot::{ParameterSlot, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Truth {

@@ -6,8 +6,8 @@ use rosmon_event::Time;
 use rosmon_spec::{Occasion, Severity};
 use serde::{Deserialize, Serialize};
 
-use super::belief::Belief;
-use super::logic::Letter;
+use crate::belief::Belief;
+use crate::logic::Letter;
 
 const QUIET: Duration = Duration::from_secs(1);
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use rosmon_event::{Event, EventKind, Name, Time, Value};
+use rosmon_event::{EventKind, Name, Value};
 use rosmon_spec::{
     Arithmetic, Binding, Bound, Comparison, Condition, EventPattern, Extreme, Function, Measure,
     Property, Relation, Scalar, Term,
 };
 
-use super::expression::Expression;
-use super::variables::Variables;
-use super::{Compiled, Engine};
+use crate::expression::Expression;
+use crate::logic;
+use crate::variables::Variables;
 
 pub const MAX_GAUGES: usize = 8;
 
@@ -36,42 +36,27 @@ pub struct Gauges {
     events: Vec<Arc<EventPattern>>,
 }
 
-impl Engine {
-    /// For one of its own properties. They read only what the rule reads already.
-    pub fn gauges(&mut self, property: &Property) -> Gauges {
-        let Ok(compiled) = Compiled::new(property) else {
-            return Gauges::default();
-        };
-        let mut gauges = Gauges {
-            events: compiled.events,
-            ..Gauges::default()
-        };
-        for comparison in &compiled.comparisons {
-            gauges.add_comparison(comparison, &mut self.shared.variables);
+impl Gauges {
+    pub(crate) fn of(property: &Property, variables: &mut Variables) -> Self {
+        let mut gauges = Self::default();
+        if let Ok((_, alphabet)) = logic::compile(property, &mut Variables::default()) {
+            gauges.events = alphabet.events;
+            for test in &alphabet.tests {
+                gauges.add_comparison(&test.source, variables);
+            }
         }
         gauges
     }
 
-    /// In the order of `gauges.shown`. `None` is unknown.
-    pub fn read<'a>(&'a self, gauges: &'a Gauges) -> impl Iterator<Item = Option<Value<'a>>> {
-        let expressions = gauges.expressions.iter();
-        expressions.map(|it| it.evaluate(&self.shared.variables).ok())
+    pub(crate) fn read<'a>(
+        &'a self,
+        variables: &'a Variables,
+    ) -> impl Iterator<Item = Option<Value<'a>>> {
+        self.expressions
+            .iter()
+            .map(|it| it.evaluate(variables).ok())
     }
 
-    /// By the clock that notices are stamped with.
-    pub fn now(&self) -> Time {
-        self.shared.now
-    }
-
-    /// Puts in `stepped` the index of each property that such an event steps.
-    pub fn list_stepped(&mut self, event: &Event<'_>, stepped: &mut Vec<usize>) {
-        let route = (self.routes).of(event, &self.properties, &self.shared.variables);
-        stepped.clear();
-        stepped.extend(route.steps.iter().map(|(index, _)| *index));
-    }
-}
-
-impl Gauges {
     /// False if such an event surely belongs to another instance than the one with `binding`.
     pub fn may_concern(
         &self,

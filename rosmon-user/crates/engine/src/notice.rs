@@ -3,7 +3,7 @@
 use rosmon_event::{Actor, Name, Subject, Time};
 use rosmon_spec::{Scalar, Severity};
 
-use super::explanation::{AlertCause, Explanation};
+use crate::explanation::{AlertCause, Explanation};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notice {
@@ -123,6 +123,8 @@ pub struct PropertySummary {
     pub is_finished: bool,
     /// Of a rule with parameters, the instances of which that is so.
     pub finished_instances: usize,
+    /// If it passes, the time of the last step at the start of the run that could not be judged for certain.
+    pub judged_after: Option<Time>,
     /// The status if it lacked nothing.
     pub verdict: Status,
     /// It is one of the guards.

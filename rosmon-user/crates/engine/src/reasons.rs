@@ -1,10 +1,12 @@
 //! Why a property is blind, or its verdict hangs on a NaN, in words.
 
-use rosmon_event::{EventKind, PastTheEnd, Value};
+use rosmon_event::EventKind;
 
-use super::belief::Cause;
-use super::expression::{Context, Fault, MAX_VISITS, Test, number};
-use super::variables::{Slot, Variables};
+use crate::belief::Cause;
+use crate::expression::Test;
+use crate::first_values::Failure;
+use crate::slot::Slot;
+use crate::variables::{Variables, describe_fault, number};
 
 pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
     let is_nan = |slot: &&Slot| {
@@ -69,7 +71,7 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
         Cause::BeforeAttach => "the verdict depends on messages sent before the attach".to_owned(),
         Cause::Untold(key) => format!(
             "{} can't be told for an event",
-            variables.parameter_name(key)
+            variables.parameters.name(key)
         ),
         Cause::TooMuchState => "the property has reached its cap on memory".to_owned(),
         Cause::OverBudget => {
@@ -84,50 +86,26 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
             )
         }
         Cause::IllTyped(test) => {
-            let (test, mut read) = (&tests[test as usize], Vec::new());
-            test.collect_slots(&mut read);
+            let test = &tests[test as usize];
             describe_fault(
                 &format!("`{}`", test.source.text),
                 &test.examine(variables),
-                &read,
+test.slots(),
             )
         }
     }
 }
 
-/// What an evaluation found wrong with `subject`, which reads these slots.
-pub fn describe_fault(subject: &str, context: &Context<'_>, read: &[Slot]) -> String {
-    let name = |slot: Slot| &context.held[slot.index()].name;
-    match context.fault {
-        Some(Fault::NotAnIndex(index)) => {
-            format!("{subject} has the index {index}, but an index is a whole number from 0")
-        }
-        Some(Fault::PastTheEnd(slot, PastTheEnd { index, length })) => {
-            format!(
-                "{subject} has the index {index}, past the end of an array of {length} in `{}`",
-                name(slot)
-            )
-        }
-        Some(Fault::TooMuchWork) => {
-            format!("{subject} visits more than the limit of {MAX_VISITS} elements")
-        }
-        Some(Fault::Refused(why)) => format!("{subject} can't be evaluated: {why}"),
-        Some(Fault::Types) | None => {
-            let describe = |&slot: &Slot| {
-                if context.held[slot.index()].is_length {
-                    return None;
-                }
-                let sort = match context.read(slot).exact().ok()? {
-                    Value::Bool(_) => "a bool",
-                    Value::Int(_) | Value::Float(_) | Value::Float32(_) => "a number",
-                    Value::Nanos(_) => "a time",
-                    Value::Text(_) => "a string",
-                    Value::Unknown(_) => return None,
-                };
-                Some(format!("; {} is {sort}", name(slot)))
-            };
-            let sorts: String = read.iter().filter_map(describe).collect();
-            format!("the types in {subject} do not fit{sorts}")
-        }
+pub fn explain_failure(failure: Failure, variables: &Variables) -> String {
+    let (name, topic) = (
+        variables.name(failure.slot),
+        topics(failure.slot, variables),
+    );
+    match failure.is_violation {
+        true => format!(
+            "{name} had no value at {}, when its first value on {topic} would have broken the rule",
+            failure.time
+        ),
+        false => explain(Cause::NoValueYet(failure.slot), &[], variables, ""),
     }
 }

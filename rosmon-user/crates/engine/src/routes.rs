@@ -3,8 +3,9 @@
 use hashbrown::HashTable;
 use rosmon_event::{Event, EventKind, Name};
 
-use super::property::{Plan, RunningProperty};
-use super::variables::{Slot, Variables};
+use crate::property::{Plan, RunningProperty};
+use crate::slot::Slot;
+use crate::variables::Variables;
 
 /// Anonymous nodes bring new names for ever, so the cache starts over at this size.
 const MAX_ROUTES: usize = 16_384;
@@ -52,7 +53,7 @@ impl Routes {
         variables: &Variables,
     ) -> bool {
         *self.leads_from_receive.get_or_insert_with(|| {
-            let mut stepping = properties.iter().flat_map(|it| it.triggers.wanted());
+            let mut stepping = properties.iter().flat_map(|it| it.triggers().wanted());
             stepping.any(|(kind, _)| kind == EventKind::Receive)
                 || variables.are_fed_by(EventKind::Receive)
         })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rosmon_event::{Event, EventKind, Glob, Name, NameSet, Scope, Subject, TopicSet};
 use rosmon_spec::{Bound, EventPattern};
 
-use super::belief::{Belief, Cause};
+use crate::belief::{Belief, Cause};
 
 /// One class of events that step the property.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -93,6 +93,10 @@ impl Triggers {
         };
         let names = |it: &Trigger| it.kind == EventKind::Send && it.node.is_some();
         self.patterns.iter().any(binds) || self.triggers.iter().any(names)
+    }
+
+    pub fn named_events(&self) -> usize {
+        self.patterns.len()
     }
 
     /// Whether only one class of events steps it.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rosmon_spec::{Handler, Language, Occasion, Piece, Property, Rule, Scalar, Words};
 
-use super::expression::Expression;
-use super::variables::Variables;
+use crate::expression::Expression;
+use crate::variables::Variables;
 
 enum Part {
     Text(Arc<str>),

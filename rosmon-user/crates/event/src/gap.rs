@@ -22,6 +22,8 @@ pub enum Issuer {
     /// The replay of a packet capture, for what only its user knows.
     PacketFile,
     Console,
+    /// The engine, for a clock that stalls or jumps.
+    Clock,
     /// A recording's checkpoint, for a graph that is too large to store whole.
     Checkpoint,
 }

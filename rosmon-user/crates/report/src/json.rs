@@ -113,6 +113,8 @@ pub struct Entry<'a> {
     finished: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     finished_instances: Option<NonZeroUsize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judged_after: Option<Seconds>,
 }
 
 #[derive(Serialize)]
@@ -214,6 +216,7 @@ fn entry(summary: &PropertySummary) -> Entry<'_> {
         reason: summary.reason(),
         finished: summary.is_finished,
         finished_instances: NonZeroUsize::new(summary.finished_instances),
+        judged_after: summary.judged_after.map(Seconds),
     }
 }
 

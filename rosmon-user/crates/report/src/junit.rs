@@ -104,7 +104,7 @@ fn describe(report: &RunReport<'_>, property: &PropertySummary, formula: &str) -
             counted(property.episodes, "episode"),
             counted(property.steps, "step"),
         ),
-        remark(property),
+        remark(property, &|time| format!("{time} s")),
     ];
     for (time, alert) in alerts() {
         lines.push(format!("at {time} s: {}", describe_alert(alert)));

@@ -50,7 +50,7 @@ impl Format for Terminal {
             Record::Notice(notice) => self.clock(notice.time),
             Record::Dropped(_) => String::new(),
             Record::Summary(properties, stats) => {
-                return write_summary(properties, stats, out);
+                return write_summary(properties, stats, &|time| self.clock(time), out);
             }
         };
         let (label, text) = headline(record);
@@ -176,7 +176,7 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn remark(property: &PropertySummary) -> String {
+pub fn remark(property: &PropertySummary, clock: &dyn Fn(Time) -> String) -> String {
     if property.status == Status::Unchecked {
         return property.reason().unwrap_or_default().to_owned();
     }
@@ -188,6 +188,7 @@ pub fn remark(property: &PropertySummary) -> String {
     if (property.status, property.severity) == (Status::Violated, Severity::Info) {
         remarks.push("only info".to_owned());
     }
+    remarks.extend((property.judged_after).map(|time| format!("judged after {}", clock(time))));
     if property.is_finished {
         remarks.push(NO_LONGER_WATCHES.to_owned());
     } else if property.finished_instances > 0 {
@@ -209,6 +210,7 @@ pub fn remark(property: &PropertySummary) -> String {
 fn write_summary(
     properties: &[PropertySummary],
     stats: CaptureStats,
+    clock: &dyn Fn(Time) -> String,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let headings = ["property", "status", "steps", "violations", "episodes", ""];
@@ -220,7 +222,7 @@ fn write_summary(
             property.steps.to_string(),
             property.violations.to_string(),
             property.episodes.to_string(),
-            printable(&remark(property)).into_owned(),
+            printable(&remark(property, clock)).into_owned(),
         ]
     }));
     let widest = rows.iter().map(|[name, ..]| name.width()).max();

@@ -72,7 +72,7 @@ pub struct Entry<'a> {
 }
 
 /// The properties in the order in which they are compiled.
-pub struct Lineup<'a> {
+pub struct CompileOrder<'a> {
     pub entries: Vec<Entry<'a>>,
     scenarios: Vec<Fingerprint>,
 }
@@ -85,11 +85,11 @@ pub struct Identity {
     /// The first so many are the rules'. The handlers' follow, and then any that a report adds.
     pub slots_of_rules: usize,
     pub slots_with_handlers: usize,
-    /// The position of each property of the `Lineup`.
+    /// The position of each property of the `CompileOrder`.
     pub order: Vec<usize>,
 }
 
-impl<'a> Lineup<'a> {
+impl<'a> CompileOrder<'a> {
     pub fn of(scenarios: &'a [Scenario]) -> Self {
         let (mut entries, mut fingerprints) = (Vec::new(), Vec::new());
         for (scenario, Scenario { properties, .. }) in scenarios.iter().enumerate() {

@@ -4,7 +4,6 @@
 //! four bytes, little-endian. The body is postcard. It holds state only, and no compiled rule.
 
 mod coverage;
-mod extent;
 mod identity;
 
 use std::borrow::Cow;
@@ -13,17 +12,18 @@ use rosmon_event::{GapId, NameMap, Scope, Time};
 use serde::{Deserialize, Serialize};
 
 use self::coverage::SavedCoverage;
-pub use self::extent::Extent;
 use self::identity::Fingerprint;
-pub use self::identity::{Identity, Lineup};
-use super::Engine;
-use super::clock::SavedClock;
-use super::property::SavedProperty;
-use super::variables::SavedVariables;
+pub use self::identity::{CompileOrder, Identity};
+use crate::clock::SavedClock;
+use crate::properties::Properties;
+use crate::property::{SavedEvidence, SavedProperty};
+use crate::shared::Shared;
+use crate::timekeeper::Timekeeper;
+use crate::variables::SavedVariables;
 
 /// Of the body's layout and meaning. A test pins each version's bytes.
 pub const VERSION: u32 = 4;
-/// Its body lacks the last section, the `SavedCoverage`.
+/// Its body lacks the last two sections, the `SavedCoverage` and the `SavedEvidence`.
 const OLDEST_READ: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,7 +46,7 @@ struct Saved<'a> {
     /// In order.
     gaps: Vec<(GapId, Cow<'a, Scope>)>,
     variables: SavedVariables<'a>,
-    /// In the order of the `Lineup`.
+    /// In the order of the `CompileOrder`.
     properties: Vec<SavedProperty<'a>>,
 }
 
@@ -62,98 +62,128 @@ fn unseal(bytes: &[u8]) -> Result<(u32, &[u8]), Unrestorable> {
     }
 }
 
-impl Engine {
-    /// All that later verdicts depend on. Notices that have not been taken are no part of it.
-    pub fn checkpoint(&self) -> Vec<u8> {
-        let gaps = self.shared.gaps.iter();
-        let mut gaps: Vec<_> = gaps
-            .map(|(id, scope)| (*id, Cow::Borrowed(scope)))
-            .collect();
-        gaps.sort_unstable_by_key(|(id, _)| *id);
-        let order = self.identity.order.iter();
-        let saved = Saved {
-            now: self.shared.now,
-            has_started: self.has_started,
-            is_attaching: self.shared.is_attaching,
-            clock: self.clock.save(),
-            gaps,
-            variables: self.shared.variables.save(),
-            properties: order.map(|&index| self.properties[index].save()).collect(),
-        };
-        let body = (
-            self.identity.rules,
-            self.identity.printed,
-            saved,
-            self.save_coverage(),
-        );
-        let mut bytes = postcard::to_extend(&body, VERSION.to_le_bytes().to_vec())
-            .expect("every list has a length, and a vector has room");
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
-    }
+pub fn save(
+    identity: &Identity,
+    timekeeper: &Timekeeper,
+    properties: &Properties,
+    shared: &Shared,
+) -> Vec<u8> {
+    let gaps = shared.gaps.iter();
+    let mut gaps: Vec<_> = gaps
+        .map(|(id, scope)| (*id, Cow::Borrowed(scope)))
+        .collect();
+    gaps.sort_unstable_by_key(|(id, _)| *id);
+    let in_order = identity.order.iter().map(|&index| &properties[index]);
+    let saved = Saved {
+        now: shared.now,
+        has_started: timekeeper.has_started,
+        is_attaching: shared.is_attaching,
+        clock: timekeeper.clock.save(),
+        gaps,
+        variables: shared.variables.save(),
+        properties: in_order.clone().map(|it| it.save()).collect(),
+    };
+    let coverage = SavedCoverage::of(identity, timekeeper, properties, shared);
+    let evidence: Vec<_> = in_order.map(|it| it.save_evidence()).collect();
+    let body = (identity.rules, identity.printed, saved, coverage, evidence);
+    let mut bytes = postcard::to_extend(&body, VERSION.to_le_bytes().to_vec())
+        .expect("every list has a length, and a vector has room");
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
 
-    /// Makes a new engine carry on from a checkpoint, with the summary's counts at zero.
-    /// An error leaves it as it was.
-    pub fn restore(&mut self, bytes: &[u8]) -> Result<(), Unrestorable> {
-        let (version, body) = unseal(bytes)?;
-        let ([rules, printed], rest) = postcard::take_from_bytes::<[Fingerprint; 2]>(body)
-            .map_err(|_| Unrestorable::Damaged)?;
-        if self.identity.rules != rules {
-            return Err(Unrestorable::OtherScenarios);
-        }
-        let sections = match version {
-            OLDEST_READ => postcard::take_from_bytes(rest).map(|(it, rest)| ((it, None), rest)),
-            _ => postcard::take_from_bytes(rest)
-                .map(|((saved, coverage), rest)| ((saved, Some(coverage)), rest)),
-        };
-        match sections {
-            Ok(((saved, coverage), [])) => {
-                self.resume(saved, coverage, self.identity.printed == printed)
-            }
-            _ => None,
-        }
-        .ok_or(Unrestorable::Damaged)
-    }
+/// What follows the fingerprints.
+struct Sections<'a> {
+    saved: Saved<'a>,
+    coverage: Option<SavedCoverage>,
+    /// One for each property.
+    evidence: Vec<Option<SavedEvidence<'a>>>,
+}
 
-    /// `None`, before anything has changed, if the state is not sound.
-    fn resume(
-        &mut self,
-        saved: Saved<'_>,
-        coverage: Option<SavedCoverage>,
-        prints_alike: bool,
-    ) -> Option<()> {
-        let gaps = saved.gaps.into_iter();
-        let gaps: NameMap<_, _> = gaps.map(|(id, scope)| (id, scope.into_owned())).collect();
-        let variables = &self.shared.variables;
-        let slots = if prints_alike {
-            self.identity.slots_with_handlers
-        } else {
-            self.identity.slots_of_rules
-        };
-        let checked_variables = variables.check(saved.variables, slots, saved.now)?;
-        if saved.properties.len() != self.properties.len()
-            || coverage.as_ref().is_some_and(|it| !self.fits_coverage(it))
-        {
-            return None;
+fn read_sections(version: u32, bytes: &[u8]) -> Option<Sections<'_>> {
+    let (saved, rest) = postcard::take_from_bytes::<Saved<'_>>(bytes).ok()?;
+    let (coverage, evidence, rest) = match version {
+        OLDEST_READ => (None, saved.properties.iter().map(|_| None).collect(), rest),
+        _ => {
+            let ((coverage, evidence), rest): ((_, Vec<_>), _) =
+                postcard::take_from_bytes(rest).ok()?;
+            (
+                Some(coverage),
+                evidence.into_iter().map(Some).collect(),
+                rest,
+            )
         }
-        let checked_properties = (self.identity.order.iter().zip(saved.properties))
-            .map(|(&index, saved)| self.properties[index].check(saved, &gaps, variables.extent()))
-            .collect::<Option<Vec<_>>>()?;
+    };
+    rest.is_empty().then_some(Sections {
+        saved,
+        coverage,
+        evidence,
+    })
+}
 
-        self.shared
-            .variables
-            .resume(checked_variables, gaps.values());
-        for (&index, checked) in self.identity.order.iter().zip(checked_properties) {
-            self.properties[index].resume(checked);
-        }
-        self.clock.resume(saved.clock);
-        (self.shared.now, self.shared.is_attaching) = (saved.now, saved.is_attaching);
-        (self.has_started, self.shared.gaps) = (saved.has_started, gaps);
-        match coverage {
-            Some(coverage) => self.resume_coverage(coverage, slots),
-            None => self.infer_coverage(),
-        }
-        self.for_each_property(|_, _| {});
-        Some(())
+/// All is checked before anything is changed.
+pub fn restore(
+    bytes: &[u8],
+    identity: &Identity,
+    timekeeper: &mut Timekeeper,
+    properties: &mut Properties,
+    shared: &mut Shared,
+) -> Result<(), Unrestorable> {
+    use Unrestorable::{Damaged, OtherScenarios};
+    let (version, body) = unseal(bytes)?;
+    let ([rules, printed], rest) =
+        postcard::take_from_bytes::<[Fingerprint; 2]>(body).map_err(|_| Damaged)?;
+    if identity.rules != rules {
+        return Err(OtherScenarios);
     }
+    let Sections {
+        saved,
+        coverage,
+        evidence,
+    } = read_sections(version, rest).ok_or(Damaged)?;
+    let gaps = saved.gaps.into_iter();
+    let gaps: NameMap<_, _> = gaps.map(|(id, scope)| (id, scope.into_owned())).collect();
+    let slots = match identity.printed == printed {
+        true => identity.slots_with_handlers,
+        false => identity.slots_of_rules,
+    };
+    let extent = shared.variables.extent();
+    let variables = (shared.variables.check(saved.variables, slots, saved.now)).ok_or(Damaged)?;
+    if [saved.properties.len(), evidence.len()] != [properties.len(); 2]
+        || coverage
+            .as_ref()
+            .is_some_and(|it| !it.is_sound(extent.slots))
+    {
+        return Err(Damaged);
+    }
+    let mut checked = Vec::new();
+    for (&index, saved) in identity
+        .order
+        .iter()
+        .zip(saved.properties.into_iter().zip(evidence))
+    {
+        checked.push((
+            index,
+            properties[index]
+                .check(saved, &gaps, extent)
+                .ok_or(Damaged)?,
+        ));
+    }
+    checked.sort_by_key(|(index, _)| *index);
+
+    shared.variables.resume(variables, gaps.values());
+    timekeeper.clock.resume(saved.clock);
+    (shared.now, shared.is_attaching) = (saved.now, saved.is_attaching);
+    (timekeeper.has_started, shared.gaps) = (saved.has_started, gaps);
+    match coverage {
+        Some(coverage) => coverage.resume(slots, timekeeper, shared),
+        None => coverage::infer(timekeeper, shared),
+    }
+    let mut checked = checked.into_iter();
+    properties.for_each(shared, &mut |property, _| {
+        if let Some((_, checked)) = checked.next() {
+            property.resume(checked);
+        }
+    });
+    Ok(())
 }

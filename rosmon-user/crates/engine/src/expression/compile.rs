@@ -11,9 +11,11 @@ use rosmon_spec::{
     Root, Scalar, Step, Term, Variable,
 };
 
-use super::node::{Array, Cell, MAX_REGISTERS, Node, Register, Selector};
 use super::shape::{fixed_path, fixed_step, measured_field, name_if_kept, sole_channel};
-use crate::variables::{Key, Memory, Slot, Source, Variables};
+use crate::slot::Slot;
+use crate::variables::{
+    Array, ArrayCell, Key, MAX_REGISTERS, Memory, Node, Register, Selector, Source, Variables,
+};
 
 const UNBOUND: &str = "it names an element outside that element's quantifier";
 
@@ -91,7 +93,7 @@ impl<'a> Compiler<'a> {
 
     fn is_frame(&self, term: &Term) -> bool {
         match term {
-            Term::Parameter(name) => self.variables.is_frame_parameter(name),
+            Term::Parameter(name) => self.variables.parameters.is_frame(name),
             Term::Variable(variable) => self.is_frame(&variable.term),
             _ => term.is_frame(),
         }
@@ -170,8 +172,8 @@ impl<'a> Compiler<'a> {
             Term::Constant(value) => Node::Constant(Arc::clone(value)),
             Term::Variable(variable) if variable.is_plain() => self.term(&variable.term),
             Term::Variable(_) | Term::History(_) => self.term(term),
-            Term::Parameter(name) => Node::Parameter(self.variables.parameter_slot(name)),
-            Term::Event(key) => Node::Parameter(self.variables.key_slot(*key)),
+            Term::Parameter(name) => Node::Parameter(self.variables.parameters.slot(name)),
+            Term::Event(key) => Node::Parameter(self.variables.parameters.key_slot(*key)),
             Term::Now => {
                 self.variables.note_time_read();
                 Node::Now
@@ -329,7 +331,7 @@ impl<'a> Compiler<'a> {
         ))
     }
 
-    fn cell(&mut self, place: &Place, last: Option<PathStep>) -> Cell {
+    fn cell(&mut self, place: &Place, last: Option<PathStep>) -> ArrayCell {
         let path = FieldPath(place.path.iter().cloned().chain(last).collect());
         let name = path.to_string();
         let field = self.variables.field_for(&place.channel, path);
@@ -339,7 +341,7 @@ impl<'a> Compiler<'a> {
             self.variables
                 .add(key, name, Source::Field(field), Memory::column())
         });
-        Cell {
+        ArrayCell {
             slot,
             registers: place.registers.clone(),
         }

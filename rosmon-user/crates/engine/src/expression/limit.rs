@@ -3,10 +3,9 @@
 use rosmon_event::Value;
 use rosmon_spec::{Relation, Scalar};
 
-use super::arithmetic::{compare, number};
-use super::node::Node;
 use crate::belief::Belief;
-use crate::variables::{Memory, Slot, Variables};
+use crate::slot::Slot;
+use crate::variables::{Memory, Node, Variables, compare, number};
 
 pub struct Limit {
     slot: Slot,

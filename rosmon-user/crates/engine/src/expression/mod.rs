@@ -1,24 +1,19 @@
 //! Terms and comparisons, evaluated over the variables.
 
-mod arithmetic;
 mod compile;
-mod evaluate;
 mod limit;
-mod node;
 mod shape;
 
 use std::sync::Arc;
 
-pub use arithmetic::number;
-use compile::Compiler;
-pub use evaluate::{Context, Fault, MAX_VISITS};
-use limit::Limit;
-pub use node::Node;
 use rosmon_event::{Time, Value};
 use rosmon_spec::{Comparison, Term};
 
-use super::belief::{Belief, Cause};
-use super::variables::{Memory, Slot, Threshold, Variables};
+use self::compile::Compiler;
+use self::limit::Limit;
+use crate::belief::{Belief, Cause};
+use crate::slot::Slot;
+use crate::variables::{Context, Memory, Node, Threshold, Variables, compare, number};
 
 /// For evaluations that belong to no property's list of tests.
 const FAULTY: Cause = Cause::IllTyped(0);
@@ -39,7 +34,7 @@ impl Expression {
 
     /// The value that it gives to the `$` parameter of this name.
     pub fn bound_to(parameter: &str, term: &Term, variables: &mut Variables) -> Self {
-        let is_frame = variables.is_frame_parameter(parameter);
+        let is_frame = variables.parameters.is_frame(parameter);
         Self(Compiler::new(variables).term(term).framed_if(is_frame))
     }
 
@@ -65,6 +60,7 @@ pub struct Test {
     pub source: Arc<Comparison>,
     node: Node,
     limit: Option<Limit>,
+    slots: Vec<Slot>,
     is_clock_driven: bool,
     reads_parameter: bool,
 }
@@ -80,7 +76,10 @@ impl Test {
         node.for_each_slot(&mut |slot, _| {
             is_clock_driven |= variables.held(slot).memory.is_clock_driven()
         });
+        let mut slots = Vec::new();
+        node.collect_slots(&mut slots);
         Self {
+            slots,
             source: Arc::clone(source),
             limit: Limit::of(&node),
             node,
@@ -89,9 +88,24 @@ impl Test {
         }
     }
 
-    /// Adds the variables that it reads, and that `slots` lacks.
-    pub fn collect_slots(&self, slots: &mut Vec<Slot>) {
-        self.node.collect_slots(slots);
+    /// The variables that it reads.
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    pub fn has_part(&self, is_sought: &dyn Fn(&Term) -> bool) -> bool {
+        reads(&self.source, is_sought)
+    }
+
+    /// The variable whose first value it is waiting for, if that is why its `result` is unknown.
+    pub fn awaited_slot(&self, result: Belief, variables: &Variables) -> Option<Slot> {
+        match result.cause()? {
+            Cause::NoValueYet(slot) => Some(slot),
+            Cause::Gap if !self.is_clock_driven => {
+                (self.slots.iter().copied()).find(|&it| !variables.held(it).was_read)
+            }
+            _ => None,
+        }
     }
 
     #[inline]
@@ -125,9 +139,7 @@ impl Test {
 
     /// Whether it sets the parameter beside one of these variables.
     pub fn relates(&self, parameter: &str, slots: &[Slot]) -> bool {
-        let mut read = Vec::new();
-        self.collect_slots(&mut read);
-        read.iter().any(|it| slots.contains(it))
+        self.slots.iter().any(|it| slots.contains(it))
             && reads(
                 &self.source,
                 &|part| matches!(part, Term::Parameter(it) if **it == *parameter),
@@ -136,9 +148,7 @@ impl Test {
 
     /// Whether an instance's result changes only with the keys of the event.
     pub fn reads_no_variable(&self) -> bool {
-        let mut read = Vec::new();
-        self.collect_slots(&mut read);
-        read.is_empty() && !reads(&self.source, &|part| *part == Term::Now)
+        self.slots.is_empty() && !reads(&self.source, &|part| *part == Term::Now)
     }
 
     pub fn is_clock_driven(&self) -> bool {
@@ -202,7 +212,7 @@ impl Test {
                 return visit(memory, None);
             };
             let limit = variables.context(FAULTY).value(side.other).ok();
-            let judge = |value: Value<'_>| arithmetic::compare(value, side.relation, limit?);
+            let judge = |value: Value<'_>| compare(value, side.relation, limit?);
             let level = limit.and_then(number).unwrap_or(f64::NAN);
             visit(
                 memory,

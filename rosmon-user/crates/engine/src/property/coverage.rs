@@ -6,17 +6,14 @@ use rosmon_event::{EventKind, NameKind, Scope, Value, is_absent_field};
 use rosmon_spec::{Need, Needs, Scalar, Step, Term};
 use serde::{Deserialize, Serialize};
 
-use super::unjudged::StartUp;
-use super::warm_up::WarmUp;
-use super::{RunningProperty, Shared};
+use super::comparisons::Comparisons;
 use crate::belief::Cause;
-use crate::checkpoint::Extent;
-use crate::expression::Test;
-use crate::instances::InstanceId;
 use crate::notice::News;
 use crate::presence::distance;
 use crate::reasons;
-use crate::variables::{Key, Memory, Slot, Source, Variables};
+use crate::shared::Shared;
+use crate::slot::Slot;
+use crate::variables::{Key, Memory, Source, Variables};
 
 /// Why a property has not been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,23 +43,45 @@ impl Shortfall {
 }
 
 pub struct Coverage {
-    pub needs: Needs,
+    needs: Needs,
     /// Those that its tests and its bindings read.
     values: Vec<Slot>,
     /// The same with all that they are made of.
     slots: Vec<Slot>,
-    pub state: CoverageState,
+    pub reported: Reported,
 }
 
+/// What the user has been told that a property lacks.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct CoverageState {
-    /// The tests that no step has decided, each with what it last hung on.
-    undecided: Vec<(usize, Option<Cause>)>,
+pub struct Reported {
     /// What the last review found.
     found: Option<String>,
-    told: Option<Shortfall>,
-    pub warm_up: WarmUp,
-    pub start_up: StartUp,
+    shortfall: Option<Shortfall>,
+}
+
+impl Reported {
+    /// The news, if a shortfall has lasted since the last review, or has ended.
+    pub fn update(
+        &mut self,
+        property: &str,
+        shortfall: Option<Shortfall>,
+        is_blind: bool,
+    ) -> Option<News> {
+        let properties = vec![property.to_owned()];
+        let earlier = std::mem::replace(&mut self.found, shortfall.clone().map(|it| it.what));
+        let Some(shortfall) = shortfall else {
+            return self.shortfall.take().map(|_| News::Checked { properties });
+        };
+        let is_reported = self.shortfall.as_ref().is_some_and(|known| {
+            known.what == shortfall.what
+                && (known.suggestion.is_some() || shortfall.suggestion.is_none())
+        });
+        let is_explained = !shortfall.is_absence && is_blind;
+        (earlier == self.found && !is_reported && !is_explained).then(|| {
+            let reason = self.shortfall.insert(shortfall).reason();
+            News::Unchecked { properties, reason }
+        })
+    }
 }
 
 fn has_search(term: &Term) -> bool {
@@ -116,18 +135,62 @@ fn nearest_text(terms: &[&Term], slots: &[Slot], variables: &Variables) -> Optio
 }
 
 impl Coverage {
-    pub fn new(needs: Needs, tests: &[Test], values: Vec<Slot>, variables: &Variables) -> Self {
-        let is_open = |index: &usize| !needs.caps.contains(&tests[*index].source);
-        let undecided = (0..tests.len()).filter(is_open).map(|it| (it, None));
+    pub fn new(needs: Needs, values: Vec<Slot>, variables: &Variables) -> Self {
         Self {
             slots: with_inputs(&values, variables),
             values,
-            state: CoverageState {
-                undecided: undecided.collect(),
-                ..CoverageState::default()
-            },
             needs,
+            reported: Reported::default(),
         }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Need> {
+        self.needs.required.iter().chain(&self.needs.optional)
+    }
+
+    /// What the property still lacks to be `ok`. An absence comes first.
+    pub fn shortfall(
+        &self,
+        comparisons: &Comparisons,
+        is_finished: bool,
+        shared: &Shared,
+    ) -> Option<Shortfall> {
+        let variables = &shared.variables;
+        if !shared.presence.has_input && !shared.is_attached_late {
+            let what = match (&shared.blackout, shared.is_live) {
+                (Some(reason), _) => reason,
+                (None, true) => "no ROS master was found",
+                (None, false) => "the input holds no event",
+            };
+            return Some(Shortfall::new(what.to_owned(), true));
+        }
+        // Its verdict is in, so it needed no more values.
+        if is_finished {
+            return self.absent_name(shared);
+        }
+        let found = (self.absent_name(shared).into_iter())
+            .chain((self.slots.iter()).filter_map(|&slot| self.unread_value(slot, variables)))
+            .chain(self.undecided_test(comparisons, shared.has_ended, variables));
+        (found.min_by_key(|it| !it.is_absence))
+            .or_else(|| self.unsent_value(&self.values, variables))
+            .or_else(|| self.awaited_stream(comparisons, variables))
+    }
+
+    /// A stream that has yet to begin, unless it may be absent.
+    fn awaited_stream(
+        &self,
+        comparisons: &Comparisons,
+        variables: &Variables,
+    ) -> Option<Shortfall> {
+        let is_required = |slot: &Slot| {
+            let mut subjects = variables.held(*slot).subjects();
+            subjects.any(|need| self.needs.required.contains(&need))
+        };
+        let mut awaited = comparisons
+            .silences()
+            .filter(|&it| variables.is_awaited(it));
+        let topic = reasons::topics(awaited.find(is_required)?, variables);
+        Some(Shortfall::new(format!("no message came on {topic}"), false))
     }
 
     /// Whether all that feeds the slot may be absent.
@@ -208,21 +271,20 @@ impl Coverage {
     /// A window that is still filling is no news until the input ends.
     fn undecided_test(
         &self,
-        tests: &[Test],
+        comparisons: &Comparisons,
         has_ended: bool,
         variables: &Variables,
     ) -> impl Iterator<Item = Shortfall> {
-        self.state
+        comparisons
             .undecided
             .iter()
             .filter_map(move |(test, cause)| {
-                let (test, mut read) = (&tests[*test], Vec::new());
+                let test = &comparisons.tests[*test];
                 let (source, sides) = (&test.source, [&test.source.left, &test.source.right]);
-                test.collect_slots(&mut read);
                 match (*cause)? {
                     Cause::NoMatch if sides.into_iter().any(has_search) => Some(Shortfall {
                         what: format!("the filter in `{}` never matched", source.text),
-                        suggestion: nearest_text(&sides, &read, variables),
+                        suggestion: nearest_text(&sides, test.slots(), variables),
                         is_absence: true,
                     }),
                     Cause::WarmingUp(slot)
@@ -237,90 +299,5 @@ impl Coverage {
                     _ => None,
                 }
             })
-    }
-}
-
-impl RunningProperty {
-    /// What it still lacks to be `ok`. An absence comes first.
-    pub(super) fn shortfall(&self, shared: &Shared) -> Option<Shortfall> {
-        let (coverage, variables) = (&self.coverage, &shared.variables);
-        if !shared.presence.has_input && !shared.is_attached_late {
-            let what = match (&shared.blackout, shared.is_live) {
-                (Some(reason), _) => reason,
-                (None, true) => "no ROS master was found",
-                (None, false) => "the input holds no event",
-            };
-            return Some(Shortfall::new(what.to_owned(), true));
-        }
-        // Its verdict is in, so it needed no more values.
-        if self.is_finished() {
-            return coverage.absent_name(shared);
-        }
-        let slots = coverage.slots.iter();
-        let found = (coverage.absent_name(shared).into_iter())
-            .chain(slots.filter_map(|&slot| coverage.unread_value(slot, variables)))
-            .chain(coverage.undecided_test(&self.tests, shared.has_ended, variables));
-        let awaited = || Some(Shortfall::new(self.awaited_stream(variables)?, false));
-        (found.min_by_key(|it| !it.is_absence))
-            .or_else(|| coverage.unsent_value(&coverage.values, variables))
-            .or_else(awaited)
-    }
-
-    /// Tells of a shortfall that has lasted since the last review, or of its end.
-    pub fn review_coverage(&mut self, shared: &mut Shared) {
-        let shortfall = self.shortfall(shared);
-        let (state, properties) = (&mut self.coverage.state, vec![self.name.clone()]);
-        let earlier = std::mem::replace(&mut state.found, shortfall.clone().map(|it| it.what));
-        let Some(shortfall) = shortfall else {
-            if state.told.take().is_some() {
-                shared
-                    .notices
-                    .push(shared.now, News::Checked { properties });
-            }
-            return;
-        };
-        let is_told = state.told.as_ref().is_some_and(|told| {
-            told.what == shortfall.what
-                && (told.suggestion.is_some() || shortfall.suggestion.is_none())
-        });
-        let is_blind = self.sight.is_told_blind() || state.warm_up.reason().is_some();
-        let is_explained = !shortfall.is_absence && is_blind;
-        if earlier == state.found && !is_told && !is_explained {
-            let reason = state.told.insert(shortfall).reason();
-            let news = News::Unchecked { properties, reason };
-            shared.notices.push(shared.now, news);
-        }
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &Need> {
-        let needs = &self.coverage.needs;
-        needs.required.iter().chain(&needs.optional)
-    }
-
-    /// The tests have just been run for this instance.
-    #[inline]
-    pub(super) fn note_results(&mut self, id: InstanceId) {
-        let undecided = &mut self.coverage.state.undecided;
-        if !undecided.is_empty() && self.instances.gives_verdicts(id) {
-            undecided.retain_mut(|(test, cause)| {
-                *cause = self.results[*test].cause();
-                cause.is_some()
-            });
-        }
-    }
-
-    pub fn save_coverage(&self) -> CoverageState {
-        self.coverage.state.clone()
-    }
-
-    pub fn fits_coverage(&self, saved: &CoverageState, extent: Extent) -> bool {
-        let tests = self.tests.len();
-        let extent = Extent { tests, ..extent };
-        (saved.undecided.iter()).all(|(test, cause)| *test < tests && extent.has(*cause))
-            && saved.warm_up.is_sound(extent)
-    }
-
-    pub fn resume_coverage(&mut self, saved: CoverageState) {
-        self.coverage.state = saved;
     }
 }

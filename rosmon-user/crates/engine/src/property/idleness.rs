@@ -8,39 +8,46 @@ use crate::instances::{InstanceId, Instances};
 use crate::logic::Standing;
 
 #[derive(Clone, Copy)]
-enum Fate {
-    Stays,
+enum Treatment {
+    Keep,
     /// It takes steps until it is among those that have been idle longest.
-    Lingers,
-    Goes,
+    Rest,
+    Drop,
 }
 
-pub struct Idleness {
+#[derive(Clone, Copy)]
+pub struct IdlePolicy {
     /// Of those that bind every parameter, and so give verdicts.
-    whole: Fate,
-    partial: Fate,
+    whole: Treatment,
+    partial: Treatment,
 }
 
-impl Idleness {
+impl IdlePolicy {
     pub fn of(property: &Property, instances: &Instances, binds_values: bool) -> Self {
-        let lingers_if = |may_go| if may_go { Fate::Lingers } else { Fate::Stays };
+        let rests_if = |may_go| {
+            if may_go {
+                Treatment::Rest
+            } else {
+                Treatment::Keep
+            }
+        };
         let rules_only_when_named = rules_only_when_named(property);
         // An id comes and goes with its messages, and may never be seen again. Only a
         // formula under `[]` can still be violated for one that is back in its first state.
         let ids_may_go = !matches!(&property.rule, Rule::Always(formula) if !holds_while_unnamed(formula, property));
         Self {
             whole: if binds_values && ids_may_go || !instances.has_partial_events() {
-                Fate::Goes
+                Treatment::Drop
             } else {
-                lingers_if(rules_only_when_named)
+                rests_if(rules_only_when_named)
             },
-            partial: lingers_if(rules_only_when_named || !instances.combines_values()),
+            partial: rests_if(rules_only_when_named || !instances.combines_values()),
         }
     }
 
     /// Whether `apply` may drop it with no change to it, once another instance has changed.
     pub fn may_drop(&self, id: InstanceId, instances: &Instances) -> bool {
-        matches!(self.whole, Fate::Goes)
+        matches!(self.whole, Treatment::Drop)
             && instances.gives_verdicts(id)
             && instances[id].monitor.standing() == Standing::Fresh
     }
@@ -49,9 +56,9 @@ impl Idleness {
     pub fn apply(&self, id: InstanceId, instances: &mut Instances, now: Time) {
         let is_whole = instances.gives_verdicts(id);
         match if is_whole { self.whole } else { self.partial } {
-            Fate::Stays => {}
-            Fate::Lingers => instances.rest_if_idle(id, now),
-            Fate::Goes => instances.drop_if_idle(id, now),
+            Treatment::Keep => {}
+            Treatment::Rest => instances.rest_if_idle(id, now),
+            Treatment::Drop => instances.drop_if_idle(id, now),
         }
     }
 }

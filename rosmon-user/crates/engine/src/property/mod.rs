@@ -1,129 +1,59 @@
-//! One running property: which of its instances each event steps, and with what.
+//! One running property.
+//!
+//! Its `Exceptions` pass over some events. Its `Dispatcher` finds the instances that any other
+//! event steps, and its `Stepper` steps them. Its `Coverage` says what it still lacks to be `ok`.
 
-mod alert;
-mod broadcast;
-mod clock_faults;
+mod blindness;
+mod comparisons;
 mod coverage;
-mod finality;
-mod gaps;
+mod dispatch;
+mod exceptions;
+mod hidden;
 mod idleness;
-mod initial;
-mod keys;
-mod options;
 mod overload;
-mod polling;
 mod saved;
-mod startup;
-mod timing;
-mod unjudged;
+mod spells;
+mod stepper;
+mod summary;
+mod timer;
 mod verdicts;
 mod warm_up;
 
 use std::hash::{Hash, Hasher};
 
-use rosmon_event::{Event, GapId, Name, NameMap, Origin, Scope, Time, Value};
-use rosmon_spec::{Bound, EventPattern, Property, Rule};
+use rosmon_event::{Event, EventKind, Gap, GapId, NameMap, NameSet, Scope, Time};
+use rosmon_spec::{EventKey, Need, Property};
 
-pub use self::coverage::CoverageState;
-pub use self::saved::SavedProperty;
-use super::belief::{Belief, Cause};
-use super::binding::{Binding, MAX_PARAMETERS, Mask};
-use super::expression::{Expression, Failure, Test};
-use super::instances::{InstanceId, Instances};
-use super::logic::{self, Alphabet, Letter, Monitor, Ruling, Standing};
-use super::notice::Notices;
-use super::presence::Presence;
-use super::sight::Sight;
-use super::triggers::Triggers;
-use super::variables::{Moment, ParameterSlot, Slot, Variables};
-use super::wording::Wording;
-
-/// What all properties share.
-#[derive(Default)]
-pub struct Shared {
-    pub now: Time,
-    pub variables: Variables,
-    pub notices: Notices,
-    /// A live attach is under way, so a silence means nothing yet.
-    pub is_attaching: bool,
-    pub is_live: bool,
-    /// The live graph ran before the attach.
-    pub is_attached_late: bool,
-    pub has_ended: bool,
-    /// Simulated time has yet to be told, or has stopped.
-    pub lacks_time: bool,
-    pub presence: Presence,
-    /// What each open gap hides.
-    pub gaps: NameMap<GapId, Scope>,
-    /// The reason of the latest gap that hid everything.
-    pub blackout: Option<String>,
-}
-
-/// What one kind of event means to a property.
-pub struct Plan {
-    /// The truth of each named event, before bindings are looked at.
-    events: Vec<Belief>,
-    /// The true ones that bind parameters.
-    binding: Vec<usize>,
-    /// Whether a true one steps every instance, as one does that binds no parameter.
-    is_named: bool,
-    /// The variables that it updates and the property reads.
-    slots: Vec<Slot>,
-}
-
-/// Where a named event finds a parameter's value.
-enum Carrier {
-    Node,
-    Topic,
-    Value(Expression, Vec<Slot>),
-}
+use self::comparisons::{Comparisons, slots_read_by};
+use self::coverage::{Coverage, Shortfall};
+use self::dispatch::Dispatcher;
+pub use self::dispatch::Plan;
+use self::exceptions::Exceptions;
+use self::hidden::Steps;
+use self::idleness::IdlePolicy;
+use self::saved::CheckedProperty;
+pub use self::saved::{SavedEvidence, SavedProperty};
+use self::stepper::Stepper;
+use self::verdicts::Verdicts;
+use crate::belief::{Belief, Cause};
+use crate::binding::MAX_PARAMETERS;
+use crate::extent::Extent;
+use crate::instances::{Instance, InstanceId, Instances};
+use crate::logic::{self, Alphabet, Monitor, Standing};
+use crate::notice::PropertySummary;
+use crate::shared::{ClockFault, Shared};
+use crate::slot::Slot;
+use crate::triggers::Triggers;
+use crate::variables::{Memory, Variables};
 
 pub struct RunningProperty {
-    name: String,
-    options: options::Options,
-    keys: keys::Keys,
-    wording: Wording,
-    pub triggers: Triggers,
-    read: Vec<Slot>,
-    tests: Vec<Test>,
-    /// Of `tests`, when they were last run.
-    results: Vec<Belief>,
-    parameters: Vec<(String, ParameterSlot)>,
-    /// For each named event, the parameters that it binds.
-    carriers: Vec<Vec<(usize, Carrier)>>,
-    /// For each named event, whether a comparison sets a value that it binds beside that
-    /// parameter. Only the other instances can find the two to differ, so it steps them too.
-    steps_all: Vec<bool>,
-    /// For each named event, its binding in the present step, unless it has none.
-    carried: Vec<(bool, Binding)>,
-    instances: Instances,
-    idleness: idleness::Idleness,
-    /// A violation's cause may be a variable, which must be seen to be good again.
-    watches_state: bool,
-    /// It is not `[] f`, which is judged for ever.
-    can_finish: bool,
-    clockwork: timing::Clockwork,
-    /// The steps that each open gap may hide.
-    gaps: Vec<(GapId, Vec<Vec<Belief>>)>,
-    /// The same without repeats.
-    hidden: Vec<Vec<Belief>>,
-    /// The letters of the events that step every instance.
-    broadcast: broadcast::Letters,
-    /// The results of the comparisons in the `hidden` steps.
-    widened: broadcast::Letters,
-    meter: Option<Box<overload::Meter>>,
-    sight: Sight,
-    coverage: coverage::Coverage,
-    /// The tests that a topic's silence can fail, and those that read the time.
-    silences: Vec<(usize, Slot)>,
-    tests_of_time: Vec<(usize, Option<Slot>)>,
-    tally: verdicts::Tally,
-    /// Buffers, kept so that a step allocates nothing.
-    stepped: Vec<InstanceId>,
-    events: Vec<Belief>,
-    rulings: Vec<Ruling>,
+    exceptions: Exceptions,
+    dispatcher: Dispatcher,
+    stepper: Stepper,
+    coverage: Coverage,
 }
 
+/// Compiling, and what is fixed by that.
 impl RunningProperty {
     /// An error says which limit it is past.
     pub fn compile(property: &Property, variables: &mut Variables) -> Result<Self, String> {
@@ -136,370 +66,337 @@ impl RunningProperty {
         Ok(Self::assemble(property, monitor, alphabet, variables))
     }
 
+    /// The parts add their variables in a fixed order, because a checkpoint refers to them by index.
     pub fn assemble(
         property: &Property,
         monitor: Box<dyn Monitor>,
         alphabet: Alphabet,
         variables: &mut Variables,
     ) -> Self {
-        let mut read = Vec::new();
-        for test in &alphabet.tests {
-            test.collect_slots(&mut read);
-        }
-        let carriers: Vec<_> = alphabet
-            .events
-            .iter()
-            .map(|event| carriers_of(event, property, variables))
-            .collect();
-        let feeding: Vec<_> = read
-            .iter()
-            .flat_map(|&slot| variables.event_patterns(slot))
-            .collect();
-        let mask_of = |event: &Vec<(usize, Carrier)>| {
-            event.iter().fold(0, |mask: Mask, (it, _)| mask | 1 << it)
-        };
-        let mut event_masks: Vec<_> = carriers.iter().map(mask_of).collect();
-        let mut triggers = Triggers::new(alphabet.events, &feeding);
-        let is_related = |(parameter, carrier): &(usize, Carrier)| {
-            let name = &property.parameters[*parameter];
-            matches!(carrier, Carrier::Value(_, slots) if alphabet.tests.iter().any(|it| it.relates(name, slots)))
-        };
-        let steps_all: Vec<_> = carriers
-            .iter()
-            .map(|it| it.iter().any(is_related))
-            .collect();
-        if steps_all.contains(&true)
-            || feeding
-                .iter()
-                .any(|pattern| !triggers.binds_whenever(pattern))
-        {
-            event_masks.push(0);
-        }
-        event_masks.sort_unstable();
-        event_masks.dedup();
-        let clockwork =
-            timing::Clockwork::new(&alphabet.tests, &*monitor, !property.parameters.is_empty());
-        let carried = carriers
-            .iter()
-            .flatten()
-            .flat_map(|(_, carrier)| match carrier {
-                Carrier::Value(_, slots) => &slots[..],
-                _ => &[],
-            });
-        for &slot in read.iter().chain(carried) {
-            triggers.note_fields_of(variables.field_patterns(slot));
-        }
-        let binds_values = carriers
-            .iter()
-            .flatten()
-            .any(|(_, carrier)| matches!(carrier, Carrier::Value(..)));
-        let meter = overload::Meter::of(property, &*monitor, &read, variables);
-        let instances = Instances::new(monitor, property.parameters.len(), event_masks);
-        let options = options::Options::compile(property, variables);
-        let keys = keys::Keys::tested_by(&alphabet.tests, variables);
-        let mut values = read.clone();
-        for (_, carrier) in carriers.iter().flatten() {
-            if let Carrier::Value(_, slots) = carrier {
-                values.extend(slots);
-            }
-        }
-        let (needs, tests) = (&property.needs, &alphabet.tests);
-        let coverage = coverage::Coverage::new(needs.clone(), tests, values, variables);
-        let silences = startup::silences(tests, needs, variables);
-        let tests_of_time = clock_faults::tests_of_time(tests);
-        let parameter = |name: &String| (name.clone(), variables.parameter_slot(name));
+        let mut values = slots_read_by(&alphabet.tests);
+        let dispatcher = Dispatcher::new(property, &alphabet, &values, variables);
+        let binds_values = dispatcher.binds_values();
+        let watches_state = values.iter().any(|&it| variables.is_state(it)) && !binds_values;
+        let verdicts = Verdicts::new(property, dispatcher.bound_names(), watches_state, variables);
+        let comparisons = Comparisons::new(alphabet.tests, property, variables);
+        let masks = dispatcher.event_masks.clone();
+        let instances = Instances::new(monitor, property.parameters.len(), masks);
+        let idle_policy = IdlePolicy::of(property, &instances, binds_values);
+        values.extend(dispatcher.bound_slots());
         Self {
-            name: property.name.clone(),
-            options,
-            keys,
-            parameters: property.parameters.iter().map(parameter).collect(),
-            wording: Wording::default(),
-            triggers,
-            idleness: idleness::Idleness::of(property, &instances, binds_values),
-            watches_state: read.iter().any(|&slot| variables.is_state(slot)) && !binds_values,
-            can_finish: !matches!(property.rule, Rule::Always(_)),
-            read,
-            results: vec![Belief::FALSE; alphabet.tests.len()],
-            tests: alphabet.tests,
-            carried: vec![Default::default(); carriers.len()],
-            events: vec![Belief::FALSE; carriers.len()],
-            carriers,
-            steps_all,
-            instances,
-            clockwork,
-            gaps: Vec::new(),
-            hidden: Vec::new(),
-            broadcast: Default::default(),
-            widened: Default::default(),
-            meter,
-            sight: Sight::default(),
-            coverage,
-            silences,
-            tests_of_time,
-            tally: verdicts::Tally::default(),
-            stepped: Vec::new(),
-            rulings: Vec::new(),
+            exceptions: Exceptions::of(property),
+            coverage: Coverage::new(property.needs.clone(), values, variables),
+            stepper: Stepper::new(
+                property,
+                (comparisons, verdicts),
+                (instances, idle_policy),
+                &dispatcher.triggers,
+                variables,
+            ),
+            dispatcher,
         }
     }
 
     /// Apart from the rule, so that what is printed has no bearing on which slots the rules get.
     pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
-        variables.begin_property(property);
-        self.keys.add_told(property, variables);
-        self.wording = Wording::compile(property, variables);
+        self.stepper.verdicts.compile_handlers(property, variables);
+    }
+
+    pub fn triggers(&self) -> &Triggers {
+        &self.dispatcher.triggers
     }
 
     /// As they were written.
     pub fn comparisons(&self) -> impl Iterator<Item = &str> {
-        self.tests.iter().map(|test| test.source.text.as_str())
+        let tests = self.stepper.comparisons.tests.iter();
+        tests.map(|test| test.source.text.as_str())
     }
 
+    /// The nodes, topics, services and parameters that it uses.
+    pub fn names(&self) -> impl Iterator<Item = &Need> {
+        self.coverage.names()
+    }
+
+    /// The variables that measure the silence of a topic.
+    pub fn silences(&self) -> impl Iterator<Item = Slot> {
+        self.stepper.comparisons.silences()
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.stepper.traits.timing.is_timed
+    }
+
+    /// Whether it has a comparison whose next change can't be foreseen, and is checked every so often.
+    pub fn is_polled(&self, variables: &Variables) -> bool {
+        (self.stepper.comparisons.tests.iter()).any(|it| it.is_polled(variables))
+    }
+
+    pub fn reads_actors(&self) -> bool {
+        use EventKey::{Exe, Peer, Pid, Script, User};
+        let mut keys = self.stepper.comparisons.keys.iter();
+        self.exceptions.names_actors
+            || keys.any(|(key, _)| matches!(key, Peer | Pid | Exe | Script | User))
+    }
+
+    fn asks_who_sends(&self) -> bool {
+        self.triggers().names_senders()
+            || !self.exceptions.is_empty()
+            || (self.stepper.comparisons.keys.iter()).any(|(key, _)| *key == EventKey::Node)
+    }
+}
+
+/// Events.
+impl RunningProperty {
+    /// `None` if such an event does not step it. `updated` are the variables that the event feeds.
+    pub fn plan(&self, event: &Event<'_>, updated: &[Slot]) -> Option<Plan> {
+        let read = self.stepper.comparisons.read.iter().copied();
+        (self.dispatcher).plan(event, read.filter(|it| updated.contains(it)).collect())
+    }
+
+    #[inline]
+    pub fn step(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
+        let (is_named, variables) = (plan.is_named(), &shared.variables);
+        if !is_named && !plan.slots.iter().any(|&slot| variables.was_updated(slot)) {
+            return;
+        }
+        let has_clocked_tests = self.stepper.traits.timing.has_clocked_tests;
+        let is_too_early = !is_named && shared.is_attaching && has_clocked_tests;
+        if !is_too_early && !self.exceptions.covers(event) && !self.lacks_sender(event) {
+            self.stepper.meter.earn_by_event(&plan.slots, variables);
+            (self.dispatcher).dispatch(event, plan, &mut self.stepper, shared);
+            self.stepper.drop_state_if_skipped(shared);
+        }
+        if has_clocked_tests {
+            self.stepper.restart_timer(shared);
+        }
+    }
+
+    /// A message with no sure sender is then one of the steps that a gap hides.
+    #[inline]
+    fn lacks_sender(&self, event: &Event<'_>) -> bool {
+        let lacks_actor = || event.actor.is_some_and(|actor| actor.peer.is_none());
+        self.stepper.hidden.is_in_gap()
+            && ((!event.has_sure_sender() && self.asks_who_sends())
+                || (self.exceptions.names_actors && event.kind == EventKind::Send && lacks_actor()))
+    }
+}
+
+/// Time.
+impl RunningProperty {
+    /// The next time at which `wake` may have something to do.
+    pub fn deadline(&self) -> Time {
+        self.stepper.deadline()
+    }
+
+    /// No event up to and including `shared.now` is still to come.
+    pub fn wake(&mut self, shared: &mut Shared) {
+        self.stepper.wake(true, shared);
+    }
+
+    /// An age is greatest just before the event that ends it, and the next poll may be too late for that.
+    pub fn poll_before(&mut self, event: &Event<'_>, instant: Time) {
+        if self.triggers().step_for(event).is_some() {
+            self.stepper.timer.fire_by(instant);
+        }
+    }
+
+    pub fn restart_timer(&mut self, shared: &mut Shared) {
+        self.stepper.restart_timer(shared);
+    }
+
+    /// Judges what has changed with no event, and not by the passing of time.
+    pub fn judge_afresh(&mut self, shared: &mut Shared) {
+        if self.stepper.restart_timer(shared) {
+            self.stepper.step_all_by_clock(shared);
+        }
+    }
+
+    /// Whether a jump would drop a deadline, or cut short a silence that has lasted since the jump before.
+    pub fn is_timing(&self, earlier_jump: Option<Time>, variables: &Variables) -> bool {
+        let instances = &self.stepper.instances;
+        let is_unjudged = |slot: Slot, since: Time| match &variables.held(slot).memory {
+            Memory::Age(age) => age.quiet_since() <= since,
+            _ => (variables.read(slot).exact()).is_err_and(Cause::is_warm_up),
+        };
+        self.is_timed() && instances.ids().any(|id| instances[id].has_deadline())
+            || earlier_jump.is_some_and(|since| self.silences().any(|it| is_unjudged(it, since)))
+    }
+
+    /// The clock has jumped from `before` to `shared.now`.
+    pub fn rewind(&mut self, before: Time, shared: &mut Shared) {
+        self.stepper.rewind(before, shared);
+    }
+
+    /// A property that reads the time is blind until `end_clock_fault`. No event is hidden meanwhile.
+    pub fn note_clock_fault(&mut self, fault: ClockFault, reason: &str, shared: &mut Shared) {
+        let reads_time = self.is_timed() || self.stepper.comparisons.reads_time();
+        let id = fault.gap_id();
+        if reads_time && !self.is_finished() && !self.stepper.blindness.spells.has_gap(id) {
+            let gap = Gap {
+                id,
+                scope: Scope::Everything,
+                reason: reason.to_owned(),
+                is_quiet: false,
+            };
+            self.stepper.blindness.open_gap(&gap, shared);
+        }
+    }
+
+    pub fn end_clock_fault(&mut self, fault: ClockFault, missed: bool, shared: &mut Shared) {
+        if self.stepper.blindness.spells.has_gap(fault.gap_id()) {
+            self.see_again(fault.gap_id(), missed, shared);
+        }
+    }
+}
+
+/// The attach, and gaps.
+impl RunningProperty {
+    pub fn join_late(&mut self, shared: &Shared) {
+        self.stepper.join_late(shared);
+    }
+
+    /// What came during the attach could not be judged without the `unset` parameters, and now can.
+    pub fn end_attach(&mut self, unset: &[Slot], shared: &mut Shared) {
+        self.stepper.blindness.start.end_attach(shared.now);
+        let read = &self.stepper.comparisons.read;
+        let was_fed = |&slot: &Slot| shared.variables.held(slot).updated > 0;
+        if read.iter().any(|slot| unset.contains(slot)) && read.iter().any(was_fed) {
+            self.stepper.step_all_by_clock(shared);
+        }
+    }
+
+    /// Forgets what the open gaps' hidden steps could have changed by now.
+    #[inline]
+    pub fn allow_for_gaps(&mut self, shared: &mut Shared) {
+        self.stepper.allow_for_gaps(shared);
+    }
+
+    pub fn open_gap(&mut self, gap: &Gap, scope: &Scope, shared: &mut Shared) {
+        let steps = self.steps_hidden_by(scope);
+        if steps.is_empty() || self.is_finished() {
+            return;
+        }
+        self.stepper.hidden.open(gap.id, steps);
+        self.stepper.instances.changes.forget_widenings();
+        self.stepper.allow_for_gaps(shared);
+        self.stepper.restart_timer(shared);
+        self.stepper.blindness.open_gap(gap, shared);
+    }
+
+    /// `allow_for_gaps` has been called, while the gap's variables were still hidden.
+    pub fn close_gap(&mut self, id: GapId, missed: bool, shared: &mut Shared) {
+        if self.stepper.hidden.close(id) {
+            self.stepper.instances.changes.forget_widenings();
+            self.see_again(id, missed, shared);
+        }
+    }
+
+    fn see_again(&mut self, id: GapId, missed: bool, shared: &mut Shared) {
+        let steps_on = !self.is_finished();
+        (self.stepper.blindness).close_gap(id, missed, steps_on, shared.now);
+        self.stepper.resume_after_gap(shared);
+    }
+
+    fn steps_hidden_by(&self, scope: &Scope) -> Steps {
+        let hidden_by = |scope: &Scope| self.triggers().steps_hidden_by(scope);
+        match scope {
+            // Where time plays no part, this is just more of what came before the attach.
+            Scope::Prelude(_) if !self.is_timed() => Vec::new(),
+            Scope::Time if self.is_timed() => hidden_by(&Scope::Everything),
+            Scope::Actors if self.exceptions.names_actors => {
+                hidden_by(&Scope::Kind(EventKind::Send))
+            }
+            Scope::Sender(topic) if self.asks_who_sends() => {
+                hidden_by(&Scope::Topic(topic.clone()))
+            }
+            _ => hidden_by(scope),
+        }
+    }
+}
+
+/// How it stands.
+impl RunningProperty {
+    fn is_finished(&self) -> bool {
+        !self.stepper.comparisons.has_parameters()
+            && self.stepper.instances[InstanceId::FIRST].monitor.standing() == Standing::Finished
+    }
+
+    fn shortfall(&self, shared: &Shared) -> Option<Shortfall> {
+        (self.coverage).shortfall(&self.stepper.comparisons, self.is_finished(), shared)
+    }
+
+    /// Reports a shortfall that has lasted since the last review, or its end.
+    pub fn review_coverage(&mut self, shared: &mut Shared) {
+        let (shortfall, is_blind) = (self.shortfall(shared), self.stepper.blindness.is_blind());
+        let name = &self.stepper.verdicts.name;
+        if let Some(news) = self.coverage.reported.update(name, shortfall, is_blind) {
+            shared.notices.push(shared.now, news);
+        }
+    }
+
+    pub fn summary(&self, shared: &Shared) -> PropertySummary {
+        summary::summarise(&self.stepper, self.is_finished(), self.shortfall(shared))
+    }
+
+    /// The input has ended.
+    pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
+        let stepper = &mut self.stepper;
+        stepper.wake(false, shared);
+        stepper.end_warm_up(shared);
+        let doubts = stepper
+            .instances
+            .judged()
+            .filter_map(Instance::doubt_of_obligation);
+        if let Some(cause) = doubts.max() {
+            (stepper.blindness).note_doubtful_obligation(cause, &stepper.comparisons, shared);
+        }
+        stepper.blindness.finish(shared);
+        self.summary(shared)
+    }
+
+    /// Of its comparisons, when they were last run.
     pub fn results(&self) -> &[Belief] {
-        &self.results
+        &self.stepper.comparisons.results
     }
 
     pub fn hash_monitors(&self, now: Time, mut hasher: &mut dyn Hasher) {
-        for instance in self.instances.ids().map(|id| &self.instances[id]) {
+        let instances = &self.stepper.instances;
+        for instance in instances.ids().map(|id| &instances[id]) {
             format!("{:?}", instance.values).hash(&mut hasher);
             instance.monitor.hash_state(now, hasher);
         }
     }
 
-    /// `None` if such an event does not step it. `updated` are the variables that the event feeds.
-    pub fn plan(&self, event: &Event<'_>, updated: &[Slot]) -> Option<Plan> {
-        let events = self.triggers.step_for(event)?;
-        let occurring = (0..events.len()).filter(|&index| events[index] == Belief::TRUE);
-        let (plain, binding): (Vec<_>, Vec<_>) =
-            occurring.partition(|&index| self.carriers[index].is_empty());
-        let slots = self
-            .read
-            .iter()
-            .copied()
-            .filter(|slot| updated.contains(slot))
-            .collect();
-        Some(Plan {
-            events,
-            is_named: !plain.is_empty() || binding.iter().any(|&index| self.steps_all[index]),
-            binding,
-            slots,
-        })
+    #[cfg(test)]
+    pub fn work_done(&self) -> u64 {
+        self.stepper.meter.work_done()
     }
 
-    #[inline]
-    pub fn step(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
-        let is_named = plan.is_named || !plan.binding.is_empty();
-        let variables = &shared.variables;
-        if !is_named && !plan.slots.iter().any(|&slot| variables.was_updated(slot)) {
-            return;
-        }
-        let is_too_early = !is_named && shared.is_attaching && self.clockwork.has_clocked_tests;
-        if !is_too_early && !self.options.excepts(event) && !self.lacks_sender(event) {
-            self.earn_by_event(plan, &shared.variables);
-            if self.parameters.is_empty() {
-                std::iter::zip(&mut self.events, &plan.events)
-                    .for_each(|(own, truth)| *own = *truth);
-                self.step_instance(Instances::FIRST, shared.now, Some(event), is_named, shared);
-            } else {
-                self.step_bound(event, plan, is_named, shared);
-            }
-            self.drop_state_if_skipped(shared);
-        }
-        if self.clockwork.has_clocked_tests {
-            self.note_tests(shared);
-        }
+    pub fn save(&self) -> SavedProperty<'_> {
+        SavedProperty::of(&self.stepper)
     }
 
-    #[inline(never)]
-    fn step_bound(&mut self, event: &Event<'_>, plan: &Plan, is_named: bool, shared: &mut Shared) {
-        if !self.can_afford_step(shared.now) {
-            return;
-        }
-        self.gather(event, plan, shared);
-        for position in 0..self.stepped.len() {
-            let id = self.stepped[position];
-            self.events.copy_from_slice(&plan.events);
-            for &index in &plan.binding {
-                let (is_carried, binding) = &self.carried[index];
-                self.events[index] =
-                    (*is_carried && binding.is_part_of(&self.instances[id].binding)).into();
-            }
-            self.step_instance(id, shared.now, Some(event), is_named, shared);
-        }
+    pub fn save_evidence(&self) -> SavedEvidence<'_> {
+        SavedEvidence::of(&self.stepper, &self.coverage.reported)
     }
 
-    /// Finds the instances that the event steps. A message that names one
-    /// instance steps no other, though it updates the variables of all.
-    fn gather(&mut self, event: &Event<'_>, plan: &Plan, shared: &mut Shared) {
-        self.stepped.clear();
-        self.instances.drop_longest_resting(shared.now);
-        for &index in &plan.binding {
-            let (is_carried, binding) = &mut self.carried[index];
-            let carried = carry(&self.carriers[index], event, &shared.variables, binding);
-            *is_carried = carried == Ok(true);
-            if let Err(cause) = carried {
-                self.hang(shared.now, cause, shared);
-            } else if *is_carried && !self.instances.gather(binding, &mut self.stepped) {
-                self.run_out_of_room(shared);
-            }
-        }
-        if (plan.is_named || plan.binding.is_empty()) && !self.gather_moved(event, plan, shared) {
-            self.instances
-                .gather(&Binding::default(), &mut self.stepped);
-        }
-        // Also so that alerts come in the same order in every run.
-        self.stepped.sort_unstable();
-        self.stepped.dedup();
+    /// `None` if it is not a state that this property can be in, with these gaps `open`.
+    pub fn check(
+        &self,
+        (saved, evidence): (SavedProperty<'_>, Option<SavedEvidence<'_>>),
+        open: &NameMap<GapId, Scope>,
+        extent: Extent,
+    ) -> Option<CheckedProperty> {
+        let mut seen = NameSet::default();
+        let gaps = saved.gaps.iter().map(|&id| {
+            let scope = open.get(&id).filter(|_| seen.insert(id))?;
+            Some((id, self.steps_hidden_by(scope)))
+        });
+        let gaps = gaps.collect::<Option<_>>()?;
+        saved.check(evidence, gaps, &self.stepper, extent)
     }
 
-    /// With `self.events` as the truth of the named events. No `event` means that the clock causes it.
-    fn step_instance(
-        &mut self,
-        id: InstanceId,
-        time: Time,
-        event: Option<&Event<'_>>,
-        is_named: bool,
-        shared: &mut Shared,
-    ) {
-        let was = self.instances[id].monitor.standing();
-        if was == Standing::Finished || !self.can_afford_step(time) {
-            return;
-        }
-        self.run_tests(
-            id,
-            event.map_or(Moment::Clock, Moment::Event),
-            &mut shared.variables,
-        );
-        if self.clockwork.has_own_clocked_tests {
-            self.note_own_clocked_results(id);
-        }
-        if shared.lacks_time {
-            self.withhold_tests_of_time();
-        }
-        if !self.silences.is_empty() && !is_named {
-            self.excuse_awaited_streams(event.is_some(), &shared.variables);
-        }
-        let initial = event.filter(|event| event.origin == Origin::Initial);
-        if initial.is_some() {
-            self.withhold_tests_of_arrival(&shared.variables);
-        }
-        self.note_results(id);
-        if event.is_some() && !is_named && self.results.iter().all(|it| it.is_warming_up()) {
-            return self.settle(id, shared);
-        }
-        let letter = Letter {
-            events: &self.events,
-            tests: &self.results,
-            event,
-        };
-        let monitor = &mut self.instances[id].monitor;
-        if event.is_some_and(|event| event.origin == Origin::Recap) {
-            monitor.recall(time, letter);
-        } else {
-            let timed_event = event.filter(|_| self.clockwork.is_timed);
-            let deadline = timed_event
-                .filter(|_| self.clockwork.needs_waking)
-                .and_then(|_| monitor.deadline());
-            match initial {
-                None => monitor.step(time, letter, &mut self.rulings),
-                Some(event) => _ = self.step_initial(id, time, event, &shared.variables),
-            }
-            if let Some(event) = timed_event {
-                self.note_actor(id, time, event, deadline);
-            }
-            // A window that is still filling is no reason to call a message's step blind.
-            if !is_named {
-                self.rulings.retain(
-                    |ruling| !matches!(ruling, Ruling::Unknown(cause) if cause.is_warm_up()),
-                );
-            }
-            self.judge_step(id, time, event, was, shared);
-        }
-        self.charge_for_instances(1);
-        if self.clockwork.needs_waking || self.instances[id].episodes.is_open() {
-            self.settle(id, shared);
-        }
+    pub fn resume(&mut self, checked: CheckedProperty) {
+        checked.resume(&mut self.stepper, &mut self.coverage.reported);
     }
-
-    #[inline(never)]
-    fn set_parameters(&self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
-        variables.set_keys(&self.keys.tested, moment);
-        for ((_, slot), value) in self.parameters.iter().zip(&self.instances[id].values) {
-            variables.set_parameter(*slot, value.as_ref());
-        }
-    }
-
-    #[inline(always)]
-    fn run_tests(&mut self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {
-        if !self.can_afford_step(variables.now()) {
-            return self.results.fill(Belief::unknown(Cause::OverBudget));
-        }
-        if !self.keys.tested.is_empty() || !self.parameters.is_empty() {
-            self.set_parameters(id, moment, variables);
-        }
-        for (index, (test, result)) in (0..).zip(self.tests.iter().zip(&mut self.results)) {
-            *result = test.evaluate(variables, Cause::IllTyped(index));
-        }
-        self.charge_for_visits(variables);
-    }
-}
-
-fn carriers_of(
-    event: &EventPattern,
-    property: &Property,
-    variables: &mut Variables,
-) -> Vec<(usize, Carrier)> {
-    let carriers = event.bindings.iter().filter_map(|binding| {
-        let parameter = property
-            .parameters
-            .iter()
-            .position(|name| *name == binding.parameter)?;
-        let carrier = match &binding.to {
-            Bound::Node => Carrier::Node,
-            Bound::Topic => Carrier::Topic,
-            Bound::Value(term) => {
-                let expression = Expression::bound_to(&binding.parameter, term, variables);
-                let mut slots = Vec::new();
-                expression.collect_slots(&mut slots);
-                Carrier::Value(expression, slots)
-            }
-        };
-        Some((parameter, carrier))
-    });
-    carriers.collect()
-}
-
-/// Fills `binding` from the event. False if the event carries no such values.
-fn carry(
-    carriers: &[(usize, Carrier)],
-    event: &Event<'_>,
-    variables: &Variables,
-    binding: &mut Binding,
-) -> Result<bool, Cause> {
-    fn text(name: Option<&Name>) -> Option<Value<'_>> {
-        name.map(|name| Value::Text(name.as_str().as_bytes()))
-    }
-    binding.clear();
-    for (parameter, carrier) in carriers {
-        let value = match carrier {
-            Carrier::Node => text(event.node.filter(|_| !event.superseded)),
-            Carrier::Topic => text(event.topic),
-            Carrier::Value(_, slots) if !slots.iter().all(|&slot| variables.was_updated(slot)) => {
-                None
-            }
-            Carrier::Value(expression, slots) => match expression.evaluate(variables) {
-                Ok(value) => Some(value),
-                Err(Failure::Missing(cause)) if cause.is_warm_up() => None,
-                Err(Failure::Missing(cause)) => return Err(cause),
-                Err(_) => {
-                    return slots
-                        .first()
-                        .map_or(Ok(false), |&slot| Err(Cause::Unreadable(slot)));
-                }
-            },
-        };
-        if !value.is_some_and(|value| binding.bind(*parameter, value)) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

@@ -2,88 +2,124 @@
 
 use std::borrow::Cow;
 
-use rosmon_event::{GapId, NameMap, NameSet, Scope};
+use rosmon_event::GapId;
 use serde::{Deserialize, Serialize};
 
-use super::RunningProperty;
-use super::timing::Clockwork;
-use super::verdicts::Tally;
-use crate::belief::Belief;
-use crate::checkpoint::Extent;
-use crate::instances::{Instances, SavedInstances};
-use crate::sight::Sight;
+use super::blindness::Start;
+use super::coverage::Reported;
+use super::hidden::Steps;
+use super::spells::BlindSpells;
+use super::stepper::Stepper;
+use super::timer::Timer;
+use super::verdicts::Counts;
+use crate::belief::Cause;
+use crate::extent::Extent;
+use crate::instances::{Instances, SavedInstances, SavedReplays};
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedProperty<'a> {
     instances: SavedInstances<'a>,
-    clockwork: Cow<'a, Clockwork>,
+    timer: Cow<'a, Timer>,
     /// The open ones that may hide its steps.
-    gaps: Vec<GapId>,
-    sight: Sight,
-    tally: Tally,
+    pub gaps: Vec<GapId>,
+    spells: BlindSpells,
+    counts: Counts,
+}
+
+/// What `ok` rests on. A checkpoint of version 3 lacks it.
+#[derive(Serialize, Deserialize)]
+pub struct SavedEvidence<'a> {
+    undecided: Vec<(usize, Option<Cause>)>,
+    reported: Reported,
+    start: Start,
+    replays: SavedReplays<'a>,
 }
 
 /// A saved property that fits the running one.
-pub struct Checked {
+pub struct CheckedProperty {
     instances: Instances,
-    clockwork: Clockwork,
-    gaps: Vec<(GapId, Vec<Vec<Belief>>)>,
-    sight: Sight,
-    tally: Tally,
+    timer: Timer,
+    gaps: Vec<(GapId, Steps)>,
+    spells: BlindSpells,
+    counts: Counts,
+    undecided: Vec<(usize, Option<Cause>)>,
+    reported: Reported,
+    start: Start,
 }
 
-impl RunningProperty {
-    pub fn save(&self) -> SavedProperty<'_> {
-        SavedProperty {
-            instances: self.instances.save(),
-            clockwork: Cow::Borrowed(&self.clockwork),
-            gaps: self.gaps.iter().map(|(id, _)| *id).collect(),
-            sight: self.sight.carried_over(),
-            tally: self.tally.clone(),
+impl<'a> SavedEvidence<'a> {
+    pub fn of(stepper: &'a Stepper, reported: &Reported) -> Self {
+        Self {
+            undecided: stepper.comparisons.undecided.clone(),
+            reported: reported.clone(),
+            start: stepper.blindness.start.clone(),
+            replays: stepper.instances.save_replays(),
+        }
+    }
+}
+
+impl<'a> SavedProperty<'a> {
+    pub fn of(stepper: &'a Stepper) -> Self {
+        Self {
+            instances: stepper.instances.save(),
+            timer: Cow::Borrowed(&stepper.timer),
+            gaps: stepper.hidden.gaps().collect(),
+            spells: stepper.blindness.spells.carried_over(),
+            counts: stepper.verdicts.counts.clone(),
         }
     }
 
+    /// `None` if it is not a state that the `stepper` can be in. `gaps` are its own, with their steps.
     pub fn check(
-        &self,
-        saved: SavedProperty<'_>,
-        open: &NameMap<GapId, Scope>,
+        self,
+        evidence: Option<SavedEvidence<'_>>,
+        gaps: Vec<(GapId, Steps)>,
+        stepper: &Stepper,
         extent: Extent,
-    ) -> Option<Checked> {
-        let extent = Extent {
-            tests: self.tests.len(),
-            ..extent
-        };
-        let (mut clockwork, mut seen) = (saved.clockwork.into_owned(), NameSet::default());
-        if !clockwork.fit(&self.clockwork) || !saved.sight.is_sound(extent) {
+    ) -> Option<CheckedProperty> {
+        let tests = stepper.comparisons.tests.len();
+        let extent = Extent { tests, ..extent };
+        let evidence = evidence.unwrap_or_else(|| SavedEvidence {
+            undecided: stepper.comparisons.undecided.clone(),
+            reported: Reported::default(),
+            start: match self.counts.has_stepped {
+                true => Start::over(),
+                false => Start::default(),
+            },
+            replays: SavedReplays::default(),
+        });
+        let is_sound = self.timer.is_sound(tests, stepper.traits.timing)
+            && self.spells.is_sound(extent)
+            && evidence.start.is_sound(extent)
+            && (evidence.undecided.iter()).all(|(test, cause)| *test < tests && extent.has(*cause));
+        if !is_sound {
             return None;
         }
-        let gaps = saved.gaps.into_iter().map(|id| {
-            let scope = open.get(&id).filter(|_| seen.insert(id))?;
-            Some((id, self.steps_hidden_by(scope)))
-        });
-        Some(Checked {
-            gaps: gaps.collect::<Option<_>>()?,
-            instances: self.instances.restored(saved.instances, extent)?,
-            clockwork,
-            sight: saved.sight,
-            tally: saved.tally,
+        let mut instances = stepper.instances.restored(self.instances, extent)?;
+        instances.restore_replays(evidence.replays, stepper.events.len(), extent)?;
+        Some(CheckedProperty {
+            instances,
+            timer: self.timer.into_owned(),
+            gaps,
+            spells: self.spells,
+            counts: self.counts,
+            undecided: evidence.undecided,
+            reported: evidence.reported,
+            start: evidence.start,
         })
     }
+}
 
-    pub fn resume(&mut self, checked: Checked) {
-        Checked {
-            instances: self.instances,
-            clockwork: self.clockwork,
-            gaps: self.gaps,
-            sight: self.sight,
-            tally: self.tally,
-        } = checked;
-        self.broadcast = Default::default();
-        self.merge_hidden_steps();
-        let ongoing = self
-            .instances
-            .ids()
-            .map(|id| self.instances[id].episodes.worst());
-        self.tally.worst = ongoing.fold(self.tally.worst_final, Option::max);
+impl CheckedProperty {
+    pub fn resume(self, stepper: &mut Stepper, reported: &mut Reported) {
+        let ongoing = (self.instances.ids()).map(|id| self.instances[id].episodes.worst());
+        stepper.verdicts.counts = Counts {
+            worst: ongoing.fold(self.counts.worst_final, Option::max),
+            ..self.counts
+        };
+        (stepper.instances, stepper.timer) = (self.instances, self.timer);
+        stepper.hidden.resume(self.gaps);
+        (stepper.blindness.spells, stepper.blindness.start) = (self.spells, self.start);
+        (stepper.comparisons.undecided, *reported) = (self.undecided, self.reported);
     }
 }

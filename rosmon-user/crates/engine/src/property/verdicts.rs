@@ -1,305 +1,242 @@
-//! From a monitor's rulings to counts, episodes and notices.
+//! From the verdicts that a monitor reaches to counts, episodes and alerts.
 
-use rosmon_event::{Event, Time};
-use rosmon_spec::Severity;
+use rosmon_event::{Event, Name, Subject, Time};
+use rosmon_spec::{EventKey, Occasion, Piece, Property, Scalar, Severity, Term};
 use serde::{Deserialize, Serialize};
 
-use super::{RunningProperty, Shared};
-use crate::belief::Cause;
-use crate::episode::Outcome;
-use crate::instances::InstanceId;
+use super::comparisons::Comparisons;
+use crate::belief::Belief;
+use crate::explanation::{Mark, Story};
+use crate::expression::Expression;
+use crate::instances::Instance;
 use crate::logic::{Letter, Ruling, Standing};
-use crate::notice::{News, Notices, PropertySummary, Status};
+use crate::notice::{Alert, News, Notices};
 use crate::reasons;
-use crate::variables::Moment;
+use crate::shared::Shared;
+use crate::slot::{ParameterSlot, Slot};
+use crate::variables::{Moment, Variables};
+use crate::wording::Wording;
 
 /// A checkpoint leaves out the counts.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct Counts {
     #[serde(skip)]
-    steps: u64,
+    pub steps: u64,
     #[serde(skip)]
-    violations: u64,
+    pub violations: u64,
     #[serde(skip)]
-    episodes: u64,
+    pub episodes: u64,
     #[serde(skip)]
     pub worst: Option<Severity>,
     /// Of the verdicts after which an instance takes no more steps, and so stays violated.
     pub worst_final: Option<Severity>,
-    has_stepped: bool,
-    /// Times that there was no room for a new instance, modulo `SWEEP_PERIOD`.
-    refusals: u16,
+    pub has_stepped: bool,
+    /// Times that there was no room for a new instance since the last sweep for idle ones.
+    pub refusals: u16,
 }
 
-/// With the table full, idle instances are looked for at every so many refusals.
-const SWEEP_PERIOD: u16 = 10_000;
+/// With no event to blame, an alert names the node and the subject that its instance is about.
+#[derive(Clone, Copy)]
+pub struct BoundNames {
+    /// Each is the index of a parameter.
+    pub node: Option<usize>,
+    pub subject: Option<(Subject, usize)>,
+}
 
-impl RunningProperty {
-    /// `was` is how the instance stood before the step.
-    pub(super) fn judge_step(
+/// The step or the deadline that brought a verdict.
+#[derive(Clone, Copy)]
+pub struct Occurrence<'a> {
+    pub event: Option<&'a Event<'a>>,
+    /// The truth of each named event. Empty at a deadline.
+    pub events: &'a [Belief],
+    pub comparisons: &'a Comparisons,
+    /// An instance has been dropped, so an explanation may lack earlier events.
+    pub has_forgotten: bool,
+}
+
+pub struct Verdicts {
+    pub name: String,
+    pub counts: Counts,
+    pub usual_severity: Severity,
+    severity_cases: Vec<(Severity, Expression)>,
+    wording: Wording,
+    /// The `event.KEY`s that the severity and the handlers read.
+    keys: Vec<(EventKey, ParameterSlot)>,
+    parameters: Vec<String>,
+    bound_names: BoundNames,
+    /// A violation's cause may be a variable, which must be seen to be good again.
+    watches_state: bool,
+}
+
+impl Verdicts {
+    pub fn new(
+        property: &Property,
+        bound_names: BoundNames,
+        watches_state: bool,
+        variables: &mut Variables,
+    ) -> Self {
+        let case = |(severity, condition): &(Severity, Term)| {
+            (*severity, Expression::compile(condition, variables))
+        };
+        Self {
+            name: property.name.clone(),
+            counts: Counts::default(),
+            usual_severity: property.severity,
+            severity_cases: property.severity_cases.iter().map(case).collect(),
+            wording: Wording::default(),
+            keys: Vec::new(),
+            parameters: property.parameters.clone(),
+            bound_names,
+            watches_state,
+        }
+    }
+
+    pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
+        variables.parameters.begin_property(property);
+        let pieces = (property.handlers.iter()).flat_map(|it| it.lines.iter().flatten());
+        let printed = pieces.filter_map(|piece| match piece {
+            Piece::Value(term) => Some(term),
+            Piece::Text(_) => None,
+        });
+        let cases = property.severity_cases.iter().map(|(_, it)| it);
+        self.keys = variables.parameters.keys_read_by(printed.chain(cases));
+        self.wording = Wording::compile(property, variables);
+    }
+
+    /// Counts a ruling that is not unknown, and raises its alert if that is the episode's first.
+    pub fn record(
         &mut self,
-        id: InstanceId,
-        time: Time,
-        event: Option<&Event<'_>>,
-        was: Standing,
+        ruling: Ruling,
+        instance: &mut Instance,
+        occurrence: Occurrence<'_>,
         shared: &mut Shared,
     ) {
-        if !self.instances.gives_verdicts(id) {
-            return self.rulings.clear();
-        }
-        self.tally.steps += 1;
-        if !std::mem::replace(&mut self.tally.has_stepped, true) {
-            self.coverage.state.warm_up.begin(time);
-        }
-        self.coverage.state.start_up.first_step.get_or_insert(time);
-        if !self
-            .rulings
-            .iter()
-            .any(|ruling| matches!(ruling, Ruling::Unknown(_)))
-        {
-            self.coverage.state.warm_up.judged();
-            self.coverage.state.start_up.is_under_way = true;
-            self.sight.judged(time);
-            self.report_sight(time, &mut shared.notices);
-        }
-        let instance = &mut self.instances[id];
-        if self.rulings.is_empty() && instance.episodes.is_open() {
-            let outcome = match (was, instance.monitor.standing()) {
-                (_, Standing::Pending) => Outcome::StillOpen,
-                (Standing::Pending, _) => Outcome::Fulfilled,
-                _ => Outcome::Held,
-            };
-            instance.episodes.passed(
-                time,
-                Letter {
-                    events: &self.events,
-                    tests: &self.results,
-                    event: None,
-                },
-                outcome,
-            );
-        }
-        let has_rulings = !self.rulings.is_empty();
-        if has_rulings {
-            self.take_rulings(id, time, event, true, shared);
-        }
-        if self.can_finish {
-            self.report_if_finished(id, time, has_rulings, shared);
-        }
-    }
-
-    /// So many instances are known to take the present step with no ruling and no change.
-    pub(super) fn count_uneventful_steps(&mut self, steps: u64, shared: &mut Shared) {
-        if steps > 0 {
-            self.tally.steps += steps;
-            self.tally.has_stepped = true;
-            self.coverage.state.warm_up.judged();
-            self.coverage.state.start_up.is_under_way = true;
-            self.sight.judged(shared.now);
-            self.report_sight(shared.now, &mut shared.notices);
-        }
-    }
-
-    pub(super) fn judge_expiry(&mut self, id: InstanceId, time: Time, shared: &mut Shared) {
-        if !self.instances.gives_verdicts(id) {
-            return self.rulings.clear();
-        }
-        let has_rulings = !self.rulings.is_empty();
-        self.take_rulings(id, time, None, false, shared);
-        self.report_if_finished(id, time, has_rulings, shared);
-    }
-
-    fn take_rulings(
-        &mut self,
-        id: InstanceId,
-        now: Time,
-        event: Option<&Event<'_>>,
-        is_step: bool,
-        shared: &mut Shared,
-    ) {
-        for index in 0..self.rulings.len() {
-            match self.rulings[index] {
-                Ruling::Reached {
-                    occasion,
-                    time,
-                    count,
-                    by_nan,
-                } => {
-                    self.tally.violations = self.tally.violations.saturating_add(count);
-                    let moment = event.map_or(Moment::Clock, Moment::Event);
-                    shared.variables.set_keys(&self.keys.told, moment);
-                    let severity = self.options.severity(&shared.variables);
-                    self.tally.worst = self.tally.worst.max(Some(severity));
-                    if self.instances[id].monitor.standing() == Standing::Finished {
-                        self.tally.worst_final = self.tally.worst_final.max(Some(severity));
-                    }
-                    let events = if is_step { &self.events[..] } else { &[] };
-                    let tests = if self.watches_state {
-                        &self.results[..]
-                    } else {
-                        &[]
-                    };
-                    let episodes = &mut self.instances[id].episodes;
-                    self.tally.episodes += u64::from(episodes.violated(
-                        time,
-                        count,
-                        Letter {
-                            events,
-                            tests,
-                            event: None,
-                        },
-                    ));
-                    if episodes.is_news(occasion, severity) {
-                        let alert = self.alert(
-                            id,
-                            (occasion, severity),
-                            time,
-                            event,
-                            by_nan,
-                            &shared.variables,
-                        );
-                        shared.notices.push(time, News::Violation(alert.into()));
-                    }
-                }
-                Ruling::Unknown(cause) => {
-                    self.instances[id].episodes.interrupt(now);
-                    self.hang(now, cause, shared);
-                    let is_watching = shared.is_live && !shared.is_attaching;
-                    if event.is_none() && cause == Cause::Gap && is_watching {
-                        // A limit ran out in a gap. If the gap hid nothing, the rule was broken.
-                        self.end_warm_up(shared);
-                        self.sight.spoil_by_present_doubt();
-                    } else if event.is_some() || !is_step {
-                        // Any other step of the clock only marks when the unknown began.
-                        self.note_unjudged(cause, event, now, shared);
-                    }
-                }
-            }
-        }
-        self.rulings.clear();
-    }
-
-    /// A verdict hangs on `cause`.
-    pub(super) fn hang(&mut self, time: Time, cause: Cause, shared: &mut Shared) {
-        if self.is_excused(time, cause, shared) {
+        let Ruling::Reached {
+            occasion,
+            time,
+            count,
+            by_nan,
+        } = ruling
+        else {
             return;
-        }
-        let explain = || {
-            reasons::explain(
-                cause,
-                &self.tests,
-                &shared.variables,
-                self.sight.latest_gap(),
-            )
         };
-        let reason = self.sight.needs_reason(cause).then(explain);
-        if let Some(reason) = self.sight.hung(time, cause, reason) {
-            self.report_blind(time, reason, &mut shared.notices);
+        let moment = occurrence.event.map_or(Moment::Clock, Moment::Event);
+        shared.variables.parameters.set_keys(&self.keys, moment);
+        let severity = self.severity(&shared.variables);
+        let counts = &mut self.counts;
+        counts.violations = counts.violations.saturating_add(count);
+        counts.worst = counts.worst.max(Some(severity));
+        if instance.monitor.standing() == Standing::Finished {
+            counts.worst_final = counts.worst_final.max(Some(severity));
+        }
+        let letter = Letter {
+            events: occurrence.events,
+            tests: match self.watches_state {
+                true => &occurrence.comparisons.results,
+                false => &[],
+            },
+            event: None,
+        };
+        counts.episodes += u64::from(instance.episodes.violated(time, count, letter));
+        if instance.episodes.is_news(occasion, severity) {
+            let variables = &shared.variables;
+            let mut alert = self.alert(instance, (occasion, severity), time, occurrence, variables);
+            if by_nan {
+                alert.message += &reasons::blame_nan(&occurrence.comparisons.read, variables);
+            }
+            shared.notices.push(time, News::Violation(alert.into()));
         }
     }
 
-    pub(super) fn run_out_of_room(&mut self, shared: &mut Shared) {
-        if self.tally.refusals == 0 {
-            for id in self.instances.ids().collect::<Vec<_>>() {
-                if !self.stepped.contains(&id) {
-                    self.instances.drop_if_idle(id, shared.now);
-                }
+    pub fn close_episode(&self, instance: &mut Instance, end: Time, notices: &mut Notices) {
+        let news = News::Recovered {
+            property: self.name.clone(),
+            violations: instance.episodes.close(),
+            binding: self.binding(instance),
+        };
+        notices.push(end, news);
+    }
+
+    /// After a step or a deadline of an instance that was still watching. In a rule with
+    /// parameters, an instance that ends well is not reported, since every goal does.
+    pub fn report_if_finished(&self, instance: &Instance, had_rulings: bool, shared: &mut Shared) {
+        if shared.is_live
+            && (had_rulings || self.parameters.is_empty())
+            && instance.monitor.standing() == Standing::Finished
+        {
+            let (property, binding) = (self.name.clone(), self.binding(instance));
+            (shared.notices).push(shared.now, News::Finished { property, binding });
+        }
+    }
+
+    /// A case that may or may not hold is passed over.
+    fn severity(&self, variables: &Variables) -> Severity {
+        let holds =
+            |it: &Expression| matches!(it.evaluate(variables), Ok(rosmon_event::Value::Bool(true)));
+        let case = self.severity_cases.iter().find(|(_, it)| holds(it));
+        case.map_or(self.usual_severity, |(severity, _)| *severity)
+    }
+
+    fn binding(&self, instance: &Instance) -> Vec<(String, Scalar)> {
+        let named = self.parameters.iter().zip(&instance.values);
+        named
+            .filter_map(|(name, value)| Some((name.clone(), value.clone()?)))
+            .collect()
+    }
+
+    fn alert(
+        &self,
+        instance: &Instance,
+        (occasion, severity): (Occasion, Severity),
+        time: Time,
+        occurrence: Occurrence<'_>,
+        variables: &Variables,
+    ) -> Alert {
+        let (event, comparisons) = (occurrence.event, occurrence.comparisons);
+        let message = self.wording.message(occasion, variables);
+        let mut story = Story::new(Mark::new(time, event), occurrence.has_forgotten);
+        instance.monitor.explain(occasion, &mut story);
+        for test in std::mem::take(&mut story.tests) {
+            for &slot in comparisons.tests[test].slots() {
+                variables.explain(slot, event.is_some(), &mut story);
             }
         }
-        self.tally.refusals = self.tally.refusals.wrapping_add(1) % SWEEP_PERIOD;
-        self.hang(shared.now, Cause::TooMuchState, shared);
-    }
-
-    pub(super) fn close_episode(&mut self, id: InstanceId, end: Time, notices: &mut Notices) {
-        let (property, violations) = (self.name.clone(), self.instances[id].episodes.close());
-        notices.push(
-            end,
-            News::Recovered {
-                property,
-                violations,
-                binding: self.binding(id),
-            },
-        );
-    }
-
-    pub(super) fn report_blind(&self, time: Time, reason: String, notices: &mut Notices) {
-        let properties = vec![self.name.clone()];
-        notices.push(time, News::Blind { properties, reason });
-    }
-
-    /// Says that it sees again, if that is due by `now`.
-    pub(super) fn report_sight(&mut self, now: Time, notices: &mut Notices) {
-        if let Some(end) = self.sight.end().filter(|end| *end <= now) {
-            self.report_sighted(end, notices);
-        }
-    }
-
-    fn report_sighted(&mut self, time: Time, notices: &mut Notices) {
-        self.sight.tell_sighted();
-        let properties = vec![self.name.clone()];
-        notices.push(time, News::Sighted { properties });
-    }
-
-    /// The input has ended.
-    pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
-        self.wake(false, shared);
-        self.end_warm_up(shared);
-        self.hang_doubtful_obligations(shared);
-        if self.sight.end().is_some() {
-            self.report_sighted(shared.now, &mut shared.notices);
-        }
-        self.summary(shared)
-    }
-
-    pub fn summary(&self, shared: &Shared) -> PropertySummary {
-        let why_not_ok = (self.sight.why_not_ok()).or(self.coverage.state.warm_up.reason());
-        let shortfall = self.shortfall(shared);
-        let has_absence = shortfall.as_ref().is_some_and(|it| it.is_absence);
-        let mut judged = self
-            .instances
-            .ids()
-            .filter(|&id| self.instances.gives_verdicts(id));
-        let is_pending =
-            judged.any(|id| self.instances[id].monitor.standing() == Standing::Pending);
-        // A mere `info` must not hide that a graver violation could have passed unseen.
-        let usual = self.options.usual_severity;
-        let is_in_doubt = why_not_ok.is_some() || shortfall.is_some();
-        let is_outweighed =
-            |worst: &Severity| *worst == Severity::Info && usual > *worst && is_in_doubt;
-        let worst = self.tally.worst.filter(|worst| !is_outweighed(worst));
-        let verdict = match why_not_ok {
-            _ if worst.is_some() => Status::Violated,
-            Some(_) => Status::Blind,
-            None if self.tally.worst.is_some() => Status::Violated,
-            None if is_pending => Status::Pending,
-            None => Status::Ok,
+        let (explanation, causes) = story.tell();
+        let bound =
+            |parameter: usize| Some(Name::new(&instance.values[parameter].as_ref()?.to_string()));
+        let (node, subject, actor) = match event {
+            Some(event) => (
+                event.node.cloned(),
+                event.kind.subject().zip(event.topic.cloned()),
+                event.actor,
+            ),
+            None => (
+                self.bound_names.node.and_then(bound),
+                (self.bound_names.subject).and_then(|(subject, it)| Some((subject, bound(it)?))),
+                instance.blame.as_ref().and_then(|it| it.actor(time)),
+            ),
         };
-        let is_unchecked = has_absence || shortfall.is_some() && why_not_ok.is_none();
-        PropertySummary {
-            name: self.name.clone(),
-            severity: worst.unwrap_or(usual),
-            status: match is_unchecked && worst.is_none() {
-                true => Status::Unchecked,
-                false => verdict,
-            },
-            verdict,
-            unchecked_reason: shortfall.map(|it| it.reason()),
-            has_absence,
-            has_obligation: is_pending,
-            is_finished: self.is_finished(),
-            finished_instances: self.finished_instances(),
-            is_built_in: false,
-            steps: self.tally.steps,
-            violations: self.tally.violations,
-            episodes: self.tally.episodes,
-            open_episodes: (self.instances.ids())
-                .filter(|&id| self.instances[id].episodes.is_open())
-                .count(),
-            blind_spells: self.sight.spells,
-            is_blind: self.sight.is_told_blind(),
-            blind_reason: why_not_ok
-                .or(self.sight.latest_reason.as_deref())
-                .map(str::to_owned),
+        let single = comparisons
+            .read
+            .iter()
+            .filter(|&&it| variables.is_single(it));
+        let values = single.map(|&it: &Slot| (variables.name(it).to_owned(), variables.value(it)));
+        let keys = comparisons.keys.iter().filter_map(|(key, _)| {
+            Some((key.to_string(), Scalar::from_value(key.read(event?)?).ok()))
+        });
+        Alert {
+            explanation,
+            causes,
+            property: self.name.clone(),
+            severity,
+            verdict: self.wording.verdict(occasion),
+            message,
+            node,
+            subject,
+            actor: actor.cloned(),
+            values: values.chain(keys).collect(),
+            binding: self.binding(instance),
+            commands: self.wording.commands(occasion),
         }
     }
 }

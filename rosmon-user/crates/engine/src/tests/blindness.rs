@@ -4,7 +4,11 @@ use super::*;
 
 #[test]
 fn only_soon_after_the_attach_may_a_step_hang_on_what_came_before() {
-    for (milliseconds, status) in [(1000, Status::Ok), (60_000, Status::Blind)] {
+    for (milliseconds, status) in [
+        (1000, Status::Ok),
+        (4000, Status::Blind),
+        (60_000, Status::Blind),
+    ] {
         let mut run = Run::new("ltl: [] t.send => <*> u.send");
         run.join_late();
         run.wait(milliseconds);

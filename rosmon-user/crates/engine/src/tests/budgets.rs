@@ -9,7 +9,7 @@ const NESTED: &str = "ltl: [] x > 0 => [][0,10s] (x > 0 => <>[1s,2s] x > 0)";
 
 impl Run {
     fn work(&self) -> u64 {
-        self.engine.properties[0].work_done()
+        self.engine.work_done()
     }
 
     /// `t` has the goals and `u` the results, and the heartbeat is a call of `a`.

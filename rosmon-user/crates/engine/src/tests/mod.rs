@@ -2,6 +2,7 @@ mod against_definitions;
 mod blindness;
 mod budgets;
 mod checkpoints;
+mod first_values;
 mod histories;
 mod idle_instances;
 mod initial;
@@ -10,7 +11,11 @@ mod startup;
 
 use std::time::Duration;
 
-use rosmon_event::{FieldId, Message, Name, NameKind, Origin, Scope, Value};
+use rosmon_event::{
+    Event, EventKind, FieldId, Gap, GapId, Message, Name, NameKind, Observation, Observer, Origin,
+    Scope, Time, Value,
+};
+use rosmon_spec::Scenario;
 
 use super::*;
 

@@ -7,10 +7,10 @@ use rosmon_event::{Column, Time, Value};
 use rosmon_spec::Scalar;
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
-use super::memory::Sample;
+use super::reading::Sample;
 use crate::belief::Cause;
-use crate::checkpoint::Extent;
+use crate::extent::Extent;
+use crate::slot::Slot;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum State {

@@ -4,50 +4,50 @@
 //! which keeps what is needed of the samples. A slot reads only earlier ones,
 //! so an event updates them in order.
 
+mod arithmetic;
+mod evaluate;
 mod explain;
+mod fault;
 mod latest;
 mod memory;
+mod node;
 mod parameters;
+mod reading;
+mod sampling;
 mod saved;
-mod slots;
 mod timers;
+mod variable;
 mod window;
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::sync::Arc;
 
-pub use memory::{Memory, Reading, Threshold};
-pub use parameters::{Moment, Parameter, ParameterSlot};
 use rosmon_event::{Event, EventKind, FieldId, FieldPath, Scope, Time, TopicSet, WantedField};
-use rosmon_spec::{Channel, EventPattern, Scalar};
-pub use saved::SavedVariables;
-use serde::{Deserialize, Serialize};
-pub use slots::{Held, Key, Source};
-pub use window::MAX_SAMPLES;
+use rosmon_spec::{Channel, EventPattern, Need, Scalar};
 
-use super::belief::Cause;
-use super::expression::Context;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Slot(u32);
-
-impl Slot {
-    pub fn at(index: u32) -> Self {
-        Self(index)
-    }
-
-    pub const fn index(self) -> usize {
-        self.0 as usize
-    }
-}
+pub use self::arithmetic::{compare, number};
+pub use self::evaluate::Context;
+pub use self::fault::describe_fault;
+pub use self::memory::Memory;
+pub use self::node::{Array, ArrayCell, MAX_REGISTERS, Node, Register, Selector};
+pub use self::parameters::Moment;
+use self::parameters::Parameters;
+pub use self::reading::{Reading, Threshold};
+pub use self::saved::SavedVariables;
+use self::saved::{CheckedVariables, SavedSlot};
+pub use self::variable::{Held, Key, Source};
+pub use self::window::MAX_SAMPLES;
+use crate::belief::Cause;
+use crate::explanation::Story;
+use crate::extent::Extent;
+use crate::slot::Slot;
 
 #[derive(Default)]
 pub struct Variables {
     held: Vec<Held>,
     fields: Vec<WantedField>,
-    parameters: Vec<Parameter>,
-    /// Of the property that is being compiled.
-    frame_parameters: Vec<String>,
+    pub parameters: Parameters,
     /// The slots whose samples leave as time passes.
     windows: Vec<Slot>,
     reads_time: bool,
@@ -65,12 +65,13 @@ impl Variables {
     }
 
     pub fn add(&mut self, key: Key, name: String, source: Source, memory: Memory) -> Slot {
-        let slot = Slot(self.held.len() as u32);
+        let slot = Slot::at(self.held.len() as u32);
         self.reads_time |= memory.reads_time();
         if matches!(memory, Memory::Count(_) | Memory::Average(_)) {
             self.windows.push(slot);
         }
-        self.held.push(Held::new(key, name, source, memory, self));
+        let held = Held::new(key, name, source, memory, (&self.held, &self.fields));
+        self.held.push(held);
         slot
     }
 
@@ -137,7 +138,7 @@ impl Variables {
 /// Reading.
 impl Variables {
     fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
-        (0..self.held.len() as u32).map(Slot)
+        (0..self.held.len() as u32).map(Slot::at)
     }
 
     pub fn held(&self, slot: Slot) -> &Held {
@@ -150,7 +151,12 @@ impl Variables {
 
     /// `if_ill_typed` is the cause for whatever goes wrong in the expression itself.
     pub fn context(&self, if_ill_typed: Cause) -> Context<'_> {
-        Context::new(&self.held, &self.parameters, self.now, if_ill_typed)
+        Context::new(
+            &self.held,
+            self.parameters.as_slice(),
+            self.now,
+            if_ill_typed,
+        )
     }
 
     pub fn count_visits(&self, visits: usize) {
@@ -181,6 +187,43 @@ impl Variables {
     /// What an alert shows of it.
     pub fn value(&self, slot: Slot) -> Option<Scalar> {
         Scalar::from_value(self.read(slot).shown()?).ok()
+    }
+
+    /// Its value, if it has just one and that is known.
+    pub fn exact_value(&self, slot: Slot) -> Option<Scalar> {
+        let value = self
+            .read(slot)
+            .exact()
+            .ok()
+            .filter(|_| self.is_single(slot))?;
+        Scalar::from_value(value).ok()
+    }
+
+    /// Calls `read` while these variables have these values in place of their own.
+    pub fn with_values<T>(
+        &mut self,
+        values: &[(Slot, Scalar)],
+        read: impl FnOnce(&Self) -> T,
+    ) -> T {
+        let mut own = Vec::new();
+        for (slot, value) in values {
+            let constant = Memory::latest(Some(value.clone()), None);
+            own.push((
+                slot,
+                std::mem::replace(&mut self.held[slot.index()].memory, constant),
+            ));
+        }
+        let result = read(self);
+        for (slot, memory) in own.into_iter().rev() {
+            self.held[slot.index()].memory = memory;
+        }
+        result
+    }
+
+    /// Says where its value came from. `is_at_event` is false for a verdict by the clock.
+    pub fn explain(&self, slot: Slot, is_at_event: bool, story: &mut Story) {
+        let is_new = is_at_event && self.was_updated(slot);
+        explain::explain(self.held(slot), slot, is_new, self.now, story);
     }
 
     /// By the present event.
@@ -270,7 +313,7 @@ impl Variables {
         self.serial += 1;
         for &slot in slots {
             if let (earlier, [held, ..]) = self.held.split_at_mut(slot.index()) {
-                held.update(slot, event, earlier, self.now, self.serial);
+                sampling::update(held, slot, event, earlier, self.now, self.serial);
             }
         }
     }
@@ -296,6 +339,91 @@ impl Variables {
         for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
             held.gaps -= 1;
             held.memory.end_gap(self.now);
+        }
+    }
+}
+
+/// Checkpoints.
+impl Variables {
+    pub fn extent(&self) -> Extent {
+        Extent {
+            slots: self.held.len(),
+            parameters: self.parameters.as_slice().len(),
+            tests: 0,
+        }
+    }
+
+    pub fn save(&self) -> SavedVariables<'_> {
+        let slots = self.held.iter().map(|held| SavedSlot {
+            memory: Cow::Borrowed(&held.memory),
+            was_ever_updated: held.updated > 0,
+            is_unmatched: held.is_unmatched,
+            failure: Cow::Borrowed(&held.failure),
+            marks: held.marks.clone(),
+        });
+        SavedVariables {
+            now: self.now,
+            slots: slots.collect(),
+        }
+    }
+
+    /// For each slot, whether it was read and whether it is awaited.
+    pub fn save_coverage(&self) -> Vec<(bool, bool)> {
+        let slots = self.held.iter();
+        slots.map(|it| (it.was_read, it.is_awaited)).collect()
+    }
+
+    pub fn resume_coverage(&mut self, saved: &[(bool, bool)]) {
+        for (held, saved) in self.held.iter_mut().zip(saved) {
+            (held.was_read, held.is_awaited) = *saved;
+        }
+    }
+
+    /// `shared` is how many of the first slots the saving engine had in common.
+    pub fn check<'a>(
+        &self,
+        mut saved: SavedVariables<'a>,
+        shared: usize,
+        now: Time,
+    ) -> Option<CheckedVariables<'a>> {
+        saved.slots.truncate(shared);
+        let fits = |(saved, held): (&mut SavedSlot<'_>, &Held)| {
+            saved.memory.to_mut().fit(&held.memory, now, self.extent())
+        };
+        let all_fit =
+            saved.slots.len() == shared && saved.slots.iter_mut().zip(&self.held).all(fits);
+        all_fit.then_some(CheckedVariables(saved))
+    }
+
+    /// What feeds the slots that have been updated.
+    pub fn subjects_heard(&self) -> impl Iterator<Item = Need> {
+        let heard = self.held.iter().filter(|it| it.updated > 0);
+        let direct = heard.filter(|it| it.inputs().is_empty() && it.subjects().count() == 1);
+        direct.flat_map(Held::subjects)
+    }
+
+    pub fn resume<'a>(
+        &mut self,
+        CheckedVariables(saved): CheckedVariables<'_>,
+        gaps: impl Iterator<Item = &'a Scope> + Clone,
+    ) {
+        (self.now, self.serial) = (saved.now, 1);
+        let mut slots = saved.slots.into_iter();
+        for held in &mut self.held {
+            held.gaps = gaps
+                .clone()
+                .filter(|scope| held.is_hidden_by(scope))
+                .count();
+            if let Some(saved) = slots.next() {
+                (held.memory, held.failure) =
+                    (saved.memory.into_owned(), saved.failure.into_owned());
+                held.marks = saved.marks;
+                (held.updated, held.is_unmatched) =
+                    (saved.was_ever_updated.into(), saved.is_unmatched);
+                held.was_read = saved.was_ever_updated && held.failure().is_empty();
+            } else {
+                held.memory.start_unseen(self.now);
+            }
         }
     }
 }

@@ -2,14 +2,10 @@
 //! and the keys of the event that steps it.
 
 use rosmon_event::{Event, Value};
-use rosmon_spec::{EventKey, Property, Scalar};
-use serde::{Deserialize, Serialize};
+use rosmon_spec::{EventKey, Property, Scalar, Term};
 
-use super::Variables;
 use crate::belief::Cause;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ParameterSlot(u32);
+use crate::slot::ParameterSlot;
 
 pub struct Parameter {
     name: String,
@@ -27,54 +23,66 @@ pub enum Moment<'a> {
     Hidden,
 }
 
-impl ParameterSlot {
-    pub fn at(index: u32) -> Self {
-        Self(index)
-    }
+#[derive(Default)]
+pub struct Parameters {
+    all: Vec<Parameter>,
+    /// Those of the property being compiled that stand for a frame.
+    frames: Vec<String>,
+}
 
-    pub const fn index(self) -> usize {
-        self.0 as usize
-    }
-
-    pub fn value(self, parameters: &[Parameter]) -> Result<Value<'_>, Cause> {
-        let parameter = parameters.get(self.0 as usize).ok_or(Cause::NoMatch)?;
-        parameter
-            .missing
-            .map_or(Ok(parameter.value.as_value()), Err)
+impl Parameter {
+    pub fn value(&self) -> Result<Value<'_>, Cause> {
+        self.missing.map_or(Ok(self.value.as_value()), Err)
     }
 }
 
-impl Variables {
+impl Parameters {
+    pub fn as_slice(&self) -> &[Parameter] {
+        &self.all
+    }
+
+    /// The `event.KEY`s in these terms, each with its slot.
+    pub fn keys_read_by<'a>(
+        &mut self,
+        terms: impl Iterator<Item = &'a Term>,
+    ) -> Vec<(EventKey, ParameterSlot)> {
+        let mut keys = Vec::new();
+        terms.for_each(|term| term.collect_event_keys(&mut keys));
+        keys.into_iter()
+            .map(|key| (key, self.key_slot(key)))
+            .collect()
+    }
+
     /// What is compiled from here on belongs to this property.
     pub fn begin_property(&mut self, property: &Property) {
-        self.frame_parameters = property.rule.frame_parameters();
+        self.frames = property.rule.frame_parameters();
     }
 
-    pub fn is_frame_parameter(&self, name: &str) -> bool {
-        self.frame_parameters.iter().any(|it| it == name)
+    pub fn is_frame(&self, name: &str) -> bool {
+        self.frames.iter().any(|it| it == name)
     }
 
-    pub fn parameter_slot(&mut self, name: &str) -> ParameterSlot {
-        let known = self.parameters.iter().position(|it| it.name == name);
-        ParameterSlot(known.unwrap_or_else(|| {
-            self.parameters.push(Parameter {
+    pub fn slot(&mut self, name: &str) -> ParameterSlot {
+        let known = self.all.iter().position(|it| it.name == name);
+        ParameterSlot::at(known.unwrap_or_else(|| {
+            self.all.push(Parameter {
                 name: name.to_owned(),
                 value: Scalar::Bool(false),
                 missing: Some(Cause::NoMatch),
             });
-            self.parameters.len() - 1
+            self.all.len() - 1
         }) as u32)
     }
 
     pub fn key_slot(&mut self, key: EventKey) -> ParameterSlot {
-        self.parameter_slot(&key.to_string())
+        self.slot(&key.to_string())
     }
 
-    pub fn parameter_name(&self, slot: ParameterSlot) -> &str {
-        &self.parameters[slot.0 as usize].name
+    pub fn name(&self, slot: ParameterSlot) -> &str {
+        &self.all[slot.index()].name
     }
 
-    pub fn set_parameter(&mut self, slot: ParameterSlot, value: Option<&Scalar>) {
+    pub fn set(&mut self, slot: ParameterSlot, value: Option<&Scalar>) {
         let value = value.map_or(Value::Unknown(""), Scalar::as_value);
         self.give(slot, value, Cause::NoMatch);
     }
@@ -86,13 +94,13 @@ impl Variables {
                 Moment::Event(event) if let Some(value) = key.read(event) => {
                     self.give(slot, value, Cause::Untold(slot))
                 }
-                _ => self.set_parameter(slot, Some(&key.blank())),
+                _ => self.set(slot, Some(&key.blank())),
             }
         }
     }
 
     fn give(&mut self, slot: ParameterSlot, value: Value<'_>, if_unknown: Cause) {
-        let parameter = &mut self.parameters[slot.0 as usize];
+        let parameter = &mut self.all[slot.index()];
         parameter.missing = parameter.value.set(value).err().map(|_| if_unknown);
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use rosmon_event::{Time, Value};
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
-use super::memory::{Doubt, Range, Reading, Sample, Threshold};
+use super::reading::{Doubt, Range, Reading, Sample, Threshold};
 use crate::belief::Cause;
-use crate::checkpoint::Extent;
+use crate::extent::Extent;
+use crate::slot::Slot;
 
 /// An age inside a calculation is looked at this often...
 const POLL_PERIOD: Duration = Duration::from_millis(10);

@@ -6,11 +6,11 @@ use std::time::Duration;
 use rosmon_event::{Time, Value};
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
-use super::memory::{Doubt, Range, Reading, Sample, Threshold};
+use super::arithmetic::number;
+use super::reading::{Doubt, Range, Reading, Sample, Threshold};
 use crate::belief::Cause;
-use crate::checkpoint::Extent;
-use crate::expression::number;
+use crate::extent::Extent;
+use crate::slot::Slot;
 
 /// A quarter of an hour at 1 kHz.
 pub const MAX_SAMPLES: usize = 1 << 20;

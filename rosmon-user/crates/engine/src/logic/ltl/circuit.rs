@@ -6,7 +6,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rosmon_spec::{Bounds, Connective, Formula, Label, PastOperator};
 
-use crate::logic::Alphabet;
+use crate::belief::Belief;
+use crate::logic::{Alphabet, Letter};
 use crate::variables::Variables;
 
 pub type GateId = usize;
@@ -23,6 +24,24 @@ pub enum Gate {
     Register(usize),
     /// The timed operator with this index.
     Window(usize),
+}
+
+impl Gate {
+    /// Its truth in a step, given the `truths` of the gates before it. The truth of a past
+    /// operator depends on a memory, so for one this gives false, and the caller must work it out.
+    #[inline(always)]
+    pub fn stateless_truth(self, letter: Letter<'_>, truths: &[Belief]) -> Belief {
+        match self {
+            Self::Constant(truth) => truth.into(),
+            Self::Event(event) => letter.events[event],
+            Self::Test(test) => letter.tests[test],
+            Self::Not(operand) => !truths[operand],
+            Self::Connect(connective, left, right) => {
+                truths[left].connect(connective, truths[right])
+            }
+            Self::Register(_) | Self::Window(_) => Belief::FALSE,
+        }
+    }
 }
 
 /// Every past operator is written as one of two.

@@ -9,15 +9,15 @@ use std::collections::VecDeque;
 use rosmon_event::Time;
 use serde::{Deserialize, Serialize};
 
-use super::explain::Endings;
+use super::endings::Endings;
 use super::progress::Step;
-use super::remainder::{Fate, Finding, Remainder, Rewriter, Turn};
-use super::residual::{Anchor, Obligation};
+use super::remainder::{Fate, Finding, Remainder, Rewriter};
+use super::residual::{Anchor, Obligation, Turn};
 use super::tally::Tally;
 use super::tree::Tree;
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
 use crate::explanation::Mark;
+use crate::extent::Extent;
 
 pub const MAX_COHORTS: usize = 1024;
 pub const MAX_MEMBERS: usize = 1_000_000;
@@ -238,7 +238,7 @@ impl Cohorts {
             after.sort();
             bench.buffers.endings.note(
                 finding.fate,
-                &members[0],
+                (&members[0].began, members[0].own),
                 before.claim.obligations().copied(),
                 false,
             );
@@ -280,7 +280,7 @@ impl Cohorts {
             let owed = cohort.remainder.claim.obligations().copied();
             bench.buffers.endings.note(
                 finding.fate,
-                &cohort.members[0],
+                (&cohort.members[0].began, eldest),
                 owed.filter(|it| is_due(*it)),
                 true,
             );

@@ -6,11 +6,14 @@
 
 mod circuit;
 mod cohorts;
+mod endings;
 mod explain;
+mod glossary;
 mod marks;
 mod names;
 mod past;
 mod portrait;
+mod program;
 mod progress;
 mod remainder;
 mod residual;
@@ -22,135 +25,39 @@ mod unmoved;
 mod window;
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
 use std::hash::Hasher;
 use std::rc::Rc;
 use std::time::Duration;
 
 use rosmon_event::Time;
-use rosmon_spec::{Bounds, Occasion, Property, Rule};
+use rosmon_spec::{Bounds, Occasion, Property};
 
-use self::circuit::{Circuit, GateId, Wiring};
-use self::cohorts::{Bench, Buffers, MAX_COHORTS, MAX_MEMBERS};
-use self::explain::{Glossary, Teller};
-use self::names::Names;
-use self::progress::Spares;
-use self::remainder::Rewriter;
+use self::cohorts::{MAX_COHORTS, MAX_MEMBERS};
+use self::explain::{Explainer, PastExplainer};
+use self::program::Program;
 use self::residual::MAX_OBLIGATIONS;
+pub use self::state::Saved;
 use self::state::State;
-use self::table::Table;
-use self::tally::{Handling, Tally};
-use self::tree::Tree;
 use self::window::MAX_SPANS;
 use super::{Alphabet, Backdated, Letter, Monitor, Ruling, SavedMonitors, Standing};
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
 use crate::explanation::Story;
+use crate::extent::Extent;
 use crate::variables::Variables;
 
 /// In a gap, each waking renews what was to be tidied away. This keeps such wakings apart.
 const TIDYING_DELAY: Duration = Duration::from_secs(1);
-
-pub type Saved<'a> = Vec<Cow<'a, State>>;
 
 pub fn compile(
     property: &Property,
     alphabet: &mut Alphabet,
     variables: &mut Variables,
 ) -> Result<Box<dyn Monitor>, String> {
-    let (formula, repeats) = match &property.rule {
-        Rule::Always(formula) => (formula, true),
-        Rule::Initially(formula) => (formula, false),
-        Rule::Words(_) => return Err("this is no ltl rule".to_owned()),
-    };
-    let mut wiring = Wiring {
-        circuit: Circuit::default(),
-        alphabet,
-        variables,
-        labels: &property.labels,
-    };
-    let tree = Tree::grow(formula, &mut wiring)?;
-    let Wiring {
-        circuit, alphabet, ..
-    } = wiring;
-    let needs_table = !repeats && !tree.is_timed() && tree.as_gate().is_none();
-    let handling = Handling::of(property);
-    let program = Program {
-        verdict_gate: tree.as_gate().filter(|_| repeats && !handling.resets()),
-        table: needs_table
-            .then(|| Table::build(&tree, &circuit))
-            .transpose()?,
-        repeats,
-        handling,
-        horizon: tree.horizon(),
-        has_parameters: !property.parameters.is_empty(),
-        names: Names::new(&circuit, &tree.nodes, alphabet, false),
-        glossary: Glossary::new(&circuit, &tree.nodes, alphabet),
-        scratch: RefCell::new(Scratch {
-            truths: vec![Belief::FALSE; circuit.gates.len()],
-            spares: Spares::default(),
-            buffers: Buffers::default(),
-        }),
-        work: Cell::new(0),
-        circuit,
-        tree,
-    };
+    let program = Program::compile(property, alphabet, variables)?;
     Ok(Box::new(LtlMonitor {
         state: State::new(&program),
         program: Rc::new(program),
     }))
-}
-
-/// A compiled rule, which all of its monitors share.
-struct Program {
-    circuit: Circuit,
-    tree: Tree,
-    table: Option<Table>,
-    /// Where one gate gives each step's verdict, and no verdict bears on a later one.
-    verdict_gate: Option<GateId>,
-    /// It is `[] f`, and `tree` is `f`.
-    repeats: bool,
-    handling: Handling,
-    horizon: Duration,
-    has_parameters: bool,
-    names: Names,
-    glossary: Glossary,
-    scratch: RefCell<Scratch>,
-    /// Since `take_work`.
-    work: Cell<usize>,
-}
-
-/// Holds nothing that matters from one call to the next, unless the next is `explain`.
-struct Scratch {
-    truths: Vec<Belief>,
-    spares: Spares,
-    buffers: Buffers,
-}
-
-impl Program {
-    /// Lends `work` the shared buffers, and room for the truth of every gate. It does not nest.
-    fn at_bench<T>(&self, work: impl FnOnce(&mut Bench<'_>, &mut [Belief]) -> T) -> T {
-        let Scratch {
-            truths,
-            spares,
-            buffers,
-        } = &mut *self.scratch.borrow_mut();
-        let rewriter = Rewriter {
-            tree: &self.tree,
-            table: self.table.as_ref(),
-            spares,
-            lost_track: None,
-            work: 0,
-        };
-        let mut bench = Bench {
-            rewriter,
-            buffers,
-            tally: Tally::default(),
-        };
-        let result = work(&mut bench, truths);
-        self.work.update(|earlier| earlier + bench.rewriter.work);
-        result
-    }
 }
 
 #[derive(Clone)]
@@ -178,7 +85,7 @@ impl Monitor for LtlMonitor {
         self.program
             .work
             .update(|it| it + self.state.cohorts.0.len());
-        self.state.is_unmoved_by(&self.program, letter)
+        unmoved::is_unmoved_by(&self.state, &self.program, letter)
     }
 
     fn has_varying_cost(&self) -> bool {
@@ -276,13 +183,13 @@ impl Monitor for LtlMonitor {
 
     fn explain(&self, occasion: Occasion, story: &mut Story) {
         let scratch = self.program.scratch.borrow();
-        let mut teller = Teller {
+        let past = PastExplainer {
             program: &self.program,
             marks: &self.state.marks,
             truths: &scratch.truths,
             story,
         };
-        teller.verdict(&scratch.buffers.endings, occasion == Occasion::Validation);
+        Explainer { past }.verdict(&scratch.buffers.endings, occasion == Occasion::Validation);
     }
 
     fn duplicate(&self) -> Box<dyn Monitor> {

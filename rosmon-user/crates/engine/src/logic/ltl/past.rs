@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::circuit::{Circuit, Gate, Operator, TimedOperator};
 use super::window::{Span, Window};
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
+use crate::extent::Extent;
 use crate::logic::Letter;
 
 /// When a step came.
@@ -61,13 +61,6 @@ impl Past {
         let mut has_widened = false;
         for (index, gate) in circuit.gates.iter().enumerate() {
             truths[index] = match *gate {
-                Gate::Constant(truth) => truth.into(),
-                Gate::Event(event) => letter.events[event],
-                Gate::Test(test) => letter.tests[test],
-                Gate::Not(operand) => !truths[operand],
-                Gate::Connect(connective, left, right) => {
-                    truths[left].connect(connective, truths[right])
-                }
                 Gate::Register(register) => {
                     let before = self.registers[register];
                     let (truth, mut after) = match circuit.registers[register] {
@@ -108,6 +101,7 @@ impl Past {
                         }
                     }
                 }
+                gate => gate.stateless_truth(letter, truths),
             };
         }
         if let Moment::At(time) | Moment::Before(time, _) = moment

@@ -8,12 +8,11 @@ use std::hash::{Hash, Hasher};
 use rosmon_event::Time;
 use rosmon_spec::Bounds;
 
-use super::Program;
 use super::circuit::Gate;
 use super::cohorts::Cohort;
 use super::names::{seconds, spell_bounds};
-use super::remainder::Turn;
-use super::residual::{Obligation, Residual};
+use super::program::Program;
+use super::residual::{Obligation, Residual, Turn};
 use super::state::State;
 use super::tree::Node;
 use super::window::Window;

@@ -1,6 +1,5 @@
 //! The state of one open instance, and what a step, a deadline or a gap makes of it.
 
-use rosmon_event::Time;
 use serde::{Deserialize, Serialize};
 
 use super::progress::{Outcome, Progress, Spares, Step};
@@ -8,7 +7,7 @@ use super::residual::{Anchor, Obligation, Residual, Stage};
 use super::table::Table;
 use super::tree::{Node, NodeId, Temporal, Tree};
 use crate::belief::{Belief, Cause, Verdict};
-use crate::checkpoint::Extent;
+use crate::extent::Extent;
 
 /// For one residual in one step.
 const MAX_WORK: usize = 200_000;
@@ -22,13 +21,6 @@ pub struct Remainder {
     pub denial: Option<Residual>,
     /// Why the instance may not exist at all: an unseen step started it, or an unseen `RESET` ended it.
     pub doubt: Option<Cause>,
-}
-
-/// A change that time alone brings. At one instant, openings come before the steps, and closings after.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Turn {
-    Opens,
-    Closes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,25 +64,6 @@ fn hangs_on(truth: Belief) -> Option<Cause> {
     match truth.verdict() {
         Verdict::Unknown(cause) => Some(cause),
         _ => None,
-    }
-}
-
-impl Obligation {
-    /// `own` is the instance's own anchor.
-    pub fn start(self, own: Time) -> Option<Time> {
-        match self.anchor {
-            Anchor::Timeless => None,
-            Anchor::Own => Some(own),
-            Anchor::At(time) => Some(time),
-        }
-    }
-
-    pub fn next_turn(self, own: Time, tree: &Tree) -> Option<(Time, Turn)> {
-        let (start, bounds) = (self.start(own)?, tree.bounds(self.node));
-        match self.stage {
-            Stage::Waiting => Some((start + bounds.lower, Turn::Opens)),
-            _ => Some((start + bounds.upper?, Turn::Closes)),
-        }
     }
 }
 

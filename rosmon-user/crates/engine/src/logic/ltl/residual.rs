@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{Node, NodeId, Tree};
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
+use crate::extent::Extent;
 
 const MAX_WAYS: usize = 256;
 pub const MAX_OBLIGATIONS: usize = 1024;
@@ -43,7 +43,31 @@ pub struct Obligation {
     pub is_weak: bool,
 }
 
+/// A change that time alone brings. At one instant, openings come before the steps, and closings after.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    Opens,
+    Closes,
+}
+
 impl Obligation {
+    /// `own` is the instance's own anchor.
+    pub fn start(self, own: Time) -> Option<Time> {
+        match self.anchor {
+            Anchor::Timeless => None,
+            Anchor::Own => Some(own),
+            Anchor::At(time) => Some(time),
+        }
+    }
+
+    pub fn next_turn(self, own: Time, tree: &Tree) -> Option<(Time, Turn)> {
+        let (start, bounds) = (self.start(own)?, tree.bounds(self.node));
+        match self.stage {
+            Stage::Waiting => Some((start + bounds.lower, Turn::Opens)),
+            _ => Some((start + bounds.upper?, Turn::Closes)),
+        }
+    }
+
     /// Of two open ones for one operator, the earlier deadline asks more, or if weak the later end.
     fn implies(self, other: Self) -> bool {
         let are_comparable =

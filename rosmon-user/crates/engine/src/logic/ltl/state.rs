@@ -1,25 +1,29 @@
 //! All that one monitor holds, and how steps, time and gaps move it.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use rosmon_event::Time;
 use serde::{Deserialize, Serialize};
 
-use super::Program;
 use super::circuit::GateId;
 use super::cohorts::{Bench, Cohorts};
 use super::marks::Marks;
 use super::past::{Moment, Past};
+use super::program::Program;
 use super::progress::Step;
-use super::remainder::{Fate, Finding, Turn};
+use super::remainder::{Fate, Finding};
+use super::residual::Turn;
 use super::tally::Tally;
 use super::window::Span;
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
 use crate::explanation::Mark;
+use crate::extent::Extent;
 use crate::logic::{Letter, Ruling};
 
 const LONG_AGO: Time = Time::from_nanos(i64::MIN);
+
+pub type Saved<'a> = Vec<Cow<'a, State>>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct State {
@@ -37,7 +41,7 @@ pub struct State {
 }
 
 impl State {
-    pub(super) fn new(program: &Program) -> Self {
+    pub fn new(program: &Program) -> Self {
         Self {
             past: Past::new(&program.circuit),
             marks: Marks::new(&program.circuit),
@@ -50,7 +54,7 @@ impl State {
     }
 
     /// Whether it is one that the program can be in, as far as indexing and ending go.
-    pub(super) fn is_sound(&self, program: &Program, extent: Extent) -> bool {
+    pub fn is_sound(&self, program: &Program, extent: Extent) -> bool {
         self.past.is_sound(&program.circuit, extent)
             && self
                 .cohorts
@@ -65,7 +69,7 @@ impl State {
         self.starts == Belief::FALSE && self.cohorts.0.is_empty() && self.unsure.is_none()
     }
 
-    pub(super) fn step(
+    pub fn step(
         &mut self,
         program: &Program,
         time: Time,
@@ -114,7 +118,7 @@ impl State {
     /// Under `[]`, an event of unknown age starts no obligation, since that may have been met
     /// before the attach. It is a violation only if the present state is one, or if the event
     /// was one whenever it came. Returns whether it started an instance.
-    pub(super) fn step_initial(
+    pub fn step_initial(
         &mut self,
         program: &Program,
         time: Time,
@@ -196,7 +200,7 @@ impl State {
     }
 
     /// The gap in which it came has already left open instances in doubt.
-    pub(super) fn recall(&mut self, program: &Program, time: Time, letter: Letter<'_>) {
+    pub fn recall(&mut self, program: &Program, time: Time, letter: Letter<'_>) {
         let moment = Moment::Before(time, self.latest_gap);
         program.at_bench(|_, truths| {
             self.past.take(&program.circuit, moment, letter, truths);
@@ -206,7 +210,7 @@ impl State {
         self.now = time;
     }
 
-    pub(super) fn expire(&mut self, program: &Program, now: Time, rulings: &mut Vec<Ruling>) {
+    pub fn expire(&mut self, program: &Program, now: Time, rulings: &mut Vec<Ruling>) {
         program.at_bench(|bench, _| self.pass_time(program, (now, Turn::Closes), bench, rulings));
         self.past.forget_before(now + Duration::from_nanos(1));
     }
@@ -288,7 +292,7 @@ impl State {
 
     /// Widens the state to all that any run of the `hidden` steps leads to.
     /// No deadline before `time` is still to be expired.
-    pub(super) fn allow_for(
+    pub fn allow_for(
         &mut self,
         program: &Program,
         time: Time,
@@ -396,7 +400,7 @@ impl State {
         self.cohorts.widen(hidden, cause, bench);
     }
 
-    pub(super) fn rewind(&mut self, program: &Program) {
+    pub fn rewind(&mut self, program: &Program) {
         self.marks.rewind(&program.circuit);
         self.past.forget_times();
         // A rule with one verdict must not end without it.

@@ -1,69 +1,65 @@
 //! Whether a step would leave a monitor just as it is, whenever it came.
 
-use super::Program;
 use super::circuit::{Gate, Operator};
+use super::program::Program;
 use super::residual::Stage;
 use super::state::State;
 use super::tree::{Node, NodeId, Tree};
 use crate::belief::Belief;
 use crate::logic::{ANY_TRUTH, Letter};
 
-impl State {
-    pub(super) fn is_unmoved_by(&self, program: &Program, letter: Letter<'_>) -> bool {
-        if self.is_finished() {
-            return true;
-        }
-        let is_at_rest = !program.circuit.wakes
-            && self.unsure.is_none()
-            && self.marks.reset.is_none()
-            && self.starts == program.repeats.into();
-        let (truths, tree) = (&mut program.scratch.borrow_mut().truths[..], &program.tree);
-        if !is_at_rest || !self.keeps_its_past(program, letter, truths) {
-            return false;
-        }
-        let starts_nothing = !program.repeats
-            || !program.handling.validates && holds_at_once(tree.root.claim, tree, truths);
-        starts_nothing
-            && self.cohorts.0.iter().all(|cohort| {
-                let mut owed = cohort.remainder.claim.obligations();
-                owed.all(|it| it.stage == Stage::Open)
-                    && cohort.remainder.is_untouched_by(truths, tree)
-            })
+pub fn is_unmoved_by(state: &State, program: &Program, letter: Letter<'_>) -> bool {
+    if state.is_finished() {
+        return true;
     }
+    let is_at_rest = !program.circuit.wakes
+        && state.unsure.is_none()
+        && state.marks.reset.is_none()
+        && state.starts == program.repeats.into();
+    let (truths, tree) = (&mut program.scratch.borrow_mut().truths[..], &program.tree);
+    if !is_at_rest || !keeps_its_past(state, program, letter, truths) {
+        return false;
+    }
+    let starts_nothing = !program.repeats
+        || !program.handling.validates && holds_at_once(tree.root.claim, tree, truths);
+    starts_nothing
+        && state.cohorts.0.iter().all(|cohort| {
+            let mut owed = cohort.remainder.claim.obligations();
+            owed.all(|it| it.stage == Stage::Open) && cohort.remainder.is_untouched_by(truths, tree)
+        })
+}
 
-    /// If so, it leaves every gate's truth in `truths`.
-    fn keeps_its_past(&self, program: &Program, letter: Letter<'_>, truths: &mut [Belief]) -> bool {
-        let circuit = &program.circuit;
-        for (index, gate) in circuit.gates.iter().enumerate() {
-            let held = match circuit.operator(index) {
-                None => Belief::TRUE,
-                Some((position, Operator::Since { held, start }, _))
-                    if truths[start] == Belief::FALSE
-                        && self.marks.operators[position].are_kept_by(truths[held]) =>
-                {
-                    truths[held]
-                }
-                Some(_) => return false,
-            };
-            truths[index] = match *gate {
-                Gate::Constant(truth) => truth.into(),
-                Gate::Event(event) => letter.events[event],
-                Gate::Test(test) => letter.tests[test],
-                Gate::Not(operand) => !truths[operand],
-                Gate::Connect(connective, left, right) => {
-                    truths[left].connect(connective, truths[right])
-                }
-                Gate::Register(register) => match self.past.registers[register] {
-                    before if before == Belief::FALSE || held == Belief::TRUE => before,
-                    _ => return false,
-                },
-                Gate::Window(window) if self.past.windows[window].end().is_none() => Belief::FALSE,
-                Gate::Window(_) if held == Belief::TRUE => ANY_TRUTH,
-                Gate::Window(_) => return false,
-            };
-        }
-        true
+/// If so, it leaves every gate's truth in `truths`.
+fn keeps_its_past(
+    state: &State,
+    program: &Program,
+    letter: Letter<'_>,
+    truths: &mut [Belief],
+) -> bool {
+    let circuit = &program.circuit;
+    for (index, gate) in circuit.gates.iter().enumerate() {
+        let held = match circuit.operator(index) {
+            None => Belief::TRUE,
+            Some((position, Operator::Since { held, start }, _))
+                if truths[start] == Belief::FALSE
+                    && state.marks.operators[position].are_kept_by(truths[held]) =>
+            {
+                truths[held]
+            }
+            Some(_) => return false,
+        };
+        truths[index] = match *gate {
+            Gate::Register(register) => match state.past.registers[register] {
+                before if before == Belief::FALSE || held == Belief::TRUE => before,
+                _ => return false,
+            },
+            Gate::Window(window) if state.past.windows[window].end().is_none() => Belief::FALSE,
+            Gate::Window(_) if held == Belief::TRUE => ANY_TRUTH,
+            Gate::Window(_) => return false,
+            gate => gate.stateless_truth(letter, truths),
+        };
     }
+    true
 }
 
 fn holds_at_once(node: NodeId, tree: &Tree, truths: &[Belief]) -> bool {

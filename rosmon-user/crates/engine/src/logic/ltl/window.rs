@@ -11,7 +11,7 @@ use rosmon_spec::Bounds;
 use serde::{Deserialize, Serialize};
 
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
+use crate::extent::Extent;
 
 pub const MAX_SPANS: usize = 65_536;
 

@@ -16,8 +16,8 @@ use super::rule::{Outcome, Place, Rule};
 use super::saved::{Saved, SavedMonitor};
 use super::trail::Trail;
 use crate::belief::{Belief, Cause};
-use crate::checkpoint::Extent;
 use crate::explanation::{Explanation, Story};
+use crate::extent::Extent;
 use crate::logic::{Backdated, Letter, Monitor, Ruling, SavedMonitors, Standing};
 
 /// How many possible states a description names.
@@ -223,20 +223,6 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
     /// Its symbols were read when first told, or allowed for in the gap.
     fn recall(&mut self, _: Time, _: Letter<'_>) {}
 
-    fn deadline(&self) -> Option<Time> {
-        None
-    }
-
-    fn expire(&mut self, _: Time, _: &mut Vec<Ruling>) {}
-
-    fn next_clock_step(&self) -> Option<Time> {
-        None
-    }
-
-    fn is_timed(&self) -> bool {
-        false
-    }
-
     fn allow_for(&mut self, _: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
         let presences = |events: &Vec<Belief>| {
             let conditions = self.rule.conditions.iter();
@@ -267,8 +253,6 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
             self.doubt = self.doubt.max(Some(cause));
         }
     }
-
-    fn rewind(&mut self) {}
 
     fn standing(&self) -> Standing {
         let rule = &*self.rule;

@@ -11,7 +11,7 @@ const PINNED: &[(u32, &str)] = &[
     (1, "da8ddc1b5a0a1a52ca8fa2375de5790a"),
     (2, "84fa3dc729763b83335b797efc61a826"),
     (3, "594866f7ad1ac32dd13a6446f3d94729"),
-    (4, "1287dfffeccb989915ff4e927c7751dd"),
+    (4, "355a6ab5d9ef358c864a548af7173c26"),
 ];
 
 fn reseal(bytes: &mut Vec<u8>) {

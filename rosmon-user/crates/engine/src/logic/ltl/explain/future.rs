@@ -2,66 +2,27 @@
 
 use rosmon_event::Time;
 
-use super::super::cohorts::Member;
-use super::super::remainder::Fate;
+use super::super::endings::Endings;
 use super::super::residual::{Obligation, Stage};
 use super::super::tree::{Node, NodeId, Temporal};
-use super::{Fact, Teller};
+use super::past::{Fact, PastExplainer};
 use crate::explanation::{Explanation, Mark, length};
-
-/// An instance that has just ended.
-#[derive(Default)]
-struct Ending {
-    /// Unset while none has.
-    began: Mark,
-    /// What it owed, each with the time from which its bounds count. At a deadline, only what was due.
-    owed: Vec<(Obligation, Option<Time>)>,
-    is_at_deadline: bool,
-}
-
-/// Of the latest call, the eldest instance to fail and the eldest to hold.
-#[derive(Default)]
-pub struct Endings([Ending; 2]);
-
-impl Endings {
-    pub fn clear(&mut self) {
-        self.0.iter_mut().for_each(|it| it.began.unset());
-    }
-
-    pub fn note(
-        &mut self,
-        fate: Fate,
-        member: &Member,
-        owed: impl Iterator<Item = Obligation>,
-        is_at_deadline: bool,
-    ) {
-        let ending = match fate {
-            Fate::Fails { .. } => &mut self.0[0],
-            Fate::Holds => &mut self.0[1],
-            Fate::Lost | Fate::Open => return,
-        };
-        if ending
-            .began
-            .get()
-            .is_none_or(|it| member.began.time < it.time)
-        {
-            ending.began.clone_from(&member.began);
-            ending.owed.clear();
-            ending
-                .owed
-                .extend(owed.map(|it| (it, it.start(member.own))));
-            ending.is_at_deadline = is_at_deadline;
-        }
-    }
-}
 
 /// What must have been so for an obligation to arise: at its instance's first step or, if true, at its own.
 type Openers<'a> = Vec<(Fact<'a>, bool)>;
 
-impl<'a> Teller<'a> {
+/// Explains the future part of a formula, and leaves its gates to `past`.
+pub struct Explainer<'a> {
+    pub past: PastExplainer<'a>,
+}
+
+impl<'a> Explainer<'a> {
     /// For the instances that have just come out as `truth`.
     pub fn verdict(&mut self, endings: &Endings, truth: bool) {
-        let (root, ending) = (self.program.tree.root.claim, &endings.0[usize::from(truth)]);
+        let (root, ending) = (
+            self.past.program.tree.root.claim,
+            &endings.0[usize::from(truth)],
+        );
         let Some(began) = ending.began.get() else {
             return self.node(root, truth);
         };
@@ -75,7 +36,7 @@ impl<'a> Teller<'a> {
         }
         for &(obligation, start) in decisive {
             self.opening(obligation.node, began, start);
-            match self.program.tree.nodes[obligation.node] {
+            match self.past.program.tree.nodes[obligation.node] {
                 Node::Temporal(_) if is_foreseen => {
                     let outcome = if truth {
                         "can no longer fail"
@@ -83,7 +44,9 @@ impl<'a> Teller<'a> {
                         "can no longer be met"
                     };
                     let remark = Explanation::of(format!("it {outcome} after the step at "));
-                    self.story.remark(remark.time(self.story.now.time));
+                    self.past
+                        .story
+                        .remark(remark.time(self.past.story.now.time));
                 }
                 Node::Temporal(temporal) if ending.is_at_deadline => self.deadline(temporal, start),
                 Node::Temporal(temporal) => {
@@ -94,11 +57,11 @@ impl<'a> Teller<'a> {
                         && obligation.stage == Stage::Open
                         && temporal.bounds.lower.is_zero()
                     {
-                        let awaited = self.fact_of_node(temporal.right, !truth).absence();
+                        let awaited = self.past.fact_of_node(temporal.right, !truth).absence();
                         match start {
-                            Some(start) => self.story.absent(awaited, start),
+                            Some(start) => self.past.story.absent(awaited, start),
                             None if self.is_outermost(obligation.node) => {
-                                self.story.absent(awaited, began.time)
+                                self.past.story.absent(awaited, began.time)
                             }
                             None => {}
                         }
@@ -115,6 +78,7 @@ impl<'a> Teller<'a> {
         };
         let awaited = match temporal.left {
             Some(_) => self
+                .past
                 .fact_of_node(temporal.right, !temporal.is_weak)
                 .absence(),
             None => "no next step".to_owned(),
@@ -127,13 +91,13 @@ impl<'a> Teller<'a> {
                 .time(start + lower)
                 .text(" to "),
         };
-        self.story.remark(remark.time(start + upper));
+        self.past.story.remark(remark.time(start + upper));
     }
 
     fn opening(&mut self, node: NodeId, began: &Mark, start: Option<Time>) {
         let mut routes = Vec::new();
         self.find_routes(
-            self.program.tree.root.claim,
+            self.past.program.tree.root.claim,
             node,
             &mut Vec::new(),
             false,
@@ -143,8 +107,8 @@ impl<'a> Teller<'a> {
         let mut openers = routes.pop().unwrap_or_default();
         openers.retain(|it| routes.iter().all(|route| route.contains(it)));
         if openers.iter().all(|(_, is_inner)| *is_inner) {
-            self.story.earlier(
-                if self.program.repeats {
+            self.past.story.earlier(
+                if self.past.program.repeats {
                     "step"
                 } else {
                     "first step"
@@ -154,9 +118,12 @@ impl<'a> Teller<'a> {
         }
         for (fact, is_inner) in openers {
             match start {
-                _ if !is_inner => self.story.earlier(&fact.occurrence(), began),
-                Some(start) if start == began.time => self.story.earlier(&fact.occurrence(), began),
+                _ if !is_inner => self.past.story.earlier(&fact.occurrence(), began),
+                Some(start) if start == began.time => {
+                    self.past.story.earlier(&fact.occurrence(), began)
+                }
                 Some(start) => self
+                    .past
                     .story
                     .earlier(&fact.occurrence(), &Mark::new(start, None)),
                 None => {}
@@ -173,7 +140,7 @@ impl<'a> Teller<'a> {
         is_inner: bool,
         routes: &mut Vec<Openers<'a>>,
     ) {
-        let nodes = &self.program.tree.nodes;
+        let nodes = &self.past.program.tree.nodes;
         match nodes[from] {
             _ if from == goal => routes.push(so_far.clone()),
             Node::Now(..) => {}
@@ -182,7 +149,8 @@ impl<'a> Teller<'a> {
                     let known = so_far.len();
                     if let Node::Now(..) = nodes[other] {
                         so_far.push((
-                            self.fact_of_node(other, matches!(nodes[from], Node::And(..))),
+                            self.past
+                                .fact_of_node(other, matches!(nodes[from], Node::And(..))),
                             is_inner,
                         ));
                     }
@@ -207,7 +175,7 @@ impl<'a> Teller<'a> {
     /// Whether it can arise at an instance's first step only.
     fn is_outermost(&self, node: NodeId) -> bool {
         let mut has_it = Vec::new();
-        for (id, candidate) in self.program.tree.nodes.iter().enumerate() {
+        for (id, candidate) in self.past.program.tree.nodes.iter().enumerate() {
             has_it.push(
                 id == node
                     || match *candidate {
@@ -229,8 +197,8 @@ impl<'a> Teller<'a> {
 
     /// Whether the present step alone makes a node that begins at it `truth`.
     fn is_decided(&self, node: NodeId, truth: bool) -> bool {
-        match self.program.tree.nodes[node] {
-            Node::Now(gate, sign) => self.is(gate, sign == truth),
+        match self.past.program.tree.nodes[node] {
+            Node::Now(gate, sign) => self.past.is(gate, sign == truth),
             Node::And(left, right) if truth => {
                 self.is_decided(left, true) && self.is_decided(right, true)
             }
@@ -248,7 +216,7 @@ impl<'a> Teller<'a> {
 
     /// The same for an obligation.
     fn is_settled(&self, node: NodeId, stage: Stage, truth: bool) -> bool {
-        let Node::Temporal(it) = self.program.tree.nodes[node] else {
+        let Node::Temporal(it) = self.past.program.tree.nodes[node] else {
             return false;
         };
         let here = match stage {
@@ -265,8 +233,8 @@ impl<'a> Teller<'a> {
         match temporal.left {
             Some(left) if temporal.is_weak == truth => self.node(left, truth),
             None if stage == Stage::Waiting => {
-                self.story.present("the next step");
-                self.story.remark(Explanation::of(format!(
+                self.past.story.present("the next step");
+                self.past.story.remark(Explanation::of(format!(
                     "sooner than {}",
                     length(temporal.bounds.lower)
                 )));
@@ -277,9 +245,9 @@ impl<'a> Teller<'a> {
 
     /// Tells what at the present step decides a node that begins at it.
     fn node(&mut self, node: NodeId, truth: bool) {
-        match self.program.tree.nodes[node] {
+        match self.past.program.tree.nodes[node] {
             _ if !self.is_decided(node, truth) => {}
-            Node::Now(gate, sign) => self.gate(gate, sign == truth, false),
+            Node::Now(gate, sign) => self.past.gate(gate, sign == truth, false),
             Node::And(left, right) | Node::Or(left, right) => {
                 self.node(left, truth);
                 self.node(right, truth);

@@ -1,13 +1,15 @@
-//! What a past operator remembers: what last held, or what never happened.
+//! Explains a gate of the circuit. For a past operator, that is what last held, or what never happened.
 
 use std::time::Duration;
 
-use rosmon_spec::Bounds;
+use rosmon_spec::{Bounds, Connective};
 
 use super::super::circuit::{Gate, GateId, Operator};
-use super::super::marks::{Horizon, OperatorMarks};
-use super::{Fact, Teller};
-use crate::explanation::{Explanation, Mark, length};
+use super::super::marks::{Horizon, Marks, OperatorMarks};
+use super::super::program::Program;
+use super::super::tree::{Node, NodeId};
+use crate::belief::Belief;
+use crate::explanation::{Explanation, Mark, Story, length};
 
 fn contains(bounds: Bounds, age: Duration) -> bool {
     bounds.lower <= age && bounds.upper.is_none_or(|upper| age <= upper)
@@ -23,7 +25,95 @@ fn reach(bounds: Bounds) -> String {
     }
 }
 
-impl Teller<'_> {
+/// A subformula that is true, or one that is false.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Fact<'a>(&'a str, bool);
+
+impl Fact<'_> {
+    pub fn occurrence(self) -> String {
+        match self {
+            Self(name, true) => name.to_owned(),
+            Self(name, false) => format!("not {name}"),
+        }
+    }
+
+    pub fn absence(self) -> String {
+        match self {
+            Self(name, true) => format!("no {name}"),
+            Self(name, false) => format!("{name} throughout"),
+        }
+    }
+}
+
+pub struct PastExplainer<'a> {
+    pub program: &'a Program,
+    pub marks: &'a Marks,
+    /// Of the gates, at the latest step.
+    pub truths: &'a [Belief],
+    pub story: &'a mut Story,
+}
+
+impl<'a> PastExplainer<'a> {
+    fn fact(&self, gate: GateId, truth: bool) -> Fact<'a> {
+        let Program {
+            circuit, glossary, ..
+        } = self.program;
+        match circuit.gates[gate] {
+            Gate::Not(operand) if !circuit.labels.contains_key(&gate) => self.fact(operand, !truth),
+            _ => Fact(&glossary.names.gates[gate], truth),
+        }
+    }
+
+    pub fn fact_of_node(&self, node: NodeId, truth: bool) -> Fact<'a> {
+        match self.program.tree.nodes[node] {
+            Node::Now(gate, sign) => self.fact(gate, sign == truth),
+            _ => Fact(&self.program.glossary.names.nodes[node], truth),
+        }
+    }
+
+    /// Also where it is NaN, which violates either way.
+    pub fn is(&self, gate: GateId, truth: bool) -> bool {
+        self.truths[gate] == truth.into() || self.truths[gate] == Belief::NAN
+    }
+
+    /// `is_named` means that the story names a formula that this is part of.
+    pub fn gate(&mut self, gate: GateId, truth: bool, mut is_named: bool) {
+        let Program {
+            circuit, glossary, ..
+        } = self.program;
+        if !self.is(gate, truth) {
+            return;
+        }
+        let is_worth_naming = match circuit.gates[gate] {
+            _ if circuit.labels.contains_key(&gate) => !glossary.looks_back[gate],
+            Gate::Event(_) => true,
+            Gate::Test(test) => truth && !glossary.is_timed[test],
+            _ => false,
+        };
+        if is_worth_naming && !std::mem::replace(&mut is_named, true) {
+            let event = self.fact(gate, truth).occurrence();
+            match circuit.gates[gate] {
+                Gate::Event(_) if !truth => self.story.missing(event),
+                _ => self.story.present(&event),
+            }
+        }
+        match circuit.gates[gate] {
+            Gate::Constant(_) | Gate::Event(_) => {}
+            Gate::Test(test) => self.story.tests.push(test),
+            Gate::Not(operand) => self.gate(operand, !truth, is_named),
+            Gate::Connect(connective, left, right) => {
+                let truths = match connective {
+                    Connective::And | Connective::Or => [truth, truth],
+                    Connective::Implies => [!truth, truth],
+                    Connective::Iff | Connective::Xor => [left, right].map(|it| self.is(it, true)),
+                };
+                self.gate(left, truths[0], is_named);
+                self.gate(right, truths[1], is_named);
+            }
+            Gate::Register(_) | Gate::Window(_) => self.past(gate, truth),
+        }
+    }
+
     fn age(&self, mark: &Mark) -> Duration {
         self.story.now.time.since(mark.time)
     }
@@ -32,7 +122,7 @@ impl Teller<'_> {
         self.story.remark(Explanation::of(text));
     }
 
-    pub(super) fn past(&mut self, gate: GateId, truth: bool) {
+    fn past(&mut self, gate: GateId, truth: bool) {
         let Some((index, operator, bounds)) = self.program.circuit.operator(gate) else {
             return;
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rosmon_spec::{Arithmetic, Connective, Extreme, Function, Quantifier, Relation, Scalar};
 
-use crate::variables::{ParameterSlot, Slot};
+use crate::slot::{ParameterSlot, Slot};
 
 /// How many positions in arrays can be held at once.
 pub const MAX_REGISTERS: usize = 32;
@@ -22,12 +22,12 @@ pub enum Node {
     Parameter(ParameterSlot),
     Now,
     Position(Register),
-    Element(Vec<Selector>, Cell),
+    Element(Vec<Selector>, ArrayCell),
     /// A string as the name of a tf frame.
     Frame(Box<Node>),
     Calculate(Arithmetic, Box<[Node; 2]>),
     Call(Function, Vec<Node>),
-    Extreme(Extreme, Box<Array>, Cell),
+    Extreme(Extreme, Box<Array>, ArrayCell),
     /// Where the first element is for which the condition holds.
     Find(Box<Array>, Box<Node>),
     Compare(Relation, Box<[Node; 2]>),
@@ -40,7 +40,7 @@ pub enum Node {
 }
 
 /// One value of a column.
-pub struct Cell {
+pub struct ArrayCell {
     pub slot: Slot,
     /// Outermost first.
     pub registers: Vec<Register>,
@@ -56,7 +56,7 @@ pub struct Selector {
 pub struct Array {
     /// They lead to it.
     pub selectors: Vec<Selector>,
-    pub length: Cell,
+    pub length: ArrayCell,
     pub register: Register,
 }
 

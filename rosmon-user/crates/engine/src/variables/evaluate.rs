@@ -4,9 +4,13 @@ use rosmon_event::{MAX_ELEMENTS, PastTheEnd, Time, Value};
 use rosmon_spec::{Connective, Function, Quantifier, Relation, frame_name};
 
 use super::arithmetic::{self, compare, number};
-use super::node::{Array, Cell, MAX_REGISTERS, Node, Selector, mirrored};
+use super::memory::Memory;
+use super::node::{Array, ArrayCell, MAX_REGISTERS, Node, Selector, mirrored};
+use super::parameters::Parameter;
+use super::reading::Reading;
+use super::variable::Held;
 use crate::belief::{Belief, Cause};
-use crate::variables::{Held, Memory, Parameter, Reading, Slot};
+use crate::slot::Slot;
 
 /// How many elements one evaluation may visit. Only nested loops can get there.
 pub const MAX_VISITS: usize = 2 * MAX_ELEMENTS;
@@ -69,7 +73,9 @@ impl<'a> Context<'a> {
             Node::Constant(value) => Ok(value.as_value()),
             Node::Matched(slot) if self.held[slot.index()].is_unmatched => Err(Cause::NoMatch),
             Node::Slot(slot) | Node::Matched(slot) => self.read(*slot).exact(),
-            Node::Parameter(slot) => slot.value(self.parameters),
+            Node::Parameter(slot) => (self.parameters.get(slot.index()))
+                .ok_or(Cause::NoMatch)?
+                .value(),
             Node::Now => Ok(Value::Nanos(self.now.as_nanos())),
             Node::Position(register) => Ok(Value::Int(self.positions[register.0].into())),
             Node::Element(selectors, cell) => {
@@ -203,7 +209,7 @@ impl<'a> Context<'a> {
         result
     }
 
-    fn cell(&mut self, cell: &Cell) -> Outcome<Value<'a>> {
+    fn cell(&mut self, cell: &ArrayCell) -> Outcome<Value<'a>> {
         let Memory::Column(kept) = &self.held[cell.slot.index()].memory else {
             return Err(self.fail(Fault::Types));
         };

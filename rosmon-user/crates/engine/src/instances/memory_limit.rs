@@ -22,14 +22,14 @@ pub fn limit_instance_memory(bytes: usize) {
 
 /// The bytes that one property has taken.
 #[derive(Default)]
-pub struct Share(usize);
+pub struct MemoryShare(usize);
 
 /// A value is kept in several keys, and once more as expressions read it.
 fn weight(binding_bytes: usize) -> usize {
     INSTANCE_BYTES + 4 * binding_bytes
 }
 
-impl Share {
+impl MemoryShare {
     pub fn has_room(&self) -> bool {
         self.0 < OWN_BYTES || TAKEN.get() < LIMIT.load(Ordering::Relaxed)
     }
@@ -45,7 +45,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for MemoryShare {
     fn drop(&mut self) {
         TAKEN.set(TAKEN.get() - self.0);
     }

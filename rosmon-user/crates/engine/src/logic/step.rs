@@ -1,0 +1,53 @@
+//! What goes into a monitor at each step, and what comes out.
+
+use rosmon_event::{Event, Time};
+use rosmon_spec::Occasion;
+
+use crate::belief::{Belief, Cause};
+
+/// In a letter for `Monitor::is_unmoved_by`, it stands for every truth.
+pub const ANY_TRUTH: Belief = Belief::unknown(Cause::OverBudget);
+
+/// One step's input, indexed as the `Alphabet` is. In a step that the clock
+/// causes, every event is false.
+#[derive(Clone, Copy)]
+pub struct Letter<'a> {
+    pub events: &'a [Belief],
+    pub tests: &'a [Belief],
+    /// Only marked, for an explanation to name.
+    pub event: Option<&'a Event<'a>>,
+}
+
+/// What is known of the time at which an `initial` event really happened.
+#[derive(Clone, Copy)]
+pub struct Backdated<'a> {
+    /// The comparisons as of then. Those that read another topic are unknown.
+    pub tests: &'a [Belief],
+    /// The steps that may have come between then and the attach.
+    pub later_steps: &'a [Vec<Belief>],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    /// It counts as `count` violations. A validation, match or state is ruled
+    /// only where it has a handler. Any `RESET` has been applied.
+    Reached {
+        occasion: Occasion,
+        time: Time,
+        count: u64,
+        by_nan: bool,
+    },
+    /// One of the above may have been reached, but that hangs on an unknown.
+    Unknown(Cause),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It would behave from here on just as a new monitor does.
+    Fresh,
+    Running,
+    /// An obligation is open.
+    Pending,
+    /// Its verdict was final, and it takes no more steps.
+    Finished,
+}

@@ -1,0 +1,142 @@
+//! All running properties, and the earliest of their deadlines.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use rosmon_event::{Event, EventKind, Origin, Subject, Time};
+
+use crate::property::RunningProperty;
+use crate::routes::Routes;
+use crate::shared::Shared;
+use crate::variables::Variables;
+
+pub struct Properties {
+    all: Vec<RunningProperty>,
+    routes: Routes,
+    /// No property has a deadline before this.
+    next_deadline: Time,
+    /// The indices of those that have a polled test.
+    polled: Vec<usize>,
+}
+
+impl Deref for Properties {
+    type Target = [RunningProperty];
+
+    fn deref(&self) -> &[RunningProperty] {
+        &self.all
+    }
+}
+
+impl Properties {
+    pub fn new(all: Vec<RunningProperty>, variables: &Variables) -> Self {
+        Self {
+            polled: (0..all.len())
+                .filter(|&it| all[it].is_polled(variables))
+                .collect(),
+            all,
+            routes: Routes::default(),
+            next_deadline: Time::MAX,
+        }
+    }
+
+    #[inline]
+    pub fn next_deadline(&self) -> Time {
+        self.next_deadline
+    }
+
+    #[inline]
+    pub fn are_polled(&self) -> bool {
+        !self.polled.is_empty()
+    }
+
+    /// It takes a `dyn`, since it has many callers and none of them runs for each event.
+    pub fn for_each(
+        &mut self,
+        shared: &mut Shared,
+        act: &mut dyn FnMut(&mut RunningProperty, &mut Shared),
+    ) {
+        self.next_deadline = Time::MAX;
+        for property in &mut self.all {
+            act(property, shared);
+            self.next_deadline = self.next_deadline.min(property.deadline());
+        }
+    }
+
+    /// An event exactly at a deadline is in time, so only earlier ones pass.
+    pub fn pass_deadlines_before(&mut self, now: Time, shared: &mut Shared) {
+        while self.next_deadline.max(shared.now) < now {
+            shared.set_time(self.next_deadline);
+            self.for_each(shared, &mut |property, shared| {
+                if property.deadline() <= shared.now {
+                    property.wake(shared);
+                }
+            });
+        }
+        shared.set_time(now);
+    }
+
+    /// Has the polled tests run an instant before an event that comes at `now`.
+    #[inline(never)]
+    pub fn poll_before(&mut self, event: &Event<'_>, now: Time, shared: &mut Shared) {
+        let instant = now - Duration::from_nanos(1);
+        if instant < shared.now {
+            return;
+        }
+        self.pass_deadlines_before(instant, shared);
+        for &index in &self.polled {
+            let property = &mut self.all[index];
+            property.poll_before(event, instant);
+            self.next_deadline = self.next_deadline.min(property.deadline());
+        }
+    }
+
+    /// The index of each property that such an event steps.
+    pub fn stepped_by(
+        &mut self,
+        event: &Event<'_>,
+        variables: &Variables,
+    ) -> impl Iterator<Item = usize> {
+        let route = self.routes.of(event, &self.all, variables);
+        route.steps.iter().map(|(index, _)| *index)
+    }
+
+    /// Updates the variables that the event feeds, and steps the properties that it concerns.
+    pub fn step(&mut self, event: &Event<'_>, shared: &mut Shared) {
+        // Each message is received too, which few rules ask about.
+        if event.kind == EventKind::Receive
+            && !self.routes.leads_from_receive(&self.all, &shared.variables)
+        {
+            return shared.variables.update(&[], event);
+        }
+        let route = self.routes.of(event, &self.all, &shared.variables);
+        // A recap gives a parameter its value back, and changes no other variable.
+        let is_of_param = event.kind.subject() == Some(Subject::Param);
+        let updates = if event.origin == Origin::Recap && !is_of_param {
+            &[][..]
+        } else {
+            &route.updates
+        };
+        let is_in_gap = !shared.gaps.is_empty();
+        if is_in_gap {
+            for (index, _) in &route.steps {
+                self.all[*index].allow_for_gaps(shared);
+            }
+        }
+        shared.variables.update(updates, event);
+        // This one only says that a parameter is not set: nobody need have deleted it.
+        let has_happened = (event.origin, event.kind) != (Origin::Recap, EventKind::DeleteParam);
+        for (index, plan) in route.steps.iter().filter(|_| has_happened) {
+            self.all[*index].step(event, plan, shared);
+        }
+        if is_in_gap {
+            for &slot in updates {
+                shared.variables.forget_if_hidden(slot);
+            }
+        }
+        for (index, _) in &route.steps {
+            let property = &mut self.all[*index];
+            property.allow_for_gaps(shared);
+            self.next_deadline = self.next_deadline.min(property.deadline());
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! A property's comparisons, and their results in the present step.
+
+use rosmon_event::Time;
+use rosmon_spec::{Connective, EventKey, Formula, Measure, Property, Rule, Scalar, Term};
+
+use crate::belief::{Belief, Cause};
+use crate::expression::Test;
+use crate::slot::{ParameterSlot, Slot};
+use crate::variables::{Memory, Moment, Variables};
+
+pub struct Comparisons {
+    pub tests: Vec<Test>,
+    /// Of `tests`, when they were last run.
+    pub results: Vec<Belief>,
+    /// The variables that the tests read.
+    pub read: Vec<Slot>,
+    /// The `event.KEY`s that the tests read.
+    pub keys: Vec<(EventKey, ParameterSlot)>,
+    parameters: Vec<ParameterSlot>,
+    /// The tests that no step has decided yet, each with the reason that it was last unknown.
+    pub undecided: Vec<(usize, Option<Cause>)>,
+    /// Each test that a topic's silence can fail, with the variable that measures the silence.
+    silences: Vec<(usize, Slot)>,
+    tests_of_time: Vec<usize>,
+    /// The tests that stand alone in `[] a and b and ...`.
+    conjuncts: Vec<usize>,
+}
+
+impl Comparisons {
+    pub fn new(tests: Vec<Test>, property: &Property, variables: &mut Variables) -> Self {
+        let sides = (tests.iter()).flat_map(|test| [&test.source.left, &test.source.right]);
+        let keys = variables.parameters.keys_read_by(sides);
+        let is_cap = |index: usize| property.needs.caps.contains(&tests[index].source);
+        let is_silence = |slot: Slot| {
+            let held = variables.held(slot);
+            matches!(held.memory, Memory::Age(_) | Memory::Count(_))
+                && held
+                    .patterns
+                    .iter()
+                    .all(|it| it.kind == rosmon_event::EventKind::Send)
+        };
+        let uncapped = (0..tests.len()).filter(|&index| !is_cap(index));
+        let inputs = |index: usize| tests[index].slots().iter().map(move |&slot| (index, slot));
+        let silences = uncapped.clone().flat_map(inputs);
+        Self {
+            results: vec![Belief::FALSE; tests.len()],
+            read: slots_read_by(&tests),
+            keys,
+            silences: silences.filter(|(_, slot)| is_silence(*slot)).collect(),
+            undecided: uncapped.map(|index| (index, None)).collect(),
+            tests_of_time: (0..tests.len())
+                .filter(|&it| reads_time(&tests[it]))
+                .collect(),
+            conjuncts: lone_conjuncts(property, &tests),
+            parameters: (property.parameters.iter())
+                .map(|name| variables.parameters.slot(name))
+                .collect(),
+            tests,
+        }
+    }
+
+    pub fn has_parameters(&self) -> bool {
+        !self.parameters.is_empty()
+    }
+
+    pub fn reads_time(&self) -> bool {
+        !self.tests_of_time.is_empty()
+    }
+
+    /// The variables that measure the silence of a topic.
+    pub fn silences(&self) -> impl Iterator<Item = Slot> {
+        self.silences.iter().map(|(_, slot)| *slot)
+    }
+
+    /// Sets the parameters to an instance's `values`, and the keys to those of the event.
+    #[inline(never)]
+    pub fn bind(&self, values: &[Option<Scalar>], moment: Moment<'_>, variables: &mut Variables) {
+        variables.parameters.set_keys(&self.keys, moment);
+        for (slot, value) in self.parameters.iter().zip(values) {
+            variables.parameters.set(*slot, value.as_ref());
+        }
+    }
+
+    #[inline]
+    pub fn needs_binding(&self) -> bool {
+        !self.keys.is_empty() || self.has_parameters()
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, variables: &Variables) {
+        for (index, (test, result)) in (0..).zip(self.tests.iter().zip(&mut self.results)) {
+            *result = test.evaluate(variables, Cause::IllTyped(index));
+        }
+    }
+
+    pub fn set_unknown(&mut self, cause: Cause) {
+        self.results.fill(Belief::unknown(cause));
+    }
+
+    /// The tests have just been run for an instance that gives verdicts.
+    #[inline(never)]
+    pub fn note_decided(&mut self) {
+        self.undecided.retain_mut(|(test, cause)| {
+            *cause = self.results[*test].cause();
+            cause.is_some()
+        });
+    }
+
+    /// While time stands still, a rate only grows and a stamp is never old.
+    #[inline(never)]
+    pub fn withhold_tests_of_time(&mut self, is_stalled: bool) {
+        for &test in &self.tests_of_time {
+            let slot = self.tests[test].slots().first().filter(|_| !is_stalled);
+            self.results[test] =
+                Belief::unknown(slot.map_or(Cause::Gap, |&it| Cause::WarmingUp(it)));
+        }
+    }
+
+    /// For a latched message, `now - stamp` would measure how long it was latched, and not its delay.
+    pub fn withhold_tests_of_arrival(&mut self, variables: &Variables) {
+        for &index in &self.tests_of_time {
+            let test = &self.tests[index];
+            if let Some(&slot) = test.slots().iter().find(|&&it| variables.was_updated(it))
+                && !test.is_clock_driven()
+            {
+                self.results[index] = Belief::unknown(Cause::WarmingUp(slot));
+            }
+        }
+    }
+
+    /// While a robot boots, the silence of a stream that has not begun is no fault. A step that
+    /// brings another value is not excused: to drive before the lidar is up is still a violation.
+    #[inline]
+    pub fn excuse_awaited_streams(&mut self, is_message: bool, variables: &Variables) {
+        if self.silences.is_empty() {
+            return;
+        }
+        let is_value = |slot: &Slot| !self.silences().any(|own| own == *slot);
+        let mut values = self.read.iter().copied().filter(is_value);
+        if is_message && values.any(|slot| variables.was_updated(slot)) {
+            return;
+        }
+        for &(test, slot) in &self.silences {
+            if variables.is_awaited(slot) {
+                self.results[test] = Belief::unknown(Cause::WarmingUp(slot));
+            }
+        }
+    }
+
+    /// The results as of when the present event really happened, if that time is unknown.
+    pub fn backdated_results(&self, variables: &Variables) -> Vec<Belief> {
+        let backdate = |(test, &result): (&Test, &Belief)| {
+            let is_of_event = test.slots().iter().all(|&it| variables.was_updated(it));
+            match is_of_event && !test.is_clock_driven() {
+                true => result,
+                false => Belief::unknown(Cause::BeforeAttach),
+            }
+        };
+        self.tests.iter().zip(&self.results).map(backdate).collect()
+    }
+
+    /// The results of the clock-driven tests that differ from instance to instance.
+    pub fn own_clocked_results(&self) -> impl Iterator<Item = Belief> {
+        let results = self.tests.iter().zip(&self.results);
+        let own = results.filter(|(test, _)| test.is_clock_driven() && test.reads_parameter());
+        own.map(|(_, result)| *result)
+    }
+
+    /// The earliest time at which a result may differ with no event.
+    pub fn next_change(&self, variables: &Variables) -> Option<Time> {
+        let changes = self.tests.iter().filter_map(|it| it.next_change(variables));
+        changes.min()
+    }
+
+    pub fn awaits_first_value(&self, variables: &Variables) -> bool {
+        let mut results = self.tests.iter().zip(&self.results);
+        results.any(|(test, &result)| test.awaited_slot(result, variables).is_some())
+    }
+
+    /// Whether all that is unknown is a conjunct whose topics have not begun. `[] a and b` means
+    /// the same as `[] a` beside `[] b`, and `[] b` would not have taken this step.
+    pub fn awaits_only_conjuncts(&self, variables: &Variables) -> bool {
+        let is_unread = |&slot: &Slot| !variables.held(slot).was_read;
+        let mut unknown = (0..self.tests.len()).filter(|&it| self.results[it].cause().is_some());
+        !self.conjuncts.is_empty()
+            && unknown.all(|index| {
+                let test = &self.tests[index];
+                self.conjuncts.contains(&index)
+                    && test.awaited_slot(self.results[index], variables).is_some()
+                    && test.slots().iter().all(is_unread)
+            })
+    }
+}
+
+pub fn slots_read_by(tests: &[Test]) -> Vec<Slot> {
+    let mut read = Vec::new();
+    for slot in tests.iter().flat_map(Test::slots) {
+        if !read.contains(slot) {
+            read.push(*slot);
+        }
+    }
+    read
+}
+
+fn reads_time(test: &Test) -> bool {
+    test.is_clock_driven()
+        || test.has_part(&|part| match part {
+            Term::History(history) => matches!(history.measure, Measure::Interval(_)),
+            _ => *part == Term::Now,
+        })
+}
+
+/// The tests that appear only as whole conjuncts of a `[]` formula with no other temporal operator.
+fn lone_conjuncts(property: &Property, tests: &[Test]) -> Vec<usize> {
+    let Rule::Always(formula) = &property.rule else {
+        return Vec::new();
+    };
+    let mut lone: Vec<_> = (0..tests.len()).collect();
+    let mut parts = vec![(formula, true)];
+    while let Some((part, is_conjunct)) = parts.pop() {
+        match part {
+            Formula::Compare(source) if !is_conjunct => {
+                lone.retain(|&it| tests[it].source != *source)
+            }
+            Formula::Compare(_) | Formula::Constant(_) | Formula::Occurs(_) => {}
+            Formula::Not(operand) => parts.push((
+                operand,
+                is_conjunct && matches!(**operand, Formula::Compare(_)),
+            )),
+            Formula::Connect(connective, left, right) => {
+                let are_conjuncts = is_conjunct && *connective == Connective::And;
+                parts.extend([(&**left, are_conjuncts), (&**right, are_conjuncts)]);
+            }
+            _ => return Vec::new(),
+        }
+    }
+    lone
+}

@@ -1,0 +1,165 @@
+//! One variable: what feeds it, and what it remembers.
+
+use std::sync::Arc;
+
+use rosmon_event::{FieldId, PathStep, Scope, Time, WantedField};
+use rosmon_spec::{Channel, EventPattern, Need, Term};
+
+use super::memory::Memory;
+use super::node::Node;
+use super::reading::Reading;
+use crate::budget::Budget;
+use crate::explanation::Mark;
+use crate::slot::Slot;
+use crate::triggers::Triggers;
+
+/// Slots with equal keys would be equal, so properties share them.
+#[derive(PartialEq)]
+pub enum Key {
+    Term(Term),
+    Column(FieldId),
+}
+
+impl Key {
+    pub(super) fn reads_now(&self) -> bool {
+        matches!(self, Self::Term(term) if term.has_part(&|part| *part == Term::Now))
+    }
+}
+
+pub enum Source {
+    Field(FieldId),
+    Events(Arc<EventPattern>),
+    /// Evaluated when one of `inputs` is updated.
+    Term {
+        node: Node,
+        inputs: Vec<Slot>,
+    },
+    /// Likewise, but a false result is no sample.
+    Holding {
+        node: Node,
+        inputs: Vec<Slot>,
+    },
+}
+
+pub struct Held {
+    pub key: Key,
+    pub name: String,
+    pub source: Source,
+    pub memory: Memory,
+    /// The events that feed it, through other slots too.
+    pub patterns: Vec<Arc<EventPattern>>,
+    pub triggers: Triggers,
+    /// The fields that feed it, through other slots too.
+    pub fields: Vec<FieldId>,
+    /// It holds how long an array or a string is.
+    pub is_length: bool,
+    /// The serial number of the event that last updated it.
+    pub updated: u64,
+    /// It has had a value.
+    pub was_read: bool,
+    /// It measures the silence of a stream that has yet to begin.
+    pub(super) is_awaited: bool,
+    /// The last event that could have updated it had no match.
+    pub is_unmatched: bool,
+    /// Why it was last unreadable.
+    pub(super) failure: String,
+    /// How many open gaps may hide its events.
+    pub gaps: usize,
+    /// Of the latest sample, and for `prev` and `dt` of the one before.
+    pub marks: [Mark; 2],
+    /// Its term is worked out once for all properties, so it has a budget of its own.
+    pub(super) budget: Budget,
+}
+
+fn add_missing<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !all.contains(item) {
+            all.push(item.clone());
+        }
+    }
+}
+
+impl Held {
+    pub fn new(
+        key: Key,
+        name: String,
+        source: Source,
+        memory: Memory,
+        (earlier, wanted): (&[Held], &[WantedField]),
+    ) -> Self {
+        let (mut patterns, mut fields) = (Vec::new(), Vec::new());
+        match &source {
+            Source::Field(field) => {
+                let WantedField { kind, topic, .. } = &wanted[field.0];
+                let (kind, subject) = (*kind, topic.clone());
+                patterns.extend(Channel { kind, subject }.feeding());
+                fields.push(*field);
+            }
+            Source::Events(pattern) => patterns.push(Arc::clone(pattern)),
+            Source::Term { inputs, .. } | Source::Holding { inputs, .. } => {
+                for &input in inputs {
+                    add_missing(&mut patterns, &earlier[input.index()].patterns);
+                    add_missing(&mut fields, &earlier[input.index()].fields);
+                }
+            }
+        }
+        let is_length = matches!(source, Source::Field(FieldId(field)) if wanted[field].path.0.last() == Some(&PathStep::Length));
+        Self {
+            is_length,
+            key,
+            name,
+            source,
+            memory,
+            triggers: Triggers::new(Vec::new(), &patterns),
+            patterns,
+            fields,
+            updated: 0,
+            was_read: false,
+            is_awaited: false,
+            is_unmatched: false,
+            failure: String::new(),
+            gaps: 0,
+            marks: Default::default(),
+            budget: Budget::default(),
+        }
+    }
+
+    pub fn read(&self, slot: Slot, now: Time) -> Reading<'_> {
+        self.memory.read(slot, now, self.gaps > 0)
+    }
+
+    pub fn inputs(&self) -> &[Slot] {
+        match &self.source {
+            Source::Field(_) | Source::Events(_) => &[],
+            Source::Term { inputs, .. } | Source::Holding { inputs, .. } => inputs,
+        }
+    }
+
+    /// The topics, services and parameters that feed it.
+    pub fn subjects(&self) -> impl Iterator<Item = Need> {
+        self.patterns.iter().flat_map(|pattern| pattern.subjects())
+    }
+
+    pub fn is_of_params(&self) -> bool {
+        let mut kinds = self.patterns.iter().map(|it| it.kind);
+        kinds.all(|kind| kind.subject() == Some(rosmon_event::Subject::Param))
+    }
+
+    pub fn failure(&self) -> &str {
+        match &self.memory {
+            Memory::Column(kept) => kept.column.failure(),
+            _ => &self.failure,
+        }
+    }
+
+    pub fn is_hidden_by(&self, scope: &Scope) -> bool {
+        if *scope == Scope::Time {
+            return self.memory.reads_time();
+        }
+        if let Scope::Fields(topic) = scope {
+            return !self.fields.is_empty() && self.is_hidden_by(&Scope::Topic(topic.clone()));
+        }
+        (self.memory.is_clock_driven() || !matches!(scope, Scope::Prelude(_)))
+            && !self.triggers.steps_hidden_by(scope).is_empty()
+    }
+}
