@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hasher;
 use std::time::Duration;
 
-use rosmon_engine::{Compiled, Monitor, Standing, TooLarge};
+use rosmon_engine::{Compiled, Monitor, MonitorStatus, TooLarge};
 use rosmon_event::Time;
 use rosmon_spec::{Formula, Language, Occasion, Property, Rule};
 
@@ -170,8 +170,8 @@ fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
     while let Some(Explored { monitor, now, .. }) = explored.get(next) {
         let (monitor, now) = (monitor.duplicate(), *now);
         let mut target = |(monitor, verdict): (Box<dyn Monitor>, Option<Occasion>), now| {
-            let scales = weigh(&*monitor, now);
-            let (state, is_heavy) = (scales.finish(), scales.work_per_step() > MAX_STATE_WORK);
+            let hasher = weigh(&*monitor, now);
+            let (state, is_heavy) = (hasher.finish(), hasher.work_per_step() > MAX_STATE_WORK);
             match (verdict, known.get(&state)) {
                 (Some(occasion), _) => Target::Verdict(verdict_name(occasion, rule)),
                 (None, Some(&index)) => Target::State(index),
@@ -183,7 +183,7 @@ fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
                 }
             }
         };
-        if monitor.standing() != Standing::Finished {
+        if monitor.status() != MonitorStatus::Finished {
             let on_letters = letters
                 .all
                 .iter()
@@ -200,9 +200,9 @@ fn explore(compiled: &Compiled<'_>, letters: &Letters) -> Vec<Explored> {
                 .map(|wait| now + *wait)
                 .filter(|end| wake.is_none_or(|wake| *end < wake));
             let on_waiting = ends.chain(wake.filter(|wake| *wake > now)).map(|end| {
-                let (mut monitor, mut rulings) = (monitor.duplicate(), Vec::new());
-                monitor.expire(end - INSTANT, &mut rulings);
-                target((monitor, first_verdict(&rulings)), end)
+                let (mut monitor, mut verdicts) = (monitor.duplicate(), Vec::new());
+                monitor.expire(end - INSTANT, &mut verdicts);
+                target((monitor, first_verdict(&verdicts)), end)
             });
             let on_waiting = on_waiting.collect();
             (explored[next].on_letters, explored[next].on_waiting) = (on_letters, on_waiting);
@@ -233,7 +233,7 @@ fn groups(explored: &[Explored]) -> Vec<usize> {
     let mut groups = numbered(
         explored
             .iter()
-            .map(|it| it.monitor.standing() == Standing::Pending),
+            .map(|it| it.monitor.status() == MonitorStatus::Pending),
     );
     loop {
         let finer = numbered(explored.iter().enumerate().map(|(index, state)| {
@@ -271,7 +271,7 @@ fn condense(
         .iter()
         .map(|first| State {
             label: first.monitor.describe_state(),
-            role: if first.monitor.standing() == Standing::Pending {
+            role: if first.monitor.status() == MonitorStatus::Pending {
                 Role::Pending
             } else {
                 Role::Running

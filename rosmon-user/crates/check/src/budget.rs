@@ -30,20 +30,20 @@ impl Budget {
     }
 }
 
-/// Hashes a monitor's state, and weighs it: a step costs more the more a monitor holds.
+/// Hashes a monitor's state, and measures its size: a step costs more the more a monitor holds.
 #[derive(Default)]
-pub struct Scales {
+pub struct StateHasher {
     hasher: DefaultHasher,
     bytes: usize,
 }
 
-impl Scales {
+impl StateHasher {
     pub fn work_per_step(&self) -> usize {
         self.bytes / STATE_BYTES_PER_UNIT
     }
 }
 
-impl Hasher for Scales {
+impl Hasher for StateHasher {
     fn write(&mut self, bytes: &[u8]) {
         self.bytes += bytes.len();
         self.hasher.write(bytes);

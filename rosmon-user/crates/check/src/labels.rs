@@ -1,13 +1,13 @@
 //! A short condition for a set of letters, to write on an edge.
 
-use rosmon_engine::Belief;
+use rosmon_engine::Truth;
 
 use super::letters::Truths;
 
 const MAX_ALTERNATIVES: usize = 3;
 
 /// The truths that some of the atoms must have.
-type Cube = Vec<(usize, Belief)>;
+type Cube = Vec<(usize, Truth)>;
 
 fn covers(cube: &Cube, letter: &Truths) -> bool {
     cube.iter().all(|&(atom, truth)| letter[atom] == truth)
@@ -30,7 +30,7 @@ pub fn condition(chosen: &[&Truths], others: &[&Truths], atoms: &[String]) -> Ve
         let mut cube: Cube = letter.iter().copied().enumerate().collect();
         // What is true says more than what is not, so drop the false ones first.
         let mut droppable = cube.clone();
-        droppable.sort_by_key(|(_, truth)| *truth == Belief::TRUE);
+        droppable.sort_by_key(|(_, truth)| *truth == Truth::TRUE);
         for literal in droppable {
             let wider: Cube = cube.iter().copied().filter(|it| *it != literal).collect();
             if !others.iter().any(|other| covers(&wider, other)) {
@@ -43,8 +43,8 @@ pub fn condition(chosen: &[&Truths], others: &[&Truths], atoms: &[String]) -> Ve
 }
 
 fn cube_text(cube: &Cube, atoms: &[String]) -> String {
-    let literal = |&(atom, truth): &(usize, Belief)| match &atoms[atom] {
-        text if truth == Belief::TRUE => text.clone(),
+    let literal = |&(atom, truth): &(usize, Truth)| match &atoms[atom] {
+        text if truth == Truth::TRUE => text.clone(),
         text if text.contains(' ') => format!("not ({text})"),
         text => format!("not {text}"),
     };

@@ -2,11 +2,11 @@
 
 use std::hash::Hasher;
 
-use rosmon_engine::{Belief, Compiled, Letter, Monitor, Ruling};
+use rosmon_engine::{Compiled, Letter, Monitor, Truth, Verdict};
 use rosmon_event::{EventKind, Glob, Time};
 use rosmon_spec::{EventPattern, Occasion};
 
-use super::budget::Scales;
+use super::budget::StateHasher;
 use super::conflicts::Claim;
 
 const MAX_LETTERS: usize = 4096;
@@ -14,7 +14,7 @@ const MAX_LETTERS: usize = 4096;
 const MAX_ATOMS: usize = 64;
 
 /// The truth of each event, and then of each comparison.
-pub type Truths = Vec<Belief>;
+pub type Truths = Vec<Truth>;
 
 pub struct Letters {
     pub all: Vec<Truths>,
@@ -39,7 +39,7 @@ impl Letters {
         let mut all = vec![Truths::new()];
         for atom in 0..atoms {
             let longer = all.iter().flat_map(|start| {
-                let truths = [Belief::FALSE, Belief::TRUE, Belief::NAN].into_iter();
+                let truths = [Truth::FALSE, Truth::TRUE, Truth::NAN].into_iter();
                 let possible = truths.filter(|&truth| match atom.checked_sub(events) {
                     None => may_occur(compiled, start, truth, choices),
                     Some(_) => may_compare(compiled, &start[events..], truth, choices),
@@ -51,7 +51,7 @@ impl Letters {
                 return None;
             }
         }
-        all.retain(|truths| choices.with_idle || truths[..events].contains(&Belief::TRUE));
+        all.retain(|truths| choices.with_idle || truths[..events].contains(&Truth::TRUE));
         Some(Self { all, events })
     }
 
@@ -62,7 +62,7 @@ impl Letters {
         time: Time,
         truths: &Truths,
     ) -> (Box<dyn Monitor>, Option<Occasion>) {
-        let (mut monitor, mut rulings) = (monitor.duplicate(), Vec::new());
+        let (mut monitor, mut verdicts) = (monitor.duplicate(), Vec::new());
         let (events, tests) = truths.split_at(self.events);
         monitor.step(
             time,
@@ -71,56 +71,51 @@ impl Letters {
                 tests,
                 event: None,
             },
-            &mut rulings,
+            &mut verdicts,
         );
-        (monitor, first_verdict(&rulings))
+        (monitor, first_verdict(&verdicts))
     }
 }
 
-pub fn first_verdict(rulings: &[Ruling]) -> Option<Occasion> {
-    rulings.iter().find_map(|ruling| match ruling {
-        Ruling::Reached { occasion, .. } => Some(*occasion),
-        Ruling::Unknown(_) => None,
+pub fn first_verdict(verdicts: &[Verdict]) -> Option<Occasion> {
+    verdicts.iter().find_map(|verdict| match verdict {
+        Verdict::Reached { occasion, .. } => Some(*occasion),
+        Verdict::Unknown(_) => None,
     })
 }
 
-pub fn weigh(monitor: &dyn Monitor, now: Time) -> Scales {
-    let mut scales = Scales::default();
-    monitor.hash_state(now, &mut scales);
-    scales.write_u8(monitor.standing() as u8);
-    scales
+pub fn weigh(monitor: &dyn Monitor, now: Time) -> StateHasher {
+    let mut hasher = StateHasher::default();
+    monitor.hash_state(now, &mut hasher);
+    hasher.write_u8(monitor.status() as u8);
+    hasher
 }
 
 /// Whether the next event may have this truth, after those `before` it.
-fn may_occur(compiled: &Compiled<'_>, before: &[Belief], truth: Belief, choices: Choices) -> bool {
+fn may_occur(compiled: &Compiled<'_>, before: &[Truth], truth: Truth, choices: Choices) -> bool {
     let event = &compiled.events[before.len()];
     if is_stand_in(event) {
-        return truth != Belief::NAN || choices.with_nan;
+        return truth != Truth::NAN || choices.with_nan;
     }
     let mut earlier = compiled.events.iter().zip(before);
-    truth == Belief::FALSE
-        || truth == Belief::TRUE
+    truth == Truth::FALSE
+        || truth == Truth::TRUE
             && !earlier.any(|(other, &it)| {
-                it == Belief::TRUE && !is_stand_in(other) && event.excludes(other)
+                it == Truth::TRUE && !is_stand_in(other) && event.excludes(other)
             })
 }
 
-fn may_compare(
-    compiled: &Compiled<'_>,
-    before: &[Belief],
-    truth: Belief,
-    choices: Choices,
-) -> bool {
-    let claim = Claim::of(&compiled.comparisons[before.len()], truth == Belief::TRUE);
-    if truth == Belief::NAN {
+fn may_compare(compiled: &Compiled<'_>, before: &[Truth], truth: Truth, choices: Choices) -> bool {
+    let claim = Claim::of(&compiled.comparisons[before.len()], truth == Truth::TRUE);
+    if truth == Truth::NAN {
         return choices.with_nan && !claim.is_some_and(|claim| claim.is_about_text());
     }
     let earlier = compiled
         .comparisons
         .iter()
         .zip(before)
-        .filter(|(_, it)| **it != Belief::NAN);
-    let mut earlier = earlier.filter_map(|(other, &it)| Claim::of(other, it == Belief::TRUE));
+        .filter(|(_, it)| **it != Truth::NAN);
+    let mut earlier = earlier.filter_map(|(other, &it)| Claim::of(other, it == Truth::TRUE));
     claim.is_none_or(|claim| !earlier.any(|other| claim.contradicts(&other)))
 }
 

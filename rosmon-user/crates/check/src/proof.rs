@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::hash::Hasher;
 use std::sync::Arc;
 
-use rosmon_engine::{Compiled, Standing};
+use rosmon_engine::{Compiled, MonitorStatus};
 use rosmon_event::Time;
 use rosmon_spec::{Formula, Occasion, Property, Rule};
 
@@ -14,7 +14,7 @@ use super::letters::{Choices, Letters, stand_in, weigh};
 use super::parts;
 
 /// How far to look for a step by which every trace has failed.
-const MAX_DOOMED_STEPS: u64 = 8;
+const MAX_STEPS_TO_FAILURE: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Proof {
@@ -65,8 +65,8 @@ fn never_violated(
     let mut waiting = VecDeque::from([compiled.monitor.duplicate()]);
     let mut can_be_pending = false;
     while let Some(monitor) = waiting.pop_front() {
-        can_be_pending |= monitor.standing() == Standing::Pending;
-        if monitor.standing() == Standing::Finished {
+        can_be_pending |= monitor.status() == MonitorStatus::Pending;
+        if monitor.status() == MonitorStatus::Finished {
             continue;
         }
         for letter in &letters.all {
@@ -93,10 +93,10 @@ fn always_violated(
     // A language of short words is meant to fail on what follows them, and a match is asked for.
     let is_words = matches!(compiled.property.rule, Rule::Words(_));
     let mut survivors = BTreeMap::from([(0, compiled.monitor.duplicate())]);
-    for by_step in 1..=if is_words { 1 } else { MAX_DOOMED_STEPS } {
+    for by_step in 1..=if is_words { 1 } else { MAX_STEPS_TO_FAILURE } {
         for monitor in std::mem::take(&mut survivors).into_values() {
             for letter in &letters.all {
-                if monitor.standing() == Standing::Finished || !budget.spend(step_cost) {
+                if monitor.status() == MonitorStatus::Finished || !budget.spend(step_cost) {
                     return None;
                 }
                 let (next, verdict) = letters.step(&*monitor, time, letter);

@@ -30,7 +30,7 @@ pub enum ClockChoice {
 
 /// How the time has moved.
 #[derive(Clone, Copy)]
-pub enum Motion {
+pub enum TimeChange {
     To(Time),
     /// To a time that has nothing to do with the last, so timed state starts over.
     Jump(Time),
@@ -66,12 +66,12 @@ pub struct Clock {
     offset: i64,
     has_jumped: bool,
     pub is_live: bool,
-    pub pace: Pace,
+    pub progress: ClockProgress,
 }
 
 /// How /clock has been running.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Pace {
+pub struct ClockProgress {
     /// The publisher that is followed.
     node: Option<Name>,
     /// When it last moved, or was first waited for, by the source's time.
@@ -83,7 +83,7 @@ pub struct Pace {
     is_stale: bool,
 }
 
-impl Pace {
+impl ClockProgress {
     fn is_overdue(&self, time: Time) -> bool {
         let [shortest, longest] = STALL_TIMEOUT;
         let timeout = self.period.saturating_mul(3).clamp(shortest, longest);
@@ -123,7 +123,7 @@ impl Clock {
             offset: 0,
             has_jumped: false,
             is_live: false,
-            pace: Pace::default(),
+            progress: ClockProgress::default(),
         }
     }
 
@@ -149,7 +149,7 @@ impl Clock {
             && self.is_simulated != is_simulated
         {
             (self.is_simulated, self.simulated, self.has_jumped) = (is_simulated, None, true);
-            self.pace = Pace::default();
+            self.progress = ClockProgress::default();
         }
     }
 
@@ -169,7 +169,7 @@ impl Clock {
 
     /// Why time has stood still for too long, when the source has come to `time`.
     pub fn stall(&self, time: Time) -> Option<Stall> {
-        (self.is_simulated && self.pace.is_overdue(time)).then_some(match self.simulated {
+        (self.is_simulated && self.progress.is_overdue(time)).then_some(match self.simulated {
             None => Stall::NeverHeard,
             Some(_) => Stall::Stopped,
         })
@@ -177,7 +177,10 @@ impl Clock {
 
     /// Messages on /clock may have been lost until about `time`.
     pub fn note_loss(&mut self, time: Time) {
-        self.pace.is_stale |= self.pace.moved_at.is_some_and(|it| time.since(it) > FRESH);
+        self.progress.is_stale |= self
+            .progress
+            .moved_at
+            .is_some_and(|it| time.since(it) > FRESH);
     }
 
     /// Whether a gap in this scope hides the time itself.
@@ -188,7 +191,7 @@ impl Clock {
 
     /// For something that the source stamped `time`.
     #[inline]
-    pub fn read(&mut self, time: Time, event: Option<&Event<'_>>) -> Motion {
+    pub fn read(&mut self, time: Time, event: Option<&Event<'_>>) -> TimeChange {
         let time = if self.is_simulated {
             self.listen(time, event);
             self.simulated.unwrap_or_default()
@@ -196,33 +199,35 @@ impl Clock {
             Time::from_nanos(time.as_nanos().saturating_add(self.offset))
         };
         if std::mem::take(&mut self.has_jumped) {
-            Motion::Jump(time)
+            TimeChange::Jump(time)
         } else {
-            Motion::To(time)
+            TimeChange::To(time)
         }
     }
 
     #[inline(never)]
     fn listen(&mut self, time: Time, event: Option<&Event<'_>>) {
-        let moved_at = *self.pace.moved_at.get_or_insert(time);
-        let Some((told, node)) = event.and_then(|it| Some((self.told_by(it)?, it.node))) else {
+        let moved_at = *self.progress.moved_at.get_or_insert(time);
+        let Some((received, node)) = event.and_then(|it| Some((self.time_in(it)?, it.node))) else {
             return;
         };
-        let is_second_source = node != self.pace.node.as_ref() && !self.pace.is_overdue(time);
+        let is_second_source =
+            node != self.progress.node.as_ref() && !self.progress.is_overdue(time);
         let mut step = Duration::ZERO;
         match self.simulated {
             None => self.has_jumped = true,
-            Some(_) if is_second_source && self.pace.node.is_some() => return,
-            Some(before) if told <= before && before.since(told) <= JITTER => return,
+            Some(_) if is_second_source && self.progress.node.is_some() => return,
+            Some(before) if received <= before && before.since(received) <= JITTER => return,
             Some(before) => {
-                step = told.since(before);
+                step = received.since(before);
                 let is_leap = before == Time::default() && step > LONGEST_FIRST_STEP
-                    || self.is_live && step > LONGEST_STEP.max(self.pace.step.saturating_mul(100));
-                self.has_jumped |= told < before || is_leap || self.pace.is_stale;
+                    || self.is_live
+                        && step > LONGEST_STEP.max(self.progress.step.saturating_mul(100));
+                self.has_jumped |= received < before || is_leap || self.progress.is_stale;
             }
         }
-        self.simulated = Some(told);
-        self.pace = Pace {
+        self.simulated = Some(received);
+        self.progress = ClockProgress {
             node: node.cloned(),
             moved_at: Some(time),
             period: time.since(moved_at),
@@ -231,7 +236,7 @@ impl Clock {
         };
     }
 
-    fn told_by(&self, event: &Event<'_>) -> Option<Time> {
+    fn time_in(&self, event: &Event<'_>) -> Option<Time> {
         let is_tick = event.kind == EventKind::Send && event.topic == Some(&self.topic);
         match event.message.filter(|_| is_tick)?.field(self.field?) {
             Value::Nanos(nanos) => Some(Time::from_nanos(nanos)),

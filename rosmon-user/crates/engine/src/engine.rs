@@ -7,16 +7,16 @@ use rosmon_event::{
 };
 use rosmon_spec::{Property, Scenario, Span};
 
-use crate::belief::Belief;
 use crate::checkpoint::{self, CompileOrder, Identity, Unrestorable};
 use crate::clock::{Clock, ClockChoice};
 use crate::gauges::Gauges;
 use crate::notice::{Notice, PropertySummary};
-use crate::presence::Presence;
 use crate::properties::Properties;
 use crate::property::RunningProperty;
+use crate::seen_names::SeenNames;
 use crate::shared::Shared;
 use crate::timekeeper::{Timekeeper, start_silences};
+use crate::truth::Truth;
 use crate::variables::Variables;
 
 /// A rule that is well formed, but past a limit once it is compiled.
@@ -65,7 +65,7 @@ impl Engine {
         for (entry, running) in &mut properties {
             running.compile_handlers(entry.property, &mut variables);
         }
-        identity.slots_with_handlers = variables.extent().slots;
+        identity.slots_with_handlers = variables.index_limits().slots;
         properties.sort_by_key(|(entry, _)| entry.position);
         let properties = properties.into_iter().map(|(_, it)| it).collect();
         Ok(Self {
@@ -92,13 +92,13 @@ impl Engine {
         }
         let is_time_read =
             variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
-        let presence = Presence::of(properties.iter().flat_map(RunningProperty::names));
+        let seen_names = SeenNames::of(properties.iter().flat_map(RunningProperty::names));
         Self {
             timekeeper: Timekeeper::new(Clock::new(clock, is_time_read, &mut demand)),
             properties: Properties::new(properties, &variables),
             shared: Shared {
                 variables,
-                presence,
+                seen_names,
                 ..Shared::default()
             },
             demand,
@@ -135,14 +135,14 @@ impl Engine {
     pub fn has_found_graph(&self) -> bool {
         let shared = &self.shared;
         let sees_nothing = shared.gaps.values().any(|it| *it == Scope::Everything);
-        shared.presence.has_input || shared.is_attached_late && !sees_nothing
+        shared.seen_names.has_input || shared.is_attached_late && !sees_nothing
     }
 
     /// Ends the input. It may leave last notices to take.
     pub fn finish(&mut self) -> Vec<PropertySummary> {
         self.timekeeper
             .finish(&mut self.properties, &mut self.shared);
-        self.shared.presence.suggest();
+        self.shared.seen_names.suggest();
         self.shared.has_ended = true;
         let mut summaries = Vec::new();
         self.for_each_property(&mut |property, shared| summaries.push(property.finish(shared)));
@@ -196,7 +196,7 @@ impl Engine {
     }
 
     /// How each comparison came out when it was last run.
-    pub fn comparison_results(&self) -> impl Iterator<Item = Belief> {
+    pub fn comparison_results(&self) -> impl Iterator<Item = Truth> {
         (self.properties.iter().flat_map(RunningProperty::results)).copied()
     }
 
@@ -231,7 +231,8 @@ impl Engine {
     fn note_publisher(&mut self, event: &Event<'_>) {
         if let (EventKind::Publish, Some(topic)) = (event.kind, event.topic) {
             let variables = &mut self.shared.variables;
-            variables.stop_awaiting(|_, held| held.subjects().any(|it| it.name.matches(topic)));
+            variables
+                .stop_awaiting(|_, variable| variable.subjects().any(|it| it.name.matches(topic)));
         }
     }
 
@@ -252,7 +253,7 @@ impl Engine {
             self.for_each_property(&mut RunningProperty::allow_for_gaps);
             self.shared.variables.hide(scope);
             if gap.scope == Scope::Everything {
-                self.shared.blackout = Some(gap.reason.clone());
+                self.shared.total_gap_reason = Some(gap.reason.clone());
             }
             self.shared.gaps.insert(gap.id, scope.clone());
             self.for_each_property(&mut |property, shared| property.open_gap(gap, scope, shared));
@@ -281,13 +282,13 @@ impl Observer for Engine {
                 let (properties, shared) = (&mut self.properties, &mut self.shared);
                 self.timekeeper
                     .advance(event.time, Some(&event), properties, shared);
-                shared.presence.note_event(&event);
+                shared.seen_names.note_event(&event);
                 if shared.is_attaching {
                     self.note_publisher(&event);
                 }
                 self.properties.step(&event, &mut self.shared);
             }
-            Observation::Listed(kind, name) => self.shared.presence.note(kind, name),
+            Observation::Listed(kind, name) => self.shared.seen_names.note(kind, name),
             Observation::Tick(time) => self.advance(time),
             Observation::ForNewcomers(_) => {}
             Observation::Attaching => self.begin_attach(),

@@ -6,8 +6,8 @@ use rosmon_event::Time;
 use rosmon_spec::{Occasion, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::belief::Belief;
 use crate::logic::Letter;
+use crate::truth::Truth;
 
 const QUIET: Duration = Duration::from_secs(1);
 
@@ -31,8 +31,8 @@ pub struct Episodes {
     /// When the variables were first seen to be good again.
     good_since: Option<Time>,
     /// The last violating step. With no tests, silence is enough to end the episode.
-    events: Vec<Belief>,
-    tests: Vec<Belief>,
+    events: Vec<Truth>,
+    tests: Vec<Truth>,
 }
 
 impl Episodes {

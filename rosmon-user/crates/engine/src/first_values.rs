@@ -12,11 +12,11 @@ use rosmon_event::Time;
 use rosmon_spec::{Scalar, Term};
 use serde::{Deserialize, Serialize};
 
-use crate::belief::{Belief, Cause};
 use crate::expression::Test;
-use crate::extent::Extent;
-use crate::logic::{Letter, Monitor, Ruling};
+use crate::index_limits::IndexLimits;
+use crate::logic::{Letter, Monitor, Verdict};
 use crate::slot::Slot;
+use crate::truth::{Cause, Truth};
 use crate::variables::Variables;
 
 /// Which of a `Monitor`'s methods was called.
@@ -32,8 +32,8 @@ pub enum Call {
 struct HeldStep {
     call: Call,
     time: Time,
-    events: Vec<Belief>,
-    results: Vec<Belief>,
+    events: Vec<Truth>,
+    results: Vec<Truth>,
     /// The other variables of the tests that lack a value, as they were at this step.
     values: Vec<(Slot, Scalar)>,
     /// The real monitor's verdict was unknown for lack of this variable.
@@ -65,20 +65,22 @@ pub struct Replay {
     pub backlog: Backlog,
 }
 
-fn lacks_value(result: Belief) -> bool {
+fn lacks_value(result: Truth) -> bool {
     matches!(result.cause(), Some(Cause::NoValueYet(_)))
 }
 
 impl Backlog {
     /// For a letter with so many events.
-    pub fn is_sound(&self, events: usize, extent: Extent) -> bool {
+    pub fn is_sound(&self, events: usize, index_limits: IndexLimits) -> bool {
         let is_sound = |step: &HeldStep| {
             let slots = step.values.iter().map(|(slot, _)| *slot);
-            (step.events.len(), step.results.len()) == (events, extent.tests)
-                && (step.events.iter().chain(&step.results)).all(|it| extent.has_belief(*it))
-                && slots.chain(step.lacked).all(|it| it.index() < extent.slots)
+            (step.events.len(), step.results.len()) == (events, index_limits.tests)
+                && (step.events.iter().chain(&step.results)).all(|it| index_limits.has_truth(*it))
+                && slots
+                    .chain(step.lacked)
+                    .all(|it| it.index() < index_limits.slots)
         };
-        self.steps.iter().all(is_sound) && self.awaited.iter().all(|it| *it < extent.tests)
+        self.steps.iter().all(is_sound) && self.awaited.iter().all(|it| *it < index_limits.tests)
     }
 }
 
@@ -92,7 +94,7 @@ impl Replay {
     }
 
     /// Gives the held steps the result of each test whose first value has come. `results` are the present ones.
-    pub fn fill(&mut self, tests: &[Test], results: &[Belief], variables: &mut Variables) {
+    pub fn fill(&mut self, tests: &[Test], results: &[Truth], variables: &mut Variables) {
         let Backlog { steps, awaited, .. } = &mut self.backlog;
         awaited.retain(|&index| {
             let test = &tests[index];
@@ -103,7 +105,7 @@ impl Replay {
             for step in steps.iter_mut().filter(|it| lacks_value(it.results[index])) {
                 step.results[index] = match reads_key {
                     // The event's keys were not kept, so the step stays unjudged.
-                    true => Belief::unknown(Cause::BeforeAttach),
+                    true => Truth::unknown(Cause::BeforeAttach),
                     false => variables.with_values(&step.values, |variables| {
                         test.evaluate(variables, Cause::IllTyped(index as u32))
                     }),
@@ -127,10 +129,10 @@ impl Replay {
         let has_letter = matches!(call, Call::Step | Call::Recall);
         for (index, (test, result)) in tests.iter().zip(&mut results).enumerate() {
             match test.awaited_slot(*result, variables) {
-                _ if !has_letter => *result = Belief::FALSE,
+                _ if !has_letter => *result = Truth::FALSE,
                 None => {}
                 Some(slot) => {
-                    *result = Belief::unknown(Cause::NoValueYet(slot));
+                    *result = Truth::unknown(Cause::NoValueYet(slot));
                     first_awaited.get_or_insert(slot);
                     let known = test.slots().iter();
                     values.extend(known.filter_map(|&it| Some((it, variables.exact_value(it)?))));
@@ -161,14 +163,14 @@ impl Replay {
     /// Has the copy take the steps that lack nothing, or every step if it `may_wait` no longer.
     /// Returns the first failure, and whether the copy has passed the newest step.
     pub fn catch_up(&mut self, may_wait: bool) -> (Option<Failure>, bool) {
-        let (mut failure, mut has_passed, mut rulings) = (None, false, Vec::new());
+        let (mut failure, mut has_passed, mut verdicts) = (None, false, Vec::new());
         let is_ready =
             |it: &mut HeldStep| !may_wait || !it.results.iter().copied().any(lacks_value);
         while let Some(step) = self.backlog.steps.pop_front_if(is_ready) {
-            self.take(&step, &mut rulings);
-            let is_violation = (rulings.iter()).any(|it| matches!(it, Ruling::Reached { .. }));
-            let still_lacked = rulings.iter().find_map(|ruling| match ruling {
-                Ruling::Unknown(Cause::NoValueYet(slot)) => Some(*slot),
+            self.take(&step, &mut verdicts);
+            let is_violation = (verdicts.iter()).any(|it| matches!(it, Verdict::Reached { .. }));
+            let still_lacked = verdicts.iter().find_map(|verdict| match verdict {
+                Verdict::Unknown(Cause::NoValueYet(slot)) => Some(*slot),
                 _ => None,
             });
             if let Some(lacked) = step
@@ -181,27 +183,27 @@ impl Replay {
                     is_violation,
                 });
             }
-            has_passed = rulings.is_empty() && !self.is_waiting();
+            has_passed = verdicts.is_empty() && !self.is_waiting();
         }
         (failure, has_passed)
     }
 
-    fn take(&mut self, step: &HeldStep, rulings: &mut Vec<Ruling>) {
+    fn take(&mut self, step: &HeldStep, verdicts: &mut Vec<Verdict>) {
         let (monitor, time) = (&mut self.monitor, step.time);
         // The real monitor had no such deadline, so its verdict there was not unknown.
         if step.call != Call::Rewind && monitor.deadline().is_some_and(|due| due < time) {
-            monitor.expire(time - Duration::from_nanos(1), rulings);
+            monitor.expire(time - Duration::from_nanos(1), verdicts);
         }
-        rulings.clear();
+        verdicts.clear();
         let letter = Letter {
             events: &step.events,
             tests: &step.results,
             event: None,
         };
         match step.call {
-            Call::Step => monitor.step(time, letter, rulings),
+            Call::Step => monitor.step(time, letter, verdicts),
             Call::Recall => monitor.recall(time, letter),
-            Call::Expire => monitor.expire(time, rulings),
+            Call::Expire => monitor.expire(time, verdicts),
             Call::Rewind => monitor.rewind(),
         }
         self.backlog.taken = self.backlog.taken.saturating_add(1);

@@ -3,12 +3,11 @@
 //! For each event, the `Engine` first has its `Timekeeper` pass the deadlines before it. Its
 //! `Properties` then look up the event's `Route`, update the `Variables` on it, and step each
 //! `RunningProperty` on it. That runs its comparisons, hands the results to the `Monitor` of each
-//! instance concerned, and turns the monitor's rulings into `Notice`s.
+//! instance concerned, and turns the monitor's verdicts into `Notice`s.
 #![forbid(unsafe_code)]
 
-mod belief;
+mod attribution;
 mod binding;
-mod blame;
 mod budget;
 mod checkpoint;
 mod clock;
@@ -16,28 +15,28 @@ mod engine;
 mod episode;
 mod explanation;
 mod expression;
-mod extent;
 mod first_values;
 mod gauges;
+mod handlers;
+mod index_limits;
 mod inspect;
 mod instances;
 mod logic;
 mod notice;
-mod presence;
 mod properties;
 mod property;
 mod reasons;
 mod routes;
+mod seen_names;
 mod shared;
 mod slot;
 #[cfg(test)]
 mod tests;
 mod timekeeper;
 mod triggers;
+mod truth;
 mod variables;
-mod wording;
 
-pub use belief::Belief;
 pub use checkpoint::Unrestorable;
 pub use clock::ClockChoice;
 pub use engine::{Engine, TooLarge, fits};
@@ -45,6 +44,7 @@ pub use explanation::{AlertCause, Explanation};
 pub use gauges::{Gauge, Gauges, MAX_GAUGES};
 pub use inspect::Compiled;
 pub use instances::{MAX_INSTANCES, limit_instance_memory};
-pub use logic::{Letter, Monitor, Ruling, Standing};
+pub use logic::{Letter, Monitor, MonitorStatus, Verdict};
 pub use notice::{Alert, News, Notice, PropertySummary, Status};
+pub use truth::Truth;
 pub use variables::MAX_SAMPLES;

@@ -2,13 +2,13 @@
 
 use rosmon_event::EventKind;
 
-use crate::belief::Cause;
 use crate::expression::Test;
 use crate::first_values::Failure;
 use crate::slot::Slot;
+use crate::truth::Cause;
 use crate::variables::{Variables, describe_fault, number};
 
-pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
+pub fn explain_nan(read: &[Slot], variables: &Variables) -> String {
     let is_nan = |slot: &&Slot| {
         variables.is_single(**slot)
             && (variables.read(**slot).shown().and_then(number)).is_some_and(f64::is_nan)
@@ -24,7 +24,7 @@ pub fn blame_nan(read: &[Slot], variables: &Variables) -> String {
 
 pub fn topics(slot: Slot, variables: &Variables) -> String {
     let sets = variables
-        .held(slot)
+        .get(slot)
         .patterns
         .iter()
         .filter(|pattern| pattern.kind != EventKind::DeleteParam)
@@ -39,7 +39,7 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
     match cause {
         Cause::NoMatch => "a filter has no match in the latest message".to_owned(),
         Cause::WarmingUp(slot)
-            if variables.held(slot).is_of_params() && variables.held(slot).updated == 0 =>
+            if variables.get(slot).is_of_params() && variables.get(slot).updated == 0 =>
         {
             format!(
                 "{} has not been read from the master yet",
@@ -49,12 +49,12 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
         Cause::WarmingUp(slot) => format!("{} has too little history yet", variables.name(slot)),
         Cause::NoValueYet(slot) => {
             let (name, topic) = about(slot);
-            let matching = if variables.held(slot).is_unmatched {
+            let matching = if variables.get(slot).is_unmatched {
                 "matching "
             } else {
                 ""
             };
-            let message = match variables.held(slot).patterns.first().map(|it| it.kind) {
+            let message = match variables.get(slot).patterns.first().map(|it| it.kind) {
                 Some(EventKind::SetParam) => {
                     return format!("{name} has no value: {topic} is not set");
                 }
@@ -69,7 +69,7 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
             format!("{name} has expired: its last message on {topic} is too old")
         }
         Cause::BeforeAttach => "the verdict depends on messages sent before the attach".to_owned(),
-        Cause::Untold(key) => format!(
+        Cause::UnknownKey(key) => format!(
             "{} can't be told for an event",
             variables.parameters.name(key)
         ),
@@ -82,7 +82,7 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
             let (name, topic) = about(slot);
             format!(
                 "{name} can't be read from {topic}: {}",
-                variables.held(slot).failure()
+                variables.get(slot).failure()
             )
         }
         Cause::IllTyped(test) => {

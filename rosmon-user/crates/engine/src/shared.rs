@@ -3,7 +3,7 @@
 use rosmon_event::{GapId, GapIds, Issuer, NameMap, Scope, Time};
 
 use crate::notice::Notices;
-use crate::presence::Presence;
+use crate::seen_names::SeenNames;
 use crate::variables::Variables;
 
 #[derive(Default)]
@@ -19,11 +19,11 @@ pub struct Shared {
     pub has_ended: bool,
     /// Simulated time has not come yet, or has stopped.
     pub lacks_time: bool,
-    pub presence: Presence,
+    pub seen_names: SeenNames,
     /// What each open gap hides.
     pub gaps: NameMap<GapId, Scope>,
     /// The reason of the latest gap that hid everything.
-    pub blackout: Option<String>,
+    pub total_gap_reason: Option<String>,
 }
 
 impl Shared {

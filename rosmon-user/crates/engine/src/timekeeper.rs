@@ -7,7 +7,7 @@ use std::time::Duration;
 use rosmon_event::{Event, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{Clock, Motion, Stall};
+use crate::clock::{Clock, Stall, TimeChange};
 use crate::properties::Properties;
 use crate::property::RunningProperty;
 use crate::shared::{ClockFault, Shared};
@@ -92,18 +92,18 @@ impl Timekeeper {
     ) {
         self.review.reached = time;
         let is_plain = self.has_started && !shared.lacks_time;
-        let motion = self.clock.read(time, event);
+        let change = self.clock.read(time, event);
         if properties.are_polled()
             && is_plain
-            && let (Motion::To(now), Some(event)) = (&motion, event)
+            && let (TimeChange::To(now), Some(event)) = (&change, event)
         {
             properties.poll_before(event, *now, shared);
         }
-        match motion {
-            Motion::To(now) if is_plain && now <= properties.next_deadline() => {
+        match change {
+            TimeChange::To(now) if is_plain && now <= properties.next_deadline() => {
                 shared.set_time(now)
             }
-            motion => self.follow(motion, properties, shared),
+            change => self.follow(change, properties, shared),
         }
         if time >= self.review.next {
             self.run_review(properties, shared);
@@ -124,17 +124,17 @@ impl Timekeeper {
     }
 
     #[inline(never)]
-    fn follow(&mut self, motion: Motion, properties: &mut Properties, shared: &mut Shared) {
-        match motion {
-            Motion::To(now) | Motion::Jump(now) if !self.has_started => {
+    fn follow(&mut self, change: TimeChange, properties: &mut Properties, shared: &mut Shared) {
+        match change {
+            TimeChange::To(now) | TimeChange::Jump(now) if !self.has_started => {
                 (self.has_started, shared.now) = (true, now);
                 start_silences(properties, shared);
             }
-            Motion::To(now) => {
+            TimeChange::To(now) => {
                 self.check_time_runs(properties, shared);
                 return properties.pass_deadlines_before(now, shared);
             }
-            Motion::Jump(now) => self.jump(now, properties, shared),
+            TimeChange::Jump(now) => self.jump(now, properties, shared),
         }
         self.review.was_simulated = self.clock.is_simulated();
         self.check_time_runs(properties, shared);
@@ -154,7 +154,7 @@ impl Timekeeper {
         }
         if time >= self.review.next_coverage {
             self.review.next_coverage = time + COVERAGE_PERIOD;
-            shared.presence.suggest();
+            shared.seen_names.suggest();
             properties.for_each(shared, &mut RunningProperty::review_coverage);
         }
         self.review.next = match shared.is_live {
@@ -166,12 +166,12 @@ impl Timekeeper {
     /// Returns whether the silence of a stream has begun to count.
     fn end_overdue_startups(&mut self, shared: &mut Shared) -> bool {
         let (time, startups) = (self.review.reached, &mut self.review.startups);
-        let (variables, presence) = (&mut shared.variables, &shared.presence);
+        let (variables, seen_names) = (&mut shared.variables, &shared.seen_names);
         startups.retain(|(slot, _)| variables.is_awaited(*slot));
-        variables.stop_awaiting(|slot, held| {
+        variables.stop_awaiting(|slot, variable| {
             match startups.iter().find(|(own, _)| *own == slot) {
                 Some((_, end)) => return *end <= time,
-                None if held.subjects().all(|need| presence.has(&need)) => {
+                None if variable.subjects().all(|need| seen_names.has(&need)) => {
                     startups.push((slot, time + STARTUP_TIMEOUT));
                 }
                 None => {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rosmon_event::{Event, EventKind, Glob, Name, NameSet, Scope, Subject, TopicSet};
 use rosmon_spec::{Bound, EventPattern};
 
-use crate::belief::{Belief, Cause};
+use crate::truth::{Cause, Truth};
 
 /// One class of events that step the property.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -114,7 +114,7 @@ impl Triggers {
     }
 
     /// The truth of each named event, if `event` steps the property.
-    pub fn step_for(&self, event: &Event<'_>) -> Option<Vec<Belief>> {
+    pub fn step_for(&self, event: &Event<'_>) -> Option<Vec<Truth>> {
         let node = event.node.filter(|_| !event.superseded);
         let by = |glob: &Option<Glob>| {
             glob.as_ref()
@@ -133,7 +133,7 @@ impl Triggers {
 
     /// The steps that may pass unseen in `scope`. None, if it leaves the
     /// property untouched.
-    pub fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Belief>> {
+    pub fn steps_hidden_by(&self, scope: &Scope) -> Vec<Vec<Truth>> {
         if let Scope::Fields(topic) = scope
             && any_contains(&self.read_topics, topic)
         {
@@ -144,13 +144,13 @@ impl Triggers {
     }
 
     /// The steps that may have come before the attach, and that no snapshot tells of.
-    pub fn steps_before_attach(&self) -> Vec<Vec<Belief>> {
+    pub fn steps_before_attach(&self) -> Vec<Vec<Truth>> {
         let fleeting = self.triggers.iter().filter(|it| is_fleeting(it.kind));
         let unseen = fleeting.filter_map(|it| it.within(&Scope::Everything));
         self.steps(unseen, Cause::BeforeAttach)
     }
 
-    fn steps<'a>(&self, unseen: impl Iterator<Item = Unseen<'a>>, why: Cause) -> Vec<Vec<Belief>> {
+    fn steps<'a>(&self, unseen: impl Iterator<Item = Unseen<'a>>, why: Cause) -> Vec<Vec<Truth>> {
         let truths = |unseen: Unseen<'_>| {
             let patterns = self.patterns.iter();
             patterns.map(|it| unseen.is(it, why)).collect()
@@ -210,13 +210,13 @@ impl Trigger {
 }
 
 impl Unseen<'_> {
-    fn is(&self, pattern: &EventPattern, why: Cause) -> Belief {
-        let belief = |truth: Option<bool>| truth.map_or(Belief::unknown(why), Belief::from);
-        Belief::from(pattern.kind == self.trigger.kind)
-            .and(belief(self.is_by(pattern.node.as_ref())))
-            .and(belief(self.is_on(&pattern.topics)))
+    fn is(&self, pattern: &EventPattern, why: Cause) -> Truth {
+        let truth_value = |truth: Option<bool>| truth.map_or(Truth::unknown(why), Truth::from);
+        Truth::from(pattern.kind == self.trigger.kind)
+            .and(truth_value(self.is_by(pattern.node.as_ref())))
+            .and(truth_value(self.is_on(&pattern.topics)))
             // It may carry any values.
-            .and(belief(pattern.bindings.is_empty().then_some(true)))
+            .and(truth_value(pattern.bindings.is_empty().then_some(true)))
     }
 
     /// `None` is "perhaps".

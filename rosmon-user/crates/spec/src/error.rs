@@ -16,20 +16,6 @@ impl Span {
             end: last.end,
         }
     }
-
-    /// The text that it covers, on one line and without comments between lines.
-    pub(super) fn excerpt(self, text: &str) -> String {
-        let covered = text.get(self.start..self.end).unwrap_or_default();
-        let (mut excerpt, mut previous_end) = (String::new(), 0);
-        for token in super::lexer::tokenize(covered) {
-            if token.span.start > previous_end {
-                excerpt.push(' ');
-            }
-            excerpt.push_str(&covered[token.span.start..token.span.end]);
-            previous_end = token.span.end;
-        }
-        excerpt
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

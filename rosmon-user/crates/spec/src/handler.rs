@@ -2,16 +2,12 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token, span_of, tokenize};
-use super::outline::Entry;
+use super::outline::{Entry, starts_action};
 use super::resolve::{Meaning, Resolver};
 use super::{Handler, Piece, Span, SpecError};
 
 const ACTIONS: &str = "the actions are `print \"text {var}\"`, `System.out.println(\"text\")`, `RESET` and, for any other work, `exec [\"program\", \"argument\"]`";
 const EXEC: &str = "no shell is used, so write it as in `exec [\"logger\", \"-t\", \"rosmon\"]`";
-
-pub fn starts_action(token: &Token) -> bool {
-    token.is_any_keyword(&["print", "system", "reset", "exec"])
-}
 
 /// Adds the entry's actions to `handler`.
 pub fn read(entry: &Entry<'_>, handler: &mut Handler, resolver: &mut Resolver<'_>) {

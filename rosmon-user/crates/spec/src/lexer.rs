@@ -219,3 +219,17 @@ fn scan_string(opening: char, rest: &str, quotes: [char; 4]) -> (Kind, String, u
         None => (Kind::UnclosedText, content, line_end),
     }
 }
+
+/// The text that `span` covers, on one line and without comments between lines.
+pub fn excerpt(span: Span, text: &str) -> String {
+    let covered = text.get(span.start..span.end).unwrap_or_default();
+    let (mut excerpt, mut previous_end) = (String::new(), 0);
+    for token in tokenize(covered) {
+        if token.span.start > previous_end {
+            excerpt.push(' ');
+        }
+        excerpt.push_str(&covered[token.span.start..token.span.end]);
+        previous_end = token.span.end;
+    }
+    excerpt
+}

@@ -36,7 +36,6 @@ pub use error::{Span, SpecError, nearest};
 pub use event_key::EventKey;
 pub use frame::frame_name;
 pub use guards::GUARDS;
-pub use needs::{Need, Needs};
 pub use scalar::Scalar;
 pub use scenario::*;
 pub use term::*;

@@ -3,31 +3,13 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use rosmon_event::{EventKind, Glob, Name, NameKind, NameSet};
-use serde::{Deserialize, Serialize};
+use rosmon_event::{EventKind, Glob, Name, NameSet};
 
 use super::sources::Sources;
 use super::{
-    Comparison, Condition, Connective, EventPattern, Formula, FutureOperator, Measure, Occurrences,
-    PastOperator, Relation, Root, Rule, Scalar, Term,
+    Comparison, Condition, Connective, EventPattern, Formula, FutureOperator, Measure, Need, Needs,
+    Occurrences, PastOperator, Relation, Root, Rule, Scalar, Term,
 };
-
-/// A name from `Source:`. A glob needs one match.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Need {
-    pub kind: NameKind,
-    pub name: Glob,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Needs {
-    /// Those that must appear.
-    pub required: Vec<Need>,
-    /// Those that the rule uses, and that `Source:` calls `optional`.
-    pub optional: Vec<Need>,
-    /// Upper limits on a count or a rate. A window that is still filling has kept them so far.
-    pub caps: Vec<Arc<Comparison>>,
-}
 
 /// The events and comparisons of a rule. Each comparison comes with whether the rule wants it true.
 #[derive(Default)]
@@ -196,21 +178,6 @@ fn is_cap(comparison: &Comparison, is_wanted: bool) -> bool {
         }
     };
     is_count([&comparison.right, &comparison.left][usize::from(is_left_smaller)])
-}
-
-impl EventPattern {
-    fn named_node(&self) -> Option<Need> {
-        let (kind, name) = (NameKind::Node, self.node.clone()?);
-        Some(Need { kind, name })
-    }
-
-    pub fn subjects(&self) -> impl Iterator<Item = Need> {
-        let kind = self.kind.subject().map(NameKind::from);
-        self.topics.iter().filter_map(move |set| {
-            let (kind, name) = (kind?, set.matching.clone());
-            Some(Need { kind, name })
-        })
-    }
 }
 
 /// Those whose fields it reads, or whose events it counts.

@@ -3,7 +3,7 @@
 
 use super::error::nearest;
 use super::lexer::{Kind, Token, join, span_of};
-use super::{Span, SpecError, handler, parser};
+use super::{Span, SpecError, parser};
 
 pub const LOGICS: [&str; 5] = ["ltl", "ptltl", "fsm", "ere", "cfg"];
 
@@ -124,7 +124,7 @@ fn heading(
         let defines_a_name = matches!(current, Some(Section::Var | Section::Event))
             && !entry.is_empty()
             && !entry.body[0].starts_line
-            && !handler::starts_action(&entry.body[0]);
+            && !starts_action(&entry.body[0]);
         return (!defines_a_name).then_some(section);
     }
     if !entry.is_empty() {
@@ -208,4 +208,8 @@ fn without_separators(mut body: &[Token]) -> &[Token] {
         body = rest;
     }
     body
+}
+
+pub fn starts_action(token: &Token) -> bool {
+    token.is_any_keyword(&["print", "system", "reset", "exec"])
 }

@@ -1,6 +1,6 @@
 //! The `Property:` section: each rule with its name, severity and handlers.
 
-use super::lexer::span_of;
+use super::lexer::{excerpt, span_of};
 use super::outline::{Entry, LOGICS};
 use super::resolve::Resolver;
 use super::{
@@ -74,7 +74,7 @@ fn rule(
     let (rule, parenthesised, parameters) = match logic(entry, resolver)? {
         logic @ ("ltl" | "ptltl") => resolver.ltl(entry.body, entry.span, logic == "ptltl")?,
         logic => {
-            let automaton = automata::read(logic, entry, span.excerpt(text), resolver)?;
+            let automaton = automata::read(logic, entry, excerpt(span, text), resolver)?;
             let symbols: Vec<_> = automaton.words.symbols.iter().map(|it| &it.holds).collect();
             let parameters = resolver.parameters(&symbols, span)?;
             states = automaton.state_names;
@@ -108,7 +108,7 @@ fn rule(
         .map(|(name, members)| (name, members.into_iter().map(Occasion::State).collect()));
     let property = Property {
         name,
-        text: span.excerpt(text),
+        text: excerpt(span, text),
         parenthesised,
         span,
         severity: Severity::default(),

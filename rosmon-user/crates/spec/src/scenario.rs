@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rosmon_event::{EventKind, Glob, TopicSet};
+use rosmon_event::{EventKind, Glob, NameKind, TopicSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Needs, Span, Term, Words};
+use super::{Comparison, Span, Term, Words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scenario {
@@ -210,5 +210,37 @@ impl Severity {
             Self::Warning => "warning",
             Self::Critical => "critical",
         }
+    }
+}
+
+/// A name from `Source:`. A glob needs one match.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Need {
+    pub kind: NameKind,
+    pub name: Glob,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Needs {
+    /// Those that must appear.
+    pub required: Vec<Need>,
+    /// Those that the rule uses, and that `Source:` calls `optional`.
+    pub optional: Vec<Need>,
+    /// Upper limits on a count or a rate. A window that is still filling has kept them so far.
+    pub caps: Vec<Arc<Comparison>>,
+}
+
+impl EventPattern {
+    pub(super) fn named_node(&self) -> Option<Need> {
+        let (kind, name) = (NameKind::Node, self.node.clone()?);
+        Some(Need { kind, name })
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = Need> {
+        let kind = self.kind.subject().map(NameKind::from);
+        self.topics.iter().filter_map(move |set| {
+            let (kind, name) = (kind?, set.matching.clone());
+            Some(Need { kind, name })
+        })
     }
 }

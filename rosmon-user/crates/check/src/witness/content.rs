@@ -134,7 +134,7 @@ impl Content {
     }
 }
 
-/// Whether a real event of this kind could say so. Its node, type and subject are the deed's to say.
+/// Whether a real event of this kind could say so. Its node, type and subject are the action's to say.
 fn can_have(kind: EventKind, key: EventKey, value: &Scalar) -> bool {
     let is_possible = match (key, key.blank(), value) {
         _ if let Some(choices) = key.choices() => choices.contains(&value.to_string().as_str()),

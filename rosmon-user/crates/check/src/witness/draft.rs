@@ -11,19 +11,19 @@ use rosmon_spec::{
 };
 
 use super::content::{Key, Leaf, Leaves, Place};
-use super::dice::Dice;
 use super::names::example;
 use super::near::{self, tidy};
+use super::random::Random;
 use crate::parts::{self, number};
 
 pub const MAX_ELEMENTS: usize = 8192;
 pub const ZERO: Scalar = Scalar::Int(0);
 pub const FALSE: Scalar = Scalar::Bool(false);
-const FUEL: usize = 50_000;
+const MAX_WORK: usize = 50_000;
 
 /// What all drafts for one property start from.
-pub struct Setting {
-    pub landmarks: Vec<f64>,
+pub struct DraftContext {
+    pub thresholds: Vec<f64>,
     /// The fields that hold a time near `now`.
     pub stamps: Vec<Arc<Field>>,
 }
@@ -37,50 +37,50 @@ pub struct Hints {
 }
 
 pub struct Draft<'a> {
-    pub setting: &'a Setting,
+    pub setting: &'a DraftContext,
     pub parameters: &'a [(String, Scalar)],
-    pub dice: Dice,
+    pub random: Random,
     pub leaves: Leaves,
     pub hints: &'a mut Hints,
     /// The places in `leaves`, oldest first.
     trail: Vec<Place>,
     /// The elements of the quantifiers and filters around the present term.
     elements: Vec<(Arc<str>, Place)>,
-    fuel: usize,
+    work_left: usize,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(
-        setting: &'a Setting,
+        setting: &'a DraftContext,
         parameters: &'a [(String, Scalar)],
-        dice: Dice,
+        random: Random,
         hints: &'a mut Hints,
     ) -> Self {
         Self {
             setting,
             parameters,
-            dice,
+            random,
             hints,
             leaves: Leaves::new(),
             trail: Vec::new(),
             elements: Vec::new(),
-            fuel: FUEL,
+            work_left: MAX_WORK,
         }
     }
 
     pub fn work_done(&self) -> usize {
-        FUEL - self.fuel
+        MAX_WORK - self.work_left
     }
 
-    pub fn has_fuel(&mut self) -> bool {
-        self.fuel = self.fuel.saturating_sub(1);
-        self.fuel > 0
+    pub fn has_work_left(&mut self) -> bool {
+        self.work_left = self.work_left.saturating_sub(1);
+        self.work_left > 0
     }
 
     /// Takes back all that `change` wrote, unless it succeeds.
     pub fn attempt(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
         let before = self.trail.len();
-        let has_succeeded = self.has_fuel() && change(self);
+        let has_succeeded = self.has_work_left() && change(self);
         if !has_succeeded {
             for place in self.trail.drain(before..) {
                 self.leaves.remove(&place);
@@ -172,8 +172,9 @@ impl<'a> Draft<'a> {
                 Step::Filter { element, condition } => {
                     let matches = |draft: &mut Self, index| {
                         draft.attempt(|draft| {
-                            draft
-                                .within(element, &place, index, |draft| draft.wish(condition, true))
+                            draft.within(element, &place, index, |draft| {
+                                draft.solve_for(condition, true)
+                            })
                         })
                     };
                     Key::Index((0..=self.length(&place)).find(|&index| matches(self, index))?)
@@ -222,7 +223,7 @@ impl<'a> Draft<'a> {
 
     /// A field that is still free is given `if_free`. A condition's truth is not worked out.
     pub fn value(&mut self, term: &Term, if_free: &Scalar) -> Option<Scalar> {
-        if !self.has_fuel() {
+        if !self.has_work_left() {
             return None;
         }
         match term {
@@ -342,7 +343,8 @@ impl<'a> Draft<'a> {
                 for index in self.indices(&place) {
                     // An element that nothing was asked of should not decide the matter.
                     self.within(element, &place, index, |draft| {
-                        draft.attempt(|draft| draft.wish(body, *quantifier == Quantifier::All));
+                        draft
+                            .attempt(|draft| draft.solve_for(body, *quantifier == Quantifier::All));
                         draft.value(body, &FALSE)
                     });
                 }

@@ -1,25 +1,25 @@
 //! A trace that violates a property.
 //!
-//! `wishes` work back from the formula to message values in a `draft`; the
-//! `repertoire` keeps the messages that differ in effect, with the delays of its
-//! `pace`; and `search` tries traces of those on the real engine.
+//! `solve` work back from the formula to message values in a `draft`; the
+//! `search_space` keeps the messages that differ in effect, with the delays of its
+//! `delays`; and `search` tries traces of those on the real engine.
 
 mod content;
-mod dice;
+mod delays;
 mod draft;
 mod names;
 mod near;
-mod pace;
-mod repertoire;
+mod random;
 mod search;
+mod search_space;
+mod solve;
 mod stimulus;
 mod trial;
-mod wishes;
 
-use repertoire::Repertoire;
 use rosmon_engine::Compiled;
 use rosmon_spec::Scenario;
 use search::Search;
+use search_space::SearchSpace;
 
 use super::budget::Budget;
 use super::parts::Terms;
@@ -37,12 +37,12 @@ pub struct Witness {
 
 /// The error is the length up to which every trace of the values and delays on trial was tried.
 pub fn find(compiled: &Compiled<'_>, terms: &Terms, mut budget: Budget) -> Result<Witness, usize> {
-    let mut repertoire = Repertoire::new(compiled, terms, budget.split_off(4));
+    let mut search_space = SearchSpace::new(compiled, terms, budget.split_off(4));
     let mut for_nan = budget.split_off(5);
-    look(compiled, terms, &repertoire, false, &mut budget).or_else(|searched| {
-        let with_nan = repertoire
+    look(compiled, terms, &search_space, false, &mut budget).or_else(|searched| {
+        let with_nan = search_space
             .add_nan()
-            .then(|| look(compiled, terms, &repertoire, true, &mut for_nan));
+            .then(|| look(compiled, terms, &search_space, true, &mut for_nan));
         with_nan.and_then(Result::ok).ok_or(searched)
     })
 }
@@ -50,13 +50,13 @@ pub fn find(compiled: &Compiled<'_>, terms: &Terms, mut budget: Budget) -> Resul
 fn look(
     compiled: &Compiled<'_>,
     terms: &Terms,
-    repertoire: &Repertoire<'_>,
+    search_space: &SearchSpace<'_>,
     allows_nan: bool,
     budget: &mut Budget,
 ) -> Result<Witness, usize> {
     let search = Search {
         terms,
-        repertoire,
+        search_space,
         allows_nan,
     };
     let (moves, searched) = match search.breadth_first(budget.split_off(2)) {
@@ -67,7 +67,7 @@ fn look(
         Err(searched) => (search.walk(budget.split_off(1)).ok_or(searched)?, searched),
     };
     let witness = Witness {
-        lines: repertoire.bench.lines(&moves),
+        lines: search_space.runner.lines(&moves),
         is_shortest: moves.len() <= searched + 1,
         needs_nan: allows_nan,
     };

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rosmon_spec::Scalar;
 
-use super::dice::Dice;
+use super::random::Random;
 use crate::parts::number;
 
 /// Whether a value may be below another, equal to it, and above it.
@@ -53,7 +53,7 @@ pub fn blank(like: &Scalar) -> Scalar {
 }
 
 /// The property's numbers, and one between each two of them.
-pub fn landmarks<'a>(constants: impl Iterator<Item = &'a Scalar>) -> Vec<f64> {
+pub fn thresholds<'a>(constants: impl Iterator<Item = &'a Scalar>) -> Vec<f64> {
     let mut numbers: Vec<f64> = constants.filter_map(number).chain([0.0]).collect();
     numbers.sort_by(f64::total_cmp);
     numbers.dedup();
@@ -65,12 +65,12 @@ pub fn landmarks<'a>(constants: impl Iterator<Item = &'a Scalar>) -> Vec<f64> {
     numbers
 }
 
-/// Values in one of the `orders` to `other`, the most natural first unless `dice` say otherwise.
+/// Values in one of the `orders` to `other`, the most natural first unless `random` say otherwise.
 pub fn candidates(
     other: &Scalar,
     orders: Orders,
-    landmarks: &[f64],
-    dice: &mut Dice,
+    thresholds: &[f64],
+    random: &mut Random,
 ) -> Vec<Scalar> {
     let mut values = vec![other.clone()];
     match (other, number(other)) {
@@ -94,7 +94,7 @@ pub fn candidates(
             );
             values.extend(
                 (0..4)
-                    .filter_map(|_| dice.pick(landmarks))
+                    .filter_map(|_| random.pick(thresholds))
                     .map(|&landmark| tidy(landmark)),
             );
             values.extend([Scalar::Int(0)]);
@@ -103,5 +103,5 @@ pub fn candidates(
     }
     values.retain(|value| is_in_order(value, other, orders));
     values.dedup();
-    dice.rotated(values)
+    random.rotated(values)
 }

@@ -6,24 +6,24 @@ use std::time::Duration;
 
 use rosmon_event::{EventKind, Time};
 
-use super::dice::Dice;
-use super::repertoire::Repertoire;
+use super::random::Random;
+use super::search_space::SearchSpace;
 use super::stimulus::Stimulus;
 use super::trial::{Move, Trial};
 use crate::budget::Budget;
 use crate::parts::{self, Terms};
 
 const MAX_DEPTH: usize = 200;
-const MAX_WALK_LEGS: usize = 12;
+const MAX_WALK_SEGMENTS: usize = 12;
 
 pub struct Search<'a> {
     pub terms: &'a Terms,
-    pub repertoire: &'a Repertoire<'a>,
+    pub search_space: &'a SearchSpace<'a>,
     pub allows_nan: bool,
 }
 
 /// How much of a trace's past, beyond the monitor's state, can bear on its future.
-struct Recall {
+struct RelevantPast {
     /// Of each topic.
     messages: usize,
     ages: bool,
@@ -33,7 +33,7 @@ struct Recall {
 impl<'a> Search<'a> {
     /// Cuts `moves` off after a violation.
     fn try_out(&self, moves: &mut Vec<Move<'a>>, budget: &mut Budget) -> Option<Trial> {
-        let trial = self.repertoire.bench.run(moves, budget)?;
+        let trial = self.search_space.runner.run(moves, budget)?;
         moves.truncate(trial.lines_read);
         Some(trial)
     }
@@ -44,15 +44,17 @@ impl<'a> Search<'a> {
 
     /// The error is the length up to which every trace was tried.
     pub fn breadth_first(&self, mut budget: Budget) -> Result<Vec<Move<'a>>, usize> {
-        let Repertoire { stimuli, pace, .. } = self.repertoire;
-        let silence = (!pace.horizon.is_zero()).then_some(&Stimulus::Silence);
-        let recall = self.recall();
+        let SearchSpace {
+            stimuli, delays, ..
+        } = self.search_space;
+        let silence = (!delays.horizon.is_zero()).then_some(&Stimulus::Silence);
+        let relevant_past = self.relevant_past();
         let (mut seen, mut level) = (HashSet::new(), vec![Vec::new()]);
         for length in 1..=MAX_DEPTH {
             let delays = if length == 1 {
-                &pace.delays[..1]
+                &delays.delays[..1]
             } else {
-                &pace.delays[..]
+                &delays.delays[..]
             };
             let moves = delays.iter().flat_map(|&delay| {
                 silence
@@ -74,7 +76,7 @@ impl<'a> Search<'a> {
                     let leads_on = !trial.is_violated
                         && (self.allows_nan || !trial.has_met_nan)
                         && (length == 1 || *next.1 != Stimulus::Silence);
-                    if leads_on && seen.insert(self.state_after(&trace, &trial, &recall)) {
+                    if leads_on && seen.insert(self.state_after(&trace, &trial, &relevant_past)) {
                         level.push(trace);
                     }
                 }
@@ -86,14 +88,19 @@ impl<'a> Search<'a> {
         Err(MAX_DEPTH)
     }
 
-    fn recall(&self) -> Recall {
+    fn relevant_past(&self) -> RelevantPast {
         let has_history = self.terms.histories().next().is_some();
-        let is_timed = !self.repertoire.pace.horizon.is_zero();
-        let mut deeds = self.repertoire.stimuli.iter().filter_map(Stimulus::deed);
-        let first = deeds.next();
-        let has_one_topic = deeds
-            .all(|deed| deed.kind == EventKind::Send && first.is_some_and(|first| first == deed));
-        Recall {
+        let is_timed = !self.search_space.delays.horizon.is_zero();
+        let mut actions = self
+            .search_space
+            .stimuli
+            .iter()
+            .filter_map(Stimulus::action);
+        let first = actions.next();
+        let has_one_topic = actions.all(|action| {
+            action.kind == EventKind::Send && first.is_some_and(|first| first == action)
+        });
+        RelevantPast {
             messages: if has_history {
                 2
             } else {
@@ -108,17 +115,17 @@ impl<'a> Search<'a> {
     }
 
     /// Traces with the same state have the same futures, as near as is worth telling.
-    fn state_after(&self, trace: &[Move<'a>], trial: &Trial, recall: &Recall) -> u64 {
+    fn state_after(&self, trace: &[Move<'a>], trial: &Trial, relevant_past: &RelevantPast) -> u64 {
         let mut hasher = DefaultHasher::new();
-        let lines = self.repertoire.bench.timed(trace);
+        let lines = self.search_space.runner.timed(trace);
         let (start, now) = lines
             .first()
             .zip(lines.last())
             .map(|(first, last)| (first.0, last.0))
             .unwrap_or_default();
-        let horizon = self.repertoire.pace.horizon;
+        let horizon = self.search_space.delays.horizon;
         let age = |time: Time| {
-            if recall.ages {
+            if relevant_past.ages {
                 now.since(time).min(horizon)
             } else {
                 Duration::ZERO
@@ -126,21 +133,24 @@ impl<'a> Search<'a> {
         };
         let mut remembered: Vec<(_, Duration, usize)> = Vec::new();
         for (time, stimulus) in lines.into_iter().rev() {
-            let Some(deed) = stimulus
-                .deed()
-                .filter(|_| recall.ages || stimulus.content().is_some())
+            let Some(action) = stimulus
+                .action()
+                .filter(|_| relevant_past.ages || stimulus.content().is_some())
             else {
                 continue;
             };
             let channel = (
-                deed.kind,
-                &deed.topic,
-                deed.node.as_ref().filter(|_| stimulus.content().is_none()),
+                action.kind,
+                &action.topic,
+                action
+                    .node
+                    .as_ref()
+                    .filter(|_| stimulus.content().is_none()),
             );
             let later = remembered.iter().filter(|(it, ..)| *it == channel).count();
-            if later < recall.messages || (recall.windows && age(time) < horizon) {
+            if later < relevant_past.messages || (relevant_past.windows && age(time) < horizon) {
                 let index = self
-                    .repertoire
+                    .search_space
                     .stimuli
                     .iter()
                     .position(|it| std::ptr::eq(it, stimulus));
@@ -154,12 +164,12 @@ impl<'a> Search<'a> {
 
     /// Finds what needs a burst of events, or many topics to agree. The result is not surely the shortest.
     pub fn walk(&self, mut budget: Budget) -> Option<Vec<Move<'a>>> {
-        let (mut dice, mut shortening) = (Dice::seeded(1), budget.split_off(2));
+        let (mut random, mut shortening) = (Random::seeded(1), budget.split_off(2));
         for attempt in 0.. {
             let mut trace = Vec::new();
-            // Few legs at first: they are cheap, and often enough.
-            for _ in 0..=dice.below(MAX_WALK_LEGS.min(attempt / 8)) {
-                self.add_leg(&mut trace, &mut dice);
+            // Few segments at first: they are cheap, and often enough.
+            for _ in 0..=random.below(MAX_WALK_SEGMENTS.min(attempt / 8)) {
+                self.add_segment(&mut trace, &mut random);
             }
             if self.is_witness(&self.try_out(&mut trace, &mut budget)?) {
                 return Some(self.shortened(trace, &mut shortening));
@@ -168,19 +178,20 @@ impl<'a> Search<'a> {
         None
     }
 
-    fn add_leg(&self, trace: &mut Vec<Move<'a>>, dice: &mut Dice) {
-        let Repertoire {
+    fn add_segment(&self, trace: &mut Vec<Move<'a>>, random: &mut Random) {
+        let SearchSpace {
             stimuli,
             ensembles,
-            pace,
+            delays,
             ..
-        } = self.repertoire;
-        let usual = pace.delays.first().copied().unwrap_or_default();
-        let delay = dice.pick(&pace.delays).copied().unwrap_or_default();
-        let stimulus = dice.pick(stimuli).unwrap_or(&Stimulus::Silence);
-        match (dice.below(6), dice.pick(&pace.bursts)) {
+        } = self.search_space;
+        let usual = delays.delays.first().copied().unwrap_or_default();
+        let delay = random.pick(&delays.delays).copied().unwrap_or_default();
+        let stimulus = random.pick(stimuli).unwrap_or(&Stimulus::Silence);
+        match (random.below(6), random.pick(&delays.bursts)) {
             (0, _) => trace.extend(
-                dice.pick(ensembles)
+                random
+                    .pick(ensembles)
                     .into_iter()
                     .flatten()
                     .map(|it| (usual, it)),
@@ -189,8 +200,8 @@ impl<'a> Search<'a> {
             (2 | 3, Some(&(count, period))) => {
                 trace.extend(std::iter::repeat_n((period, stimulus), count))
             }
-            (2, None) => trace.extend(std::iter::repeat_n((usual, stimulus), 1 << dice.below(7))),
-            _ => trace.push((if dice.flip() { delay } else { usual }, stimulus)),
+            (2, None) => trace.extend(std::iter::repeat_n((usual, stimulus), 1 << random.below(7))),
+            _ => trace.push((if random.flip() { delay } else { usual }, stimulus)),
         }
     }
 

@@ -10,11 +10,11 @@ use super::content::{Content, quoted};
 use super::names::{VARIANTS, example, some_node};
 use crate::parts::{Terms, push_new};
 
-const MAX_DEEDS: usize = 256;
+const MAX_ACTIONS: usize = 256;
 
 /// Who does what, and where.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Deed {
+pub struct Action {
     pub kind: EventKind,
     /// `None` for a message that stands alone.
     pub node: Option<Name>,
@@ -24,14 +24,14 @@ pub struct Deed {
 /// One line of a trace, but for its time.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stimulus {
-    Event(Deed, Rc<Content>),
+    Event(Action, Rc<Content>),
     /// Only moves the clock.
     Silence,
 }
 
 impl Stimulus {
     pub fn line(&self, time: Time) -> String {
-        let Self::Event(Deed { kind, node, topic }, content) = self else {
+        let Self::Event(Action { kind, node, topic }, content) = self else {
             return format!(r#"{{"time":{time},"message":{{}}}}"#);
         };
         let topic = topic.as_ref().map(|topic| quoted(topic.as_str()));
@@ -54,9 +54,9 @@ impl Stimulus {
         line + "}"
     }
 
-    pub fn deed(&self) -> Option<&Deed> {
+    pub fn action(&self) -> Option<&Action> {
         match self {
-            Self::Event(deed, _) => Some(deed),
+            Self::Event(action, _) => Some(action),
             Self::Silence => None,
         }
     }
@@ -69,7 +69,7 @@ impl Stimulus {
     }
 }
 
-impl Deed {
+impl Action {
     pub fn matches(&self, pattern: &EventPattern) -> bool {
         let needs_node = pattern
             .bindings
@@ -87,8 +87,8 @@ impl Deed {
     }
 }
 
-/// One deed for each way in which the property can be stepped.
-pub fn deeds(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Deed> {
+/// One action for each way in which the property can be stepped.
+pub fn actions(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Action> {
     let mut patterns = compiled.events.clone();
     patterns.extend(terms.feeding());
     let binds = |to: Bound| {
@@ -135,7 +135,7 @@ pub fn deeds(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Deed> {
             push_new(&mut topics, Some(example(&set.matching, variant)));
         }
     }
-    let (mut deeds, mut effects) = (Vec::new(), Vec::new());
+    let (mut actions, mut effects) = (Vec::new(), Vec::new());
     for pattern in &patterns {
         let is_on = |topic: &&Option<Name>| {
             topic
@@ -151,30 +151,30 @@ pub fn deeds(compiled: &Compiled<'_>, terms: &Terms) -> Vec<Deed> {
             .iter()
             .filter(|node| node.is_some() || pattern.kind == EventKind::Send && keys.is_empty());
         let all = nodes.flat_map(|node| {
-            own_topics.iter().map(|&topic| Deed {
+            own_topics.iter().map(|&topic| Action {
                 kind: pattern.kind,
                 node: node.clone(),
                 topic: topic.clone(),
             })
         });
-        for deed in all
-            .filter(|deed| deed.matches(pattern))
-            .take(MAX_DEEDS / patterns.len().min(16))
+        for action in all
+            .filter(|action| action.matches(pattern))
+            .take(MAX_ACTIONS / patterns.len().min(16))
         {
-            let truths: Vec<_> = patterns.iter().map(|it| deed.matches(it)).collect();
+            let truths: Vec<_> = patterns.iter().map(|it| action.matches(it)).collect();
             let effect = (
                 truths,
-                deed.node.clone().filter(|_| binds_node),
-                deed.topic.clone().filter(|_| binds_topic),
+                action.node.clone().filter(|_| binds_node),
+                action.topic.clone().filter(|_| binds_topic),
             );
             if !effects.contains(&effect) {
                 effects.push(effect);
-                deeds.push(deed);
+                actions.push(action);
             }
         }
-        if deeds.len() >= MAX_DEEDS {
+        if actions.len() >= MAX_ACTIONS {
             break;
         }
     }
-    deeds
+    actions
 }

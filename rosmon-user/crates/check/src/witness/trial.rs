@@ -3,28 +3,28 @@
 use std::hash::Hasher;
 use std::time::Duration;
 
-use rosmon_engine::{Belief, Compiled, News};
+use rosmon_engine::{Compiled, News, Truth};
 use rosmon_event::Time;
 use rosmon_files::jsonl::JsonLines;
 use rosmon_spec::{Condition, Step, Term};
 
 use super::content::Content;
 use super::stimulus::Stimulus;
-use crate::budget::{Budget, Scales};
+use crate::budget::{Budget, StateHasher};
 use crate::parts::{self, Terms};
 
 /// Reading a line and stepping an engine, beyond the rule's own operators.
 const LINE_COST: usize = 30;
 /// Making an engine costs about as much as so many lines.
 const LINES_PER_START: usize = 3;
-const WEIGHING_PERIOD: usize = 8;
+const MEASURING_PERIOD: usize = 8;
 const MAX_MESSAGE_COST: usize = 100_000;
 
 /// A stimulus, so long after the one before.
 pub type Move<'a> = (Duration, &'a Stimulus);
 
 /// Where the traces for one property are tried.
-pub struct Bench<'a> {
+pub struct TraceRunner<'a> {
     compiled: &'a Compiled<'a>,
     start: Time,
     line_cost: usize,
@@ -39,7 +39,7 @@ pub struct Trial {
     pub is_violated: bool,
     pub has_met_nan: bool,
     pub monitor_state: u64,
-    pub comparison_results: Vec<Belief>,
+    pub comparison_results: Vec<Truth>,
 }
 
 fn is_loop(term: &Term) -> bool {
@@ -56,7 +56,7 @@ fn is_loop(term: &Term) -> bool {
     }
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TraceRunner<'a> {
     pub fn new(compiled: &'a Compiled<'a>, terms: &Terms, start: Time) -> Self {
         let topics: usize = compiled.events.iter().map(|event| event.topics.len()).sum();
         let operators = parts::subformulas(&compiled.property.rule).len() + terms.0.len();
@@ -121,20 +121,20 @@ impl<'a> Bench<'a> {
         let (mut engine, text) = (self.compiled.engine(), self.lines(moves).join("\n") + "\n");
         let mut reader = JsonLines::new(text.as_bytes(), engine.demand().clone());
         let (mut lines_read, mut is_violated, mut has_met_nan) = (0, false, false);
-        let mut scales = Scales::default();
+        let mut hasher = StateHasher::default();
         while lines_read < moves.len() && !is_violated {
             reader.read_line(&mut engine).ok()?;
             lines_read += 1;
-            has_met_nan |= engine.comparison_results().any(|it| it == Belief::NAN);
+            has_met_nan |= engine.comparison_results().any(|it| it == Truth::NAN);
             is_violated = engine
                 .take_notices()
                 .iter()
                 .any(|it| matches!(it.news, News::Violation(_)));
-            // Weighing is work too, so it is done now and then, and stands for the lines between.
-            if lines_read == moves.len() || lines_read % WEIGHING_PERIOD == 0 {
-                scales = Scales::default();
-                engine.hash_monitors(&mut scales);
-                if !budget.spend(scales.work_per_step() * lines_read.min(WEIGHING_PERIOD))
+            // Measuring the state is work too, so it is done now and then, and stands for the lines between.
+            if lines_read == moves.len() || lines_read % MEASURING_PERIOD == 0 {
+                hasher = StateHasher::default();
+                engine.hash_monitors(&mut hasher);
+                if !budget.spend(hasher.work_per_step() * lines_read.min(MEASURING_PERIOD))
                     && !is_violated
                 {
                     return None;
@@ -146,7 +146,7 @@ impl<'a> Bench<'a> {
             lines_read,
             is_violated,
             has_met_nan,
-            monitor_state: scales.finish(),
+            monitor_state: hasher.finish(),
             comparison_results,
         })
     }

@@ -5,7 +5,7 @@ use rosmon_spec::Need;
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use crate::clock::Pace;
+use crate::clock::ClockProgress;
 use crate::properties::Properties;
 use crate::shared::Shared;
 use crate::timekeeper::{Review, Timekeeper};
@@ -16,9 +16,9 @@ pub struct SavedCoverage {
     is_attached_late: bool,
     has_input: bool,
     lacks_time: bool,
-    blackout: Option<String>,
+    total_gap_reason: Option<String>,
     review: Review,
-    pace: Pace,
+    progress: ClockProgress,
     appeared: Vec<Need>,
     /// To suggest.
     names: Vec<(NameKind, Name)>,
@@ -36,16 +36,16 @@ impl SavedCoverage {
         Self {
             is_live: shared.is_live,
             is_attached_late: shared.is_attached_late,
-            has_input: shared.presence.has_input,
+            has_input: shared.seen_names.has_input,
             lacks_time: shared.lacks_time,
-            blackout: shared.blackout.clone(),
+            total_gap_reason: shared.total_gap_reason.clone(),
             review: timekeeper.review.clone(),
-            pace: timekeeper.clock.pace.clone(),
+            progress: timekeeper.clock.progress.clone(),
             appeared: names
-                .filter(|it| shared.presence.has(it))
+                .filter(|it| shared.seen_names.has(it))
                 .cloned()
                 .collect(),
-            names: shared.presence.names().to_vec(),
+            names: shared.seen_names.names().to_vec(),
             slots: shared.variables.save_coverage(),
         }
     }
@@ -58,22 +58,25 @@ impl SavedCoverage {
     pub fn resume(mut self, slots: usize, timekeeper: &mut Timekeeper, shared: &mut Shared) {
         self.slots.truncate(slots);
         shared.variables.resume_coverage(&self.slots);
-        self.appeared.iter().for_each(|it| shared.presence.meet(it));
+        self.appeared
+            .iter()
+            .for_each(|it| shared.seen_names.mark_seen(it));
         for (kind, name) in &self.names {
-            shared.presence.note(*kind, name);
+            shared.seen_names.note(*kind, name);
         }
         (shared.is_live, timekeeper.clock.is_live) = (self.is_live, self.is_live);
-        (shared.is_attached_late, shared.blackout) = (self.is_attached_late, self.blackout);
-        (shared.presence.has_input, shared.lacks_time) = (self.has_input, self.lacks_time);
-        (timekeeper.review, timekeeper.clock.pace) = (self.review, self.pace);
+        (shared.is_attached_late, shared.total_gap_reason) =
+            (self.is_attached_late, self.total_gap_reason);
+        (shared.seen_names.has_input, shared.lacks_time) = (self.has_input, self.lacks_time);
+        (timekeeper.review, timekeeper.clock.progress) = (self.review, self.progress);
     }
 }
 
 /// For a checkpoint without this section. The graph that its file begins with gives the other names.
 pub fn infer(timekeeper: &mut Timekeeper, shared: &mut Shared) {
     for need in shared.variables.subjects_heard() {
-        shared.presence.meet(&need);
+        shared.seen_names.mark_seen(&need);
     }
-    (shared.presence.has_input, shared.lacks_time) = (true, timekeeper.clock.is_missing());
+    (shared.seen_names.has_input, shared.lacks_time) = (true, timekeeper.clock.is_missing());
     timekeeper.review.was_simulated = timekeeper.clock.is_simulated();
 }

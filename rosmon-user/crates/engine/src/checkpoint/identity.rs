@@ -134,7 +134,7 @@ impl<'a> CompileOrder<'a> {
         Identity {
             rules: fingerprint(&(&self.scenarios, spellings, clock)),
             printed: fingerprint(&Vec::from_iter(printed)),
-            slots_of_rules: variables.extent().slots,
+            slots_of_rules: variables.index_limits().slots,
             slots_with_handlers: 0,
             order: self.entries.iter().map(|it| it.position).collect(),
         }

@@ -147,12 +147,12 @@ pub fn restore(
         true => identity.slots_with_handlers,
         false => identity.slots_of_rules,
     };
-    let extent = shared.variables.extent();
+    let index_limits = shared.variables.index_limits();
     let variables = (shared.variables.check(saved.variables, slots, saved.now)).ok_or(Damaged)?;
     if [saved.properties.len(), evidence.len()] != [properties.len(); 2]
         || coverage
             .as_ref()
-            .is_some_and(|it| !it.is_sound(extent.slots))
+            .is_some_and(|it| !it.is_sound(index_limits.slots))
     {
         return Err(Damaged);
     }
@@ -165,7 +165,7 @@ pub fn restore(
         checked.push((
             index,
             properties[index]
-                .check(saved, &gaps, extent)
+                .check(saved, &gaps, index_limits)
                 .ok_or(Damaged)?,
         ));
     }

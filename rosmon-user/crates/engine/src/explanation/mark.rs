@@ -9,7 +9,7 @@ enum State {
     Unset,
     Seen,
     /// A snapshot told of it, so it came at some earlier time.
-    Told,
+    Initial,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,8 +34,15 @@ impl Mark {
         if self.node.as_ref() != node {
             self.replace_node(node);
         }
-        let is_told = event.is_some_and(|it| it.origin != Origin::Seen);
-        (self.time, self.state) = (time, if is_told { State::Told } else { State::Seen });
+        let is_initial = event.is_some_and(|it| it.origin != Origin::Seen);
+        (self.time, self.state) = (
+            time,
+            if is_initial {
+                State::Initial
+            } else {
+                State::Seen
+            },
+        );
     }
 
     #[inline(never)]
@@ -53,7 +60,7 @@ impl Mark {
 
     /// What goes before its time.
     pub fn preposition(&self) -> &'static str {
-        if self.state == State::Told {
+        if self.state == State::Initial {
             "before"
         } else {
             "at"

@@ -1,13 +1,13 @@
 //! What led to an alert: the events, and a sentence that names them.
 //!
 //! Monitors and variables keep a `Mark` of the few steps that they may have to name. Only when
-//! an alert is raised do they put those in a `Story`, which makes the sentence.
+//! an alert is raised do they put those in a `ExplanationBuilder`, which makes the sentence.
 
+mod builder;
 mod mark;
-mod story;
 mod text;
 
+pub use self::builder::{ExplanationBuilder, length};
 pub use self::mark::Mark;
-pub use self::story::{Story, length};
 
 pub use self::text::{AlertCause, Explanation};

@@ -3,8 +3,8 @@
 use rosmon_event::Value;
 use rosmon_spec::{Relation, Scalar};
 
-use crate::belief::Belief;
 use crate::slot::Slot;
+use crate::truth::Truth;
 use crate::variables::{Memory, Node, Variables, compare, number};
 
 pub struct Limit {
@@ -38,8 +38,8 @@ impl Limit {
 
     /// `None` leaves it to the evaluator, which knows of ranges, gaps and faults.
     #[inline]
-    pub fn evaluate(&self, variables: &Variables) -> Option<Belief> {
-        let Memory::Latest(latest) = &variables.held(self.slot).memory else {
+    pub fn evaluate(&self, variables: &Variables) -> Option<Truth> {
+        let Memory::Latest(latest) = &variables.get(self.slot).memory else {
             return None;
         };
         match (latest.lasting()?, self.relation, &self.constant) {

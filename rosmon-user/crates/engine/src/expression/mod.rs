@@ -11,8 +11,8 @@ use rosmon_spec::{Comparison, Term};
 
 use self::compile::Compiler;
 use self::limit::Limit;
-use crate::belief::{Belief, Cause};
 use crate::slot::Slot;
+use crate::truth::{Cause, Truth};
 use crate::variables::{Context, Memory, Node, Threshold, Variables, compare, number};
 
 /// For evaluations that belong to no property's list of tests.
@@ -74,7 +74,7 @@ impl Test {
         let node = Compiler::new(variables).comparison(source);
         let mut is_clock_driven = false;
         node.for_each_slot(&mut |slot, _| {
-            is_clock_driven |= variables.held(slot).memory.is_clock_driven()
+            is_clock_driven |= variables.get(slot).memory.is_clock_driven()
         });
         let mut slots = Vec::new();
         node.collect_slots(&mut slots);
@@ -98,18 +98,18 @@ impl Test {
     }
 
     /// The variable whose first value it is waiting for, if that is why its `result` is unknown.
-    pub fn awaited_slot(&self, result: Belief, variables: &Variables) -> Option<Slot> {
+    pub fn awaited_slot(&self, result: Truth, variables: &Variables) -> Option<Slot> {
         match result.cause()? {
             Cause::NoValueYet(slot) => Some(slot),
             Cause::Gap if !self.is_clock_driven => {
-                (self.slots.iter().copied()).find(|&it| !variables.held(it).was_read)
+                (self.slots.iter().copied()).find(|&it| !variables.get(it).was_read)
             }
             _ => None,
         }
     }
 
     #[inline]
-    pub fn evaluate(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
+    pub fn evaluate(&self, variables: &Variables, if_ill_typed: Cause) -> Truth {
         let quick = self
             .limit
             .as_ref()
@@ -118,7 +118,7 @@ impl Test {
     }
 
     #[inline(never)]
-    fn evaluate_fully(&self, variables: &Variables, if_ill_typed: Cause) -> Belief {
+    fn evaluate_fully(&self, variables: &Variables, if_ill_typed: Cause) -> Truth {
         let mut context = variables.context(if_ill_typed);
         let truth = context.truth(&self.node);
         variables.count_visits(context.visits);
@@ -199,12 +199,12 @@ impl Test {
         // An expiry is an edge of its own, at which all is looked at afresh.
         let is_steady = |slot| {
             !matches!(
-                variables.held(slot).memory,
+                variables.get(slot).memory,
                 Memory::Age(_) | Memory::Count(_) | Memory::Average(_)
             )
         };
         self.node.for_each_slot(&mut |slot, side| {
-            let memory = &variables.held(slot).memory;
+            let memory = &variables.get(slot).memory;
             if !memory.is_clock_driven() {
                 return;
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::instance::InstanceId;
-use crate::belief::Belief;
+use crate::truth::Truth;
 
 /// With fewer instances, none is skipped.
 pub const MIN_INSTANCES_TO_SKIP: usize = 16;
@@ -15,7 +15,7 @@ struct Revision(u64);
 
 /// For each of the latest letters, when it was last applied.
 #[derive(Default)]
-struct Letters(Vec<(Vec<Belief>, Revision)>);
+struct Letters(Vec<(Vec<Truth>, Revision)>);
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -42,7 +42,7 @@ pub struct Changes {
 
 impl Letters {
     /// A new letter starts before the first revision.
-    fn revision_of(&mut self, letter: &[Belief]) -> &mut Revision {
+    fn revision_of(&mut self, letter: &[Truth]) -> &mut Revision {
         let known = self.0.iter().position(|(known, _)| known == letter);
         let entry = match known {
             Some(position) => self.0.remove(position),
@@ -79,20 +79,20 @@ impl Changes {
     }
 
     /// Those that have changed since the last call with this letter.
-    pub(super) fn take_since_step(&mut self, letter: &[Belief]) -> Vec<InstanceId> {
+    pub(super) fn take_since_step(&mut self, letter: &[Truth]) -> Vec<InstanceId> {
         self.known = self.latest;
         let last = std::mem::replace(self.steps.revision_of(letter), self.latest);
         self.since(last)
     }
 
     /// Those that have changed since `note_widening` for this letter.
-    pub(super) fn since_widening(&mut self, letter: &[Belief]) -> Vec<InstanceId> {
+    pub(super) fn since_widening(&mut self, letter: &[Truth]) -> Vec<InstanceId> {
         let last = *self.widenings.revision_of(letter);
         self.since(last)
     }
 
     /// Every instance has now allowed for the hidden steps with these results.
-    pub fn note_widening(&mut self, letter: &[Belief]) {
+    pub fn note_widening(&mut self, letter: &[Truth]) {
         self.known = self.latest;
         *self.widenings.revision_of(letter) = self.latest;
     }

@@ -3,12 +3,12 @@
 use rosmon_event::{Event, Time};
 use rosmon_spec::Scalar;
 
-use crate::belief::{Belief, Cause};
+use crate::attribution::Attribution;
 use crate::binding::Binding;
-use crate::blame::Blame;
 use crate::episode::Episodes;
 use crate::first_values::{Failure, Replay};
-use crate::logic::{Letter, Monitor, Standing};
+use crate::logic::{Letter, Monitor, MonitorStatus};
+use crate::truth::{Cause, Truth};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InstanceId(pub(super) usize);
@@ -25,9 +25,9 @@ pub struct Instance {
     pub monitor: Box<dyn Monitor>,
     pub episodes: Episodes,
     /// Absent until an event with an actor steps a timed property.
-    pub blame: Option<Box<Blame>>,
+    pub attribution: Option<Box<Attribution>>,
     /// At its last step, of the clock-driven tests that read a parameter.
-    pub clocked_results: Vec<Belief>,
+    pub clocked_results: Vec<Truth>,
     /// While steps that lacked a first value still bear on its verdicts.
     pub replay: Option<Box<Replay>>,
 }
@@ -39,7 +39,7 @@ impl Instance {
             binding,
             monitor,
             episodes: Episodes::default(),
-            blame: None,
+            attribution: None,
             clocked_results: Vec::new(),
             replay: None,
         }
@@ -49,7 +49,7 @@ impl Instance {
     pub fn is_idle(&self) -> bool {
         !self.episodes.is_open()
             && self.replay.is_none()
-            && self.monitor.standing() == Standing::Fresh
+            && self.monitor.status() == MonitorStatus::Fresh
     }
 
     pub fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {
@@ -58,11 +58,11 @@ impl Instance {
 
     pub fn has_deadline(&self) -> bool {
         self.monitor.next_clock_step().is_some()
-            || self.monitor.standing() == Standing::Pending && self.monitor.deadline().is_some()
+            || self.monitor.status() == MonitorStatus::Pending && self.monitor.deadline().is_some()
     }
 
     pub fn is_pending(&self) -> bool {
-        self.monitor.standing() == Standing::Pending && !self.is_excused_by_first_values()
+        self.monitor.status() == MonitorStatus::Pending && !self.is_excused_by_first_values()
     }
 
     /// Why an open obligation may not be owed at all, or may have failed already.
@@ -77,7 +77,7 @@ impl Instance {
                 self.monitor.doubt_of_obligation(),
                 Some(Cause::NoValueYet(_))
             ) && !replay.is_waiting()
-                && replay.monitor.standing() != Standing::Pending
+                && replay.monitor.status() != MonitorStatus::Pending
         })
     }
 
@@ -97,13 +97,15 @@ impl Instance {
         before: Option<Time>,
         is_only_trigger: bool,
     ) {
-        if event.actor.is_none() && self.blame.is_none() {
+        if event.actor.is_none() && self.attribution.is_none() {
             return;
         }
-        let blame = self.blame.get_or_insert_default();
+        let attribution = self.attribution.get_or_insert_default();
         match self.monitor.deadline() {
-            Some(after) if Some(after) != before => blame.deadline_moved(now, event, before, after),
-            None if is_only_trigger => blame.heard_from(event),
+            Some(after) if Some(after) != before => {
+                attribution.deadline_moved(now, event, before, after)
+            }
+            None if is_only_trigger => attribution.heard_from(event),
             _ => {}
         }
     }

@@ -31,11 +31,11 @@ use self::resting::{MAX_RESTING, Resting};
 use self::saved::SavedInstance;
 pub use self::saved::{SavedInstances, SavedReplays};
 use self::schedule::Schedule;
-use crate::belief::Belief;
 use crate::binding::{Binding, Mask};
-use crate::extent::Extent;
 use crate::first_values::Replay;
-use crate::logic::{Monitor, SavedMonitors, Standing};
+use crate::index_limits::IndexLimits;
+use crate::logic::{Monitor, MonitorStatus, SavedMonitors};
+use crate::truth::Truth;
 
 pub const MAX_INSTANCES: usize = 100_000;
 /// Of one instance's values together, for they come from the wire.
@@ -206,14 +206,14 @@ impl Instances {
     }
 
     /// Those that have changed since the last call with this letter, in the order of their ids.
-    pub fn take_changed_since_step(&mut self, letter: &[Belief]) -> Vec<InstanceId> {
+    pub fn take_changed_since_step(&mut self, letter: &[Truth]) -> Vec<InstanceId> {
         let mut ids = self.changes.take_since_step(letter);
         ids.retain(|&id| self.contains(id));
         ids
     }
 
     /// Those that have changed since they last allowed for hidden steps with these results.
-    pub fn changed_since_widening(&mut self, letter: &[Belief]) -> Vec<InstanceId> {
+    pub fn changed_since_widening(&mut self, letter: &[Truth]) -> Vec<InstanceId> {
         let mut ids = self.changes.since_widening(letter);
         ids.retain(|&id| self.contains(id));
         ids
@@ -227,7 +227,7 @@ impl Instances {
     ) -> usize {
         for &id in changed {
             let counts =
-                self.gives_verdicts(id) && self[id].monitor.standing() != Standing::Finished;
+                self.gives_verdicts(id) && self[id].monitor.status() != MonitorStatus::Finished;
             self.changes.set_counts_steps(id, counts);
         }
         self.changes.counting_besides(these)
@@ -291,7 +291,7 @@ impl Instances {
         }
         // Only the first instance has allowed for the gaps that came during the rest.
         let parent = &self[InstanceId::FIRST].monitor;
-        if parent.standing() != Standing::Fresh {
+        if parent.status() != MonitorStatus::Fresh {
             (self[id].monitor, self.has_forgotten) = (parent.duplicate(), true);
         }
     }
@@ -307,7 +307,7 @@ impl Instances {
                 id: id.0,
                 values: Cow::Borrowed(&instance.values),
                 episodes: Cow::Borrowed(&instance.episodes),
-                blame: Cow::Borrowed(&instance.blame),
+                attribution: Cow::Borrowed(&instance.attribution),
                 scheduled: Some(self.schedule.time_of(id)).filter(|it| *it < Time::MAX),
                 resting_since: self.resting.since(id),
             });
@@ -331,10 +331,10 @@ impl Instances {
     }
 
     /// `None` if they can't be this property's.
-    pub fn restored(&self, saved: SavedInstances<'_>, extent: Extent) -> Option<Self> {
+    pub fn restored(&self, saved: SavedInstances<'_>, index_limits: IndexLimits) -> Option<Self> {
         let monitors = self[InstanceId::FIRST]
             .monitor
-            .restored(saved.monitors, extent)?;
+            .restored(saved.monitors, index_limits)?;
         if monitors.len() != saved.instances.len()
             || saved.instances.first()?.id != InstanceId::FIRST.0
         {
@@ -352,7 +352,7 @@ impl Instances {
             restored.all.resize_with(saved.id, || None);
             let id = restored.insert(binding, monitor);
             restored[id].episodes = saved.episodes.into_owned();
-            restored[id].blame = saved.blame.into_owned();
+            restored[id].attribution = saved.attribution.into_owned();
             restored.schedule(id, saved.scheduled.unwrap_or(Time::MAX));
             if let Some(since) = saved.resting_since {
                 restored.rest(id, since);
@@ -374,14 +374,15 @@ impl Instances {
         &mut self,
         saved: SavedReplays<'_>,
         events: usize,
-        extent: Extent,
+        index_limits: IndexLimits,
     ) -> Option<()> {
         let monitors = self[InstanceId::FIRST]
             .monitor
-            .restored(saved.monitors, extent)?;
+            .restored(saved.monitors, index_limits)?;
         (monitors.len() == saved.backlogs.len()).then_some(())?;
         for ((id, backlog), monitor) in saved.backlogs.into_iter().zip(monitors) {
-            let backlog = Some(backlog.into_owned()).filter(|it| it.is_sound(events, extent))?;
+            let backlog =
+                Some(backlog.into_owned()).filter(|it| it.is_sound(events, index_limits))?;
             self.all.get_mut(id)?.as_mut()?.replay = Some(Box::new(Replay { monitor, backlog }));
         }
         Some(())

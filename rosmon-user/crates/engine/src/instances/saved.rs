@@ -6,7 +6,7 @@ use rosmon_event::Time;
 use rosmon_spec::Scalar;
 use serde::{Deserialize, Serialize};
 
-use crate::blame::Blame;
+use crate::attribution::Attribution;
 use crate::episode::Episodes;
 use crate::first_values::Backlog;
 use crate::logic::SavedMonitors;
@@ -16,7 +16,7 @@ pub struct SavedInstance<'a> {
     pub id: usize,
     pub values: Cow<'a, [Option<Scalar>]>,
     pub episodes: Cow<'a, Episodes>,
-    pub blame: Cow<'a, Option<Box<Blame>>>,
+    pub attribution: Cow<'a, Option<Box<Attribution>>>,
     pub scheduled: Option<Time>,
     pub resting_since: Option<Time>,
 }

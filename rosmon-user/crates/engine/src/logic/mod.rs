@@ -1,4 +1,4 @@
-//! The logics. Each compiles a rule to a `Monitor`, which reads letters and gives rulings, and
+//! The logics. Each compiles a rule to a `Monitor`, which reads letters and gives verdicts, and
 //! knows nothing of nodes, topics or parameters.
 //!
 //! A new logic needs a variant of `rosmon_spec::Rule`, an arm in `compile`, an implementation of
@@ -15,7 +15,7 @@ use rosmon_spec::{Property, Rule};
 
 pub use self::alphabet::Alphabet;
 pub use self::monitor::{Monitor, SavedMonitors};
-pub use self::step::{ANY_TRUTH, Backdated, Letter, Ruling, Standing};
+pub use self::step::{ANY_TRUTH, Backdated, Letter, MonitorStatus, Verdict};
 use crate::variables::Variables;
 
 /// An error says which limit the rule is past.

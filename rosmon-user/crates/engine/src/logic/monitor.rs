@@ -6,11 +6,11 @@ use rosmon_event::Time;
 use rosmon_spec::Occasion;
 use serde::{Deserialize, Serialize};
 
-use super::step::{Backdated, Letter, Ruling, Standing};
+use super::step::{Backdated, Letter, MonitorStatus, Verdict};
 use super::{ltl, words};
-use crate::belief::{Belief, Cause};
-use crate::explanation::Story;
-use crate::extent::Extent;
+use crate::explanation::ExplanationBuilder;
+use crate::index_limits::IndexLimits;
+use crate::truth::{Cause, Truth};
 
 /// The states of one rule's monitors, in a checkpoint. Each logic fills only its own part.
 #[derive(Default, Serialize, Deserialize)]
@@ -24,15 +24,15 @@ pub struct SavedMonitors<'a> {
 /// A monitor sees only letters and times: the truths of the events and comparisons that its
 /// `compile` has added to the `Alphabet`. Times never decrease, but across `rewind`. It must:
 ///
-/// - give `Ruling::Reached` only if the verdict holds however the unknowns turn out, be they in a
-///   letter or among the steps of `allow_for`, and give `Ruling::Unknown` if it may hold;
+/// - give `Verdict::Reached` only if the verdict holds however the unknowns turn out, be they in a
+///   letter or among the steps of `allow_for`, and give `Verdict::Unknown` if it may hold;
 /// - act the same for the same calls, also after `duplicate`, or `save` and `restored`;
 /// - bound its memory and the work of a step, and rule `Cause::TooMuchState` past the bound.
 ///
 /// The methods on time have defaults, which suit a logic without time bounds.
 pub trait Monitor {
-    /// Deadlines before `time` have been expired. No ruling means that nothing went wrong.
-    fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>);
+    /// Deadlines before `time` have been expired. No verdict means that nothing went wrong.
+    fn step(&mut self, time: Time, letter: Letter<'_>, verdicts: &mut Vec<Verdict>);
 
     /// A step for a latched message or a snapshot's event, which happened at an unknown earlier
     /// time. It must bring no violation that depends on that time. False if it went unjudged.
@@ -41,10 +41,10 @@ pub trait Monitor {
         time: Time,
         letter: Letter<'_>,
         backdated: Backdated<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) -> bool;
 
-    /// Whether such a step, at any time, surely brings no ruling and changes no later one.
+    /// Whether such a step, at any time, surely brings no verdict and changes no later one.
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool;
 
     /// Whether a step can cost more than the size of the rule accounts for.
@@ -67,7 +67,7 @@ pub trait Monitor {
     }
 
     /// No step up to and including `now` is still to come.
-    fn expire(&mut self, _now: Time, _rulings: &mut Vec<Ruling>) {}
+    fn expire(&mut self, _now: Time, _rulings: &mut Vec<Verdict>) {}
 
     /// When the clock must next cause a step, because a `for` has lasted long enough.
     fn next_clock_step(&self) -> Option<Time> {
@@ -93,12 +93,12 @@ pub trait Monitor {
     /// unseen since the last call of any kind, up to `time`. In a gap it is called
     /// at both ends, and before and after each `step` and `expire`. For
     /// `Cause::BeforeAttach` it is the first call, and reaches back for ever.
-    fn allow_for(&mut self, time: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause);
+    fn allow_for(&mut self, time: Time, hidden: &[Vec<Truth>], tests: &[Truth], cause: Cause);
 
-    /// The clock has jumped back: forgets all that is timed, without a ruling.
+    /// The clock has jumped back: forgets all that is timed, without a verdict.
     fn rewind(&mut self) {}
 
-    fn standing(&self) -> Standing;
+    fn status(&self) -> MonitorStatus;
 
     /// Why an open obligation may not be owed at all, or may have failed already.
     fn doubt_of_obligation(&self) -> Option<Cause> {
@@ -107,11 +107,11 @@ pub trait Monitor {
 
     /// Whether it is `Fresh` but for what has lapsed by `now`.
     fn is_fresh_at(&self, _now: Time) -> bool {
-        self.standing() == Standing::Fresh
+        self.status() == MonitorStatus::Fresh
     }
 
-    /// Says what led to a ruling. It must be called before any monitor of its rule takes another step.
-    fn explain(&self, occasion: Occasion, story: &mut Story);
+    /// Says what led to a verdict. It must be called before any monitor of its rule takes another step.
+    fn explain(&self, occasion: Occasion, builder: &mut ExplanationBuilder);
 
     /// Cheap: the compiled rule is shared.
     fn duplicate(&self) -> Box<dyn Monitor>;
@@ -120,7 +120,11 @@ pub trait Monitor {
     fn save<'a>(&'a self, saved: &mut SavedMonitors<'a>);
 
     /// A monitor of its rule for each state. `None` if one is not a state that it can be in.
-    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>>;
+    fn restored(
+        &self,
+        saved: SavedMonitors<'_>,
+        index_limits: IndexLimits,
+    ) -> Option<Vec<Box<dyn Monitor>>>;
 
     /// Monitors of one rule that hash alike behave alike, with times taken relative to `now`.
     fn hash_state(&self, now: Time, hasher: &mut dyn Hasher);

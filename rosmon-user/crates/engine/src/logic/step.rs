@@ -3,17 +3,17 @@
 use rosmon_event::{Event, Time};
 use rosmon_spec::Occasion;
 
-use crate::belief::{Belief, Cause};
+use crate::truth::{Cause, Truth};
 
 /// In a letter for `Monitor::is_unmoved_by`, it stands for every truth.
-pub const ANY_TRUTH: Belief = Belief::unknown(Cause::OverBudget);
+pub const ANY_TRUTH: Truth = Truth::unknown(Cause::OverBudget);
 
 /// One step's input, indexed as the `Alphabet` is. In a step that the clock
 /// causes, every event is false.
 #[derive(Clone, Copy)]
 pub struct Letter<'a> {
-    pub events: &'a [Belief],
-    pub tests: &'a [Belief],
+    pub events: &'a [Truth],
+    pub tests: &'a [Truth],
     /// Only marked, for an explanation to name.
     pub event: Option<&'a Event<'a>>,
 }
@@ -22,13 +22,13 @@ pub struct Letter<'a> {
 #[derive(Clone, Copy)]
 pub struct Backdated<'a> {
     /// The comparisons as of then. Those that read another topic are unknown.
-    pub tests: &'a [Belief],
+    pub tests: &'a [Truth],
     /// The steps that may have come between then and the attach.
-    pub later_steps: &'a [Vec<Belief>],
+    pub later_steps: &'a [Vec<Truth>],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ruling {
+pub enum Verdict {
     /// It counts as `count` violations. A validation, match or state is ruled
     /// only where it has a handler. Any `RESET` has been applied.
     Reached {
@@ -42,7 +42,7 @@ pub enum Ruling {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum MonitorStatus {
     /// It would behave from here on just as a new monitor does.
     Fresh,
     Running,

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::comparisons::Comparisons;
 use super::spells::BlindSpells;
 use super::warm_up::WarmUp;
-use crate::belief::Cause;
-use crate::extent::Extent;
 use crate::first_values::Failure;
+use crate::index_limits::IndexLimits;
 use crate::notice::{News, Notices};
 use crate::reasons;
 use crate::shared::Shared;
+use crate::truth::Cause;
 
 /// What had an unknown verdict.
 #[derive(Clone, Copy)]
@@ -67,8 +67,8 @@ impl Start {
         }
     }
 
-    pub fn is_sound(&self, extent: Extent) -> bool {
-        (self.unreported.iter()).all(|(cause, _)| extent.has(*cause))
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
+        (self.unreported.iter()).all(|(cause, _)| index_limits.has(*cause))
             && self.held_steps <= MAX_HELD_STEPS
     }
 
@@ -130,7 +130,7 @@ impl Blindness {
         let excused_if = |is_excused| if is_excused { Excused } else { RulesOutOk };
         match (cause, unjudged) {
             (Cause::NoMatch | Cause::WarmingUp(_), _) => Harmless,
-            (Cause::Untold(_) | Cause::Unreadable(_) | Cause::IllTyped(_), _) => RulesOutOk,
+            (Cause::UnknownKey(_) | Cause::Unreadable(_) | Cause::IllTyped(_), _) => RulesOutOk,
             (Cause::TooMuchState | Cause::OverBudget, _) => RulesOutOk,
             // Nothing is promised before `ready`.
             (Cause::Gap, _) if shared.is_attaching => Harmless,

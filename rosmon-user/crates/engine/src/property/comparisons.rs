@@ -3,15 +3,15 @@
 use rosmon_event::Time;
 use rosmon_spec::{Connective, EventKey, Formula, Measure, Property, Rule, Scalar, Term};
 
-use crate::belief::{Belief, Cause};
 use crate::expression::Test;
 use crate::slot::{ParameterSlot, Slot};
+use crate::truth::{Cause, Truth};
 use crate::variables::{Memory, Moment, Variables};
 
 pub struct Comparisons {
     pub tests: Vec<Test>,
     /// Of `tests`, when they were last run.
-    pub results: Vec<Belief>,
+    pub results: Vec<Truth>,
     /// The variables that the tests read.
     pub read: Vec<Slot>,
     /// The `event.KEY`s that the tests read.
@@ -32,9 +32,9 @@ impl Comparisons {
         let keys = variables.parameters.keys_read_by(sides);
         let is_cap = |index: usize| property.needs.caps.contains(&tests[index].source);
         let is_silence = |slot: Slot| {
-            let held = variables.held(slot);
-            matches!(held.memory, Memory::Age(_) | Memory::Count(_))
-                && held
+            let variable = variables.get(slot);
+            matches!(variable.memory, Memory::Age(_) | Memory::Count(_))
+                && variable
                     .patterns
                     .iter()
                     .all(|it| it.kind == rosmon_event::EventKind::Send)
@@ -43,7 +43,7 @@ impl Comparisons {
         let inputs = |index: usize| tests[index].slots().iter().map(move |&slot| (index, slot));
         let silences = uncapped.clone().flat_map(inputs);
         Self {
-            results: vec![Belief::FALSE; tests.len()],
+            results: vec![Truth::FALSE; tests.len()],
             read: slots_read_by(&tests),
             keys,
             silences: silences.filter(|(_, slot)| is_silence(*slot)).collect(),
@@ -94,7 +94,7 @@ impl Comparisons {
     }
 
     pub fn set_unknown(&mut self, cause: Cause) {
-        self.results.fill(Belief::unknown(cause));
+        self.results.fill(Truth::unknown(cause));
     }
 
     /// The tests have just been run for an instance that gives verdicts.
@@ -112,7 +112,7 @@ impl Comparisons {
         for &test in &self.tests_of_time {
             let slot = self.tests[test].slots().first().filter(|_| !is_stalled);
             self.results[test] =
-                Belief::unknown(slot.map_or(Cause::Gap, |&it| Cause::WarmingUp(it)));
+                Truth::unknown(slot.map_or(Cause::Gap, |&it| Cause::WarmingUp(it)));
         }
     }
 
@@ -123,7 +123,7 @@ impl Comparisons {
             if let Some(&slot) = test.slots().iter().find(|&&it| variables.was_updated(it))
                 && !test.is_clock_driven()
             {
-                self.results[index] = Belief::unknown(Cause::WarmingUp(slot));
+                self.results[index] = Truth::unknown(Cause::WarmingUp(slot));
             }
         }
     }
@@ -142,25 +142,25 @@ impl Comparisons {
         }
         for &(test, slot) in &self.silences {
             if variables.is_awaited(slot) {
-                self.results[test] = Belief::unknown(Cause::WarmingUp(slot));
+                self.results[test] = Truth::unknown(Cause::WarmingUp(slot));
             }
         }
     }
 
     /// The results as of when the present event really happened, if that time is unknown.
-    pub fn backdated_results(&self, variables: &Variables) -> Vec<Belief> {
-        let backdate = |(test, &result): (&Test, &Belief)| {
+    pub fn backdated_results(&self, variables: &Variables) -> Vec<Truth> {
+        let backdate = |(test, &result): (&Test, &Truth)| {
             let is_of_event = test.slots().iter().all(|&it| variables.was_updated(it));
             match is_of_event && !test.is_clock_driven() {
                 true => result,
-                false => Belief::unknown(Cause::BeforeAttach),
+                false => Truth::unknown(Cause::BeforeAttach),
             }
         };
         self.tests.iter().zip(&self.results).map(backdate).collect()
     }
 
     /// The results of the clock-driven tests that differ from instance to instance.
-    pub fn own_clocked_results(&self) -> impl Iterator<Item = Belief> {
+    pub fn own_clocked_results(&self) -> impl Iterator<Item = Truth> {
         let results = self.tests.iter().zip(&self.results);
         let own = results.filter(|(test, _)| test.is_clock_driven() && test.reads_parameter());
         own.map(|(_, result)| *result)
@@ -180,7 +180,7 @@ impl Comparisons {
     /// Whether all that is unknown is a conjunct whose topics have not begun. `[] a and b` means
     /// the same as `[] a` beside `[] b`, and `[] b` would not have taken this step.
     pub fn awaits_only_conjuncts(&self, variables: &Variables) -> bool {
-        let is_unread = |&slot: &Slot| !variables.held(slot).was_read;
+        let is_unread = |&slot: &Slot| !variables.get(slot).was_read;
         let mut unknown = (0..self.tests.len()).filter(|&it| self.results[it].cause().is_some());
         !self.conjuncts.is_empty()
             && unknown.all(|index| {

@@ -7,12 +7,12 @@ use rosmon_spec::{Need, Needs, Scalar, Step, Term};
 use serde::{Deserialize, Serialize};
 
 use super::comparisons::Comparisons;
-use crate::belief::Cause;
 use crate::notice::News;
-use crate::presence::distance;
 use crate::reasons;
+use crate::seen_names::distance;
 use crate::shared::Shared;
 use crate::slot::Slot;
+use crate::truth::Cause;
 use crate::variables::{Key, Memory, Source, Variables};
 
 /// Why a property has not been checked.
@@ -98,7 +98,7 @@ fn with_inputs(slots: &[Slot], variables: &Variables) -> Vec<Slot> {
     while let Some(slot) = waiting.pop() {
         if let Err(position) = all.binary_search(&slot) {
             all.insert(position, slot);
-            waiting.extend(variables.held(slot).inputs());
+            waiting.extend(variables.get(slot).inputs());
         }
     }
     all
@@ -119,7 +119,7 @@ fn nearest_text(terms: &[&Term], slots: &[Slot], variables: &Variables) -> Optio
     }
     let mut near = Vec::new();
     for slot in with_inputs(slots, variables) {
-        let Memory::Column(kept) = &variables.held(slot).memory else {
+        let Memory::Column(kept) = &variables.get(slot).memory else {
             continue;
         };
         for value in kept.column.values().take(1000) {
@@ -156,8 +156,8 @@ impl Coverage {
         shared: &Shared,
     ) -> Option<Shortfall> {
         let variables = &shared.variables;
-        if !shared.presence.has_input && !shared.is_attached_late {
-            let what = match (&shared.blackout, shared.is_live) {
+        if !shared.seen_names.has_input && !shared.is_attached_late {
+            let what = match (&shared.total_gap_reason, shared.is_live) {
                 (Some(reason), _) => reason,
                 (None, true) => "no ROS master was found",
                 (None, false) => "the input holds no event",
@@ -183,7 +183,7 @@ impl Coverage {
         variables: &Variables,
     ) -> Option<Shortfall> {
         let is_required = |slot: &Slot| {
-            let mut subjects = variables.held(*slot).subjects();
+            let mut subjects = variables.get(*slot).subjects();
             subjects.any(|need| self.needs.required.contains(&need))
         };
         let mut awaited = comparisons
@@ -195,7 +195,7 @@ impl Coverage {
 
     /// Whether all that feeds the slot may be absent.
     fn is_optional(&self, slot: Slot, variables: &Variables) -> bool {
-        let mut subjects = variables.held(slot).subjects();
+        let mut subjects = variables.get(slot).subjects();
         subjects.all(|need| self.needs.optional.contains(&need))
     }
 
@@ -208,7 +208,7 @@ impl Coverage {
         };
         let absent = self.needs.required.iter();
         let absent = absent
-            .filter(|need| !shared.presence.has(need))
+            .filter(|need| !shared.seen_names.has(need))
             .map(|need| {
                 let is_certain = !shared.gaps.values().any(|it| may_hide(it, need.kind));
                 (is_certain, need)
@@ -216,24 +216,28 @@ impl Coverage {
         let (is_absence, need) = absent.min_by_key(|(is_certain, _)| !is_certain)?;
         Some(Shortfall {
             what: format!("the {} {} never appeared", need.kind.as_str(), need.name),
-            suggestion: shared.presence.nearest(need).map(ToString::to_string),
+            suggestion: shared.seen_names.nearest(need).map(ToString::to_string),
             is_absence,
         })
     }
 
     fn unread_value(&self, slot: Slot, variables: &Variables) -> Option<Shortfall> {
-        let held = variables.held(slot);
-        if held.was_read {
+        let variable = variables.get(slot);
+        if variable.was_read {
             return None;
         }
-        let (name, topic) = (&held.name, || reasons::topics(slot, variables));
-        match (&held.source, &held.key) {
-            (Source::Field(_), _) if held.updated > 0 && !held.failure().is_empty() => {
-                let what = format!("{name} can't be read from {}: {}", topic(), held.failure());
-                Some(Shortfall::new(what, is_absent_field(held.failure())))
+        let (name, topic) = (&variable.name, || reasons::topics(slot, variables));
+        match (&variable.source, &variable.key) {
+            (Source::Field(_), _) if variable.updated > 0 && !variable.failure().is_empty() => {
+                let what = format!(
+                    "{name} can't be read from {}: {}",
+                    topic(),
+                    variable.failure()
+                );
+                Some(Shortfall::new(what, is_absent_field(variable.failure())))
             }
             (Source::Term { inputs, .. }, Key::Term(term))
-                if held.updated == 0 && held.is_unmatched && has_search(term) =>
+                if variable.updated == 0 && variable.is_unmatched && has_search(term) =>
             {
                 Some(Shortfall {
                     what: format!("the filter of {name} never matched on {}", topic()),
@@ -248,22 +252,22 @@ impl Coverage {
     /// A value that nothing has been sent for. A default stands in for it, and for what it is made of.
     fn unsent_value(&self, read: &[Slot], variables: &Variables) -> Option<Shortfall> {
         read.iter().find_map(|&slot| {
-            let held = variables.held(slot);
-            match &held.source {
-                _ if held.was_read => None,
-                _ if matches!(&held.memory, Memory::Latest(it) if it.has_default()) => None,
+            let variable = variables.get(slot);
+            match &variable.source {
+                _ if variable.was_read => None,
+                _ if matches!(&variable.memory, Memory::Latest(it) if it.has_default()) => None,
                 Source::Field(_) if !self.is_optional(slot, variables) => {
                     let topic = reasons::topics(slot, variables);
-                    let why = match held.patterns.first().map(|it| it.kind) {
+                    let why = match variable.patterns.first().map(|it| it.kind) {
                         Some(EventKind::SetParam) => format!("{topic} was not set"),
                         Some(EventKind::Call) => format!("no request came on {topic}"),
                         Some(EventKind::Reply) => format!("no response came on {topic}"),
                         _ => format!("no message came on {topic}"),
                     };
-                    let what = format!("{} was never read: {why}", held.name);
+                    let what = format!("{} was never read: {why}", variable.name);
                     Some(Shortfall::new(what, false))
                 }
-                _ => self.unsent_value(held.inputs(), variables),
+                _ => self.unsent_value(variable.inputs(), variables),
             }
         })
     }

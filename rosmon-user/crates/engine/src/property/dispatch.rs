@@ -3,9 +3,8 @@
 use rosmon_event::{Event, Name, Origin, Value};
 use rosmon_spec::{Bound, EventPattern, Property};
 
+use super::reporter::BoundNames;
 use super::stepper::Stepper;
-use super::verdicts::BoundNames;
-use crate::belief::{Belief, Cause};
 use crate::binding::{Binding, Mask};
 use crate::expression::{Expression, Failure, Test};
 use crate::instances::{InstanceId, MIN_INSTANCES_TO_SKIP};
@@ -13,6 +12,7 @@ use crate::logic::{ANY_TRUTH, Alphabet, Letter};
 use crate::shared::Shared;
 use crate::slot::Slot;
 use crate::triggers::Triggers;
+use crate::truth::{Cause, Truth};
 use crate::variables::{Moment, Variables};
 
 /// With the table full, idle instances are looked for at every so many refusals.
@@ -21,7 +21,7 @@ const SWEEP_PERIOD: u16 = 10_000;
 /// What one kind of event means to a property.
 pub struct Plan {
     /// The truth of each named event, before bindings are looked at.
-    events: Vec<Belief>,
+    events: Vec<Truth>,
     /// The true ones that bind parameters.
     binding: Vec<usize>,
     /// Whether a true one steps every instance, as one does that binds no parameter.
@@ -124,7 +124,7 @@ impl Dispatcher {
     /// `None` if such an event is no step. `slots` are the variables that it updates and the property reads.
     pub fn plan(&self, event: &Event<'_>, slots: Vec<Slot>) -> Option<Plan> {
         let events = self.triggers.step_for(event)?;
-        let occurring = (0..events.len()).filter(|&index| events[index] == Belief::TRUE);
+        let occurring = (0..events.len()).filter(|&index| events[index] == Truth::TRUE);
         let (plain, binding): (Vec<_>, Vec<_>) =
             occurring.partition(|&index| self.binders[index].sources.is_empty());
         Some(Plan {
@@ -209,7 +209,7 @@ impl Dispatcher {
     fn sweep_now_and_then(&self, stepper: &mut Stepper, shared: &Shared) {
         let (instances, refusals) = (
             &mut stepper.instances,
-            &mut stepper.verdicts.counts.refusals,
+            &mut stepper.reporter.counts.refusals,
         );
         if *refusals == 0 {
             for id in instances.ids().collect::<Vec<_>>() {
@@ -247,7 +247,7 @@ impl Dispatcher {
         );
         let mut truths = plan.events.clone();
         for &index in &plan.binding {
-            truths[index] = Belief::FALSE;
+            truths[index] = Truth::FALSE;
         }
         let mut may_be_no_step = !plan.is_named();
         for (test, &result) in (stepper.comparisons.tests.iter()).zip(&stepper.comparisons.results)

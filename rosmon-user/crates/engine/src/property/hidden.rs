@@ -2,11 +2,11 @@
 
 use rosmon_event::{GapId, Scope};
 
-use crate::belief::Belief;
 use crate::triggers::Triggers;
+use crate::truth::Truth;
 
 /// The truth of each named event, for each kind of step.
-pub type Steps = Vec<Vec<Belief>>;
+pub type Steps = Vec<Vec<Truth>>;
 
 pub struct HiddenSteps {
     /// Those that may have come before the attach.
@@ -34,7 +34,7 @@ impl HiddenSteps {
         !self.in_gaps.is_empty()
     }
 
-    pub fn in_gaps(&self) -> &[Vec<Belief>] {
+    pub fn in_gaps(&self) -> &[Vec<Truth>] {
         &self.in_gaps
     }
 

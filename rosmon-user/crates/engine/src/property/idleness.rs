@@ -3,9 +3,9 @@
 use rosmon_event::Time;
 use rosmon_spec::{Formula, FutureOperator, Occasion, PastOperator, Property, Rule, UntilOperator};
 
-use crate::belief::{Belief, Cause};
 use crate::instances::{InstanceId, Instances};
-use crate::logic::Standing;
+use crate::logic::MonitorStatus;
+use crate::truth::{Cause, Truth};
 
 #[derive(Clone, Copy)]
 enum Treatment {
@@ -49,7 +49,7 @@ impl IdlePolicy {
     pub fn may_drop(&self, id: InstanceId, instances: &Instances) -> bool {
         matches!(self.whole, Treatment::Drop)
             && instances.gives_verdicts(id)
-            && instances[id].monitor.standing() == Standing::Fresh
+            && instances[id].monitor.status() == MonitorStatus::Fresh
     }
 
     /// After any change to the instance.
@@ -73,14 +73,14 @@ fn rules_only_when_named(property: &Property) -> bool {
 }
 
 fn holds_while_unnamed(formula: &Formula, property: &Property) -> bool {
-    truth_while_unnamed(formula, property.parameters.len()) == Belief::TRUE
+    truth_while_unnamed(formula, property.parameters.len()) == Truth::TRUE
 }
 
 /// At any step, if no event binds all `parameters`. One that does makes the instance again,
 /// with the obligations that it would have had.
-fn truth_while_unnamed(formula: &Formula, parameters: usize) -> Belief {
+fn truth_while_unnamed(formula: &Formula, parameters: usize) -> Truth {
     let truth = |operand| truth_while_unnamed(operand, parameters);
-    let any = Belief::unknown(Cause::Gap);
+    let any = Truth::unknown(Cause::Gap);
     match formula {
         Formula::Constant(constant) => (*constant).into(),
         Formula::Occurs(pattern) => {

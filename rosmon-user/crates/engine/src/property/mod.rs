@@ -11,12 +11,12 @@ mod exceptions;
 mod hidden;
 mod idleness;
 mod overload;
+mod reporter;
 mod saved;
 mod spells;
 mod stepper;
 mod summary;
 mod timer;
-mod verdicts;
 mod warm_up;
 
 use std::hash::{Hash, Hasher};
@@ -31,19 +31,19 @@ pub use self::dispatch::Plan;
 use self::exceptions::Exceptions;
 use self::hidden::Steps;
 use self::idleness::IdlePolicy;
+use self::reporter::Reporter;
 use self::saved::CheckedProperty;
 pub use self::saved::{SavedEvidence, SavedProperty};
 use self::stepper::Stepper;
-use self::verdicts::Verdicts;
-use crate::belief::{Belief, Cause};
 use crate::binding::MAX_PARAMETERS;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::instances::{Instance, InstanceId, Instances};
-use crate::logic::{self, Alphabet, Monitor, Standing};
+use crate::logic::{self, Alphabet, Monitor, MonitorStatus};
 use crate::notice::PropertySummary;
 use crate::shared::{ClockFault, Shared};
 use crate::slot::Slot;
 use crate::triggers::Triggers;
+use crate::truth::{Cause, Truth};
 use crate::variables::{Memory, Variables};
 
 pub struct RunningProperty {
@@ -77,7 +77,7 @@ impl RunningProperty {
         let dispatcher = Dispatcher::new(property, &alphabet, &values, variables);
         let binds_values = dispatcher.binds_values();
         let watches_state = values.iter().any(|&it| variables.is_state(it)) && !binds_values;
-        let verdicts = Verdicts::new(property, dispatcher.bound_names(), watches_state, variables);
+        let reporter = Reporter::new(property, dispatcher.bound_names(), watches_state, variables);
         let comparisons = Comparisons::new(alphabet.tests, property, variables);
         let masks = dispatcher.event_masks.clone();
         let instances = Instances::new(monitor, property.parameters.len(), masks);
@@ -88,7 +88,7 @@ impl RunningProperty {
             coverage: Coverage::new(property.needs.clone(), values, variables),
             stepper: Stepper::new(
                 property,
-                (comparisons, verdicts),
+                (comparisons, reporter),
                 (instances, idle_policy),
                 &dispatcher.triggers,
                 variables,
@@ -99,7 +99,7 @@ impl RunningProperty {
 
     /// Apart from the rule, so that what is printed has no bearing on which slots the rules get.
     pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
-        self.stepper.verdicts.compile_handlers(property, variables);
+        self.stepper.reporter.compile_handlers(property, variables);
     }
 
     pub fn triggers(&self) -> &Triggers {
@@ -214,7 +214,7 @@ impl RunningProperty {
     /// Whether a jump would drop a deadline, or cut short a silence that has lasted since the jump before.
     pub fn is_timing(&self, earlier_jump: Option<Time>, variables: &Variables) -> bool {
         let instances = &self.stepper.instances;
-        let is_unjudged = |slot: Slot, since: Time| match &variables.held(slot).memory {
+        let is_unjudged = |slot: Slot, since: Time| match &variables.get(slot).memory {
             Memory::Age(age) => age.quiet_since() <= since,
             _ => (variables.read(slot).exact()).is_err_and(Cause::is_warm_up),
         };
@@ -259,7 +259,7 @@ impl RunningProperty {
     pub fn end_attach(&mut self, unset: &[Slot], shared: &mut Shared) {
         self.stepper.blindness.start.end_attach(shared.now);
         let read = &self.stepper.comparisons.read;
-        let was_fed = |&slot: &Slot| shared.variables.held(slot).updated > 0;
+        let was_fed = |&slot: &Slot| shared.variables.get(slot).updated > 0;
         if read.iter().any(|slot| unset.contains(slot)) && read.iter().any(was_fed) {
             self.stepper.step_all_by_clock(shared);
         }
@@ -318,7 +318,7 @@ impl RunningProperty {
 impl RunningProperty {
     fn is_finished(&self) -> bool {
         !self.stepper.comparisons.has_parameters()
-            && self.stepper.instances[InstanceId::FIRST].monitor.standing() == Standing::Finished
+            && self.stepper.instances[InstanceId::FIRST].monitor.status() == MonitorStatus::Finished
     }
 
     fn shortfall(&self, shared: &Shared) -> Option<Shortfall> {
@@ -328,7 +328,7 @@ impl RunningProperty {
     /// Reports a shortfall that has lasted since the last review, or its end.
     pub fn review_coverage(&mut self, shared: &mut Shared) {
         let (shortfall, is_blind) = (self.shortfall(shared), self.stepper.blindness.is_blind());
-        let name = &self.stepper.verdicts.name;
+        let name = &self.stepper.reporter.name;
         if let Some(news) = self.coverage.reported.update(name, shortfall, is_blind) {
             shared.notices.push(shared.now, news);
         }
@@ -355,7 +355,7 @@ impl RunningProperty {
     }
 
     /// Of its comparisons, when they were last run.
-    pub fn results(&self) -> &[Belief] {
+    pub fn results(&self) -> &[Truth] {
         &self.stepper.comparisons.results
     }
 
@@ -385,7 +385,7 @@ impl RunningProperty {
         &self,
         (saved, evidence): (SavedProperty<'_>, Option<SavedEvidence<'_>>),
         open: &NameMap<GapId, Scope>,
-        extent: Extent,
+        index_limits: IndexLimits,
     ) -> Option<CheckedProperty> {
         let mut seen = NameSet::default();
         let gaps = saved.gaps.iter().map(|&id| {
@@ -393,7 +393,7 @@ impl RunningProperty {
             Some((id, self.steps_hidden_by(scope)))
         });
         let gaps = gaps.collect::<Option<_>>()?;
-        saved.check(evidence, gaps, &self.stepper, extent)
+        saved.check(evidence, gaps, &self.stepper, index_limits)
     }
 
     pub fn resume(&mut self, checked: CheckedProperty) {

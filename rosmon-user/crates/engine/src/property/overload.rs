@@ -45,7 +45,7 @@ impl WorkMeter {
     #[inline]
     pub fn earn_by_event(&mut self, slots: &[Slot], variables: &Variables) {
         if let Some(metered) = &mut self.0 {
-            let elements = slots.iter().map(|&it| variables.held(it).memory.elements());
+            let elements = slots.iter().map(|&it| variables.get(it).memory.elements());
             metered.budget.earn_by_event(elements.sum());
         }
     }

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::blindness::Start;
 use super::coverage::Reported;
 use super::hidden::Steps;
+use super::reporter::Counts;
 use super::spells::BlindSpells;
 use super::stepper::Stepper;
 use super::timer::Timer;
-use super::verdicts::Counts;
-use crate::belief::Cause;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::instances::{Instances, SavedInstances, SavedReplays};
+use crate::truth::Cause;
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedProperty<'a> {
@@ -65,7 +65,7 @@ impl<'a> SavedProperty<'a> {
             timer: Cow::Borrowed(&stepper.timer),
             gaps: stepper.hidden.gaps().collect(),
             spells: stepper.blindness.spells.carried_over(),
-            counts: stepper.verdicts.counts.clone(),
+            counts: stepper.reporter.counts.clone(),
         }
     }
 
@@ -75,10 +75,13 @@ impl<'a> SavedProperty<'a> {
         evidence: Option<SavedEvidence<'_>>,
         gaps: Vec<(GapId, Steps)>,
         stepper: &Stepper,
-        extent: Extent,
+        index_limits: IndexLimits,
     ) -> Option<CheckedProperty> {
         let tests = stepper.comparisons.tests.len();
-        let extent = Extent { tests, ..extent };
+        let index_limits = IndexLimits {
+            tests,
+            ..index_limits
+        };
         let evidence = evidence.unwrap_or_else(|| SavedEvidence {
             undecided: stepper.comparisons.undecided.clone(),
             reported: Reported::default(),
@@ -89,14 +92,15 @@ impl<'a> SavedProperty<'a> {
             replays: SavedReplays::default(),
         });
         let is_sound = self.timer.is_sound(tests, stepper.traits.timing)
-            && self.spells.is_sound(extent)
-            && evidence.start.is_sound(extent)
-            && (evidence.undecided.iter()).all(|(test, cause)| *test < tests && extent.has(*cause));
+            && self.spells.is_sound(index_limits)
+            && evidence.start.is_sound(index_limits)
+            && (evidence.undecided.iter())
+                .all(|(test, cause)| *test < tests && index_limits.has(*cause));
         if !is_sound {
             return None;
         }
-        let mut instances = stepper.instances.restored(self.instances, extent)?;
-        instances.restore_replays(evidence.replays, stepper.events.len(), extent)?;
+        let mut instances = stepper.instances.restored(self.instances, index_limits)?;
+        instances.restore_replays(evidence.replays, stepper.events.len(), index_limits)?;
         Some(CheckedProperty {
             instances,
             timer: self.timer.into_owned(),
@@ -113,7 +117,7 @@ impl<'a> SavedProperty<'a> {
 impl CheckedProperty {
     pub fn resume(self, stepper: &mut Stepper, reported: &mut Reported) {
         let ongoing = (self.instances.ids()).map(|id| self.instances[id].episodes.worst());
-        stepper.verdicts.counts = Counts {
+        stepper.reporter.counts = Counts {
             worst: ongoing.fold(self.counts.worst_final, Option::max),
             ..self.counts
         };

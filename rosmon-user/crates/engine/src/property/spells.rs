@@ -5,8 +5,8 @@ use std::time::Duration;
 use rosmon_event::{Gap, GapId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::belief::Cause;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
+use crate::truth::Cause;
 
 /// A cause that keeps coming back is one spell until it has stayed away this long.
 const RELAPSE_WINDOW: Duration = Duration::from_secs(5);
@@ -51,10 +51,10 @@ impl BlindSpells {
     }
 
     /// As `carried_over` leaves it.
-    pub fn is_sound(&self, extent: Extent) -> bool {
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
         self.count <= 1
             && self.current.is_none_or(|it| it < self.causes.len())
-            && self.causes.iter().all(|it| extent.has(it.cause))
+            && self.causes.iter().all(|it| index_limits.has(it.cause))
     }
 
     pub fn is_in_gap(&self) -> bool {

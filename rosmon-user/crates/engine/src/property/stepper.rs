@@ -8,15 +8,15 @@ use super::comparisons::Comparisons;
 use super::hidden::HiddenSteps;
 use super::idleness::IdlePolicy;
 use super::overload::WorkMeter;
+use super::reporter::{Occurrence, Reporter};
 use super::timer::{Timer, Timing};
-use super::verdicts::{Occurrence, Verdicts};
-use crate::belief::{Belief, Cause};
 use crate::episode::Outcome;
 use crate::first_values::{Call, Replay};
 use crate::instances::{InstanceId, Instances, MIN_INSTANCES_TO_SKIP};
-use crate::logic::{Backdated, Letter, Ruling, Standing};
+use crate::logic::{Backdated, Letter, MonitorStatus, Verdict};
 use crate::shared::{ClockFault, Shared};
 use crate::triggers::{Triggers, is_fleeting};
+use crate::truth::{Cause, Truth};
 use crate::variables::{Moment, Variables};
 
 pub struct Stepper {
@@ -26,12 +26,12 @@ pub struct Stepper {
     pub hidden: HiddenSteps,
     pub meter: WorkMeter,
     pub blindness: Blindness,
-    pub verdicts: Verdicts,
+    pub reporter: Reporter,
     pub traits: Traits,
     /// The truth of each named event in the present step. The caller of `step` sets it.
-    pub events: Vec<Belief>,
+    pub events: Vec<Truth>,
     /// Buffers, kept so that a step allocates nothing.
-    rulings: Vec<Ruling>,
+    verdicts: Vec<Verdict>,
     due: Vec<InstanceId>,
 }
 
@@ -49,7 +49,7 @@ pub struct Traits {
 impl Stepper {
     pub fn new(
         property: &Property,
-        (comparisons, verdicts): (Comparisons, Verdicts),
+        (comparisons, reporter): (Comparisons, Reporter),
         (instances, idle_policy): (Instances, IdlePolicy),
         triggers: &Triggers,
         variables: &Variables,
@@ -66,11 +66,11 @@ impl Stepper {
             hidden: HiddenSteps::new(triggers),
             meter: WorkMeter::new(&comparisons, monitor, variables),
             blindness: Blindness::new(&property.name),
-            events: vec![Belief::FALSE; triggers.named_events()],
+            events: vec![Truth::FALSE; triggers.named_events()],
             comparisons,
             instances,
-            verdicts,
-            rulings: Vec::new(),
+            reporter,
+            verdicts: Vec::new(),
             due: Vec::new(),
         }
     }
@@ -85,8 +85,8 @@ impl Stepper {
         shared: &mut Shared,
     ) {
         let (now, timing) = (shared.now, self.traits.timing);
-        let was = self.instances[id].monitor.standing();
-        if was == Standing::Finished || !self.meter.can_afford_step(now) {
+        let was = self.instances[id].monitor.status();
+        if was == MonitorStatus::Finished || !self.meter.can_afford_step(now) {
             return;
         }
         self.prepare_results(id, event, is_named, shared);
@@ -100,7 +100,8 @@ impl Stepper {
         let call = self.step_monitor(id, event, shared);
         // A window that is still filling is no reason to call a message's step blind.
         if !is_named {
-            (self.rulings).retain(|it| !matches!(it, Ruling::Unknown(cause) if cause.is_warm_up()));
+            (self.verdicts)
+                .retain(|it| !matches!(it, Verdict::Unknown(cause) if cause.is_warm_up()));
         }
         let unjudged = event.map_or(Unjudged::ClockStep, Unjudged::Event);
         let is_held = self.instances[id].replay.is_some();
@@ -116,7 +117,7 @@ impl Stepper {
         }
     }
 
-    /// So many instances are known to take the present step with no ruling and no change.
+    /// So many instances are known to take the present step with no verdict and no change.
     pub fn count_uneventful_steps(&mut self, steps: u64, shared: &mut Shared) {
         if steps > 0 {
             self.count_steps(steps, shared);
@@ -297,7 +298,7 @@ impl Stepper {
         }
     }
 
-    /// Leaves the rulings in `self.rulings`. Returns how a replay is to take the step.
+    /// Leaves the verdicts in `self.verdicts`. Returns how a replay is to take the step.
     #[inline(always)]
     fn step_monitor(&mut self, id: InstanceId, event: Option<&Event<'_>>, shared: &Shared) -> Call {
         let (now, timing, instance) = (shared.now, self.traits.timing, &mut self.instances[id]);
@@ -323,11 +324,11 @@ impl Stepper {
                         false => &[],
                     },
                 };
-                if !(instance.monitor).step_initial(now, letter, backdated, &mut self.rulings) {
+                if !(instance.monitor).step_initial(now, letter, backdated, &mut self.verdicts) {
                     call = Call::Recall;
                 }
             }
-            _ => instance.monitor.step(now, letter, &mut self.rulings),
+            _ => instance.monitor.step(now, letter, &mut self.verdicts),
         }
         if let Some(event) = timed_event {
             instance.note_actor(now, event, deadline, self.traits.has_one_trigger);
@@ -359,8 +360,8 @@ impl Stepper {
         }
         let is_harmless =
             matches!(unjudged, Unjudged::ClockStep) || comparisons.awaits_only_conjuncts(variables);
-        let unknown = self.rulings.iter().find_map(|ruling| match ruling {
-            Ruling::Unknown(cause) if !is_harmless => Some(*cause),
+        let unknown = self.verdicts.iter().find_map(|verdict| match verdict {
+            Verdict::Unknown(cause) if !is_harmless => Some(*cause),
             _ => None,
         });
         let letter = Letter {
@@ -371,7 +372,7 @@ impl Stepper {
         replay.hold((call, now), letter, unknown, tests, variables);
         let may_wait = self.blindness.start.can_hold_step(now);
         // An alert is explained from buffers that the copy's steps would overwrite.
-        if (self.rulings.iter()).any(|it| matches!(it, Ruling::Reached { .. })) {
+        if (self.verdicts.iter()).any(|it| matches!(it, Verdict::Reached { .. })) {
             match may_wait {
                 true => self.blindness.start.count_held_step(),
                 false => instance.replay = None,
@@ -388,14 +389,14 @@ impl Stepper {
             self.blindness.note_failure(failure, shared);
         }
         if has_passed {
-            (self.rulings).retain(|it| !matches!(it, Ruling::Unknown(Cause::NoValueYet(_))));
+            (self.verdicts).retain(|it| !matches!(it, Verdict::Unknown(Cause::NoValueYet(_))));
         }
     }
 
     #[inline]
     fn count_steps(&mut self, steps: u64, shared: &Shared) {
-        self.verdicts.counts.steps += steps;
-        if !std::mem::replace(&mut self.verdicts.counts.has_stepped, true) {
+        self.reporter.counts.steps += steps;
+        if !std::mem::replace(&mut self.reporter.counts.has_stepped, true) {
             self.blindness.start.note_first_step(shared);
         }
     }
@@ -406,24 +407,24 @@ impl Stepper {
         &mut self,
         id: InstanceId,
         unjudged: Unjudged<'_>,
-        was: Standing,
+        was: MonitorStatus,
         is_held: bool,
         shared: &mut Shared,
     ) {
         if !self.instances.gives_verdicts(id) {
-            return self.rulings.clear();
+            return self.verdicts.clear();
         }
         self.count_steps(1, shared);
-        if !(self.rulings.iter()).any(|it| matches!(it, Ruling::Unknown(_))) {
+        if !(self.verdicts.iter()).any(|it| matches!(it, Verdict::Unknown(_))) {
             self.blindness.note_judged(shared);
         }
-        let (instance, has_rulings) = (&mut self.instances[id], !self.rulings.is_empty());
-        if has_rulings {
-            self.take_rulings(id, unjudged, is_held, shared);
+        let (instance, has_verdicts) = (&mut self.instances[id], !self.verdicts.is_empty());
+        if has_verdicts {
+            self.take_verdicts(id, unjudged, is_held, shared);
         } else if instance.episodes.is_open() {
-            let outcome = match (was, instance.monitor.standing()) {
-                (_, Standing::Pending) => Outcome::StillOpen,
-                (Standing::Pending, _) => Outcome::Fulfilled,
+            let outcome = match (was, instance.monitor.status()) {
+                (_, MonitorStatus::Pending) => Outcome::StillOpen,
+                (MonitorStatus::Pending, _) => Outcome::Fulfilled,
                 _ => Outcome::Held,
             };
             let letter = Letter {
@@ -434,12 +435,12 @@ impl Stepper {
             instance.episodes.passed(shared.now, letter, outcome);
         }
         if self.traits.can_finish {
-            (self.verdicts).report_if_finished(&self.instances[id], has_rulings, shared);
+            (self.reporter).report_if_finished(&self.instances[id], has_verdicts, shared);
         }
     }
 
     #[inline(never)]
-    fn take_rulings(
+    fn take_verdicts(
         &mut self,
         id: InstanceId,
         source: Unjudged<'_>,
@@ -458,18 +459,18 @@ impl Stepper {
             has_forgotten: self.instances.has_forgotten,
         };
         let instance = &mut self.instances[id];
-        for ruling in self.rulings.drain(..) {
-            if let Ruling::Unknown(cause) = ruling {
+        for verdict in self.verdicts.drain(..) {
+            if let Verdict::Unknown(cause) = verdict {
                 instance.episodes.interrupt(shared.now);
                 (self.blindness).note_unknown((cause, source), is_held, &self.comparisons, shared);
             } else {
-                self.verdicts.record(ruling, instance, occurrence, shared);
+                self.reporter.record(verdict, instance, occurrence, shared);
             }
         }
     }
 
     fn step_by_clock(&mut self, id: InstanceId, shared: &mut Shared) {
-        self.events.fill(Belief::FALSE);
+        self.events.fill(Truth::FALSE);
         self.step(id, None, false, shared);
     }
 
@@ -502,24 +503,24 @@ impl Stepper {
             self.expire(id, shared);
         }
         if let Some(end) = self.episode_end(id).filter(|end| *end <= now) {
-            (self.verdicts).close_episode(&mut self.instances[id], end, &mut shared.notices);
+            (self.reporter).close_episode(&mut self.instances[id], end, &mut shared.notices);
         }
         self.schedule(id, now);
     }
 
     fn expire(&mut self, id: InstanceId, shared: &mut Shared) {
         self.run_tests(id, Moment::Clock, &mut shared.variables);
-        (self.instances[id].monitor).expire(shared.now, &mut self.rulings);
+        (self.instances[id].monitor).expire(shared.now, &mut self.verdicts);
         if !self.instances.gives_verdicts(id) {
-            return self.rulings.clear();
+            return self.verdicts.clear();
         }
         let is_held = self.instances[id].replay.is_some();
         if is_held {
             self.replay(id, Call::Expire, Unjudged::Deadline, shared);
         }
-        let has_rulings = !self.rulings.is_empty();
-        self.take_rulings(id, Unjudged::Deadline, is_held, shared);
-        (self.verdicts).report_if_finished(&self.instances[id], has_rulings, shared);
+        let has_verdicts = !self.verdicts.is_empty();
+        self.take_verdicts(id, Unjudged::Deadline, is_held, shared);
+        (self.reporter).report_if_finished(&self.instances[id], has_verdicts, shared);
     }
 
     fn next_clock_step(&self, id: InstanceId) -> Option<Time> {
@@ -587,7 +588,7 @@ impl Stepper {
         if let Some(mut monitor) = self.meter.start_over(is_timed) {
             let mut skipped = self.hidden.any.clone();
             if is_timed {
-                skipped.push(vec![Belief::FALSE; self.events.len()]);
+                skipped.push(vec![Truth::FALSE; self.events.len()]);
             }
             self.comparisons.set_unknown(Cause::OverBudget);
             monitor.allow_for(

@@ -4,7 +4,7 @@ use rosmon_spec::Severity;
 
 use super::coverage::Shortfall;
 use super::stepper::Stepper;
-use crate::logic::Standing;
+use crate::logic::MonitorStatus;
 use crate::notice::{PropertySummary, Status};
 
 pub fn summarise(
@@ -15,10 +15,10 @@ pub fn summarise(
     let Stepper {
         instances,
         blindness,
-        verdicts,
+        reporter,
         ..
     } = stepper;
-    let (counts, usual) = (&verdicts.counts, verdicts.usual_severity);
+    let (counts, usual) = (&reporter.counts, reporter.usual_severity);
     let why_not_ok = blindness.why_not_ok();
     let has_absence = shortfall.as_ref().is_some_and(|it| it.is_absence);
     let is_pending = instances.judged().any(|it| it.is_pending());
@@ -39,9 +39,9 @@ pub fn summarise(
         true => Status::Unchecked,
         false => verdict,
     };
-    let finished = (instances.judged()).filter(|it| it.monitor.standing() == Standing::Finished);
+    let finished = (instances.judged()).filter(|it| it.monitor.status() == MonitorStatus::Finished);
     PropertySummary {
-        name: verdicts.name.clone(),
+        name: reporter.name.clone(),
         severity: worst.unwrap_or(usual),
         status,
         verdict,

@@ -6,9 +6,9 @@ use rosmon_event::Time;
 use serde::{Deserialize, Serialize};
 
 use super::comparisons::Comparisons;
-use crate::belief::Belief;
 use crate::expression::Test;
 use crate::logic::Monitor;
+use crate::truth::Truth;
 use crate::variables::Variables;
 
 const INSTANT: Duration = Duration::from_nanos(1);
@@ -45,7 +45,7 @@ pub struct Timer {
     /// When to check for that: first an instant before, for a limit that is reached and then passed.
     due: Time,
     /// Each test's result at the last step, or `None` while it warms up.
-    known: Vec<Option<Belief>>,
+    known: Vec<Option<Truth>>,
 }
 
 impl Timer {

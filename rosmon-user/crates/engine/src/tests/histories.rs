@@ -4,8 +4,8 @@ use fastrand::Rng;
 use rosmon_spec::{Formula, Rule};
 
 use super::*;
-use crate::belief::{Belief, Cause};
 use crate::expression::Test;
+use crate::truth::{Cause, Truth};
 use crate::variables::{MAX_SAMPLES, Variables};
 
 const MILLISECOND: i64 = 1_000_000;
@@ -281,7 +281,7 @@ impl Probe {
         }
     }
 
-    fn at(&mut self, nanos: i64) -> Belief {
+    fn at(&mut self, nanos: i64) -> Truth {
         self.variables.set_time(Time::from_nanos(nanos));
         self.test.evaluate(&self.variables, Cause::IllTyped(0))
     }
@@ -314,13 +314,13 @@ fn a_gap_never_makes_a_history_claim_what_is_untrue() {
                     probe.send(now, [x]);
                 }
             }
-            let belief = probe.at(now);
-            let claimed = match belief {
-                Belief::NAN => Naive::NaN,
-                _ if belief.is_warming_up() => Naive::WarmingUp,
-                _ => Naive::Is(belief == Belief::TRUE),
+            let truth_value = probe.at(now);
+            let claimed = match truth_value {
+                Truth::NAN => Naive::NaN,
+                _ if truth_value.is_warming_up() => Naive::WarmingUp,
+                _ => Naive::Is(truth_value == Truth::TRUE),
             };
-            is_last_sure = belief.cause() != Some(Cause::Gap);
+            is_last_sure = truth_value.cause() != Some(Cause::Gap);
             if is_last_sure {
                 assert_eq!(
                     claimed,
@@ -376,12 +376,12 @@ fn an_average_keeps_no_trace_of_what_has_left() {
     probe.send(0, [1e300, f64::NAN, f64::NEG_INFINITY]);
     for time in 1..5000 {
         probe.send(time * MILLISECOND, [0.1]);
-        let belief = probe.at(time * MILLISECOND);
+        let truth_value = probe.at(time * MILLISECOND);
         assert!(
             if time < 1000 {
-                belief.is_warming_up()
+                truth_value.is_warming_up()
             } else {
-                belief == Belief::TRUE
+                truth_value == Truth::TRUE
             },
             "{time}"
         );
@@ -390,11 +390,11 @@ fn an_average_keeps_no_trace_of_what_has_left() {
 
 #[test]
 fn past_its_cap_a_window_says_only_what_it_knows() {
-    let too_much = Belief::unknown(Cause::TooMuchState);
+    let too_much = Truth::unknown(Cause::TooMuchState);
     for (condition, when_full, later) in [
-        ("count(t, 1s) > 1000", Belief::TRUE, Belief::FALSE),
-        ("count(t, 1s) < 2000000", too_much, Belief::TRUE),
-        ("avg(t.x, 1s) == 1", too_much, Belief::TRUE),
+        ("count(t, 1s) > 1000", Truth::TRUE, Truth::FALSE),
+        ("count(t, 1s) < 2000000", too_much, Truth::TRUE),
+        ("avg(t.x, 1s) == 1", too_much, Truth::TRUE),
     ] {
         let mut probe = Probe::of(condition);
         probe.send(

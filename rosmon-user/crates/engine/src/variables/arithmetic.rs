@@ -5,11 +5,11 @@ use std::cmp::Ordering;
 use rosmon_event::{Value, float32};
 use rosmon_spec::{Arithmetic, Extreme, Relation};
 
-use crate::belief::Belief;
+use crate::truth::Truth;
 
 struct IllTyped;
 
-pub fn compare(left: Value<'_>, relation: Relation, right: Value<'_>) -> Option<Belief> {
+pub fn compare(left: Value<'_>, relation: Relation, right: Value<'_>) -> Option<Truth> {
     let holds = |order: Ordering| match relation {
         Relation::Equal => order.is_eq(),
         Relation::NotEqual => order.is_ne(),
@@ -21,7 +21,7 @@ pub fn compare(left: Value<'_>, relation: Relation, right: Value<'_>) -> Option<
     Some(
         order(left, right)
             .ok()?
-            .map_or(Belief::NAN, |order| holds(order).into()),
+            .map_or(Truth::NAN, |order| holds(order).into()),
     )
 }
 

@@ -8,9 +8,9 @@ use super::memory::Memory;
 use super::node::{Array, ArrayCell, MAX_REGISTERS, Node, Selector, mirrored};
 use super::parameters::Parameter;
 use super::reading::Reading;
-use super::variable::Held;
-use crate::belief::{Belief, Cause};
+use super::variable::Variable;
 use crate::slot::Slot;
+use crate::truth::{Cause, Truth};
 
 /// How many elements one evaluation may visit. Only nested loops can get there.
 pub const MAX_VISITS: usize = 2 * MAX_ELEMENTS;
@@ -32,7 +32,7 @@ pub enum Fault {
 
 /// One evaluation.
 pub struct Context<'a> {
-    pub held: &'a [Held],
+    pub variables: &'a [Variable],
     parameters: &'a [Parameter],
     pub now: Time,
     positions: [u32; MAX_REGISTERS],
@@ -43,9 +43,14 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(held: &'a [Held], parameters: &'a [Parameter], now: Time, if_faulty: Cause) -> Self {
+    pub fn new(
+        variables: &'a [Variable],
+        parameters: &'a [Parameter],
+        now: Time,
+        if_faulty: Cause,
+    ) -> Self {
         Self {
-            held,
+            variables,
             parameters,
             now,
             positions: [0; MAX_REGISTERS],
@@ -65,13 +70,13 @@ impl<'a> Context<'a> {
     }
 
     pub fn read(&self, slot: Slot) -> Reading<'a> {
-        self.held[slot.index()].read(slot, self.now)
+        self.variables[slot.index()].read(slot, self.now)
     }
 
     pub fn value(&mut self, node: &'a Node) -> Outcome<Value<'a>> {
         match node {
             Node::Constant(value) => Ok(value.as_value()),
-            Node::Matched(slot) if self.held[slot.index()].is_unmatched => Err(Cause::NoMatch),
+            Node::Matched(slot) if self.variables[slot.index()].is_unmatched => Err(Cause::NoMatch),
             Node::Slot(slot) | Node::Matched(slot) => self.read(*slot).exact(),
             Node::Parameter(slot) => (self.parameters.get(slot.index()))
                 .ok_or(Cause::NoMatch)?
@@ -110,34 +115,34 @@ impl<'a> Context<'a> {
             | Node::Connect(..)
             | Node::InList(..)
             | Node::Quantify(..) => match self.truth(node) {
-                Belief::NAN => Ok(NAN),
+                Truth::NAN => Ok(NAN),
                 truth => truth
                     .cause()
-                    .map_or(Ok(Value::Bool(truth == Belief::TRUE)), Err),
+                    .map_or(Ok(Value::Bool(truth == Truth::TRUE)), Err),
             },
         }
     }
 
-    pub fn truth(&mut self, node: &'a Node) -> Belief {
+    pub fn truth(&mut self, node: &'a Node) -> Truth {
         let truth = match node {
             Node::Compare(relation, sides) => self.compare(&sides[0], *relation, &sides[1]),
             Node::Not(operand) => Ok(!self.truth(operand)),
             Node::Connect(connective, operands) => {
                 Ok(match (self.truth(&operands[0]), connective) {
-                    (Belief::FALSE, Connective::And) => Belief::FALSE,
-                    (Belief::TRUE, Connective::Or) | (Belief::FALSE, Connective::Implies) => {
-                        Belief::TRUE
+                    (Truth::FALSE, Connective::And) => Truth::FALSE,
+                    (Truth::TRUE, Connective::Or) | (Truth::FALSE, Connective::Implies) => {
+                        Truth::TRUE
                     }
                     (left, _) => left.connect(*connective, self.truth(&operands[1])),
                 })
             }
             Node::InList(sought, list) => {
                 let sought = self.value(sought);
-                Ok(list.iter().fold(Belief::FALSE, |so_far, item| {
+                Ok(list.iter().fold(Truth::FALSE, |so_far, item| {
                     let equal = both(sought, self.value(item)).and_then(|(sought, item)| {
                         self.typed(compare(sought, Relation::Equal, item))
                     });
-                    so_far.or(equal.unwrap_or_else(Belief::unknown))
+                    so_far.or(equal.unwrap_or_else(Truth::unknown))
                 }))
             }
             Node::Quantify(quantifier, array, body) => self.quantify(*quantifier, array, body),
@@ -145,7 +150,7 @@ impl<'a> Context<'a> {
                 .value(node)
                 .and_then(|flag| self.typed(compare(flag, Relation::Equal, Value::Bool(true)))),
         };
-        truth.unwrap_or_else(Belief::unknown)
+        truth.unwrap_or_else(Truth::unknown)
     }
 
     fn estimate(&mut self, node: &'a Node) -> Reading<'a> {
@@ -157,7 +162,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn compare(&mut self, left: &'a Node, relation: Relation, right: &'a Node) -> Outcome<Belief> {
+    fn compare(&mut self, left: &'a Node, relation: Relation, right: &'a Node) -> Outcome<Truth> {
         let (range, relation, limit) = match (self.estimate(left), self.estimate(right)) {
             (Reading::Within(range), Reading::Exact(limit)) => (range, relation, limit),
             (Reading::Exact(limit), Reading::Within(range)) => (range, mirrored(relation), limit),
@@ -167,12 +172,12 @@ impl<'a> Context<'a> {
             }
         };
         let at_least = self.typed(compare(range.least, relation, limit))?;
-        let is_limit_inside = compare(range.least, Relation::Less, limit) == Some(Belief::TRUE)
-            && compare(limit, Relation::Less, range.most) == Some(Belief::TRUE);
+        let is_limit_inside = compare(range.least, Relation::Less, limit) == Some(Truth::TRUE)
+            && compare(limit, Relation::Less, range.most) == Some(Truth::TRUE);
         if !is_limit_inside && compare(range.most, relation, limit) == Some(at_least) {
             return Ok(at_least);
         }
-        range.cause.map_or(Ok(Belief::NAN), Err)
+        range.cause.map_or(Ok(Truth::NAN), Err)
     }
 
     fn call(&mut self, function: Function, arguments: &'a [Node]) -> Outcome<Value<'a>> {
@@ -210,7 +215,7 @@ impl<'a> Context<'a> {
     }
 
     fn cell(&mut self, cell: &ArrayCell) -> Outcome<Value<'a>> {
-        let Memory::Column(kept) = &self.held[cell.slot.index()].memory else {
+        let Memory::Column(kept) = &self.variables[cell.slot.index()].memory else {
             return Err(self.fail(Fault::Types));
         };
         let indices = cell
@@ -266,8 +271,8 @@ impl<'a> Context<'a> {
             self.visit(array, position)?;
             let truth = self.truth(condition);
             match (truth, truth.cause()) {
-                (Belief::TRUE, _) => return Ok(Value::Int(position.into())),
-                (Belief::NAN, _) => return Ok(NAN),
+                (Truth::TRUE, _) => return Ok(Value::Int(position.into())),
+                (Truth::NAN, _) => return Ok(NAN),
                 (_, None | Some(Cause::NoMatch)) => {}
                 (_, Some(cause)) => return Err(cause),
             }
@@ -280,13 +285,13 @@ impl<'a> Context<'a> {
         quantifier: Quantifier,
         array: &'a Array,
         body: &'a Node,
-    ) -> Outcome<Belief> {
+    ) -> Outcome<Truth> {
         let (connective, decisive) = match quantifier {
-            Quantifier::Any => (Connective::Or, Belief::TRUE),
-            Quantifier::All => (Connective::And, Belief::FALSE),
+            Quantifier::Any => (Connective::Or, Truth::TRUE),
+            Quantifier::All => (Connective::And, Truth::FALSE),
         };
         let Some(length) = self.open(array)? else {
-            return Ok(Belief::NAN);
+            return Ok(Truth::NAN);
         };
         let mut so_far = !decisive;
         for position in 0..length {

@@ -3,10 +3,10 @@
 use rosmon_event::Time;
 
 use super::memory::Memory;
-use super::variable::Held;
-use crate::belief::Cause;
-use crate::explanation::{Explanation, Story};
+use super::variable::Variable;
+use crate::explanation::{Explanation, ExplanationBuilder};
 use crate::slot::Slot;
+use crate::truth::Cause;
 
 /// The `scan` of `age(scan)` or, with a window, of `rate(scan, 1s)`.
 fn measured(history: &str, has_window: bool) -> &str {
@@ -17,47 +17,53 @@ fn measured(history: &str, has_window: bool) -> &str {
 }
 
 /// `is_new` means that the event of the verdict has updated it.
-pub fn explain(held: &Held, slot: Slot, is_new: bool, now: Time, story: &mut Story) {
-    let [latest, before] = held.marks.each_ref().map(|it| it.get());
-    match (&held.memory, latest, before) {
+pub fn explain(
+    variable: &Variable,
+    slot: Slot,
+    is_new: bool,
+    now: Time,
+    builder: &mut ExplanationBuilder,
+) {
+    let [latest, before] = variable.marks.each_ref().map(|it| it.get());
+    match (&variable.memory, latest, before) {
         // What is unknown has decided nothing.
-        (Memory::Latest(_), ..) if matches!(held.read(slot, now).exact(), Err(cause) if !matches!(cause, Cause::NoValueYet(_) | Cause::Expired(_))) =>
+        (Memory::Latest(_), ..) if matches!(variable.read(slot, now).exact(), Err(cause) if !matches!(cause, Cause::NoValueYet(_) | Cause::Expired(_))) =>
             {}
         (Memory::Latest(kept), Some(mark), _) => {
             let verb = if kept.is_set() { "set" } else { "deleted" };
-            story.value(&held.name, verb, mark, is_new);
+            builder.value(&variable.name, verb, mark, is_new);
             if kept.expiry().is_some_and(|expiry| expiry <= now) {
-                story.remark(Explanation::of(format!("{} has expired", held.name)));
+                builder.remark(Explanation::of(format!("{} has expired", variable.name)));
             }
         }
-        (Memory::Previous(_), _, Some(mark)) => story.value(&held.name, "set", mark, false),
+        (Memory::Previous(_), _, Some(mark)) => builder.value(&variable.name, "set", mark, false),
         (Memory::Interval(_), Some(latest), Some(before))
-            if held.read(slot, now).exact().is_ok() =>
+            if variable.read(slot, now).exact().is_ok() =>
         {
-            let name = measured(&held.name, false);
-            story.run(name, 1, before.time, before);
-            story.run(name, 1, latest.time, latest);
+            let name = measured(&variable.name, false);
+            builder.run(name, 1, before.time, before);
+            builder.run(name, 1, latest.time, latest);
         }
         (Memory::Age(age), ..) if !is_new => {
-            let name = measured(&held.name, false);
-            latest.inspect(|mark| story.last(name, mark));
+            let name = measured(&variable.name, false);
+            latest.inspect(|mark| builder.last(name, mark));
             match age.quiet_since() {
-                _ if held.gaps > 0 => {}
+                _ if variable.gaps > 0 => {}
                 since if latest.is_some_and(|it| it.time == since) => {
-                    story.remark(Explanation::of(format!("no {name} since")));
+                    builder.remark(Explanation::of(format!("no {name} since")));
                 }
-                since => story.remark(Explanation::of(format!("no {name} since ")).time(since)),
+                since => builder.remark(Explanation::of(format!("no {name} since ")).time(since)),
             }
         }
         (Memory::Count(count), ..) => {
-            let name = measured(&held.name, true);
+            let name = measured(&variable.name, true);
             match (count.held(), latest) {
                 (Some((count, first)), Some(latest)) => {
-                    story.run(name, count as u64, first, latest)
+                    builder.run(name, count as u64, first, latest)
                 }
                 _ => {
-                    latest.inspect(|mark| story.last(name, mark));
-                    story.remark(Explanation::of(format!("no {name} in the window")));
+                    latest.inspect(|mark| builder.last(name, mark));
+                    builder.remark(Explanation::of(format!("no {name} in the window")));
                 }
             }
         }

@@ -7,7 +7,7 @@ use crate::slot::Slot;
 
 /// What an evaluation found wrong with `subject`, which reads these slots.
 pub fn describe_fault(subject: &str, context: &Context<'_>, read: &[Slot]) -> String {
-    let name = |slot: Slot| &context.held[slot.index()].name;
+    let name = |slot: Slot| &context.variables[slot.index()].name;
     match context.fault {
         Some(Fault::NotAnIndex(index)) => {
             format!("{subject} has the index {index}, but an index is a whole number from 0")
@@ -24,7 +24,7 @@ pub fn describe_fault(subject: &str, context: &Context<'_>, read: &[Slot]) -> St
         Some(Fault::Refused(why)) => format!("{subject} can't be evaluated: {why}"),
         Some(Fault::Types) | None => {
             let describe = |&slot: &Slot| {
-                if context.held[slot.index()].is_length {
+                if context.variables[slot.index()].is_length {
                     return None;
                 }
                 let sort = match context.read(slot).exact().ok()? {

@@ -8,9 +8,9 @@ use rosmon_spec::Scalar;
 use serde::{Deserialize, Serialize};
 
 use super::reading::Sample;
-use crate::belief::Cause;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
+use crate::truth::Cause;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum State {
@@ -21,8 +21,8 @@ enum State {
 }
 
 impl State {
-    fn is_sound(self, extent: Extent) -> bool {
-        !matches!(self, Self::Missing(cause) if !extent.has(cause))
+    fn is_sound(self, index_limits: IndexLimits) -> bool {
+        !matches!(self, Self::Missing(cause) if !index_limits.has(cause))
     }
 }
 
@@ -84,9 +84,9 @@ impl Latest {
         }
     }
 
-    pub fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+    pub fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
         (self.default, self.expires) = (compiled.default.clone(), compiled.expires);
-        self.kept.state.is_sound(extent)
+        self.kept.state.is_sound(index_limits)
     }
 
     pub fn take(&mut self, sample: Sample<'_>, now: Time) {
@@ -183,8 +183,8 @@ pub struct Previous {
 }
 
 impl Previous {
-    pub fn is_sound(&self, extent: Extent) -> bool {
-        self.latest.state.is_sound(extent) && self.before.state.is_sound(extent)
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
+        self.latest.state.is_sound(index_limits) && self.before.state.is_sound(index_limits)
     }
 
     pub fn take(&mut self, sample: Sample<'_>) {
@@ -213,8 +213,8 @@ pub struct KeptColumn {
 }
 
 impl KeptColumn {
-    pub fn is_sound(&self, extent: Extent) -> bool {
-        self.state.is_sound(extent) && self.column.is_sound()
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
+        self.state.is_sound(index_limits) && self.column.is_sound()
     }
 
     /// The column has been filled.

@@ -10,9 +10,9 @@ use super::latest::{KeptColumn, Latest, Previous};
 use super::reading::{Reading, Sample, Threshold};
 use super::timers::{Age, Interval};
 use super::window::{Average, Count};
-use crate::belief::Cause;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
+use crate::truth::Cause;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Memory {
@@ -46,15 +46,17 @@ impl Memory {
     }
 
     /// Gives one from a checkpoint the settings of the `compiled` one. False if it can't be its state at `now`.
-    pub fn fit(&mut self, compiled: &Self, now: Time, extent: Extent) -> bool {
+    pub fn fit(&mut self, compiled: &Self, now: Time, index_limits: IndexLimits) -> bool {
         match (self, compiled) {
-            (Self::Latest(latest), Self::Latest(compiled)) => latest.fit(compiled, extent),
-            (Self::Column(kept), Self::Column(_)) => kept.is_sound(extent),
-            (Self::Previous(previous), Self::Previous(_)) => previous.is_sound(extent),
-            (Self::Interval(interval), Self::Interval(_)) => interval.is_sound(extent),
-            (Self::Age(age), Self::Age(_)) => age.is_sound(now, extent),
-            (Self::Count(count), Self::Count(compiled)) => count.fit(compiled, extent),
-            (Self::Average(average), Self::Average(compiled)) => average.fit(compiled, extent),
+            (Self::Latest(latest), Self::Latest(compiled)) => latest.fit(compiled, index_limits),
+            (Self::Column(kept), Self::Column(_)) => kept.is_sound(index_limits),
+            (Self::Previous(previous), Self::Previous(_)) => previous.is_sound(index_limits),
+            (Self::Interval(interval), Self::Interval(_)) => interval.is_sound(index_limits),
+            (Self::Age(age), Self::Age(_)) => age.is_sound(now, index_limits),
+            (Self::Count(count), Self::Count(compiled)) => count.fit(compiled, index_limits),
+            (Self::Average(average), Self::Average(compiled)) => {
+                average.fit(compiled, index_limits)
+            }
             _ => false,
         }
     }

@@ -36,16 +36,16 @@ use self::parameters::Parameters;
 pub use self::reading::{Reading, Threshold};
 pub use self::saved::SavedVariables;
 use self::saved::{CheckedVariables, SavedSlot};
-pub use self::variable::{Held, Key, Source};
+pub use self::variable::{Key, Source, Variable};
 pub use self::window::MAX_SAMPLES;
-use crate::belief::Cause;
-use crate::explanation::Story;
-use crate::extent::Extent;
+use crate::explanation::ExplanationBuilder;
+use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
+use crate::truth::Cause;
 
 #[derive(Default)]
 pub struct Variables {
-    held: Vec<Held>,
+    all: Vec<Variable>,
     fields: Vec<WantedField>,
     pub parameters: Parameters,
     /// The slots whose samples leave as time passes.
@@ -61,17 +61,17 @@ pub struct Variables {
 /// Compiling.
 impl Variables {
     pub fn find(&self, key: &Key) -> Option<Slot> {
-        self.slots().find(|&slot| self.held(slot).key == *key)
+        self.slots().find(|&slot| self.get(slot).key == *key)
     }
 
     pub fn add(&mut self, key: Key, name: String, source: Source, memory: Memory) -> Slot {
-        let slot = Slot::at(self.held.len() as u32);
+        let slot = Slot::at(self.all.len() as u32);
         self.reads_time |= memory.reads_time();
         if matches!(memory, Memory::Count(_) | Memory::Average(_)) {
             self.windows.push(slot);
         }
-        let held = Held::new(key, name, source, memory, (&self.held, &self.fields));
-        self.held.push(held);
+        let variable = Variable::new(key, name, source, memory, (&self.all, &self.fields));
+        self.all.push(variable);
         slot
     }
 
@@ -96,11 +96,11 @@ impl Variables {
 
     /// The events whose fields it reads.
     pub fn field_patterns(&self, slot: Slot) -> &[Arc<EventPattern>] {
-        let held = self.held(slot);
-        if held.fields.is_empty() {
+        let variable = self.get(slot);
+        if variable.fields.is_empty() {
             &[]
         } else {
-            &held.patterns
+            &variable.patterns
         }
     }
 
@@ -114,35 +114,35 @@ impl Variables {
 
     /// The events that are counted or timed, or that unset a value, if only for it to be printed.
     pub fn wanted(&self) -> impl Iterator<Item = (EventKind, Option<TopicSet>)> {
-        self.held.iter().flat_map(|held| {
-            let is_timed = matches!(held.source, Source::Events(_));
-            let wanted = held.triggers.wanted();
+        self.all.iter().flat_map(|variable| {
+            let is_timed = matches!(variable.source, Source::Events(_));
+            let wanted = variable.triggers.wanted();
             wanted.filter(move |(kind, _)| is_timed || *kind == EventKind::DeleteParam)
         })
     }
 
     /// Whether it stands for something that lasts, as a service's request or response does not.
     pub fn is_state(&self, slot: Slot) -> bool {
-        let held = self.held(slot);
+        let variable = self.get(slot);
         let is_of_service =
             |it: &Arc<EventPattern>| matches!(it.kind, EventKind::Call | EventKind::Reply);
-        held.memory.is_clock_driven() || !held.patterns.iter().all(is_of_service)
+        variable.memory.is_clock_driven() || !variable.patterns.iter().all(is_of_service)
     }
 
     /// The events that feed it.
     pub fn event_patterns(&self, slot: Slot) -> Vec<Arc<EventPattern>> {
-        self.held(slot).patterns.clone()
+        self.get(slot).patterns.clone()
     }
 }
 
 /// Reading.
 impl Variables {
     fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
-        (0..self.held.len() as u32).map(Slot::at)
+        (0..self.all.len() as u32).map(Slot::at)
     }
 
-    pub fn held(&self, slot: Slot) -> &Held {
-        &self.held[slot.index()]
+    pub fn get(&self, slot: Slot) -> &Variable {
+        &self.all[slot.index()]
     }
 
     pub fn now(&self) -> Time {
@@ -152,7 +152,7 @@ impl Variables {
     /// `if_ill_typed` is the cause for whatever goes wrong in the expression itself.
     pub fn context(&self, if_ill_typed: Cause) -> Context<'_> {
         Context::new(
-            &self.held,
+            &self.all,
             self.parameters.as_slice(),
             self.now,
             if_ill_typed,
@@ -168,20 +168,20 @@ impl Variables {
     }
 
     pub fn read(&self, slot: Slot) -> Reading<'_> {
-        self.held(slot).read(slot, self.now)
+        self.get(slot).read(slot, self.now)
     }
 
     pub fn name(&self, slot: Slot) -> &str {
-        &self.held(slot).name
+        &self.get(slot).name
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.held.iter().map(|held| held.name.as_str())
+        self.all.iter().map(|variable| variable.name.as_str())
     }
 
     /// Whether it has one value, which an alert can show.
     pub fn is_single(&self, slot: Slot) -> bool {
-        !matches!(self.held(slot).memory, Memory::Column(_))
+        !matches!(self.get(slot).memory, Memory::Column(_))
     }
 
     /// What an alert shows of it.
@@ -210,35 +210,35 @@ impl Variables {
             let constant = Memory::latest(Some(value.clone()), None);
             own.push((
                 slot,
-                std::mem::replace(&mut self.held[slot.index()].memory, constant),
+                std::mem::replace(&mut self.all[slot.index()].memory, constant),
             ));
         }
         let result = read(self);
         for (slot, memory) in own.into_iter().rev() {
-            self.held[slot.index()].memory = memory;
+            self.all[slot.index()].memory = memory;
         }
         result
     }
 
     /// Says where its value came from. `is_at_event` is false for a verdict by the clock.
-    pub fn explain(&self, slot: Slot, is_at_event: bool, story: &mut Story) {
+    pub fn explain(&self, slot: Slot, is_at_event: bool, builder: &mut ExplanationBuilder) {
         let is_new = is_at_event && self.was_updated(slot);
-        explain::explain(self.held(slot), slot, is_new, self.now, story);
+        explain::explain(self.get(slot), slot, is_new, self.now, builder);
     }
 
     /// By the present event.
     pub fn was_updated(&self, slot: Slot) -> bool {
-        self.held(slot).updated == self.serial
+        self.get(slot).updated == self.serial
     }
 
     pub fn are_fed_by(&self, kind: EventKind) -> bool {
-        let mut patterns = self.held.iter().flat_map(|held| &held.patterns);
+        let mut patterns = self.all.iter().flat_map(|variable| &variable.patterns);
         patterns.any(|it| it.kind == kind)
     }
 
     pub fn affected_by(&self, event: &Event<'_>) -> Vec<Slot> {
         self.slots()
-            .filter(|&slot| self.held(slot).triggers.step_for(event).is_some())
+            .filter(|&slot| self.get(slot).triggers.step_for(event).is_some())
             .collect()
     }
 }
@@ -248,15 +248,17 @@ impl Variables {
     /// Silences are measured from here, and windows fill from here.
     pub fn start(&mut self, now: Time) {
         self.now = now;
-        self.held.iter_mut().for_each(|held| held.memory.start(now));
+        self.all
+            .iter_mut()
+            .for_each(|variable| variable.memory.start(now));
     }
 
     /// An attach reads the ROS parameters. Until it ends, one that has not been told may be set.
     pub fn await_params(&mut self) {
         for slot in self.slots() {
-            let held = &mut self.held[slot.index()];
-            if held.is_of_params()
-                && let Memory::Latest(latest) = &mut held.memory
+            let variable = &mut self.all[slot.index()];
+            if variable.is_of_params()
+                && let Memory::Latest(latest) = &mut variable.memory
             {
                 latest.withhold(slot);
             }
@@ -266,7 +268,7 @@ impl Variables {
     /// Returns the slots of those that turn out not to be set.
     pub fn stop_awaiting_params(&mut self) -> Vec<Slot> {
         let slots = self.slots();
-        let is_unset = |slot: &Slot| match &mut self.held[slot.index()].memory {
+        let is_unset = |slot: &Slot| match &mut self.all[slot.index()].memory {
             Memory::Latest(latest) => latest.release(*slot),
             _ => false,
         };
@@ -274,19 +276,19 @@ impl Variables {
     }
 
     pub fn await_streams(&mut self, slots: impl Iterator<Item = Slot>) {
-        slots.for_each(|slot| self.held[slot.index()].is_awaited = true);
+        slots.for_each(|slot| self.all[slot.index()].is_awaited = true);
     }
 
     pub fn is_awaited(&self, slot: Slot) -> bool {
-        self.held(slot).is_awaited
+        self.get(slot).is_awaited
     }
 
     /// From now on, the silence of these counts. Says whether there was one.
-    pub fn stop_awaiting(&mut self, mut is_due: impl FnMut(Slot, &Held) -> bool) -> bool {
+    pub fn stop_awaiting(&mut self, mut is_due: impl FnMut(Slot, &Variable) -> bool) -> bool {
         let mut has_stopped = false;
-        for (slot, held) in self.slots().zip(&mut self.held) {
-            if held.is_awaited && is_due(slot, held) {
-                (held.is_awaited, has_stopped) = (false, true);
+        for (slot, variable) in self.slots().zip(&mut self.all) {
+            if variable.is_awaited && is_due(slot, variable) {
+                (variable.is_awaited, has_stopped) = (false, true);
             }
         }
         has_stopped
@@ -295,16 +297,16 @@ impl Variables {
     /// The clock has jumped, so earlier times mean nothing.
     pub fn rewind(&mut self, now: Time) {
         self.now = now;
-        self.held
+        self.all
             .iter_mut()
-            .for_each(|held| held.memory.rewind(now));
+            .for_each(|variable| variable.memory.rewind(now));
     }
 
     #[inline]
     pub fn set_time(&mut self, now: Time) {
         self.now = now;
         for slot in &self.windows {
-            self.held[slot.index()].memory.slide(now);
+            self.all[slot.index()].memory.slide(now);
         }
     }
 
@@ -312,8 +314,8 @@ impl Variables {
     pub fn update(&mut self, slots: &[Slot], event: &Event<'_>) {
         self.serial += 1;
         for &slot in slots {
-            if let (earlier, [held, ..]) = self.held.split_at_mut(slot.index()) {
-                sampling::update(held, slot, event, earlier, self.now, self.serial);
+            if let (earlier, [variable, ..]) = self.all.split_at_mut(slot.index()) {
+                sampling::update(variable, slot, event, earlier, self.now, self.serial);
             }
         }
     }
@@ -321,45 +323,45 @@ impl Variables {
     /// A value seen during a gap holds for its own step only, since a hidden
     /// message may follow at once.
     pub fn forget_if_hidden(&mut self, slot: Slot) {
-        let held = &mut self.held[slot.index()];
-        if held.gaps > 0 {
-            held.memory.forget();
+        let variable = &mut self.all[slot.index()];
+        if variable.gaps > 0 {
+            variable.memory.forget();
         }
     }
 
     pub fn hide(&mut self, scope: &Scope) {
-        for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
-            held.gaps += 1;
-            held.memory.forget();
+        for variable in self.all.iter_mut().filter(|it| it.is_hidden_by(scope)) {
+            variable.gaps += 1;
+            variable.memory.forget();
         }
     }
 
     /// They stay unknown for as long as a hidden event could still matter.
     pub fn reveal(&mut self, scope: &Scope) {
-        for held in self.held.iter_mut().filter(|it| it.is_hidden_by(scope)) {
-            held.gaps -= 1;
-            held.memory.end_gap(self.now);
+        for variable in self.all.iter_mut().filter(|it| it.is_hidden_by(scope)) {
+            variable.gaps -= 1;
+            variable.memory.end_gap(self.now);
         }
     }
 }
 
 /// Checkpoints.
 impl Variables {
-    pub fn extent(&self) -> Extent {
-        Extent {
-            slots: self.held.len(),
+    pub fn index_limits(&self) -> IndexLimits {
+        IndexLimits {
+            slots: self.all.len(),
             parameters: self.parameters.as_slice().len(),
             tests: 0,
         }
     }
 
     pub fn save(&self) -> SavedVariables<'_> {
-        let slots = self.held.iter().map(|held| SavedSlot {
-            memory: Cow::Borrowed(&held.memory),
-            was_ever_updated: held.updated > 0,
-            is_unmatched: held.is_unmatched,
-            failure: Cow::Borrowed(&held.failure),
-            marks: held.marks.clone(),
+        let slots = self.all.iter().map(|variable| SavedSlot {
+            memory: Cow::Borrowed(&variable.memory),
+            was_ever_updated: variable.updated > 0,
+            is_unmatched: variable.is_unmatched,
+            failure: Cow::Borrowed(&variable.failure),
+            marks: variable.marks.clone(),
         });
         SavedVariables {
             now: self.now,
@@ -369,13 +371,13 @@ impl Variables {
 
     /// For each slot, whether it was read and whether it is awaited.
     pub fn save_coverage(&self) -> Vec<(bool, bool)> {
-        let slots = self.held.iter();
+        let slots = self.all.iter();
         slots.map(|it| (it.was_read, it.is_awaited)).collect()
     }
 
     pub fn resume_coverage(&mut self, saved: &[(bool, bool)]) {
-        for (held, saved) in self.held.iter_mut().zip(saved) {
-            (held.was_read, held.is_awaited) = *saved;
+        for (variable, saved) in self.all.iter_mut().zip(saved) {
+            (variable.was_read, variable.is_awaited) = *saved;
         }
     }
 
@@ -387,19 +389,22 @@ impl Variables {
         now: Time,
     ) -> Option<CheckedVariables<'a>> {
         saved.slots.truncate(shared);
-        let fits = |(saved, held): (&mut SavedSlot<'_>, &Held)| {
-            saved.memory.to_mut().fit(&held.memory, now, self.extent())
+        let fits = |(saved, variable): (&mut SavedSlot<'_>, &Variable)| {
+            saved
+                .memory
+                .to_mut()
+                .fit(&variable.memory, now, self.index_limits())
         };
         let all_fit =
-            saved.slots.len() == shared && saved.slots.iter_mut().zip(&self.held).all(fits);
+            saved.slots.len() == shared && saved.slots.iter_mut().zip(&self.all).all(fits);
         all_fit.then_some(CheckedVariables(saved))
     }
 
     /// What feeds the slots that have been updated.
     pub fn subjects_heard(&self) -> impl Iterator<Item = Need> {
-        let heard = self.held.iter().filter(|it| it.updated > 0);
+        let heard = self.all.iter().filter(|it| it.updated > 0);
         let direct = heard.filter(|it| it.inputs().is_empty() && it.subjects().count() == 1);
-        direct.flat_map(Held::subjects)
+        direct.flat_map(Variable::subjects)
     }
 
     pub fn resume<'a>(
@@ -409,20 +414,20 @@ impl Variables {
     ) {
         (self.now, self.serial) = (saved.now, 1);
         let mut slots = saved.slots.into_iter();
-        for held in &mut self.held {
-            held.gaps = gaps
+        for variable in &mut self.all {
+            variable.gaps = gaps
                 .clone()
-                .filter(|scope| held.is_hidden_by(scope))
+                .filter(|scope| variable.is_hidden_by(scope))
                 .count();
             if let Some(saved) = slots.next() {
-                (held.memory, held.failure) =
+                (variable.memory, variable.failure) =
                     (saved.memory.into_owned(), saved.failure.into_owned());
-                held.marks = saved.marks;
-                (held.updated, held.is_unmatched) =
+                variable.marks = saved.marks;
+                (variable.updated, variable.is_unmatched) =
                     (saved.was_ever_updated.into(), saved.is_unmatched);
-                held.was_read = saved.was_ever_updated && held.failure().is_empty();
+                variable.was_read = saved.was_ever_updated && variable.failure().is_empty();
             } else {
-                held.memory.start_unseen(self.now);
+                variable.memory.start_unseen(self.now);
             }
         }
     }

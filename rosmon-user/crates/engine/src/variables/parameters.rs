@@ -4,8 +4,8 @@
 use rosmon_event::{Event, Value};
 use rosmon_spec::{EventKey, Property, Scalar, Term};
 
-use crate::belief::Cause;
 use crate::slot::ParameterSlot;
+use crate::truth::Cause;
 
 pub struct Parameter {
     name: String,
@@ -92,7 +92,7 @@ impl Parameters {
             match moment {
                 Moment::Hidden => self.give(slot, Value::Unknown(""), Cause::Gap),
                 Moment::Event(event) if let Some(value) = key.read(event) => {
-                    self.give(slot, value, Cause::Untold(slot))
+                    self.give(slot, value, Cause::UnknownKey(slot))
                 }
                 _ => self.set(slot, Some(&key.blank())),
             }

@@ -3,7 +3,7 @@
 use rosmon_event::{Time, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::belief::{Belief, Cause};
+use crate::truth::{Cause, Truth};
 
 /// The error is why it is not known. `None` there is a condition that came out as NaN.
 pub type Sample<'a> = Result<Value<'a>, Option<Cause>>;
@@ -35,7 +35,7 @@ pub struct Threshold<'a> {
     /// In seconds, if it is a time.
     pub level: f64,
     /// The comparison's result for a value of the measure.
-    pub judge: &'a dyn Fn(Value<'_>) -> Option<Belief>,
+    pub judge: &'a dyn Fn(Value<'_>) -> Option<Truth>,
 }
 
 impl Doubt {

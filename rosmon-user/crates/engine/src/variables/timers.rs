@@ -6,9 +6,9 @@ use rosmon_event::{Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::reading::{Doubt, Range, Reading, Sample, Threshold};
-use crate::belief::Cause;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
+use crate::truth::Cause;
 
 /// An age inside a calculation is looked at this often...
 const POLL_PERIOD: Duration = Duration::from_millis(10);
@@ -29,10 +29,10 @@ pub struct Age {
 
 impl Age {
     /// One that counted from the future would be polled at the shortest period all the way there.
-    pub fn is_sound(&self, now: Time, extent: Extent) -> bool {
+    pub fn is_sound(&self, now: Time, index_limits: IndexLimits) -> bool {
         self.origins()
             .all(|origin| origin <= now + Duration::from_nanos(1))
-            && extent.has(self.doubt.and_then(|doubt| doubt.cause))
+            && index_limits.has(self.doubt.and_then(|doubt| doubt.cause))
     }
 
     pub fn start(&mut self, now: Time) {
@@ -119,10 +119,10 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub fn is_sound(&self, extent: Extent) -> bool {
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
         [self.latest, self.before]
             .into_iter()
-            .all(|it| !matches!(it, Some(Err(cause)) if !extent.has(cause)))
+            .all(|it| !matches!(it, Some(Err(cause)) if !index_limits.has(cause)))
     }
 
     pub fn take(&mut self, sample: Sample<'_>, now: Time) {

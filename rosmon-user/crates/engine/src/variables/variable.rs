@@ -41,7 +41,7 @@ pub enum Source {
     },
 }
 
-pub struct Held {
+pub struct Variable {
     pub key: Key,
     pub name: String,
     pub source: Source,
@@ -79,13 +79,13 @@ fn add_missing<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
     }
 }
 
-impl Held {
+impl Variable {
     pub fn new(
         key: Key,
         name: String,
         source: Source,
         memory: Memory,
-        (earlier, wanted): (&[Held], &[WantedField]),
+        (earlier, wanted): (&[Variable], &[WantedField]),
     ) -> Self {
         let (mut patterns, mut fields) = (Vec::new(), Vec::new());
         match &source {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::arithmetic::number;
 use super::reading::{Doubt, Range, Reading, Sample, Threshold};
-use crate::belief::Cause;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
+use crate::truth::Cause;
 
 /// A quarter of an hour at 1 kHz.
 pub const MAX_SAMPLES: usize = 1 << 20;
@@ -42,9 +42,10 @@ impl<T> Window<T> {
         (self.full_at, self.doubt) = (now + self.length, None);
     }
 
-    fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+    fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
         self.length = compiled.length;
-        self.samples.len() < MAX_SAMPLES && extent.has(self.doubt.and_then(|doubt| doubt.cause))
+        self.samples.len() < MAX_SAMPLES
+            && index_limits.has(self.doubt.and_then(|doubt| doubt.cause))
     }
 
     fn doubt(&mut self, now: Time, cause: Option<Cause>) {
@@ -107,9 +108,9 @@ impl Count {
         }
     }
 
-    pub fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
+    pub fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
         self.is_per_second = compiled.is_per_second;
-        self.window.fit(&compiled.window, extent)
+        self.window.fit(&compiled.window, index_limits)
     }
 
     pub fn start(&mut self, now: Time) {
@@ -223,8 +224,8 @@ impl Average {
         }
     }
 
-    pub fn fit(&mut self, compiled: &Self, extent: Extent) -> bool {
-        self.window.fit(&compiled.window, extent) && self.older <= self.window.samples.len()
+    pub fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
+        self.window.fit(&compiled.window, index_limits) && self.older <= self.window.samples.len()
     }
 
     pub fn start(&mut self, now: Time) {

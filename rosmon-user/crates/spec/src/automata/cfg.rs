@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ARROW, BAR, Reading, Symbols, is_epsilon};
+use super::symbols::{ARROW, BAR, Reading, Symbols, is_epsilon};
 use crate::cursor::{Cursor, Parsed};
 use crate::lexer::{Kind, Token};
 use crate::{CfgItem, Language, Nonterminal, SpecError};

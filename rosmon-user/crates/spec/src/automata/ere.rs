@@ -1,6 +1,6 @@
 //! `open (read | write)* close`
 
-use super::{BAR, Reading, Symbols, is_epsilon};
+use super::symbols::{BAR, Reading, Symbols, is_epsilon};
 use crate::cursor::{Cursor, Parsed};
 use crate::lexer::Kind;
 use crate::{Ere, Language, SpecError};

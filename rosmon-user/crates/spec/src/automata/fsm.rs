@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ARROW, Reading, Symbols};
+use super::symbols::{ARROW, Reading, Symbols};
 use crate::cursor::{Cursor, Parsed};
 use crate::lexer::{Kind, Token};
 use crate::{FsmState, Language, SpecError};

@@ -3,22 +3,19 @@
 mod cfg;
 mod ere;
 mod fsm;
+mod symbols;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
+use self::symbols::{Reading, Symbols};
 use super::cursor::{Cursor, Parsed};
-use super::lexer::Token;
 use super::outline::Entry;
 use super::resolve::Resolver;
-use super::{Language, SpecError, Symbol, Words};
+use super::{SpecError, Words};
 
 const MAX_TOKENS: usize = 20_000;
-const MAX_SYMBOLS: usize = 64;
-const ARROW: &[&str] = &["->", "=>", "→"];
-const BAR: &[&str] = &["|", "||"];
-
 pub struct Automaton {
     pub words: Words,
     pub parenthesised: String,
@@ -27,22 +24,6 @@ pub struct Automaton {
 }
 
 type Grammar = fn(Cursor<'_>, &mut Symbols<'_, '_>) -> Parsed<Reading>;
-
-/// What one logic's parser gives.
-struct Reading {
-    language: Language,
-    /// Only where the text leaves a grouping implicit.
-    parenthesised: Option<String>,
-    state_names: Vec<(String, Vec<usize>)>,
-}
-
-/// The named events that a property has mentioned so far.
-struct Symbols<'a, 'r> {
-    resolver: &'a mut Resolver<'r>,
-    /// By their place in the file.
-    mentioned: BTreeMap<usize, Symbol>,
-    is_faulty: bool,
-}
 
 /// `text` is the entry's body, on one line.
 pub fn read(
@@ -87,49 +68,4 @@ pub fn read(
         parenthesised: reading.parenthesised.unwrap_or(text),
         state_names: reading.state_names,
     })
-}
-
-impl Symbols<'_, '_> {
-    /// Notes a mistake after which the rest can still be read.
-    fn complain(&mut self, error: SpecError) {
-        self.is_faulty = true;
-        self.resolver.errors.push(error);
-    }
-
-    fn is_declared(&self, name: &Token) -> bool {
-        self.resolver.defines(&name.text)
-    }
-
-    /// `None` after a mistake.
-    fn index(&mut self, name: &Token) -> Option<usize> {
-        let known = self
-            .mentioned
-            .values()
-            .position(|symbol| symbol.name == name.text);
-        known.or_else(|| {
-            let symbol = if self.mentioned.len() < MAX_SYMBOLS {
-                self.resolver.named_event(&name.text, name.span)
-            } else if self.is_faulty {
-                None
-            } else {
-                let message = format!("such a property mentions at most {MAX_SYMBOLS} events");
-                self.resolver
-                    .fail(SpecError::new(name.span, message).help("split it into several"))
-            };
-            self.is_faulty |= symbol.is_none();
-            let (place, holds) = symbol?;
-            self.mentioned.insert(
-                place,
-                Symbol {
-                    name: name.text.clone(),
-                    holds,
-                },
-            );
-            Some(self.mentioned.range(..place).count())
-        })
-    }
-}
-
-fn is_epsilon(word: &Token) -> bool {
-    word.is_any_keyword(&["epsilon", "ε"])
 }

@@ -4,13 +4,13 @@ mod step;
 mod values;
 
 use rosmon_event::Time;
-use step::Step;
+use step::{Step, name};
 
 use super::cursor::{Cursor, Parsed};
-use super::lexer::{Kind, Token, join};
+use super::lexer::Kind;
 use super::outline::Entry;
 use super::resolve::Resolver;
-use super::{Example, Expectation, Span, SpecError};
+use super::{Example, Expectation, SpecError};
 
 const STEP: &str =
     "write a step as in `at 0.5 cmd_vel linear.x = 2, angular.z = 0` or `at 1s car.unregister`";
@@ -110,21 +110,4 @@ fn json_lines(trace: &Entry<'_>, resolver: &mut Resolver<'_>) -> String {
         }
     }
     lines
-}
-
-/// A name with its slashes and hyphens.
-fn name(cursor: &mut Cursor<'_>, what: &str) -> Parsed<(String, Span)> {
-    let is_part = |token: &Token| {
-        matches!(token.kind, Kind::Word | Kind::Number) || token.is("/") || token.is("-")
-    };
-    let tokens = cursor.rest;
-    cursor
-        .take_if(is_part)
-        .ok_or_else(|| cursor.expected(what))?;
-    while let end = cursor.last.end
-        && cursor
-            .take_if(|next| next.span.start == end && is_part(next))
-            .is_some()
-    {}
-    Ok(join(&tokens[..tokens.len() - cursor.rest.len()]))
 }

@@ -3,9 +3,8 @@
 use rosmon_event::{Departure, EventKind, Subject, Time, UNKNOWN};
 use serde_json::{Value, json};
 
-use super::name;
 use crate::cursor::{Cursor, Parsed};
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Kind, Token, join};
 use crate::sources::{Declared, Sources};
 use crate::{EventKey, Scalar, Span, SpecError};
 
@@ -210,4 +209,21 @@ fn fitted(key: EventKey, value: Value) -> Result<Value, &'static str> {
         _ => (is_whole, "a whole number from 0"),
     };
     fits.then_some(value).ok_or(sort)
+}
+
+/// A name with its slashes and hyphens.
+pub fn name(cursor: &mut Cursor<'_>, what: &str) -> Parsed<(String, Span)> {
+    let is_part = |token: &Token| {
+        matches!(token.kind, Kind::Word | Kind::Number) || token.is("/") || token.is("-")
+    };
+    let tokens = cursor.rest;
+    cursor
+        .take_if(is_part)
+        .ok_or_else(|| cursor.expected(what))?;
+    while let end = cursor.last.end
+        && cursor
+            .take_if(|next| next.span.start == end && is_part(next))
+            .is_some()
+    {}
+    Ok(join(&tokens[..tokens.len() - cursor.rest.len()]))
 }

@@ -7,6 +7,7 @@ use rosmon_event::EventKind;
 
 use super::sort::Sort;
 use super::{Meaning, Resolver};
+use crate::lexer::excerpt;
 use crate::syntax::{Expr, Word};
 use crate::{
     Channel, Extreme, Formula, Function, History, Measure, Occurrences, Scalar, Span, SpecError,
@@ -49,7 +50,7 @@ impl Resolver<'_> {
             }
             _ => Term::History(Arc::new(History {
                 measure: self.measure(name, arguments, span)?,
-                text: span.excerpt(self.text),
+                text: excerpt(span, self.text),
             })),
         };
         Some(Meaning::Value(term))

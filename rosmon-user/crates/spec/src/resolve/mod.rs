@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub use formula::parts;
 use scope::Scopes;
 
-use super::lexer::Token;
+use super::lexer::{Token, excerpt};
 use super::parser::{self, Names};
 use super::sources::{Declared, Sources};
 use super::syntax::{Expr, Shape, Word};
@@ -172,7 +172,7 @@ impl<'a> Resolver<'a> {
         if let Meaning::Condition(formula @ Formula::Occurs(_)) = &meaning
             && self.named_parts.len() == known
         {
-            self.label(&expr.span.excerpt(self.text), formula);
+            self.label(&excerpt(expr.span, self.text), formula);
         }
         Some(meaning)
     }

@@ -6,6 +6,7 @@ use rosmon_event::Key;
 
 use super::sort::{Sort, may_be_alike};
 use super::{Meaning, Resolver, parameter};
+use crate::lexer::excerpt;
 use crate::syntax::{Expr, Infix, Shape, Word};
 use crate::{
     Arithmetic, Comparison, Condition, Connective, EventKey, Formula, Relation, Scalar, Span,
@@ -87,7 +88,7 @@ impl Resolver<'_> {
                 Some(match binding.flatten() {
                     Some(pattern) => Formula::Occurs(pattern.into()),
                     None => Formula::Compare(Arc::new(Comparison {
-                        text: span.excerpt(self.text),
+                        text: excerpt(span, self.text),
                         relation,
                         left,
                         right,
@@ -169,6 +170,6 @@ impl Resolver<'_> {
 
     /// The condition that `flag` is true.
     pub(super) fn holds(&self, flag: Term, span: Span) -> Formula {
-        Formula::Compare(Comparison::holds(span.excerpt(self.text), flag).into())
+        Formula::Compare(Comparison::holds(excerpt(span, self.text), flag).into())
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rosmon_spec::{Bounds, Connective, Formula, Label, PastOperator};
 
-use crate::belief::Belief;
 use crate::logic::{Alphabet, Letter};
+use crate::truth::Truth;
 use crate::variables::Variables;
 
 pub type GateId = usize;
@@ -30,7 +30,7 @@ impl Gate {
     /// Its truth in a step, given the `truths` of the gates before it. The truth of a past
     /// operator depends on a memory, so for one this gives false, and the caller must work it out.
     #[inline(always)]
-    pub fn stateless_truth(self, letter: Letter<'_>, truths: &[Belief]) -> Belief {
+    pub fn stateless_truth(self, letter: Letter<'_>, truths: &[Truth]) -> Truth {
         match self {
             Self::Constant(truth) => truth.into(),
             Self::Event(event) => letter.events[event],
@@ -39,7 +39,7 @@ impl Gate {
             Self::Connect(connective, left, right) => {
                 truths[left].connect(connective, truths[right])
             }
-            Self::Register(_) | Self::Window(_) => Belief::FALSE,
+            Self::Register(_) | Self::Window(_) => Truth::FALSE,
         }
     }
 }
@@ -104,14 +104,14 @@ pub fn intern<T: PartialEq>(known: &mut Vec<T>, item: T) -> usize {
     })
 }
 
-pub struct Wiring<'a> {
+pub struct CircuitBuilder<'a> {
     pub circuit: Circuit,
     pub alphabet: &'a mut Alphabet,
     pub variables: &'a mut Variables,
     pub labels: &'a [Arc<Label>],
 }
 
-impl Wiring<'_> {
+impl CircuitBuilder<'_> {
     pub fn gate(&mut self, gate: Gate) -> GateId {
         intern(&mut self.circuit.gates, gate)
     }
@@ -139,27 +139,29 @@ impl Wiring<'_> {
     }
 
     /// Returns the gate that gives its truth.
-    pub fn wire(&mut self, formula: &Formula) -> Result<GateId, String> {
-        let gate = self.wire_parts(formula)?;
+    pub fn add_formula(&mut self, formula: &Formula) -> Result<GateId, String> {
+        let gate = self.add_parts(formula)?;
         if let Some(label) = self.labels.iter().rfind(|it| it.formula == *formula) {
             self.circuit.labels.insert(gate, Arc::clone(&label.name));
         }
         Ok(gate)
     }
 
-    fn wire_parts(&mut self, formula: &Formula) -> Result<GateId, String> {
+    fn add_parts(&mut self, formula: &Formula) -> Result<GateId, String> {
         let gate = match formula {
             Formula::Constant(truth) => Gate::Constant(*truth),
             Formula::Occurs(pattern) => Gate::Event(self.alphabet.event(pattern)),
             Formula::Compare(comparison) => {
                 Gate::Test(self.alphabet.test(comparison, self.variables))
             }
-            Formula::Not(operand) => Gate::Not(self.wire(operand)?),
-            Formula::Connect(connective, left, right) => {
-                Gate::Connect(*connective, self.wire(left)?, self.wire(right)?)
-            }
+            Formula::Not(operand) => Gate::Not(self.add_formula(operand)?),
+            Formula::Connect(connective, left, right) => Gate::Connect(
+                *connective,
+                self.add_formula(left)?,
+                self.add_formula(right)?,
+            ),
             Formula::Past(operator, bounds, operand) => {
-                let operand = self.wire(operand)?;
+                let operand = self.add_formula(operand)?;
                 match operator {
                     PastOperator::Previous => {
                         return Ok(self.operator(Operator::Previous(operand), *bounds, false));
@@ -172,11 +174,11 @@ impl Wiring<'_> {
                 }
             }
             Formula::Since(bounds, held, start) => {
-                let (held, start) = (self.wire(held)?, self.wire(start)?);
+                let (held, start) = (self.add_formula(held)?, self.add_formula(start)?);
                 return Ok(self.operator(Operator::Since { held, start }, *bounds, false));
             }
             Formula::Lasted(lower, operand) => {
-                let held = self.wire(operand)?;
+                let held = self.add_formula(operand)?;
                 let bounds = Bounds {
                     lower: *lower,
                     upper: None,

@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use super::endings::Endings;
 use super::progress::Step;
-use super::remainder::{Fate, Finding, Remainder, Rewriter};
-use super::residual::{Anchor, Obligation, Turn};
+use super::remainder::{Conclusion, Finding, Remainder, Rewriter};
+use super::residual::{Anchor, Boundary, Obligation};
 use super::tally::Tally;
 use super::tree::Tree;
-use crate::belief::{Belief, Cause};
 use crate::explanation::Mark;
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
+use crate::truth::{Cause, Truth};
 
 pub const MAX_COHORTS: usize = 1024;
 pub const MAX_MEMBERS: usize = 1_000_000;
@@ -54,20 +54,20 @@ impl Cohort {
         self.members.front().map_or(Time::MAX, |member| member.own)
     }
 
-    fn next_turn(&self, tree: &Tree) -> Option<(Time, Turn)> {
-        let obligations = self.remainder.claim.obligations();
+    fn next_boundary(&self, tree: &Tree) -> Option<(Time, Boundary)> {
+        let obligations = self.remainder.positive.obligations();
         obligations
-            .filter_map(|it| it.next_turn(self.eldest(), tree))
+            .filter_map(|it| it.next_boundary(self.eldest(), tree))
             .min()
     }
 
     /// Brings it to the one form that equal cohorts share.
     fn normalise(&mut self) {
         self.remainder.sort();
-        let own = match self.remainder.claim.earliest_anchor() {
+        let own = match self.remainder.positive.earliest_anchor() {
             Some(Anchor::Own) => return,
             Some(Anchor::At(time)) => {
-                self.remainder.claim.own(time);
+                self.remainder.positive.own(time);
                 time
             }
             _ => Time::default(),
@@ -105,13 +105,13 @@ pub struct Buffers {
     pub endings: Endings,
 }
 
-pub struct Bench<'a> {
+pub struct Workspace<'a> {
     pub rewriter: Rewriter<'a>,
     pub buffers: &'a mut Buffers,
     pub tally: Tally,
 }
 
-impl Bench<'_> {
+impl Workspace<'_> {
     fn cohort(&mut self, remainder: Remainder, member: Member) -> Cohort {
         let mut members = self.buffers.queues.pop().unwrap_or_default();
         members.push_back(member);
@@ -129,8 +129,8 @@ impl Bench<'_> {
     /// Counts a cohort that has ended, and sets any other aside to be filed.
     fn conclude(&mut self, cohort: Cohort, finding: Finding) {
         self.tally.add(finding, || cohort.count());
-        match finding.fate {
-            Fate::Open => self.buffers.moved.push(cohort),
+        match finding.conclusion {
+            Conclusion::Open => self.buffers.moved.push(cohort),
             _ => self.discard(cohort),
         }
     }
@@ -140,29 +140,29 @@ impl Bench<'_> {
 pub struct Cohorts(pub Vec<Cohort>);
 
 impl Cohorts {
-    pub fn is_sound(&self, tree: &Tree, has_denial: bool, extent: Extent) -> bool {
+    pub fn is_sound(&self, tree: &Tree, has_negative: bool, index_limits: IndexLimits) -> bool {
         let is_sound = |Cohort { remainder, members }: &Cohort| {
             !members.is_empty()
                 && members.iter().is_sorted_by(|one, next| one.own < next.own)
-                && remainder.denial.is_some() == has_denial
-                && remainder.is_sound(tree, extent)
+                && remainder.negative.is_some() == has_negative
+                && remainder.is_sound(tree, index_limits)
         };
         self.0.len() <= MAX_COHORTS
             && self.0.iter().map(|it| it.members.len()).sum::<usize>() <= MAX_MEMBERS
             && self.0.iter().all(is_sound)
     }
 
-    pub fn clear(&mut self, bench: &mut Bench<'_>) {
+    pub fn clear(&mut self, workspace: &mut Workspace<'_>) {
         for cohort in self.0.drain(..) {
-            bench.discard(cohort);
+            workspace.discard(cohort);
         }
     }
 
     /// Puts the moved cohorts back, each merged with its equal.
-    fn file(&mut self, bench: &mut Bench<'_>) {
-        while let Some(mut cohort) = bench.buffers.moved.pop() {
+    fn file(&mut self, workspace: &mut Workspace<'_>) {
+        while let Some(mut cohort) = workspace.buffers.moved.pop() {
             cohort.normalise();
-            bench.rewriter.work += self.0.len();
+            workspace.rewriter.work += self.0.len();
             let members: usize = self.0.iter().map(|it| it.members.len()).sum();
             let is_crowded = self.0.len() >= MAX_COHORTS;
             let twin = self
@@ -170,16 +170,16 @@ impl Cohorts {
                 .iter_mut()
                 .find(|it| it.remainder == cohort.remainder);
             if members + cohort.members.len() > MAX_MEMBERS || is_crowded && twin.is_none() {
-                bench.tally.add(
-                    Finding::settled(Belief::unknown(Cause::TooMuchState), None),
+                workspace.tally.add(
+                    Finding::settled(Truth::unknown(Cause::TooMuchState), None),
                     || 0,
                 );
-                bench.rewriter.lost_track = Some(Cause::TooMuchState);
+                workspace.rewriter.lost_track = Some(Cause::TooMuchState);
             } else if let Some(twin) = twin {
                 if twin.members.len() < cohort.members.len() {
                     std::mem::swap(&mut twin.members, &mut cohort.members);
                 }
-                bench.rewriter.work += cohort.members.len();
+                workspace.rewriter.work += cohort.members.len();
                 for member in cohort.members.drain(..) {
                     enqueue(&mut twin.members, member);
                 }
@@ -187,7 +187,7 @@ impl Cohorts {
                 self.0.push(cohort);
                 continue;
             }
-            bench.discard(cohort);
+            workspace.discard(cohort);
         }
     }
 
@@ -197,21 +197,21 @@ impl Cohorts {
         step: Step<'_>,
         doubt: Option<Cause>,
         began: impl FnOnce() -> Mark,
-        bench: &mut Bench<'_>,
+        workspace: &mut Workspace<'_>,
     ) {
-        let (remainder, finding) = bench.rewriter.begin(step, doubt);
+        let (remainder, finding) = workspace.rewriter.begin(step, doubt);
         let count = match step {
             Step::Hidden(_, cause) => {
-                bench.tally.suspect(finding, cause);
+                workspace.tally.suspect(finding, cause);
                 0
             }
             _ => {
-                bench.tally.add(finding, || 1);
+                workspace.tally.add(finding, || 1);
                 1
             }
         };
         if let Some(remainder) = remainder {
-            let cohort = bench.cohort(
+            let cohort = workspace.cohort(
                 remainder,
                 Member {
                     own: Time::default(),
@@ -219,113 +219,113 @@ impl Cohorts {
                     began: began(),
                 },
             );
-            bench.buffers.moved.push(cohort);
-            self.file(bench);
+            workspace.buffers.moved.push(cohort);
+            self.file(workspace);
         }
     }
 
-    pub fn step(&mut self, truths: &[Belief], time: Time, bench: &mut Bench<'_>) {
+    pub fn step(&mut self, truths: &[Truth], time: Time, workspace: &mut Workspace<'_>) {
         for index in (0..self.0.len()).rev() {
             let Cohort {
                 remainder: before,
                 members,
             } = &mut self.0[index];
-            bench.rewriter.work += before.claim.size();
-            if before.is_untouched_by(truths, bench.rewriter.tree) {
+            workspace.rewriter.work += before.positive.size();
+            if before.is_untouched_by(truths, workspace.rewriter.tree) {
                 continue;
             }
-            let (mut after, finding) = bench.rewriter.step(before, Step::Seen(truths, time));
+            let (mut after, finding) = workspace.rewriter.step(before, Step::Seen(truths, time));
             after.sort();
-            bench.buffers.endings.note(
-                finding.fate,
+            workspace.buffers.endings.note(
+                finding.conclusion,
                 (&members[0].began, members[0].own),
-                before.claim.obligations().copied(),
+                before.positive.obligations().copied(),
                 false,
             );
-            let is_unchanged = finding.fate == Fate::Open && after == *before;
-            bench.rewriter.discard(std::mem::replace(before, after));
+            let is_unchanged = finding.conclusion == Conclusion::Open && after == *before;
+            workspace.rewriter.discard(std::mem::replace(before, after));
             if is_unchanged {
-                bench.tally.add(finding, || 0);
+                workspace.tally.add(finding, || 0);
             } else {
-                bench.conclude(self.0.swap_remove(index), finding);
+                workspace.conclude(self.0.swap_remove(index), finding);
             }
         }
-        self.file(bench);
+        self.file(workspace);
     }
 
-    pub fn next_turn(&self, tree: &Tree) -> Option<(Time, Turn)> {
+    pub fn next_boundary(&self, tree: &Tree) -> Option<(Time, Boundary)> {
         self.0
             .iter()
-            .filter_map(|cohort| cohort.next_turn(tree))
+            .filter_map(|cohort| cohort.next_boundary(tree))
             .min()
     }
 
-    /// Takes the turn that `next_turn` gave, in every instance that it is due for.
-    pub fn turn(&mut self, due: (Time, Turn), bench: &mut Bench<'_>) {
-        let tree = bench.rewriter.tree;
+    /// Takes the turn that `next_boundary` gave, in every instance that it is due for.
+    pub fn cross_boundary(&mut self, due: (Time, Boundary), workspace: &mut Workspace<'_>) {
+        let tree = workspace.rewriter.tree;
         for index in (0..self.0.len()).rev() {
             let cohort = &mut self.0[index];
-            bench.rewriter.work += cohort.remainder.claim.size();
+            workspace.rewriter.work += cohort.remainder.positive.size();
             let eldest = cohort.eldest();
-            let is_due = |it: Obligation| it.next_turn(eldest, tree) == Some(due);
+            let is_due = |it: Obligation| it.next_boundary(eldest, tree) == Some(due);
             let due_anchors = cohort
                 .remainder
-                .claim
+                .positive
                 .obligations()
                 .filter(|it| is_due(**it));
             let Some(anchor) = due_anchors.map(|it| it.anchor).min() else {
                 continue;
             };
-            let (after, finding) = bench.rewriter.turn(&cohort.remainder, is_due);
-            let owed = cohort.remainder.claim.obligations().copied();
-            bench.buffers.endings.note(
-                finding.fate,
+            let (after, finding) = workspace.rewriter.cross_boundary(&cohort.remainder, is_due);
+            let owed = cohort.remainder.positive.obligations().copied();
+            workspace.buffers.endings.note(
+                finding.conclusion,
                 (&cohort.members[0].began, eldest),
                 owed.filter(|it| is_due(*it)),
                 true,
             );
             // An own anchor is the eldest's alone. If the turn is due for the
-            // others too, `next_turn` gives it again.
+            // others too, `next_boundary` gives it again.
             let is_shared = anchor != Anchor::Own || cohort.members.len() == 1;
             let turned = match cohort.members.pop_front_if(|_| !is_shared) {
-                Some(member) => bench.cohort(after, member),
+                Some(member) => workspace.cohort(after, member),
                 None => {
-                    bench
+                    workspace
                         .rewriter
                         .discard(std::mem::replace(&mut cohort.remainder, after));
                     self.0.swap_remove(index)
                 }
             };
-            bench.conclude(turned, finding);
+            workspace.conclude(turned, finding);
         }
-        self.file(bench);
+        self.file(workspace);
     }
 
     /// Allows for any run of steps with these truths.
-    pub fn widen(&mut self, hidden: &[Vec<Belief>], cause: Cause, bench: &mut Bench<'_>) {
+    pub fn widen(&mut self, hidden: &[Vec<Truth>], cause: Cause, workspace: &mut Workspace<'_>) {
         for mut cohort in self.0.drain(..) {
-            let suspect = |finding| bench.tally.suspect(finding, cause);
-            bench
+            let suspect = |finding| workspace.tally.suspect(finding, cause);
+            workspace
                 .rewriter
                 .widen(&mut cohort.remainder, hidden, cause, suspect);
-            bench.buffers.moved.push(cohort);
+            workspace.buffers.moved.push(cohort);
         }
-        self.file(bench);
+        self.file(workspace);
     }
 
     /// Every instance may have been dropped.
-    pub fn doubt(&mut self, cause: Cause, bench: &mut Bench<'_>) {
+    pub fn doubt(&mut self, cause: Cause, workspace: &mut Workspace<'_>) {
         for mut cohort in self.0.extract_if(.., |it| it.remainder.doubt.is_none()) {
             cohort.remainder.doubt = Some(cause);
-            bench.buffers.moved.push(cohort);
+            workspace.buffers.moved.push(cohort);
         }
-        self.file(bench);
+        self.file(workspace);
     }
 
     /// When the first time bound runs out.
     pub fn deadline(&self, tree: &Tree) -> Option<Time> {
         let ends = self.0.iter().flat_map(|cohort| {
-            let obligations = cohort.remainder.claim.obligations();
+            let obligations = cohort.remainder.positive.obligations();
             obligations
                 .filter_map(|it| Some(it.start(cohort.eldest())? + tree.bounds(it.node).upper?))
         });
@@ -336,7 +336,7 @@ impl Cohorts {
     pub fn forget_times(&mut self) -> bool {
         let before = self.0.len();
         self.0
-            .retain(|it| it.remainder.claim.earliest_anchor().is_none());
+            .retain(|it| it.remainder.positive.earliest_anchor().is_none());
         self.0.len() < before
     }
 
@@ -345,6 +345,6 @@ impl Cohorts {
         let was_seen = |cohort: &Cohort| cohort.members.iter().any(|member| member.count > 0);
         self.0
             .iter()
-            .filter(move |cohort| cohort.remainder.claim.is_pending() && was_seen(cohort))
+            .filter(move |cohort| cohort.remainder.positive.is_pending() && was_seen(cohort))
     }
 }

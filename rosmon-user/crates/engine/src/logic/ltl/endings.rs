@@ -2,7 +2,7 @@
 
 use rosmon_event::Time;
 
-use super::remainder::Fate;
+use super::remainder::Conclusion;
 use super::residual::Obligation;
 use crate::explanation::Mark;
 
@@ -27,15 +27,15 @@ impl Endings {
 
     pub fn note(
         &mut self,
-        fate: Fate,
+        conclusion: Conclusion,
         (began, own): (&Mark, Time),
         owed: impl Iterator<Item = Obligation>,
         is_at_deadline: bool,
     ) {
-        let ending = match fate {
-            Fate::Fails { .. } => &mut self.0[0],
-            Fate::Holds => &mut self.0[1],
-            Fate::Lost | Fate::Open => return,
+        let ending = match conclusion {
+            Conclusion::Fails { .. } => &mut self.0[0],
+            Conclusion::Holds => &mut self.0[1],
+            Conclusion::Lost | Conclusion::Open => return,
         };
         if ending.began.get().is_none_or(|it| began.time < it.time) {
             ending.began.clone_from(began);

@@ -4,8 +4,8 @@ use rosmon_event::{Event, Time};
 use serde::{Deserialize, Serialize};
 
 use super::circuit::{Circuit, Operator};
-use crate::belief::Belief;
 use crate::explanation::Mark;
+use crate::truth::Truth;
 
 /// Of `held S start`. For `(*)`, `last` is the present step and `first` the one before.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,22 +39,22 @@ pub struct Marks {
 }
 
 /// A NaN counts as both true and false, since it violates either way.
-fn is(belief: Belief, truth: bool) -> bool {
-    belief == truth.into() || belief == Belief::NAN
+fn is(truth_value: Truth, truth: bool) -> bool {
+    truth_value == truth.into() || truth_value == Truth::NAN
 }
 
 impl OperatorMarks {
     /// Whether a step in which `start` is false leaves them as they are.
-    pub fn are_kept_by(&self, held: Belief) -> bool {
-        held == Belief::TRUE
+    pub fn are_kept_by(&self, held: Truth) -> bool {
+        held == Truth::TRUE
             || self.first.get().is_none() && (!self.may_have_started || self.broke.get().is_some())
     }
 
-    fn doubt(&mut self, held: Belief, start: Belief) {
-        if held != Belief::TRUE {
+    fn doubt(&mut self, held: Truth, start: Truth) {
+        if held != Truth::TRUE {
             self.first.unset();
         }
-        if start != Belief::FALSE {
+        if start != Truth::FALSE {
             self.broke.unset();
             self.may_have_started = true;
         }
@@ -85,7 +85,7 @@ impl Marks {
     pub fn take(
         &mut self,
         circuit: &Circuit,
-        truths: &[Belief],
+        truths: &[Truth],
         time: Time,
         event: Option<&Event<'_>>,
     ) {
@@ -97,7 +97,7 @@ impl Marks {
                 continue;
             };
             let (held, start) = (truths[held], truths[start]);
-            if (held, start) == (Belief::TRUE, Belief::FALSE) {
+            if (held, start) == (Truth::TRUE, Truth::FALSE) {
                 continue;
             }
             if is(held, false) && marks.may_have_started && marks.broke.get().is_none() {
@@ -114,7 +114,7 @@ impl Marks {
     }
 
     /// Steps with these truths may have passed unseen.
-    pub fn allow_for(&mut self, circuit: &Circuit, truths: &[Belief]) {
+    pub fn allow_for(&mut self, circuit: &Circuit, truths: &[Truth]) {
         self.apply_reset();
         for (marks, operator) in self.operators.iter_mut().zip(circuit.operators()) {
             if let Operator::Since { held, start } = operator {

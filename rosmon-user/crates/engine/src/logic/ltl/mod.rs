@@ -6,13 +6,13 @@
 
 mod circuit;
 mod cohorts;
+mod descriptions;
 mod endings;
 mod explain;
-mod glossary;
+mod inspect;
 mod marks;
 mod names;
 mod past;
-mod portrait;
 mod program;
 mod progress;
 mod remainder;
@@ -39,14 +39,14 @@ use self::residual::MAX_OBLIGATIONS;
 pub use self::state::Saved;
 use self::state::State;
 use self::window::MAX_SPANS;
-use super::{Alphabet, Backdated, Letter, Monitor, Ruling, SavedMonitors, Standing};
-use crate::belief::{Belief, Cause};
-use crate::explanation::Story;
-use crate::extent::Extent;
+use super::{Alphabet, Backdated, Letter, Monitor, MonitorStatus, SavedMonitors, Verdict};
+use crate::explanation::ExplanationBuilder;
+use crate::index_limits::IndexLimits;
+use crate::truth::{Cause, Truth};
 use crate::variables::Variables;
 
 /// In a gap, each waking renews what was to be tidied away. This keeps such wakings apart.
-const TIDYING_DELAY: Duration = Duration::from_secs(1);
+const CLEANUP_DELAY: Duration = Duration::from_secs(1);
 
 pub fn compile(
     property: &Property,
@@ -67,8 +67,8 @@ struct LtlMonitor {
 }
 
 impl Monitor for LtlMonitor {
-    fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
-        self.state.step(&self.program, time, letter, rulings);
+    fn step(&mut self, time: Time, letter: Letter<'_>, verdicts: &mut Vec<Verdict>) {
+        self.state.step(&self.program, time, letter, verdicts);
     }
 
     fn step_initial(
@@ -76,9 +76,9 @@ impl Monitor for LtlMonitor {
         time: Time,
         letter: Letter<'_>,
         backdated: Backdated<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) -> bool {
-        (self.state).step_initial(&self.program, time, letter, backdated.tests, rulings)
+        (self.state).step_initial(&self.program, time, letter, backdated.tests, verdicts)
     }
 
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {
@@ -100,7 +100,7 @@ impl Monitor for LtlMonitor {
         self.state.recall(&self.program, time, letter);
     }
 
-    /// Also the end of any other time bound that bears on `standing`.
+    /// Also the end of any other time bound that bears on `status`.
     fn deadline(&self) -> Option<Time> {
         let State {
             cohorts,
@@ -110,12 +110,12 @@ impl Monitor for LtlMonitor {
         } = &self.state;
         // A parameter's instance can be dropped once its windows have emptied.
         let lapse = self.program.has_parameters.then(|| past.lapse()).flatten();
-        let tidying = lapse
+        let cleanup = lapse
             .max(unsure.map(|(end, _)| end))
-            .map(|end| end + TIDYING_DELAY);
+            .map(|end| end + CLEANUP_DELAY);
         let ends = [
             cohorts.deadline(&self.program.tree),
-            tidying.filter(|end| *end < Time::MAX),
+            cleanup.filter(|end| *end < Time::MAX),
         ];
         ends.into_iter().flatten().min()
     }
@@ -124,8 +124,8 @@ impl Monitor for LtlMonitor {
         self.state.cohorts.deadline(&self.program.tree)
     }
 
-    fn expire(&mut self, now: Time, rulings: &mut Vec<Ruling>) {
-        self.state.expire(&self.program, now, rulings);
+    fn expire(&mut self, now: Time, verdicts: &mut Vec<Verdict>) {
+        self.state.expire(&self.program, now, verdicts);
     }
 
     fn next_clock_step(&self) -> Option<Time> {
@@ -147,7 +147,7 @@ impl Monitor for LtlMonitor {
         self.is_timed() && (self.program.verdict_gate.is_none() || self.program.circuit.wakes)
     }
 
-    fn allow_for(&mut self, time: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
+    fn allow_for(&mut self, time: Time, hidden: &[Vec<Truth>], tests: &[Truth], cause: Cause) {
         self.state
             .allow_for(&self.program, time, hidden, tests, cause);
     }
@@ -156,15 +156,15 @@ impl Monitor for LtlMonitor {
         self.state.rewind(&self.program);
     }
 
-    fn standing(&self) -> Standing {
+    fn status(&self) -> MonitorStatus {
         if self.state.is_finished() {
-            Standing::Finished
+            MonitorStatus::Finished
         } else if self.state.cohorts.pending().next().is_some() {
-            Standing::Pending
+            MonitorStatus::Pending
         } else if self.is_fresh_at(Time::MIN) {
-            Standing::Fresh
+            MonitorStatus::Fresh
         } else {
-            Standing::Running
+            MonitorStatus::Running
         }
     }
 
@@ -176,18 +176,18 @@ impl Monitor for LtlMonitor {
     fn is_fresh_at(&self, now: Time) -> bool {
         let state = &self.state;
         state.cohorts.0.is_empty()
-            && state.starts == Belief::TRUE
+            && state.starts == Truth::TRUE
             && state.unsure.is_none()
             && state.past.is_blank_at(now)
     }
 
-    fn explain(&self, occasion: Occasion, story: &mut Story) {
+    fn explain(&self, occasion: Occasion, builder: &mut ExplanationBuilder) {
         let scratch = self.program.scratch.borrow();
         let past = PastExplainer {
             program: &self.program,
             marks: &self.state.marks,
             truths: &scratch.truths,
-            story,
+            builder,
         };
         Explainer { past }.verdict(&scratch.buffers.endings, occasion == Occasion::Validation);
     }
@@ -200,22 +200,26 @@ impl Monitor for LtlMonitor {
         saved.ltl.push(Cow::Borrowed(&self.state));
     }
 
-    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>> {
+    fn restored(
+        &self,
+        saved: SavedMonitors<'_>,
+        index_limits: IndexLimits,
+    ) -> Option<Vec<Box<dyn Monitor>>> {
         let restore = |state: Cow<'_, State>| {
             let (program, state) = (Rc::clone(&self.program), state.into_owned());
             state
-                .is_sound(&program, extent)
+                .is_sound(&program, index_limits)
                 .then(|| Box::new(Self { program, state }) as _)
         };
         saved.ltl.into_iter().map(restore).collect()
     }
 
     fn hash_state(&self, now: Time, hasher: &mut dyn Hasher) {
-        portrait::hash(&self.state, &self.program, now, hasher);
+        inspect::hash(&self.state, &self.program, now, hasher);
     }
 
     fn describe_state(&self) -> String {
-        portrait::describe(&self.state, &self.program)
+        inspect::describe(&self.state, &self.program)
     }
 
     fn memory_bound(&self) -> String {

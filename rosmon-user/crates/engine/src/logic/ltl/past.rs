@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::circuit::{Circuit, Gate, Operator, TimedOperator};
 use super::window::{Span, Window};
-use crate::belief::{Belief, Cause};
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
 use crate::logic::Letter;
+use crate::truth::{Cause, Truth};
 
 /// When a step came.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub enum Moment {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Past {
-    pub registers: Box<[Belief]>,
+    pub registers: Box<[Truth]>,
     pub windows: Box<[Window]>,
     /// When a `for` will have lasted long enough.
     pub alarm: Option<Time>,
@@ -34,18 +34,18 @@ pub struct Past {
 impl Past {
     pub fn new(circuit: &Circuit) -> Self {
         Self {
-            registers: vec![Belief::FALSE; circuit.registers.len()].into(),
+            registers: vec![Truth::FALSE; circuit.registers.len()].into(),
             windows: vec![Window::default(); circuit.windows.len()].into(),
             alarm: None,
             idle_alarm: None,
         }
     }
 
-    pub fn is_sound(&self, circuit: &Circuit, extent: Extent) -> bool {
+    pub fn is_sound(&self, circuit: &Circuit, index_limits: IndexLimits) -> bool {
         self.registers.len() == circuit.registers.len()
             && self.windows.len() == circuit.windows.len()
-            && self.registers.iter().all(|it| extent.has_belief(*it))
-            && self.windows.iter().all(|it| it.is_sound(extent))
+            && self.registers.iter().all(|it| index_limits.has_truth(*it))
+            && self.windows.iter().all(|it| it.is_sound(index_limits))
     }
 
     /// Takes in a step, and leaves every gate's truth in `truths`. For
@@ -56,7 +56,7 @@ impl Past {
         circuit: &Circuit,
         moment: Moment,
         letter: Letter<'_>,
-        truths: &mut [Belief],
+        truths: &mut [Truth],
     ) -> bool {
         let mut has_widened = false;
         for (index, gate) in circuit.gates.iter().enumerate() {
@@ -144,7 +144,7 @@ impl Past {
     }
 
     pub fn reset(&mut self) {
-        self.registers.fill(Belief::FALSE);
+        self.registers.fill(Truth::FALSE);
         self.forget_times();
     }
 
@@ -152,15 +152,15 @@ impl Past {
     pub fn doubt(&mut self, now: Time, cause: Cause) -> bool {
         let mut has_widened = false;
         for register in &mut self.registers {
-            let after = register.either(Belief::FALSE, cause);
+            let after = register.either(Truth::FALSE, cause);
             has_widened |= std::mem::replace(register, after) != after;
         }
         for window in &mut self.windows {
             has_widened |= window.widen(
                 Span::instant(now),
                 Bounds::default(),
-                Belief::FALSE,
-                Belief::FALSE,
+                Truth::FALSE,
+                Truth::FALSE,
                 cause,
             );
         }
@@ -185,7 +185,7 @@ impl Past {
 
     /// But for what has left its windows by `now`.
     pub fn is_blank_at(&self, now: Time) -> bool {
-        self.registers.iter().all(|it| *it == Belief::FALSE)
+        self.registers.iter().all(|it| *it == Truth::FALSE)
             && self
                 .windows
                 .iter()
@@ -200,18 +200,18 @@ fn step_window(
     timed: TimedOperator,
     time: Time,
     lateness: Option<Cause>,
-    truths: &[Belief],
-) -> Belief {
+    truths: &[Truth],
+) -> Truth {
     // A step of unknown age may have left a window that has an end.
-    let aged = |truth: Belief| match lateness {
-        Some(cause) if timed.bounds.upper.is_some() => truth.either(Belief::FALSE, cause),
+    let aged = |truth: Truth| match lateness {
+        Some(cause) if timed.bounds.upper.is_some() => truth.either(Truth::FALSE, cause),
         _ => truth,
     };
     window.forget_before(time);
     match timed.operator {
         Operator::Previous(operand) => {
             let truth = window.at(time);
-            window.record(time, timed.bounds, Belief::FALSE, aged(truths[operand]));
+            window.record(time, timed.bounds, Truth::FALSE, aged(truths[operand]));
             truth
         }
         Operator::Since { held, start } => {
@@ -226,14 +226,14 @@ fn widen_window(
     timed: TimedOperator,
     during: Span,
     cause: Cause,
-    truths: &[Belief],
+    truths: &[Truth],
     has_widened: &mut bool,
-) -> Belief {
+) -> Truth {
     window.forget_before(during.start);
     match timed.operator {
         Operator::Previous(operand) => {
             *has_widened |=
-                window.widen(during, timed.bounds, Belief::FALSE, truths[operand], cause);
+                window.widen(during, timed.bounds, Truth::FALSE, truths[operand], cause);
             window.within(during, cause)
         }
         Operator::Since { held, start } => {

@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use rosmon_spec::{Property, Rule};
 
-use super::circuit::{Circuit, GateId, Wiring};
-use super::cohorts::{Bench, Buffers};
-use super::glossary::Glossary;
+use super::circuit::{Circuit, CircuitBuilder, GateId};
+use super::cohorts::{Buffers, Workspace};
+use super::descriptions::Descriptions;
 use super::names::Names;
-use super::progress::Spares;
+use super::progress::ResidualPool;
 use super::remainder::Rewriter;
 use super::table::Table;
 use super::tally::{Handling, Tally};
 use super::tree::Tree;
-use crate::belief::Belief;
 use crate::logic::Alphabet;
+use crate::truth::Truth;
 use crate::variables::Variables;
 
 /// A compiled rule, which all of its monitors share.
@@ -31,7 +31,7 @@ pub struct Program {
     pub horizon: Duration,
     pub has_parameters: bool,
     pub names: Names,
-    pub glossary: Glossary,
+    pub descriptions: Descriptions,
     pub scratch: RefCell<Scratch>,
     /// Since `take_work`.
     pub work: Cell<usize>,
@@ -39,8 +39,8 @@ pub struct Program {
 
 /// Holds nothing that matters from one call to the next, unless the next is `explain`.
 pub struct Scratch {
-    pub truths: Vec<Belief>,
-    pub spares: Spares,
+    pub truths: Vec<Truth>,
+    pub pool: ResidualPool,
     pub buffers: Buffers,
 }
 
@@ -56,16 +56,16 @@ impl Program {
             Rule::Initially(formula) => (formula, false),
             Rule::Words(_) => return Err("this is no ltl rule".to_owned()),
         };
-        let mut wiring = Wiring {
+        let mut circuit_builder = CircuitBuilder {
             circuit: Circuit::default(),
             alphabet,
             variables,
             labels: &property.labels,
         };
-        let tree = Tree::grow(formula, &mut wiring)?;
-        let Wiring {
+        let tree = Tree::build(formula, &mut circuit_builder)?;
+        let CircuitBuilder {
             circuit, alphabet, ..
-        } = wiring;
+        } = circuit_builder;
         let needs_table = !repeats && !tree.is_timed() && tree.as_gate().is_none();
         let handling = Handling::of(property);
         Ok(Self {
@@ -78,10 +78,10 @@ impl Program {
             horizon: tree.horizon(),
             has_parameters: !property.parameters.is_empty(),
             names: Names::new(&circuit, &tree.nodes, alphabet, false),
-            glossary: Glossary::new(&circuit, &tree.nodes, alphabet),
+            descriptions: Descriptions::new(&circuit, &tree.nodes, alphabet),
             scratch: RefCell::new(Scratch {
-                truths: vec![Belief::FALSE; circuit.gates.len()],
-                spares: Spares::default(),
+                truths: vec![Truth::FALSE; circuit.gates.len()],
+                pool: ResidualPool::default(),
                 buffers: Buffers::default(),
             }),
             work: Cell::new(0),
@@ -91,26 +91,27 @@ impl Program {
     }
 
     /// Lends `work` the shared buffers, and room for the truth of every gate. It does not nest.
-    pub fn at_bench<T>(&self, work: impl FnOnce(&mut Bench<'_>, &mut [Belief]) -> T) -> T {
+    pub fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace<'_>, &mut [Truth]) -> T) -> T {
         let Scratch {
             truths,
-            spares,
+            pool,
             buffers,
         } = &mut *self.scratch.borrow_mut();
         let rewriter = Rewriter {
             tree: &self.tree,
             table: self.table.as_ref(),
-            spares,
+            pool,
             lost_track: None,
             work: 0,
         };
-        let mut bench = Bench {
+        let mut workspace = Workspace {
             rewriter,
             buffers,
             tally: Tally::default(),
         };
-        let result = work(&mut bench, truths);
-        self.work.update(|earlier| earlier + bench.rewriter.work);
+        let result = work(&mut workspace, truths);
+        self.work
+            .update(|earlier| earlier + workspace.rewriter.work);
         result
     }
 }

@@ -5,29 +5,29 @@ use rosmon_spec::Bounds;
 
 use super::residual::{Anchor, Obligation, Residual, Stage};
 use super::tree::{Node, NodeId, Temporal, Tree};
-use crate::belief::{Belief, Cause};
+use crate::truth::{Cause, Truth};
 
 /// The step to progress by. Truths are those of the circuit's gates.
 #[derive(Clone, Copy)]
 pub enum Step<'a> {
-    Seen(&'a [Belief], Time),
+    Seen(&'a [Truth], Time),
     /// Its time is unknown, so nothing is known of a timed obligation that it starts.
-    Hidden(&'a [Belief], Cause),
-    /// Every step at once: each way lists the conditions under which it is taken.
+    Hidden(&'a [Truth], Cause),
+    /// Every step at once: each disjunct lists the conditions under which it is taken.
     Any,
 }
 
 /// Most operands are decided by the step alone, and need no buffer.
 pub enum Outcome {
-    Settled(Belief),
+    Settled(Truth),
     Left(Residual),
 }
 
 /// Emptied residuals, whose buffers are used again.
 #[derive(Default)]
-pub struct Spares(Vec<Residual>);
+pub struct ResidualPool(Vec<Residual>);
 
-impl Spares {
+impl ResidualPool {
     const MOST: usize = 256;
 
     pub fn take(&mut self) -> Residual {
@@ -45,9 +45,9 @@ impl Spares {
 pub struct Progress<'a> {
     pub tree: &'a Tree,
     pub step: Step<'a>,
-    pub spares: &'a mut Spares,
+    pub pool: &'a mut ResidualPool,
     /// The work that may still be done. Once it is zero, results mean nothing.
-    pub fuel: usize,
+    pub work_left: usize,
     /// A hidden step may have started a timed obligation.
     pub has_lost_track: bool,
 }
@@ -87,7 +87,7 @@ impl Progress<'_> {
                     Step::Seen(_, time) => Anchor::At(time),
                     Step::Hidden(_, cause) => {
                         self.has_lost_track = true;
-                        return Outcome::Settled(Belief::unknown(cause));
+                        return Outcome::Settled(Truth::unknown(cause));
                     }
                     Step::Any => Anchor::Timeless,
                 };
@@ -135,10 +135,10 @@ impl Progress<'_> {
         }
     }
 
-    /// What is left of one way's obligations.
+    /// What is left of one disjunct's obligations.
     pub fn resume_all(&mut self, owed: &[Obligation]) -> Outcome {
         owed.iter()
-            .fold(Outcome::Settled(Belief::TRUE), |so_far, &next| {
+            .fold(Outcome::Settled(Truth::TRUE), |so_far, &next| {
                 self.and(so_far, |this| this.resume(next))
             })
     }
@@ -146,77 +146,77 @@ impl Progress<'_> {
     pub fn residual(&mut self, outcome: Outcome) -> Residual {
         match outcome {
             Outcome::Left(residual) => residual,
-            Outcome::Settled(belief) => {
-                let mut residual = self.spares.take();
-                residual.add(belief, []);
+            Outcome::Settled(truth_value) => {
+                let mut residual = self.pool.take();
+                residual.add(truth_value, []);
                 residual
             }
         }
     }
 
     fn only<const N: usize>(&mut self, owed: [Obligation; N]) -> Outcome {
-        let mut residual = self.spares.take();
-        residual.add(Belief::TRUE, owed);
+        let mut residual = self.pool.take();
+        residual.add(Truth::TRUE, owed);
         Outcome::Left(residual)
     }
 
-    /// False once the fuel has run out.
+    /// False once the work left has run out.
     pub fn spend(&mut self, work: usize) -> bool {
-        self.fuel = self.fuel.saturating_sub(work);
-        self.fuel > 0
+        self.work_left = self.work_left.saturating_sub(work);
+        self.work_left > 0
     }
 
     pub fn and(&mut self, left: Outcome, right: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-        if self.fuel == 0 || matches!(left, Outcome::Settled(Belief::FALSE)) {
+        if self.work_left == 0 || matches!(left, Outcome::Settled(Truth::FALSE)) {
             return left;
         }
         match (left, right(self)) {
             (Outcome::Settled(left), Outcome::Settled(right)) => Outcome::Settled(left.and(right)),
-            (Outcome::Settled(belief), Outcome::Left(mut residual))
-            | (Outcome::Left(mut residual), Outcome::Settled(belief)) => {
-                if belief == Belief::FALSE {
-                    self.spares.give(residual);
-                    return Outcome::Settled(belief);
+            (Outcome::Settled(truth_value), Outcome::Left(mut residual))
+            | (Outcome::Left(mut residual), Outcome::Settled(truth_value)) => {
+                if truth_value == Truth::FALSE {
+                    self.pool.give(residual);
+                    return Outcome::Settled(truth_value);
                 }
-                residual.restrict(belief);
+                residual.restrict(truth_value);
                 Outcome::Left(residual)
             }
             (Outcome::Left(left), Outcome::Left(right)) => {
-                let mut both = self.spares.take();
-                'product: for (belief, owed) in left.ways() {
-                    for (other, also) in right.ways() {
-                        if !self
-                            .spend(both.add(belief.and(other), owed.iter().chain(also).copied()))
-                        {
+                let mut both = self.pool.take();
+                'product: for (truth_value, owed) in left.disjuncts() {
+                    for (other, also) in right.disjuncts() {
+                        if !self.spend(
+                            both.add(truth_value.and(other), owed.iter().chain(also).copied()),
+                        ) {
                             break 'product;
                         }
                     }
                 }
-                self.spares.give(left);
-                self.spares.give(right);
+                self.pool.give(left);
+                self.pool.give(right);
                 Outcome::Left(both)
             }
         }
     }
 
     pub fn or(&mut self, left: Outcome, right: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-        if self.fuel == 0 || matches!(left, Outcome::Settled(Belief::TRUE)) {
+        if self.work_left == 0 || matches!(left, Outcome::Settled(Truth::TRUE)) {
             return left;
         }
         match (left, right(self)) {
             (Outcome::Settled(left), Outcome::Settled(right)) => Outcome::Settled(left.or(right)),
-            (Outcome::Settled(belief), Outcome::Left(mut residual))
-            | (Outcome::Left(mut residual), Outcome::Settled(belief)) => {
-                self.spend(residual.add(belief, []));
+            (Outcome::Settled(truth_value), Outcome::Left(mut residual))
+            | (Outcome::Left(mut residual), Outcome::Settled(truth_value)) => {
+                self.spend(residual.add(truth_value, []));
                 Outcome::Left(residual)
             }
             (Outcome::Left(mut left), Outcome::Left(right)) => {
-                for (belief, owed) in right.ways() {
-                    if !self.spend(left.add(belief, owed.iter().copied())) {
+                for (truth_value, owed) in right.disjuncts() {
+                    if !self.spend(left.add(truth_value, owed.iter().copied())) {
                         break;
                     }
                 }
-                self.spares.give(right);
+                self.pool.give(right);
                 Outcome::Left(left)
             }
         }

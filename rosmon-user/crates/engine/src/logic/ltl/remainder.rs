@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::progress::{Outcome, Progress, Spares, Step};
+use super::progress::{Outcome, Progress, ResidualPool, Step};
 use super::residual::{Anchor, Obligation, Residual, Stage};
 use super::table::Table;
 use super::tree::{Node, NodeId, Temporal, Tree};
-use crate::belief::{Belief, Cause, Verdict};
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
+use crate::truth::{Cause, Judgement, Truth};
 
 /// For one residual in one step.
 const MAX_WORK: usize = 200_000;
@@ -16,15 +16,15 @@ const WORK_OF_REWRITING: usize = 8;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remainder {
-    pub claim: Residual,
+    pub positive: Residual,
     /// Of the formula's negation, where there is a table: once this is false, the claim can't fail.
-    pub denial: Option<Residual>,
+    pub negative: Option<Residual>,
     /// Why the instance may not exist at all: an unseen step started it, or an unseen `RESET` ended it.
     pub doubt: Option<Cause>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum Conclusion {
     Fails {
         by_nan: bool,
     },
@@ -37,74 +37,74 @@ pub enum Fate {
 /// What has just become of an instance.
 #[derive(Clone, Copy)]
 pub struct Finding {
-    pub fate: Fate,
+    pub conclusion: Conclusion,
     /// Why it may have failed, where that is not certain.
     pub may_fail: Option<Cause>,
     pub may_hold: Option<Cause>,
 }
 
 impl Finding {
-    pub fn settled(truth: Belief, doubt: Option<Cause>) -> Self {
-        let (fate, may_fail, may_hold) = match (truth.verdict(), doubt) {
-            (Verdict::Holds, None) => (Fate::Holds, None, None),
-            (Verdict::Holds, Some(_)) => (Fate::Lost, None, doubt),
-            (Verdict::Violated { by_nan }, None) => (Fate::Fails { by_nan }, None, None),
-            (Verdict::Violated { .. }, Some(_)) => (Fate::Lost, doubt, None),
-            (Verdict::Unknown(cause), _) => (Fate::Lost, Some(cause), Some(cause)),
+    pub fn settled(truth: Truth, doubt: Option<Cause>) -> Self {
+        let (conclusion, may_fail, may_hold) = match (truth.verdict(), doubt) {
+            (Judgement::Holds, None) => (Conclusion::Holds, None, None),
+            (Judgement::Holds, Some(_)) => (Conclusion::Lost, None, doubt),
+            (Judgement::Violated { by_nan }, None) => (Conclusion::Fails { by_nan }, None, None),
+            (Judgement::Violated { .. }, Some(_)) => (Conclusion::Lost, doubt, None),
+            (Judgement::Unknown(cause), _) => (Conclusion::Lost, Some(cause), Some(cause)),
         };
         Self {
-            fate,
+            conclusion,
             may_fail,
             may_hold,
         }
     }
 }
 
-fn hangs_on(truth: Belief) -> Option<Cause> {
+fn unknown_cause(truth: Truth) -> Option<Cause> {
     match truth.verdict() {
-        Verdict::Unknown(cause) => Some(cause),
+        Judgement::Unknown(cause) => Some(cause),
         _ => None,
     }
 }
 
 impl Remainder {
-    pub fn is_sound(&self, tree: &Tree, extent: Extent) -> bool {
-        let mut sides = self.denial.iter().chain([&self.claim]);
-        extent.has(self.doubt) && sides.all(|it| it.is_sound(tree, extent))
+    pub fn is_sound(&self, tree: &Tree, index_limits: IndexLimits) -> bool {
+        let mut sides = self.negative.iter().chain([&self.positive]);
+        index_limits.has(self.doubt) && sides.all(|it| it.is_sound(tree, index_limits))
     }
 
-    /// `is_shaken` means that some way may just have closed.
-    fn finding(&self, is_shaken: bool) -> Finding {
-        let (best, worst) = (self.claim.at_best(), self.claim.at_worst());
-        if best == Belief::TRUE && worst == Belief::FALSE && self.denial.is_none() {
+    /// `has_lost_disjunct` means that some way may just have closed.
+    fn finding(&self, has_lost_disjunct: bool) -> Finding {
+        let (best, worst) = (self.positive.at_best(), self.positive.at_worst());
+        if best == Truth::TRUE && worst == Truth::FALSE && self.negative.is_none() {
             return Finding {
-                fate: Fate::Open,
+                conclusion: Conclusion::Open,
                 may_fail: None,
                 may_hold: None,
             };
         }
-        let is_violated = matches!(best.verdict(), Verdict::Violated { .. });
+        let is_violated = matches!(best.verdict(), Judgement::Violated { .. });
         if !is_violated
-            && (worst == Belief::TRUE || self.denial.as_ref().is_some_and(Residual::is_false))
+            && (worst == Truth::TRUE || self.negative.as_ref().is_some_and(Residual::is_false))
         {
-            return Finding::settled(Belief::TRUE, self.doubt);
+            return Finding::settled(Truth::TRUE, self.doubt);
         }
-        if is_violated || self.claim.obligations().next().is_none() {
+        if is_violated || self.positive.obligations().next().is_none() {
             return Finding::settled(best, self.doubt);
         }
-        let undeniable = self
-            .denial
+        let cannot_fail = self
+            .negative
             .as_ref()
-            .and_then(|denial| hangs_on(!denial.at_best()));
+            .and_then(|negative| unknown_cause(!negative.at_best()));
         Finding {
-            fate: Fate::Open,
-            may_fail: hangs_on(best).filter(|_| is_shaken),
-            may_hold: hangs_on(worst).max(undeniable),
+            conclusion: Conclusion::Open,
+            may_fail: unknown_cause(best).filter(|_| has_lost_disjunct),
+            may_hold: unknown_cause(worst).max(cannot_fail),
         }
     }
 
     /// A quick test for the usual step, which leaves every obligation just as it was.
-    pub fn is_untouched_by(&self, truths: &[Belief], tree: &Tree) -> bool {
+    pub fn is_untouched_by(&self, truths: &[Truth], tree: &Tree) -> bool {
         let is = |node: NodeId, wanted: bool| matches!(tree.nodes[node], Node::Now(gate, sign) if truths[gate] == (wanted == sign).into());
         let stays = |it: &Obligation| match tree.nodes[it.node] {
             Node::Temporal(Temporal {
@@ -114,20 +114,23 @@ impl Remainder {
             }) => is(left, !it.is_weak) && (it.stage == Stage::Waiting || is(right, it.is_weak)),
             _ => false,
         };
-        self.denial.is_none()
-            && self.claim.ways().all(|(belief, owed)| {
-                belief == Belief::TRUE && !owed.is_empty() && owed.iter().all(stays)
+        self.negative.is_none()
+            && self.positive.disjuncts().all(|(truth_value, owed)| {
+                truth_value == Truth::TRUE && !owed.is_empty() && owed.iter().all(stays)
             })
     }
 
     pub fn cause_of_doubt(&self) -> Option<Cause> {
-        let causes = self.claim.ways().map(|(belief, _)| belief.cause());
+        let causes = self
+            .positive
+            .disjuncts()
+            .map(|(truth_value, _)| truth_value.cause());
         causes.fold(self.doubt, Option::max)
     }
 
     pub fn sort(&mut self) {
-        self.claim.sort();
-        self.denial.iter_mut().for_each(Residual::sort);
+        self.positive.sort();
+        self.negative.iter_mut().for_each(Residual::sort);
     }
 }
 
@@ -135,7 +138,7 @@ impl Remainder {
 pub struct Rewriter<'a> {
     pub tree: &'a Tree,
     pub table: Option<&'a Table>,
-    pub spares: &'a mut Spares,
+    pub pool: &'a mut ResidualPool,
     /// Why an instance may come to a verdict at a time that nothing here foresees.
     pub lost_track: Option<Cause>,
     /// Done so far, in the units of a `Budget`.
@@ -144,9 +147,9 @@ pub struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     pub fn discard(&mut self, remainder: Remainder) {
-        self.spares.give(remainder.claim);
-        if let Some(denial) = remainder.denial {
-            self.spares.give(denial);
+        self.pool.give(remainder.positive);
+        if let Some(negative) = remainder.negative {
+            self.pool.give(negative);
         }
     }
 
@@ -159,22 +162,22 @@ impl Rewriter<'_> {
         let mut progress = Progress {
             tree: self.tree,
             step,
-            spares: self.spares,
-            fuel: MAX_WORK,
+            pool: self.pool,
+            work_left: MAX_WORK,
             has_lost_track: false,
         };
         let outcome = work(&mut progress);
         let mut residual = progress.residual(outcome);
         let Progress {
-            fuel,
+            work_left,
             has_lost_track,
             ..
         } = progress;
-        self.work += 2 * (MAX_WORK - fuel) + WORK_OF_REWRITING * residual.size();
+        self.work += 2 * (MAX_WORK - work_left) + WORK_OF_REWRITING * residual.size();
         if let (Step::Hidden(_, cause), true) = (step, has_lost_track) {
             self.lost_track = self.lost_track.max(Some(cause));
         }
-        if fuel == 0 || residual.is_overgrown() {
+        if work_left == 0 || residual.is_too_large() {
             self.give_up(&mut residual);
         }
         residual
@@ -182,7 +185,7 @@ impl Rewriter<'_> {
 
     fn give_up(&mut self, residual: &mut Residual) {
         residual.clear();
-        residual.add(Belief::unknown(Cause::TooMuchState), []);
+        residual.add(Truth::unknown(Cause::TooMuchState), []);
         self.lost_track = Some(Cause::TooMuchState);
     }
 
@@ -190,66 +193,72 @@ impl Rewriter<'_> {
     pub fn begin(&mut self, step: Step<'_>, doubt: Option<Cause>) -> (Option<Remainder>, Finding) {
         let (root, table) = (self.tree.root, self.table);
         let mut side = |node| self.capped(step, |progress| prune(progress.begin(node), table));
-        let (claim, denial) = (side(root.claim), table.map(|_| side(root.denial)));
+        let (positive, negative) = (side(root.positive), table.map(|_| side(root.negative)));
         let remainder = Remainder {
-            claim,
-            denial,
+            positive,
+            negative,
             doubt,
         };
         let finding = remainder.finding(true);
-        if finding.fate == Fate::Open {
+        if finding.conclusion == Conclusion::Open {
             return (Some(remainder), finding);
         }
         self.discard(remainder);
         (None, finding)
     }
 
-    fn progress(&mut self, residual: &Residual, step: Step<'_>, is_shaken: &mut bool) -> Residual {
+    fn progress(
+        &mut self,
+        residual: &Residual,
+        step: Step<'_>,
+        has_lost_disjunct: &mut bool,
+    ) -> Residual {
         let table = self.table;
         self.capped(step, |progress| {
-            residual
-                .ways()
-                .fold(Outcome::Settled(Belief::FALSE), |so_far, (belief, owed)| {
+            residual.disjuncts().fold(
+                Outcome::Settled(Truth::FALSE),
+                |so_far, (truth_value, owed)| {
                     let left = prune(progress.resume_all(owed), table);
-                    *is_shaken |= Belief::TRUE
+                    *has_lost_disjunct |= Truth::TRUE
                         != match &left {
                             Outcome::Settled(truth) => *truth,
                             Outcome::Left(left) => left.at_best(),
                         };
-                    let left = progress.and(left, |_| Outcome::Settled(belief));
+                    let left = progress.and(left, |_| Outcome::Settled(truth_value));
                     progress.or(left, |_| so_far)
-                })
+                },
+            )
         })
     }
 
     pub fn step(&mut self, before: &Remainder, step: Step<'_>) -> (Remainder, Finding) {
-        let mut is_shaken = false;
+        let mut has_lost_disjunct = false;
         let after = Remainder {
-            claim: self.progress(&before.claim, step, &mut is_shaken),
-            denial: before
-                .denial
+            positive: self.progress(&before.positive, step, &mut has_lost_disjunct),
+            negative: before
+                .negative
                 .as_ref()
-                .map(|denial| self.progress(denial, step, &mut false)),
+                .map(|negative| self.progress(negative, step, &mut false)),
             doubt: before.doubt,
         };
-        let finding = after.finding(is_shaken);
+        let finding = after.finding(has_lost_disjunct);
         (after, finding)
     }
 
     /// Opens or closes the obligations that `is_due` picks. A timed rule has no denial.
-    pub fn turn(
+    pub fn cross_boundary(
         &mut self,
         before: &Remainder,
         is_due: impl Fn(Obligation) -> bool,
     ) -> (Remainder, Finding) {
-        self.work += WORK_OF_REWRITING * before.claim.size();
-        let (mut claim, mut is_shaken) = (self.spares.take(), false);
-        for (belief, owed) in before.claim.ways() {
+        self.work += WORK_OF_REWRITING * before.positive.size();
+        let (mut positive, mut has_lost_disjunct) = (self.pool.take(), false);
+        for (truth_value, owed) in before.positive.disjuncts() {
             if owed
                 .iter()
                 .any(|&it| it.stage == Stage::Open && !it.is_weak && is_due(it))
             {
-                is_shaken = true;
+                has_lost_disjunct = true;
                 continue;
             }
             let left = owed.iter().filter_map(|&it| match it.stage {
@@ -268,14 +277,14 @@ impl Rewriter<'_> {
                 }
                 _ => None,
             });
-            claim.add(belief, left);
+            positive.add(truth_value, left);
         }
         let after = Remainder {
-            claim,
-            denial: None,
+            positive,
+            negative: None,
             doubt: before.doubt,
         };
-        let finding = after.finding(is_shaken);
+        let finding = after.finding(has_lost_disjunct);
         (after, finding)
     }
 
@@ -283,7 +292,7 @@ impl Rewriter<'_> {
     pub fn widen(
         &mut self,
         remainder: &mut Remainder,
-        hidden: &[Vec<Belief>],
+        hidden: &[Vec<Truth>],
         cause: Cause,
         mut report: impl FnMut(Finding),
     ) {
@@ -292,13 +301,13 @@ impl Rewriter<'_> {
             for truths in hidden {
                 let (after, finding) = self.step(remainder, Step::Hidden(truths, cause));
                 report(finding);
-                let denials = remainder.denial.as_mut().zip(after.denial.as_ref());
-                for (residual, after) in denials
+                let negatives = remainder.negative.as_mut().zip(after.negative.as_ref());
+                for (residual, after) in negatives
                     .into_iter()
-                    .chain([(&mut remainder.claim, &after.claim)])
+                    .chain([(&mut remainder.positive, &after.positive)])
                 {
                     has_widened |= residual.widen(after, cause);
-                    if residual.is_overgrown() {
+                    if residual.is_too_large() {
                         self.give_up(residual);
                     }
                 }
@@ -310,7 +319,7 @@ impl Rewriter<'_> {
 
 fn prune(mut outcome: Outcome, table: Option<&Table>) -> Outcome {
     if let (Outcome::Left(residual), Some(table)) = (&mut outcome, table) {
-        residual.retain(|owed| !table.is_hopeless(owed));
+        residual.retain(|owed| !table.is_unsatisfiable(owed));
     }
     outcome
 }

@@ -1,4 +1,4 @@
-//! What an instance still asks of the future: any one of several ways, each a
+//! What an instance still asks of the future: any one of several disjuncts, each a
 //! set of obligations that must all be met.
 
 use std::ops::Range;
@@ -7,10 +7,10 @@ use rosmon_event::Time;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Node, NodeId, Tree};
-use crate::belief::{Belief, Cause};
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
+use crate::truth::{Cause, Truth};
 
-const MAX_WAYS: usize = 256;
+const MAX_DISJUNCTS: usize = 256;
 pub const MAX_OBLIGATIONS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub struct Obligation {
 
 /// A change that time alone brings. At one instant, openings come before the steps, and closings after.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Turn {
+pub enum Boundary {
     Opens,
     Closes,
 }
@@ -60,11 +60,11 @@ impl Obligation {
         }
     }
 
-    pub fn next_turn(self, own: Time, tree: &Tree) -> Option<(Time, Turn)> {
+    pub fn next_boundary(self, own: Time, tree: &Tree) -> Option<(Time, Boundary)> {
         let (start, bounds) = (self.start(own)?, tree.bounds(self.node));
         match self.stage {
-            Stage::Waiting => Some((start + bounds.lower, Turn::Opens)),
-            _ => Some((start + bounds.upper?, Turn::Closes)),
+            Stage::Waiting => Some((start + bounds.lower, Boundary::Opens)),
+            _ => Some((start + bounds.upper?, Boundary::Closes)),
         }
     }
 
@@ -86,49 +86,54 @@ fn all_implied(weaker: &[Obligation], by: &[Obligation]) -> bool {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Way {
+struct Disjunct {
     /// How far the steps so far have left it open.
-    belief: Belief,
+    truth_value: Truth,
     owed: Range<usize>,
 }
 
-/// With no way at all it is false. A way with no obligation has been met.
+/// With no disjunct at all it is false. A disjunct with no obligation has been met.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Residual {
-    ways: Vec<Way>,
-    /// One buffer for all ways, so that a residual can be refilled without allocating.
+    disjuncts: Vec<Disjunct>,
+    /// One buffer for all disjuncts, so that a residual can be refilled without allocating.
     owed: Vec<Obligation>,
 }
 
 impl PartialEq for Residual {
     /// Both have been sorted.
     fn eq(&self, other: &Self) -> bool {
-        self.ways.len() == other.ways.len() && self.ways().eq(other.ways())
+        self.disjuncts.len() == other.disjuncts.len() && self.disjuncts().eq(other.disjuncts())
     }
 }
 
 impl Residual {
-    pub fn ways(&self) -> impl ExactSizeIterator<Item = (Belief, &[Obligation])> {
-        self.ways
+    pub fn disjuncts(&self) -> impl ExactSizeIterator<Item = (Truth, &[Obligation])> {
+        self.disjuncts
             .iter()
-            .map(|way| (way.belief, &self.owed[way.owed.clone()]))
+            .map(|disjunct| (disjunct.truth_value, &self.owed[disjunct.owed.clone()]))
     }
 
     pub fn obligations(&self) -> impl Iterator<Item = &Obligation> {
-        self.ways().flat_map(|(_, owed)| owed)
+        self.disjuncts().flat_map(|(_, owed)| owed)
     }
 
     /// About how much there is to go through.
     pub fn size(&self) -> usize {
-        1 + self.ways.len() + self.owed.len()
+        1 + self.disjuncts.len() + self.owed.len()
     }
 
-    pub fn is_overgrown(&self) -> bool {
-        self.ways.len() > MAX_WAYS
-            || self.ways.iter().map(|way| way.owed.len()).sum::<usize>() > MAX_OBLIGATIONS
+    pub fn is_too_large(&self) -> bool {
+        self.disjuncts.len() > MAX_DISJUNCTS
+            || self
+                .disjuncts
+                .iter()
+                .map(|disjunct| disjunct.owed.len())
+                .sum::<usize>()
+                > MAX_OBLIGATIONS
     }
 
-    pub fn is_sound(&self, tree: &Tree, extent: Extent) -> bool {
+    pub fn is_sound(&self, tree: &Tree, index_limits: IndexLimits) -> bool {
         let can_be_owed = |it: &Obligation| {
             matches!(it.stage, Stage::Waiting | Stage::Open)
                 && matches!(tree.nodes.get(it.node), Some(Node::Temporal(node)) if node.is_weak == it.is_weak)
@@ -136,85 +141,91 @@ impl Residual {
         let is_simplified = |one: &Obligation, next: &Obligation| {
             one < next && !one.implies(*next) && !next.implies(*one)
         };
-        self.ways
+        self.disjuncts
             .iter()
-            .all(|way| self.owed.get(way.owed.clone()).is_some())
-            && !self.is_overgrown()
-            && self.ways().all(|(belief, owed)| {
-                extent.has_belief(belief)
+            .all(|disjunct| self.owed.get(disjunct.owed.clone()).is_some())
+            && !self.is_too_large()
+            && self.disjuncts().all(|(truth_value, owed)| {
+                index_limits.has_truth(truth_value)
                     && owed.iter().all(can_be_owed)
                     && owed.is_sorted_by(is_simplified)
             })
     }
 
     pub fn clear(&mut self) {
-        self.ways.clear();
+        self.disjuncts.clear();
         self.owed.clear();
     }
 
     pub fn is_false(&self) -> bool {
-        self.ways.is_empty()
+        self.disjuncts.is_empty()
     }
 
     /// Its truth if every obligation is met.
-    pub fn at_best(&self) -> Belief {
-        self.ways
+    pub fn at_best(&self) -> Truth {
+        self.disjuncts
             .iter()
-            .fold(Belief::FALSE, |best, way| best.or(way.belief))
+            .fold(Truth::FALSE, |best, disjunct| best.or(disjunct.truth_value))
     }
 
     /// Its truth if none is.
-    pub fn at_worst(&self) -> Belief {
-        let met = self.ways.iter().find(|way| way.owed.is_empty());
-        met.map_or(Belief::FALSE, |way| way.belief)
+    pub fn at_worst(&self) -> Truth {
+        let met = self
+            .disjuncts
+            .iter()
+            .find(|disjunct| disjunct.owed.is_empty());
+        met.map_or(Truth::FALSE, |disjunct| disjunct.truth_value)
     }
 
     /// Whether it needs something to happen, as against nothing bad.
     pub fn is_pending(&self) -> bool {
         let needs_more = |owed: &[Obligation]| owed.iter().any(|it| !it.is_weak);
-        self.ways().any(|(_, owed)| needs_more(owed))
+        self.disjuncts().any(|(_, owed)| needs_more(owed))
             && self
-                .ways()
-                .all(|(belief, owed)| belief != Belief::TRUE || needs_more(owed))
+                .disjuncts()
+                .all(|(truth_value, owed)| truth_value != Truth::TRUE || needs_more(owed))
     }
 
-    /// Adds a way, keeping only those that no other makes needless. Returns the work that took.
+    /// Adds a disjunct, keeping only those that no other makes needless. Returns the work that took.
     pub fn add(
         &mut self,
-        mut belief: Belief,
+        mut truth_value: Truth,
         obligations: impl IntoIterator<Item = Obligation>,
     ) -> usize {
-        if belief == Belief::FALSE {
+        if truth_value == Truth::FALSE {
             return 1;
         }
         let start = self.owed.len();
         self.owed.extend(obligations);
-        let work = (1 + self.ways.len()) * (1 + (self.owed.len() - start) / 8);
+        let work = (1 + self.disjuncts.len()) * (1 + (self.owed.len() - start) / 8);
         self.simplify_from(start);
-        if self.ways.is_empty() {
-            self.ways.push(Way {
-                belief,
+        if self.disjuncts.is_empty() {
+            self.disjuncts.push(Disjunct {
+                truth_value,
                 owed: start..self.owed.len(),
             });
             return work;
         }
         let (earlier, new) = self.owed.split_at(start);
-        let owed_by = |way: &Way| &earlier[way.owed.clone()];
-        if self
-            .ways
-            .iter()
-            .any(|way| way.belief.dominates(belief) && all_implied(owed_by(way), new))
-        {
+        let owed_by = |disjunct: &Disjunct| &earlier[disjunct.owed.clone()];
+        if self.disjuncts.iter().any(|disjunct| {
+            disjunct.truth_value.dominates(truth_value) && all_implied(owed_by(disjunct), new)
+        }) {
             self.owed.truncate(start);
             return work;
         }
-        if let Some(twin) = self.ways.iter().position(|way| owed_by(way) == new) {
-            belief = belief.or(self.ways.swap_remove(twin).belief);
+        if let Some(twin) = self
+            .disjuncts
+            .iter()
+            .position(|disjunct| owed_by(disjunct) == new)
+        {
+            truth_value = truth_value.or(self.disjuncts.swap_remove(twin).truth_value);
         }
-        self.ways
-            .retain(|way| !(belief.dominates(way.belief) && all_implied(new, owed_by(way))));
-        self.ways.push(Way {
-            belief,
+        self.disjuncts.retain(|disjunct| {
+            !(truth_value.dominates(disjunct.truth_value) && all_implied(new, owed_by(disjunct)))
+        });
+        self.disjuncts.push(Disjunct {
+            truth_value,
             owed: start..self.owed.len(),
         });
         work
@@ -237,36 +248,41 @@ impl Residual {
         self.owed.truncate(last + 1);
     }
 
-    /// Weakens every way by `belief`, which is not false.
-    pub fn restrict(&mut self, belief: Belief) {
-        for way in &mut self.ways {
-            way.belief = way.belief.and(belief);
+    /// Weakens every disjunct by `truth`, which is not false.
+    pub fn restrict(&mut self, truth_value: Truth) {
+        for disjunct in &mut self.disjuncts {
+            disjunct.truth_value = disjunct.truth_value.and(truth_value);
         }
     }
 
     pub fn retain(&mut self, mut keeps: impl FnMut(&[Obligation]) -> bool) {
-        self.ways.retain(|way| keeps(&self.owed[way.owed.clone()]));
+        self.disjuncts
+            .retain(|disjunct| keeps(&self.owed[disjunct.owed.clone()]));
     }
 
     /// Becomes either itself or `other`. Says whether that changed it.
     pub fn widen(&mut self, other: &Self, cause: Cause) -> bool {
         let mut has_changed = false;
-        for way in &mut self.ways {
-            let owed = &self.owed[way.owed.clone()];
-            let served = other.ways().filter(|(_, asked)| all_implied(asked, owed));
-            let there = served.fold(Belief::FALSE, |best, (belief, _)| best.or(belief));
-            // What is better over there comes in below, as a way of its own.
-            let after = way.belief.either(way.belief.and(there), cause);
-            has_changed |= std::mem::replace(&mut way.belief, after) != after;
+        for disjunct in &mut self.disjuncts {
+            let owed = &self.owed[disjunct.owed.clone()];
+            let served = other
+                .disjuncts()
+                .filter(|(_, asked)| all_implied(asked, owed));
+            let there = served.fold(Truth::FALSE, |best, (truth_value, _)| best.or(truth_value));
+            // What is better over there comes in below, as a disjunct of its own.
+            let after = disjunct
+                .truth_value
+                .either(disjunct.truth_value.and(there), cause);
+            has_changed |= std::mem::replace(&mut disjunct.truth_value, after) != after;
         }
-        for (belief, asked) in other.ways() {
-            let belief = Belief::FALSE.either(belief, cause);
-            let is_known = |(known, owed): (Belief, &[Obligation])| {
-                known.or(belief).answers() == known.answers()
-                    && (owed == asked || known.dominates(belief) && all_implied(owed, asked))
+        for (truth_value, asked) in other.disjuncts() {
+            let truth_value = Truth::FALSE.either(truth_value, cause);
+            let is_known = |(known, owed): (Truth, &[Obligation])| {
+                known.or(truth_value).answers() == known.answers()
+                    && (owed == asked || known.dominates(truth_value) && all_implied(owed, asked))
             };
-            if !self.ways().any(is_known) {
-                self.add(belief, asked.iter().copied());
+            if !self.disjuncts().any(is_known) {
+                self.add(truth_value, asked.iter().copied());
                 has_changed = true;
             }
         }
@@ -274,8 +290,8 @@ impl Residual {
     }
 
     pub fn sort(&mut self) {
-        self.ways
-            .sort_unstable_by_key(|way| &self.owed[way.owed.clone()]);
+        self.disjuncts
+            .sort_unstable_by_key(|disjunct| &self.owed[disjunct.owed.clone()]);
     }
 
     pub fn earliest_anchor(&self) -> Option<Anchor> {

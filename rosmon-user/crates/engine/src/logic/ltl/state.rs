@@ -7,19 +7,19 @@ use rosmon_event::Time;
 use serde::{Deserialize, Serialize};
 
 use super::circuit::GateId;
-use super::cohorts::{Bench, Cohorts};
+use super::cohorts::{Cohorts, Workspace};
 use super::marks::Marks;
 use super::past::{Moment, Past};
 use super::program::Program;
 use super::progress::Step;
-use super::remainder::{Fate, Finding};
-use super::residual::Turn;
+use super::remainder::{Conclusion, Finding};
+use super::residual::Boundary;
 use super::tally::Tally;
 use super::window::Span;
-use crate::belief::{Belief, Cause};
 use crate::explanation::Mark;
-use crate::extent::Extent;
-use crate::logic::{Letter, Ruling};
+use crate::index_limits::IndexLimits;
+use crate::logic::{Letter, Verdict};
+use crate::truth::{Cause, Truth};
 
 const LONG_AGO: Time = Time::from_nanos(i64::MIN);
 
@@ -31,7 +31,7 @@ pub struct State {
     pub marks: Marks,
     pub cohorts: Cohorts,
     /// Whether the next step starts an instance. Under `[]` every step does.
-    pub starts: Belief,
+    pub starts: Truth,
     /// Up to this time, an instance that was lost track of may cause a `RESET`.
     pub unsure: Option<(Time, Cause)>,
     /// Of the latest call.
@@ -46,7 +46,7 @@ impl State {
             past: Past::new(&program.circuit),
             marks: Marks::new(&program.circuit),
             cohorts: Cohorts::default(),
-            starts: Belief::TRUE,
+            starts: Truth::TRUE,
             unsure: None,
             now: LONG_AGO,
             latest_gap: Cause::BeforeAttach,
@@ -54,19 +54,19 @@ impl State {
     }
 
     /// Whether it is one that the program can be in, as far as indexing and ending go.
-    pub fn is_sound(&self, program: &Program, extent: Extent) -> bool {
-        self.past.is_sound(&program.circuit, extent)
+    pub fn is_sound(&self, program: &Program, index_limits: IndexLimits) -> bool {
+        self.past.is_sound(&program.circuit, index_limits)
             && self
                 .cohorts
-                .is_sound(&program.tree, program.table.is_some(), extent)
+                .is_sound(&program.tree, program.table.is_some(), index_limits)
             && self.marks.operators.len() == program.circuit.operators().count()
-            && extent.has_belief(self.starts)
-            && extent.has(self.unsure.map(|(_, cause)| cause))
-            && extent.has(self.latest_gap)
+            && index_limits.has_truth(self.starts)
+            && index_limits.has(self.unsure.map(|(_, cause)| cause))
+            && index_limits.has(self.latest_gap)
     }
 
     pub fn is_finished(&self) -> bool {
-        self.starts == Belief::FALSE && self.cohorts.0.is_empty() && self.unsure.is_none()
+        self.starts == Truth::FALSE && self.cohorts.0.is_empty() && self.unsure.is_none()
     }
 
     pub fn step(
@@ -74,11 +74,11 @@ impl State {
         program: &Program,
         time: Time,
         letter: Letter<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) {
         match program.verdict_gate {
-            Some(gate) => self.step_past(program, gate, time, letter, rulings),
-            None => self.step_instances(program, time, letter, rulings),
+            Some(gate) => self.step_past(program, gate, time, letter, verdicts),
+            None => self.step_instances(program, time, letter, verdicts),
         }
     }
 
@@ -89,7 +89,7 @@ impl State {
         gate: GateId,
         time: Time,
         letter: Letter<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) {
         let truths = &mut program.scratch.borrow_mut().truths[..];
         self.past
@@ -97,10 +97,10 @@ impl State {
         self.marks
             .take(&program.circuit, truths, time, letter.event);
         self.now = time;
-        if truths[gate] != Belief::TRUE || program.handling.validates {
+        if truths[gate] != Truth::TRUE || program.handling.validates {
             let mut tally = Tally::default();
             tally.add(Finding::settled(truths[gate], None), || 1);
-            tally.rule(program.handling, time, rulings);
+            tally.rule(program.handling, time, verdicts);
         }
     }
 
@@ -110,9 +110,9 @@ impl State {
         program: &Program,
         time: Time,
         letter: Letter<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) {
-        self.advance(program, time, Moment::At(time), letter, rulings);
+        self.advance(program, time, Moment::At(time), letter, verdicts);
     }
 
     /// Under `[]`, an event of unknown age starts no obligation, since that may have been met
@@ -123,38 +123,47 @@ impl State {
         program: &Program,
         time: Time,
         letter: Letter<'_>,
-        tests_then: &[Belief],
-        rulings: &mut Vec<Ruling>,
+        tests_then: &[Truth],
+        verdicts: &mut Vec<Verdict>,
     ) -> bool {
-        let moment = match letter.events.contains(&Belief::TRUE) {
+        let moment = match letter.events.contains(&Truth::TRUE) {
             true => Moment::Before(time, Cause::BeforeAttach),
             false => Moment::At(time),
         };
-        let fate = |events: &[Belief], tests: &[Belief]| {
+        let conclusion = |events: &[Truth], tests: &[Truth]| {
             let letter = Letter {
                 events,
                 tests,
                 event: None,
             };
-            program.at_bench(|bench, truths| {
+            program.with_workspace(|workspace, truths| {
                 (self.past.clone()).take(&program.circuit, moment, letter, truths);
-                bench.rewriter.begin(Step::Seen(truths, time), None).1.fate
+                workspace
+                    .rewriter
+                    .begin(Step::Seen(truths, time), None)
+                    .1
+                    .conclusion
             })
         };
-        let no_events = vec![Belief::FALSE; letter.events.len()];
+        let no_events = vec![Truth::FALSE; letter.events.len()];
         let is_judged = !program.repeats
-            || match fate(letter.events, letter.tests) {
-                Fate::Holds => true,
-                Fate::Open => false,
-                Fate::Fails { .. } | Fate::Lost => {
-                    !matches!(fate(&no_events, letter.tests), Fate::Holds | Fate::Open)
-                        || matches!(fate(letter.events, tests_then), Fate::Fails { .. })
+            || match conclusion(letter.events, letter.tests) {
+                Conclusion::Holds => true,
+                Conclusion::Open => false,
+                Conclusion::Fails { .. } | Conclusion::Lost => {
+                    !matches!(
+                        conclusion(&no_events, letter.tests),
+                        Conclusion::Holds | Conclusion::Open
+                    ) || matches!(
+                        conclusion(letter.events, tests_then),
+                        Conclusion::Fails { .. }
+                    )
                 }
             };
         if !is_judged {
-            self.starts = Belief::FALSE;
+            self.starts = Truth::FALSE;
         }
-        self.advance(program, time, moment, letter, rulings);
+        self.advance(program, time, moment, letter, verdicts);
         is_judged
     }
 
@@ -165,29 +174,31 @@ impl State {
         time: Time,
         moment: Moment,
         letter: Letter<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) {
-        program.at_bench(|bench, truths| {
-            self.pass_time(program, (time, Turn::Opens), bench, rulings);
+        program.with_workspace(|workspace, truths| {
+            self.pass_time(program, (time, Boundary::Opens), workspace, verdicts);
             self.past.take(&program.circuit, moment, letter, truths);
             self.marks
                 .take(&program.circuit, truths, time, letter.event);
-            self.cohorts.step(truths, time, bench);
-            if self.starts != Belief::FALSE {
+            self.cohorts.step(truths, time, workspace);
+            if self.starts != Truth::FALSE {
                 let doubt = self.starts.cause();
                 match program.tree.as_gate() {
-                    Some(gate) => bench.tally.add(Finding::settled(truths[gate], doubt), || 1),
+                    Some(gate) => workspace
+                        .tally
+                        .add(Finding::settled(truths[gate], doubt), || 1),
                     None => self.cohorts.begin(
                         Step::Seen(truths, time),
                         doubt,
                         || Mark::new(time, letter.event),
-                        bench,
+                        workspace,
                     ),
                 }
             }
             self.starts = program.repeats.into();
-            let may_reset = bench.tally.may_reset(program.handling);
-            self.conclude(program, time, bench, rulings);
+            let may_reset = workspace.tally.may_reset(program.handling);
+            self.conclude(program, time, workspace, verdicts);
             // An alarm for what is in doubt already would only set another of the kind, for ever.
             let for_ever = self.unsure.filter(|(end, _)| *end == Time::MAX);
             if let Some(cause) = may_reset.or(for_ever.map(|(_, cause)| cause))
@@ -202,7 +213,7 @@ impl State {
     /// The gap in which it came has already left open instances in doubt.
     pub fn recall(&mut self, program: &Program, time: Time, letter: Letter<'_>) {
         let moment = Moment::Before(time, self.latest_gap);
-        program.at_bench(|_, truths| {
+        program.with_workspace(|_, truths| {
             self.past.take(&program.circuit, moment, letter, truths);
             self.marks
                 .take(&program.circuit, truths, time, letter.event);
@@ -210,8 +221,10 @@ impl State {
         self.now = time;
     }
 
-    pub fn expire(&mut self, program: &Program, now: Time, rulings: &mut Vec<Ruling>) {
-        program.at_bench(|bench, _| self.pass_time(program, (now, Turn::Closes), bench, rulings));
+    pub fn expire(&mut self, program: &Program, now: Time, verdicts: &mut Vec<Verdict>) {
+        program.with_workspace(|workspace, _| {
+            self.pass_time(program, (now, Boundary::Closes), workspace, verdicts)
+        });
         self.past.forget_before(now + Duration::from_nanos(1));
     }
 
@@ -219,29 +232,29 @@ impl State {
     fn pass_time(
         &mut self,
         program: &Program,
-        until: (Time, Turn),
-        bench: &mut Bench<'_>,
-        rulings: &mut Vec<Ruling>,
+        until: (Time, Boundary),
+        workspace: &mut Workspace<'_>,
+        verdicts: &mut Vec<Verdict>,
     ) {
-        bench.buffers.endings.clear();
-        self.allow_for_unseen_reset(until, bench);
-        let mut next = self.cohorts.next_turn(&program.tree);
+        workspace.buffers.endings.clear();
+        self.allow_for_unseen_reset(until, workspace);
+        let mut next = self.cohorts.next_boundary(&program.tree);
         while let Some(due) = next.filter(|due| *due <= until) {
-            self.cohorts.turn(due, bench);
-            next = self.cohorts.next_turn(&program.tree);
+            self.cohorts.cross_boundary(due, workspace);
+            next = self.cohorts.next_boundary(&program.tree);
             if next != Some(due) {
-                self.conclude(program, due.0, bench, rulings);
-                self.allow_for_unseen_reset(until, bench);
+                self.conclude(program, due.0, workspace, verdicts);
+                self.allow_for_unseen_reset(until, workspace);
                 next = next.filter(|_| !self.cohorts.0.is_empty());
             }
         }
         self.now = until.0;
     }
 
-    fn allow_for_unseen_reset(&mut self, until: (Time, Turn), bench: &mut Bench<'_>) {
+    fn allow_for_unseen_reset(&mut self, until: (Time, Boundary), workspace: &mut Workspace<'_>) {
         if let Some((end, cause)) = self.unsure {
-            self.doubt(cause, bench);
-            self.unsure.take_if(|_| (end, Turn::Closes) <= until);
+            self.doubt(cause, workspace);
+            self.unsure.take_if(|_| (end, Boundary::Closes) <= until);
         }
     }
 
@@ -250,24 +263,24 @@ impl State {
         &mut self,
         program: &Program,
         time: Time,
-        bench: &mut Bench<'_>,
-        rulings: &mut Vec<Ruling>,
+        workspace: &mut Workspace<'_>,
+        verdicts: &mut Vec<Verdict>,
     ) {
-        let tally = std::mem::take(&mut bench.tally);
-        tally.rule(program.handling, time, rulings);
-        self.note_lost_track(program, time, bench);
+        let tally = std::mem::take(&mut workspace.tally);
+        tally.rule(program.handling, time, verdicts);
+        self.note_lost_track(program, time, workspace);
         if tally.resets(program.handling) {
             self.past.reset();
             self.marks.reset = Some(time);
-            self.cohorts.clear(bench);
-            (self.starts, self.unsure) = (Belief::TRUE, None);
+            self.cohorts.clear(workspace);
+            (self.starts, self.unsure) = (Truth::TRUE, None);
         } else if let Some(cause) = tally.may_reset(program.handling) {
-            self.doubt(cause, bench);
+            self.doubt(cause, workspace);
         }
     }
 
-    fn note_lost_track(&mut self, program: &Program, time: Time, bench: &mut Bench<'_>) {
-        if let Some(cause) = bench
+    fn note_lost_track(&mut self, program: &Program, time: Time, workspace: &mut Workspace<'_>) {
+        if let Some(cause) = workspace
             .rewriter
             .lost_track
             .take()
@@ -283,9 +296,9 @@ impl State {
     }
 
     /// A `RESET` may have acted. Says whether that gives a later step more to allow for.
-    fn doubt(&mut self, cause: Cause, bench: &mut Bench<'_>) -> bool {
-        self.cohorts.doubt(cause, bench);
-        let starts = self.starts.either(Belief::TRUE, cause);
+    fn doubt(&mut self, cause: Cause, workspace: &mut Workspace<'_>) -> bool {
+        self.cohorts.doubt(cause, workspace);
+        let starts = self.starts.either(Truth::TRUE, cause);
         let restarts = std::mem::replace(&mut self.starts, starts) != starts;
         self.past.doubt(self.now, cause) || restarts
     }
@@ -296,8 +309,8 @@ impl State {
         &mut self,
         program: &Program,
         time: Time,
-        hidden: &[Vec<Belief>],
-        tests: &[Belief],
+        hidden: &[Vec<Truth>],
+        tests: &[Truth],
         cause: Cause,
     ) {
         let start = if cause == Cause::BeforeAttach {
@@ -307,8 +320,8 @@ impl State {
         };
         let starts: Vec<_> = self.past.next_starts(&program.circuit, start).collect();
         let moment = Moment::Perhaps(Span { start, end: time }, cause);
-        let mut truths = vec![vec![Belief::FALSE; program.circuit.gates.len()]; hidden.len()];
-        program.at_bench(|bench, _| {
+        let mut truths = vec![vec![Truth::FALSE; program.circuit.gates.len()]; hidden.len()];
+        program.with_workspace(|workspace, _| {
             // Each round widens the state or opens an obligation, so this ends.
             loop {
                 let mut has_widened = false;
@@ -324,20 +337,20 @@ impl State {
                         truths,
                     );
                 }
-                self.widen_instances(program, &truths, cause, bench);
-                self.note_lost_track(program, time, bench);
+                self.widen_instances(program, &truths, cause, workspace);
+                self.note_lost_track(program, time, workspace);
                 let unsure = self.unsure.map(|(_, cause)| cause);
-                if let Some(cause) = bench.tally.may_reset(program.handling).max(unsure) {
-                    has_widened |= self.doubt(cause, bench);
+                if let Some(cause) = workspace.tally.may_reset(program.handling).max(unsure) {
+                    has_widened |= self.doubt(cause, workspace);
                 }
                 if has_widened {
                     continue;
                 }
                 // Hidden steps may have come on either side of a lower bound.
-                match self.cohorts.next_turn(&program.tree) {
-                    Some((due, Turn::Opens)) if due <= time => {
-                        self.cohorts.turn((due, Turn::Opens), bench)
-                    }
+                match self.cohorts.next_boundary(&program.tree) {
+                    Some((due, Boundary::Opens)) if due <= time => self
+                        .cohorts
+                        .cross_boundary((due, Boundary::Opens), workspace),
                     _ => break,
                 }
             }
@@ -355,7 +368,7 @@ impl State {
         program: &Program,
         moment: Moment,
         letter: Letter<'_>,
-        truths: &mut [Belief],
+        truths: &mut [Truth],
     ) -> bool {
         let may_reset = program.repeats && program.handling.resets();
         let undo = program
@@ -379,25 +392,25 @@ impl State {
     fn widen_instances(
         &mut self,
         program: &Program,
-        hidden: &[Vec<Belief>],
+        hidden: &[Vec<Truth>],
         cause: Cause,
-        bench: &mut Bench<'_>,
+        workspace: &mut Workspace<'_>,
     ) {
         // An unseen instance is followed only where its verdict bears on later
         // ones. None starts before the attach.
         let matters = !program.repeats || program.handling.resets();
-        if matters && cause != Cause::BeforeAttach && self.starts != Belief::FALSE {
+        if matters && cause != Cause::BeforeAttach && self.starts != Truth::FALSE {
             for truths in hidden {
                 self.cohorts.begin(
                     Step::Hidden(truths, cause),
                     Some(cause),
                     || Mark::new(self.now, None),
-                    bench,
+                    workspace,
                 );
                 self.starts = self.starts.either(program.repeats.into(), cause);
             }
         }
-        self.cohorts.widen(hidden, cause, bench);
+        self.cohorts.widen(hidden, cause, workspace);
     }
 
     pub fn rewind(&mut self, program: &Program) {
@@ -405,7 +418,7 @@ impl State {
         self.past.forget_times();
         // A rule with one verdict must not end without it.
         if self.cohorts.forget_times() {
-            self.starts = Belief::TRUE;
+            self.starts = Truth::TRUE;
         }
         self.unsure.take_if(|(end, _)| *end < Time::MAX);
         self.now = LONG_AGO;

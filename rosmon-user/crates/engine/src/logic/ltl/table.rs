@@ -7,10 +7,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::circuit::{Circuit, Gate, GateId};
-use super::progress::{Outcome, Progress, Spares, Step};
+use super::progress::{Outcome, Progress, ResidualPool, Step};
 use super::residual::{Obligation, Stage};
 use super::tree::{Node, NodeId, Tree};
-use crate::belief::{Belief, Cause};
+use crate::truth::{Cause, Truth};
 
 const MAX_STATES: usize = 4096;
 /// Comparisons of ways, and evaluations of gates.
@@ -38,14 +38,14 @@ struct Search<'a> {
 
 impl Table {
     pub fn build(tree: &Tree, circuit: &Circuit) -> Result<Self, String> {
-        let spares = &mut Spares::default();
+        let pool = &mut ResidualPool::default();
         let mut search = Search {
             circuit,
             progress: Progress {
                 tree,
                 step: Step::Any,
-                spares,
-                fuel: MAX_WORK,
+                pool,
+                work_left: MAX_WORK,
                 has_lost_track: false,
             },
             states: Vec::new(),
@@ -70,7 +70,7 @@ impl Table {
         })
     }
 
-    pub fn is_hopeless(&self, owed: &[Obligation]) -> bool {
+    pub fn is_unsatisfiable(&self, owed: &[Obligation]) -> bool {
         self.hopeless.contains(owed)
     }
 }
@@ -83,7 +83,7 @@ impl Search<'_> {
 
     fn explore(&mut self) -> Option<()> {
         let root = self.progress.tree.root;
-        for side in [root.claim, root.denial] {
+        for side in [root.positive, root.negative] {
             let outcome = self.progress.begin(side);
             self.follow(None, outcome)?;
         }
@@ -98,9 +98,9 @@ impl Search<'_> {
 
     fn follow(&mut self, from: Option<usize>, outcome: Outcome) -> Option<()> {
         let successors = self.progress.residual(outcome);
-        for (_, way) in successors.ways() {
-            self.spend(32 + way.len())?;
-            let at = |stage| way.iter().filter(move |it| it.stage == stage);
+        for (_, disjunct) in successors.disjuncts() {
+            self.spend(32 + disjunct.len())?;
+            let at = |stage| disjunct.iter().filter(move |it| it.stage == stage);
             if !self.is_possible(at(Stage::Condition).map(|it| it.node).collect())? {
                 continue;
             }
@@ -178,7 +178,7 @@ impl Search<'_> {
     /// Backtracks over events, comparisons and past operators, all taken as independent.
     fn satisfy(&mut self, wanted: &[(GateId, bool)]) -> Option<bool> {
         let gates = &self.circuit.gates;
-        let free = Belief::unknown(Cause::Gap);
+        let free = Truth::unknown(Cause::Gap);
         let (mut truths, mut chosen) = (vec![free; gates.len()], Vec::new());
         loop {
             self.spend(gates.len())?;
@@ -194,15 +194,15 @@ impl Search<'_> {
             }
             if wanted
                 .iter()
-                .any(|&(gate, truth)| truths[gate] == Belief::from(!truth))
+                .any(|&(gate, truth)| truths[gate] == Truth::from(!truth))
             {
-                while let Some(tried) = chosen.pop_if(|gate| truths[*gate] == Belief::FALSE) {
+                while let Some(tried) = chosen.pop_if(|gate| truths[*gate] == Truth::FALSE) {
                     truths[tried] = free;
                 }
                 let Some(&latest) = chosen.last() else {
                     return Some(false);
                 };
-                truths[latest] = Belief::FALSE;
+                truths[latest] = Truth::FALSE;
             } else if let Some(&(mut gate, _)) =
                 wanted.iter().find(|(gate, _)| truths[*gate] == free)
             {
@@ -213,7 +213,7 @@ impl Search<'_> {
                         _ => break,
                     };
                 }
-                truths[gate] = Belief::TRUE;
+                truths[gate] = Truth::TRUE;
                 chosen.push(gate);
             } else {
                 return Some(true);

@@ -3,9 +3,9 @@
 use rosmon_event::Time;
 use rosmon_spec::{Occasion, Property};
 
-use super::remainder::{Fate, Finding};
-use crate::belief::Cause;
-use crate::logic::Ruling;
+use super::remainder::{Conclusion, Finding};
+use crate::logic::Verdict;
+use crate::truth::Cause;
 
 /// What a property's handlers ask of its monitor.
 #[derive(Clone, Copy)]
@@ -44,27 +44,27 @@ impl Tally {
     pub fn add(&mut self, finding: Finding, count: impl FnOnce() -> u64) {
         self.may_fail = self.may_fail.max(finding.may_fail);
         self.may_hold = self.may_hold.max(finding.may_hold);
-        let total = match finding.fate {
-            Fate::Fails { by_nan: false } => &mut self.violations,
-            Fate::Fails { by_nan: true } => &mut self.violations_by_nan,
-            Fate::Holds => &mut self.validations,
-            Fate::Lost | Fate::Open => return,
+        let total = match finding.conclusion {
+            Conclusion::Fails { by_nan: false } => &mut self.violations,
+            Conclusion::Fails { by_nan: true } => &mut self.violations_by_nan,
+            Conclusion::Holds => &mut self.validations,
+            Conclusion::Lost | Conclusion::Open => return,
         };
         *total = total.saturating_add(count());
     }
 
     /// For a step that may not have come.
     pub fn suspect(&mut self, finding: Finding, cause: Cause) {
-        let may_fail = matches!(finding.fate, Fate::Fails { .. }).then_some(cause);
-        let may_hold = (finding.fate == Fate::Holds).then_some(cause);
+        let may_fail = matches!(finding.conclusion, Conclusion::Fails { .. }).then_some(cause);
+        let may_hold = (finding.conclusion == Conclusion::Holds).then_some(cause);
         self.may_fail = self.may_fail.max(finding.may_fail).max(may_fail);
         self.may_hold = self.may_hold.max(finding.may_hold).max(may_hold);
     }
 
-    pub fn rule(&self, handling: Handling, time: Time, rulings: &mut Vec<Ruling>) {
+    pub fn rule(&self, handling: Handling, time: Time, verdicts: &mut Vec<Verdict>) {
         let mut rule = |occasion, count, by_nan| {
             if count > 0 {
-                rulings.push(Ruling::Reached {
+                verdicts.push(Verdict::Reached {
                     occasion,
                     time,
                     count,
@@ -81,7 +81,7 @@ impl Tally {
             .may_fail
             .max(self.may_hold.filter(|_| handling.validates))
         {
-            rulings.push(Ruling::Unknown(cause));
+            verdicts.push(Verdict::Unknown(cause));
         }
     }
 

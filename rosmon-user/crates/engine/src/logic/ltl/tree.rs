@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rosmon_spec::{Bounds, Connective, Formula, FutureOperator, UntilOperator};
 
-use super::circuit::{Gate, GateId, Wiring, intern};
+use super::circuit::{CircuitBuilder, Gate, GateId, intern};
 
 /// `xor`, `<=>` and a delayed `W` each use an operand twice, so nesting them doubles a step's work.
 const MAX_SIZE: usize = 10_000;
@@ -35,15 +35,15 @@ pub struct Temporal {
 /// A formula and its negation.
 #[derive(Clone, Copy)]
 pub struct Sides {
-    pub claim: NodeId,
-    pub denial: NodeId,
+    pub positive: NodeId,
+    pub negative: NodeId,
 }
 
 impl Sides {
     fn negated(self) -> Self {
         Self {
-            claim: self.denial,
-            denial: self.claim,
+            positive: self.negative,
+            negative: self.positive,
         }
     }
 }
@@ -54,10 +54,13 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn grow(formula: &Formula, wiring: &mut Wiring<'_>) -> Result<Self, String> {
+    pub fn build(
+        formula: &Formula,
+        circuit_builder: &mut CircuitBuilder<'_>,
+    ) -> Result<Self, String> {
         let mut builder = Builder {
             nodes: Vec::new(),
-            wiring,
+            circuit_builder,
         };
         let root = builder.formula(formula)?;
         let tree = Self {
@@ -95,7 +98,7 @@ impl Tree {
                 ),
             });
         }
-        values[self.root.claim]
+        values[self.root.positive]
     }
 
     /// The longest that an instance can stay open.
@@ -118,7 +121,7 @@ impl Tree {
 
     /// The gate that gives the verdict, if there is no future operator.
     pub fn as_gate(&self) -> Option<GateId> {
-        match self.nodes[self.root.claim] {
+        match self.nodes[self.root.positive] {
             Node::Now(gate, true) => Some(gate),
             _ => None,
         }
@@ -143,14 +146,14 @@ fn looks_ahead(formula: &Formula) -> bool {
 
 struct Builder<'a, 'b> {
     nodes: Vec<Node>,
-    wiring: &'a mut Wiring<'b>,
+    circuit_builder: &'a mut CircuitBuilder<'b>,
 }
 
 impl Builder<'_, '_> {
-    fn sides(&mut self, claim: Node, denial: Node) -> Sides {
+    fn sides(&mut self, positive: Node, negative: Node) -> Sides {
         Sides {
-            claim: intern(&mut self.nodes, claim),
-            denial: intern(&mut self.nodes, denial),
+            positive: intern(&mut self.nodes, positive),
+            negative: intern(&mut self.nodes, negative),
         }
     }
 
@@ -160,8 +163,8 @@ impl Builder<'_, '_> {
 
     fn and(&mut self, left: Sides, right: Sides) -> Sides {
         self.sides(
-            Node::And(left.claim, right.claim),
-            Node::Or(left.denial, right.denial),
+            Node::And(left.positive, right.positive),
+            Node::Or(left.negative, right.negative),
         )
     }
 
@@ -179,25 +182,25 @@ impl Builder<'_, '_> {
 
     /// An until, or with no `left` a next.
     fn temporal(&mut self, bounds: Bounds, left: Option<Sides>, right: Sides) -> Sides {
-        let claim = Temporal {
-            left: left.map(|it| it.claim),
-            right: right.claim,
+        let positive = Temporal {
+            left: left.map(|it| it.positive),
+            right: right.positive,
             bounds,
             is_weak: false,
         };
         // An untimed next is its own dual: `!o a` is `o !a`.
         let is_weak = left.is_some() || bounds != Bounds::default();
-        let denial = Temporal {
-            left: left.map(|it| it.denial),
-            right: right.denial,
+        let negative = Temporal {
+            left: left.map(|it| it.negative),
+            right: right.negative,
             bounds,
             is_weak,
         };
-        self.sides(Node::Temporal(claim), Node::Temporal(denial))
+        self.sides(Node::Temporal(positive), Node::Temporal(negative))
     }
 
     fn eventually(&mut self, bounds: Bounds, operand: Sides) -> Sides {
-        let gate = self.wiring.gate(Gate::Constant(true));
+        let gate = self.circuit_builder.gate(Gate::Constant(true));
         let anything = self.leaf(gate);
         self.temporal(bounds, Some(anything), operand)
     }
@@ -257,7 +260,7 @@ impl Builder<'_, '_> {
                 }
             }
             _ => {
-                let gate = self.wiring.wire(formula)?;
+                let gate = self.circuit_builder.add_formula(formula)?;
                 self.leaf(gate)
             }
         })

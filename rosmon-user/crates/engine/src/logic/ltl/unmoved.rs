@@ -5,8 +5,8 @@ use super::program::Program;
 use super::residual::Stage;
 use super::state::State;
 use super::tree::{Node, NodeId, Tree};
-use crate::belief::Belief;
 use crate::logic::{ANY_TRUTH, Letter};
+use crate::truth::Truth;
 
 pub fn is_unmoved_by(state: &State, program: &Program, letter: Letter<'_>) -> bool {
     if state.is_finished() {
@@ -21,10 +21,10 @@ pub fn is_unmoved_by(state: &State, program: &Program, letter: Letter<'_>) -> bo
         return false;
     }
     let starts_nothing = !program.repeats
-        || !program.handling.validates && holds_at_once(tree.root.claim, tree, truths);
+        || !program.handling.validates && holds_at_once(tree.root.positive, tree, truths);
     starts_nothing
         && state.cohorts.0.iter().all(|cohort| {
-            let mut owed = cohort.remainder.claim.obligations();
+            let mut owed = cohort.remainder.positive.obligations();
             owed.all(|it| it.stage == Stage::Open) && cohort.remainder.is_untouched_by(truths, tree)
         })
 }
@@ -34,14 +34,14 @@ fn keeps_its_past(
     state: &State,
     program: &Program,
     letter: Letter<'_>,
-    truths: &mut [Belief],
+    truths: &mut [Truth],
 ) -> bool {
     let circuit = &program.circuit;
     for (index, gate) in circuit.gates.iter().enumerate() {
         let held = match circuit.operator(index) {
-            None => Belief::TRUE,
+            None => Truth::TRUE,
             Some((position, Operator::Since { held, start }, _))
-                if truths[start] == Belief::FALSE
+                if truths[start] == Truth::FALSE
                     && state.marks.operators[position].are_kept_by(truths[held]) =>
             {
                 truths[held]
@@ -50,11 +50,11 @@ fn keeps_its_past(
         };
         truths[index] = match *gate {
             Gate::Register(register) => match state.past.registers[register] {
-                before if before == Belief::FALSE || held == Belief::TRUE => before,
+                before if before == Truth::FALSE || held == Truth::TRUE => before,
                 _ => return false,
             },
-            Gate::Window(window) if state.past.windows[window].end().is_none() => Belief::FALSE,
-            Gate::Window(_) if held == Belief::TRUE => ANY_TRUTH,
+            Gate::Window(window) if state.past.windows[window].end().is_none() => Truth::FALSE,
+            Gate::Window(_) if held == Truth::TRUE => ANY_TRUTH,
             Gate::Window(_) => return false,
             gate => gate.stateless_truth(letter, truths),
         };
@@ -62,7 +62,7 @@ fn keeps_its_past(
     true
 }
 
-fn holds_at_once(node: NodeId, tree: &Tree, truths: &[Belief]) -> bool {
+fn holds_at_once(node: NodeId, tree: &Tree, truths: &[Truth]) -> bool {
     let holds = |operand| holds_at_once(operand, tree, truths);
     match tree.nodes[node] {
         Node::Now(gate, wanted) => truths[gate] == wanted.into(),

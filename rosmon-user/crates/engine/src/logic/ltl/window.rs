@@ -10,12 +10,12 @@ use rosmon_event::Time;
 use rosmon_spec::Bounds;
 use serde::{Deserialize, Serialize};
 
-use crate::belief::{Belief, Cause};
-use crate::extent::Extent;
+use crate::index_limits::IndexLimits;
+use crate::truth::{Cause, Truth};
 
 pub const MAX_SPANS: usize = 65_536;
 
-/// The first two of a belief's answers say what is sure, and the others what is possible.
+/// The first two of a truth's answers say what is sure, and the others what is possible.
 const SURE_ANSWERS: usize = 2;
 
 /// Both ends are inclusive.
@@ -77,7 +77,7 @@ impl Spans {
         }
     }
 
-    fn extent(&self) -> (usize, Option<Span>) {
+    fn index_limits(&self) -> (usize, Option<Span>) {
         (self.0.len(), self.0.back().copied())
     }
 }
@@ -91,7 +91,7 @@ pub enum Window {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Split {
-    /// For each of `Belief::answers`, when it is yes.
+    /// For each of `Truth::answers`, when it is yes.
     answers: [Spans; 4],
     cause: Option<Cause>,
     /// Past this time the answers agree again.
@@ -105,15 +105,15 @@ impl Default for Window {
 }
 
 impl Window {
-    pub fn is_sound(&self, extent: Extent) -> bool {
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
         let is_in_order = |spans: &Spans| {
             spans.0.len() <= MAX_SPANS && spans.iter().flat_map(|it| [it.start, it.end]).is_sorted()
         };
         self.lists().iter().all(is_in_order)
-            && !matches!(self, Self::Split(split) if !extent.has(split.cause))
+            && !matches!(self, Self::Split(split) if !index_limits.has(split.cause))
     }
 
-    /// One list of spans, or one for each of `Belief::answers`.
+    /// One list of spans, or one for each of `Truth::answers`.
     pub fn lists(&self) -> &[Spans] {
         match self {
             Self::Plain(spans) => std::slice::from_ref(spans),
@@ -159,11 +159,11 @@ impl Window {
     }
 
     /// Its truth at `now`. `forget_before(now)` has been called.
-    pub fn at(&self, now: Time) -> Belief {
+    pub fn at(&self, now: Time) -> Truth {
         let has_begun = |spans: &Spans| spans.0.front().is_some_and(|first| first.start <= now);
         match self {
             Self::Plain(spans) => has_begun(spans).into(),
-            Self::Split(split) => Belief::from_answers(
+            Self::Split(split) => Truth::from_answers(
                 split.answers.each_ref().map(has_begun),
                 split.cause.unwrap_or(Cause::Gap),
             ),
@@ -171,7 +171,7 @@ impl Window {
     }
 
     /// Its truth at some unknown time in `during`. `forget_before(during.start)` has been called.
-    pub fn within(&self, during: Span, cause: Cause) -> Belief {
+    pub fn within(&self, during: Span, cause: Cause) -> Truth {
         let lists = self.lists();
         let answers = std::array::from_fn(|answer| {
             lists[answer % lists.len()].0.front().is_some_and(|first| {
@@ -182,7 +182,7 @@ impl Window {
                 }
             })
         });
-        Belief::from_answers(answers, cause)
+        Truth::from_answers(answers, cause)
     }
 
     /// `forget_before`, `record` and `at` in one, where nothing is in doubt. Else `None`, with nothing changed.
@@ -191,8 +191,8 @@ impl Window {
         &mut self,
         time: Time,
         bounds: &Bounds,
-        held: Belief,
-        start: Belief,
+        held: Truth,
+        start: Truth,
     ) -> Option<bool> {
         let (holds, starts) = (held.plain()?, start.plain()?);
         let Self::Plain(spans) = self else {
@@ -213,14 +213,14 @@ impl Window {
     }
 
     /// A step: what came earlier stays as far as `held` is true, and `start` is added.
-    pub fn record(&mut self, time: Time, bounds: Bounds, held: Belief, start: Belief) {
+    pub fn record(&mut self, time: Time, bounds: Bounds, held: Truth, start: Truth) {
         let span = Span::instant(time).shifted(bounds);
-        let is_plain = |it: Belief| it == Belief::TRUE || it == Belief::FALSE;
+        let is_plain = |it: Truth| it == Truth::TRUE || it == Truth::FALSE;
         let is_plain = is_plain(held) && is_plain(start);
         if is_plain {
             self.rejoin(time);
         }
-        let overflows = start != Belief::FALSE && self.lists().iter().any(Spans::is_full);
+        let overflows = start != Truth::FALSE && self.lists().iter().any(Spans::is_full);
         if overflows || !is_plain {
             let cause = held.cause().max(start.cause());
             self.split(
@@ -244,26 +244,26 @@ impl Window {
         &mut self,
         during: Span,
         bounds: Bounds,
-        held: Belief,
-        start: Belief,
+        held: Truth,
+        start: Truth,
         cause: Cause,
     ) -> bool {
-        let may_lose = held != Belief::TRUE && self.end().is_some();
-        if !may_lose && start == Belief::FALSE {
+        let may_lose = held != Truth::TRUE && self.end().is_some();
+        if !may_lose && start == Truth::FALSE {
             return false;
         }
         let span = during.shifted(bounds);
-        let end = self.end().max((start != Belief::FALSE).then_some(span.end));
+        let end = self.end().max((start != Truth::FALSE).then_some(span.end));
         self.split(Some(cause), end.unwrap_or(during.end));
         let (held, start, mut has_changed) = (held.answers(), start.answers(), false);
         for (answer, spans) in self.lists_mut().iter_mut().enumerate() {
-            let before = spans.extent();
+            let before = spans.index_limits();
             if answer < SURE_ANSWERS && !held[answer] {
                 spans.0.clear();
             } else if answer >= SURE_ANSWERS && start[answer] {
                 spans.add(span, false);
             }
-            has_changed |= spans.extent() != before;
+            has_changed |= spans.index_limits() != before;
         }
         has_changed
     }

@@ -2,8 +2,8 @@
 
 use rosmon_spec::{Connective, Formula};
 
-use crate::belief::{Belief, Cause, Verdict};
 use crate::logic::{Alphabet, Letter};
+use crate::truth::{Cause, Judgement, Truth};
 use crate::variables::Variables;
 
 pub enum Condition {
@@ -43,25 +43,27 @@ impl Condition {
     }
 
     pub fn presence(&self, letter: Letter<'_>) -> Presence {
-        let belief = self.belief(letter);
+        let truth_value = self.truth_value(letter);
         // `unknown and NaN` shows its cause only when negated.
-        match (belief.verdict(), (!belief).verdict()) {
-            (Verdict::Holds, _) => Presence::Present,
-            (_, Verdict::Holds) => Presence::Absent,
-            (Verdict::Unknown(cause), _) | (_, Verdict::Unknown(cause)) => Presence::Unknown(cause),
+        match (truth_value.verdict(), (!truth_value).verdict()) {
+            (Judgement::Holds, _) => Presence::Present,
+            (_, Judgement::Holds) => Presence::Absent,
+            (Judgement::Unknown(cause), _) | (_, Judgement::Unknown(cause)) => {
+                Presence::Unknown(cause)
+            }
             _ => Presence::NaN,
         }
     }
 
-    fn belief(&self, letter: Letter<'_>) -> Belief {
+    fn truth_value(&self, letter: Letter<'_>) -> Truth {
         match self {
-            Self::Constant(truth) => Belief::from(*truth),
+            Self::Constant(truth) => Truth::from(*truth),
             Self::Event(event) => letter.events[*event],
             Self::Test(test) => letter.tests[*test],
-            Self::Not(operand) => !operand.belief(letter),
+            Self::Not(operand) => !operand.truth_value(letter),
             Self::Connect(connective, left, right) => left
-                .belief(letter)
-                .connect(*connective, right.belief(letter)),
+                .truth_value(letter)
+                .connect(*connective, right.truth_value(letter)),
         }
     }
 }

@@ -7,13 +7,13 @@ mod condition;
 mod ere;
 mod minimise;
 mod monitor;
+mod recent_symbols;
 mod recogniser;
 mod rule;
 mod saved;
 mod table;
 #[cfg(test)]
 pub mod tests;
-mod trail;
 
 use cfg::Parser;
 use condition::Condition;

@@ -1,4 +1,4 @@
-//! Turns a recogniser's arrivals into rulings.
+//! Turns a recogniser's arrivals into verdicts.
 //!
 //! Where a symbol may or may not have come, both histories are followed. A
 //! verdict is given only if they all reach it, and they merge when they meet.
@@ -11,14 +11,14 @@ use rosmon_spec::{Handler, Occasion};
 
 use super::budget::{Budget, Exhausted, STEP_WORK};
 use super::condition::{Condition, Presence};
+use super::recent_symbols::RecentSymbols;
 use super::recogniser::Recogniser;
 use super::rule::{Outcome, Place, Rule};
 use super::saved::{Saved, SavedMonitor};
-use super::trail::Trail;
-use crate::belief::{Belief, Cause};
-use crate::explanation::{Explanation, Story};
-use crate::extent::Extent;
-use crate::logic::{Backdated, Letter, Monitor, Ruling, SavedMonitors, Standing};
+use crate::explanation::{Explanation, ExplanationBuilder};
+use crate::index_limits::IndexLimits;
+use crate::logic::{Backdated, Letter, Monitor, MonitorStatus, SavedMonitors, Verdict};
+use crate::truth::{Cause, Truth};
 
 /// How many possible states a description names.
 const DESCRIBED: usize = 3;
@@ -29,7 +29,7 @@ pub struct WordMonitor<R: Recogniser> {
     places: Vec<Place<R::State>>,
     /// Why the place is not known. Several places and no doubt are the work of a NaN.
     doubt: Option<Cause>,
-    trail: Trail,
+    recent_symbols: RecentSymbols,
     /// Where it surely stood at the present step's first fail.
     failed_at: Option<R::State>,
     /// A buffer, kept so that a step allocates nothing.
@@ -39,11 +39,14 @@ pub struct WordMonitor<R: Recogniser> {
 /// The verdict that every history has reached. A fail that ends the property
 /// comes only once, so it is certain when the last history has failed.
 fn agreed<State>(outcomes: &[Outcome<State>]) -> Option<Occasion> {
-    let verdict = outcomes.iter().find_map(|(_, verdict)| *verdict)?;
+    let reached_occasion = outcomes
+        .iter()
+        .find_map(|(_, reached_occasion)| *reached_occasion)?;
     let agrees = |(place, own): &Outcome<State>| {
-        *own == Some(verdict) || (verdict == Occasion::Fail && matches!(place, Place::Ended))
+        *own == Some(reached_occasion)
+            || (reached_occasion == Occasion::Fail && matches!(place, Place::Ended))
     };
-    outcomes.iter().all(agrees).then_some(verdict)
+    outcomes.iter().all(agrees).then_some(reached_occasion)
 }
 
 impl<R: Recogniser> WordMonitor<R> {
@@ -58,7 +61,7 @@ impl<R: Recogniser> WordMonitor<R> {
             places: vec![rule.start.clone()],
             rule: Rc::new(rule),
             doubt: None,
-            trail: Trail::default(),
+            recent_symbols: RecentSymbols::default(),
             failed_at: None,
             outcomes: Vec::new(),
         }
@@ -69,7 +72,7 @@ impl<R: Recogniser> WordMonitor<R> {
         time: Time,
         symbol: usize,
         presence: Presence,
-    ) -> Result<Option<Ruling>, Exhausted> {
+    ) -> Result<Option<Verdict>, Exhausted> {
         self.outcomes.clear();
         let budget = &mut Budget::new(STEP_WORK);
         self.rule
@@ -82,19 +85,23 @@ impl<R: Recogniser> WordMonitor<R> {
         if let Presence::Unknown(cause) = presence {
             self.doubt = self.doubt.max(Some(cause));
         }
-        let reached = |occasion, by_nan| Ruling::Reached {
+        let reached = |occasion, by_nan| Verdict::Reached {
             occasion,
             time,
             count: 1,
             by_nan,
         };
-        let possible = self.outcomes.iter().find_map(|(_, verdict)| *verdict);
-        let ruling = possible.map(|occasion| match (agreed(&self.outcomes), self.doubt) {
+        let possible = self
+            .outcomes
+            .iter()
+            .find_map(|(_, reached_occasion)| *reached_occasion);
+        let verdict = possible.map(|occasion| match (agreed(&self.outcomes), self.doubt) {
             (Some(_), _) => reached(occasion, by_nan),
-            (None, Some(cause)) => Ruling::Unknown(cause),
+            (None, Some(cause)) => Verdict::Unknown(cause),
             (None, None) => {
                 // Going on from the history that was reported keeps one NaN from alerting for ever.
-                self.outcomes.retain(|(_, verdict)| *verdict == possible);
+                self.outcomes
+                    .retain(|(_, reached_occasion)| *reached_occasion == possible);
                 reached(occasion, true)
             }
         });
@@ -106,24 +113,24 @@ impl<R: Recogniser> WordMonitor<R> {
         self.places.clear();
         self.places
             .extend(self.outcomes.drain(..).map(|(place, _)| place));
-        self.rule.tidy(&mut self.places)?;
+        self.rule.normalise(&mut self.places)?;
         if self.is_certain() {
             self.doubt = None;
         }
-        Ok(ruling)
+        Ok(verdict)
     }
 
     fn sibling(
         &self,
         places: Vec<Place<R::State>>,
         doubt: Option<Cause>,
-        trail: Trail,
+        recent_symbols: RecentSymbols,
     ) -> Box<dyn Monitor> {
         Box::new(Self {
             rule: Rc::clone(&self.rule),
             places,
             doubt,
-            trail,
+            recent_symbols,
             failed_at: None,
             outcomes: Vec::new(),
         })
@@ -145,9 +152,9 @@ impl<R: Recogniser> WordMonitor<R> {
 }
 
 impl<R: Recogniser> Monitor for WordMonitor<R> {
-    fn step(&mut self, time: Time, letter: Letter<'_>, rulings: &mut Vec<Ruling>) {
-        let mut hangs_on = None;
-        self.trail.begin_step();
+    fn step(&mut self, time: Time, letter: Letter<'_>, verdicts: &mut Vec<Verdict>) {
+        let mut unknown_cause = None;
+        self.recent_symbols.begin_step();
         self.failed_at = None;
         for symbol in 0..self.rule.conditions.len() {
             let presence = self.rule.conditions[symbol].presence(letter);
@@ -155,31 +162,32 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
                 continue;
             }
             if let Presence::Unknown(cause) = presence {
-                hangs_on = hangs_on.max(Some(cause));
+                unknown_cause = unknown_cause.max(Some(cause));
             }
-            let ruling = self.read(time, symbol, presence);
-            let verdict = match ruling {
-                Ok(Some(Ruling::Reached { occasion, .. })) => {
+            let verdict = self.read(time, symbol, presence);
+            let reached_occasion = match verdict {
+                Ok(Some(Verdict::Reached { occasion, .. })) => {
                     Some((occasion, self.rule.resets(occasion)))
                 }
                 _ => None,
             };
-            if presence == Presence::Present || verdict.is_some() {
-                self.trail.add(symbol, time, letter.event, verdict);
+            if presence == Presence::Present || reached_occasion.is_some() {
+                self.recent_symbols
+                    .add(symbol, time, letter.event, reached_occasion);
             }
-            match ruling {
+            match verdict {
                 Ok(None) => {}
-                Ok(Some(Ruling::Unknown(cause))) => hangs_on = hangs_on.max(Some(cause)),
-                Ok(Some(reached)) => rulings.push(reached),
+                Ok(Some(Verdict::Unknown(cause))) => unknown_cause = unknown_cause.max(Some(cause)),
+                Ok(Some(reached)) => verdicts.push(reached),
                 Err(Exhausted) => {
                     self.outcomes.clear();
                     self.places = self.rule.anywhere();
                     self.doubt = Some(Cause::TooMuchState);
-                    hangs_on = hangs_on.max(self.doubt);
+                    unknown_cause = unknown_cause.max(self.doubt);
                 }
             }
         }
-        rulings.extend(hangs_on.map(Ruling::Unknown));
+        verdicts.extend(unknown_cause.map(Verdict::Unknown));
     }
 
     fn step_initial(
@@ -187,19 +195,19 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         time: Time,
         letter: Letter<'_>,
         backdated: Backdated<'_>,
-        rulings: &mut Vec<Ruling>,
+        verdicts: &mut Vec<Verdict>,
     ) -> bool {
-        self.step(time, letter, rulings);
+        self.step(time, letter, verdicts);
         let Backdated { tests, later_steps } = backdated;
         self.allow_for(time, later_steps, tests, Cause::BeforeAttach);
         true
     }
 
-    /// A symbol that only leads back to the same state is then missing from the trail.
+    /// A symbol that only leads back to the same state is then missing from the recent symbols.
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {
         let (budget, mut outcomes) = (&mut Budget::new(STEP_WORK), Vec::new());
         let mut conditions = self.rule.conditions.iter().enumerate();
-        self.standing() == Standing::Finished
+        self.status() == MonitorStatus::Finished
             || conditions.all(|(symbol, condition)| match condition.presence(letter) {
                 Presence::Absent => true,
                 Presence::Present if self.is_certain() => {
@@ -223,8 +231,8 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
     /// Its symbols were read when first told, or allowed for in the gap.
     fn recall(&mut self, _: Time, _: Letter<'_>) {}
 
-    fn allow_for(&mut self, _: Time, hidden: &[Vec<Belief>], tests: &[Belief], cause: Cause) {
-        let presences = |events: &Vec<Belief>| {
+    fn allow_for(&mut self, _: Time, hidden: &[Vec<Truth>], tests: &[Truth], cause: Cause) {
+        let presences = |events: &Vec<Truth>| {
             let conditions = self.rule.conditions.iter();
             conditions
                 .map(|it| {
@@ -254,22 +262,25 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         }
     }
 
-    fn standing(&self) -> Standing {
+    fn status(&self) -> MonitorStatus {
         let rule = &*self.rule;
         match &self.places[..] {
-            [Place::Ended] => Standing::Finished,
-            [place] if *place == rule.start => Standing::Fresh,
+            [Place::Ended] => MonitorStatus::Finished,
+            [place] if *place == rule.start => MonitorStatus::Fresh,
             // With `@match` the words are what must not happen, so nothing is owed.
-            _ if rule.reset_by(Occasion::Match).is_some() => Standing::Running,
-            _ if self.states().all(|it| rule.recogniser.is_incomplete(it)) => Standing::Pending,
-            _ => Standing::Running,
+            _ if rule.reset_by(Occasion::Match).is_some() => MonitorStatus::Running,
+            _ if self.states().all(|it| rule.recogniser.is_incomplete(it)) => {
+                MonitorStatus::Pending
+            }
+            _ => MonitorStatus::Running,
         }
     }
 
-    fn explain(&self, occasion: Occasion, story: &mut Story) {
-        self.trail.explain(occasion, &self.rule.names, story);
+    fn explain(&self, occasion: Occasion, builder: &mut ExplanationBuilder) {
+        self.recent_symbols
+            .explain(occasion, &self.rule.names, builder);
         if let (Occasion::Fail, Some(state)) = (occasion, &self.failed_at) {
-            story.remark(Explanation::of(match &self.rule.expected(state)[..] {
+            builder.remark(Explanation::of(match &self.rule.expected(state)[..] {
                 [] => "where nothing more may come".to_owned(),
                 expected => format!("where only {} may come", expected.join(" or ")),
             }));
@@ -277,7 +288,7 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
     }
 
     fn duplicate(&self) -> Box<dyn Monitor> {
-        self.sibling(self.places.clone(), self.doubt, self.trail.clone())
+        self.sibling(self.places.clone(), self.doubt, self.recent_symbols.clone())
     }
 
     fn save(&self, saved: &mut SavedMonitors<'_>) {
@@ -289,25 +300,30 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         monitors.push(SavedMonitor {
             places: self.places.iter().map(save).collect(),
             doubt: self.doubt,
-            trail: self.trail.clone(),
+            recent_symbols: self.recent_symbols.clone(),
         });
     }
 
-    fn restored(&self, saved: SavedMonitors<'_>, extent: Extent) -> Option<Vec<Box<dyn Monitor>>> {
+    fn restored(
+        &self,
+        saved: SavedMonitors<'_>,
+        index_limits: IndexLimits,
+    ) -> Option<Vec<Box<dyn Monitor>>> {
         let state = self.rule.recogniser.restorer(saved.words.stacks)?;
         let restore = |SavedMonitor {
                            places,
                            doubt,
-                           trail,
+                           recent_symbols,
                        }| {
             let places = places
                 .into_iter()
                 .map(|it| it.map_or(Some(Place::Ended), |it| state(it).map(Place::At)));
             let mut places = places.collect::<Option<Vec<_>>>()?;
-            self.rule.tidy(&mut places).ok()?;
-            let is_sound =
-                !places.is_empty() && extent.has(doubt) && trail.is_sound(self.rule.names.len());
-            is_sound.then(|| self.sibling(places, doubt, trail))
+            self.rule.normalise(&mut places).ok()?;
+            let is_sound = !places.is_empty()
+                && index_limits.has(doubt)
+                && recent_symbols.is_sound(self.rule.names.len());
+            is_sound.then(|| self.sibling(places, doubt, recent_symbols))
         };
         saved.words.monitors.into_iter().map(restore).collect()
     }

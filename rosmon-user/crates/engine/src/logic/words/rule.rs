@@ -115,7 +115,7 @@ impl<R: Recogniser> Rule<R> {
     }
 
     /// Puts places in their canonical order. An error if they are too many.
-    pub fn tidy(&self, places: &mut Vec<Place<R::State>>) -> Result<(), Exhausted> {
+    pub fn normalise(&self, places: &mut Vec<Place<R::State>>) -> Result<(), Exhausted> {
         places.sort_unstable();
         places.dedup();
         self.has_room_for(places.len())
@@ -158,7 +158,7 @@ impl<R: Recogniser> Rule<R> {
                         places.clear();
                     }
                     places.extend(outcomes.drain(..).map(|(place, _)| place));
-                    self.tidy(&mut places)?;
+                    self.normalise(&mut places)?;
                 }
                 fresh.extend(
                     places

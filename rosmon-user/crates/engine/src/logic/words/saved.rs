@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::cfg::SavedStacks;
-use super::trail::Trail;
-use crate::belief::Cause;
+use super::recent_symbols::RecentSymbols;
+use crate::truth::Cause;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Saved {
@@ -18,7 +18,7 @@ pub struct SavedMonitor {
     /// `None` is a history that has ended.
     pub places: Vec<Option<SavedState>>,
     pub doubt: Option<Cause>,
-    pub trail: Trail,
+    pub recent_symbols: RecentSymbols,
 }
 
 /// An automaton's state or, for a cfg, a node of the stacks and their floor.

@@ -5,20 +5,20 @@ use std::hash::{DefaultHasher, Hasher};
 use rosmon_event::{EventKind, Time};
 use rosmon_spec::Occasion;
 
-use super::naive::{FALSE, NAN, Step, Verdict, Verdicts};
-use crate::belief::{Belief, Cause};
-use crate::logic::{self, Alphabet, Letter, Monitor, Ruling};
+use super::naive::{FALSE, Judgement, NAN, Step, Verdicts};
+use crate::logic::{self, Alphabet, Letter, Monitor, Verdict};
+use crate::truth::{Cause, Truth};
 use crate::variables::Variables;
 
 pub const SECOND: i64 = 1_000_000_000;
 
 /// In the order of `formula::ATOMS`.
-pub type Atoms = [Belief; 3];
+pub type Atoms = [Truth; 3];
 
-pub fn beliefs(step: &Step) -> Atoms {
+pub fn truth_values(step: &Step) -> Atoms {
     step.atoms.map(|truth| {
         if truth == NAN {
-            Belief::NAN
+            Truth::NAN
         } else {
             (truth != FALSE).into()
         }
@@ -27,10 +27,10 @@ pub fn beliefs(step: &Step) -> Atoms {
 
 pub struct Driver {
     pub monitor: Box<dyn Monitor>,
-    pub rulings: Vec<Ruling>,
+    pub verdicts: Vec<Verdict>,
     pub has_clock_steps: bool,
     alphabet: Alphabet,
-    comparison: Belief,
+    comparison: Truth,
     /// The kinds of step that an open gap hides.
     hidden: Vec<Atoms>,
     now: Time,
@@ -49,10 +49,10 @@ impl Driver {
             logic::compile(&scenario.properties[0], &mut Variables::default())?;
         Ok(Self {
             monitor,
-            rulings: Vec::new(),
+            verdicts: Vec::new(),
             has_clock_steps: true,
             alphabet,
-            comparison: Belief::FALSE,
+            comparison: Truth::FALSE,
             hidden: Vec::new(),
             now: Time::default(),
         })
@@ -62,7 +62,7 @@ impl Driver {
         Self::compile(property).expect(property)
     }
 
-    fn events(&self, atoms: Atoms) -> Vec<Belief> {
+    fn events(&self, atoms: Atoms) -> Vec<Truth> {
         let kinds = self.alphabet.events.iter().map(|event| event.kind);
         kinds
             .map(|kind| atoms[usize::from(kind == EventKind::Unregister)])
@@ -89,7 +89,7 @@ impl Driver {
             tests: &atoms[2..],
             event: None,
         };
-        self.monitor.step(self.now, letter, &mut self.rulings);
+        self.monitor.step(self.now, letter, &mut self.verdicts);
         self.allow_for(Cause::Gap);
     }
 
@@ -107,9 +107,9 @@ impl Driver {
             self.now = due;
             self.allow_for(Cause::Gap);
             if alarm == Some(due) {
-                self.step_now([Belief::FALSE, Belief::FALSE, self.comparison]);
+                self.step_now([Truth::FALSE, Truth::FALSE, self.comparison]);
             }
-            self.monitor.expire(due, &mut self.rulings);
+            self.monitor.expire(due, &mut self.verdicts);
             self.allow_for(Cause::Gap);
         }
         self.now = Time::from_nanos(nanos);
@@ -149,7 +149,7 @@ impl Driver {
     /// Feeds it a whole trace, up to and including the second `end`.
     pub fn play(&mut self, trace: &[Step], end: i64) -> Verdicts {
         for step in trace {
-            self.step(step.time * SECOND, beliefs(step));
+            self.step(step.time * SECOND, truth_values(step));
         }
         self.run_to(end * SECOND + 1);
         self.verdicts()
@@ -157,18 +157,18 @@ impl Driver {
 
     pub fn verdicts(&self) -> Verdicts {
         let mut verdicts = Vec::new();
-        for ruling in &self.rulings {
-            if let Ruling::Reached {
+        for one in &self.verdicts {
+            if let Verdict::Reached {
                 occasion,
                 time,
                 count,
                 by_nan,
-            } = *ruling
+            } = *one
             {
                 let verdict = match occasion {
-                    Occasion::Validation => Verdict::Validation,
-                    _ if by_nan => Verdict::ViolationByNan,
-                    _ => Verdict::Violation,
+                    Occasion::Validation => Judgement::Validation,
+                    _ if by_nan => Judgement::ViolationByNan,
+                    _ => Judgement::Violation,
                 };
                 verdicts.extend((0..count).map(|_| (time.as_nanos() / SECOND, verdict)));
             }
@@ -178,11 +178,11 @@ impl Driver {
     }
 
     pub fn unknowns(&self) -> Vec<Cause> {
-        let cause = |ruling: &Ruling| match ruling {
-            Ruling::Unknown(cause) => Some(*cause),
-            Ruling::Reached { .. } => None,
+        let cause = |one: &Verdict| match one {
+            Verdict::Unknown(cause) => Some(*cause),
+            Verdict::Reached { .. } => None,
         };
-        self.rulings.iter().filter_map(cause).collect()
+        self.verdicts.iter().filter_map(cause).collect()
     }
 
     pub fn hash(&self) -> u64 {

@@ -1,7 +1,7 @@
 //! "Every continuation" of a trace, as every short one that ends in a loop.
 
 use super::formula::Tree;
-use super::naive::{FALSE, Step, Verdict};
+use super::naive::{FALSE, Judgement, Step};
 
 /// Enough for formulas three operators deep.
 const LONGEST: usize = 4;
@@ -61,7 +61,7 @@ impl Lasso<'_> {
 }
 
 /// The verdict of an untimed, pure-future formula over two atoms, if all continuations agree.
-pub fn agreed_verdict(tree: &Tree, steps: &[Step]) -> Option<Verdict> {
+pub fn agreed_verdict(tree: &Tree, steps: &[Step]) -> Option<Judgement> {
     let letter =
         |step: &Step| usize::from(step.atoms[0] != FALSE) + 2 * usize::from(step.atoms[1] != FALSE);
     let mut letters: Vec<_> = steps.iter().map(letter).collect();
@@ -86,9 +86,9 @@ pub fn agreed_verdict(tree: &Tree, steps: &[Step]) -> Option<Verdict> {
     }
     agreed.map(|holds| {
         if holds {
-            Verdict::Validation
+            Judgement::Validation
         } else {
-            Verdict::Violation
+            Judgement::Violation
         }
     })
 }

@@ -19,14 +19,14 @@ pub struct Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum Judgement {
     Violation,
     ViolationByNan,
     Validation,
 }
 
 /// One entry for each instance, in order of time.
-pub type Verdicts = Vec<(i64, Verdict)>;
+pub type Verdicts = Vec<(i64, Judgement)>;
 
 pub struct Rule {
     pub tree: Tree,
@@ -199,9 +199,9 @@ impl Judge<'_> {
         let mut resets = false;
         self.open.retain(|&start| {
             let (verdict, handler) = match self.history.at(&self.rule.tree, start) {
-                Range(_, FALSE) => (Verdict::Violation, Some(self.rule.violation_resets)),
-                Range(_, NAN) => (Verdict::ViolationByNan, Some(self.rule.violation_resets)),
-                Range(TRUE, _) => (Verdict::Validation, self.rule.validation),
+                Range(_, FALSE) => (Judgement::Violation, Some(self.rule.violation_resets)),
+                Range(_, NAN) => (Judgement::ViolationByNan, Some(self.rule.violation_resets)),
+                Range(TRUE, _) => (Judgement::Validation, self.rule.validation),
                 _ => return true,
             };
             resets |= handler == Some(true);

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use fastrand::Rng;
 
-use super::driver::{Atoms, Driver, SECOND, beliefs};
+use super::driver::{Atoms, Driver, SECOND, truth_values};
 use super::formula::{Dialect, Tree};
 use super::lassos::agreed_verdict;
-use super::naive::{FALSE, NAN, Rule, Step, TRUE, Verdict, Verdicts};
-use crate::belief::{Belief, Cause};
+use super::naive::{FALSE, Judgement, NAN, Rule, Step, TRUE, Verdicts};
+use crate::truth::{Cause, Truth};
 
 const EVERYTHING: Dialect = Dialect {
     has_past: true,
@@ -161,7 +161,7 @@ fn with_past_operators_inside_one_verdict_is_never_late_or_contradicted() {
 
 /// Plays the trace with some truths unknown, and with gaps in which steps may be left out.
 fn play_blurred(driver: &mut Driver, trace: &mut [Step], has_gaps: bool, random: &mut Rng) {
-    let (unknown, mut hidden) = (Belief::unknown(Cause::Gap), Vec::<Atoms>::new());
+    let (unknown, mut hidden) = (Truth::unknown(Cause::Gap), Vec::<Atoms>::new());
     let covers = |kind: &Atoms, atoms: Atoms| {
         kind.iter()
             .zip(atoms)
@@ -174,15 +174,15 @@ fn play_blurred(driver: &mut Driver, trace: &mut [Step], has_gaps: bool, random:
             } else {
                 0
             };
-            let mut event = || [unknown, Belief::FALSE, Belief::TRUE][random.usize(..3)];
+            let mut event = || [unknown, Truth::FALSE, Truth::TRUE][random.usize(..3)];
             hidden = (0..kinds).map(|_| [event(), event(), unknown]).collect();
             driver.hide(step.time * SECOND, &hidden);
         }
         step.is_hidden =
-            hidden.iter().any(|kind| covers(kind, beliefs(step))) && random.u8(..4) > 0;
+            hidden.iter().any(|kind| covers(kind, truth_values(step))) && random.u8(..4) > 0;
         if !step.is_hidden {
             let blurred =
-                beliefs(step).map(|truth| if random.u8(..20) == 0 { unknown } else { truth });
+                truth_values(step).map(|truth| if random.u8(..20) == 0 { unknown } else { truth });
             driver.step(step.time * SECOND, blurred);
         }
     }
@@ -193,7 +193,8 @@ fn play_blurred(driver: &mut Driver, trace: &mut [Step], has_gaps: bool, random:
 /// Whether each verdict given can be paired with a true one that came no later.
 fn are_borne_out(given: &Verdicts, truth: &Verdicts) -> bool {
     given.iter().all(|&(time, verdict)| {
-        let is_alike = |other| (other == Verdict::Validation) == (verdict == Verdict::Validation);
+        let is_alike =
+            |other| (other == Judgement::Validation) == (verdict == Judgement::Validation);
         let by_then = |verdicts: &Verdicts| {
             verdicts
                 .iter()
@@ -258,7 +259,7 @@ fn states_that_hash_alike_behave_alike_at_any_time() {
             driver.play(prelude, now - 1);
             driver.run_to(now * SECOND);
             let hash = driver.hash();
-            driver.rulings.clear();
+            driver.verdicts.clear();
             // The first step comes at once, so that no clock step reads the prelude's comparison.
             let later = |step: &Step| Step {
                 time: step.time - sequel[0].time + now,

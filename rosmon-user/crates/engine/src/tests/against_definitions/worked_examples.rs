@@ -3,14 +3,14 @@
 use rosmon_event::Time;
 
 use super::driver::{Atoms, Driver, SECOND};
-use super::naive::Verdict::Violation;
-use crate::belief::{Belief, Cause};
-use crate::logic::{Letter, Ruling, Standing};
+use super::naive::Judgement::Violation;
+use crate::logic::{Letter, MonitorStatus, Verdict};
+use crate::truth::{Cause, Truth};
 
 /// The atoms that are named are true, and those in capitals unknown.
 fn atoms(names: &str) -> Atoms {
     ['p', 'q', 'r'].map(|name| match names.contains(name.to_ascii_uppercase()) {
-        true => Belief::unknown(Cause::Gap),
+        true => Truth::unknown(Cause::Gap),
         false => names.contains(name).into(),
     })
 }
@@ -26,23 +26,23 @@ fn after(property: &str, steps: &[&str]) -> Driver {
 
 #[test]
 fn only_what_still_has_to_happen_is_pending() {
-    for (property, steps, standing) in [
-        ("[] p => <>[0,5] q", &["p"][..], Standing::Pending),
-        ("[] p => <> q", &["p"], Standing::Pending),
-        ("[] p => o q", &["p"], Standing::Pending),
-        ("[] p => !o q", &["p"], Standing::Pending),
-        ("[] p => <>[0,5] q", &["p", "q"], Standing::Fresh),
-        ("[] p => ([] !q)", &["p"], Standing::Running),
-        ("[] p => ([][0,5] !q)", &["p"], Standing::Running),
-        ("p W q", &["p"], Standing::Running),
-        ("p U q", &["p"], Standing::Pending),
-        ("p U q", &["p", "q"], Standing::Finished),
-        ("<> q or ([] p)", &["p"], Standing::Running),
-        ("<> q or ([] !q)", &["p"], Standing::Finished),
+    for (property, steps, status) in [
+        ("[] p => <>[0,5] q", &["p"][..], MonitorStatus::Pending),
+        ("[] p => <> q", &["p"], MonitorStatus::Pending),
+        ("[] p => o q", &["p"], MonitorStatus::Pending),
+        ("[] p => !o q", &["p"], MonitorStatus::Pending),
+        ("[] p => <>[0,5] q", &["p", "q"], MonitorStatus::Fresh),
+        ("[] p => ([] !q)", &["p"], MonitorStatus::Running),
+        ("[] p => ([][0,5] !q)", &["p"], MonitorStatus::Running),
+        ("p W q", &["p"], MonitorStatus::Running),
+        ("p U q", &["p"], MonitorStatus::Pending),
+        ("p U q", &["p", "q"], MonitorStatus::Finished),
+        ("<> q or ([] p)", &["p"], MonitorStatus::Running),
+        ("<> q or ([] !q)", &["p"], MonitorStatus::Finished),
     ] {
         assert_eq!(
-            after(property, steps).monitor.standing(),
-            standing,
+            after(property, steps).monitor.status(),
+            status,
             "{property} on {steps:?}"
         );
     }
@@ -78,8 +78,8 @@ fn an_answer_seen_after_a_gap_leaves_no_doubt() {
     driver.step(3 * SECOND, atoms("q"));
     driver.run_to(9 * SECOND);
     assert_eq!(
-        (driver.monitor.standing(), driver.rulings),
-        (Standing::Fresh, vec![])
+        (driver.monitor.status(), driver.verdicts),
+        (MonitorStatus::Fresh, vec![])
     );
 }
 
@@ -99,7 +99,7 @@ fn a_recalled_step_is_remembered_but_starts_no_obligation() {
     let mut driver = Driver::new("[] (p => <>[0,1] q) and (r => <*> p)");
     driver.recall(0, atoms("p"));
     driver.step(5 * SECOND, atoms("r"));
-    assert_eq!(driver.rulings, []);
+    assert_eq!(driver.verdicts, []);
 }
 
 #[test]
@@ -108,8 +108,8 @@ fn a_jump_back_drops_deadlines_and_keeps_untimed_obligations() {
     timed.monitor.rewind();
     timed.run_to(99 * SECOND);
     assert_eq!(
-        (timed.monitor.standing(), timed.rulings),
-        (Standing::Fresh, vec![])
+        (timed.monitor.status(), timed.verdicts),
+        (MonitorStatus::Fresh, vec![])
     );
 
     let mut untimed = after("[] p => o q", &["", "p"]);
@@ -126,9 +126,9 @@ fn each_of_many_open_deadlines_fires_at_its_own_time() {
     }
     driver.step(SECOND + 9, atoms("q"));
     driver.run_to(3 * SECOND);
-    let times = driver.rulings.iter().map(|ruling| match ruling {
-        Ruling::Reached { time, count: 1, .. } => time.as_nanos() - 2 * SECOND,
-        _ => panic!("{ruling:?}"),
+    let times = driver.verdicts.iter().map(|verdict| match verdict {
+        Verdict::Reached { time, count: 1, .. } => time.as_nanos() - 2 * SECOND,
+        _ => panic!("{verdict:?}"),
     });
     assert!(times.eq(10..100_000));
 }
@@ -141,22 +141,22 @@ fn a_steady_run_allocates_nothing() {
         "[] p => o (r U q)",
         "[] p => r S[1,2] q",
     ] {
-        let (mut monitor, mut rulings) = (Driver::new(property).monitor, Vec::new());
+        let (mut monitor, mut verdicts) = (Driver::new(property).monitor, Vec::new());
         let mut run = |steps: std::ops::Range<i64>| {
             for step in steps {
                 let time = Time::from_nanos(step * SECOND / 100);
-                let events = &[Belief::TRUE, (step % 250 == 0).into()];
+                let events = &[Truth::TRUE, (step % 250 == 0).into()];
                 monitor.step(
                     time,
                     Letter {
                         events,
-                        tests: &[Belief::TRUE],
+                        tests: &[Truth::TRUE],
                         event: None,
                     },
-                    &mut rulings,
+                    &mut verdicts,
                 );
-                monitor.expire(time, &mut rulings);
-                rulings.clear();
+                monitor.expire(time, &mut verdicts);
+                verdicts.clear();
             }
         };
         run(0..10_000);
@@ -190,7 +190,7 @@ fn past_a_cap_the_verdict_is_unknown_and_later_ones_are_sure_again() {
             Some(&Cause::TooMuchState),
             "{property}"
         );
-        driver.rulings.clear();
+        driver.verdicts.clear();
         driver.step(
             10 * SECOND,
             atoms(if property.contains("<*>") { "q" } else { "pr" }),

@@ -20,7 +20,7 @@ impl<'a> Explainer<'a> {
     /// For the instances that have just come out as `truth`.
     pub fn verdict(&mut self, endings: &Endings, truth: bool) {
         let (root, ending) = (
-            self.past.program.tree.root.claim,
+            self.past.program.tree.root.positive,
             &endings.0[usize::from(truth)],
         );
         let Some(began) = ending.began.get() else {
@@ -45,8 +45,8 @@ impl<'a> Explainer<'a> {
                     };
                     let remark = Explanation::of(format!("it {outcome} after the step at "));
                     self.past
-                        .story
-                        .remark(remark.time(self.past.story.now.time));
+                        .builder
+                        .remark(remark.time(self.past.builder.now.time));
                 }
                 Node::Temporal(temporal) if ending.is_at_deadline => self.deadline(temporal, start),
                 Node::Temporal(temporal) => {
@@ -59,9 +59,9 @@ impl<'a> Explainer<'a> {
                     {
                         let awaited = self.past.fact_of_node(temporal.right, !truth).absence();
                         match start {
-                            Some(start) => self.past.story.absent(awaited, start),
+                            Some(start) => self.past.builder.absent(awaited, start),
                             None if self.is_outermost(obligation.node) => {
-                                self.past.story.absent(awaited, began.time)
+                                self.past.builder.absent(awaited, began.time)
                             }
                             None => {}
                         }
@@ -91,13 +91,13 @@ impl<'a> Explainer<'a> {
                 .time(start + lower)
                 .text(" to "),
         };
-        self.past.story.remark(remark.time(start + upper));
+        self.past.builder.remark(remark.time(start + upper));
     }
 
     fn opening(&mut self, node: NodeId, began: &Mark, start: Option<Time>) {
         let mut routes = Vec::new();
         self.find_routes(
-            self.past.program.tree.root.claim,
+            self.past.program.tree.root.positive,
             node,
             &mut Vec::new(),
             false,
@@ -107,7 +107,7 @@ impl<'a> Explainer<'a> {
         let mut openers = routes.pop().unwrap_or_default();
         openers.retain(|it| routes.iter().all(|route| route.contains(it)));
         if openers.iter().all(|(_, is_inner)| *is_inner) {
-            self.past.story.earlier(
+            self.past.builder.earlier(
                 if self.past.program.repeats {
                     "step"
                 } else {
@@ -118,13 +118,13 @@ impl<'a> Explainer<'a> {
         }
         for (fact, is_inner) in openers {
             match start {
-                _ if !is_inner => self.past.story.earlier(&fact.occurrence(), began),
+                _ if !is_inner => self.past.builder.earlier(&fact.occurrence(), began),
                 Some(start) if start == began.time => {
-                    self.past.story.earlier(&fact.occurrence(), began)
+                    self.past.builder.earlier(&fact.occurrence(), began)
                 }
                 Some(start) => self
                     .past
-                    .story
+                    .builder
                     .earlier(&fact.occurrence(), &Mark::new(start, None)),
                 None => {}
             }
@@ -233,8 +233,8 @@ impl<'a> Explainer<'a> {
         match temporal.left {
             Some(left) if temporal.is_weak == truth => self.node(left, truth),
             None if stage == Stage::Waiting => {
-                self.past.story.present("the next step");
-                self.past.story.remark(Explanation::of(format!(
+                self.past.builder.present("the next step");
+                self.past.builder.remark(Explanation::of(format!(
                     "sooner than {}",
                     length(temporal.bounds.lower)
                 )));

@@ -8,8 +8,8 @@ use super::super::circuit::{Gate, GateId, Operator};
 use super::super::marks::{Horizon, Marks, OperatorMarks};
 use super::super::program::Program;
 use super::super::tree::{Node, NodeId};
-use crate::belief::Belief;
-use crate::explanation::{Explanation, Mark, Story, length};
+use crate::explanation::{Explanation, ExplanationBuilder, Mark, length};
+use crate::truth::Truth;
 
 fn contains(bounds: Bounds, age: Duration) -> bool {
     bounds.lower <= age && bounds.upper.is_none_or(|upper| age <= upper)
@@ -49,57 +49,61 @@ pub struct PastExplainer<'a> {
     pub program: &'a Program,
     pub marks: &'a Marks,
     /// Of the gates, at the latest step.
-    pub truths: &'a [Belief],
-    pub story: &'a mut Story,
+    pub truths: &'a [Truth],
+    pub builder: &'a mut ExplanationBuilder,
 }
 
 impl<'a> PastExplainer<'a> {
     fn fact(&self, gate: GateId, truth: bool) -> Fact<'a> {
         let Program {
-            circuit, glossary, ..
+            circuit,
+            descriptions,
+            ..
         } = self.program;
         match circuit.gates[gate] {
             Gate::Not(operand) if !circuit.labels.contains_key(&gate) => self.fact(operand, !truth),
-            _ => Fact(&glossary.names.gates[gate], truth),
+            _ => Fact(&descriptions.names.gates[gate], truth),
         }
     }
 
     pub fn fact_of_node(&self, node: NodeId, truth: bool) -> Fact<'a> {
         match self.program.tree.nodes[node] {
             Node::Now(gate, sign) => self.fact(gate, sign == truth),
-            _ => Fact(&self.program.glossary.names.nodes[node], truth),
+            _ => Fact(&self.program.descriptions.names.nodes[node], truth),
         }
     }
 
     /// Also where it is NaN, which violates either way.
     pub fn is(&self, gate: GateId, truth: bool) -> bool {
-        self.truths[gate] == truth.into() || self.truths[gate] == Belief::NAN
+        self.truths[gate] == truth.into() || self.truths[gate] == Truth::NAN
     }
 
-    /// `is_named` means that the story names a formula that this is part of.
+    /// `is_named` means that the explanation names a formula that this is part of.
     pub fn gate(&mut self, gate: GateId, truth: bool, mut is_named: bool) {
         let Program {
-            circuit, glossary, ..
+            circuit,
+            descriptions,
+            ..
         } = self.program;
         if !self.is(gate, truth) {
             return;
         }
         let is_worth_naming = match circuit.gates[gate] {
-            _ if circuit.labels.contains_key(&gate) => !glossary.looks_back[gate],
+            _ if circuit.labels.contains_key(&gate) => !descriptions.looks_back[gate],
             Gate::Event(_) => true,
-            Gate::Test(test) => truth && !glossary.is_timed[test],
+            Gate::Test(test) => truth && !descriptions.is_timed[test],
             _ => false,
         };
         if is_worth_naming && !std::mem::replace(&mut is_named, true) {
             let event = self.fact(gate, truth).occurrence();
             match circuit.gates[gate] {
-                Gate::Event(_) if !truth => self.story.missing(event),
-                _ => self.story.present(&event),
+                Gate::Event(_) if !truth => self.builder.missing(event),
+                _ => self.builder.present(&event),
             }
         }
         match circuit.gates[gate] {
             Gate::Constant(_) | Gate::Event(_) => {}
-            Gate::Test(test) => self.story.tests.push(test),
+            Gate::Test(test) => self.builder.tests.push(test),
             Gate::Not(operand) => self.gate(operand, !truth, is_named),
             Gate::Connect(connective, left, right) => {
                 let truths = match connective {
@@ -115,11 +119,11 @@ impl<'a> PastExplainer<'a> {
     }
 
     fn age(&self, mark: &Mark) -> Duration {
-        self.story.now.time.since(mark.time)
+        self.builder.now.time.since(mark.time)
     }
 
     fn remark(&mut self, text: String) {
-        self.story.remark(Explanation::of(text));
+        self.builder.remark(Explanation::of(text));
     }
 
     fn past(&mut self, gate: GateId, truth: bool) {
@@ -142,10 +146,10 @@ impl<'a> PastExplainer<'a> {
         };
         let when = Explanation::of("one step before at ").time(before.time);
         if contains(bounds, self.age(before)) {
-            self.story
+            self.builder
                 .earlier_as(&self.fact(operand, truth).occurrence(), before, when);
         } else {
-            self.story.earlier("step", before);
+            self.builder.earlier("step", before);
             self.remark(format!("no step {}", reach(bounds)));
         }
     }
@@ -156,7 +160,7 @@ impl<'a> PastExplainer<'a> {
             && let Some(first) = marks.first.get()
         {
             let when = Explanation::of("since ").time(first.time);
-            return self.story.earlier_as(&event, first, when);
+            return self.builder.earlier_as(&event, first, when);
         }
         let mut starts = [&marks.last, &marks.first]
             .into_iter()
@@ -165,9 +169,9 @@ impl<'a> PastExplainer<'a> {
         let Some(mark) = starts.find(|it| contains(bounds, self.age(it))) else {
             return self.remark(format!("{event} {}", reach(bounds)));
         };
-        self.story.earlier(&event, mark);
+        self.builder.earlier(&event, mark);
         if self.program.circuit.gates[held] != Gate::Constant(true) {
-            self.story
+            self.builder
                 .absent(self.fact(held, false).absence(), mark.time);
         }
     }
@@ -179,15 +183,15 @@ impl<'a> PastExplainer<'a> {
             _ if held == start && self.is(held, false) => self.gate(held, false, false),
             (_, Some(first), _) if held == start => {
                 let when = Explanation::of("only since ").time(first.time);
-                self.story.earlier_as(&fact.occurrence(), first, when);
+                self.builder.earlier_as(&fact.occurrence(), first, when);
             }
             (Some(broke), ..) => {
-                self.story
+                self.builder
                     .earlier(&self.fact(held, false).occurrence(), broke);
-                self.story.absent(fact.absence(), broke.time);
+                self.builder.absent(fact.absence(), broke.time);
             }
             (.., Some(last)) => {
-                self.story.last(&fact.occurrence(), last);
+                self.builder.last(&fact.occurrence(), last);
                 let counting = if is_once || self.age(last) > bounds.lower {
                     ""
                 } else {
@@ -202,12 +206,12 @@ impl<'a> PastExplainer<'a> {
     fn never(&mut self, fact: Fact<'_>, reach: &str) {
         let absence = fact.absence();
         match self.marks.horizon {
-            Horizon::Start if !self.story.has_forgotten => {
+            Horizon::Start if !self.builder.has_forgotten => {
                 self.remark(format!("{absence} {reach}"))
             }
-            Horizon::Reset(time) if !self.story.has_forgotten => {
+            Horizon::Reset(time) if !self.builder.has_forgotten => {
                 let remark = Explanation::of(format!("{absence} since the RESET at ")).time(time);
-                self.story.remark(remark);
+                self.builder.remark(remark);
             }
             _ => self.remark(format!("{absence} that still counts")),
         }

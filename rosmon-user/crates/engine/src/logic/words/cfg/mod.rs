@@ -10,7 +10,7 @@ use floors::Floors;
 use pushdown::{Goal, GoalId, START};
 use rosmon_spec::{Nonterminal, Occasion};
 pub use saved::SavedStacks;
-use stacks::{Builder, Census, MAX_HEIGHT, Stacks};
+use stacks::{Builder, MAX_HEIGHT, NodeCounter, Stacks};
 
 use super::budget::{Budget, COMPILE_WORK, Exhausted};
 use super::recogniser::{Arrival, Recogniser};
@@ -32,7 +32,7 @@ pub struct Parse {
 pub struct Parser {
     goals: Vec<Goal>,
     floors: Floors,
-    census: Census,
+    node_counter: NodeCounter,
     start: Parse,
     /// For each goal, the parse after each symbol that it can read, whatever lies under it.
     resumptions: Vec<Vec<(usize, Parse)>>,
@@ -53,8 +53,8 @@ impl Parser {
         let mut budget = Budget::new(COMPILE_WORK);
         let goals = pushdown::compile(grammar, symbols, &mut budget)?;
         let floors = Floors::new(&goals, &mut budget)?;
-        let census = Census::default();
-        let mut builder = Builder::new(&goals, &census, &mut budget);
+        let node_counter = NodeCounter::default();
+        let mut builder = Builder::new(&goals, &node_counter, &mut budget);
         let start = Parse {
             stacks: builder.stack(&[START])?,
             floor: None,
@@ -86,7 +86,7 @@ impl Parser {
         Ok(Self {
             goals,
             floors,
-            census,
+            node_counter,
             start,
             resumptions,
             anywhere,
@@ -150,7 +150,8 @@ impl Recogniser for Parser {
         budget: &mut Budget,
         mut arrive: impl FnMut(Arrival<Parse>),
     ) -> Result<(), Exhausted> {
-        let read = Builder::new(&self.goals, &self.census, budget).read(&parse.stacks, symbol)?;
+        let read =
+            Builder::new(&self.goals, &self.node_counter, budget).read(&parse.stacks, symbol)?;
         let mut may_fail = read.is_none();
         if let Some(stacks) = read {
             self.arrive_at(
@@ -204,7 +205,7 @@ impl Recogniser for Parser {
     }
 
     fn restorer(&self, stacks: SavedStacks) -> Option<impl Fn(SavedState) -> Option<Parse>> {
-        let nodes = stacks.restored(&self.goals, &self.census)?;
+        let nodes = stacks.restored(&self.goals, &self.node_counter)?;
         Some(move |SavedState { index, floor }| {
             let stacks = nodes.get(index)?.clone();
             floor

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::pushdown::{Goal, GoalId};
-use super::stacks::{Census, Fingerprint, MAX_NODES, Stacks};
+use super::stacks::{Fingerprint, MAX_NODES, NodeCounter, Stacks};
 
 #[derive(Serialize, Deserialize)]
 struct SavedNode {
@@ -50,7 +50,11 @@ impl SavedStacks {
     }
 
     /// `None` if they are no stacks of these goals.
-    pub(super) fn restored(self, goals: &[Goal], census: &Census) -> Option<Vec<Stacks>> {
+    pub(super) fn restored(
+        self,
+        goals: &[Goal],
+        node_counter: &NodeCounter,
+    ) -> Option<Vec<Stacks>> {
         let mut nodes: Vec<Stacks> = (self.nodes.len() <= MAX_NODES).then(Vec::new)?;
         for SavedNode {
             tops,
@@ -69,7 +73,7 @@ impl SavedStacks {
                 .into_iter()
                 .map(|(goal, under)| Some((goal, nodes.get(under)?.clone())));
             let tops = tops.collect::<Option<_>>()?;
-            nodes.push(Stacks::new(tops, has_empty_stack, goals, census).ok()?);
+            nodes.push(Stacks::new(tops, has_empty_stack, goals, node_counter).ok()?);
         }
         Some(nodes)
     }

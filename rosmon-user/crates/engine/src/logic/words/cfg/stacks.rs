@@ -24,7 +24,7 @@ pub type Fingerprint = [u64; 2];
 
 /// Counts the nodes alive, each of which holds a clone.
 #[derive(Clone, Default)]
-pub struct Census(Rc<()>);
+pub struct NodeCounter(Rc<()>);
 
 /// Never the empty set.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ struct Node {
     is_nullable: bool,
     height: usize,
     fingerprint: Fingerprint,
-    _census: Census,
+    _census: NodeCounter,
 }
 
 impl Stacks {
@@ -45,7 +45,7 @@ impl Stacks {
         tops: Vec<(GoalId, Self)>,
         has_empty_stack: bool,
         goals: &[Goal],
-        census: &Census,
+        node_counter: &NodeCounter,
     ) -> Built {
         let height = tops
             .iter()
@@ -64,7 +64,7 @@ impl Stacks {
             tops,
             has_empty_stack,
             height,
-            _census: census.clone(),
+            _census: node_counter.clone(),
         })))
     }
 
@@ -137,7 +137,7 @@ impl Drop for Node {
 /// Makes sets from sets, within a budget.
 pub struct Builder<'a> {
     goals: &'a [Goal],
-    census: &'a Census,
+    node_counter: &'a NodeCounter,
     budget: &'a mut Budget,
     unions: HashMap<[Fingerprint; 2], Stacks>,
 }
@@ -145,10 +145,10 @@ pub struct Builder<'a> {
 type Built = Result<Stacks, Exhausted>;
 
 impl<'a> Builder<'a> {
-    pub fn new(goals: &'a [Goal], census: &'a Census, budget: &'a mut Budget) -> Self {
+    pub fn new(goals: &'a [Goal], node_counter: &'a NodeCounter, budget: &'a mut Budget) -> Self {
         Self {
             goals,
-            census,
+            node_counter,
             budget,
             unions: HashMap::default(),
         }
@@ -238,9 +238,9 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, tops: Vec<(GoalId, Stacks)>, has_empty_stack: bool) -> Built {
         self.budget.spend(1 + tops.len())?;
-        if Rc::strong_count(&self.census.0) > MAX_NODES {
+        if Rc::strong_count(&self.node_counter.0) > MAX_NODES {
             return Err(Exhausted);
         }
-        Stacks::new(tops, has_empty_stack, self.goals, self.census)
+        Stacks::new(tops, has_empty_stack, self.goals, self.node_counter)
     }
 }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::definitions::Definition;
 use super::random::{self, Generator};
 use super::*;
-use crate::logic::Standing;
+use crate::logic::MonitorStatus;
 
 const TRACES: usize = 4;
 const STEPS: usize = 12;
@@ -35,8 +35,8 @@ fn for_each_trace(
     }
 }
 
-fn reached(occasion: Occasion) -> Ruling {
-    Ruling::Reached {
+fn reached(occasion: Occasion) -> Verdict {
+    Verdict::Reached {
         occasion,
         time: Time::default(),
         count: 1,
@@ -49,21 +49,21 @@ fn agrees_when_all_is_seen(logic: usize, rules: u64) {
     for_each_trace(logic, rules, |rng, mut run, definition, case| {
         let trace: Vec<_> = (0..STEPS).map(|_| random::step(rng, run.symbols)).collect();
         for (index, step) in trace.iter().enumerate() {
-            let verdicts: Vec<_> = step.iter().filter_map(|&it| definition.read(it)).collect();
-            let expected: Vec<_> = verdicts.iter().copied().map(reached).collect();
-            let rulings = run.step(&run.events(step));
-            if rulings.contains(&Ruling::Unknown(Cause::TooMuchState)) {
+            let occasions: Vec<_> = step.iter().filter_map(|&it| definition.read(it)).collect();
+            let expected: Vec<_> = occasions.iter().copied().map(reached).collect();
+            let verdicts = run.step(&run.events(step));
+            if verdicts.contains(&Verdict::Unknown(Cause::TooMuchState)) {
                 capped += 1;
                 break;
             }
-            assert_eq!(rulings, expected, "step {index} of {trace:?}, {case}");
+            assert_eq!(verdicts, expected, "step {index} of {trace:?}, {case}");
             assert_eq!(
-                run.monitor.standing() == Standing::Finished,
+                run.monitor.status() == MonitorStatus::Finished,
                 definition.has_ended,
                 "{case}"
             );
-            fails += verdicts.iter().filter(|it| **it == Occasion::Fail).count();
-            others += verdicts.iter().filter(|it| **it != Occasion::Fail).count();
+            fails += occasions.iter().filter(|it| **it == Occasion::Fail).count();
+            others += occasions.iter().filter(|it| **it != Occasion::Fail).count();
         }
     });
     assert!(
@@ -111,7 +111,7 @@ fn what_is_unseen_never_makes_or_hides_a_verdict() {
                 let step = random::step(rng, run.symbols);
                 let mut events = run.events(&step);
                 if rng.u8(..8) == 0 {
-                    events[rng.usize(..run.symbols)] = Belief::unknown(Cause::Gap);
+                    events[rng.usize(..run.symbols)] = Truth::unknown(Cause::Gap);
                     has_doubted = true;
                 }
                 let truth: Vec<_> = step
@@ -119,24 +119,24 @@ fn what_is_unseen_never_makes_or_hides_a_verdict() {
                     .filter_map(|&it| definition.read(it))
                     .map(reached)
                     .collect();
-                let mut rulings = run.step(&events);
-                let is_unknown = rulings
-                    .pop_if(|it| matches!(it, Ruling::Unknown(_)))
+                let mut verdicts = run.step(&events);
+                let is_unknown = verdicts
+                    .pop_if(|it| matches!(it, Verdict::Unknown(_)))
                     .is_some();
                 assert!(has_doubted || !is_unknown, "{case}");
-                if run.monitor.standing() == Standing::Finished {
+                if run.monitor.status() == MonitorStatus::Finished {
                     // The one fail may have come earlier, and be certain only now.
                     assert!(definition.has_ended, "{case}");
-                    assert_eq!(rulings.pop(), Some(reached(Occasion::Fail)), "{case}");
+                    assert_eq!(verdicts.pop(), Some(reached(Occasion::Fail)), "{case}");
                     break;
                 }
                 let mut true_ones = truth.iter();
                 assert!(
-                    rulings.iter().all(|it| true_ones.any(|own| own == it)),
+                    verdicts.iter().all(|it| true_ones.any(|own| own == it)),
                     "made up, {case}"
                 );
-                assert!(is_unknown || rulings == truth, "hidden, {case}");
-                certain += if has_doubted { rulings.len() } else { 0 };
+                assert!(is_unknown || verdicts == truth, "hidden, {case}");
+                certain += if has_doubted { verdicts.len() } else { 0 };
                 unknown += usize::from(is_unknown);
             }
         });
@@ -164,7 +164,7 @@ fn monitors_that_hash_alike_behave_alike() {
                     meetings += 1;
                 }
                 assert_eq!(
-                    run.monitor.standing() == Standing::Fresh,
+                    run.monitor.status() == MonitorStatus::Fresh,
                     run.hash() == fresh,
                     "{case}"
                 );

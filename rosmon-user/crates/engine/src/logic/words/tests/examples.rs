@@ -3,7 +3,7 @@
 use rosmon_spec::{CfgItem, Ere, Nonterminal};
 
 use super::*;
-use crate::logic::Standing;
+use crate::logic::MonitorStatus;
 
 /// Ways to write "every `a` gets its `b`".
 const BALANCED: [&[&str]; 6] = [
@@ -58,27 +58,27 @@ impl Run {
         let read = |letter: char| {
             let mut events = self.events(&[]);
             events[symbol(letter)] = if letter.is_uppercase() {
-                Belief::NAN
+                Truth::NAN
             } else {
-                Belief::TRUE
+                Truth::TRUE
             };
             match self.step(&events)[..] {
                 [] => '.',
-                [Ruling::Unknown(_)] => '?',
-                [Ruling::Reached { by_nan: true, .. }] => 'N',
+                [Verdict::Unknown(_)] => '?',
+                [Verdict::Reached { by_nan: true, .. }] => 'N',
                 [
-                    Ruling::Reached {
+                    Verdict::Reached {
                         occasion: Occasion::Fail,
                         ..
                     },
                 ] => 'F',
                 [
-                    Ruling::Reached {
+                    Verdict::Reached {
                         occasion: Occasion::Match,
                         ..
                     },
                 ] => 'M',
-                ref rulings => panic!("{rulings:?}"),
+                ref verdicts => panic!("{verdicts:?}"),
             }
         };
         letters.chars().map(read).collect()
@@ -90,12 +90,16 @@ fn balanced_input_leaves_a_grammar_as_it_began() {
     for productions in BALANCED {
         let mut run = run(&cfg(productions), &[]);
         assert_eq!(run.read("aabab"), ".....");
-        assert_eq!(run.monitor.standing(), Standing::Pending);
+        assert_eq!(run.monitor.status(), MonitorStatus::Pending);
         let inside = run.hash();
         assert!(!run.read(&"aababb".repeat(1000)).contains(['?', 'F']));
         assert_eq!(run.hash(), inside, "{productions:?}");
         assert_eq!(run.read("b"), ".");
-        assert_eq!(run.monitor.standing(), Standing::Fresh, "{productions:?}");
+        assert_eq!(
+            run.monitor.status(),
+            MonitorStatus::Fresh,
+            "{productions:?}"
+        );
         assert_eq!(run.read("ba"), "F.");
     }
 }

@@ -10,8 +10,8 @@ use rosmon_event::{EventKind, Time};
 use rosmon_spec::{EventPattern, Formula, Occasion, Symbol};
 
 use super::*;
-use crate::belief::{Belief, Cause};
-use crate::logic::{Letter, Ruling};
+use crate::logic::{Letter, Verdict};
+use crate::truth::{Cause, Truth};
 
 /// A monitor over the symbols `a`, `b`, ..., each an event of its own.
 struct Run {
@@ -62,8 +62,8 @@ impl Run {
         }
     }
 
-    fn step(&mut self, events: &[Belief]) -> Vec<Ruling> {
-        let mut rulings = Vec::new();
+    fn step(&mut self, events: &[Truth]) -> Vec<Verdict> {
+        let mut verdicts = Vec::new();
         self.monitor.step(
             Time::default(),
             Letter {
@@ -71,13 +71,13 @@ impl Run {
                 tests: &[],
                 event: None,
             },
-            &mut rulings,
+            &mut verdicts,
         );
-        rulings
+        verdicts
     }
 
     /// The step that holds these symbols for certain.
-    fn events(&self, present: &[usize]) -> Vec<Belief> {
+    fn events(&self, present: &[usize]) -> Vec<Truth> {
         (0..self.symbols)
             .map(|it| present.contains(&it).into())
             .collect()

@@ -5,7 +5,7 @@ use super::names::Names;
 use super::tree::Node;
 use crate::logic::Alphabet;
 
-pub struct Glossary {
+pub struct Descriptions {
     pub names: Names,
     /// For each gate, whether a past operator is part of it.
     pub looks_back: Vec<bool>,
@@ -13,7 +13,7 @@ pub struct Glossary {
     pub is_timed: Vec<bool>,
 }
 
-impl Glossary {
+impl Descriptions {
     pub fn new(circuit: &Circuit, nodes: &[Node], alphabet: &Alphabet) -> Self {
         let mut looks_back = Vec::new();
         for gate in &circuit.gates {

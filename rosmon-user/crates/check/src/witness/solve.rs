@@ -1,5 +1,5 @@
-//! Works back from the truth or value that is wished of a term to the fields that give it.
-//! Each wish says whether it could be granted.
+//! Works back from the truth or value that is wanted of a term to the fields that give it.
+//! Each method says whether it found such fields.
 
 use std::sync::Arc;
 
@@ -37,19 +37,19 @@ fn ways(connective: Connective, truth: bool) -> Vec<[Option<bool>; 2]> {
 
 impl Draft<'_> {
     /// As far as one step can tell: a temporal operator is looked through, or passed over.
-    pub fn wish_formula(&mut self, formula: &Formula, truth: bool) -> bool {
+    pub fn solve_formula(&mut self, formula: &Formula, truth: bool) -> bool {
         match formula {
             Formula::Constant(constant) => *constant == truth,
             Formula::Occurs(_) => true,
-            Formula::Compare(comparison) => self.wish_comparison(comparison, truth),
-            Formula::Not(operand) => self.wish_formula(operand, !truth),
+            Formula::Compare(comparison) => self.solve_comparison(comparison, truth),
+            Formula::Not(operand) => self.solve_formula(operand, !truth),
             Formula::Connect(connective, left, right) => {
-                self.connect(*connective, [&**left, &**right], truth, Self::wish_formula)
+                self.connect(*connective, [&**left, &**right], truth, Self::solve_formula)
             }
             _ => {
                 for operand in parts::operands(formula) {
-                    if !self.dice.flip() {
-                        self.attempt(|draft| draft.wish_formula(operand, truth));
+                    if !self.random.flip() {
+                        self.attempt(|draft| draft.solve_formula(operand, truth));
                     }
                 }
                 true
@@ -62,26 +62,26 @@ impl Draft<'_> {
         connective: Connective,
         operands: [&T; 2],
         truth: bool,
-        wish: fn(&mut Self, &T, bool) -> bool,
+        solve_for: fn(&mut Self, &T, bool) -> bool,
     ) -> bool {
-        self.dice
+        self.random
             .rotated(ways(connective, truth))
             .into_iter()
             .any(|way| {
-                // An earlier wish takes values that a later one may need, so try both orders.
-                let orders = self.dice.rotated(vec![[0, 1], [1, 0]]);
+                // An earlier operand takes values that a later one may need, so try both orders.
+                let orders = self.random.rotated(vec![[0, 1], [1, 0]]);
                 let tries = if way.contains(&None) { 1 } else { 2 };
                 orders.into_iter().take(tries).any(|sides| {
                     self.attempt(|draft| {
                         sides.into_iter().all(|side| {
-                            way[side].is_none_or(|truth| wish(draft, operands[side], truth))
+                            way[side].is_none_or(|truth| solve_for(draft, operands[side], truth))
                         })
                     })
                 })
             })
     }
 
-    pub fn wish_comparison(&mut self, comparison: &Comparison, truth: bool) -> bool {
+    pub fn solve_comparison(&mut self, comparison: &Comparison, truth: bool) -> bool {
         self.relate(
             &comparison.left,
             &comparison.right,
@@ -89,7 +89,7 @@ impl Draft<'_> {
         )
     }
 
-    pub fn wish(&mut self, condition: &Term, truth: bool) -> bool {
+    pub fn solve_for(&mut self, condition: &Term, truth: bool) -> bool {
         self.force(condition, &Scalar::Bool(truth))
     }
 
@@ -104,21 +104,25 @@ impl Draft<'_> {
         let mut sides = vec![(left, right, orders), (right, left, reversed)];
         sides.retain(|(moved, ..)| !matches!(moved, Term::Constant(_)));
         let is_forced = self
-            .dice
+            .random
             .rotated(sides)
             .into_iter()
             .any(|(moved, fixed, orders)| {
                 self.attempt(|draft| {
                     let if_free = if like == ZERO {
-                        Scalar::Int(draft.dice.below(3) as i128)
+                        Scalar::Int(draft.random.below(3) as i128)
                     } else {
                         like.clone()
                     };
                     let Some(limit) = draft.value(fixed, &if_free) else {
                         return false;
                     };
-                    let targets =
-                        near::candidates(&limit, orders, &draft.setting.landmarks, &mut draft.dice);
+                    let targets = near::candidates(
+                        &limit,
+                        orders,
+                        &draft.setting.thresholds,
+                        &mut draft.random,
+                    );
                     targets
                         .iter()
                         .take(MAX_TRIES)
@@ -139,10 +143,10 @@ impl Draft<'_> {
     /// Makes the term's value `target`.
     pub fn force(&mut self, term: &Term, target: &Scalar) -> bool {
         match (term, target, number(target)) {
-            _ if !self.has_fuel() => false,
+            _ if !self.has_work_left() => false,
             (Term::Variable(variable), ..) => self.force(&variable.term, target),
             (Term::Condition(condition), Scalar::Bool(truth), _) => {
-                self.wish_condition(condition, *truth)
+                self.solve_condition(condition, *truth)
             }
             (Term::Condition(_), ..) => false,
             (Term::History(history), ..) => self.force_history(&history.measure, target),
@@ -216,7 +220,7 @@ impl Draft<'_> {
         sides.retain(|(moved, ..)| !matches!(moved, Term::Now));
         sides.sort_by_key(|(moved, ..)| matches!(moved, Term::History(_)));
         let is_forced = self
-            .dice
+            .random
             .rotated(sides)
             .into_iter()
             .any(|(moved, fixed, solve)| {
@@ -237,10 +241,10 @@ impl Draft<'_> {
     }
 
     fn force_call(&mut self, function: Function, arguments: &[Term], target: f64) -> bool {
-        let signs = self.dice.rotated(vec![1.0, -1.0]);
+        let signs = self.random.rotated(vec![1.0, -1.0]);
         match function {
             Function::Abs | Function::Hypot => self
-                .dice
+                .random
                 .rotated((0..arguments.len()).collect())
                 .into_iter()
                 .any(|moved| {
@@ -299,21 +303,21 @@ impl Draft<'_> {
             }
         }
         if let Some(Occurrences::Holding(condition)) = parts::occurrences(measure) {
-            self.attempt(|draft| draft.wish(condition, true));
+            self.attempt(|draft| draft.solve_for(condition, true));
         }
         true
     }
 
-    fn wish_condition(&mut self, condition: &Condition, truth: bool) -> bool {
+    fn solve_condition(&mut self, condition: &Condition, truth: bool) -> bool {
         let orders = allowed_orders(Relation::Equal, truth);
         match condition {
-            Condition::Compare(comparison) => self.wish_comparison(comparison, truth),
-            Condition::Not(operand) => self.wish(operand, !truth),
+            Condition::Compare(comparison) => self.solve_comparison(comparison, truth),
+            Condition::Not(operand) => self.solve_for(operand, !truth),
             Condition::Connect(connective, left, right) => {
-                self.connect(*connective, [left, right], truth, Self::wish)
+                self.connect(*connective, [left, right], truth, Self::solve_for)
             }
             Condition::InList(sought, list) if truth => self
-                .dice
+                .random
                 .rotated(list.iter().collect())
                 .into_iter()
                 .any(|item| self.relate(sought, item, orders)),
@@ -334,7 +338,7 @@ impl Draft<'_> {
                 element,
                 array,
                 body,
-            } => self.wish_elements(
+            } => self.solve_elements(
                 (*quantifier == Quantifier::Any) == truth,
                 element,
                 array,
@@ -344,7 +348,7 @@ impl Draft<'_> {
         }
     }
 
-    fn wish_elements(
+    fn solve_elements(
         &mut self,
         is_one_enough: bool,
         element: &Arc<str>,
@@ -358,7 +362,7 @@ impl Draft<'_> {
         let grant = |draft: &mut Self, index| {
             draft.attempt(|draft| {
                 draft.within(element, &place, index, |draft| {
-                    draft.wish(body, truth) && draft.value(body, &FALSE).is_some()
+                    draft.solve_for(body, truth) && draft.value(body, &FALSE).is_some()
                 })
             })
         };
@@ -368,7 +372,7 @@ impl Draft<'_> {
         // A position is mostly compared with constants, so try beside those before trying all.
         let beside = self
             .setting
-            .landmarks
+            .thresholds
             .iter()
             .flat_map(|it| [it - 1.0, *it, it + 1.0]);
         let mut indices: Vec<_> = beside

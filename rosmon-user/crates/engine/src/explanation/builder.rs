@@ -7,7 +7,7 @@ use rosmon_event::Time;
 use super::{AlertCause, Explanation, Mark};
 
 /// Of each: causes, and remarks on what did not happen.
-const MOST_TOLD: usize = 8;
+const MAX_CLAUSES: usize = 8;
 
 struct Clause {
     event: String,
@@ -27,7 +27,7 @@ enum Remark {
     Other(Explanation),
 }
 
-pub struct Story {
+pub struct ExplanationBuilder {
     /// The step or the deadline that brings the verdict.
     pub now: Mark,
     /// The property has dropped instances, so what a monitor has no mark of may yet have happened.
@@ -53,7 +53,7 @@ fn when(words: &str, mark: &Mark) -> Explanation {
     Explanation::of(format!("{words}{} ", mark.preposition())).time(mark.time)
 }
 
-impl Story {
+impl ExplanationBuilder {
     pub fn new(now: Mark, has_forgotten: bool) -> Self {
         Self {
             now,
@@ -149,7 +149,7 @@ impl Story {
     }
 
     /// Nothing, if all lies in the present step, which the alert's values show.
-    pub fn tell(mut self) -> (Option<Explanation>, Vec<AlertCause>) {
+    pub fn build(mut self) -> (Option<Explanation>, Vec<AlertCause>) {
         if !self.looks_back {
             return (None, Vec::new());
         }
@@ -161,8 +161,8 @@ impl Story {
         self.clauses
             .sort_by_key(|it| (it.mark.time, it.mark == self.now));
         self.clauses
-            .drain(..self.clauses.len().saturating_sub(MOST_TOLD));
-        self.remarks.truncate(MOST_TOLD);
+            .drain(..self.clauses.len().saturating_sub(MAX_CLAUSES));
+        self.remarks.truncate(MAX_CLAUSES);
         let is_shared = |one: &Clause, next: &Clause| {
             !one.is_apart && (&one.mark, &one.when) == (&next.mark, &next.when)
         };

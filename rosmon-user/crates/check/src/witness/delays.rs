@@ -14,7 +14,7 @@ const MAX_LIMITS: usize = 6;
 const MAX_DELAY: Duration = Duration::from_secs(100_000_000);
 pub const MAX_BURST: usize = 2000;
 
-pub struct Pace {
+pub struct Delays {
     /// The most natural first.
     pub delays: Vec<Duration>,
     /// So many events, so far apart.
@@ -28,7 +28,7 @@ fn round_down(span: Duration) -> Duration {
     Duration::from_nanos(10_u64.pow(span.min(SECOND).as_nanos().max(1).ilog10()))
 }
 
-impl Pace {
+impl Delays {
     pub fn new(compiled: &Compiled<'_>, terms: &Terms, hints: &Hints) -> Self {
         let seconds = |seconds: f64| Duration::try_from_secs_f64(seconds).ok();
         let formulas = parts::subformulas(&compiled.property.rule);

@@ -1,9 +1,9 @@
 //! Choices that look random, and are the same in every run and every version.
 
 /// With no seed it always takes the first choice, which is the plainest.
-pub struct Dice(Option<u64>);
+pub struct Random(Option<u64>);
 
-impl Dice {
+impl Random {
     pub fn plain() -> Self {
         Self(None)
     }

@@ -14,13 +14,13 @@ use serde::{Deserialize, Serialize};
 use crate::slot::{ParameterSlot, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Truth {
+enum Exact {
     False,
     NaN,
     True,
 }
 
-impl Truth {
+impl Exact {
     /// Whether it is true, and whether it is not false.
     const fn bits(self) -> u64 {
         match self {
@@ -51,7 +51,7 @@ pub enum Cause {
     BeforeAttach,
     Gap,
     /// The event has the key that this stands for, but it can't be told.
-    Untold(ParameterSlot),
+    UnknownKey(ParameterSlot),
     /// In the property's comparison with this index.
     IllTyped(u32),
     Unreadable(Slot),
@@ -76,7 +76,7 @@ impl Cause {
             Self::Expired(slot) => (4, slot.index()),
             Self::BeforeAttach => (5, 0),
             Self::Gap => (6, 0),
-            Self::Untold(slot) => (7, slot.index()),
+            Self::UnknownKey(slot) => (7, slot.index()),
             Self::IllTyped(test) => (8, test as usize),
             Self::Unreadable(slot) => (9, slot.index()),
             Self::TooMuchState => (10, 0),
@@ -94,7 +94,7 @@ impl Cause {
             4 => Self::Expired(Slot::at(index)),
             5 => Self::BeforeAttach,
             6 => Self::Gap,
-            7 => Self::Untold(ParameterSlot::at(index)),
+            7 => Self::UnknownKey(ParameterSlot::at(index)),
             8 => Self::IllTyped(index),
             9 => Self::Unreadable(Slot::at(index)),
             10 => Self::TooMuchState,
@@ -106,37 +106,37 @@ impl Cause {
 /// One word, so that a gate costs a few instructions: the four `answers` in its lowest
 /// bits and above them, exactly when they leave it unknown, the cause's code.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "SavedBelief", into = "SavedBelief")]
-pub struct Belief(u64);
+#[serde(from = "SavedTruth", into = "SavedTruth")]
+pub struct Truth(u64);
 
 const ANSWERS: u64 = 0b1111;
 const CAUSE_SHIFT: u32 = 4;
 
-/// Any that a file may hold makes a sound `Belief`.
+/// Any that a file may hold makes a sound `Truth`.
 #[derive(Serialize, Deserialize)]
-enum SavedBelief {
-    Exactly(Truth),
-    Between(Truth, Truth, Cause),
+enum SavedTruth {
+    Exactly(Exact),
+    Between(Exact, Exact, Cause),
 }
 
 /// What a step means for its property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Judgement {
     Holds,
     Violated { by_nan: bool },
     Unknown(Cause),
 }
 
-impl Belief {
-    pub const FALSE: Self = Self::exactly(Truth::False);
-    pub const NAN: Self = Self::exactly(Truth::NaN);
-    pub const TRUE: Self = Self::exactly(Truth::True);
+impl Truth {
+    pub const FALSE: Self = Self::exactly(Exact::False);
+    pub const NAN: Self = Self::exactly(Exact::NaN);
+    pub const TRUE: Self = Self::exactly(Exact::True);
 
-    const fn exactly(truth: Truth) -> Self {
+    const fn exactly(truth: Exact) -> Self {
         Self(truth.bits() | truth.bits() << 2)
     }
 
-    fn between(least: Truth, most: Truth, cause: Option<Cause>) -> Self {
+    fn between(least: Exact, most: Exact, cause: Option<Cause>) -> Self {
         let code = cause.map_or(0, Cause::code) << CAUSE_SHIFT;
         Self::answering(least.bits() | most.bits() << 2, code)
     }
@@ -147,16 +147,16 @@ impl Belief {
         Self(answers & ANSWERS | if is_exact { 0 } else { cause & !ANSWERS })
     }
 
-    fn least(self) -> Truth {
-        Truth::from_bits(self.0)
+    fn least(self) -> Exact {
+        Exact::from_bits(self.0)
     }
 
-    fn most(self) -> Truth {
-        Truth::from_bits(self.0 >> 2)
+    fn most(self) -> Exact {
+        Exact::from_bits(self.0 >> 2)
     }
 
     pub const fn unknown(cause: Cause) -> Self {
-        Self(Truth::True.bits() << 2 | cause.code() << CAUSE_SHIFT)
+        Self(Exact::True.bits() << 2 | cause.code() << CAUSE_SHIFT)
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -224,52 +224,52 @@ impl Belief {
     /// The reverse of `answers`. `cause` is kept only if they leave it unknown.
     pub fn from_answers(answers: [bool; 4], cause: Cause) -> Self {
         let truth = |is_true, is_not_false| match (is_true, is_not_false) {
-            (true, _) => Truth::True,
-            (false, true) => Truth::NaN,
-            (false, false) => Truth::False,
+            (true, _) => Exact::True,
+            (false, true) => Exact::NaN,
+            (false, false) => Exact::False,
         };
         let least = truth(answers[0], answers[1]);
         Self::between(least, truth(answers[2], answers[3]).max(least), Some(cause))
     }
 
-    pub fn verdict(self) -> Verdict {
+    pub fn verdict(self) -> Judgement {
         match (self.most(), self.cause()) {
-            (Truth::True, None) => Verdict::Holds,
-            (Truth::True, Some(cause)) => Verdict::Unknown(cause),
-            (most, _) => Verdict::Violated {
-                by_nan: most == Truth::NaN,
+            (Exact::True, None) => Judgement::Holds,
+            (Exact::True, Some(cause)) => Judgement::Unknown(cause),
+            (most, _) => Judgement::Violated {
+                by_nan: most == Exact::NaN,
             },
         }
     }
 }
 
-impl From<bool> for Belief {
+impl From<bool> for Truth {
     fn from(truth: bool) -> Self {
         if truth { Self::TRUE } else { Self::FALSE }
     }
 }
 
-impl From<Belief> for SavedBelief {
-    fn from(belief: Belief) -> Self {
-        let between = |cause| Self::Between(belief.least(), belief.most(), cause);
-        belief
+impl From<Truth> for SavedTruth {
+    fn from(truth_value: Truth) -> Self {
+        let between = |cause| Self::Between(truth_value.least(), truth_value.most(), cause);
+        truth_value
             .cause()
-            .map_or(Self::Exactly(belief.least()), between)
+            .map_or(Self::Exactly(truth_value.least()), between)
     }
 }
 
-impl From<SavedBelief> for Belief {
-    fn from(saved: SavedBelief) -> Self {
+impl From<SavedTruth> for Truth {
+    fn from(saved: SavedTruth) -> Self {
         match saved {
-            SavedBelief::Exactly(truth) => Self::exactly(truth),
-            SavedBelief::Between(least, most, cause) => {
+            SavedTruth::Exactly(truth) => Self::exactly(truth),
+            SavedTruth::Between(least, most, cause) => {
                 Self::between(least, most.max(least), Some(cause))
             }
         }
     }
 }
 
-impl Not for Belief {
+impl Not for Truth {
     type Output = Self;
 
     fn not(self) -> Self {
@@ -279,7 +279,7 @@ impl Not for Belief {
     }
 }
 
-impl fmt::Debug for Belief {
+impl fmt::Debug for Truth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (self.least(), self.most(), self.cause()).fmt(f)
     }
@@ -289,7 +289,7 @@ impl fmt::Debug for Belief {
 mod tests {
     use super::*;
 
-    const TRUTHS: [Truth; 3] = [Truth::False, Truth::NaN, Truth::True];
+    const TRUTHS: [Exact; 3] = [Exact::False, Exact::NaN, Exact::True];
 
     fn causes() -> [Cause; 12] {
         [
@@ -300,7 +300,7 @@ mod tests {
             Cause::Expired(Slot::at(2)),
             Cause::BeforeAttach,
             Cause::Gap,
-            Cause::Untold(ParameterSlot::at(3)),
+            Cause::UnknownKey(ParameterSlot::at(3)),
             Cause::IllTyped(u32::MAX),
             Cause::Unreadable(Slot::at(4)),
             Cause::TooMuchState,
@@ -319,14 +319,14 @@ mod tests {
                 causes().map(|it| (least, most, (least < most).then_some(it)))
             })
             .collect();
-        let parts = |it: Belief| (it.least(), it.most(), it.cause());
-        let opposite = |truth: Truth| TRUTHS[2 - truth as usize];
+        let parts = |it: Truth| (it.least(), it.most(), it.cause());
+        let opposite = |truth: Exact| TRUTHS[2 - truth as usize];
         for &(least, most, cause) in &all {
-            let one = Belief::between(least, most, cause);
+            let one = Truth::between(least, most, cause);
             assert_eq!(parts(one), (least, most, cause));
             assert_eq!(parts(!one), (opposite(most), opposite(least), cause));
             for &(low, high, why) in &all {
-                let other = Belief::between(low, high, why);
+                let other = Truth::between(low, high, why);
                 let range = |least, most| (least, most, cause.max(why).filter(|_| least != most));
                 assert_eq!(parts(one.and(other)), range(least.min(low), most.min(high)));
                 assert_eq!(parts(one.or(other)), range(least.max(low), most.max(high)));

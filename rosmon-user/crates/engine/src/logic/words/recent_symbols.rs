@@ -6,7 +6,7 @@ use rosmon_event::{Event, Time};
 use rosmon_spec::Occasion;
 use serde::{Deserialize, Serialize};
 
-use crate::explanation::{Mark, Story};
+use crate::explanation::{ExplanationBuilder, Mark};
 
 /// How many runs are kept from the steps before the present one.
 const KEPT: usize = 4;
@@ -24,9 +24,9 @@ struct Run {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Trail(VecDeque<Run>);
+pub struct RecentSymbols(VecDeque<Run>);
 
-impl Trail {
+impl RecentSymbols {
     pub fn is_sound(&self, symbols: usize) -> bool {
         self.0.len() <= KEPT + symbols && self.0.iter().all(|run| run.symbol < symbols)
     }
@@ -68,7 +68,7 @@ impl Trail {
     }
 
     /// From the last `RESET` up to the symbol that brought the verdict.
-    pub fn explain(&self, occasion: Occasion, names: &[String], story: &mut Story) {
+    pub fn explain(&self, occasion: Occasion, names: &[String], builder: &mut ExplanationBuilder) {
         let Some(last) = self.0.iter().position(|run| run.verdict == Some(occasion)) else {
             return;
         };
@@ -78,7 +78,7 @@ impl Trail {
             .rposition(|run| run.resets)
             .map_or(0, |it| it + 1);
         for run in self.0.range(first..=last) {
-            story.run(&names[run.symbol], run.count, run.first, &run.last);
+            builder.run(&names[run.symbol], run.count, run.first, &run.last);
         }
     }
 }

@@ -9,36 +9,36 @@ use rosmon_event::Time;
 use rosmon_spec::{Field, Formula, Occurrences, Root, Term};
 
 use super::content::{Content, Leaves};
-use super::dice::Dice;
-use super::draft::{Draft, FALSE, Hints, Setting, ZERO};
+use super::delays::Delays;
+use super::draft::{Draft, DraftContext, FALSE, Hints, ZERO};
 use super::names::{self, VARIANTS};
 use super::near;
-use super::pace::Pace;
-use super::stimulus::{self, Deed, Stimulus};
-use super::trial::Bench;
+use super::random::Random;
+use super::stimulus::{self, Action, Stimulus};
+use super::trial::TraceRunner;
 use crate::budget::Budget;
 use crate::parts::{self, Terms, push_new};
 
 const RANDOM_DRAFTS: u64 = 120;
-/// For one deed.
+/// For one action.
 const MAX_MESSAGES: usize = 40;
 /// Of messages that differ in their values alone, where those may matter later.
 const MAX_LOOKALIKES: usize = 10;
 /// A draft's unit of work is slower than the engine's.
 const DRAFT_COST: usize = 8;
 
-pub struct Repertoire<'a> {
+pub struct SearchSpace<'a> {
     pub stimuli: Vec<Stimulus>,
     /// Messages on several topics that were made to go together.
     pub ensembles: Vec<Vec<Stimulus>>,
-    pub pace: Pace,
-    pub bench: Bench<'a>,
+    pub delays: Delays,
+    pub runner: TraceRunner<'a>,
 }
 
-impl<'a> Repertoire<'a> {
+impl<'a> SearchSpace<'a> {
     pub fn new(compiled: &'a Compiled<'a>, terms: &Terms, mut budget: Budget) -> Self {
-        let setting = Setting {
-            landmarks: near::landmarks(terms.constants()),
+        let setting = DraftContext {
+            thresholds: near::thresholds(terms.constants()),
             stamps: stamps(compiled),
         };
         // Late enough for a stale stamp to be a time after 0.
@@ -47,47 +47,47 @@ impl<'a> Repertoire<'a> {
         } else {
             1000 * 1_000_000_000
         });
-        let bench = Bench::new(compiled, terms, start);
+        let runner = TraceRunner::new(compiled, terms, start);
         let mut hints = Hints::default();
         let drafts = drafts(compiled, terms, &setting, &mut hints, budget.split_off(2));
-        let (deeds, mut stimuli) = (stimulus::deeds(compiled, terms), Vec::new());
+        let (actions, mut stimuli) = (stimulus::actions(compiled, terms), Vec::new());
         let values_linger = terms.histories().next().is_some()
             || !compiled.property.parameters.is_empty()
             || compiled
                 .comparisons
                 .iter()
                 .any(|it| spans_topics(&it.left, &it.right));
-        for (done, deed) in deeds.iter().enumerate() {
-            let budget = budget.split_off((deeds.len() - done) as u64);
+        for (done, action) in actions.iter().enumerate() {
+            let budget = budget.split_off((actions.len() - done) as u64);
             stimuli.extend(distinct_messages(
-                &bench,
-                deed,
+                &runner,
+                action,
                 &drafts,
                 values_linger,
                 budget,
             ));
         }
-        let mut senders: Vec<&Deed> = Vec::new();
-        for deed in deeds.iter().filter(|deed| deed.kind.has_message()) {
+        let mut senders: Vec<&Action> = Vec::new();
+        for action in actions.iter().filter(|action| action.kind.has_message()) {
             if senders
                 .iter()
-                .all(|it| (it.kind, &it.topic) != (deed.kind, &deed.topic))
+                .all(|it| (it.kind, &it.topic) != (action.kind, &action.topic))
             {
-                senders.push(deed);
+                senders.push(action);
             }
         }
         let ensembles = drafts.iter().map(|(_, leaves)| {
             senders
                 .iter()
-                .map(|deed| with_content(deed, leaves))
-                .filter(|stimulus| bench.can_afford(stimulus))
+                .map(|action| with_content(action, leaves))
+                .filter(|stimulus| runner.can_afford(stimulus))
                 .collect()
         });
         Self {
             stimuli,
             ensembles: ensembles.collect(),
-            pace: Pace::new(compiled, terms, &hints),
-            bench,
+            delays: Delays::new(compiled, terms, &hints),
+            runner,
         }
     }
 
@@ -95,9 +95,9 @@ impl<'a> Repertoire<'a> {
     pub fn add_nan(&mut self) -> bool {
         let mut spoiled = Vec::new();
         for stimulus in &self.stimuli {
-            if let Stimulus::Event(deed, content) = stimulus {
+            if let Stimulus::Event(action, content) = stimulus {
                 for content in content.with_nan().take(MAX_LOOKALIKES) {
-                    spoiled.push(Stimulus::Event(deed.clone(), Rc::new(content)));
+                    spoiled.push(Stimulus::Event(action.clone(), Rc::new(content)));
                 }
             }
         }
@@ -108,26 +108,26 @@ impl<'a> Repertoire<'a> {
     }
 }
 
-fn with_content(deed: &Deed, leaves: &Leaves) -> Stimulus {
-    let content = Content::on(deed.kind, deed.topic.as_ref(), leaves);
-    Stimulus::Event(deed.clone(), Rc::new(content))
+fn with_content(action: &Action, leaves: &Leaves) -> Stimulus {
+    let content = Content::on(action.kind, action.topic.as_ref(), leaves);
+    Stimulus::Event(action.clone(), Rc::new(content))
 }
 
 /// One message for each way in which the comparisons can come out.
 fn distinct_messages(
-    bench: &Bench<'_>,
-    deed: &Deed,
+    runner: &TraceRunner<'_>,
+    action: &Action,
     drafts: &[(usize, Leaves)],
     values_linger: bool,
     mut budget: Budget,
 ) -> Vec<Stimulus> {
     let (mut kept, mut tried, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
     for (variant, leaves) in drafts {
-        let stimulus = with_content(deed, leaves);
-        if tried.contains(&stimulus) || !bench.can_afford(&stimulus) {
+        let stimulus = with_content(action, leaves);
+        if tried.contains(&stimulus) || !runner.can_afford(&stimulus) {
             continue;
         }
-        let trial = bench.run(&[(Duration::ZERO, &stimulus)], &mut budget);
+        let trial = runner.run(&[(Duration::ZERO, &stimulus)], &mut budget);
         let outcome = trial.map(|trial| (*variant, trial.comparison_results));
         let is_spent = outcome.is_none();
         if !outcomes.contains(&outcome) || (values_linger && kept.len() < MAX_LOOKALIKES) {
@@ -147,7 +147,7 @@ fn distinct_messages(
 fn drafts(
     compiled: &Compiled<'_>,
     terms: &Terms,
-    setting: &Setting,
+    setting: &DraftContext,
     hints: &mut Hints,
     mut budget: Budget,
 ) -> Vec<(usize, Leaves)> {
@@ -159,11 +159,11 @@ fn drafts(
         .map(Formula::Compare)
         .collect();
     let roots = compiled.property.rule.roots();
-    let (mut wishes, mut dice) = (
+    let (mut solve, mut random) = (
         vec![(&Formula::Constant(true), true, None)],
-        Dice::seeded(0),
+        Random::seeded(0),
     );
-    wishes.extend(
+    solve.extend(
         roots
             .iter()
             .copied()
@@ -172,9 +172,10 @@ fn drafts(
     );
     for seed in (0..RANDOM_DRAFTS).filter(|_| !comparisons.is_empty()) {
         let choices = if seed % 2 == 0 { &roots } else { &formulas };
-        wishes.extend(
-            dice.pick(choices)
-                .map(|&formula| (formula, seed % 4 != 0 && dice.flip(), Some(seed))),
+        solve.extend(
+            random
+                .pick(choices)
+                .map(|&formula| (formula, seed % 4 != 0 && random.flip(), Some(seed))),
         );
     }
     let variants = if compiled.property.parameters.is_empty() {
@@ -186,15 +187,15 @@ fn drafts(
         .map(|variant| names::parameter_values(compiled, variant))
         .collect();
     let mut drafts = Vec::new();
-    for (formula, truth, seed) in wishes {
+    for (formula, truth, seed) in solve {
         for (variant, parameters) in parameters.iter().enumerate() {
             let mut draft = Draft::new(
                 setting,
                 parameters,
-                seed.map_or(Dice::plain(), Dice::seeded),
+                seed.map_or(Random::plain(), Random::seeded),
                 hints,
             );
-            draft.attempt(|draft| draft.wish_formula(formula, truth));
+            draft.attempt(|draft| draft.solve_formula(formula, truth));
             complete(&mut draft, compiled, terms, seed.is_some());
             budget.spend(DRAFT_COST * draft.work_done());
             drafts.push((variant, draft.leaves));
@@ -209,8 +210,8 @@ fn drafts(
 /// A field that is missing from a message would make the property blind.
 fn complete(draft: &mut Draft<'_>, compiled: &Compiled<'_>, terms: &Terms, varies: bool) {
     for comparison in compiled.comparisons.iter().filter(|_| varies) {
-        let truth = draft.dice.flip();
-        draft.attempt(|draft| draft.wish_comparison(comparison, truth));
+        let truth = draft.random.flip();
+        draft.attempt(|draft| draft.solve_comparison(comparison, truth));
     }
     for (parameter, term) in parts::bound_terms(compiled) {
         if let Some(value) = draft.sample(&Term::Parameter(parameter.into())) {

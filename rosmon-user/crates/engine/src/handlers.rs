@@ -20,7 +20,7 @@ struct Response {
 }
 
 #[derive(Default)]
-pub struct Wording {
+pub struct Handlers {
     formula: String,
     /// The names of an fsm's states.
     states: Vec<String>,
@@ -47,7 +47,7 @@ impl Response {
     }
 }
 
-impl Wording {
+impl Handlers {
     pub fn compile(property: &Property, variables: &mut Variables) -> Self {
         let states = match &property.rule {
             Rule::Words(Words {

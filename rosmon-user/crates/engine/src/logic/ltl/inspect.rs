@@ -12,11 +12,11 @@ use super::circuit::Gate;
 use super::cohorts::Cohort;
 use super::names::{seconds, spell_bounds};
 use super::program::Program;
-use super::residual::{Obligation, Residual, Turn};
+use super::residual::{Boundary, Obligation, Residual};
 use super::state::State;
 use super::tree::Node;
 use super::window::Window;
-use crate::belief::Belief;
+use crate::truth::Truth;
 
 /// A longer list in a description is cut.
 const MOST_LISTED: usize = 6;
@@ -30,13 +30,13 @@ fn relative(time: Time, now: Time) -> Option<i64> {
 fn brought_up_to(state: &State, program: &Program, now: Time) -> State {
     let mut state = state.clone();
     state.past.forget_before(now);
-    program.at_bench(|bench, _| {
+    program.with_workspace(|workspace, _| {
         while let Some(due) = state
             .cohorts
-            .next_turn(&program.tree)
-            .filter(|due| due.1 == Turn::Opens && due.0 <= now)
+            .next_boundary(&program.tree)
+            .filter(|due| due.1 == Boundary::Opens && due.0 <= now)
         {
-            state.cohorts.turn(due, bench);
+            state.cohorts.cross_boundary(due, workspace);
         }
     });
     state
@@ -57,7 +57,7 @@ pub fn hash(state: &State, program: &Program, now: Time, mut hasher: &mut dyn Ha
         })
     };
     let windows: Vec<_> = state.past.windows.iter().map(spans).collect();
-    let ways = |residual: &Residual, own: Time| {
+    let disjuncts = |residual: &Residual, own: Time| {
         let timed = |it: &Obligation| {
             (
                 it.node,
@@ -65,21 +65,24 @@ pub fn hash(state: &State, program: &Program, now: Time, mut hasher: &mut dyn Ha
                 it.start(own).map(|start| relative(start, now)),
             )
         };
-        let way = |(belief, owed): (Belief, &[Obligation])| {
-            (belief.answers(), owed.iter().map(timed).collect::<Vec<_>>())
+        let disjunct = |(truth_value, owed): (Truth, &[Obligation])| {
+            (
+                truth_value.answers(),
+                owed.iter().map(timed).collect::<Vec<_>>(),
+            )
         };
-        residual.ways().map(way).collect::<Vec<_>>()
+        residual.disjuncts().map(disjunct).collect::<Vec<_>>()
     };
     let mut instances = Vec::new();
     for Cohort { remainder, members } in &state.cohorts.0 {
         instances.extend(members.iter().map(|member| {
-            let denial = remainder
-                .denial
+            let negative = remainder
+                .negative
                 .as_ref()
-                .map(|denial| ways(denial, member.own));
+                .map(|negative| disjuncts(negative, member.own));
             (
-                ways(&remainder.claim, member.own),
-                denial,
+                disjuncts(&remainder.positive, member.own),
+                negative,
                 remainder.doubt.is_some(),
             )
         }));
@@ -97,10 +100,10 @@ fn listed(mut items: impl Iterator<Item = String>, separator: &str) -> String {
     shown.join(separator)
 }
 
-fn qualified(text: String, belief: Belief) -> String {
-    match belief {
-        Belief::TRUE => text,
-        Belief::NAN => format!("NaN: {text}"),
+fn qualified(text: String, truth_value: Truth) -> String {
+    match truth_value {
+        Truth::TRUE => text,
+        Truth::NAN => format!("NaN: {text}"),
         _ => format!("maybe {text}"),
     }
 }
@@ -119,8 +122,8 @@ pub fn describe(state: &State, program: &Program) -> String {
         .zip(&names.gates)
         .filter_map(|(gate, name)| match *gate {
             Gate::Register(register) => {
-                let belief = state.past.registers[register];
-                (belief != Belief::FALSE).then(|| qualified(name.clone(), belief))
+                let truth_value = state.past.registers[register];
+                (truth_value != Truth::FALSE).then(|| qualified(name.clone(), truth_value))
             }
             Gate::Window(window) => {
                 let spans = state.past.windows[window].lists().last()?.iter();
@@ -149,12 +152,15 @@ pub fn describe(state: &State, program: &Program) -> String {
         }
         _ => names.nodes[it.node].clone(),
     };
-    let instance = |claim: &Residual, own: Time| {
-        let ways = claim.ways().map(|(belief, owed)| match owed {
-            [] => qualified("nothing".to_owned(), belief),
-            _ => qualified(listed(owed.iter().map(|it| owes(it, own)), " and "), belief),
+    let instance = |positive: &Residual, own: Time| {
+        let disjuncts = positive.disjuncts().map(|(truth_value, owed)| match owed {
+            [] => qualified("nothing".to_owned(), truth_value),
+            _ => qualified(
+                listed(owed.iter().map(|it| owes(it, own)), " and "),
+                truth_value,
+            ),
         });
-        format!("owes {}", listed(ways, " or "))
+        format!("owes {}", listed(disjuncts, " or "))
     };
     let cohorts = state.cohorts.0.iter();
     let mut instances: Vec<_> = cohorts
@@ -162,7 +168,7 @@ pub fn describe(state: &State, program: &Program) -> String {
             it.members
                 .iter()
                 .take(MOST_LISTED + 1)
-                .map(|member| instance(&it.remainder.claim, member.own))
+                .map(|member| instance(&it.remainder.positive, member.own))
         })
         .collect();
     instances.sort_unstable();

@@ -6,7 +6,7 @@ use rosmon_event::{Actor, Event, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Blame {
+pub struct Attribution {
     actor: Option<Actor>,
     /// The deadline that the actor's event set. `None` where the actor answers for any.
     deadline: Option<Time>,
@@ -14,7 +14,7 @@ pub struct Blame {
     span: Option<Duration>,
 }
 
-impl Blame {
+impl Attribution {
     /// For a property that only one class of events steps: whoever was last heard from.
     pub fn heard_from(&mut self, event: &Event<'_>) {
         self.deadline = None;

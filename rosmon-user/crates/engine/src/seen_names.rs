@@ -8,14 +8,14 @@ const MAX_NAMES: usize = 8192;
 const MAX_SUGGESTED_BYTES: usize = 200;
 
 #[derive(Default)]
-pub struct Presence {
+pub struct SeenNames {
     /// Each with the nearest real name so far, and how far off that is.
     missing: NameMap<Need, Option<(usize, Name)>>,
     /// In the order of their coming. They are kept only while something is missing.
     names: Vec<(NameKind, Name)>,
     known: NameSet<(NameKind, Name)>,
-    /// So many of `names` have been weighed as suggestions.
-    weighed: usize,
+    /// So many of `names` have been compared as suggestions.
+    compared: usize,
     /// An event or a name has come.
     pub has_input: bool,
 }
@@ -39,7 +39,7 @@ pub fn distance(typed: &str, real: &str) -> Option<usize> {
     whole.into_iter().chain(in_another_namespace).min()
 }
 
-impl Presence {
+impl SeenNames {
     pub fn of<'a>(needs: impl Iterator<Item = &'a Need>) -> Self {
         Self {
             missing: needs.map(|need| (need.clone(), None)).collect(),
@@ -79,7 +79,7 @@ impl Presence {
             .retain(|need, _| need.kind != kind || !need.name.matches(name));
         if self.missing.is_empty() || self.names.len() == MAX_NAMES {
             self.suggest();
-            (self.names, self.known, self.weighed) = Default::default();
+            (self.names, self.known, self.compared) = Default::default();
         }
         if !self.missing.is_empty() {
             self.known.insert(key.clone());
@@ -88,7 +88,7 @@ impl Presence {
     }
 
     /// It appeared before a checkpoint.
-    pub fn meet(&mut self, need: &Need) {
+    pub fn mark_seen(&mut self, need: &Need) {
         self.missing.remove(need);
     }
 
@@ -102,7 +102,7 @@ impl Presence {
 
     /// Brings the suggestions up to date.
     pub fn suggest(&mut self) {
-        let news = &self.names[self.weighed..];
+        let news = &self.names[self.compared..];
         for (need, nearest) in self.missing.iter_mut().filter(|_| !news.is_empty()) {
             let typed = need.name.to_string();
             let alike = news.iter().filter(|(kind, _)| *kind == need.kind);
@@ -110,7 +110,7 @@ impl Presence {
                 .filter_map(|(_, name)| Some((distance(&typed, name.as_str())?, name.clone())));
             *nearest = near.chain(nearest.take()).min();
         }
-        self.weighed = self.names.len();
+        self.compared = self.names.len();
     }
 
     pub fn nearest(&self, need: &Need) -> Option<&Name> {

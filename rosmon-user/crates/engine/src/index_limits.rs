@@ -1,16 +1,16 @@
 //! What the indices in a checkpoint may point at.
 
-use crate::belief::{Belief, Cause};
+use crate::truth::{Cause, Truth};
 
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct IndexLimits {
     pub slots: usize,
     pub parameters: usize,
     /// Of the property in question.
     pub tests: usize,
 }
 
-impl Extent {
+impl IndexLimits {
     pub fn has(self, cause: impl Into<Option<Cause>>) -> bool {
         match cause.into() {
             Some(
@@ -19,7 +19,7 @@ impl Extent {
                 | Cause::Expired(slot)
                 | Cause::Unreadable(slot),
             ) => slot.index() < self.slots,
-            Some(Cause::Untold(parameter)) => parameter.index() < self.parameters,
+            Some(Cause::UnknownKey(parameter)) => parameter.index() < self.parameters,
             Some(Cause::IllTyped(test)) => (test as usize) < self.tests,
             Some(
                 Cause::NoMatch
@@ -32,7 +32,7 @@ impl Extent {
         }
     }
 
-    pub fn has_belief(self, belief: Belief) -> bool {
-        self.has(belief.cause())
+    pub fn has_truth(self, truth_value: Truth) -> bool {
+        self.has(truth_value.cause())
     }
 }

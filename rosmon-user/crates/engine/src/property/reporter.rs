@@ -5,17 +5,17 @@ use rosmon_spec::{EventKey, Occasion, Piece, Property, Scalar, Severity, Term};
 use serde::{Deserialize, Serialize};
 
 use super::comparisons::Comparisons;
-use crate::belief::Belief;
-use crate::explanation::{Mark, Story};
+use crate::explanation::{ExplanationBuilder, Mark};
 use crate::expression::Expression;
+use crate::handlers::Handlers;
 use crate::instances::Instance;
-use crate::logic::{Letter, Ruling, Standing};
+use crate::logic::{Letter, MonitorStatus, Verdict};
 use crate::notice::{Alert, News, Notices};
 use crate::reasons;
 use crate::shared::Shared;
 use crate::slot::{ParameterSlot, Slot};
+use crate::truth::Truth;
 use crate::variables::{Moment, Variables};
-use crate::wording::Wording;
 
 /// A checkpoint leaves out the counts.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -48,18 +48,18 @@ pub struct BoundNames {
 pub struct Occurrence<'a> {
     pub event: Option<&'a Event<'a>>,
     /// The truth of each named event. Empty at a deadline.
-    pub events: &'a [Belief],
+    pub events: &'a [Truth],
     pub comparisons: &'a Comparisons,
     /// An instance has been dropped, so an explanation may lack earlier events.
     pub has_forgotten: bool,
 }
 
-pub struct Verdicts {
+pub struct Reporter {
     pub name: String,
     pub counts: Counts,
     pub usual_severity: Severity,
     severity_cases: Vec<(Severity, Expression)>,
-    wording: Wording,
+    handlers: Handlers,
     /// The `event.KEY`s that the severity and the handlers read.
     keys: Vec<(EventKey, ParameterSlot)>,
     parameters: Vec<String>,
@@ -68,7 +68,7 @@ pub struct Verdicts {
     watches_state: bool,
 }
 
-impl Verdicts {
+impl Reporter {
     pub fn new(
         property: &Property,
         bound_names: BoundNames,
@@ -83,7 +83,7 @@ impl Verdicts {
             counts: Counts::default(),
             usual_severity: property.severity,
             severity_cases: property.severity_cases.iter().map(case).collect(),
-            wording: Wording::default(),
+            handlers: Handlers::default(),
             keys: Vec::new(),
             parameters: property.parameters.clone(),
             bound_names,
@@ -100,23 +100,23 @@ impl Verdicts {
         });
         let cases = property.severity_cases.iter().map(|(_, it)| it);
         self.keys = variables.parameters.keys_read_by(printed.chain(cases));
-        self.wording = Wording::compile(property, variables);
+        self.handlers = Handlers::compile(property, variables);
     }
 
-    /// Counts a ruling that is not unknown, and raises its alert if that is the episode's first.
+    /// Counts a verdict that is not unknown, and raises its alert if that is the episode's first.
     pub fn record(
         &mut self,
-        ruling: Ruling,
+        verdict: Verdict,
         instance: &mut Instance,
         occurrence: Occurrence<'_>,
         shared: &mut Shared,
     ) {
-        let Ruling::Reached {
+        let Verdict::Reached {
             occasion,
             time,
             count,
             by_nan,
-        } = ruling
+        } = verdict
         else {
             return;
         };
@@ -126,7 +126,7 @@ impl Verdicts {
         let counts = &mut self.counts;
         counts.violations = counts.violations.saturating_add(count);
         counts.worst = counts.worst.max(Some(severity));
-        if instance.monitor.standing() == Standing::Finished {
+        if instance.monitor.status() == MonitorStatus::Finished {
             counts.worst_final = counts.worst_final.max(Some(severity));
         }
         let letter = Letter {
@@ -142,7 +142,7 @@ impl Verdicts {
             let variables = &shared.variables;
             let mut alert = self.alert(instance, (occasion, severity), time, occurrence, variables);
             if by_nan {
-                alert.message += &reasons::blame_nan(&occurrence.comparisons.read, variables);
+                alert.message += &reasons::explain_nan(&occurrence.comparisons.read, variables);
             }
             shared.notices.push(time, News::Violation(alert.into()));
         }
@@ -159,10 +159,10 @@ impl Verdicts {
 
     /// After a step or a deadline of an instance that was still watching. In a rule with
     /// parameters, an instance that ends well is not reported, since every goal does.
-    pub fn report_if_finished(&self, instance: &Instance, had_rulings: bool, shared: &mut Shared) {
+    pub fn report_if_finished(&self, instance: &Instance, had_verdicts: bool, shared: &mut Shared) {
         if shared.is_live
-            && (had_rulings || self.parameters.is_empty())
-            && instance.monitor.standing() == Standing::Finished
+            && (had_verdicts || self.parameters.is_empty())
+            && instance.monitor.status() == MonitorStatus::Finished
         {
             let (property, binding) = (self.name.clone(), self.binding(instance));
             (shared.notices).push(shared.now, News::Finished { property, binding });
@@ -193,15 +193,15 @@ impl Verdicts {
         variables: &Variables,
     ) -> Alert {
         let (event, comparisons) = (occurrence.event, occurrence.comparisons);
-        let message = self.wording.message(occasion, variables);
-        let mut story = Story::new(Mark::new(time, event), occurrence.has_forgotten);
-        instance.monitor.explain(occasion, &mut story);
-        for test in std::mem::take(&mut story.tests) {
+        let message = self.handlers.message(occasion, variables);
+        let mut builder = ExplanationBuilder::new(Mark::new(time, event), occurrence.has_forgotten);
+        instance.monitor.explain(occasion, &mut builder);
+        for test in std::mem::take(&mut builder.tests) {
             for &slot in comparisons.tests[test].slots() {
-                variables.explain(slot, event.is_some(), &mut story);
+                variables.explain(slot, event.is_some(), &mut builder);
             }
         }
-        let (explanation, causes) = story.tell();
+        let (explanation, causes) = builder.build();
         let bound =
             |parameter: usize| Some(Name::new(&instance.values[parameter].as_ref()?.to_string()));
         let (node, subject, actor) = match event {
@@ -213,7 +213,7 @@ impl Verdicts {
             None => (
                 self.bound_names.node.and_then(bound),
                 (self.bound_names.subject).and_then(|(subject, it)| Some((subject, bound(it)?))),
-                instance.blame.as_ref().and_then(|it| it.actor(time)),
+                instance.attribution.as_ref().and_then(|it| it.actor(time)),
             ),
         };
         let single = comparisons
@@ -229,14 +229,14 @@ impl Verdicts {
             causes,
             property: self.name.clone(),
             severity,
-            verdict: self.wording.verdict(occasion),
+            verdict: self.handlers.verdict(occasion),
             message,
             node,
             subject,
             actor: actor.cloned(),
             values: values.chain(keys).collect(),
             binding: self.binding(instance),
-            commands: self.wording.commands(occasion),
+            commands: self.handlers.commands(occasion),
         }
     }
 }
