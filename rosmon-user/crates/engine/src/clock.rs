@@ -162,7 +162,7 @@ impl Clock {
         self.is_simulated
     }
 
-    /// Simulated time is in use, yet has never been told.
+    /// Simulated time is in use, but no message has come on /clock.
     pub fn is_missing(&self) -> bool {
         self.is_simulated && self.simulated.is_none()
     }

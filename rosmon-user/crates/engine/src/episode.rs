@@ -70,7 +70,7 @@ impl Episodes {
     }
 
     /// In `sent => charge > 0.2` every battery message holds, however low the
-    /// charge. So a step vouches for the variables only if a comparison has
+    /// charge. So a step shows the variables to be good only if a comparison has
     /// changed, the events that failed before now pass, or an obligation is met.
     pub fn passed(&mut self, time: Time, letter: Letter<'_>, outcome: Outcome) {
         let is_repeat = outcome == Outcome::Held && letter.events == self.events;

@@ -36,6 +36,8 @@ struct HeldStep {
     results: Vec<Truth>,
     /// The other variables of the tests that lack a value, as they were at this step.
     values: Vec<(Slot, Scalar)>,
+    /// The results that some of those tests get, whatever the first value is.
+    assumed: Vec<(usize, bool)>,
     /// The real monitor's verdict was unknown for lack of this variable.
     lacked: Option<Slot>,
 }
@@ -103,10 +105,12 @@ impl Replay {
             }
             let reads_key = test.has_part(&|part| matches!(part, Term::Event(_)));
             for step in steps.iter_mut().filter(|it| lacks_value(it.results[index])) {
-                step.results[index] = match reads_key {
+                let assumed = step.assumed.iter().find(|(test, _)| *test == index);
+                step.results[index] = match assumed {
+                    Some(&(_, result)) => result.into(),
                     // The event's keys were not kept, so the step stays unjudged.
-                    true => Truth::unknown(Cause::BeforeAttach),
-                    false => variables.with_values(&step.values, |variables| {
+                    None if reads_key => Truth::unknown(Cause::BeforeAttach),
+                    None => variables.with_values(&step.values, |variables| {
                         test.evaluate(variables, Cause::IllTyped(index as u32))
                     }),
                 };
@@ -121,6 +125,7 @@ impl Replay {
         (call, time): (Call, Time),
         letter: Letter<'_>,
         unknown: Option<Cause>,
+        assumed: &[(usize, bool)],
         tests: &[Test],
         variables: &Variables,
     ) {
@@ -148,6 +153,7 @@ impl Replay {
             events: letter.events.to_vec(),
             results,
             values,
+            assumed: assumed.to_vec(),
             lacked: match unknown {
                 Some(Cause::NoValueYet(slot)) => Some(slot),
                 Some(Cause::Gap) => first_awaited,

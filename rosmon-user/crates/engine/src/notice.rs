@@ -1,4 +1,4 @@
-//! What the engine has to tell.
+//! What the engine reports.
 
 use rosmon_event::{Actor, Name, Subject, Time};
 use rosmon_spec::{Scalar, Severity};
@@ -109,7 +109,7 @@ pub struct PropertySummary {
     /// Those that have had an alert, and no recovery yet.
     pub open_episodes: usize,
     pub blind_spells: u64,
-    /// It can't see at present. The status tells of the whole run.
+    /// It can't see at present. The status is of the whole run.
     pub is_blind: bool,
     /// Why it is blind, or else why it last was.
     pub blind_reason: Option<String>,

@@ -1,4 +1,4 @@
-//! Why a property is blind, or its verdict hangs on a NaN, in words.
+//! Why a property is blind, or its verdict depends on a NaN, in words.
 
 use rosmon_event::EventKind;
 

@@ -143,7 +143,7 @@ impl Triggers {
         self.steps(unseen, Cause::Gap)
     }
 
-    /// The steps that may have come before the attach, and that no snapshot tells of.
+    /// The steps that may have come before the attach, and that no snapshot shows.
     pub fn steps_before_attach(&self) -> Vec<Vec<Truth>> {
         let fleeting = self.triggers.iter().filter(|it| is_fleeting(it.kind));
         let unseen = fleeting.filter_map(|it| it.within(&Scope::Everything));

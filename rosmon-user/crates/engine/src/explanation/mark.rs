@@ -8,7 +8,7 @@ enum State {
     #[default]
     Unset,
     Seen,
-    /// A snapshot told of it, so it came at some earlier time.
+    /// It is from a snapshot or a latch, so it came at some earlier time.
     Initial,
 }
 

@@ -23,8 +23,9 @@ pub struct Letter<'a> {
 pub struct Backdated<'a> {
     /// The comparisons as of then. Those that read another topic are unknown.
     pub tests: &'a [Truth],
-    /// The steps that may have come between then and the attach.
-    pub later_steps: &'a [Vec<Truth>],
+    /// For a message or a parameter's value, the steps that may have come after it. `None` for
+    /// a registration or a link, since a snapshot gives those in an order that they could have had.
+    pub later_steps: Option<&'a [Vec<Truth>]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +38,7 @@ pub enum Verdict {
         count: u64,
         by_nan: bool,
     },
-    /// One of the above may have been reached, but that hangs on an unknown.
+    /// One of the above may have been reached, but that depends on an unknown.
     Unknown(Cause),
 }
 

@@ -1,8 +1,9 @@
 //! A property's comparisons, and their results in the present step.
 
-use rosmon_event::Time;
-use rosmon_spec::{Connective, EventKey, Formula, Measure, Property, Rule, Scalar, Term};
+use rosmon_event::{EventKind, Time};
+use rosmon_spec::{EventKey, Measure, Property, Scalar, Term};
 
+use super::shape::{false_premise, lone_conjuncts};
 use crate::expression::Test;
 use crate::slot::{ParameterSlot, Slot};
 use crate::truth::{Cause, Truth};
@@ -24,6 +25,8 @@ pub struct Comparisons {
     tests_of_time: Vec<usize>,
     /// The tests that stand alone in `[] a and b and ...`.
     conjuncts: Vec<usize>,
+    /// The results that make the premise of `[] premise => ...` false.
+    false_premise: Vec<(usize, bool)>,
 }
 
 impl Comparisons {
@@ -37,7 +40,7 @@ impl Comparisons {
                 && variable
                     .patterns
                     .iter()
-                    .all(|it| it.kind == rosmon_event::EventKind::Send)
+                    .all(|it| it.kind == EventKind::Send)
         };
         let uncapped = (0..tests.len()).filter(|&index| !is_cap(index));
         let inputs = |index: usize| tests[index].slots().iter().map(move |&slot| (index, slot));
@@ -51,6 +54,7 @@ impl Comparisons {
             tests_of_time: (0..tests.len())
                 .filter(|&it| reads_time(&tests[it]))
                 .collect(),
+            false_premise: false_premise(property, &tests),
             conjuncts: lone_conjuncts(property, &tests),
             parameters: (property.parameters.iter())
                 .map(|name| variables.parameters.slot(name))
@@ -180,15 +184,25 @@ impl Comparisons {
     /// Whether all that is unknown is a conjunct whose topics have not begun. `[] a and b` means
     /// the same as `[] a` beside `[] b`, and `[] b` would not have taken this step.
     pub fn awaits_only_conjuncts(&self, variables: &Variables) -> bool {
-        let is_unread = |&slot: &Slot| !variables.get(slot).was_read;
         let mut unknown = (0..self.tests.len()).filter(|&it| self.results[it].cause().is_some());
-        !self.conjuncts.is_empty()
-            && unknown.all(|index| {
-                let test = &self.tests[index];
-                self.conjuncts.contains(&index)
-                    && test.awaited_slot(self.results[index], variables).is_some()
-                    && test.slots().iter().all(is_unread)
-            })
+        unknown.clone().next().is_some()
+            && unknown.all(|it| self.conjuncts.contains(&it) && self.has_not_begun(it, variables))
+    }
+
+    /// If no topic of the premise has begun, the results that make it false. Nothing has triggered
+    /// the rule then: an e-stop whose first message says `true` was not pressed all along.
+    pub fn untriggered_results(&self, variables: &Variables) -> &[(usize, bool)] {
+        match (self.false_premise.iter()).all(|(test, _)| self.has_not_begun(*test, variables)) {
+            true => &self.false_premise,
+            false => &[],
+        }
+    }
+
+    /// Whether none of the variables that this test reads has had a value.
+    fn has_not_begun(&self, index: usize, variables: &Variables) -> bool {
+        let test = &self.tests[index];
+        test.awaited_slot(self.results[index], variables).is_some()
+            && test.slots().iter().all(|&it| !variables.get(it).was_read)
     }
 }
 
@@ -208,31 +222,4 @@ fn reads_time(test: &Test) -> bool {
             Term::History(history) => matches!(history.measure, Measure::Interval(_)),
             _ => *part == Term::Now,
         })
-}
-
-/// The tests that appear only as whole conjuncts of a `[]` formula with no other temporal operator.
-fn lone_conjuncts(property: &Property, tests: &[Test]) -> Vec<usize> {
-    let Rule::Always(formula) = &property.rule else {
-        return Vec::new();
-    };
-    let mut lone: Vec<_> = (0..tests.len()).collect();
-    let mut parts = vec![(formula, true)];
-    while let Some((part, is_conjunct)) = parts.pop() {
-        match part {
-            Formula::Compare(source) if !is_conjunct => {
-                lone.retain(|&it| tests[it].source != *source)
-            }
-            Formula::Compare(_) | Formula::Constant(_) | Formula::Occurs(_) => {}
-            Formula::Not(operand) => parts.push((
-                operand,
-                is_conjunct && matches!(**operand, Formula::Compare(_)),
-            )),
-            Formula::Connect(connective, left, right) => {
-                let are_conjuncts = is_conjunct && *connective == Connective::And;
-                parts.extend([(&**left, are_conjuncts), (&**right, are_conjuncts)]);
-            }
-            _ => return Vec::new(),
-        }
-    }
-    lone
 }

@@ -272,7 +272,7 @@ impl Coverage {
         })
     }
 
-    /// A window that is still filling is no news until the input ends.
+    /// A window that is still filling is not reported until the input ends.
     fn undecided_test(
         &self,
         comparisons: &Comparisons,

@@ -13,6 +13,7 @@ mod idleness;
 mod overload;
 mod reporter;
 mod saved;
+mod shape;
 mod spells;
 mod stepper;
 mod summary;

@@ -1,6 +1,6 @@
 //! From the verdicts that a monitor reaches to counts, episodes and alerts.
 
-use rosmon_event::{Event, Name, Subject, Time};
+use rosmon_event::{Event, Name, Subject, Time, Value};
 use rosmon_spec::{EventKey, Occasion, Piece, Property, Scalar, Severity, Term};
 use serde::{Deserialize, Serialize};
 
@@ -171,8 +171,7 @@ impl Reporter {
 
     /// A case that may or may not hold is passed over.
     fn severity(&self, variables: &Variables) -> Severity {
-        let holds =
-            |it: &Expression| matches!(it.evaluate(variables), Ok(rosmon_event::Value::Bool(true)));
+        let holds = |it: &Expression| matches!(it.evaluate(variables), Ok(Value::Bool(true)));
         let case = self.severity_cases.iter().find(|(_, it)| holds(it));
         case.map_or(self.usual_severity, |(severity, _)| *severity)
     }

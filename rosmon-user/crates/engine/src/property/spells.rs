@@ -78,7 +78,7 @@ impl BlindSpells {
         self.reported_until = self.reported_until.max(Some(until));
     }
 
-    /// Returns whether its reason is news.
+    /// Returns whether its reason is to be reported.
     pub fn open_gap(&mut self, time: Time, gap: &Gap) -> bool {
         self.latest_gap.clone_from(&gap.reason);
         if gap.is_quiet {
@@ -111,7 +111,7 @@ impl BlindSpells {
         self.reported_until.is_none() || !self.causes.iter().any(is_reported)
     }
 
-    /// A verdict was unknown for `cause`. Returns the reason if it is news.
+    /// A verdict was unknown for `cause`. Returns the reason if it is to be reported.
     pub fn note_unknown(
         &mut self,
         time: Time,

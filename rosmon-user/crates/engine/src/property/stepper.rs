@@ -319,13 +319,13 @@ impl Stepper {
             Some(event) if event.origin == Origin::Initial => {
                 let backdated = Backdated {
                     tests: &self.comparisons.backdated_results(&shared.variables),
-                    later_steps: match is_fleeting(event.kind) {
-                        true => &self.hidden.before_attach,
-                        false => &[],
-                    },
+                    later_steps: is_fleeting(event.kind).then_some(&self.hidden.before_attach),
                 };
                 if !(instance.monitor).step_initial(now, letter, backdated, &mut self.verdicts) {
                     call = Call::Recall;
+                    if !shared.is_attaching {
+                        self.blindness.start.judged_after = Some(now);
+                    }
                 }
             }
             _ => instance.monitor.step(now, letter, &mut self.verdicts),
@@ -369,7 +369,8 @@ impl Stepper {
             tests: &comparisons.results,
             event: None,
         };
-        replay.hold((call, now), letter, unknown, tests, variables);
+        let assumed = comparisons.untriggered_results(variables);
+        replay.hold((call, now), letter, unknown, assumed, tests, variables);
         let may_wait = self.blindness.start.can_hold_step(now);
         // An alert is explained from buffers that the copy's steps would overwrite.
         if (self.verdicts.iter()).any(|it| matches!(it, Verdict::Reached { .. })) {

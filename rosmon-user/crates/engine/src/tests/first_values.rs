@@ -60,6 +60,31 @@ fn a_step_that_its_first_value_would_fail_is_blind_and_no_violation() {
 }
 
 #[test]
+fn a_premise_is_false_until_its_first_message() {
+    for rule in [
+        "ltl: [] y > 0 => <>[0,200ms] x == 0",
+        "ltl: [] (y > 0 for 200ms) => x == 0",
+        "ltl: [] !(y < 1) => <>[0,200ms] x == 0",
+    ] {
+        let messages = [
+            (0, "t", 1),
+            (500, "t", 1),
+            (500, "u", 1),
+            (50, "t", 1),
+            (50, "t", 0),
+        ];
+        let (summary, told) = play(rule, &messages);
+        assert_eq!((summary.status, told), (Status::Ok, vec![]), "{rule}");
+        assert!(summary.judged_after.is_some(), "{rule}");
+        assert_eq!(
+            play(rule, &messages[..4]).0.status,
+            Status::Violated,
+            "{rule}"
+        );
+    }
+}
+
+#[test]
 fn a_first_value_stands_only_for_the_first_three_seconds() {
     for (delay, status) in [(2800, Status::Ok), (3000, Status::Blind)] {
         let (summary, _) = play(GUARDED, &[(0, "t", 1), (100, "t", 0), (delay, "u", 1)]);

@@ -77,6 +77,25 @@ fn it_has_been_sent_but_perhaps_not_lately() {
 }
 
 #[test]
+fn it_is_not_taken_to_follow_the_events_that_were_seen_before_it() {
+    for (rule, status) in [
+        ("ltl: [] t.send => !<*>[0,1s] u.send", Status::Ok),
+        ("ltl: [] u.send => [][0,1s] !t.send", Status::Ok),
+        ("ltl: [] u.send => <>[0,10s] t.send", Status::Blind),
+        ("ltl: [] !<*> t.send", Status::Violated),
+    ] {
+        let mut run = Run::with_latched(rule, &[]);
+        run.send("a", "u", 0);
+        run.origin = Origin::Initial;
+        run.send("a", "t", 0);
+        run.origin = Origin::Seen;
+        run.wait(20_000);
+        run.send("a", "u", 0);
+        assert_eq!(run.summary().status, status, "{rule}");
+    }
+}
+
+#[test]
 fn its_old_stamp_is_no_delay() {
     let text = "Source: topic: t  Var: delay: now - t.stamp
                 Property: ltl: [] delay <= 1s  ltl: [] now - t.stamp <= 1s";

@@ -229,7 +229,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// False if which element is meant hangs on a NaN.
+    /// False if which element is meant depends on a NaN.
     fn select(&mut self, selectors: &'a [Selector]) -> Outcome<bool> {
         for Selector { register, index } in selectors {
             let index = self.value(index)?;
@@ -244,7 +244,7 @@ impl<'a> Context<'a> {
         Ok(true)
     }
 
-    /// The array's length. `None` if which array is meant hangs on a NaN.
+    /// The array's length. `None` if which array is meant depends on a NaN.
     fn open(&mut self, array: &'a Array) -> Outcome<Option<u32>> {
         if !self.select(&array.selectors)? {
             return Ok(None);

@@ -194,7 +194,7 @@ impl Previous {
 
     pub fn read(&self, slot: Slot) -> Result<Value<'_>, Cause> {
         match (self.before.state, self.latest.state) {
-            // A wrong field is to be told at once.
+            // A wrong field is to be reported at once.
             (State::Empty, State::Missing(cause)) => Err(cause),
             _ => self.before.get(Cause::WarmingUp(slot)),
         }

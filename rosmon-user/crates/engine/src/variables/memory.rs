@@ -82,7 +82,7 @@ impl Memory {
         self.is_clock_driven() || matches!(self, Self::Interval(_))
     }
 
-    /// `is_new` is false for what a snapshot tells, which happened at some earlier time.
+    /// `is_new` is false for an event of a snapshot, which happened at some earlier time.
     pub fn take(&mut self, sample: Sample<'_>, now: Time, is_new: bool) {
         match (self, sample) {
             (Self::Latest(latest), _) => latest.take(sample, now),

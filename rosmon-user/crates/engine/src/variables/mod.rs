@@ -253,7 +253,7 @@ impl Variables {
             .for_each(|variable| variable.memory.start(now));
     }
 
-    /// An attach reads the ROS parameters. Until it ends, one that has not been told may be set.
+    /// An attach reads the ROS parameters. Until it ends, one that has not been read may be set.
     pub fn await_params(&mut self) {
         for slot in self.slots() {
             let variable = &mut self.all[slot.index()];

@@ -18,7 +18,7 @@ pub enum Reading<'a> {
 pub struct Range {
     pub least: Value<'static>,
     pub most: Value<'static>,
-    /// Why not. `None` where it hangs on a NaN.
+    /// Why not. `None` where it depends on a NaN.
     pub cause: Option<Cause>,
 }
 

@@ -260,7 +260,7 @@ impl Cohorts {
             .min()
     }
 
-    /// Takes the turn that `next_boundary` gave, in every instance that it is due for.
+    /// Crosses the boundary that `next_boundary` gave, in every instance that it is due for.
     pub fn cross_boundary(&mut self, due: (Time, Boundary), workspace: &mut Workspace<'_>) {
         let tree = workspace.rewriter.tree;
         for index in (0..self.0.len()).rev() {
@@ -284,7 +284,7 @@ impl Cohorts {
                 owed.filter(|it| is_due(*it)),
                 true,
             );
-            // An own anchor is the eldest's alone. If the turn is due for the
+            // An own anchor is the eldest's alone. If the boundary is due for the
             // others too, `next_boundary` gives it again.
             let is_shared = anchor != Anchor::Own || cohort.members.len() == 1;
             let turned = match cohort.members.pop_front_if(|_| !is_shared) {

@@ -26,7 +26,7 @@ fn relative(time: Time, now: Time) -> Option<i64> {
     (time < Time::MAX).then(|| time.as_nanos().saturating_sub(now.as_nanos()))
 }
 
-/// Does the tidying that a monitor leaves to its next step.
+/// Does the cleanup that a monitor leaves to its next step.
 fn brought_up_to(state: &State, program: &Program, now: Time) -> State {
     let mut state = state.clone();
     state.past.forget_before(now);

@@ -9,6 +9,7 @@ mod cohorts;
 mod descriptions;
 mod endings;
 mod explain;
+mod initial;
 mod inspect;
 mod marks;
 mod names;
@@ -78,7 +79,13 @@ impl Monitor for LtlMonitor {
         backdated: Backdated<'_>,
         verdicts: &mut Vec<Verdict>,
     ) -> bool {
-        (self.state).step_initial(&self.program, time, letter, backdated.tests, verdicts)
+        initial::step(
+            &mut self.state,
+            &self.program,
+            time,
+            (letter, backdated),
+            verdicts,
+        )
     }
 
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool {

@@ -14,7 +14,7 @@ use crate::truth::{Cause, Truth};
 #[derive(Clone, Copy)]
 pub enum Moment {
     At(Time),
-    /// It is told at this time, but came at an unknown earlier one.
+    /// It is reported at this time, but came at an unknown earlier one.
     Before(Time, Cause),
     /// Any number of such steps may have come in this span.
     Perhaps(Span, Cause),

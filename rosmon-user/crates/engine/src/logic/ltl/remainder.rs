@@ -17,7 +17,7 @@ const WORK_OF_REWRITING: usize = 8;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remainder {
     pub positive: Residual,
-    /// Of the formula's negation, where there is a table: once this is false, the claim can't fail.
+    /// Of the formula's negation, where there is a table: once this is false, the formula can't fail.
     pub negative: Option<Residual>,
     /// Why the instance may not exist at all: an unseen step started it, or an unseen `RESET` ended it.
     pub doubt: Option<Cause>,
@@ -73,7 +73,7 @@ impl Remainder {
         index_limits.has(self.doubt) && sides.all(|it| it.is_sound(tree, index_limits))
     }
 
-    /// `has_lost_disjunct` means that some way may just have closed.
+    /// `has_lost_disjunct` means that a disjunct may just have become false.
     fn finding(&self, has_lost_disjunct: bool) -> Finding {
         let (best, worst) = (self.positive.at_best(), self.positive.at_worst());
         if best == Truth::TRUE && worst == Truth::FALSE && self.negative.is_none() {
@@ -245,7 +245,7 @@ impl Rewriter<'_> {
         (after, finding)
     }
 
-    /// Opens or closes the obligations that `is_due` picks. A timed rule has no denial.
+    /// Opens or closes the obligations that `is_due` picks. A timed rule has no `negative`.
     pub fn cross_boundary(
         &mut self,
         before: &Remainder,

@@ -43,7 +43,7 @@ pub struct Obligation {
     pub is_weak: bool,
 }
 
-/// A change that time alone brings. At one instant, openings come before the steps, and closings after.
+/// The start or the end of a time bound. At one instant, openings come before the steps, and closings after.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Boundary {
     Opens,

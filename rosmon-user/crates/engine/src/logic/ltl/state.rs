@@ -12,7 +12,7 @@ use super::marks::Marks;
 use super::past::{Moment, Past};
 use super::program::Program;
 use super::progress::Step;
-use super::remainder::{Conclusion, Finding};
+use super::remainder::Finding;
 use super::residual::Boundary;
 use super::tally::Tally;
 use super::window::Span;
@@ -36,7 +36,7 @@ pub struct State {
     pub unsure: Option<(Time, Cause)>,
     /// Of the latest call.
     pub now: Time,
-    /// Why steps are told again, when they are.
+    /// Why the time of a recalled step is unknown.
     latest_gap: Cause,
 }
 
@@ -112,68 +112,18 @@ impl State {
         letter: Letter<'_>,
         verdicts: &mut Vec<Verdict>,
     ) {
-        self.advance(program, time, Moment::At(time), letter, verdicts);
+        self.advance(program, time, Moment::At(time), letter, None, verdicts);
     }
 
-    /// Under `[]`, an event of unknown age starts no obligation, since that may have been met
-    /// before the attach. It is a violation only if the present state is one, or if the event
-    /// was one whenever it came. Returns whether it started an instance.
-    pub fn step_initial(
-        &mut self,
-        program: &Program,
-        time: Time,
-        letter: Letter<'_>,
-        tests_then: &[Truth],
-        verdicts: &mut Vec<Verdict>,
-    ) -> bool {
-        let moment = match letter.events.contains(&Truth::TRUE) {
-            true => Moment::Before(time, Cause::BeforeAttach),
-            false => Moment::At(time),
-        };
-        let conclusion = |events: &[Truth], tests: &[Truth]| {
-            let letter = Letter {
-                events,
-                tests,
-                event: None,
-            };
-            program.with_workspace(|workspace, truths| {
-                (self.past.clone()).take(&program.circuit, moment, letter, truths);
-                workspace
-                    .rewriter
-                    .begin(Step::Seen(truths, time), None)
-                    .1
-                    .conclusion
-            })
-        };
-        let no_events = vec![Truth::FALSE; letter.events.len()];
-        let is_judged = !program.repeats
-            || match conclusion(letter.events, letter.tests) {
-                Conclusion::Holds => true,
-                Conclusion::Open => false,
-                Conclusion::Fails { .. } | Conclusion::Lost => {
-                    !matches!(
-                        conclusion(&no_events, letter.tests),
-                        Conclusion::Holds | Conclusion::Open
-                    ) || matches!(
-                        conclusion(letter.events, tests_then),
-                        Conclusion::Fails { .. }
-                    )
-                }
-            };
-        if !is_judged {
-            self.starts = Truth::FALSE;
-        }
-        self.advance(program, time, moment, letter, verdicts);
-        is_judged
-    }
-
+    /// A step, with all that it does to the instances. The open ones see `truths_for_open`, if given.
     #[inline(always)]
-    fn advance(
+    pub fn advance(
         &mut self,
         program: &Program,
         time: Time,
         moment: Moment,
         letter: Letter<'_>,
+        truths_for_open: Option<&[Truth]>,
         verdicts: &mut Vec<Verdict>,
     ) {
         program.with_workspace(|workspace, truths| {
@@ -181,7 +131,8 @@ impl State {
             self.past.take(&program.circuit, moment, letter, truths);
             self.marks
                 .take(&program.circuit, truths, time, letter.event);
-            self.cohorts.step(truths, time, workspace);
+            self.cohorts
+                .step(truths_for_open.unwrap_or(truths), time, workspace);
             if self.starts != Truth::FALSE {
                 let doubt = self.starts.cause();
                 match program.tree.as_gate() {
@@ -228,7 +179,7 @@ impl State {
         self.past.forget_before(now + Duration::from_nanos(1));
     }
 
-    /// Takes every turn up to and including `until`, one instant at a time.
+    /// Crosses every boundary up to and including `until`, one instant at a time.
     fn pass_time(
         &mut self,
         program: &Program,

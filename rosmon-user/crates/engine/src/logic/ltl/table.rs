@@ -13,7 +13,7 @@ use super::tree::{Node, NodeId, Tree};
 use crate::truth::{Cause, Truth};
 
 const MAX_STATES: usize = 4096;
-/// Comparisons of ways, and evaluations of gates.
+/// Comparisons of disjuncts, and evaluations of gates.
 const MAX_WORK: usize = 30_000_000;
 
 pub struct Table {

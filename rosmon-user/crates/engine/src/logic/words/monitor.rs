@@ -198,8 +198,9 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         verdicts: &mut Vec<Verdict>,
     ) -> bool {
         self.step(time, letter, verdicts);
-        let Backdated { tests, later_steps } = backdated;
-        self.allow_for(time, later_steps, tests, Cause::BeforeAttach);
+        if let Some(later_steps) = backdated.later_steps {
+            self.allow_for(time, later_steps, backdated.tests, Cause::BeforeAttach);
+        }
         true
     }
 
@@ -228,7 +229,7 @@ impl<R: Recogniser> Monitor for WordMonitor<R> {
         self.rule.work.take()
     }
 
-    /// Its symbols were read when first told, or allowed for in the gap.
+    /// Its symbols were read when it first came, or allowed for in the gap.
     fn recall(&mut self, _: Time, _: Letter<'_>) {}
 
     fn allow_for(&mut self, _: Time, hidden: &[Vec<Truth>], tests: &[Truth], cause: Cause) {
