@@ -95,6 +95,7 @@ fn an_obligation_tells_what_opened_it_and_what_came_of_it() {
     assert_explained(
         "ltl: [] a => <>[0,2] b :: at 1 a at 9 :: a at 1.0 (/n), no b by 3.0
         ltl: [] a => <>[0,2] b :: at 1 a at 2 a at 9 :: a at 1.0 (/n), no b by 3.0
+        ltl: [] a => <>[0,2] not a :: at 1 a at 9 :: a at 1.0 (/n), still a at 3.0
         ltl: [] a => <>[1,2] b :: at 1 a at 1.5 b at 9 :: a at 1.0 (/n), no b from 2.0 to 3.0
         ltl: [] (a => <>[0,2] b) and (c => <>[0,3] b) :: at 1 c at 9 :: c at 1.0 (/n), no b by 4.0
         ltl: [] a => (not c U b) :: at 1 a at 2 a at 3 c :: a at 1.0, c at 3.0, no b between

@@ -96,6 +96,29 @@ fn it_is_not_taken_to_follow_the_events_that_were_seen_before_it() {
 }
 
 #[test]
+fn what_is_unknown_of_the_event_itself_is_no_pass() {
+    for (rule, kind) in [
+        ("ltl: [] t.send => x != 9", EventKind::Send),
+        (
+            "ltl: [] $n.connect(t) => event.subscribed",
+            EventKind::Connect,
+        ),
+    ] {
+        let mut run = Run::with_latched(rule, &[]);
+        let (node, topic) = (Name::new("a"), Name::new("t"));
+        let message = Uniform(Value::Unknown("cut short"));
+        run.engine.observe(Observation::Event(Event {
+            origin: Origin::Initial,
+            message: kind.has_message().then_some(&message),
+            details: &[(rosmon_event::Key::Subscribed, Value::Unknown(""))],
+            ..Event::new(run.now, kind, &node, Some(&topic))
+        }));
+        run.send("a", "t", 0);
+        assert_eq!(run.summary().status, Status::Blind, "{rule}");
+    }
+}
+
+#[test]
 fn its_old_stamp_is_no_delay() {
     let text = "Source: topic: t  Var: delay: now - t.stamp
                 Property: ltl: [] delay <= 1s  ltl: [] now - t.stamp <= 1s";

@@ -38,10 +38,9 @@ pub fn step(
         (state.past.clone()).take(circuit, moment, letter, &mut truths);
         truths
     };
-    let conclusion = |truths: &[Truth]| {
+    let finding = |truths: &[Truth]| {
         program.with_workspace(|workspace, _| {
-            let (_, finding) = workspace.rewriter.begin(Step::Seen(truths, time), None);
-            finding.conclusion
+            workspace.rewriter.begin(Step::Seen(truths, time), None).1
         })
     };
     let none = vec![Truth::FALSE; letter.events.len()];
@@ -55,14 +54,19 @@ pub fn step(
         true => truths_of(then),
         false => truths_with_unknown_past(circuit, then),
     };
-    let is_judged = match conclusion(&truths_of(letter)) {
+    let (now, then) = (
+        finding(&truths_of(letter)).conclusion,
+        finding(&truths_then),
+    );
+    let is_judged = match now {
         Conclusion::Holds => true,
         Conclusion::Open => false,
+        // What is unknown of the event itself, such as a key or a field, makes the property blind.
+        Conclusion::Lost if then.may_fail.is_some_and(|it| it != Cause::BeforeAttach) => true,
         Conclusion::Fails { .. } | Conclusion::Lost => {
-            !matches!(
-                conclusion(&truths_of(without_event)),
-                Conclusion::Holds | Conclusion::Open
-            ) || matches!(conclusion(&truths_then), Conclusion::Fails { .. })
+            let state_alone = finding(&truths_of(without_event)).conclusion;
+            !matches!(state_alone, Conclusion::Holds | Conclusion::Open)
+                || matches!(then.conclusion, Conclusion::Fails { .. })
         }
     };
     // It may have come before an open instance began, and so neither meets nor breaks that for certain.

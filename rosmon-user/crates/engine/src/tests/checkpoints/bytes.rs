@@ -11,7 +11,7 @@ const PINNED: &[(u32, &str)] = &[
     (1, "da8ddc1b5a0a1a52ca8fa2375de5790a"),
     (2, "84fa3dc729763b83335b797efc61a826"),
     (3, "594866f7ad1ac32dd13a6446f3d94729"),
-    (4, "39596ae59e47a47a1883248bc3eddfdc"),
+    (4, "51dbc71442890e3b03102df1d196fa35"),
 ];
 
 fn reseal(bytes: &mut Vec<u8>) {

@@ -76,16 +76,12 @@ impl<'a> Explainer<'a> {
         let (Some(start), Some(upper)) = (start, temporal.bounds.upper) else {
             return;
         };
-        let awaited = match temporal.left {
-            Some(_) => self
-                .past
-                .fact_of_node(temporal.right, !temporal.is_weak)
-                .absence(),
-            None => "no next step".to_owned(),
-        };
+        let fact =
+            (temporal.left).map(|_| self.past.fact_of_node(temporal.right, !temporal.is_weak));
+        let awaited = fact.map_or("no next step".to_owned(), Fact::absence);
         let remark = match temporal.bounds.lower {
             lower if lower.is_zero() || temporal.left.is_none() => {
-                Explanation::of(format!("{awaited} by "))
+                Explanation::of(fact.map_or(format!("{awaited} by "), Fact::absence_up_to))
             }
             lower => Explanation::of(format!("{awaited} from "))
                 .time(start + lower)

@@ -37,6 +37,14 @@ impl Fact<'_> {
         }
     }
 
+    /// The same as `absence`, for a time to follow.
+    pub fn absence_up_to(self) -> String {
+        match self {
+            Self(name, true) => format!("no {name} by "),
+            Self(name, false) => format!("still {name} at "),
+        }
+    }
+
     pub fn absence(self) -> String {
         match self {
             Self(name, true) => format!("no {name}"),
