@@ -5,7 +5,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use rosmon_bed::crossroads::{Drive, SCENARIO};
-use rosmon_bed::{Process, Signal, Stream, in_checkout};
+use rosmon_bed::{Host, Process, Signal, Stream, in_checkout};
 
 use crate::rig::{Library, POLITE, Puppet, Robot, Run, assert_survives_damage, replay};
 
@@ -235,7 +235,46 @@ fn a_capture_shows_a_crash_by_a_refused_connection_and_vouches_for_no_caller() {
         [&alerts[0]["property"], &alerts[0]["node"]],
         ["node_crashed", "/talker"]
     );
-    assert_eq!(report.tally("forged_registration").status, "blind");
+    for guard in ["forged_registration", "unregistered_link"] {
+        assert_eq!(report.tally(guard).status, "blind", "{guard}");
+    }
+}
+
+#[test]
+fn a_publisher_on_an_interface_that_was_not_captured_is_a_gap() {
+    let robot = Robot::without_master();
+    let laptop = Host::boot("laptop").unwrap();
+    robot.host.cable("10.7.0.1", &laptop, "10.7.0.2").unwrap();
+    let here = Robot::graph_at(&robot.host, "10.7.0.1", "10.7.0.1");
+    let there = Robot::graph_at(&laptop, "10.7.0.2", "10.7.0.1");
+    let _master = here.start_master().unwrap();
+    let tcpdumps = [
+        ("any.pcap", "-i any"),
+        ("lo.pcap", "-i lo"),
+        ("links.pcap", "-i any not port 11311"),
+    ]
+    .map(|(file, flags)| Tcpdump::start(&robot, file, flags));
+    let (talker, listener) = Puppet::chatting(&here);
+    let remote = Puppet::start(&there, Library::Roscpp, "/remote");
+    remote.order("advertise String /chatter plain");
+    remote.order("await-subscribers /chatter 1");
+    talker.order("say /chatter hello");
+    remote.order("say /chatter bye");
+    listener.await_messages("/chatter", 2);
+    tcpdumps.into_iter().for_each(Tcpdump::stop);
+
+    let whole = replay(&robot, &["any.pcap"], POLITE);
+    whole.assert_checked("polite", 2, 0);
+    assert_eq!(whole.tally("polite").status, "ok");
+    for (file, reason) in [
+        ("lo.pcap", "that the capture does not show"),
+        ("links.pcap", "lacks the master's list"),
+    ] {
+        let report = replay(&robot, &[file], POLITE);
+        assert_eq!(report.tally("polite").status, "blind", "{file}");
+        let faults = report.faults();
+        assert!(faults.iter().any(|it| it.contains(reason)), "{faults:?}");
+    }
 }
 
 #[test]

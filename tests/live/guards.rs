@@ -10,7 +10,7 @@ use rosmon_bed::{Process, Signal, Stream, output_of};
 use serde_json::json;
 use stage::{Culprit, LAPTOP, MASTER, Place, ROBOT, Stage};
 
-use crate::rig::{Library, POLITE, Puppet, Resident, Run};
+use crate::rig::{Library, POLITE, Puppet, Resident, Robot, Run};
 
 #[test]
 fn forged_registration() {
@@ -363,4 +363,23 @@ fn a_guard_can_be_switched_off_or_given_an_exception() {
     assert_eq!((alerts.len(), &alerts[0]["node"]), (1, &json!("/spy")));
     assert_eq!(report.tally("unregistered_link").violations, 1);
     assert_eq!(report.summary.properties.len(), 7);
+}
+
+#[test]
+fn a_caller_that_may_be_a_proxy_of_a_forgotten_call_is_not_blamed() {
+    const CALLS: &str = "import socket, xmlrpc.client as rpc
+server = socket.create_server(('127.0.0.1', 0), backlog=100)
+body = rpc.dumps(('/n', '/key'), 'getParam').encode()
+head = b'POST / HTTP/1.1\\r\\nContent-Type: text/xml\\r\\nContent-Length: %d\\r\\n\\r\\n' % len(body)
+waiting = [socket.create_connection(server.getsockname()) for _ in range(70)]
+for call in waiting:
+    call.sendall(head + body)
+rpc.ServerProxy('http://127.0.0.1:11311/').registerPublisher('/n', '/t', 'p/T', 'http://127.0.0.1:9/')";
+    let robot = Robot::start();
+    let rosmon = Run::guards(&robot, &[]);
+
+    output_of(robot.graph().command("python3").args(["-c", CALLS])).unwrap();
+
+    rosmon.await_blind("can't be told");
+    assert_eq!(rosmon.stop().tally("forged_registration").status, "blind");
 }

@@ -1,6 +1,8 @@
 //! UDPROS links between roscpp nodes.
 
 use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
 
 use rosmon_bed::{Graph, Host, Process, Signal, Stream, output_of};
 use serde_json::{Value, json};
@@ -331,6 +333,64 @@ fn a_link_that_its_publisher_drops_after_a_failed_write_is_a_gap() {
 
     rosmon.await_blind("it has dropped its UDPROS link to /listener");
     assert_eq!(rosmon.stop().tally("polite").status, "blind");
+}
+
+const ALIVE: &str = "Source:\n topic: chatter\nProperty:\n ltl alive: [] age(chatter) <= 800ms";
+
+#[test]
+fn a_dropped_link_blinds_a_watchdog_in_time_and_a_silent_publisher_trips_it() {
+    for (is_dropped, status) in [(true, "blind"), (false, "violated")] {
+        let robot = Robot::start();
+        let rosmon = Run::start(&robot, ALIVE);
+        let (talker, listener) = linked(&robot.graph(), &robot.graph());
+        talker.say(&["hello"], &listener);
+        if is_dropped {
+            let forbid =
+                "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; }
+                add rule ip t c meta l4proto udp drop'";
+            robot.host.shell(forbid).unwrap();
+            talker.order("say /chatter unheard");
+        }
+
+        // Only time shows that a watchdog stays quiet.
+        sleep(Duration::from_millis(1500));
+
+        assert_eq!(rosmon.stop().tally("alive").status, status);
+    }
+}
+
+#[test]
+fn messages_lost_on_the_way_are_a_gap_though_no_message_id_shows_it() {
+    let robot = Robot::without_master();
+    let laptop = Host::boot("laptop").unwrap();
+    robot.host.cable("10.7.0.1", &laptop, "10.7.0.2").unwrap();
+    let here = Robot::graph_at(&robot.host, "10.7.0.1", "10.7.0.1");
+    let there = Robot::graph_at(&laptop, "10.7.0.2", "10.7.0.1");
+    let _master = here.start_master().unwrap();
+    let (talker, _listener) = linked(&there, &here);
+    // A drop would fail the publisher's write, so the datagrams go to a port that nobody names.
+    let lose = "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; }
+        add rule ip t c meta l4proto udp udp dport set 9'";
+    for (bursts, is_last, status) in [(0, true, "ok"), (1, true, "blind"), (5, false, "blind")] {
+        let rosmon = Run::start(&robot, POLITE);
+        talker.order("say /chatter hello");
+        sleep(Duration::from_millis(300));
+
+        laptop.shell(lose).unwrap();
+        // Five of these are one full round of ids.
+        (0..bursts).for_each(|_| talker.order("publish /chatter 51 10 numbered"));
+        sleep(Duration::from_millis(50));
+        laptop.shell("nft flush ruleset").unwrap();
+        if !is_last {
+            talker.order("say /chatter again");
+        }
+
+        match bursts {
+            0 => sleep(Duration::from_millis(300)),
+            _ => _ = rosmon.await_blind("a UDPROS datagram was lost"),
+        }
+        assert_eq!(rosmon.stop().tally("polite").status, status, "{bursts}");
+    }
 }
 
 #[test]

@@ -11,15 +11,26 @@ struct Generator {
     random: Rng,
     steps: Vec<(Micros, Step)>,
     end: Micros,
+    always_repeats: bool,
 }
 
 pub fn case(seed: u64) -> Case {
+    generate(seed, false)
+}
+
+/// No message is numbered, so the links' copies are hard to tell from new messages.
+pub fn repeating_case(seed: u64) -> Case {
+    generate(seed, true)
+}
+
+fn generate(seed: u64, always_repeats: bool) -> Case {
     let mut random = Rng::with_seed(seed);
     let end = random.i64(4000..7000) * MS;
     let mut generator = Generator {
         random,
         steps: Vec::new(),
         end,
+        always_repeats,
     };
     let attach = match generator.one_in(4) {
         true => 0,
@@ -78,7 +89,7 @@ impl Generator {
             is_latched: self.one_in(3),
             omits_latching: self.one_in(4),
             is_stamped: self.one_in(3),
-            repeats: self.one_in(6),
+            repeats: self.one_in(6) || self.always_repeats,
             is_clock: false,
         }
     }

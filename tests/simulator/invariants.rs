@@ -6,8 +6,8 @@ use std::ops::Range;
 use rosmon_engine::Status;
 
 use crate::case::{CLOCK, Case, Cuts, MS, Micros, Millis, Step, TOPICS};
-use crate::rules::{Kind, Rule, Truth, overlap};
-use crate::run::{Outcome, hides};
+use crate::rules::{Rule, Truth, overlap};
+use crate::run::{Outcome, Send, hides};
 use crate::world::{Link, Message, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,29 +116,15 @@ fn in_force_since(outcome: &Outcome, is_such: impl Fn(&[Rule]) -> bool) -> Optio
     such.last().map(|(ready, _)| *ready)
 }
 
-/// Whether the wire may fail to tell a new message from a copy of one with the same bytes:
-/// a link has dropped some, has been joined while another lagged, or may be replaying one.
-fn has_ambiguous_copies(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> bool {
-    let mut links = (world.links.iter()).filter(|link| link.subscription.topic == topic);
-    let handshakes = links.clone().map(|it| it.open.start..it.open.start + MS);
-    let surveys = outcome
-        .lineups
-        .iter()
-        .map(|(ready, _)| ready - 1000 * MS..*ready);
-    let starts: Vec<_> = handshakes.chain(surveys).collect();
-    let is_under_way = |message: &Message| {
-        let last = message.copies.last().copied().unwrap_or_default();
-        (starts.iter()).any(|start| overlap(start, &(message.published..last)))
-    };
-    let may_be_replay = |message: &Message| {
-        let is_first =
-            |start: &Range<Micros>| (0..300 * MS).contains(&(message.published - start.start));
-        starts.iter().any(is_first)
-    };
-    let messages = &world.messages[topic];
-    messages.iter().any(is_under_way)
-        || (case.topics[topic].omits_latching && messages.iter().any(may_be_replay))
-        || links.any(|link| link.transport.has_short_queue && !link.stalls.is_empty())
+/// The spans in which no verdict relied on the topic's messages being all seen.
+fn gaps_on(outcome: &Outcome, topic: usize) -> impl Iterator<Item = &Range<Micros>> {
+    let gaps = outcome.gaps.iter();
+    gaps.filter_map(move |(_, scope, span)| hides(scope, topic).then_some(span))
+}
+
+/// It came in a gap or at its very end, so no verdict relied on what came before it.
+fn follows_gap(outcome: &Outcome, topic: usize, send: &Send) -> bool {
+    gaps_on(outcome, topic).any(|gap| gap.contains(&send.time))
 }
 
 /// Says how many messages were held to an exact count.
@@ -160,15 +146,15 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
     let since = since.filter(|_| is_lossless).unwrap_or(case.end);
 
     if case.topics[topic].repeats {
-        if has_ambiguous_copies(case, world, outcome, topic) {
-            return Ok(0);
-        }
         let passed = messages
             .iter()
             .filter(|it| it.copies.last() > Some(&case.attach));
         let passed = passed.count();
+        let trusted = sends
+            .iter()
+            .filter(|it| it.content.is_some() && !follows_gap(outcome, topic, it));
         ensure(
-            !is_lossless || seen.len() <= passed,
+            !is_lossless || trusted.count() <= passed,
             Invariant::Once,
             || account(format!("only {passed} messages went by")),
         )?;
@@ -192,7 +178,8 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
     }
 
     // rosmon may have to report a miss where a link is joined at a segment that has overtaken
-    // another or that the filter takes for a message's start, or where no master lists the link.
+    // another or that the filter takes for a message's start, where no master lists the link,
+    // or where a link closes among messages that repeat.
     let is_unlisted = world.master_ends.iter().any(|end| *end < since);
     let is_unruly = |link: &Link| {
         link.subscription.topic == topic
@@ -202,10 +189,18 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
         .misses
         .iter()
         .filter(|(scope, _)| hides(scope, topic));
-    let excused = misses.filter(|_| is_unlisted || world.links.iter().any(is_unruly));
+    let may_miss = is_unlisted || case.topics[topic].repeats || world.links.iter().any(is_unruly);
+    let excused = misses.filter(|_| may_miss);
     let since = excused.map(|(_, end)| *end).fold(since, Micros::max);
+    // Only a gap excuses a message that was taken for a copy of one with the same bytes.
+    let is_in_gap = |it: &Message| {
+        let passage = it.published..it.copies.last().map_or(0, |last| last + 1);
+        case.topics[topic].repeats && gaps_on(outcome, topic).any(|gap| overlap(gap, &passage))
+    };
     let due = messages.iter().filter(|it| {
-        it.published > since && it.sent().is_some_and(|sent| sent + 100 * MS < case.end)
+        it.published > since
+            && !is_in_gap(it)
+            && it.sent().is_some_and(|sent| sent + 100 * MS < case.end)
     });
     let mut unreadable = sends
         .iter()
@@ -246,20 +241,7 @@ fn rule_named(case: &Case, name: &str) -> Rule {
 fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Breach> {
     let watched = outcome.lineups.last().map_or(case.end, |(ready, _)| *ready)..case.end;
     let truth = Truth::new(case, world, watched);
-    let is_ambiguous = |topic: usize| {
-        case.topics[topic].repeats && has_ambiguous_copies(case, world, outcome, topic)
-    };
-    // A message that is taken for a copy lengthens a silence.
-    let may_be_misled = |rule: Rule| {
-        let topic = match rule.kind {
-            Kind::Alive => rule.topic,
-            Kind::Answered => 1 - rule.topic,
-            _ => return false,
-        };
-        is_ambiguous(topic)
-    };
-    let alerts = outcome.alerts.iter();
-    for alert in alerts.filter(|it| !may_be_misled(rule_named(case, &it.property))) {
+    for alert in &outcome.alerts {
         let [after, by] = alert.between;
         let possible = truth.possible(rule_named(case, &alert.property));
         let is_real = possible.iter().any(|it| overlap(it, &(after..by + 1)));
@@ -270,16 +252,17 @@ fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Bre
     }
     for summary in &outcome.summaries {
         let rule = rule_named(case, &summary.name);
-        if rule.is_counted()
-            && summary.violations > 0
-            && !may_be_misled(rule)
-            && !is_ambiguous(rule.topic)
-        {
+        if rule.is_counted() && summary.violations > 0 {
             let (counted, most) = (summary.violations, truth.possible(rule).len() as u64);
             // A latched value may be judged as such, and then go by on a link that lags.
             let is_latched = case.topics[rule.topic].is_latched;
+            // In a gap, a copy of a message that repeats may pass for a new one.
+            let doubtful = (outcome.sends[rule.topic].iter()).filter(|it| {
+                case.topics[rule.topic].repeats && follows_gap(outcome, rule.topic, it)
+            });
+            let spare = u64::from(is_latched) + doubtful.count() as u64;
             ensure(
-                counted <= most + most.min(is_latched.into()),
+                counted <= most + if most > 0 { spare } else { 0 },
                 Invariant::RealViolations,
                 || {
                     format!(

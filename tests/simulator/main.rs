@@ -10,6 +10,7 @@ mod invariants;
 mod rules;
 mod run;
 mod shrink;
+mod stories;
 mod wire;
 mod world;
 
@@ -43,12 +44,12 @@ struct Findings {
     failing_seeds: BTreeMap<Invariant, Vec<u64>>,
 }
 
-fn try_seeds(seeds: Range<u64>) -> Findings {
+fn try_seeds(seeds: Range<u64>, generate: fn(u64) -> Case) -> Findings {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let results: Vec<_> = thread::scope(|scope| {
         let share = |core| {
             let own = seeds.clone().skip(core).step_by(cores);
-            let results = own.map(|seed| (seed, try_case(&generate::case(seed))));
+            let results = own.map(|seed| (seed, try_case(&generate(seed))));
             scope.spawn(|| results.collect::<Vec<_>>())
         };
         let shares: Vec<_> = (0..cores).map(share).collect();
@@ -76,13 +77,25 @@ fn setting(variable: &str) -> Option<u64> {
 
 #[test]
 fn every_seed_keeps_the_invariants() {
-    let first = setting("ROSMON_SEED").unwrap_or(0);
     let count = setting("ROSMON_SEEDS").unwrap_or(QUICK_SAMPLE);
+    let tally = assert_invariants(count, generate::case);
+    if count >= QUICK_SAMPLE {
+        tally.assert_not_vacuous();
+    }
+}
 
+#[test]
+fn messages_that_repeat_keep_the_invariants() {
+    let count = setting("ROSMON_SEEDS").unwrap_or(QUICK_SAMPLE);
+    assert_invariants(count.div_ceil(4), generate::repeating_case);
+}
+
+fn assert_invariants(count: u64, generate: fn(u64) -> Case) -> Tally {
+    let first = setting("ROSMON_SEED").unwrap_or(0);
     let Findings {
         tally,
         mut failing_seeds,
-    } = try_seeds(first..first + count);
+    } = try_seeds(first..first + count, generate);
 
     println!("{count} seeds from {first}. Of those that passed:\n{tally}");
     for (invariant, seeds) in &mut failing_seeds {
@@ -90,12 +103,10 @@ fn every_seed_keeps_the_invariants() {
         let (count, first) = (seeds.len(), &seeds[..seeds.len().min(10)]);
         println!("\nFAILED: {invariant}, in {count} seeds, first {first:?}");
         for &seed in seeds.iter().take(CASES_SHOWN) {
-            let (case, breach) = shrink::shrink(generate::case(seed), *invariant, try_case);
+            let (case, breach) = shrink::shrink(generate(seed), *invariant, try_case);
             println!("\nSeed {seed}, shrunk:\n{case}{}", breach.details);
         }
     }
     assert!(failing_seeds.is_empty(), "an invariant was broken");
-    if count >= QUICK_SAMPLE {
-        tally.assert_not_vacuous();
-    }
+    tally
 }

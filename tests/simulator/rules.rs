@@ -27,7 +27,7 @@ pub enum Kind {
     Answered,
     /// It reads the other topic's latest value, which may have been latched before the attach.
     Guarded,
-    /// It holds of each publisher that the master lists until the rule is ready.
+    /// It always holds, since no publisher of the model publishes after it has unregistered.
     NoZombie,
 }
 
@@ -92,18 +92,11 @@ pub struct Truth<'a> {
 
 /// From the moment that a message is published until its last copy has gone by.
 fn span(message: &Message) -> Range<Micros> {
-    let slack = if message.was_dropped {
-        LONGEST_HOLD
-    } else {
-        SLACK
-    };
-    message.published..message.copies.last().map_or(0, |last| last + slack)
+    message.published..message.copies.last().map_or(0, |last| last + SLACK)
 }
 
 /// For ACKs, ticks and the order of events within an instant.
 const SLACK: Micros = 10 * MS;
-/// rosmon may wait this long for a stalled link's copy that never comes.
-const LONGEST_HOLD: Micros = 1500 * MS;
 
 impl<'a> Truth<'a> {
     pub fn new(case: &Case, world: &'a World, watched: Range<Micros>) -> Self {
@@ -188,18 +181,7 @@ impl<'a> Truth<'a> {
                 let all = self.world.messages[rule.topic].iter();
                 all.filter(may_meet).map(from_then_on).collect()
             }
-            // Its publisher may be one that the master no longer lists when its links are found.
-            Kind::NoZombie => {
-                let ends = self
-                    .world
-                    .registrations
-                    .iter()
-                    .map(|it| (it.role, it.listed.end));
-                let is_early =
-                    |end: Micros| end < self.watched.start || self.world.master_ends.contains(&end);
-                let early = ends.filter(|(role, end)| *role == Role::Publisher && is_early(*end));
-                early.map(|(_, end)| end..NEVER).collect()
-            }
+            Kind::NoZombie => Vec::new(),
         }
     }
 

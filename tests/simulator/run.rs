@@ -4,12 +4,13 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::iter::Peekable;
+use std::ops::Range;
 use std::slice;
 
 use rosmon_engine::{ClockChoice, News, PropertySummary};
 use rosmon_event::{
-    Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, Glob, Name, Observation,
-    Observer, Origin, PathStep, Scope, Time, Value, WantedField,
+    Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, GapId, Glob, Name,
+    Observation, Observer, Origin, PathStep, Scope, Time, Value, WantedField,
 };
 use rosmon_monitor::EngineSet;
 use rosmon_monitor::engine_set::{Change, Edit, Memory, ScenarioSet, Settings};
@@ -48,6 +49,8 @@ pub struct Outcome {
     pub packets_lost: u64,
     /// What each gap hid that may have hidden something, and when it ended.
     pub misses: Vec<(Scope, Micros)>,
+    /// Every gap, quiet ones too.
+    pub gaps: Vec<(GapId, Scope, Range<Micros>)>,
 }
 
 pub struct Send {
@@ -179,9 +182,12 @@ impl Observer for Shared<'_> {
             }
             Observation::GapOpened(time, gap) => {
                 recorder.gaps.push(gap.clone());
+                (recorder.outcome.gaps).push((gap.id, gap.scope.clone(), micros(time)..NEVER));
                 time
             }
             Observation::GapClosed { time, id, missed } => {
+                let spans = recorder.outcome.gaps.iter_mut().filter(|it| it.0 == id);
+                spans.for_each(|(.., span)| span.end = micros(time) + 1);
                 let closed = recorder.gaps.extract_if(.., |gap| gap.id == id);
                 let misses = closed.filter(|_| missed).map(|it| (it.scope, micros(time)));
                 recorder.outcome.misses.extend(misses);

@@ -199,9 +199,6 @@ impl World {
                     link.stalls.push(start..start + span);
                 }
             }
-            // An attach that finds no master says so, and looks for no link.
-            Step::RestartMaster
-                if (time - 50 * MS..time + MASTER_OUTAGE + MS).contains(&case.attach) => {}
             Step::RestartMaster if has_master => {
                 self.master_ends.push(time + MS / 2);
                 for registration in &mut self.registrations {

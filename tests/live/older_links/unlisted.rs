@@ -48,6 +48,24 @@ fn a_link_that_has_outlived_its_master_is_found_from_the_sockets() {
 }
 
 #[test]
+fn an_attach_while_the_master_is_down_finds_the_links_and_sees_no_zombie() {
+    let scenario = format!(
+        "{POLITE}    ltl no_zombie: [] $n.send(chatter) => (not $n.unregister S $n.register)\n"
+    );
+    let robot = Robot::without_master();
+    let (talker, listener, master) = outlive_master(&robot, Library::Roscpp, Library::Rospy);
+    drop(master);
+    let rosmon = Run::start(&robot, &scenario);
+
+    talker.say(&["hello", "rude"], &listener);
+
+    assert_eq!(rosmon.await_violation("polite")["node"], "/talker");
+    let report = rosmon.stop();
+    report.assert_checked("polite", 2, 1);
+    assert_eq!(report.tally("no_zombie").status, "blind");
+}
+
+#[test]
 fn a_passive_rosmon_is_blind_to_such_a_link() {
     let robot = Robot::without_master();
     let (talker, listener, _master) = outlive_master(&robot, Library::Rospy, Library::Rospy);

@@ -93,17 +93,23 @@ impl Connection {
         self.client.has_ended()
     }
 
-    /// Whether the server may have data that it can't send yet. A sender already
-    /// waits when the window is smaller than a segment, well before it is zero.
+    /// Whether the server may have data that it can't send yet.
     pub fn is_backlogged(&self) -> bool {
-        self.server.buffered() > 0
-            || self.receipt.is_some_and(|receipt| {
-                receipt.window <= receipt.widest_window / 4
-                    || self
-                        .server
-                        .distance_to(receipt.acknowledged)
-                        .is_some_and(|d| d < 0)
-            })
+        let is_behind = |receipt: Receipt| {
+            (self.server.distance_to(receipt.acknowledged)).is_some_and(|it| it < 0)
+        };
+        self.server.buffered() > 0 || self.is_throttled() || self.receipt.is_some_and(is_behind)
+    }
+
+    /// Whether the client reads too slowly. A sender already waits when the window is smaller
+    /// than a segment, well before it is zero.
+    pub fn is_throttled(&self) -> bool {
+        (self.receipt).is_some_and(|receipt| receipt.window <= receipt.widest_window / 4)
+    }
+
+    /// Whether the client has all but stopped reading.
+    pub fn is_stalled(&self) -> bool {
+        (self.receipt).is_some_and(|receipt| receipt.window <= receipt.widest_window / 16)
     }
 
     pub fn buffered(&self) -> usize {

@@ -8,6 +8,7 @@ mod definitions;
 pub mod doctor;
 mod filter;
 mod graph_queries;
+mod link_poll;
 mod live;
 mod node_process;
 mod options;

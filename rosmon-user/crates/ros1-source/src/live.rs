@@ -21,7 +21,7 @@ use crate::definitions::DefinitionSearches;
 use crate::filter::FilterMaps;
 use crate::graph_queries::GraphQueries;
 use crate::options::{Options, Settings};
-use crate::service_survey;
+use crate::{link_poll, service_survey};
 
 /// The ring is not part of it, since that lends out packets while requests are served.
 pub struct Live {
@@ -150,6 +150,7 @@ impl Responder for Live {
                     ));
                 }
             }
+            Request::PollLink(poll) => link_poll::start(poll, tasks),
             Request::ReadParams(names) => self.queries.read_params(names),
             Request::Snapshot(plan) => self.queries.snapshot(plan, tasks),
             Request::Survey(plan) => self.queries.survey(plan, tasks),

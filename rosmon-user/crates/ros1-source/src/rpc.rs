@@ -167,6 +167,15 @@ pub async fn bus_info(node: &Endpoint, budget: &Budget) -> Result<Value> {
     rows.flatten().context("it refused getBusInfo")
 }
 
+/// The reply as it is, since roscpp's has no status code.
+pub async fn bus_stats(node: &Endpoint, budget: &Budget) -> Result<Value> {
+    let request = xmlrpc::encode_call("getBusStats", &[text(CALLER_ID)]);
+    match ask_node(node, request, budget).await? {
+        Response::Value(stats) => Ok(stats),
+        Response::Fault(_) => anyhow::bail!("it refused getBusStats"),
+    }
+}
+
 /// Where a publisher takes subscribers' connections.
 pub async fn tcpros_port(publisher: &Endpoint, topic: &str, budget: &Budget) -> Result<u16> {
     let protocols = Value::Array(vec![Value::Array(vec![text("TCPROS")])]);

@@ -8,6 +8,8 @@ use super::xmlrpc::{Call, Reply, Value};
 pub const PROTOCOL: &str = "UDPROS";
 const FIRST: u8 = 0;
 const CONTINUATION: u8 = 1;
+/// Message ids come round again after this many.
+pub const IDS: u32 = 255;
 
 /// The subscriber's part of a `requestTopic`.
 pub struct Offer {
@@ -108,6 +110,8 @@ pub enum Loss {
 pub struct Reassembler {
     /// The id of the latest message of which anything came. `None` on a link joined late.
     latest: Option<u8>,
+    /// Of the messages that came or were found missing. It wraps.
+    count: u32,
     next_block: u16,
     /// What is left of that message, unless it has been given up.
     rest: u64,
@@ -124,9 +128,14 @@ impl Reassembler {
     pub fn joining() -> Self {
         Self {
             latest: None,
+            count: 0,
             next_block: 0,
             rest: 0,
         }
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count
     }
 
     pub fn is_inside_message(&self) -> bool {
@@ -148,6 +157,8 @@ impl Reassembler {
             return;
         }
         let before = self.latest.replace(id);
+        let step = before.map_or(1, |it| (u32::from(id) + IDS - u32::from(it)) % IDS);
+        self.count = self.count.wrapping_add(step);
         if opcode == CONTINUATION {
             let is_next = self.next_block == u16::from_le_bytes([low, high]);
             match (before == Some(id), self.rest) {

@@ -236,6 +236,7 @@ impl Matching<'_> {
             topic: link.0.clone(),
             role: Role::Publisher,
             peer: link.1.as_str().to_owned(),
+            id: None,
             transport: TCPROS.to_owned(),
             ports,
             inbox: None,

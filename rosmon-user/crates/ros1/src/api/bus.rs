@@ -8,6 +8,8 @@ use crate::xmlrpc::Value;
 /// One link, as a node's `getBusInfo` lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BusRow {
+    /// The node's own number for it.
+    pub id: Option<i64>,
     pub topic: Name,
     /// The answering node's own part in it.
     pub role: Role,
@@ -24,6 +26,7 @@ impl BusRow {
     pub fn parse(row: &Value) -> Option<Self> {
         let text = |position: usize| row.as_array()?.get(position)?.as_str().map(bounded);
         Some(Self {
+            id: row.as_array()?.first()?.as_int(),
             topic: Name::new(text(4)?),
             role: if text(2)? == "o" {
                 Role::Publisher
@@ -36,6 +39,18 @@ impl BusRow {
             inbox: text(6).and_then(inbox),
         })
     }
+}
+
+/// How many messages a publisher has queued on a link, by its reply to `getBusStats`. roscpp
+/// gives the statistics bare, without the usual code and text before them.
+pub fn messages_sent(reply: &Value, link: i64) -> Option<u32> {
+    let topics = reply.as_array()?.first()?.as_array()?;
+    let links = topics
+        .iter()
+        .filter_map(|it| it.as_array()?.last()?.as_array());
+    let mut links = links.flatten().filter_map(Value::as_array);
+    let own = links.find(|it| it.first().and_then(Value::as_int) == Some(link))?;
+    Some(own.get(3)?.as_int()? as u32)
 }
 
 /// From `TCPROS connection on port 41374 to [127.0.0.1:40623 on socket 6]`.

@@ -5,7 +5,7 @@ mod endpoint;
 mod master;
 mod node;
 
-pub use bus::BusRow;
+pub use bus::{BusRow, messages_sent};
 pub use endpoint::Endpoint;
 pub use master::{Change, MasterCall};
 pub use node::NodeCall;
@@ -59,6 +59,12 @@ fn resolve(name: &str, node: &Name) -> Name {
         .chain(rest.split('/'))
         .filter(|part| !part.is_empty());
     Name::new(&parts.collect::<Vec<_>>().join("/"))
+}
+
+/// A list of nodes' API URIs, as the master gives it.
+pub fn uris(list: &Value) -> Option<Vec<String>> {
+    let uris = list.as_array()?.iter().filter_map(Value::as_str);
+    Some(uris.map(|it| bounded(it).to_owned()).collect())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use rosmon_event::Name;
 
-use super::{bounded, wire_name};
+use super::{bounded, uris, wire_name};
 use crate::xmlrpc::Call;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,6 +11,8 @@ pub struct NodeCall {
     pub method: String,
     /// The topic or parameter that it names.
     pub target: Option<Name>,
+    /// The API URIs in a `publisherUpdate`.
+    pub publishers: Option<Vec<String>>,
 }
 
 impl NodeCall {
@@ -25,6 +27,9 @@ impl NodeCall {
             caller: name(0).unwrap_or_else(|| Name::new("")),
             method: bounded(&call.method).to_owned(),
             target: name(1).filter(|_| has_target),
+            publishers: (call.params.get(2))
+                .filter(|_| call.method == "publisherUpdate")
+                .and_then(uris),
         }
     }
 

@@ -90,6 +90,10 @@ impl Graph<'_> {
         topic: &Name,
         owners: &[(String, Owner)],
     ) -> Option<bool> {
+        // Anyone can give a subscriber's name, and a capture does not show who did.
+        if self.offline.is_some() {
+            return None;
+        }
         let tap = &self.taps[id];
         let (holder, peer) = (tap.caller.pid(), tap.flow.source.ip());
         let mut may_be_it = false;
@@ -316,7 +320,10 @@ impl Graph<'_> {
     }
 
     fn announce_connection(&mut self, ends: &Ends, standing: &Standing) {
-        let unseen = Value::Unknown("its subscription may have gone unseen");
+        let unseen = Value::Unknown(match self.offline {
+            Some(_) => "a capture does not show which process opened a link",
+            None => "its subscription may have gone unseen",
+        });
         let details = present([
             (Key::Publisher, Some(text(ends.publisher.as_str()))),
             (Key::Transport, Some(text(ends.transport))),

@@ -70,6 +70,7 @@ pub enum Request {
         publisher: Option<Pid>,
     },
     Survey(SurveyPlan),
+    PollLink(LinkPoll),
     /// The time at which all earlier requests have taken effect. A file gives no answer.
     Now,
     /// A line for stderr. It may quote the wire.
@@ -107,7 +108,28 @@ pub enum Fact {
         found: Option<Arc<Definition>>,
     },
     Survey(Survey),
+    LinkStatus(Flow, LinkStatus),
     Now(Time),
+}
+
+/// Asks a publisher about one of its UDPROS links.
+pub struct LinkPoll {
+    /// From the publisher to the subscriber.
+    pub flow: Flow,
+    pub api: String,
+    pub topic: Name,
+    pub wants_count: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum LinkStatus {
+    /// With the number of messages that it has queued on the link, which wraps.
+    Open {
+        sent: Option<u32>,
+    },
+    Dropped,
+    PublisherGone,
+    Unknown,
 }
 
 /// Whether a caller owns the API URI that it registers.

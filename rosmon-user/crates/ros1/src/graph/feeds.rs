@@ -24,6 +24,8 @@ pub struct Feed {
     pub copies: Copies<HeldMessage>,
     /// Open while the order of its messages is in doubt.
     pub order_gap: Option<GapId>,
+    /// Open while it has links, if the master did not list it when they were found.
+    pub registration_gaps: Vec<GapId>,
     pub superseded_until: Option<Time>,
     /// Properties that are about to start want its value.
     pub keeps_latest: bool,
@@ -57,6 +59,7 @@ impl Feeds {
                 actor: Arc::default(),
                 copies,
                 order_gap: None,
+                registration_gaps: Vec::new(),
                 superseded_until: None,
                 keeps_latest,
                 latest: None,

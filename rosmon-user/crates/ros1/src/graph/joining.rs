@@ -132,7 +132,7 @@ impl Graph<'_> {
     fn tell_all_afresh(&mut self) {
         let now = self.outlet.now;
         self.outlet.observe(Observation::Attaching);
-        if self.master.was_found() {
+        if self.master.has_found_graph() {
             self.outlet.observe(Observation::JoinedLate(now));
         }
         self.registry.recap(&mut self.outlet);
@@ -146,6 +146,7 @@ impl Graph<'_> {
             if link.decoding().definition().is_some()
                 && let Some((_, length, known)) = feed.latest.take()
             {
+                feed.recap_registration_doubt(&mut self.outlet);
                 feed.send(
                     length,
                     &known,

@@ -11,7 +11,7 @@ use rosmon_net::{Chunk, Flow};
 
 use super::Request;
 use super::copies::{Fingerprint, Sighting};
-use super::feeds::{Feed, FeedId};
+use super::feeds::{Feed, FeedId, Feeds};
 use super::outlet::Outlet;
 use super::registry::Activity;
 use super::sending::{HeldMessage, Receiver};
@@ -54,6 +54,7 @@ pub struct LinkState {
     last_packet: Time,
     /// No backlog went before its present message.
     is_prompt: bool,
+    is_stalled: bool,
 }
 
 impl Link {
@@ -93,6 +94,7 @@ impl Link {
             has_large_messages: false,
             last_packet: outlet.now,
             is_prompt: true,
+            is_stalled: false,
         };
         Self {
             feed: feed_id,
@@ -108,6 +110,17 @@ impl Link {
         let pause = now.since(std::mem::replace(&mut self.state.last_packet, now));
         if !self.framer.is_inside_message() {
             self.state.is_prompt = !was_backlogged && pause >= BACKLOG_DELAY;
+        }
+    }
+
+    /// Comes after a TCP packet of either direction.
+    pub fn note_window(&mut self, is_stalled: bool, feeds: &mut Feeds, outlet: &mut Outlet<'_>) {
+        if std::mem::replace(&mut self.state.is_stalled, is_stalled) != is_stalled {
+            let feed = &mut feeds[self.feed];
+            feed.copies
+                .note_window(self.state.id, is_stalled, outlet.now);
+            feed.deliver_released(&self.decoding, outlet);
+            feed.review_order(outlet);
         }
     }
 
@@ -233,7 +246,7 @@ impl Link {
     ) {
         let idle_since = match activity {
             Activity::IdleSince(since) => Some(since),
-            Activity::Closed | Activity::Backlogged => None,
+            Activity::Closed | Activity::Backlogged | Activity::Throttled => None,
         };
         (feed.copies).note_activity(self.state.id, idle_since, outlet.now);
         feed.copies.end_holds(time, outlet.now);
@@ -244,9 +257,17 @@ impl Link {
     pub fn close(mut self, feed: &mut Feed, outlet: &mut Outlet<'_>) {
         self.report_unplaced(Time::MAX, outlet);
         self.state.regain_sight(outlet);
+        if feed.copies.may_end_early(self.state.id) {
+            let cause = "it closed while a repeated message could not be told from a copy";
+            self.state.lose_sight(cause, outlet);
+            self.state.regain_sight(outlet);
+        }
         feed.copies.remove_link(self.state.id, outlet.now);
         feed.deliver_released(&self.decoding, outlet);
         feed.review_order(outlet);
+        if feed.copies.links().next().is_none() {
+            (feed.registration_gaps.drain(..)).for_each(|gap| outlet.close_gap(gap, true));
+        }
     }
 }
 
@@ -276,7 +297,7 @@ impl LinkState {
         }
     }
 
-    fn regain_sight(&mut self, outlet: &mut Outlet<'_>) {
+    pub fn regain_sight(&mut self, outlet: &mut Outlet<'_>) {
         (self.unplaced_since, self.untold_trouble) = (None, None);
         if let Some(gap) = self.gap.take() {
             outlet.close_gap(gap, true);

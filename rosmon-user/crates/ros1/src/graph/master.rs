@@ -47,6 +47,10 @@ pub struct Master {
     pub has_peers: bool,
     /// `None` until the first report, and while a master may turn up on any local port.
     endpoint: Option<Endpoint>,
+    /// Where the attach looked for it in vain.
+    absent_from: Option<Endpoint>,
+    /// Nodes were running before the attach.
+    is_attach_late: bool,
     remote_addresses: Vec<IpAddr>,
     /// The local port of `endpoint` leads to another host.
     is_forwarded: bool,
@@ -149,6 +153,22 @@ impl Master {
 
     pub fn endpoint(&self) -> Option<&Endpoint> {
         self.endpoint.as_ref()
+    }
+
+    /// The master that the graph's nodes were told, though it may not run.
+    pub fn expected_endpoint(&self) -> Option<&Endpoint> {
+        self.endpoint.as_ref().or(self.absent_from.as_ref())
+    }
+
+    /// Only an attach that found no master learns this from the links.
+    pub fn note_late_attach(&mut self, outlet: &mut Outlet<'_>) {
+        if self.absent_from.is_some() && !std::mem::replace(&mut self.is_attach_late, true) {
+            outlet.observe(Observation::JoinedLate(outlet.now));
+        }
+    }
+
+    pub fn has_found_graph(&self) -> bool {
+        self.was_found || self.is_attach_late
     }
 
     /// Whether calls to `server` are worth reading. The list of local addresses
@@ -471,6 +491,9 @@ impl Graph<'_> {
             MasterState::Absent if is_first => {
                 let notice = format!("no ROS master at {endpoint} yet: waiting for one");
                 self.outlet.request(Request::Notice(notice));
+                // Links outlive their master.
+                self.master.absent_from = Some(endpoint);
+                self.survey_all();
             }
             // A call that was answered since then is the later news.
             MasterState::Absent if self.master.is_behind => {}

@@ -12,7 +12,7 @@ use super::registry::{Consequence, MAX_REGISTRATIONS, Reach};
 use super::suspicions::{Misdeed, Suspicion};
 use super::taps::{Purpose, TapId};
 use super::{Graph, Owner, Request};
-use crate::api::{Change, MasterCall, Role};
+use crate::api::{Change, MasterCall, Role, uris};
 use crate::xmlrpc::{Call, Reply};
 
 pub const NO_PROCESSES: &str = "a capture does not show which process made a call";
@@ -114,6 +114,15 @@ impl Graph<'_> {
                     self.note_other_ports(server, &asked.call, reply.as_ref());
                 } else if self.master.is_answering(server, is_proof, &mut self.outlet) {
                     self.notice_restart();
+                    if let Change::Register {
+                        role: Role::Subscriber,
+                        key,
+                        ..
+                    } = &asked.call.change
+                        && let Some(apis) = reply.as_ref().and_then(|it| uris(&it.value))
+                    {
+                        self.note_publishers(key, apis);
+                    }
                     let success = self.succeeded(&asked, reply.as_ref());
                     self.conclude_call(asked, Some(success), &caller);
                 }
@@ -139,7 +148,7 @@ impl Graph<'_> {
             self.join_relayed_calls(id);
         }
         if is_inbound && (!is_to_master || self.master.may_be_proxied()) {
-            self.relays.expect(flow);
+            self.relays.expect(flow, self.outlet.now);
         }
         // A local port may turn out to lead to the master, or to be the next one's.
         if is_to_master || is_inbound || !self.master.is_placed() {
@@ -278,6 +287,12 @@ impl Graph<'_> {
         {
             asked.owner = Owner::Forged;
         }
+        if asked.owner == Owner::Forged
+            && asked.first_caller.is_none()
+            && self.relays.may_have_forgotten(self.outlet.now)
+        {
+            asked.owner = Owner::Unknown;
+        }
         let (call, caller) = (&asked.call, asked.first_caller.as_ref().unwrap_or(caller));
         if caller.is_rosmon && call.only_reads() {
             return;
@@ -410,7 +425,10 @@ impl Graph<'_> {
         }
         self.master.note_touched(&accepted.call);
         match (change, &mut self.offline) {
-            (Change::Register { role, key, .. }, Some(offline)) => {
+            (Change::Register { role, key, api, .. }, Some(offline)) => {
+                if *role == Role::Publisher && self.types.demand(key).is_some() {
+                    (offline.publishers).note_registration(key, api, self.outlet.now);
+                }
                 _ = offline.note_registration(node, *role, key)
             }
             (Change::Unregister { role, key }, Some(_)) => {

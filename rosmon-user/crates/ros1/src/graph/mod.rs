@@ -27,6 +27,7 @@ mod outlet;
 mod overflow;
 mod params;
 mod pending_owners;
+mod publisher_lists;
 mod registry;
 mod relays;
 mod sending;
@@ -187,6 +188,7 @@ impl<'o> Graph<'o> {
             | Fact::Completed { .. }
             | Fact::UnforeseenInbox(_) => {}
             Fact::Liveness { api, is_alive } => self.note_liveness(&api, is_alive),
+            Fact::LinkStatus(flow, status) => _ = self.take_link_status(flow, status),
             Fact::Service(fact) => self.take_service_fact(fact),
             Fact::Exited(pid) => {
                 self.master.process_exited(pid, &mut self.outlet);
@@ -247,6 +249,9 @@ impl<'o> Graph<'o> {
             .finish(&self.registry, &self.feeds, &mut self.outlet);
         self.finish_services();
         self.review_partings(Time::MAX);
+        if let Some(offline) = &mut self.offline {
+            offline.publishers.finish(&mut self.outlet);
+        }
         self.master.finish(self.offline.as_ref(), &mut self.outlet);
         if !self.outlet.is_ready {
             let reason = "rosmon was stopped before it had attached".to_owned();
@@ -282,6 +287,9 @@ impl<'o> Graph<'o> {
             self.sweep_other_graphs();
             self.review_doubts(self.outlet.now);
             self.review_partings(self.outlet.now);
+            if let Some(offline) = &mut self.offline {
+                offline.publishers.review(self.outlet.now, &mut self.outlet);
+            }
             self.registry
                 .forget_exited(self.outlet.now, || self.taps.greeting().collect());
             self.next_sweep = self.outlet.now + SWEEP_PERIOD;
@@ -291,7 +299,7 @@ impl<'o> Graph<'o> {
             |node, topic| taps.activity(feeds.links_of(node, topic)),
             &mut self.outlet,
         );
-        let coverage = self.review_coverage();
+        let coverage = self.review_coverage().min(self.poll_publishers());
         let calls = self.review_master().min(self.review_suspicions());
         self.review_services();
         let surveys = self.review_surveys().min(calls).min(self.review_joining());

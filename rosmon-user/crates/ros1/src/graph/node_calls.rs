@@ -137,6 +137,9 @@ impl Graph<'_> {
             if caller.is_rosmon && !call.is_an_order() {
                 continue;
             }
+            if let Some((topic, apis)) = call.target.as_ref().zip(call.publishers.clone()) {
+                self.note_publishers(topic, apis);
+            }
             let sender = self.sender(&unsettled);
             let is_synced = sender != "master" && self.may_be_synced(&unsettled);
             if sender == "unsure" && call.is_an_order() && !is_synced && self.offline.is_none() {

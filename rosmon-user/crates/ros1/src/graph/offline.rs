@@ -14,6 +14,7 @@ use rosmon_net::{Flow, Segment};
 use super::Graph;
 use super::connections::Ends;
 use super::outlet::Grounds;
+use super::publisher_lists::PublisherLists;
 use crate::api::{Endpoint, Role};
 
 /// Each table here is emptied when it grows past this.
@@ -27,6 +28,7 @@ const PARTING: Duration = Duration::from_secs(3);
 pub struct Offline {
     has_begun: bool,
     pub has_seen_link: bool,
+    pub publishers: PublisherLists,
     /// The connections whose SYN-ACK was captured, or that were taken up, from the client to the server.
     explained: NameSet<Flow>,
     /// Those that carry data and may be ROS links, but opened before the capture.
@@ -194,9 +196,25 @@ impl<'o> Graph<'o> {
         }
     }
 
+    /// The master has told a subscriber who publishes the topic.
+    pub(super) fn note_publishers(&mut self, topic: &Name, apis: Vec<String>) {
+        if let Some(offline) = &mut self.offline
+            && self.types.demand(topic).is_some()
+        {
+            offline.publishers.note_list(topic, apis, self.outlet.now);
+        }
+    }
+
     /// A link shows what its ends have registered.
     pub(super) fn presume_ends(&mut self, ends: &Ends, server: SocketAddr) {
         let actor = self.actor_at(&ends.publisher, server.ip());
+        if let Some(offline) = &mut self.offline
+            && self.types.demand(&ends.topic).is_some()
+        {
+            let publication = (ends.publisher.clone(), Role::Publisher, ends.topic.clone());
+            let is_first_sign = !offline.heard.contains(&publication);
+            (offline.publishers).note_link(&ends.topic, is_first_sign, self.outlet.now);
+        }
         self.presume_registration(&ends.publisher, Role::Publisher, &ends.topic, &actor);
         self.presume_registration(&ends.subscriber, Role::Subscriber, &ends.topic, &ends.actor);
         if let Some((offline, api)) = self

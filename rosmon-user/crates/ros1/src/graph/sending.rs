@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rosmon_event::{Actor, Event, EventKind, Key, Name, Observation, Origin, Scope, Value};
+use rosmon_event::{Actor, Event, EventKind, GapId, Key, Name, Observation, Origin, Scope, Value};
 use rosmon_msg::Decoding;
 
 use super::copies::Novelty;
@@ -31,8 +31,11 @@ impl Feed {
         decoding: &Decoding,
         outlet: &mut Outlet<'_>,
     ) {
-        if matches!(novelty, Novelty::AfterBreak | Novelty::OutOfOrder) {
+        if !matches!(novelty, Novelty::Known | Novelty::Next) {
             self.doubt_order(outlet);
+        }
+        if novelty == Novelty::MaybeKnown {
+            self.trust_order(outlet);
         }
         if matches!(novelty, Novelty::Next | Novelty::AfterBreak) {
             self.trust_order(outlet);
@@ -40,7 +43,7 @@ impl Feed {
                 self.latest = Some((outlet.now, length, known.to_vec()));
             }
         }
-        if novelty != Novelty::Known {
+        if novelty.is_new() {
             self.send(length, known, decoding, Origin::Seen, outlet);
         }
         if let Some(Receiver { node, actor }) = receiver {
@@ -79,6 +82,32 @@ impl Feed {
         if let Some(gap) = self.order_gap.take() {
             outlet.close_gap(gap, false);
         }
+    }
+
+    /// It may have registered with an earlier master, or have left this one and be sending its
+    /// backlog. So its sends prove nothing about its registration.
+    pub fn doubt_registration(&mut self, outlet: &mut Outlet<'_>) {
+        if self.registration_gaps.is_empty() {
+            self.registration_gaps = self.open_registration_gaps(outlet).into();
+        }
+    }
+
+    /// Newcomers learn of the open gaps only after the feed's latest message.
+    pub fn recap_registration_doubt(&self, outlet: &mut Outlet<'_>) {
+        if !self.registration_gaps.is_empty() {
+            for gap in self.open_registration_gaps(outlet) {
+                outlet.close_gap(gap, true);
+            }
+        }
+    }
+
+    fn open_registration_gaps(&self, outlet: &mut Outlet<'_>) -> [GapId; 2] {
+        let Self { node, topic, .. } = self;
+        let reason = format!(
+            "the master does not list {node} for {topic}, so whether it has registered can't be told"
+        );
+        let open = |kind| outlet.open_gap(Scope::Kind(kind), reason.clone());
+        [EventKind::Register, EventKind::Publish].map(open)
     }
 
     pub fn send(

@@ -51,6 +51,10 @@ impl Surveys {
         self.wanted.extend(topics);
     }
 
+    pub fn want_all(&mut self) {
+        self.is_full_wanted = true;
+    }
+
     pub fn is_idle(&self, now: Time) -> bool {
         now >= self.in_effect_from
             && self.running.is_none()
@@ -197,7 +201,7 @@ impl Graph<'_> {
             followed: followed.collect(),
             nodes: self.registry.live_nodes(),
             is_full,
-            master: self.master.endpoint().cloned(),
+            master: self.master.expected_endpoint().cloned(),
             demand: self.demand.clone(),
         }));
         let preludes = self.open_preludes(&wanted);
@@ -236,6 +240,10 @@ impl Graph<'_> {
             return;
         };
         (preludes.into_iter()).for_each(|gap| self.outlet.close_gap(gap, false));
+        let has_links = survey.publications.iter().any(|it| !it.links.is_empty());
+        if has_links && !self.outlet.is_ready {
+            self.master.note_late_attach(&mut self.outlet);
+        }
         if let Some(sockets) = &survey.sockets {
             self.close_vanished_links(sockets, since);
         }
@@ -338,6 +346,12 @@ impl Graph<'_> {
             }
             has_adopted = true;
         }
+        if has_adopted
+            && !self.registry.is_live_publisher(node, topic)
+            && let Some(feed) = self.feeds.find(node, topic)
+        {
+            self.feeds[feed].doubt_registration(&mut self.outlet);
+        }
         if has_adopted && publication.is_unlisted && !self.outlet.is_attaching() {
             let reason = format!("{topic} from {node} was found late: the master does not list it");
             let (node, topic) = (node.clone(), topic.clone());
@@ -356,7 +370,10 @@ impl Graph<'_> {
             return;
         };
         self.share_definition(node, topic, definition);
-        if let Some(latched) = &publication.latched {
+        // The value of a publisher that was seen to leave would pass for a send after that.
+        let has_left = self.feeds[feed].registration_gaps.is_empty()
+            && !self.registry.is_live_publisher(node, topic);
+        if let Some(latched) = publication.latched.as_ref().filter(|_| !has_left) {
             let decoding = self
                 .types
                 .decoding(topic, Ok(definition.clone()), &mut self.outlet);

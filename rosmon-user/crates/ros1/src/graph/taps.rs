@@ -195,7 +195,11 @@ impl Tap {
     }
 
     pub fn activity(&self) -> Activity {
-        if self.connection.is_backlogged() || self.link().is_some_and(Link::is_inside_message) {
+        if self.connection.is_throttled() {
+            Activity::Throttled
+        } else if self.connection.is_backlogged()
+            || self.link().is_some_and(Link::is_inside_message)
+        {
             Activity::Backlogged
         } else {
             Activity::IdleSince(self.last_active)

@@ -65,6 +65,11 @@ impl Graph<'_> {
         match &mut tap.purpose {
             Purpose::Link(link) => {
                 link.state.is_received &= !tap.connection.client_has_ended();
+                link.note_window(
+                    tap.connection.is_stalled(),
+                    &mut self.feeds,
+                    &mut self.outlet,
+                );
                 let is_whole = segment.trimmed == 0 && !segment.payload.is_empty();
                 link.steer(
                     tap.connection.server_sequence().filter(|_| is_whole),

@@ -53,6 +53,14 @@ impl Debts {
         self.ordered.front().map(|(_, shown)| *shown)
     }
 
+    pub fn starts_with(&self, message: Fingerprint) -> bool {
+        self.ordered.front().is_some_and(|(own, _)| *own == message)
+    }
+
+    pub fn newest(&self) -> Option<Time> {
+        self.ordered.back().map(|(_, shown)| *shown)
+    }
+
     pub fn add(&mut self, message: Fingerprint, now: Time) {
         if self.ordered.len() == MAX_DEBTS {
             self.pop();

@@ -25,8 +25,15 @@ pub struct Ledger<T> {
     pub replay: Option<Replay>,
     /// What it shows before it meets the others was published before they were followed.
     pub has_older_messages: bool,
+    /// It began beside other links, so only the bytes of its messages tell where it stands.
+    pub may_be_misaligned: bool,
     /// It has shown a prompt message since it last began to hold, or else ever.
     pub was_prompt: bool,
+    pub last_shown: Time,
+    /// When it last passed over messages that it owed, though it had no backlog.
+    pub last_skip: Time,
+    /// Its subscriber takes no more for now.
+    pub is_stalled: bool,
     /// At the last look.
     pub is_backlogged: bool,
     pub held: VecDeque<Held<T>>,
@@ -50,6 +57,8 @@ pub struct Replay {
     pub of: Option<Fingerprint>,
     /// The replayed message would have another fingerprint by now.
     pub is_of_any: bool,
+    /// The publisher's header says that it latches.
+    pub is_certain: bool,
     pub until: Time,
 }
 
@@ -61,6 +70,11 @@ pub struct Held<T> {
 }
 
 impl<T> Ledger<T> {
+    /// Whether it would show a new message soon.
+    pub fn is_flowing(&self) -> bool {
+        self.link.is_some() && !self.is_stalled
+    }
+
     pub fn lead(&mut self) {
         (self.place, self.has_older_messages) = (Place::Leading, false);
         self.astray_since = None;

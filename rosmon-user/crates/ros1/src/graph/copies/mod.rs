@@ -29,6 +29,8 @@ const LONGEST_HOLD: Duration = Duration::from_secs(1);
 const REMEMBERED: usize = 32;
 /// A link with no backlog is not this far behind, unless its publisher's threads are starved.
 const USUAL_LAG: Duration = Duration::from_millis(250);
+/// A publisher writes a message to all its links within this.
+const SAME_WRITE: Duration = Duration::from_millis(5);
 /// Most links have paid a debt by then.
 const STALE: Duration = Duration::from_millis(100);
 /// No link without a backlog is this far behind.
@@ -69,11 +71,19 @@ pub struct Sighting {
 pub enum Novelty {
     /// It has been counted already, or it was published before the links were followed.
     Known,
+    /// It is a latched replay, or a new message with the same bytes.
+    MaybeKnown,
     Next,
     /// It is new, but may not follow directly on the latest.
     AfterBreak,
     /// It is new, but may be older than the latest.
     OutOfOrder,
+}
+
+impl Novelty {
+    pub fn is_new(self) -> bool {
+        !matches!(self, Self::Known | Self::MaybeKnown)
+    }
 }
 
 /// `T` is what is kept of a message while it is held.
@@ -83,7 +93,8 @@ pub struct Copies<T> {
     latest: Option<Fingerprint>,
     /// Fingerprints have come to cover other bytes since then.
     is_latest_outdated: bool,
-    recent: VecDeque<Fingerprint>,
+    /// Each with when it was first shown.
+    recent: VecDeque<(Fingerprint, Time)>,
     /// When the latest was asked of the publisher, if no link has shown a message since.
     asked: Option<Time>,
     /// The next message may not follow directly on the last one that was given.
@@ -126,11 +137,6 @@ impl<T> Copies<T> {
         let until = match is_latching {
             Some(false) => None,
             Some(true) => Some(Time::MAX),
-            // Here it is more likely a stream that goes on, whose silence must not be invented.
-            None if is_alone && self.repeats => None,
-            // A replay follows the handshake at once.
-            None if is_alone => Some(now + USUAL_LAG),
-            // If a new message is taken for one, another link shows it all the same.
             None => Some(now + LONGEST_LAG),
         };
         let (of, is_of_any) = (self.latest, self.is_latest_outdated && !is_alone);
@@ -144,14 +150,54 @@ impl<T> Copies<T> {
             replay: until.map(|until| Replay {
                 of,
                 is_of_any,
+                is_certain: is_latching.is_some(),
                 until,
             }),
             has_older_messages: place == Place::Joined,
+            may_be_misaligned: place != Place::Leading,
+            last_shown: now,
+            last_skip: Time::MIN,
+            is_stalled: false,
             was_prompt: false,
             is_backlogged: false,
             held: VecDeque::new(),
             held_bytes: 0,
         });
+    }
+
+    /// Whether another link may have shown a new message that was taken for a copy, and that this
+    /// one has yet to show.
+    pub fn may_end_early(&self, link: TapId) -> bool {
+        let Some(own) = self.index_of(link).map(|index| &self.ledgers[index]) else {
+            return false;
+        };
+        let is_later =
+            |it: &Ledger<T>| it.may_be_misaligned && it.last_shown > own.last_shown + SAME_WRITE;
+        self.repeats && own.place == Place::Leading && self.ledgers.iter().any(is_later)
+    }
+
+    pub fn note_window(&mut self, link: TapId, is_stalled: bool, now: Time) {
+        if let Some(index) = self.index_of(link) {
+            self.ledgers[index].is_stalled = is_stalled;
+            self.ledgers[index].is_backlogged |= is_stalled;
+        }
+        for index in 0..self.ledgers.len() {
+            if self.waits_in_vain(index) {
+                self.end_hold(index, now);
+            }
+        }
+        self.drop_closed();
+    }
+
+    /// Whether the link holds fresh messages for links that have all stalled. They would else be
+    /// judged beside what other topics say much later.
+    fn waits_in_vain(&self, index: usize) -> bool {
+        let mut others = (self.ledgers.iter().enumerate()).filter(|(it, _)| *it != index);
+        let own = &self.ledgers[index];
+        own.was_prompt
+            && !own.held.is_empty()
+            && self.ledgers.iter().any(|it| it.is_stalled)
+            && !others.any(|(_, it)| it.is_flowing())
     }
 
     pub fn remove_link(&mut self, link: TapId, now: Time) {
@@ -198,6 +244,12 @@ impl<T> Copies<T> {
         let index = self.index_of(link)?;
         let ledger = &mut self.ledgers[index];
         ledger.was_prompt |= sighting.is_prompt;
+        let previous = std::mem::replace(&mut ledger.last_shown, sighting.time);
+        // After a pause, a link that owes nothing has shown just what the others have.
+        if ledger.place == Place::Leading && sighting.is_prompt {
+            ledger.may_be_misaligned &=
+                sighting.time.since(self.advanced.max(previous)) < USUAL_LAG;
+        }
         if sighting.is_prompt {
             // What is published this long after the link was joined is no backlog from before.
             if ledger.place == Place::Joined
@@ -235,7 +287,10 @@ impl<T> Copies<T> {
             self.file(index, held, novelty, &mut unsorted, sighting.time);
             self.sort_out(unsorted, sighting.time);
             let ledger = &self.ledgers[index];
-            if ledger.is_full() || (takes_lead && !ledger.held.is_empty()) {
+            if ledger.is_full()
+                || self.waits_in_vain(index)
+                || (takes_lead && !ledger.held.is_empty())
+            {
                 self.end_hold(index, sighting.time);
             }
             self.drop_closed();
@@ -255,7 +310,8 @@ impl<T> Copies<T> {
 
     /// Whether new messages may be passing while the sequence stands still.
     pub fn is_stuck(&self, now: Time) -> bool {
-        let can_advance = |it: &Ledger<T>| it.place != Place::Opened && it.debts.is_empty();
+        let can_advance =
+            |it: &Ledger<T>| it.place != Place::Opened && it.debts.is_empty() && !it.is_stalled;
         let is_overdue = |first: &Held<T>| {
             now.since(first.sighting.time.max(self.advanced)) >= USUAL_LAG
                 || !self.ledgers.iter().any(can_advance)
@@ -273,7 +329,7 @@ impl<T> Copies<T> {
     /// Whether a stale debt may take a new message for a copy, with no other link to show it.
     fn may_swallow(&self, now: Time) -> bool {
         let is_stale = |it: &Ledger<T>| it.debts.oldest().is_some_and(|it| now.since(it) > STALE);
-        self.repeats && self.leaders().next().is_none() && self.ledgers.iter().any(is_stale)
+        self.repeats && self.leaders().all(|it| it.is_stalled) && self.ledgers.iter().any(is_stale)
     }
 
     /// Ends the holds that will have lasted too long by `time`.
@@ -334,10 +390,27 @@ impl<T> Copies<T> {
 
     /// `None` if the message must be held. One that advances the sequence has yet to be entered.
     fn judge(&mut self, index: usize, sighting: Sighting) -> Option<Novelty> {
+        let is_alone = self.ledgers.len() == 1;
         let (ledger, message) = (&mut self.ledgers[index], sighting.fingerprint);
         let replay = ledger.replay.take().filter(|it| sighting.time <= it.until);
         let is_replay = |it: &Replay| it.is_of_any || it.of == Some(message);
-        if replay.as_ref().is_some_and(is_replay) || ledger.debts.pay(message) {
+        let was_replayed = replay.as_ref().is_some_and(is_replay);
+        let is_unsure = was_replayed && replay.as_ref().is_some_and(|it| !it.is_certain);
+        // A replay follows the handshake at once, and a stream that repeats itself goes on.
+        let is_late = sighting.time.since(ledger.followed_since) > USUAL_LAG && sighting.is_prompt;
+        if is_unsure && is_alone && (is_late || self.repeats) {
+            return Some(Novelty::AfterBreak);
+        }
+        // A link that is ahead may repeat an old message that it was never going to show.
+        let is_stale = |shown: Time| sighting.time.since(shown) > USUAL_LAG;
+        let is_ahead = sighting.is_prompt
+            && !ledger.held.is_empty()
+            && ledger.debts.newest().is_some_and(is_stale);
+        let is_in_order = ledger.debts.starts_with(message);
+        if was_replayed || (!is_ahead && ledger.debts.pay(message)) {
+            if !was_replayed && !is_in_order && sighting.is_prompt {
+                ledger.last_skip = sighting.time;
+            }
             self.release_older(index);
             let ledger = &mut self.ledgers[index];
             (ledger.has_older_messages, ledger.astray_since) = (false, None);
@@ -345,7 +418,12 @@ impl<T> Copies<T> {
                 true => Place::Leading,
                 false => Place::Behind,
             };
-            return Some(Novelty::Known);
+            // Another link would show a new message all the same.
+            let mut others = (self.ledgers.iter().enumerate()).filter(|(it, _)| *it != index);
+            return Some(match is_unsure && !others.any(|(_, it)| it.is_flowing()) {
+                true => Novelty::MaybeKnown,
+                false => Novelty::Known,
+            });
         }
         if ledger.debts.pay_unordered(message) {
             self.is_broken |= ledger.place == Place::Leading;
@@ -353,9 +431,17 @@ impl<T> Copies<T> {
         }
         let (place, owes_nothing) = (ledger.place, ledger.debts.is_empty());
         let may_lead = match place {
-            Place::Joined if self.recent.contains(&message) && self.leaders().next().is_some() => {
+            Place::Joined
+                if self.recent.iter().any(|(own, _)| *own == message)
+                    && self.leaders().next().is_some() =>
+            {
                 return Some(Novelty::Known);
             }
+            Place::Leading if self.may_be_skipped(index, sighting) => {
+                self.is_broken = true;
+                return Some(Novelty::OutOfOrder);
+            }
+            Place::Leading if self.may_be_copy(index, sighting) => return None,
             Place::Leading if self.is_broken => return Some(Novelty::AfterBreak),
             Place::Leading => return Some(Novelty::Next),
             Place::FarBehind if !sighting.is_prompt && self.leaders().next().is_some() => {
@@ -368,6 +454,7 @@ impl<T> Copies<T> {
         if !may_lead || !owes_nothing || self.leaders().next().is_some() {
             return None;
         }
+        self.take_as_reference(index);
         if place == Place::Opened {
             (self.ledgers.iter_mut()).for_each(|it| it.has_older_messages = false);
         }
@@ -379,6 +466,41 @@ impl<T> Copies<T> {
                 false => Novelty::Next,
             },
         )
+    }
+
+    /// Where messages repeat, a link may have met the others at the wrong one, and would then
+    /// give a run of them again. So what it repeats waits for a link whose place is certain.
+    fn may_be_copy(&self, index: usize, sighting: Sighting) -> bool {
+        let is_reference = |it: &Ledger<T>| it.is_flowing() && !it.may_be_misaligned;
+        let lag = if sighting.is_prompt {
+            USUAL_LAG
+        } else {
+            LONGEST_LAG
+        };
+        let lately = (self.recent.iter()).filter(|(_, time)| sighting.time.since(*time) < lag);
+        let is_same = |(own, _): &(Fingerprint, Time)| *own == sighting.fingerprint;
+        // Among messages that are all the same, the link that shows the most is right.
+        self.ledgers[index].may_be_misaligned
+            && lately.clone().any(is_same)
+            && !lately.clone().all(is_same)
+            && self.ledgers.iter().any(is_reference)
+    }
+
+    /// A link that has just seemed to skip messages may instead have been further behind.
+    fn may_be_skipped(&self, index: usize, sighting: Sighting) -> bool {
+        let is_recent = |time: Time| sighting.time.since(time) < USUAL_LAG;
+        is_recent(self.ledgers[index].last_skip)
+            && (self.recent.iter())
+                .any(|(own, time)| *own == sighting.fingerprint && is_recent(*time))
+    }
+
+    /// The sequence goes on as this link shows it.
+    fn take_as_reference(&mut self, index: usize) {
+        if self.ledgers[index].may_be_misaligned {
+            for (other, ledger) in self.ledgers.iter_mut().enumerate() {
+                ledger.may_be_misaligned = other != index;
+            }
+        }
     }
 
     /// Enters the next message, which no link holds.
@@ -397,7 +519,7 @@ impl<T> Copies<T> {
         if self.recent.len() == REMEMBERED {
             self.recent.pop_front();
         }
-        self.recent.push_back(message);
+        self.recent.push_back((message, now));
         self.repeats |= self.latest.replace(message) == Some(message);
         (self.advanced, self.asked, self.is_broken) = (now, None, false);
         self.is_latest_outdated = false;
@@ -523,6 +645,7 @@ impl<T> Copies<T> {
         if !self.ledgers[index].debts.is_empty() && self.leaders().any(|it| !it.is_backlogged) {
             return self.release_unordered(index);
         }
+        self.take_as_reference(index);
         let ledger = &mut self.ledgers[index];
         ledger.debts.lose_order();
         let (has_older_messages, held) = (ledger.has_older_messages, ledger.take_held());
@@ -544,7 +667,7 @@ impl<T> Copies<T> {
         self.sort_out(unsorted, now);
         // The link leads from now on, but what it held may be older than what others have shown.
         if may_be_older {
-            let new = (self.released.range_mut(start..)).filter(|it| it.0 != Novelty::Known);
+            let new = (self.released.range_mut(start..)).filter(|it| it.0.is_new());
             new.for_each(|it| it.0 = Novelty::OutOfOrder);
             self.is_broken = true;
         }

@@ -57,7 +57,7 @@ impl Feed {
 
     fn collect(&mut self, last: Option<(Novelty, u8)>) {
         let all = std::iter::from_fn(|| self.copies.next_released()).chain(last);
-        let new = all.filter(|(novelty, _)| *novelty != Novelty::Known);
+        let new = all.filter(|(novelty, _)| novelty.is_new());
         self.sent
             .extend(new.map(|(novelty, value)| (value, novelty)));
     }

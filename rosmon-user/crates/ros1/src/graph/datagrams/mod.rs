@@ -1,6 +1,7 @@
 //! UDPROS links. Each is a tap like any other link, whose stream comes from a reassembler.
 
 mod offers;
+mod polling;
 mod silence;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
@@ -11,6 +12,7 @@ use rosmon_event::{Name, Time};
 use rosmon_net::{Arrival, Chunk, Flow, Route, UdpReader};
 
 use self::offers::Offers;
+use self::polling::Polling;
 use super::taps::TapId;
 use super::{Graph, Request, SurveyedLink};
 use crate::api::Role;
@@ -41,8 +43,9 @@ struct DatagramLink {
     route: Option<Route>,
     reassembler: Reassembler,
     awaits_fragments: bool,
-    /// Its publisher is not asked about its silence before this.
-    next_question: Time,
+    polling: Polling,
+    /// The last poll showed messages that never came.
+    lacks_last_messages: bool,
 }
 
 /// UDP has no FIN, so a link lasts until one of its nodes leaves the topic.
@@ -122,7 +125,12 @@ impl Graph<'_> {
             route: None,
             reassembler,
             awaits_fragments: false,
-            next_question: self.outlet.now,
+            lacks_last_messages: false,
+            polling: Polling::new(
+                !self.master.is_local(tap.flow.destination.ip()),
+                connection.is_some(),
+                self.outlet.now,
+            ),
         };
         self.datagrams
             .links
@@ -192,6 +200,12 @@ impl Graph<'_> {
         let (id, is_first) = (link.id, link.route.replace(route).is_none());
         (link.connection, link.awaits_fragments) = (connection, !is_whole);
         let mut reassembler = link.reassembler;
+        let is_of_new_message = !reassembler.is_inside_message();
+        link.polling
+            .note_datagram(is_of_new_message, self.outlet.now);
+        if self.offline.is_none() {
+            self.next_review = self.next_review.min(link.polling.next_poll());
+        }
         if is_whole {
             reassembler.push(datagram, &mut |piece| self.take_piece(id, piece));
             if let Some(link) = self.datagrams.find(inbox.port(), id) {
@@ -315,7 +329,6 @@ impl Graph<'_> {
 
     pub(super) fn sweep_datagrams(&mut self) {
         self.expire_offers();
-        self.question_silent_links();
         let (mut losses, mut drained) = (Vec::new(), Vec::new());
         for link in self.datagrams.all_mut() {
             let idle = self.outlet.now.since(self.taps[link.id].last_active);

@@ -4,13 +4,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rosmon_event::{Actor, Departure, Event, EventKind, Name, NameSet, Observation, Origin, Time};
+use rosmon_event::{
+    Actor, Departure, Event, EventKind, GapId, Name, NameSet, Observation, Origin, Scope, Time,
+};
 
 use super::Registry;
 use crate::graph::outlet::{Grounds, Outlet};
 
 const IDLE: Duration = Duration::from_millis(200);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// A slow subscriber's window closes again within this.
+const WINDOW_CYCLE: Duration = Duration::from_secs(2);
 
 /// Ordered from the quietest to the busiest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +22,8 @@ pub enum Activity {
     Closed,
     IdleSince(Time),
     Backlogged,
+    /// Its subscriber holds the publisher back.
+    Throttled,
 }
 
 #[derive(PartialEq, Eq)]
@@ -32,6 +38,10 @@ pub struct Wait {
     origin: Origin,
     actor: Arc<Actor>,
     since: Time,
+    /// When a subscriber last held the node's messages back.
+    throttled: Time,
+    /// Open once the backlog has outlasted the usual wait.
+    gap: Option<GapId>,
     /// An unwatched topic's links are not followed, and count as idle from the call on.
     pub may_have_unseen_links: bool,
 }
@@ -44,19 +54,43 @@ impl Wait {
             origin: grounds.origin,
             actor: grounds.actor.clone(),
             since,
+            throttled: Time::MIN,
+            gap: None,
             may_have_unseen_links: false,
         }
     }
 
     /// For a backlogged link, only when to look again.
-    fn due(&self, activity: Activity, now: Time) -> Time {
+    fn due(&mut self, activity: Activity, now: Time) -> Time {
+        if activity == Activity::Throttled {
+            self.throttled = now;
+        }
         let due = match activity {
             Activity::Closed if !self.may_have_unseen_links => self.since,
             Activity::Closed => self.since + IDLE,
             Activity::IdleSince(last) => last.max(self.since) + IDLE,
-            Activity::Backlogged => now + IDLE,
+            Activity::Backlogged | Activity::Throttled => now + IDLE,
         };
-        due.min(self.since + LONGEST_WAIT)
+        due.min((self.since + LONGEST_WAIT).max(self.throttled + WINDOW_CYCLE))
+    }
+
+    /// A node that never stops sending to a slow subscriber looks the same as a long backlog.
+    fn doubt_if_long(&mut self, outlet: &mut Outlet<'_>) {
+        if self.gap.is_none() && outlet.now >= self.since + LONGEST_WAIT {
+            let kind = match self.leaving {
+                Leaving::Topic(_) => EventKind::Unpublish,
+                Leaving::Graph(_) => EventKind::Unregister,
+            };
+            let reason = format!(
+                "{} has unregistered, but a slow subscriber still takes its messages, which may be old or new",
+                self.node
+            );
+            self.gap = Some(outlet.open_gap(Scope::Kind(kind), reason));
+        }
+    }
+
+    fn close_gap(&self, outlet: &mut Outlet<'_>) {
+        self.gap.inspect(|&gap| outlet.close_gap(gap, true));
     }
 }
 
@@ -80,7 +114,7 @@ impl Registry {
     ) -> Time {
         let (now, mut next) = (outlet.now, Time::MAX);
         let mut still_unpublishing = NameSet::default();
-        let is_over = |wait: &Wait| {
+        let is_over = |wait: &mut Wait| {
             let topic = match &wait.leaving {
                 Leaving::Topic(topic) => Some(topic),
                 Leaving::Graph(_) if still_unpublishing.contains(&wait.node) => return false,
@@ -94,6 +128,7 @@ impl Registry {
             due <= now
         };
         self.release(is_over, outlet);
+        (self.waits.iter_mut()).for_each(|wait| wait.doubt_if_long(outlet));
         next
     }
 
@@ -106,16 +141,35 @@ impl Registry {
     }
 
     /// Whether there was such a wait.
-    pub(super) fn cancel_wait(&mut self, node: &Name, leaving: &Leaving) -> bool {
+    pub(super) fn cancel_wait(
+        &mut self,
+        node: &Name,
+        leaving: &Leaving,
+        outlet: &mut Outlet<'_>,
+    ) -> bool {
         let found = self
             .waits
             .iter()
             .position(|w| w.node == *node && w.leaving == *leaving);
-        found.map(|position| self.waits.remove(position)).is_some()
+        let wait = found.map(|position| self.waits.remove(position));
+        wait.inspect(|it| it.close_gap(outlet)).is_some()
     }
 
-    fn release(&mut self, mut is_over: impl FnMut(&Wait) -> bool, outlet: &mut Outlet<'_>) {
+    pub(super) fn cancel_all_waits(&mut self, outlet: &mut Outlet<'_>) {
+        self.waits.drain(..).for_each(|it| it.close_gap(outlet));
+    }
+
+    /// The publications whose `unpublish` has yet to be given.
+    pub(super) fn draining(&self) -> impl Iterator<Item = (&Name, &Name, &Arc<Actor>)> {
+        self.waits.iter().filter_map(|wait| match &wait.leaving {
+            Leaving::Topic(topic) => Some((&wait.node, topic, &wait.actor)),
+            Leaving::Graph(_) => None,
+        })
+    }
+
+    fn release(&mut self, mut is_over: impl FnMut(&mut Wait) -> bool, outlet: &mut Outlet<'_>) {
         for wait in self.waits.extract_if(.., |wait| is_over(wait)) {
+            wait.close_gap(outlet);
             let grounds = Grounds::new(wait.origin, &wait.actor);
             match &wait.leaving {
                 Leaving::Topic(topic) => {

@@ -151,6 +151,10 @@ impl Registry {
                 outlet.announce(kind, name, Some(topic), grounds(name));
             }
         }
+        for (name, topic, actor) in self.draining() {
+            let grounds = Grounds::new(Origin::Recap, actor);
+            outlet.announce(EventKind::Publish, name, Some(topic), grounds);
+        }
     }
 
     fn registrations(&self) -> impl Iterator<Item = (&Name, &Registration)> {

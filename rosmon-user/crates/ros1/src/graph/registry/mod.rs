@@ -155,6 +155,7 @@ impl Registry {
 
     /// Forgets a graph that is no longer watched. Its nodes have not left, so no rule judges this.
     pub fn clear(&mut self, outlet: &mut Outlet<'_>) {
+        self.cancel_all_waits(outlet);
         let old = std::mem::take(self);
         self.consequences
             .extend(old.holders.keys().map(Consequence::of));
@@ -279,7 +280,7 @@ impl Registry {
             }
         }
         if matches!(node.standing, Standing::Genuine(_)) {
-            self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown));
+            self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown), outlet);
         }
     }
 
@@ -349,7 +350,7 @@ impl Registry {
         if *role == Role::Subscriber {
             self.history.begin(name, key, subscriber);
             outlet.announce(EventKind::Subscribe, name, Some(key), grounds);
-        } else if !self.cancel_wait(name, &Leaving::Topic(key.clone())) {
+        } else if !self.cancel_wait(name, &Leaving::Topic(key.clone()), outlet) {
             let details = present([(Key::Datatype, type_name.map(text))]);
             outlet.announce_with(EventKind::Publish, name, Some(key), grounds, &details);
         }
