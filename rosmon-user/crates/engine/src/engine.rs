@@ -209,7 +209,6 @@ impl Engine {
         self.properties.for_each(&mut self.shared, act);
     }
 
-    /// For all but events, which have their own inlined copy.
     fn advance(&mut self, time: Time) {
         (self.timekeeper).advance(time, None, &mut self.properties, &mut self.shared);
     }

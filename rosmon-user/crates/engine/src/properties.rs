@@ -101,6 +101,7 @@ impl Properties {
     }
 
     /// Updates the variables that the event feeds, and steps the properties that it concerns.
+    #[inline]
     pub fn step(&mut self, event: &Event<'_>, shared: &mut Shared) {
         // Each message is received too, which few rules ask about.
         if event.kind == EventKind::Receive

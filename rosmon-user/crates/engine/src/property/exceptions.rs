@@ -40,7 +40,12 @@ impl Exceptions {
         self.globs.is_empty()
     }
 
+    #[inline]
     pub fn covers(&self, event: &Event<'_>) -> bool {
+        !self.is_empty() && self.matches(event)
+    }
+
+    fn matches(&self, event: &Event<'_>) -> bool {
         let is_listed = |name: &Name| self.globs.iter().any(|glob| glob.matches(name));
         let has_listed = |key: &EventKey| match key.read(event) {
             Some(Value::Text(text @ [_, ..])) => {
@@ -48,8 +53,7 @@ impl Exceptions {
             }
             _ => false,
         };
-        !self.globs.is_empty()
-            && (event.node.into_iter().chain(event.topic).any(is_listed)
-                || EXCEPTING_KEYS.iter().any(has_listed))
+        event.node.into_iter().chain(event.topic).any(is_listed)
+            || EXCEPTING_KEYS.iter().any(has_listed)
     }
 }

@@ -85,7 +85,12 @@ impl Stepper {
         shared: &mut Shared,
     ) {
         let (now, timing) = (shared.now, self.traits.timing);
-        let was = self.instances[id].monitor.status();
+        let instance = &self.instances[id];
+        // The status matters only if the rule can finish or an episode can end.
+        let was = match self.traits.can_finish || instance.episodes.is_open() {
+            true => instance.monitor.status(),
+            false => MonitorStatus::Running,
+        };
         if was == MonitorStatus::Finished || !self.meter.can_afford_step(now) {
             return;
         }
@@ -546,8 +551,8 @@ impl Stepper {
                 true => monitor.deadline_in_gap(),
                 false => monitor.deadline(),
             };
-            let times = [deadline, self.next_clock_step(id)];
-            due = times.into_iter().flatten().fold(due, Time::min);
+            let clock_step = self.next_clock_step(id);
+            due = (due.min(deadline.unwrap_or(Time::MAX))).min(clock_step.unwrap_or(Time::MAX));
         }
         self.instances.schedule(id, due);
         self.traits.idle_policy.apply(id, &mut self.instances, now);

@@ -28,8 +28,9 @@ pub fn step(
         true => Moment::Before(time, Cause::BeforeAttach),
         false => Moment::At(time),
     };
+    let at = || moment;
     if !program.repeats {
-        state.advance(program, time, moment, letter, None, verdicts);
+        state.advance(program, time, at, letter, None, verdicts);
         return true;
     }
     let (circuit, is_in_order) = (&program.circuit, backdated.later_steps.is_none());
@@ -74,7 +75,7 @@ pub fn step(
     if !is_judged {
         state.starts = Truth::FALSE;
     }
-    state.advance(program, time, moment, letter, for_open.as_deref(), verdicts);
+    state.advance(program, time, at, letter, for_open.as_deref(), verdicts);
     is_judged
 }
 

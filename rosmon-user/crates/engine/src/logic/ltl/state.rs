@@ -112,23 +112,24 @@ impl State {
         letter: Letter<'_>,
         verdicts: &mut Vec<Verdict>,
     ) {
-        self.advance(program, time, Moment::At(time), letter, None, verdicts);
+        self.advance(program, time, || Moment::At(time), letter, None, verdicts);
     }
 
     /// A step, with all that it does to the instances. The open ones see `truths_for_open`, if given.
+    /// `moment` is a closure so that the usual step gets a copy of this in which it is a constant.
     #[inline(always)]
     pub fn advance(
         &mut self,
         program: &Program,
         time: Time,
-        moment: Moment,
+        moment: impl FnOnce() -> Moment,
         letter: Letter<'_>,
         truths_for_open: Option<&[Truth]>,
         verdicts: &mut Vec<Verdict>,
     ) {
         program.with_workspace(|workspace, truths| {
             self.pass_time(program, (time, Boundary::Opens), workspace, verdicts);
-            self.past.take(&program.circuit, moment, letter, truths);
+            self.past.take(&program.circuit, moment(), letter, truths);
             self.marks
                 .take(&program.circuit, truths, time, letter.event);
             self.cohorts
