@@ -85,6 +85,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     name_service::load_no_modules();
+    protocols::declare();
     for resource in [Resource::As, Resource::Data] {
         let bytes = getrlimit(resource).current.unwrap_or(u64::MAX);
         limit_instance_memory((bytes / 4) as usize);

@@ -6,7 +6,7 @@ use rosmon_event::{Actor, Name, Process};
 use rosmon_event::{Caller, Pid};
 use rosmon_ros1::api::{Endpoint, Role};
 use rosmon_ros1::graph::{
-    Assurance, Fact, Incarnation, Life, ListedNode, MasterReport, MasterState, Owner, Request,
+    Answer, Assurance, Life, ListedNode, MasterIdentity, MasterReport, MasterState, Owner, Request,
     Snapshot, Survey, SurveyPlan, SurveyedLink, SurveyedPublication, SurveyedTopic,
 };
 
@@ -21,10 +21,10 @@ const PACE: Micros = 500 * MS;
 const LONGEST_PAUSE: Micros = 500 * MS;
 const FIRST_MASTER_PID: u32 = 100;
 
-pub enum Answer {
+pub enum Delivery {
     /// Before the next packet.
-    Now(Fact),
-    At(Micros, Fact),
+    Now(Answer),
+    At(Micros, Answer),
 }
 
 pub struct Answers<'a> {
@@ -64,7 +64,7 @@ impl<'a> Answers<'a> {
         }
     }
 
-    pub fn answer(&mut self, request: Request, now: Micros) -> Option<Answer> {
+    pub fn answer(&mut self, request: Request, now: Micros) -> Option<Delivery> {
         let (world, latency) = (self.world, self.case.latency);
         Some(match request {
             Request::Identify { flow, .. } => {
@@ -72,7 +72,7 @@ impl<'a> Answers<'a> {
                     actor: actor(world.client_at(flow.source.port())?),
                     ..Caller::default()
                 };
-                Answer::Now(Fact::Caller { flow, caller })
+                Delivery::Now(Answer::Caller { flow, caller })
             }
             Request::Ownership { flow, api, .. } => {
                 let caller = world.client_at(flow.source.port())?;
@@ -80,35 +80,35 @@ impl<'a> Answers<'a> {
                     true => Owner::Genuine(Some(Pid(caller.pid))),
                     false => Owner::Forged,
                 };
-                Answer::Now(Fact::Ownership { flow, api, owner })
+                Delivery::Now(Answer::Ownership { flow, api, owner })
             }
             Request::Liveness(api) => {
                 let mut nodes = world.nodes.iter();
                 let is_alive = nodes.any(|node| node.api == api && node.life.contains(&now));
-                Answer::At(now + latency, Fact::Liveness { api, is_alive })
+                Delivery::At(now + latency, Answer::Liveness { api, is_alive })
             }
             Request::WatchProcess(pid) => {
                 let end = match world.nodes.iter().find(|node| node.pid == pid.0) {
                     Some(node) => node.life.end,
                     None => *world.master_ends.get((pid.0 - FIRST_MASTER_PID) as usize)?,
                 };
-                Answer::At(end.max(now), Fact::Exited(pid))
+                Delivery::At(end.max(now), Answer::Exited(pid))
             }
-            Request::Now => Answer::Now(Fact::Now(time(now))),
+            Request::Now => Delivery::Now(Answer::Now(time(now))),
             Request::Snapshot(_) => {
                 let turn = take_turn(&mut self.next_snapshot, now);
-                Answer::At(turn + latency, self.snapshot(turn + latency / 2))
+                Delivery::At(turn + latency, self.snapshot(turn + latency / 2))
             }
             Request::Survey(plan) => {
                 let asked = take_turn(&mut self.next_survey, now) + latency / 2;
                 let (done, survey) = self.survey(&plan, asked);
-                Answer::At(done, Fact::Survey(survey))
+                Delivery::At(done, Answer::Survey(survey))
             }
             _ => return None,
         })
     }
 
-    pub fn snapshot(&self, time: Micros) -> Fact {
+    pub fn snapshot(&self, time: Micros) -> Answer {
         let world = self.world;
         let listed = (world.registrations.iter()).filter(|it| it.listed.contains(&time));
         let list_node = |(index, node): (usize, &Node)| {
@@ -135,16 +135,16 @@ impl<'a> Answers<'a> {
             MasterState::Running(Snapshot {
                 nodes: (world.nodes.iter().enumerate().filter_map(list_node)).collect(),
                 topic_types: published.map(|it| type_of(it.topic)).collect(),
-                incarnation: Incarnation {
+                identity: MasterIdentity {
                     pid: Some(pid.into()),
-                    ..Incarnation::default()
+                    ..MasterIdentity::default()
                 },
                 pid: Some(Pid(pid)),
                 simulates_time: self.case.simulates_time,
                 ..Snapshot::default()
             })
         };
-        Fact::Master(MasterReport {
+        Answer::Master(MasterReport {
             endpoint: Endpoint {
                 host: "127.0.0.1".to_owned(),
                 port: MASTER_PORT,

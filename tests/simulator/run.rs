@@ -1,5 +1,5 @@
 //! The live loop over the model: its packets through the filter and a ring, merged with
-//! facts and ticks, into the real graph and engine set.
+//! answers and ticks, into the real graph and engine set.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -16,9 +16,9 @@ use rosmon_monitor::EngineSet;
 use rosmon_monitor::engine_set::{Change, Edit, Memory, ScenarioSet, Settings};
 use rosmon_net::Segment;
 use rosmon_protocol::Decoder;
-use rosmon_ros1::graph::{Fact, Graph};
+use rosmon_ros1::graph::{Answer, Graph};
 
-use crate::answers::{Answer, Answers, topic_index};
+use crate::answers::{Answers, Delivery, topic_index};
 use crate::case::{CLOCK, Case, MS, Micros, Overflow, Step};
 use crate::filter::Filter;
 use crate::rules::{self, Rule};
@@ -243,7 +243,7 @@ pub fn run(case: &Case, world: &World) -> Outcome {
         answers: Answers::new(case, world),
         wire: world.packets[unseen..].iter().peekable(),
         ring: Vec::new(),
-        facts: Vec::new(),
+        pending: Vec::new(),
         changes_made: Default::default(),
         clock_offset: 0,
         now: case.attach,
@@ -272,7 +272,7 @@ struct Monitor<'a> {
     wire: Peekable<slice::Iter<'a, Packet>>,
     ring: Vec<Captured<'a>>,
     /// The next one last.
-    facts: Vec<(Micros, Fact)>,
+    pending: Vec<(Micros, Answer)>,
     /// Reloads that the engine set has concluded, and the recorder has yet to note.
     changes_made: std::rc::Rc<std::cell::Cell<usize>>,
     clock_offset: i64,
@@ -326,10 +326,10 @@ impl Monitor<'_> {
         self.read_ring();
         while self.now < end {
             let packet = self.wire.peek().map_or(NEVER, |it| it.time + RING_DELAY);
-            let fact = self.facts.last().map_or(NEVER, |(at, _)| *at);
+            let answer = self.pending.last().map_or(NEVER, |(at, _)| *at);
             let deadline = micros(self.graph.next_deadline());
             self.sleep(
-                packet.min(fact).min(deadline).clamp(self.now + 1, end),
+                packet.min(answer).min(deadline).clamp(self.now + 1, end),
                 None,
             );
             self.read_ring();
@@ -361,7 +361,7 @@ impl Monitor<'_> {
         for captured in std::mem::take(&mut self.ring) {
             match captured {
                 Captured::Packet(at, segment) => {
-                    self.take_facts(at);
+                    self.take_answers(at);
                     self.graph
                         .segment(time(at), &segment, || self.filter.withheld(&segment));
                 }
@@ -372,16 +372,16 @@ impl Monitor<'_> {
             }
             self.serve_requests();
         }
-        self.take_facts(self.now);
+        self.take_answers(self.now);
         self.graph.tick(time(self.now));
         let change = self.recorder.borrow_mut().take_change();
         change.into_iter().for_each(|it| self.graph.set_demand(it));
         self.serve_requests();
     }
 
-    fn take_facts(&mut self, until: Micros) {
-        while let Some((at, fact)) = self.facts.pop_if(|(at, _)| *at <= until) {
-            self.graph.answer(time(at), fact);
+    fn take_answers(&mut self, until: Micros) {
+        while let Some((at, answer)) = self.pending.pop_if(|(at, _)| *at <= until) {
+            self.graph.answer(time(at), answer);
             self.serve_requests();
         }
     }
@@ -393,10 +393,10 @@ impl Monitor<'_> {
         while let Some(request) = self.graph.next_request() {
             self.filter.obey(&request);
             match self.answers.answer(request, self.now) {
-                Some(Answer::Now(fact)) => self.graph.answer(time(0), fact),
-                Some(Answer::At(at, fact)) => {
-                    let place = self.facts.partition_point(|(other, _)| *other > at);
-                    self.facts.insert(place, (at, fact));
+                Some(Delivery::Now(answer)) => self.graph.answer(time(0), answer),
+                Some(Delivery::At(at, answer)) => {
+                    let place = self.pending.partition_point(|(other, _)| *other > at);
+                    self.pending.insert(place, (at, answer));
                 }
                 None => {}
             }

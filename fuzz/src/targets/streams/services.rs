@@ -2,7 +2,7 @@
 
 use arbitrary::Result;
 use rosmon_net::{Chunk, Side};
-use rosmon_ros1::srv::{Framer, Listener, Part, Trouble};
+use rosmon_ros1::srv::{Framer, FramingError, Listener, Part};
 
 use super::next_body;
 use crate::targets::segments;
@@ -32,7 +32,7 @@ impl Listener for Expecting<'_> {
         }
     }
 
-    fn trouble(&mut self, _: Trouble) {
+    fn trouble(&mut self, _: FramingError) {
         self.rest = None;
     }
 }

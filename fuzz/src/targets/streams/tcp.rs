@@ -106,7 +106,7 @@ pub fn hostile(_: u8, input: &[u8]) -> Result<()> {
     let input = &mut Unstructured::new(input);
     let (mut connection, mut has_ended, size) = (Connection::default(), [false; 2], input.len());
     while !input.is_empty() {
-        let [is_client, acknowledges, fin, rst, is_adrift] = {
+        let [is_client, acknowledges, fin, rst, may_have_lost] = {
             let flags: u8 = input.arbitrary()?;
             [0, 1, 2, 3, 4].map(|bit| flags >> bit & 1 == 1)
         };
@@ -118,8 +118,8 @@ pub fn hostile(_: u8, input: &[u8]) -> Result<()> {
         (tcp.fin, tcp.rst) = (fin, rst);
         let length = input.int_in_range(0..=40)?;
         let (payload, trimmed) = (input.bytes(length)?, input.int_in_range(0..=length)?);
-        if is_adrift {
-            connection.set_adrift();
+        if may_have_lost {
+            connection.allow_for_loss();
         }
         let from = if is_client {
             Side::Client

@@ -73,7 +73,7 @@ pub fn from_the_start(dice: u8, stream: &[u8]) -> Result<()> {
                     assert!(body.starts_with(known));
                     assert!(known.len() >= framing.wanted.min(body.len()));
                 }
-                Framed::Trouble(_) => {
+                Framed::FramingError(_) => {
                     let fit = framing.definition.map(|it| it.fit(body.len() as u32, body));
                     assert_eq!(fit, Some(Fit::Wrong));
                     is_in_step = false;

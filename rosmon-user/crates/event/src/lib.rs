@@ -16,6 +16,7 @@ mod note;
 mod printable;
 mod stored_scope;
 mod time;
+mod transport;
 mod value;
 mod visibility;
 
@@ -35,6 +36,7 @@ pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};
 pub use printable::printable;
 pub use stored_scope::StoredScope;
 pub use time::{Time, TimeError};
+pub use transport::Transport;
 pub use value::{Value, is_absent_field, spell_non_finite};
 pub use visibility::Visibility;
 

@@ -13,13 +13,13 @@ pub enum Side {
 pub struct Connection {
     client: Stream,
     server: Stream,
-    receipt: Option<Receipt>,
+    last_ack: Option<Acknowledgement>,
     reset: bool,
 }
 
 /// The client's last word on what the server has sent.
 #[derive(Clone, Copy)]
-struct Receipt {
+struct Acknowledgement {
     acknowledged: u32,
     window: u16,
     widest_window: u16,
@@ -52,18 +52,19 @@ impl Connection {
             // A reset that answers an acknowledgement takes its number from it.
             let answers = from == Side::Server
                 && self
-                    .receipt
-                    .is_some_and(|receipt| receipt.acknowledged == segment.sequence);
+                    .last_ack
+                    .is_some_and(|last_ack| last_ack.acknowledged == segment.sequence);
             self.reset |= answers || own.accepts_reset(segment.sequence);
             return;
         }
         if let Some(acknowledged) = segment.acknowledged {
             other.acknowledge(acknowledged, &mut |chunk| deliver(to, chunk));
-            let stale = |last: Receipt| (acknowledged.wrapping_sub(last.acknowledged) as i32) < 0;
-            if from == Side::Client && !self.receipt.is_some_and(stale) {
-                let widest = self.receipt.map_or(0, |last| last.widest_window);
+            let stale =
+                |last: Acknowledgement| (acknowledged.wrapping_sub(last.acknowledged) as i32) < 0;
+            if from == Side::Client && !self.last_ack.is_some_and(stale) {
+                let widest = self.last_ack.map_or(0, |last| last.widest_window);
                 let (window, widest_window) = (segment.window, widest.max(segment.window));
-                self.receipt = Some(Receipt {
+                self.last_ack = Some(Acknowledgement {
                     acknowledged,
                     window,
                     widest_window,
@@ -74,10 +75,10 @@ impl Connection {
     }
 
     /// Packets were dropped, on this connection or another.
-    pub fn set_adrift(&mut self) {
-        self.client.set_adrift();
-        self.server.set_adrift();
-        self.receipt = None;
+    pub fn allow_for_loss(&mut self) {
+        self.client.allow_for_loss();
+        self.server.allow_for_loss();
+        self.last_ack = None;
     }
 
     /// Whether the server can send no more. A client's FIN alone does not stop it.
@@ -95,21 +96,21 @@ impl Connection {
 
     /// Whether the server may have data that it can't send yet.
     pub fn is_backlogged(&self) -> bool {
-        let is_behind = |receipt: Receipt| {
-            (self.server.distance_to(receipt.acknowledged)).is_some_and(|it| it < 0)
+        let is_behind = |last_ack: Acknowledgement| {
+            (self.server.distance_to(last_ack.acknowledged)).is_some_and(|it| it < 0)
         };
-        self.server.buffered() > 0 || self.is_throttled() || self.receipt.is_some_and(is_behind)
+        self.server.buffered() > 0 || self.is_throttled() || self.last_ack.is_some_and(is_behind)
     }
 
     /// Whether the client reads too slowly. A sender already waits when the window is smaller
     /// than a segment, well before it is zero.
     pub fn is_throttled(&self) -> bool {
-        (self.receipt).is_some_and(|receipt| receipt.window <= receipt.widest_window / 4)
+        (self.last_ack).is_some_and(|last_ack| last_ack.window <= last_ack.widest_window / 4)
     }
 
     /// Whether the client has all but stopped reading.
     pub fn is_stalled(&self) -> bool {
-        (self.receipt).is_some_and(|receipt| receipt.window <= receipt.widest_window / 16)
+        (self.last_ack).is_some_and(|last_ack| last_ack.window <= last_ack.widest_window / 16)
     }
 
     pub fn buffered(&self) -> usize {

@@ -52,7 +52,7 @@ pub struct Stream {
     /// The bytes just before `next`.
     recent: Vec<u8>,
     /// The ring has overflowed, so the sequence may have moved any distance.
-    adrift: bool,
+    may_have_lost: bool,
     ended: bool,
 }
 
@@ -76,8 +76,8 @@ impl Stream {
         self.next.map(|next| next as u32)
     }
 
-    pub fn set_adrift(&mut self) {
-        self.adrift = true;
+    pub fn allow_for_loss(&mut self) {
+        self.may_have_lost = true;
     }
 
     /// How far `sequence` lies ahead of the next byte, once that is known.
@@ -96,7 +96,7 @@ impl Stream {
         let exact = self
             .distance_to(sequence)
             .is_none_or(|d| d == 0 || (self.ended && d == 1));
-        exact || self.adrift || last_held.is_some_and(|end| end as u32 == sequence)
+        exact || self.may_have_lost || last_held.is_some_and(|end| end as u32 == sequence)
     }
 
     pub fn push(&mut self, segment: &Segment<'_>, deliver: &mut impl FnMut(Chunk<'_>)) {
@@ -109,7 +109,7 @@ impl Stream {
         let distance = self.distance_to(segment.sequence).unwrap_or(0);
         let mut start = next.saturating_add_signed(distance);
         if distance.unsigned_abs() > MAX_WINDOW {
-            if !self.adrift {
+            if !self.may_have_lost {
                 return;
             }
             start = next + u64::from(segment.sequence.wrapping_sub(next as u32));
@@ -119,7 +119,7 @@ impl Stream {
             self.next = Some(start);
             self.recent.clear();
         }
-        self.adrift = false;
+        self.may_have_lost = false;
         if self.joined_at.is_some_and(|first| start < first) {
             // It was overtaken by the segment at which the stream was joined.
             self.joined_at = Some(start);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rosmon_capture::BackgroundTasks;
 use rosmon_ros1::api::Endpoint;
-use rosmon_ros1::graph::Fact;
+use rosmon_ros1::graph::Answer;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
@@ -31,17 +31,17 @@ impl Default for ApiChecks {
 }
 
 impl ApiChecks {
-    pub fn check(&self, api: String, tasks: &BackgroundTasks<Fact>) {
+    pub fn check(&self, api: String, tasks: &BackgroundTasks<Answer>) {
         let permit = self.checks.clone().try_acquire_owned();
         tasks.spawn(async move {
             let _permit = permit.ok()?;
             let is_alive = is_listening(&Endpoint::parse(&api)?).await?;
-            Some(Fact::Liveness { api, is_alive })
+            Some(Answer::Liveness { api, is_alive })
         });
     }
 
     /// Answers only if the API stops listening within about a second.
-    pub fn watch(&self, api: String, tasks: &BackgroundTasks<Fact>) {
+    pub fn watch(&self, api: String, tasks: &BackgroundTasks<Answer>) {
         let permit = self.watches.clone().try_acquire_owned();
         tasks.spawn(async move {
             let (_permit, endpoint) = (permit.ok()?, Endpoint::parse(&api)?);
@@ -49,7 +49,7 @@ impl ApiChecks {
                 sleep(Duration::from_millis(pause)).await;
                 if is_listening(&endpoint).await == Some(false) {
                     let is_alive = false;
-                    return Some(Fact::Liveness { api, is_alive });
+                    return Some(Answer::Liveness { api, is_alive });
                 }
             }
             None

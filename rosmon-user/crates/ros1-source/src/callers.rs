@@ -10,7 +10,7 @@ use rosmon_capture::{BackgroundTasks, Clock};
 use rosmon_event::{Caller, Pid, Time};
 use rosmon_net::Flow;
 use rosmon_ros1::api::Endpoint;
-use rosmon_ros1::graph::{Fact, LocalEnd, MasterReport, MasterState, NamedMaster, Owner, Survey};
+use rosmon_ros1::graph::{Answer, LocalEnd, MasterReport, MasterState, NamedMaster, Owner, Survey};
 use tokio::sync::Semaphore;
 
 use crate::node_process;
@@ -57,7 +57,7 @@ impl Callers {
         api: &str,
         time: Time,
         kernel: &Kernel,
-        tasks: &BackgroundTasks<Fact>,
+        tasks: &BackgroundTasks<Answer>,
     ) -> Owner {
         let at = self.clock.monotonic(time);
         let call = Call { flow, api, at };
@@ -72,7 +72,7 @@ impl Callers {
         tasks.spawn(async move {
             let _permit = permit;
             let owner = remote.judge(&lookup.finish().await);
-            Some(Fact::Ownership { flow, api, owner })
+            Some(Answer::Ownership { flow, api, owner })
         });
         Owner::Pending(flow)
     }
@@ -84,7 +84,7 @@ impl Callers {
         api: &str,
         time: Time,
         kernel: &Kernel,
-        tasks: &BackgroundTasks<Fact>,
+        tasks: &BackgroundTasks<Answer>,
     ) -> Owner {
         let is_elsewhere = Endpoint::parse(api).is_some() && !self.is_on_this_host(api);
         match self.owner(flow, api, time, kernel, tasks) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rosmon_event::{Actor, Caller, Demand, Observer};
 use rosmon_files::msg_files;
 use rosmon_protocol::Responder;
-use rosmon_ros1::graph::{Fact, Graph, Request, Searched, ServiceFact, ServiceRequest, Survey};
+use rosmon_ros1::graph::{Answer, Graph, Request, Searched, ServiceAnswer, ServiceRequest, Survey};
 
 pub struct Captured<'a> {
     pub msg_paths: &'a [PathBuf],
@@ -16,14 +16,14 @@ pub struct Captured<'a> {
 
 impl Responder for Captured<'_> {
     type Request = Request;
-    type Answer = Fact;
+    type Answer = Answer;
     type Decoder<'o> = Graph<'o>;
 
     fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Graph<'o> {
         Graph::offline(demand, observer)
     }
 
-    fn respond(&mut self, request: Request) -> Option<Fact> {
+    fn respond(&mut self, request: Request) -> Option<Answer> {
         let msg_paths = self.msg_paths;
         Some(match request {
             Request::Identify { flow, .. } => {
@@ -31,7 +31,7 @@ impl Responder for Captured<'_> {
                     peer: Some(flow.source.ip().to_string()),
                     process: None,
                 });
-                Fact::Caller {
+                Answer::Caller {
                     flow,
                     caller: Caller {
                         actor,
@@ -43,13 +43,13 @@ impl Responder for Captured<'_> {
                 topic, type_name, ..
             } => {
                 let definition = Arc::new(msg_files::find(&type_name, msg_paths, None).ok()?);
-                Fact::Definition { topic, definition }
+                Answer::Definition { topic, definition }
             }
-            Request::Complete { flow, sketch, .. } => Fact::Completed {
+            Request::Complete { flow, sketch, .. } => Answer::Completed {
                 flow,
                 found: msg_files::fill_in(&sketch, msg_paths, None).map(Arc::new),
             },
-            Request::Survey(_) => Fact::Survey(Survey {
+            Request::Survey(_) => Answer::Survey(Survey {
                 publications: Vec::new(),
                 unplaced: Vec::new(),
                 sockets: None,
@@ -67,20 +67,20 @@ impl Responder for Captured<'_> {
                         None,
                     ))
                 });
-                Fact::Service(ServiceFact::Started {
+                Answer::Service(ServiceAnswer::Started {
                     flow,
                     signature,
                     searched,
                 })
             }
             Request::Service(ServiceRequest::Locate { service, .. }) => {
-                Fact::Service(ServiceFact::Located {
+                Answer::Service(ServiceAnswer::Located {
                     service,
                     is_here: true,
                 })
             }
             Request::Service(ServiceRequest::Survey(_)) => {
-                Fact::Service(ServiceFact::Surveyed(Ok(Vec::new())))
+                Answer::Service(ServiceAnswer::Surveyed(Ok(Vec::new())))
             }
             Request::Notice(text) => {
                 (self.notify)(&text);

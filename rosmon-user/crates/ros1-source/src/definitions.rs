@@ -8,7 +8,7 @@ use rosmon_capture::{BackgroundTasks, TimeBudget, blocking};
 use rosmon_event::{Name, Pid};
 use rosmon_files::msg_files;
 use rosmon_msg::{Definition, PartialDefinition};
-use rosmon_ros1::graph::{Fact, FileSearch, Searched, ServiceFact, Signature};
+use rosmon_ros1::graph::{Answer, FileSearch, Searched, ServiceAnswer, Signature};
 use tokio::sync::Semaphore;
 
 use crate::options::Settings;
@@ -40,7 +40,7 @@ impl DefinitionSearches {
         topic: Name,
         type_name: String,
         publisher: Option<Pid>,
-        tasks: &BackgroundTasks<Fact>,
+        tasks: &BackgroundTasks<Answer>,
     ) {
         let permit = self.prefetches.clone().try_acquire_owned();
         let settings = self.settings.clone();
@@ -48,7 +48,7 @@ impl DefinitionSearches {
             let _permit = permit.ok()?;
             let find = move || msg_files::find(&type_name, &settings.msg_paths, publisher);
             let definition = Arc::new(blocking::search(find).await.ok()?);
-            Some(Fact::Definition { topic, definition })
+            Some(Answer::Definition { topic, definition })
         });
     }
 
@@ -67,7 +67,7 @@ impl DefinitionSearches {
         &mut self,
         signature: &Arc<Signature>,
         search: FileSearch,
-        tasks: &BackgroundTasks<Fact>,
+        tasks: &BackgroundTasks<Answer>,
     ) -> Searched {
         let (settings, wanted) = (self.settings.clone(), signature.clone());
         let find = move || {
@@ -83,7 +83,7 @@ impl DefinitionSearches {
                 let signature = signature.clone();
                 tasks.spawn(async move {
                     let found = blocking::finish_search(async { result.await.ok() }).await;
-                    Some(Fact::Service(ServiceFact::FoundLate(signature, found)))
+                    Some(Answer::Service(ServiceAnswer::FoundLate(signature, found)))
                 });
                 Searched::Ongoing
             }

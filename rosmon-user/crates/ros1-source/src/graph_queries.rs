@@ -7,7 +7,7 @@ use rosmon_capture::BackgroundTasks;
 use rosmon_capture::processes::{ListenerHolders, Sockets};
 use rosmon_event::{Name, NameSet};
 use rosmon_ros1::api::Endpoint;
-use rosmon_ros1::graph::{Fact, MasterReport, SnapshotPlan, SurveyPlan};
+use rosmon_ros1::graph::{Answer, MasterReport, SnapshotPlan, SurveyPlan};
 use tokio::time::{Instant, sleep_until};
 
 use crate::options::Settings;
@@ -52,7 +52,7 @@ impl GraphQueries {
         &self,
         sockets: &Sockets,
         holders: &ListenerHolders,
-        tasks: &BackgroundTasks<Fact>,
+        tasks: &BackgroundTasks<Answer>,
     ) -> MasterReport {
         let (named, own_name) = (self.named_master.clone(), &self.settings.own_name);
         let was_named = named.is_some();
@@ -65,21 +65,21 @@ impl GraphQueries {
         tasks.runtime().block_on(report)
     }
 
-    pub fn snapshot(&mut self, plan: SnapshotPlan, tasks: &BackgroundTasks<Fact>) {
+    pub fn snapshot(&mut self, plan: SnapshotPlan, tasks: &BackgroundTasks<Answer>) {
         let (start, params) = (schedule(&mut self.next_snapshot), self.params.clone());
         let (was_named, own_name) = (self.named_master.is_some(), self.settings.own_name.clone());
         tasks.spawn(async move {
             sleep_until(start).await;
             let report = snapshot::take(plan, &params, was_named, &own_name).await;
-            Some(Fact::Master(report))
+            Some(Answer::Master(report))
         });
     }
 
-    pub fn survey(&mut self, plan: SurveyPlan, tasks: &BackgroundTasks<Fact>) {
+    pub fn survey(&mut self, plan: SurveyPlan, tasks: &BackgroundTasks<Answer>) {
         let (start, settings) = (schedule(&mut self.next_survey), self.settings.clone());
         tasks.spawn(async move {
             sleep_until(start).await;
-            Some(Fact::Survey(survey::run(plan, settings).await))
+            Some(Answer::Survey(survey::run(plan, settings).await))
         });
     }
 }

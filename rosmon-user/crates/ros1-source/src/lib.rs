@@ -22,3 +22,4 @@ pub use captured::Captured;
 pub use live::Live;
 pub use node_process::MASTER_VARIABLE;
 pub use options::Options;
+pub use rosmon_ros1::transports::ALL as TRANSPORTS;

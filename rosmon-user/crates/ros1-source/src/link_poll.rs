@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rosmon_capture::BackgroundTasks;
 use rosmon_ros1::api::{BusRow, Endpoint, Role, messages_sent};
-use rosmon_ros1::graph::{Fact, LinkPoll, LinkStatus};
+use rosmon_ros1::graph::{Answer, LinkPoll, LinkStatus};
 use rosmon_ros1::udpros::PROTOCOL;
 
 use crate::rpc::{self, Budget};
@@ -12,10 +12,10 @@ use crate::rpc::{self, Budget};
 /// A message is counted when it is queued, a moment before it is on the wire.
 const IN_FLIGHT: Duration = Duration::from_millis(20);
 
-pub fn start(poll: LinkPoll, tasks: &BackgroundTasks<Fact>) {
+pub fn start(poll: LinkPoll, tasks: &BackgroundTasks<Answer>) {
     tasks.spawn(async move {
         let status = ask(&poll).await.unwrap_or(LinkStatus::Unknown);
-        Some(Fact::LinkStatus(poll.flow, status))
+        Some(Answer::LinkStatus(poll.link, status))
     });
 }
 
@@ -26,10 +26,9 @@ async fn ask(poll: &LinkPoll) -> Option<LinkStatus> {
         Ok(rows) => rows,
     };
     let rows = rows.as_array()?.iter().filter_map(BusRow::parse);
-    let port = poll.flow.destination.port();
     let mut candidates = rows.filter(|row| {
         (row.role, &row.topic, &*row.transport) == (Role::Publisher, &poll.topic, PROTOCOL)
-            && row.inbox.as_ref().is_none_or(|it| it.port == port)
+            && row.inbox.as_ref().is_none_or(|it| it.port == poll.port)
     });
     let Some(row) = candidates.next() else {
         return Some(LinkStatus::Dropped);

@@ -11,7 +11,7 @@ use rosmon_capture::resolver::CachedResolver;
 use rosmon_capture::{BackgroundTasks, Clock, LiveCapture, LiveResponder, Ring, heap, hosts};
 use rosmon_event::{Demand, Name, Observer, Time};
 use rosmon_protocol::Responder;
-use rosmon_ros1::graph::{Fact, Graph, Request, ServiceFact, ServiceRequest};
+use rosmon_ros1::graph::{Answer, Graph, Request, ServiceAnswer, ServiceRequest};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
@@ -29,7 +29,7 @@ pub struct Live {
     clock: Clock,
     kernel: Kernel,
     filter: FilterMaps,
-    tasks: BackgroundTasks<Fact>,
+    tasks: BackgroundTasks<Answer>,
     exits: Exits,
     callers: Callers,
     definitions: DefinitionSearches,
@@ -72,7 +72,7 @@ impl Live {
         Ok((live, ring))
     }
 
-    fn respond_about_service(&mut self, request: ServiceRequest) -> Option<ServiceFact> {
+    fn respond_about_service(&mut self, request: ServiceRequest) -> Option<ServiceAnswer> {
         match request {
             ServiceRequest::WantOnly(names) => self.filter.want_only_services(names.as_deref()),
             ServiceRequest::Start {
@@ -81,7 +81,7 @@ impl Live {
                 search,
             } => {
                 let find = |it| self.definitions.find_service(&signature, it, &self.tasks);
-                return Some(ServiceFact::Started {
+                return Some(ServiceAnswer::Started {
                     flow,
                     searched: search.map(find),
                     signature,
@@ -89,12 +89,12 @@ impl Live {
             }
             ServiceRequest::Locate { service, api } => {
                 let is_here = self.callers.is_on_this_host(&api);
-                return Some(ServiceFact::Located { service, is_here });
+                return Some(ServiceAnswer::Located { service, is_here });
             }
             ServiceRequest::Survey(plan) => self.tasks.spawn(async move {
                 let found = service_survey::run(plan).await;
                 let found = found.map_err(|error| format!("{error:#}"));
-                Some(Fact::Service(ServiceFact::Surveyed(found)))
+                Some(Answer::Service(ServiceAnswer::Surveyed(found)))
             }),
         }
         None
@@ -103,7 +103,7 @@ impl Live {
 
 impl Responder for Live {
     type Request = Request;
-    type Answer = Fact;
+    type Answer = Answer;
     type Decoder<'o> = Graph<'o>;
 
     fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Graph<'o> {
@@ -111,7 +111,7 @@ impl Responder for Live {
         Graph::new(demand, own_name, self.clock.now(), observer)
     }
 
-    fn respond(&mut self, request: Request) -> Option<Fact> {
+    fn respond(&mut self, request: Request) -> Option<Answer> {
         let (kernel, tasks) = (&mut self.kernel, &self.tasks);
         match request {
             Request::SetMode(flow, mode) => kernel.set_mode(flow, mode),
@@ -120,26 +120,28 @@ impl Responder for Live {
             Request::NameInbox(inbox) => {
                 let was_foreseen = self.filter.name_inbox(inbox);
                 return (!was_foreseen && inbox.ip().is_unspecified())
-                    .then(|| Fact::UnforeseenInbox(inbox.port()));
+                    .then(|| Answer::UnforeseenInbox(inbox.port()));
             }
             Request::ForgetInbox(inbox) => self.filter.forget_inbox(inbox),
             Request::Ownership { flow, api, time } => {
                 let owner = self.callers.owner(flow, &api, time, kernel, tasks);
-                return Some(Fact::Ownership { flow, api, owner });
+                return Some(Answer::Ownership { flow, api, owner });
             }
             Request::ProxyOwnership { flow, api, time } => {
                 let owner = self.callers.owner_or_proxy(flow, &api, time, kernel, tasks);
-                return Some(Fact::Ownership { flow, api, owner });
+                return Some(Answer::Ownership { flow, api, owner });
             }
             Request::Ends { flow, time, client } => {
                 let ends = self.callers.ends(flow, time, client, kernel);
-                return Some(Fact::Ends(flow, ends));
+                return Some(Answer::Ends(flow, ends));
             }
             Request::Identify { flow, time } => {
                 let caller = self.callers.identify(flow, time, kernel);
-                return Some(Fact::Caller { flow, caller });
+                return Some(Answer::Caller { flow, caller });
             }
-            Request::LocalAddresses => return Some(Fact::LocalAddresses(hosts::local_addresses())),
+            Request::LocalAddresses => {
+                return Some(Answer::LocalAddresses(hosts::local_addresses()));
+            }
             Request::Liveness(api) => self.api_checks.check(api, tasks),
             Request::WatchApi(api) => self.api_checks.watch(api, tasks),
             Request::WatchProcess(pid) => {
@@ -165,12 +167,12 @@ impl Responder for Live {
                 publisher,
             } => {
                 let found = self.definitions.complete(sketch, publisher);
-                return Some(Fact::Completed { flow, found });
+                return Some(Answer::Completed { flow, found });
             }
             Request::Service(request) => {
-                return self.respond_about_service(request).map(Fact::Service);
+                return self.respond_about_service(request).map(Answer::Service);
             }
-            Request::Now => return Some(Fact::Now(self.clock.now())),
+            Request::Now => return Some(Answer::Now(self.clock.now())),
             Request::Notice(text) => (self.settings.notify)(&text),
         }
         None
@@ -179,7 +181,7 @@ impl Responder for Live {
 
 impl LiveResponder for Live {
     /// Starts the ring before it asks the master, so that no change falls between the two.
-    fn start(&mut self, ring: &Ring) -> Result<Vec<Fact>> {
+    fn start(&mut self, ring: &Ring) -> Result<Vec<Answer>> {
         let read = || Sockets::read().context("can't list this host's sockets");
         // Before any call is captured, since its caller may be gone a moment later.
         let listeners = read()?.listener_holders();
@@ -187,8 +189,8 @@ impl LiveResponder for Live {
         let mut master = (self.queries).first_snapshot(&read()?, &listeners, &self.tasks);
         self.callers.set_older_listeners(listeners);
         self.callers.describe_nodes(&mut master, &mut self.kernel);
-        let addresses = Fact::LocalAddresses(hosts::local_addresses());
-        Ok(vec![addresses, Fact::Master(master)])
+        let addresses = Answer::LocalAddresses(hosts::local_addresses());
+        Ok(vec![addresses, Answer::Master(master)])
     }
 
     fn clock(&mut self) -> &mut Clock {
@@ -201,20 +203,20 @@ impl LiveResponder for Live {
 
     fn collect(&mut self) -> Option<Time> {
         let ended = self.exits.take_ended();
-        self.tasks.collect(ended.into_iter().map(Fact::Exited))
+        self.tasks.collect(ended.into_iter().map(Answer::Exited))
     }
 
-    fn next_answer(&mut self, time: Time) -> Option<(Time, Fact)> {
-        let (learned, mut fact) = self.tasks.next_answer(time)?;
-        match &mut fact {
-            Fact::Master(report) => self.callers.describe_nodes(report, &mut self.kernel),
-            Fact::Survey(survey) => {
+    fn next_answer(&mut self, time: Time) -> Option<(Time, Answer)> {
+        let (learned, mut answer) = self.tasks.next_answer(time)?;
+        match &mut answer {
+            Answer::Master(report) => self.callers.describe_nodes(report, &mut self.kernel),
+            Answer::Survey(survey) => {
                 self.needs_heap_trim = true;
                 self.callers.identify_holders(survey, &self.kernel);
             }
             _ => {}
         }
-        Some((learned, fact))
+        Some((learned, answer))
     }
 
     fn interrupted_at(&self) -> Option<Time> {

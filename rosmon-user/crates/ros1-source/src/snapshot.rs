@@ -14,7 +14,7 @@ use rosmon_capture::resolver::resolve;
 use rosmon_event::Name;
 use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint, Role, USE_SIM_TIME, is_true, wire_name};
 use rosmon_ros1::graph::{
-    Incarnation, Life, ListedNode, MasterReport, MasterState, Snapshot, SnapshotPlan,
+    Life, ListedNode, MasterIdentity, MasterReport, MasterState, Snapshot, SnapshotPlan,
 };
 use rosmon_ros1::xmlrpc::Value;
 use tokio::task::spawn_blocking;
@@ -136,7 +136,7 @@ async fn ask(
         false => None,
     };
     let param_names = param_names.iter().filter_map(Value::as_array).flatten();
-    let incarnation = Incarnation {
+    let identity = MasterIdentity {
         pid,
         // Loading a dump changes it too, and a local master's end is seen without it.
         run_id: run_id
@@ -170,7 +170,7 @@ async fn ask(
     nodes.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Snapshot {
         nodes,
-        incarnation,
+        identity,
         forwarded_to,
         pid: holders
             .get(&master.port)

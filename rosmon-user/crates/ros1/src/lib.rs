@@ -6,5 +6,6 @@ pub mod graph;
 pub mod http;
 pub mod srv;
 pub mod tcpros;
+pub mod transports;
 pub mod udpros;
 pub mod xmlrpc;

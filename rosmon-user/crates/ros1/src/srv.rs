@@ -18,7 +18,7 @@ pub enum Part {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Trouble {
+pub enum FramingError {
     #[error("packets were lost")]
     Lost,
     #[error("two packets disagree on the same bytes")]
@@ -33,7 +33,7 @@ pub trait Listener {
     /// `known` is its start, or all of it.
     fn frame(&mut self, part: Part, length: u32, known: &[u8]);
     /// Nothing more is given until the start of a request.
-    fn trouble(&mut self, trouble: Trouble);
+    fn trouble(&mut self, trouble: FramingError);
 }
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub struct Framer {
     requests: Half,
     responses: Half,
     /// While the boundaries are lost, who was the last to send.
-    adrift_after: Option<Side>,
+    lost_after: Option<Side>,
 }
 
 #[derive(Default)]
@@ -76,12 +76,12 @@ pub fn is_like_response(bytes: &[u8]) -> bool {
 impl Framer {
     pub fn push(&mut self, from: Side, chunk: Chunk<'_>, listener: &mut impl Listener) {
         // A client waits for each answer, so what it sends after one starts a request.
-        if (self.adrift_after, from) == (Some(Side::Server), Side::Client)
+        if (self.lost_after, from) == (Some(Side::Server), Side::Client)
             && matches!(chunk, Chunk::Data { bytes: [_, ..], .. })
         {
-            self.adrift_after = None;
+            self.lost_after = None;
         }
-        if let Some(last) = &mut self.adrift_after {
+        if let Some(last) = &mut self.lost_after {
             *last = from;
             return;
         }
@@ -94,12 +94,12 @@ impl Framer {
                 .cut(from, bytes, listener)
                 .and_then(|()| half.pass(trimmed.into(), listener)),
             Chunk::Lost(count) => half.pass(count, listener),
-            Chunk::Conflict => Err(Trouble::Conflict),
+            Chunk::Conflict => Err(FramingError::Conflict),
             Chunk::End => Ok(()),
         };
         if let Err(trouble) = outcome {
             *self = Self {
-                adrift_after: Some(from),
+                lost_after: Some(from),
                 ..Self::default()
             };
             listener.trouble(trouble);
@@ -129,7 +129,7 @@ impl Half {
         from: Side,
         mut bytes: &[u8],
         listener: &mut impl Listener,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), FramingError> {
         while !bytes.is_empty() {
             match self.state {
                 State::Head => self.begin(from, &mut bytes, listener)?,
@@ -153,7 +153,7 @@ impl Half {
         from: Side,
         bytes: &mut &[u8],
         listener: &mut impl Listener,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), FramingError> {
         let size = if from == Side::Client { 4 } else { 5 };
         let missing = size - self.partial.len();
         self.partial.extend_from_slice(take(bytes, missing));
@@ -166,7 +166,7 @@ impl Half {
         self.partial.clear();
         let length = u32::from_le_bytes(length);
         if length > MAX_MESSAGE {
-            return Err(Trouble::TooLong(length));
+            return Err(FramingError::TooLong(length));
         }
         if bytes.len() >= length as usize {
             listener.frame(part, length, take(bytes, length as usize));
@@ -215,7 +215,7 @@ impl Half {
     }
 
     /// Steps over unseen bytes, if they all lie in the present body.
-    fn pass(&mut self, count: u64, listener: &mut impl Listener) -> Result<(), Trouble> {
+    fn pass(&mut self, count: u64, listener: &mut impl Listener) -> Result<(), FramingError> {
         if count == 0 {
             return Ok(());
         }
@@ -225,7 +225,7 @@ impl Half {
                 self.pass_on(remaining - count);
                 Ok(())
             }
-            _ => Err(Trouble::Lost),
+            _ => Err(FramingError::Lost),
         }
     }
 

@@ -1,7 +1,9 @@
 //! UDPROS: how a link is agreed on, and its datagrams as the stream of messages that TCPROS would carry.
 
 use rosmon_common::datagram::{HEADER, starts_message};
+use rosmon_event::Name;
 
+use super::api::wire_name;
 use super::tcpros::Header;
 use super::xmlrpc::{Call, Reply, Value};
 
@@ -31,6 +33,14 @@ fn parameters(protocol: &Value) -> Option<&[Value]> {
 }
 
 impl Offer {
+    pub fn subscriber(&self) -> Name {
+        wire_name(&self.header.get("callerid").unwrap_or_default())
+    }
+
+    pub fn topic(&self) -> Name {
+        wire_name(&self.header.get("topic").unwrap_or_default())
+    }
+
     pub fn parse(call: &Call) -> Option<Self> {
         let protocols = call
             .params

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use rosmon_event::{Departure, Event, EventKind, Key, Name, Origin, Subject, UNKNOWN, Value};
+use rosmon_event::{
+    Departure, Event, EventKind, Key, Name, Origin, Subject, Transport, UNKNOWN, Value,
+};
 use serde::Serialize;
 
 use super::Scalar;
@@ -100,7 +102,7 @@ impl EventKey {
             Self::Type => EventKind::ALL.map(EventKind::as_str).to_vec(),
             Self::Reason => Departure::ALL.map(Departure::as_str).to_vec(),
             Self::Detail(Key::Sender) => vec!["master", "local", "remote", "unsure"],
-            Self::Detail(Key::Transport) => vec!["tcpros", "udpros", "intraprocess"],
+            Self::Detail(Key::Transport) => Transport::all()?.iter().map(|it| it.name()).collect(),
             _ => return None,
         })
     }

@@ -23,12 +23,12 @@ fn segment(offset: u32, payload: &[u8]) -> Segment<'_> {
 }
 
 /// Writes down what the server sent, with a mark for all that is not data.
-struct Tap {
+struct Wire {
     connection: Connection,
     seen: Vec<u8>,
 }
 
-impl Tap {
+impl Wire {
     fn new() -> Self {
         let first = Segment {
             acknowledged: Some(FIRST),
@@ -87,102 +87,105 @@ fn shuffled_repeated_and_overlapping_segments_give_the_stream_once() {
             cuts.push(start..random.usize(start..=2000.min(start + 400)));
         }
         random.shuffle(&mut cuts);
-        let mut tap = Tap::new();
+        let mut wire = Wire::new();
         for cut in cuts {
-            tap.send(cut.start as u32, &sent[cut]);
+            wire.send(cut.start as u32, &sent[cut]);
         }
-        assert_eq!(tap.seen, sent, "seed {seed}");
+        assert_eq!(wire.seen, sent, "seed {seed}");
     }
 }
 
 #[test]
 fn a_hole_is_lost_only_once_the_receiver_acknowledges_it() {
-    let mut tap = Tap::new();
+    let mut wire = Wire::new();
     assert_eq!(
-        tap.send(0, b"ab").send(5, b"fg").acknowledge(2, 512).text(),
+        wire.send(0, b"ab")
+            .send(5, b"fg")
+            .acknowledge(2, 512)
+            .text(),
         "ab"
     );
-    assert_eq!(tap.acknowledge(9, 512).text(), "ab<Lost(3)>fg<Lost(2)>");
+    assert_eq!(wire.acknowledge(9, 512).text(), "ab<Lost(3)>fg<Lost(2)>");
 }
 
 #[test]
 fn trimmed_bytes_keep_their_place() {
-    let mut tap = Tap::new();
-    tap.push(
+    let mut wire = Wire::new();
+    wire.push(
         Side::Server,
         Segment {
             trimmed: 3,
             ..segment(0, b"ab")
         },
     );
-    assert_eq!(tap.send(3, b"defg").text(), "ab___fg");
+    assert_eq!(wire.send(3, b"defg").text(), "ab___fg");
 }
 
 #[test]
 fn a_retransmission_that_differs_is_a_conflict() {
     assert_eq!(
-        Tap::new().send(0, b"abcd").send(2, b"cXef").text(),
+        Wire::new().send(0, b"abcd").send(2, b"cXef").text(),
         "abcd<Conflict>ef"
     );
-    assert_eq!(Tap::new().send(0, b"abcd").send(3, b"\0").text(), "abcd");
+    assert_eq!(Wire::new().send(0, b"abcd").send(3, b"\0").text(), "abcd");
 }
 
 #[test]
 fn data_and_resets_outside_the_window_are_ignored() {
-    let mut tap = Tap::new();
-    tap.send(0, b"ab")
+    let mut wire = Wire::new();
+    wire.send(0, b"ab")
         .send(1 << 30, b"zz")
         .acknowledge(1 << 30, 512);
-    tap.push(
+    wire.push(
         Side::Server,
         Segment {
             rst: true,
             ..segment(77, b"")
         },
     );
-    assert_eq!(tap.send(2, b"cd").text(), "abcd");
-    assert!(!tap.connection.is_over());
-    tap.push(
+    assert_eq!(wire.send(2, b"cd").text(), "abcd");
+    assert!(!wire.connection.is_over());
+    wire.push(
         Side::Server,
         Segment {
             rst: true,
             ..segment(4, b"")
         },
     );
-    assert!(tap.connection.is_over());
+    assert!(wire.connection.is_over());
 }
 
 #[test]
 fn after_an_overflow_the_stream_is_picked_up_at_any_distance() {
-    let mut tap = Tap::new();
-    tap.send(0, b"ab").connection.set_adrift();
-    tap.send(3 << 30, b"yz").send((3 << 30) + 2, b"!");
-    assert_eq!(tap.text(), format!("ab<Lost({})>yz!", u64::MAX));
+    let mut wire = Wire::new();
+    wire.send(0, b"ab").connection.allow_for_loss();
+    wire.send(3 << 30, b"yz").send((3 << 30) + 2, b"!");
+    assert_eq!(wire.text(), format!("ab<Lost({})>yz!", u64::MAX));
 }
 
 #[test]
 fn the_end_waits_for_the_data_before_it() {
-    let mut tap = Tap::new();
-    tap.push(
+    let mut wire = Wire::new();
+    wire.push(
         Side::Server,
         Segment {
             fin: true,
             ..segment(2, b"")
         },
     );
-    assert!(!tap.connection.is_over());
-    assert_eq!(tap.send(0, b"ab").acknowledge(3, 512).text(), "ab<End>");
+    assert!(!wire.connection.is_over());
+    assert_eq!(wire.send(0, b"ab").acknowledge(3, 512).text(), "ab<End>");
 }
 
 #[test]
 fn unacknowledged_data_or_a_full_window_is_a_backlog() {
-    let mut tap = Tap::new();
+    let mut wire = Wire::new();
     assert!(
-        tap.acknowledge(0, 512)
+        wire.acknowledge(0, 512)
             .send(0, b"ab")
             .connection
             .is_backlogged()
     );
-    assert!(tap.acknowledge(2, 0).connection.is_backlogged());
-    assert!(!tap.acknowledge(2, 512).connection.is_backlogged());
+    assert!(wire.acknowledge(2, 0).connection.is_backlogged());
+    assert!(!wire.acknowledge(2, 512).connection.is_backlogged());
 }

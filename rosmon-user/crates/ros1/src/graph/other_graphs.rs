@@ -10,8 +10,12 @@ use rosmon_event::{Caller, Pid};
 use rosmon_event::{Name, NameMap, NameSet, Time};
 use rosmon_net::Flow;
 
-use super::taps::{Purpose, TapId};
-use super::{Graph, LocalEnd, Request};
+use super::connections::Connections;
+use super::connections::entry::{Entry, Purpose};
+use super::emitter::Emitter;
+use super::master::Master;
+use super::registry::Registry;
+use super::requests::{LocalEnd, Request};
 use crate::api::{Endpoint, MasterCall};
 use crate::xmlrpc::Reply;
 
@@ -58,9 +62,15 @@ enum Membership {
 }
 
 impl OtherGraphs {
-    pub fn note_caller(&mut self, caller: &Caller, node: &Name, now: Time) {
-        if let Some(member) = Member::of(caller, node) {
-            self.note(member, now);
+    /// Notes who calls another master. A call in a connection's first packet is read before its
+    /// caller is known, so this comes again then.
+    pub fn note_callers(&mut self, entry: &Entry, master: &Master, now: Time) {
+        if master.endpoint().is_some() && !master.is_at(entry.flow.destination) {
+            let calls = entry.latest_master_request().iter().map(|(_, it)| &it.call);
+            let calls = calls.filter(|call| call.is_only_for_masters());
+            for member in calls.filter_map(|call| Member::of(&entry.caller, &call.node)) {
+                self.note(member, now);
+            }
         }
     }
 
@@ -83,95 +93,132 @@ impl OtherGraphs {
     pub fn note_ends(&mut self, flow: Flow, ends: [LocalEnd; 2]) {
         self.ends.insert(flow, ends);
     }
-}
 
-impl Graph<'_> {
     /// A master other than the watched one has accepted a registration.
-    pub(super) fn note_other_master(&mut self, server: SocketAddr, call: &MasterCall) {
+    pub fn note_master(
+        &mut self,
+        flow: Flow,
+        call: &MasterCall,
+        registry: &mut Registry,
+        master: &mut Master,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let server = flow.destination;
         if let Some(api) = call.registered_api() {
-            self.registry.yield_port(api);
+            registry.yield_port(api);
         }
-        let told = &mut self.other_graphs.masters_told;
-        let is_sure = self.master.is_placed() || self.offline.is_some();
+        let told = &mut self.masters_told;
+        let is_sure = master.is_placed() || !emitter.visibility.processes;
         if is_sure && told.len() < MAX_NOTICES && told.insert(server.port()) {
-            self.outlet.request(Request::Notice(format!(
+            emitter.request(Request::Notice(format!(
                 "another ROS master runs at {server}: its graph is ignored, unless --master names it"
             )));
+        }
+        if master.is_local(flow.source.ip()) {
+            master.look_again(emitter);
         }
     }
 
     /// In a capture, each connection's port comes from a reply of its master or its publisher.
-    pub(super) fn note_other_ports(
+    pub fn note_ports(
         &mut self,
         server: SocketAddr,
         call: &MasterCall,
         reply: Option<&Reply>,
+        emitter: &Emitter<'_>,
     ) -> Option<()> {
-        self.offline.as_ref()?;
-        let (others, value) = (&mut self.other_graphs, &reply?.value);
+        let value = &reply.filter(|_| !emitter.visibility.processes)?.value;
         let port = match call.method.as_str() {
-            "requestTopic" if others.callers.contains_key(&Member::Port(server.port())) => {
+            "requestTopic" if self.callers.contains_key(&Member::Port(server.port())) => {
                 value.as_array()?.get(2)?.as_int()?.try_into().ok()?
             }
             "lookupService" => Endpoint::parse(value.as_str()?)?.port,
             _ => Endpoint::parse(call.registered_api()?)?.port,
         };
-        others.note(Member::Port(port), self.outlet.now);
+        self.note(Member::Port(port), emitter.now);
         Some(())
     }
 
     /// Once a connection's client is known.
-    pub(super) fn question_ends(&mut self, id: TapId) {
-        let tap = &self.taps[id];
-        let client = tap.caller.pid();
-        if matches!(tap.purpose, Purpose::Handshake(_) | Purpose::Service(_))
-            && self.offline.is_none()
-            && !client.is_some_and(|pid| self.registry.processes.has(pid))
+    pub fn ask_about_ends(&self, entry: &Entry, registry: &Registry, emitter: &mut Emitter<'_>) {
+        let client = entry.caller.pid();
+        if matches!(entry.purpose, Purpose::Handshake(_) | Purpose::Service(_))
+            && emitter.visibility.processes
+            && !client.is_some_and(|pid| registry.processes.has(pid))
         {
-            let (flow, time) = (tap.flow, self.outlet.now);
-            self.outlet.request(Request::Ends { flow, time, client });
+            let (flow, time) = (entry.flow, emitter.now);
+            emitter.request(Request::Ends { flow, time, client });
         }
     }
 
-    /// `client` and `server` are the names that the headers give.
-    pub(super) fn is_of_other_graph(&mut self, id: TapId, client: &Name, server: &Name) -> bool {
-        let flow = self.taps[id].flow;
+    /// Whether the connection is of another graph. `client` and `server` are the names that its headers give.
+    pub fn owns(
+        &mut self,
+        flow: Flow,
+        [client, server]: [&Name; 2],
+        registry: &Registry,
+        master: &Master,
+        emitter: &Emitter<'_>,
+    ) -> bool {
         let port = Member::Port(flow.destination.port());
         let client_there = || Member::Node(flow.source.ip(), client.clone());
-        let callers = &self.other_graphs.callers;
+        let callers = &self.callers;
         if callers.contains_key(&port) && callers.contains_key(&client_there()) {
             return true;
         }
-        let ends = self.other_graphs.ends.remove(&flow);
-        let Some(ends) = ends.or_else(|| self.offline.as_ref().map(|_| Default::default())) else {
+        let ends = self.ends.remove(&flow);
+        let Some(ends) = ends.or_else(|| (!emitter.visibility.processes).then(Default::default))
+        else {
             return false;
         };
         let both = [
-            self.membership(&ends[0], flow.source.ip(), client),
-            self.membership(&ends[1], flow.destination.ip(), server),
+            self.membership(
+                &ends[0],
+                flow.source.ip(),
+                client,
+                registry,
+                master,
+                emitter,
+            ),
+            self.membership(
+                &ends[1],
+                flow.destination.ip(),
+                server,
+                registry,
+                master,
+                emitter,
+            ),
         ];
         both.contains(&Membership::Other) && !both.contains(&Membership::Watched)
     }
 
-    fn membership(&self, end: &LocalEnd, address: IpAddr, name: &Name) -> Membership {
-        let has_called = |member| self.other_graphs.callers.contains_key(&member);
-        let is_here = self.offline.is_none() && self.master.is_local(address);
+    fn membership(
+        &self,
+        end: &LocalEnd,
+        address: IpAddr,
+        name: &Name,
+        registry: &Registry,
+        master: &Master,
+        emitter: &Emitter<'_>,
+    ) -> Membership {
+        let has_called = |member| self.callers.contains_key(&member);
+        let is_here = master.is_own_host(address);
         let pids = || end.pids.iter().copied().filter(|_| is_here);
         let is_other = if pids().next().is_some() {
-            let is_unwatched_local = self.registry.pid_if_live(name) == Some(None)
-                && (self.registry.actor(name)).is_some_and(|it| it.process.is_some());
-            if is_unwatched_local || pids().any(|pid| self.registry.processes.has(pid)) {
+            let is_unwatched_local = registry.pid_if_live(name) == Some(None)
+                && (registry.actor(name)).is_some_and(|it| it.process.is_some());
+            if is_unwatched_local || pids().any(|pid| registry.processes.has(pid)) {
                 return Membership::Watched;
             }
             pids().any(|pid| has_called(Member::Process(pid)))
-                || end.master.is_some_and(|it| self.master.differs_from(it))
+                || end.master.is_some_and(|it| master.differs_from(it))
         } else {
             let has_called = has_called(Member::Node(address, name.clone()));
             // Of two nodes with one name on this host, only the process tells which it is.
-            let may_be_watched = match self.registry.pid_if_live(name) {
+            let may_be_watched = match registry.pid_if_live(name) {
                 None => false,
                 Some(Some(_)) => is_here,
-                Some(None) => !has_called || is_here || self.offline.is_some(),
+                Some(None) => !has_called || is_here || !emitter.visibility.processes,
             };
             if may_be_watched {
                 return Membership::Watched;
@@ -184,10 +231,11 @@ impl Graph<'_> {
         }
     }
 
-    pub(super) fn sweep_other_graphs(&mut self) {
-        let (others, stale) = (&mut self.other_graphs, self.outlet.now - REMEMBERED_FOR);
+    pub fn sweep(&mut self, connections: &Connections, emitter: &Emitter<'_>) {
+        let stale = emitter.now - REMEMBERED_FOR;
         // A capture has no environments to fall back on.
-        (others.callers).retain(|_, called| *called > stale || self.offline.is_some());
-        others.ends.retain(|flow, _| self.taps.find(flow).is_some());
+        self.callers
+            .retain(|_, called| *called > stale || !emitter.visibility.processes);
+        self.ends.retain(|flow, _| connections.find(flow).is_some());
     }
 }

@@ -6,7 +6,7 @@ type Frame = (Part, u32, Vec<u8>);
 struct Notes {
     wanted: usize,
     frames: Vec<Frame>,
-    troubles: Vec<Trouble>,
+    troubles: Vec<FramingError>,
 }
 
 impl Listener for Notes {
@@ -18,7 +18,7 @@ impl Listener for Notes {
         self.frames.push((part, length, known.to_vec()));
     }
 
-    fn trouble(&mut self, trouble: Trouble) {
+    fn trouble(&mut self, trouble: FramingError) {
         self.troubles.push(trouble);
     }
 }
@@ -89,7 +89,7 @@ fn a_lost_segment_never_invents_a_frame_nor_hides_one_in_silence() {
         }
         let mut expected = sent;
         if !notes.troubles.is_empty() {
-            assert_eq!(notes.troubles, [Trouble::Lost], "{seed}");
+            assert_eq!(notes.troubles, [FramingError::Lost], "{seed}");
             expected.drain(damaged..=damaged | 1);
         }
         assert_eq!(notes.frames.len(), expected.len(), "{seed}");
@@ -124,5 +124,5 @@ fn no_more_is_kept_of_a_huge_request_than_is_wanted_or_allowed() {
 fn a_length_past_the_limit_is_trouble() {
     let mut notes = Notes::default();
     Framer::default().push(Side::Server, data(&[1, 255, 255, 255, 255]), &mut notes);
-    assert_eq!(notes.troubles, [Trouble::TooLong(u32::MAX)]);
+    assert_eq!(notes.troubles, [FramingError::TooLong(u32::MAX)]);
 }

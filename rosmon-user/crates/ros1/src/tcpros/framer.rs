@@ -22,11 +22,11 @@ pub enum Framed<'a> {
     /// `known` is its start, or all of it.
     Message { length: u32, known: &'a [u8] },
     /// Messages may have been missed.
-    Trouble(Trouble),
+    FramingError(FramingError),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Trouble {
+pub enum FramingError {
     #[error("a malformed message: its {0} bytes do not fit the type")]
     Malformed(u32),
     #[error("packets were lost")]
@@ -125,7 +125,7 @@ impl Framer {
             });
         }
         if !self.pass(trimmed.into()) {
-            self.lose_place(Trouble::Mistrimmed, emit);
+            self.lose_place(FramingError::Mistrimmed, emit);
         }
     }
 
@@ -133,15 +133,15 @@ impl Framer {
     pub fn lose(&mut self, count: u64, emit: &mut impl FnMut(Framed<'_>)) {
         let was_wanted = matches!(self.state, State::Body { .. });
         if !self.pass(count) {
-            self.lose_place(Trouble::Lost, emit);
+            self.lose_place(FramingError::Lost, emit);
         } else if was_wanted {
-            emit(Framed::Trouble(Trouble::Lost));
+            emit(Framed::FramingError(FramingError::Lost));
         }
     }
 
-    pub fn lose_place(&mut self, trouble: Trouble, emit: &mut impl FnMut(Framed<'_>)) {
+    pub fn lose_place(&mut self, trouble: FramingError, emit: &mut impl FnMut(Framed<'_>)) {
         *self = Self::in_mid_stream();
-        emit(Framed::Trouble(trouble));
+        emit(Framed::FramingError(trouble));
     }
 
     /// Steps over unseen bytes, if they all lie in the present message.
@@ -181,7 +181,7 @@ impl Framer {
             if let Err(trouble) = step {
                 self.partial.clear();
                 self.state = State::Searching(Search::inside_segment(bytes));
-                emit(Framed::Trouble(trouble));
+                emit(Framed::FramingError(trouble));
             }
         }
     }
@@ -192,7 +192,7 @@ impl Framer {
         bytes: &mut &[u8],
         framing: Framing<'_>,
         emit: &mut impl FnMut(Framed<'_>),
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), FramingError> {
         let mut prefix = take(bytes, 4 - self.partial.len());
         // On a graph of many slow links the buffer is out of the cache, so it is left alone if it can be.
         if prefix.len() < 4 {
@@ -222,7 +222,7 @@ impl Framer {
         bytes: &mut &[u8],
         framing: Framing<'_>,
         emit: &mut impl FnMut(Framed<'_>),
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), FramingError> {
         self.partial
             .extend_from_slice(take(bytes, length as usize - self.partial.len()));
         if self.partial.len() >= framing.wanted_of(length) {
@@ -242,10 +242,10 @@ impl Framing<'_> {
         self.wanted.min(MAX_KEPT).min(length as usize)
     }
 
-    fn check(&self, length: u32, known: &[u8]) -> Result<(), Trouble> {
+    fn check(&self, length: u32, known: &[u8]) -> Result<(), FramingError> {
         let misfits = |definition: &Definition| matches!(definition.fit(length, known), Fit::Wrong);
         if length > MAX_MESSAGE || self.definition.is_some_and(misfits) {
-            return Err(Trouble::Malformed(length));
+            return Err(FramingError::Malformed(length));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ mod framer;
 mod header;
 mod search;
 
-pub use framer::{Framed, Framer, Framing, Trouble};
+pub use framer::{Framed, Framer, Framing, FramingError};
 pub use header::{Header, HeaderError, HeaderReader};
 
 fn length_at(bytes: &[u8], offset: usize) -> Option<u32> {

@@ -15,7 +15,7 @@ struct Reader {
     framer: Framer,
     definition: Option<Definition>,
     ids: Vec<u32>,
-    troubles: Vec<Trouble>,
+    troubles: Vec<FramingError>,
 }
 
 impl Reader {
@@ -37,14 +37,14 @@ impl Reader {
         self.framer
             .push(bytes, trimmed as u32, framing, &mut |framed| match framed {
                 Framed::Message { known, .. } => self.ids.push(length_at(known, 0).unwrap()),
-                Framed::Trouble(trouble) => self.troubles.push(trouble),
+                Framed::FramingError(trouble) => self.troubles.push(trouble),
             });
     }
 
     fn lose(&mut self, count: u64) {
         self.framer.lose(count, &mut |framed| match framed {
             Framed::Message { .. } => panic!("a hole is no message"),
-            Framed::Trouble(trouble) => self.troubles.push(trouble),
+            Framed::FramingError(trouble) => self.troubles.push(trouble),
         });
     }
 }
@@ -110,7 +110,7 @@ fn a_trim_over_a_boundary_is_trouble() {
     reader.push(&framed(&body(1, b"abc")), 500);
     assert_eq!(
         (reader.ids, reader.troubles),
-        (vec![1], vec![Trouble::Mistrimmed])
+        (vec![1], vec![FramingError::Mistrimmed])
     );
 }
 
@@ -127,7 +127,7 @@ fn a_malformed_message_costs_only_itself() {
         }
         assert_eq!(reader.ids, [1, 2]);
         assert!(
-            matches!(reader.troubles[..], [Trouble::Malformed(_)]),
+            matches!(reader.troubles[..], [FramingError::Malformed(_)]),
             "{:?}",
             reader.troubles
         );
@@ -144,7 +144,7 @@ fn a_hole_inside_a_message_keeps_the_boundary() {
     reader.push(&[&first[70..], &framed(&body(2, b""))].concat(), 0);
     assert_eq!(
         (reader.ids, reader.troubles),
-        (vec![2], vec![Trouble::Lost])
+        (vec![2], vec![FramingError::Lost])
     );
 }
 

@@ -1,27 +1,35 @@
-//! UDPROS links. Each is a tap like any other link, whose stream comes from a reassembler.
+//! UDPROS links. Each is a link like any other, whose stream comes from a reassembler.
 
+mod link;
 mod offers;
 mod polling;
+mod receiving;
 mod silence;
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::time::Duration;
 
 use foldhash::HashMap;
-use rosmon_event::{Name, Time};
-use rosmon_net::{Arrival, Chunk, Flow, Route, UdpReader};
+use rosmon_event::{EventKind, Name, Scope};
+use rosmon_net::{Flow, UdpReader};
 
-use self::offers::Offers;
+use self::link::{DatagramLink, End, deliver};
+use self::offers::{Offers, PendingOffer};
 use self::polling::Polling;
-use super::taps::TapId;
-use super::{Graph, Request, SurveyedLink};
-use crate::api::Role;
-use crate::udpros::{Loss, Piece, Reassembler, connection_of, opens_message};
+use super::connections::Connections;
+use super::emitter::Emitter;
+use super::link_id::LinkId;
+use super::master::Master;
+use super::registry::Registry;
+use super::requests::{Request, SurveyedLink, SurveyedPublication};
+use super::surveys::queue::SurveyQueue;
+use super::topics::feeds::Feeds;
+use crate::udpros::{Loss, Offer, Reassembler};
 
 /// A publisher that has left its topic may still have a backlog to send.
 const DRAINED_AFTER: Duration = Duration::from_millis(200);
 /// How long the rest of a message may take.
-const REST_PATIENCE: Duration = Duration::from_secs(1);
+const MESSAGE_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Datagrams {
@@ -31,43 +39,8 @@ pub struct Datagrams {
     links: HashMap<u16, Vec<DatagramLink>>,
 }
 
-struct DatagramLink {
-    id: TapId,
-    publisher: End,
-    subscriber: End,
-    topic: Name,
-    is_watched: bool,
-    /// `None` on a link joined late, until its first datagram.
-    connection: Option<u32>,
-    /// As its first datagram showed it.
-    route: Option<Route>,
-    reassembler: Reassembler,
-    awaits_fragments: bool,
-    polling: Polling,
-    /// The last poll showed messages that never came.
-    lacks_last_messages: bool,
-}
-
-/// UDP has no FIN, so a link lasts until one of its nodes leaves the topic.
-struct End {
-    node: Name,
-    was_listed: bool,
-    has_left: bool,
-}
-
-impl End {
-    fn new(node: &Name) -> Self {
-        Self {
-            node: node.clone(),
-            was_listed: false,
-            has_left: false,
-        }
-    }
-
-    fn note(&mut self, is_listed: bool) {
-        self.has_left |= self.was_listed && !is_listed;
-        self.was_listed = is_listed;
-    }
+fn any_address(port: u16) -> SocketAddrV4 {
+    SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, port)
 }
 
 impl Datagrams {
@@ -79,271 +52,199 @@ impl Datagrams {
         self.links.values_mut().flatten()
     }
 
-    fn find(&mut self, port: u16, id: TapId) -> Option<&mut DatagramLink> {
-        self.links
-            .get_mut(&port)?
-            .iter_mut()
-            .find(|link| link.id == id)
+    fn find(&mut self, port: u16, id: LinkId) -> Option<&mut DatagramLink> {
+        self.links.get_mut(&port)?.iter_mut().find(|it| it.id == id)
     }
-}
 
-impl Graph<'_> {
-    /// A packet that is no TCP segment, from its IP header on.
-    pub fn other_packet(&mut self, time: Time, packet: &[u8]) {
-        self.advance(time);
-        match self.datagrams.reader.push(self.outlet.now, packet) {
-            Some(Arrival::Datagram(route, datagram)) => self.take_datagram(route, &datagram, true),
-            Some(Arrival::Begun(route, start)) => self.take_datagram(route, start, false),
-            Some(Arrival::Refused(route)) => {
-                let mut links = self.datagrams.at(route.destination.port());
-                let refused = links
-                    .find(|link| link.route == Some(route))
-                    .map(|link| link.id);
-                drop(links);
-                refused.into_iter().for_each(|id| self.close(id));
-            }
-            None => {}
+    /// A subscriber has offered a port, in a call on this connection.
+    pub fn take_offer(
+        &mut self,
+        call: Flow,
+        offer: Offer,
+        surveys: &mut SurveyQueue,
+        emitter: &mut Emitter<'_>,
+    ) {
+        if emitter.watches(&offer.topic()) {
+            emitter.request(Request::NameInbox(any_address(offer.port)));
+        }
+        if let Some(eldest) = self.offers.add(call, offer, emitter.now) {
+            self.abandon_offer(&eldest, surveys, emitter);
         }
     }
 
-    /// Takes up a tap whose link has been started, or only announced.
-    fn follow_datagrams(&mut self, id: TapId, connection: Option<u32>, reassembler: Reassembler) {
-        let tap = &self.taps[id];
-        let (publisher, topic, subscriber) = match (tap.link().map(|link| &link.state), &tap.ends) {
-            (Some(link), _) => (&link.publisher, &link.topic, &link.subscriber),
-            (_, Some(ends)) => (&ends.publisher, &ends.topic, &ends.subscriber),
-            (None, None) => return self.close(id),
+    /// If there is a link all the same, a survey finds it.
+    fn abandon_offer(
+        &mut self,
+        pending: &PendingOffer,
+        surveys: &mut SurveyQueue,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let topic = pending.offer.topic();
+        self.release_port(pending.offer.port, emitter);
+        if !pending.early.datagrams.is_empty() {
+            let reason = format!("the reply to a request for {topic} by UDPROS was not seen");
+            emitter.report_missed(Scope::Kind(EventKind::Connect), reason);
+        }
+        if emitter.watches(&topic) || emitter.wants_connections(&topic) {
+            surveys.want(topic);
+        }
+    }
+
+    /// Takes up an entry whose link has been started, or only announced. `connection` is the id in
+    /// its datagrams, if its handshake was seen.
+    pub fn follow(
+        &mut self,
+        id: LinkId,
+        connection: Option<u32>,
+        connections: &mut Connections,
+        registry: &Registry,
+        master: &Master,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let entry = &connections[id];
+        let Some((publisher, topic, subscriber)) = entry.link_names() else {
+            return connections.close(id, emitter);
         };
-        let topic = topic.clone();
+        let (topic, is_remote) = (topic.clone(), !master.is_local(entry.flow.destination.ip()));
         let link = DatagramLink {
             id,
+            flow: entry.flow,
             publisher: End::new(publisher),
             subscriber: End::new(subscriber),
             topic: topic.clone(),
-            is_watched: tap.link().is_some(),
+            is_watched: entry.link().is_some(),
             connection,
             route: None,
-            reassembler,
+            reassembler: connection.map_or(Reassembler::joining(), |_| Reassembler::at_start()),
             awaits_fragments: false,
+            polling: Polling::new(is_remote, connection.is_some(), emitter.now),
             lacks_last_messages: false,
-            polling: Polling::new(
-                !self.master.is_local(tap.flow.destination.ip()),
-                connection.is_some(),
-                self.outlet.now,
-            ),
         };
-        self.datagrams
-            .links
-            .entry(tap.flow.source.port())
+        self.links
+            .entry(link.flow.source.port())
             .or_default()
             .push(link);
-        self.end_datagram_links(&topic);
+        self.end_abandoned(&topic, connections, registry, emitter);
     }
 
     /// The flow under which a link that a survey found is known already, or else that flow itself.
-    pub(super) fn usual_flow(&self, flow: Flow, publisher: &Name, topic: &Name) -> Flow {
-        let mut links = self.datagrams.at(flow.destination.port());
-        let same = links.find(|link| link.publisher.node == *publisher && link.topic == *topic);
-        same.filter(|_| flow.is_of_datagrams())
-            .map_or(flow, |link| self.taps[link.id].flow.reversed())
+    pub fn usual_flow(&self, flow: Flow, found: &SurveyedPublication) -> Flow {
+        let mut links = self.at(flow.destination.port());
+        let same = links.find(|it| it.publisher.node == found.node && it.topic == found.topic);
+        (same.filter(|_| flow.is_of_datagrams())).map_or(flow, |it| it.flow.reversed())
     }
 
-    pub(super) fn join_datagrams(&mut self, id: TapId, found: &SurveyedLink) {
-        let tap = &mut self.taps[id];
-        if !tap.flow.is_of_datagrams() {
+    /// Follows a link that a survey found, if it is a UDPROS link.
+    pub fn join(
+        &mut self,
+        id: LinkId,
+        found: &SurveyedLink,
+        connections: &mut Connections,
+        registry: &Registry,
+        master: &Master,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let entry = &mut connections[id];
+        if !entry.is_udp() {
             return;
         }
-        let anywhere = SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, tap.flow.source.port());
-        if let Some(link) = tap.link_mut() {
+        let port = entry.flow.source.port();
+        if let Some(link) = entry.link_mut() {
             let is_held = found.holder.as_ref().is_some_and(|it| it.pid().is_some());
             link.state.is_received &= !found.is_half_closed || is_held;
-            self.outlet.request(Request::NameInbox(anywhere));
+            emitter.request(Request::NameInbox(any_address(port)));
         }
-        self.follow_datagrams(id, None, Reassembler::joining());
+        self.follow(id, None, connections, registry, master, emitter);
     }
 
-    /// The watched link whose subscriber gets what is sent to `inbox`.
-    fn link_to(&self, inbox: SocketAddrV4, connection: Option<u32>) -> Option<TapId> {
-        let address = IpAddr::from(*inbox.ip());
-        let likelihood = |link: &DatagramLink| {
-            let subscriber = self.taps[link.id].flow.source.ip();
-            let are_both_local = self.master.is_local(subscriber) && self.master.is_local(address);
-            let is_its_host = subscriber == address || are_both_local;
-            match link.route {
-                _ if !link.is_watched => None,
-                Some(route) => (route.destination == inbox).then_some(3),
-                None if is_its_host => Some(2),
-                // Another host may have several addresses.
-                None => (link.connection.is_none() || link.connection == connection).then_some(1),
-            }
-        };
-        let likely = self
-            .datagrams
-            .at(inbox.port())
-            .filter_map(|link| Some((likelihood(link)?, link.id)));
-        likely
-            .max_by_key(|(likelihood, _)| *likelihood)
-            .map(|(_, id)| id)
-    }
-
-    fn take_datagram(&mut self, route: Route, datagram: &[u8], is_whole: bool) {
-        let (inbox, connection) = (route.destination, connection_of(datagram));
-        let found = self.link_to(inbox, connection);
-        let link = found.and_then(|id| self.datagrams.find(inbox.port(), id));
-        let is_its_own = |link: &&mut DatagramLink| {
-            link.route.is_none_or(|own| own == route)
-                && (link.connection.is_none() || link.connection == connection)
-        };
-        let Some(link) = link.filter(is_its_own) else {
-            return self.take_stray(found, route, datagram, is_whole);
-        };
-        let (id, is_first) = (link.id, link.route.replace(route).is_none());
-        (link.connection, link.awaits_fragments) = (connection, !is_whole);
-        let mut reassembler = link.reassembler;
-        let is_of_new_message = !reassembler.is_inside_message();
-        link.polling
-            .note_datagram(is_of_new_message, self.outlet.now);
-        if self.offline.is_none() {
-            self.next_review = self.next_review.min(link.polling.next_poll());
-        }
-        if is_whole {
-            reassembler.push(datagram, &mut |piece| self.take_piece(id, piece));
-            if let Some(link) = self.datagrams.find(inbox.port(), id) {
-                link.reassembler = reassembler;
-            }
-        }
-        self.taps[id].last_active = self.outlet.now;
-        if is_first {
-            self.outlet.request(Request::NameInbox(inbox));
-            self.release_port(inbox.port());
+    /// For a link whose topic is no longer watched.
+    pub fn stop_watching(
+        &mut self,
+        id: LinkId,
+        connections: &mut Connections,
+        registry: &Registry,
+        master: &Master,
+        emitter: &mut Emitter<'_>,
+    ) {
+        if let Some(entry) = connections.get(id).filter(|it| it.is_udp()) {
+            self.forget(id, entry.flow, emitter);
+            self.follow(id, None, connections, registry, master, emitter);
         }
     }
 
-    /// A datagram that is no link's own, though it may go to the port of the link `found`.
-    fn take_stray(&mut self, found: Option<TapId>, route: Route, datagram: &[u8], is_whole: bool) {
-        let port = route.destination.port();
-        if self.datagrams.offers.has(port) {
-            if is_whole {
-                self.datagrams.offers.hold(route, datagram);
-            }
-        } else if let Some(link) = found.and_then(|id| self.taps[id].link_mut()) {
-            // roscpp takes any datagram at its port for the publisher's.
-            let cause = format!("a datagram from {} is not its publisher's", route.source);
-            link.state.lose_sight(&cause, &mut self.outlet);
-        } else {
-            if self.datagrams.at(port).next().is_none() && opens_message(datagram, is_whole) {
-                let flow = Flow {
-                    source: route.source.into(),
-                    destination: route.destination.into(),
-                };
-                self.doubt_connection(flow, "is a UDPROS link that is older than the capture");
-            }
-            self.outlet.request(Request::ForgetInbox(route.destination));
-            self.release_port(port);
-        }
-    }
-
-    fn take_piece(&mut self, id: TapId, piece: Piece<'_>) {
-        let Some(link) = self.taps[id].link_mut() else {
+    /// For any connection that has closed.
+    pub fn forget(&mut self, id: LinkId, flow: Flow, emitter: &mut Emitter<'_>) {
+        let port = flow.source.port();
+        let Some(links) = self.links.get_mut(&port).filter(|_| flow.is_of_datagrams()) else {
             return;
         };
-        let chunk = match piece {
-            Piece::Data(bytes) => Chunk::Data { bytes, trimmed: 0 },
-            Piece::Loss { cause, rest } => {
-                link.state.lose_sight(&cause.to_string(), &mut self.outlet);
-                if rest == 0 {
-                    return;
-                }
-                Chunk::Lost(rest)
-            }
-        };
-        link.push(chunk, &mut self.feeds[link.feed], &mut self.outlet);
+        for route in links
+            .extract_if(.., |it| it.id == id)
+            .filter_map(|it| it.route)
+        {
+            emitter.request(Request::ForgetInbox(route.destination));
+        }
+        if links.is_empty() {
+            self.links.remove(&port);
+        }
+        self.release_port(port, emitter);
     }
 
     /// Stops the filter from looking for first datagrams to a port, unless some are still awaited.
-    fn release_port(&mut self, port: u16) {
-        let is_awaited = self
-            .datagrams
-            .at(port)
-            .any(|link| link.is_watched && link.route.is_none());
-        if !is_awaited && !self.datagrams.offers.has(port) {
-            self.outlet.request(Request::ForgetInbox(SocketAddrV4::new(
-                Ipv4Addr::UNSPECIFIED,
-                port,
-            )));
+    pub fn release_port(&self, port: u16, emitter: &mut Emitter<'_>) {
+        let is_awaited = self.at(port).any(|it| it.is_watched && it.route.is_none());
+        if !is_awaited && !self.offers.has(port) {
+            emitter.request(Request::ForgetInbox(any_address(port)));
         }
-    }
-
-    /// For a tap whose topic is no longer watched.
-    pub(super) fn leave_datagrams(&mut self, id: TapId) {
-        let flow = self.taps[id].flow;
-        if flow.is_of_datagrams() {
-            self.forget_datagrams(id, flow);
-            self.follow_datagrams(id, None, Reassembler::joining());
-        }
-    }
-
-    /// For a tap that is being closed.
-    pub(super) fn forget_datagrams(&mut self, id: TapId, flow: Flow) {
-        let port = flow.source.port();
-        let Some(links) = self
-            .datagrams
-            .links
-            .get_mut(&port)
-            .filter(|_| flow.is_of_datagrams())
-        else {
-            return;
-        };
-        let routes = links
-            .extract_if(.., |link| link.id == id)
-            .filter_map(|link| link.route);
-        self.outlet
-            .requests
-            .extend(routes.map(|route| Request::ForgetInbox(route.destination)));
-        if links.is_empty() {
-            self.datagrams.links.remove(&port);
-        }
-        self.release_port(port);
     }
 
     /// After a change in who publishes the topic or subscribes to it.
-    pub(super) fn end_datagram_links(&mut self, topic: &Name) {
-        let mut ended = Vec::new();
-        for link in self.datagrams.all_mut().filter(|link| link.topic == *topic) {
-            for (end, role) in [
-                (&mut link.publisher, Role::Publisher),
-                (&mut link.subscriber, Role::Subscriber),
-            ] {
-                end.note(
-                    self.registry
-                        .live(role, topic)
-                        .any(|node| *node == end.node),
-                );
-            }
-            if link.subscriber.has_left || (link.publisher.has_left && !link.is_watched) {
-                ended.push(link.id);
+    pub fn end_abandoned(
+        &mut self,
+        topic: &Name,
+        connections: &mut Connections,
+        registry: &Registry,
+        emitter: &mut Emitter<'_>,
+    ) {
+        for link in self.all_mut().filter(|it| it.topic == *topic) {
+            let (publisher, subscriber) = (&mut link.publisher, &mut link.subscriber);
+            publisher.note(registry.is_live_publisher(&publisher.node, topic));
+            subscriber.note(registry.is_live_subscriber(&subscriber.node, topic));
+            if subscriber.has_left || (publisher.has_left && !link.is_watched) {
+                connections.close(link.id, emitter);
             }
         }
-        ended.into_iter().for_each(|id| self.close(id));
     }
 
-    pub(super) fn sweep_datagrams(&mut self) {
-        self.expire_offers();
-        let (mut losses, mut drained) = (Vec::new(), Vec::new());
-        for link in self.datagrams.all_mut() {
-            let idle = self.outlet.now.since(self.taps[link.id].last_active);
-            if link.awaits_fragments || link.reassembler.is_inside_message() {
-                if idle >= REST_PATIENCE {
-                    link.awaits_fragments = false;
-                    losses.push((link.id, link.reassembler.give_up(Loss::Lost)));
+    pub fn sweep(
+        &mut self,
+        connections: &mut Connections,
+        feeds: &mut Feeds,
+        surveys: &mut SurveyQueue,
+        emitter: &mut Emitter<'_>,
+    ) {
+        for pending in self.offers.expire(connections, emitter.now) {
+            self.abandon_offer(&pending, surveys, emitter);
+        }
+        for link in self.all_mut() {
+            let last_active = connections
+                .get(link.id)
+                .map_or(emitter.now, |it| it.last_active);
+            let idle = emitter.now.since(last_active);
+            if !link.is_inside_message() {
+                if link.publisher.has_left && idle >= DRAINED_AFTER {
+                    connections.close(link.id, emitter);
                 }
-            } else if link.publisher.has_left && idle >= DRAINED_AFTER {
-                drained.push(link.id);
+            } else if idle >= MESSAGE_TIMEOUT {
+                link.awaits_fragments = false;
+                deliver(
+                    link.id,
+                    link.reassembler.give_up(Loss::Lost),
+                    connections,
+                    feeds,
+                    emitter,
+                );
             }
         }
-        losses
-            .into_iter()
-            .for_each(|(id, loss)| self.take_piece(id, loss));
-        drained.into_iter().for_each(|id| self.close(id));
     }
 }

@@ -1,49 +1,98 @@
 //! A UDPROS link's handshake, which travels inside `requestTopic` and its reply.
 
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use rosmon_event::{EventKind, Name, Scope, Time};
+use rosmon_event::Time;
 use rosmon_net::{Flow, Route};
 
-use crate::api::wire_name;
-use crate::graph::handshake::Handshake;
-use crate::graph::taps::{Purpose, Tap, TapId};
-use crate::graph::{Graph, Owner, Request};
+use crate::graph::connections::Connections;
+use crate::graph::requests::Owner;
+use crate::graph::topics::handshake::Handshake;
 use crate::tcpros::Header;
-use crate::udpros::{Acceptance, Offer, Reassembler};
-use crate::xmlrpc::Reply;
+use crate::udpros::Offer;
 
 const MAX_OFFERS: usize = 4096;
 /// Of all offers together, with what each datagram costs to keep.
 const MAX_HELD: usize = 64 << 20;
-const ANSWER_PATIENCE: Duration = Duration::from_secs(60);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Pending {
+pub struct PendingOffer {
     /// The connection that carries the call.
     call: Flow,
     since: Time,
-    topic: Name,
-    offer: Offer,
+    pub offer: Offer,
     /// Whether the caller owns each API URI that has subscribed under its name.
     owners: Vec<(String, Owner)>,
-    /// A publisher may send before it replies.
-    held: Vec<(Route, Vec<u8>)>,
-    held_bytes: usize,
-    /// Datagrams may have gone by uncopied, or found no room.
-    has_missed: bool,
+    pub early: EarlyDatagrams,
 }
 
+/// A publisher may send before it replies.
 #[derive(Default)]
-pub struct Offers(Vec<Pending>);
+pub struct EarlyDatagrams {
+    pub datagrams: Vec<(Route, Vec<u8>)>,
+    bytes: usize,
+    /// Some may have gone by uncopied, or found no room.
+    pub has_missed: bool,
+}
+
+impl PendingOffer {
+    /// Of the link's entry, from the subscriber to the publisher.
+    pub fn flow(&self) -> Flow {
+        let subscriber = SocketAddr::new(self.call.source.ip(), self.offer.port);
+        Flow::of_datagrams(self.call.destination.ip(), subscriber).reversed()
+    }
+
+    /// With the publisher's header from the reply.
+    pub fn into_handshake(self, header: Vec<u8>) -> (Handshake, EarlyDatagrams) {
+        let mut handshake = Handshake::default();
+        handshake.request = Some(Ok(self.offer.header));
+        handshake.answer = Some(Ok(Header::new(header)));
+        handshake.owners = self.owners;
+        (handshake, self.early)
+    }
+}
+
+/// Those that await their replies.
+#[derive(Default)]
+pub struct Offers(Vec<PendingOffer>);
 
 impl Offers {
-    fn at(&mut self, port: u16) -> impl Iterator<Item = &mut Pending> {
+    fn at(&mut self, port: u16) -> impl Iterator<Item = &mut PendingOffer> {
         self.0.iter_mut().filter(move |it| it.offer.port == port)
     }
 
     pub fn has(&self, port: u16) -> bool {
         self.0.iter().any(|it| it.offer.port == port)
+    }
+
+    /// Returns the eldest, if that had to make room.
+    pub fn add(&mut self, call: Flow, offer: Offer, now: Time) -> Option<PendingOffer> {
+        let eldest = (self.0.len() == MAX_OFFERS).then(|| self.0.remove(0));
+        self.0.push(PendingOffer {
+            call,
+            since: now,
+            offer,
+            owners: Vec::new(),
+            early: EarlyDatagrams::default(),
+        });
+        eldest
+    }
+
+    pub fn take(&mut self, call: Flow, port: u16) -> Option<PendingOffer> {
+        let at = self
+            .0
+            .iter()
+            .position(|it| it.call == call && it.offer.port == port)?;
+        Some(self.0.remove(at))
+    }
+
+    /// Takes out those whose replies can no longer be read.
+    pub fn expire(&mut self, connections: &Connections, now: Time) -> Vec<PendingOffer> {
+        let is_over = |it: &mut PendingOffer| {
+            it.since < now - REPLY_TIMEOUT || connections.find(&it.call).is_none()
+        };
+        self.0.extract_if(.., is_over).collect()
     }
 
     pub fn note_owner(&mut self, call: Flow, api: &str, owner: Owner) {
@@ -53,123 +102,19 @@ impl Offers {
     }
 
     pub fn note_unforeseen(&mut self, port: u16) {
-        self.at(port).for_each(|pending| pending.has_missed = true);
+        self.at(port).for_each(|it| it.early.has_missed = true);
     }
 
-    pub(super) fn hold(&mut self, route: Route, datagram: &[u8]) {
+    pub fn hold(&mut self, route: Route, datagram: &[u8]) {
         let cost = datagram.len() + size_of::<(Route, Vec<u8>)>();
-        let has_room = self.0.iter().map(|it| it.held_bytes).sum::<usize>() + cost <= MAX_HELD;
-        let Some(pending) = self.at(route.destination.port()).last() else {
+        let has_room = self.0.iter().map(|it| it.early.bytes).sum::<usize>() + cost <= MAX_HELD;
+        let Some(PendingOffer { early, .. }) = self.at(route.destination.port()).last() else {
             return;
         };
-        pending.has_missed |= !has_room;
+        early.has_missed |= !has_room;
         if has_room {
-            pending.held.push((route, datagram.to_vec()));
-            pending.held_bytes += cost;
-        }
-    }
-}
-
-impl Graph<'_> {
-    pub(in crate::graph) fn hear_offer(&mut self, call: TapId, offer: Offer) {
-        let name = |key| wire_name(&offer.header.get(key).unwrap_or_default());
-        let (subscriber, topic) = (name("callerid"), name("topic"));
-        self.question_subscriber(call, &subscriber, &topic);
-        if self.types.demand(&topic).is_some() {
-            let anywhere = SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, offer.port);
-            self.outlet.request(Request::NameInbox(anywhere));
-        }
-        if self.datagrams.offers.0.len() == MAX_OFFERS {
-            let eldest = self.datagrams.offers.0.remove(0);
-            self.abandon_offer(&eldest);
-        }
-        self.datagrams.offers.0.push(Pending {
-            call: self.taps[call].flow,
-            since: self.outlet.now,
-            topic,
-            offer,
-            owners: Vec::new(),
-            held: Vec::new(),
-            held_bytes: 0,
-            has_missed: false,
-        });
-    }
-
-    pub(in crate::graph) fn settle_offer(&mut self, call: TapId, port: u16, reply: Option<&Reply>) {
-        let (offers, flow) = (&mut self.datagrams.offers.0, self.taps[call].flow);
-        let Some(at) = offers
-            .iter()
-            .position(|it| it.call == flow && it.offer.port == port)
-        else {
-            return;
-        };
-        let pending = offers.remove(at);
-        if let Some(acceptance) = reply.and_then(Acceptance::parse) {
-            self.open_datagram_link(call, pending, acceptance);
-        }
-        self.release_port(port);
-    }
-
-    fn open_datagram_link(
-        &mut self,
-        call: TapId,
-        pending: Pending,
-        acceptance: Acceptance,
-    ) -> Option<()> {
-        let caller = self.taps[call].caller.clone();
-        let subscriber = SocketAddr::new(pending.call.source.ip(), pending.offer.port);
-        let flow = Flow::of_datagrams(pending.call.destination.ip(), subscriber).reversed();
-        // A subscriber opens a port for each link, so an earlier link there is over.
-        if let Some((earlier, _)) = self.taps.find(&flow) {
-            self.close(earlier);
-        }
-        let id = self.insert(Tap {
-            caller,
-            ..Tap::joined(flow, Purpose::Skipped, self.outlet.now)
-        })?;
-        let mut handshake = Handshake::default();
-        handshake.request = Some(Ok(pending.offer.header));
-        handshake.answer = Some(Ok(Header::new(acceptance.header)));
-        handshake.owners = pending.owners;
-        self.conclude_handshake(id, handshake);
-        let is_watched = self.taps[id].link().is_some();
-        self.follow_datagrams(id, Some(acceptance.connection), Reassembler::at_start());
-        for (route, datagram) in &pending.held {
-            self.take_datagram(*route, datagram, true);
-        }
-        if is_watched
-            && pending.has_missed
-            && let Some(link) = self.taps[id].link_mut()
-        {
-            link.state.lose_sight(
-                "its first UDPROS datagrams may have gone unseen",
-                &mut self.outlet,
-            );
-        }
-        Some(())
-    }
-
-    /// Those whose replies can no longer be read.
-    pub(super) fn expire_offers(&mut self) {
-        let (taps, stale) = (&self.taps, self.outlet.now - ANSWER_PATIENCE);
-        let is_over = |it: &mut Pending| it.since < stale || taps.find(&it.call).is_none();
-        let over: Vec<_> = self.datagrams.offers.0.extract_if(.., is_over).collect();
-        over.iter().for_each(|pending| self.abandon_offer(pending));
-    }
-
-    /// If there is a link all the same, a survey finds it.
-    fn abandon_offer(&mut self, pending: &Pending) {
-        self.release_port(pending.offer.port);
-        if self.types.demand(&pending.topic).is_some() || self.wants_connections(&pending.topic) {
-            self.surveys.want([pending.topic.clone()]);
-        }
-        if !pending.held.is_empty() {
-            let reason = format!(
-                "the reply to a request for {} by UDPROS was not seen",
-                pending.topic
-            );
-            self.outlet
-                .report_missed(Scope::Kind(EventKind::Connect), reason);
+            early.datagrams.push((route, datagram.to_vec()));
+            early.bytes += cost;
         }
     }
 }

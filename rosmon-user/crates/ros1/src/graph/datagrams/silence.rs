@@ -3,34 +3,39 @@
 use rosmon_event::{Scope, Time};
 use rosmon_net::Flow;
 
-use super::DatagramLink;
-use crate::graph::taps::TapId;
-use crate::graph::{Graph, LinkPoll, LinkStatus, Request, SurveyedPublication};
+use super::Datagrams;
+use super::link::DatagramLink;
+use crate::graph::connections::Connections;
+use crate::graph::emitter::Emitter;
+use crate::graph::link_id::LinkId;
+use crate::graph::registry::Registry;
+use crate::graph::requests::{LinkPoll, LinkStatus, Request, SurveyedPublication};
+use crate::graph::surveys::queue::SurveyQueue;
 use crate::udpros::Loss;
 
-impl Graph<'_> {
+impl Datagrams {
     /// Says when to look again.
-    pub(in crate::graph) fn poll_publishers(&mut self) -> Time {
-        let (now, mut next) = (self.outlet.now, Time::MAX);
-        let is_live = self.offline.is_none();
-        for link in self
-            .datagrams
-            .all_mut()
-            .filter(|it| it.is_watched && is_live)
-        {
-            if link.polling.next_poll() <= now {
-                link.polling.note_poll(link.reassembler.count(), now);
-                let poll = |api: &str| LinkPoll {
-                    flow: self.taps[link.id].flow.reversed(),
-                    api: api.to_owned(),
-                    topic: link.topic.clone(),
-                    wants_count: link.polling.is_remote(),
-                };
-                let api = self.registry.api_if_live(&link.publisher.node);
-                match api.map(poll) {
-                    Some(poll) => self.outlet.request(Request::PollLink(poll)),
+    pub fn poll(
+        &mut self,
+        registry: &Registry,
+        surveys: &mut SurveyQueue,
+        emitter: &mut Emitter<'_>,
+    ) -> Time {
+        let (mut next, can_ask) = (Time::MAX, emitter.visibility.processes);
+        for link in self.all_mut().filter(|it| it.is_watched && can_ask) {
+            if link.polling.next_poll() <= emitter.now {
+                link.polling
+                    .note_poll(link.reassembler.count(), emitter.now);
+                match registry.api_if_live(&link.publisher.node) {
+                    Some(api) => emitter.request(Request::PollLink(LinkPoll {
+                        link: link.id,
+                        api: api.to_owned(),
+                        topic: link.topic.clone(),
+                        port: link.flow.source.port(),
+                        wants_count: link.polling.is_remote(),
+                    })),
                     // Only a full survey finds a publisher that the master does not list.
-                    None => self.surveys.want_all(),
+                    None => surveys.want_all(emitter),
                 }
             }
             next = next.min(link.polling.next_poll());
@@ -38,72 +43,72 @@ impl Graph<'_> {
         next
     }
 
-    pub(in crate::graph) fn take_link_status(
+    pub fn take_status(
         &mut self,
-        flow: Flow,
+        id: LinkId,
         status: LinkStatus,
+        connections: &mut Connections,
+        surveys: &mut SurveyQueue,
+        emitter: &mut Emitter<'_>,
     ) -> Option<()> {
-        let (id, _) = self.taps.find(&flow)?;
-        let link = self.datagrams.find(flow.destination.port(), id)?;
+        let link = self.find(connections.get(id)?.flow.source.port(), id)?;
         let sent = match status {
             LinkStatus::Open { sent } => sent,
             _ => None,
         };
         let is_missing = link.polling.take_answer(sent, link.reassembler.count());
-        let is_between_messages = !link.awaits_fragments && !link.reassembler.is_inside_message();
-        let state = &mut self.taps[id].link_mut()?.state;
+        let state = &mut connections.link_mut(id)?.state;
         match status {
-            LinkStatus::Dropped if !link.polling.has_resumed() => self.drop_link(id),
-            LinkStatus::PublisherGone => self.surveys.want([link.topic.clone()]),
+            LinkStatus::Dropped if !link.polling.has_resumed() => {
+                close_dropped(link, connections, emitter)
+            }
+            LinkStatus::PublisherGone => surveys.want(link.topic.clone()),
             _ if is_missing => {
                 link.lacks_last_messages = true;
-                state.lose_sight(&Loss::Lost.to_string(), &mut self.outlet);
+                state.open_gap(&Loss::Lost.to_string(), emitter);
             }
             // The publisher has sent nothing more, so its silence counts again.
-            LinkStatus::Open { sent: Some(_) }
-                if is_between_messages && std::mem::take(&mut link.lacks_last_messages) =>
-            {
-                state.regain_sight(&mut self.outlet)
+            _ if sent.is_some() && link.lacks_last_messages && !link.is_inside_message() => {
+                link.lacks_last_messages = false;
+                state.close_gap(emitter);
             }
             _ => {}
         }
         Some(())
     }
 
-    fn drop_link(&mut self, id: TapId) {
-        let tap = &self.taps[id];
-        if let Some(link) = self.datagrams.find(tap.flow.source.port(), id) {
-            let (node, topic) = (link.publisher.node.clone(), link.topic.clone());
-            let subscriber = &link.subscriber.node;
-            let reason =
-                format!("{topic} from {node}: it has dropped its UDPROS link to {subscriber}");
-            (self.outlet).report_missed(Scope::Publisher { node, topic }, reason);
-        }
-        self.close(id);
-    }
-
     /// Ends the links that the publisher, asked at `since` or later, no longer lists.
-    pub(in crate::graph) fn close_dropped_links(
-        &mut self,
+    pub fn close_dropped(
+        &self,
         found: &SurveyedPublication,
         since: Time,
+        connections: &mut Connections,
+        emitter: &mut Emitter<'_>,
     ) {
         let flows: Result<Vec<_>, _> = found.links.iter().map(|link| link.flow).collect();
         let (Ok(listed), None) = (flows, &found.failure) else {
             return;
         };
-        let (node, topic) = (&found.node, &found.topic);
-        let is_dropped = |link: &&DatagramLink| {
-            let tap = &self.taps[link.id];
+        for link in self.links.values().flatten() {
             let is_it = |flow: &Flow| {
-                flow.is_of_datagrams() && flow.destination.port() == tap.flow.source.port()
+                flow.is_of_datagrams() && flow.destination.port() == link.flow.source.port()
             };
-            (&link.publisher.node, &link.topic) == (node, topic)
-                && tap.last_active < since
+            if (&link.publisher.node, &link.topic) == (&found.node, &found.topic)
+                && connections
+                    .get(link.id)
+                    .is_some_and(|it| it.last_active < since)
                 && !listed.iter().any(is_it)
-        };
-        let links = self.datagrams.links.values().flatten();
-        let dropped: Vec<_> = links.filter(is_dropped).map(|link| link.id).collect();
-        dropped.into_iter().for_each(|id| self.drop_link(id));
+            {
+                close_dropped(link, connections, emitter);
+            }
+        }
     }
+}
+
+fn close_dropped(link: &DatagramLink, connections: &mut Connections, emitter: &mut Emitter<'_>) {
+    let (node, topic) = (link.publisher.node.clone(), link.topic.clone());
+    let subscriber = &link.subscriber.node;
+    let reason = format!("{topic} from {node}: it has dropped its UDPROS link to {subscriber}");
+    emitter.report_missed(Scope::Publisher { node, topic }, reason);
+    connections.close(link.id, emitter);
 }

@@ -10,10 +10,9 @@ use rosmon_event::{
 };
 
 use self::tree::{ParamMessage, below, find, leaves, put};
-use super::Request;
-use super::master_calls::outcome;
-use super::outlet::{Grounds, Outlet};
-use super::registry::Touched;
+use super::emitter::{Emitter, Provenance, outcome};
+use super::registry::recent::RecentChanges;
+use super::requests::Request;
 use crate::api::{Change, MASTER, MasterCall, USE_SIM_TIME, is_true};
 use crate::xmlrpc::Value;
 
@@ -30,11 +29,11 @@ pub struct Params {
 #[derive(Clone, Copy)]
 struct Writer<'a> {
     node: &'a Name,
-    grounds: Option<Grounds<'a>>,
+    provenance: Option<Provenance<'a>>,
 }
 
 impl Params {
-    pub fn new(demand: Arc<Demand>, outlet: &mut Outlet<'_>) -> Self {
+    pub fn new(demand: Arc<Demand>, emitter: &mut Emitter<'_>) -> Self {
         let kinds = [EventKind::SetParam, EventKind::DeleteParam];
         let globs = kinds.into_iter().flat_map(|kind| demand.globs(kind));
         let mut named: Vec<_> = globs.filter_map(|glob| glob.literal().cloned()).collect();
@@ -48,7 +47,7 @@ impl Params {
             .unwrap_or_else(|| vec![Name::new("/")]);
         roots.sort();
         roots.dedup();
-        outlet.request(Request::ReadParams(roots));
+        emitter.request(Request::ReadParams(roots));
         Self {
             demand,
             named,
@@ -57,8 +56,8 @@ impl Params {
     }
 
     /// The values that are newly wanted come with the next snapshot.
-    pub fn set_demand(&mut self, demand: Arc<Demand>, outlet: &mut Outlet<'_>) {
-        let earlier = std::mem::replace(self, Self::new(demand, outlet));
+    pub fn set_demand(&mut self, demand: Arc<Demand>, emitter: &mut Emitter<'_>) {
+        let earlier = std::mem::replace(self, Self::new(demand, emitter));
         let values = earlier.values.into_iter();
         self.values = values.filter(|(name, _)| self.is_kept(name)).collect();
     }
@@ -71,30 +70,30 @@ impl Params {
         &mut self,
         call: &MasterCall,
         success: Option<bool>,
-        grounds: Grounds<'_>,
-        outlet: &mut Outlet<'_>,
+        provenance: Provenance<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         let Some(key) = &call.target else {
             return;
         };
         let writer = Writer {
             node: &call.node,
-            grounds: Some(grounds),
+            provenance: Some(provenance),
         };
         let value = match &call.change {
             Change::Param(value) if success == Some(true) => value.as_ref(),
             // A write that failed changed nothing.
             Change::Param(_) => return,
-            _ => return self.tell(EventKind::GetParam, key, None, success, writer, outlet),
+            _ => return self.tell(EventKind::GetParam, key, None, success, writer, emitter),
         };
         if let Some(path) = below(key, &Name::new(USE_SIM_TIME)) {
             let flag = value.and_then(|value| find(value, path));
-            outlet.observe(Observation::SimulatedTime(flag.is_some_and(is_true)));
+            emitter.observe(Observation::SimulatedTime(flag.is_some_and(is_true)));
         }
         let changes = self.changes(key, value);
 
         for (name, value) in changes {
-            self.write(name, value, writer, outlet);
+            self.write(name, value, writer, emitter);
         }
     }
 
@@ -102,8 +101,8 @@ impl Params {
     pub fn merge(
         &mut self,
         read: Vec<(Name, Option<Value>)>,
-        touched: &Touched,
-        outlet: &mut Outlet<'_>,
+        recent: &RecentChanges,
+        emitter: &mut Emitter<'_>,
     ) {
         let master = Name::new(MASTER);
 
@@ -114,7 +113,7 @@ impl Params {
                 if is_told
                     && self.is_kept(&name)
                     && self.values.get(&name) != value.as_ref()
-                    && !touched
+                    && !recent
                         .params()
                         .any(|key| below(key, &name).or(below(&name, key)).is_some())
                 {
@@ -123,9 +122,9 @@ impl Params {
                         value,
                         Writer {
                             node: &master,
-                            grounds: None,
+                            provenance: None,
                         },
-                        outlet,
+                        emitter,
                     );
                 }
             }
@@ -133,7 +132,7 @@ impl Params {
     }
 
     /// Tells which parameters and namespaces exist, if any is wanted.
-    pub fn list(&self, leaves: &[Name], outlet: &mut Outlet<'_>) {
+    pub fn list(&self, leaves: &[Name], emitter: &mut Emitter<'_>) {
         use EventKind::{DeleteParam, GetParam, SetParam};
         if !([GetParam, SetParam, DeleteParam].into_iter()).any(|kind| self.demand.wants(kind)) {
             return;
@@ -143,34 +142,34 @@ impl Params {
             let namespaces = leaf.match_indices('/').skip(1).map(|(end, _)| &leaf[..end]);
             for name in namespaces.chain([leaf]) {
                 if told.len() < MAX_LISTED && told.insert(name) {
-                    outlet.observe(Observation::Listed(NameKind::Param, &Name::new(name)));
+                    emitter.observe(Observation::Listed(NameKind::Param, &Name::new(name)));
                 }
             }
         }
     }
 
     /// Tells the values again, so that properties know them after a gap.
-    pub fn recap(&self, outlet: &mut Outlet<'_>) {
+    pub fn recap(&self, emitter: &mut Emitter<'_>) {
         let master = Name::new(MASTER);
         for (name, value) in &self.values {
             let demand = self
                 .demand
                 .of(EventKind::SetParam, name)
                 .unwrap_or_default();
-            outlet.observe(Observation::Event(Event {
+            emitter.observe(Observation::Event(Event {
                 origin: Origin::Recap,
                 message: Some(&ParamMessage {
                     value,
                     wanted: &demand.fields,
                 }),
-                ..Event::new(outlet.now, EventKind::SetParam, &master, Some(name))
+                ..Event::new(emitter.now, EventKind::SetParam, &master, Some(name))
             }));
         }
         let is_unset = |name: &&Name| self.is_kept(name) && !self.values.contains_key(*name);
         for name in self.named.iter().filter(is_unset) {
-            outlet.observe(Observation::Event(Event {
+            emitter.observe(Observation::Event(Event {
                 origin: Origin::Recap,
-                ..Event::new(outlet.now, EventKind::DeleteParam, &master, Some(name))
+                ..Event::new(emitter.now, EventKind::DeleteParam, &master, Some(name))
             }));
         }
     }
@@ -217,7 +216,7 @@ impl Params {
         name: Name,
         value: Option<Value>,
         writer: Writer<'_>,
-        outlet: &mut Outlet<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         let Some(value) = value else {
             self.values.remove(&name);
@@ -227,11 +226,18 @@ impl Params {
                 None,
                 Some(true),
                 writer,
-                outlet,
+                emitter,
             );
         };
         let kept = Some(&value).filter(|_| self.is_kept(&name));
-        self.tell(EventKind::SetParam, &name, kept, Some(true), writer, outlet);
+        self.tell(
+            EventKind::SetParam,
+            &name,
+            kept,
+            Some(true),
+            writer,
+            emitter,
+        );
         // A wildcard follows a namespace by its leaves.
         let is_followed = !matches!(value, Value::Struct(_)) || self.named.contains(&name);
         if kept.is_none() || !is_followed {
@@ -240,7 +246,7 @@ impl Params {
             self.values.insert(name, value);
         } else {
             let reason = format!("more than {MAX_KEPT} parameters are followed");
-            outlet.report_missed(Scope::Kind(EventKind::DeleteParam), reason);
+            emitter.report_missed(Scope::Kind(EventKind::DeleteParam), reason);
         }
     }
 
@@ -251,19 +257,19 @@ impl Params {
         value: Option<&Value>,
         success: Option<bool>,
         writer: Writer<'_>,
-        outlet: &mut Outlet<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         let demand = self.demand.of(kind, name).unwrap_or_default();
         let message = value.map(|value| ParamMessage {
             value,
             wanted: &demand.fields,
         });
-        outlet.observe(Observation::Event(Event {
-            origin: writer.grounds.map_or(Origin::Initial, |it| it.origin),
-            actor: writer.grounds.map(|it| &**it.actor),
+        emitter.observe(Observation::Event(Event {
+            origin: writer.provenance.map_or(Origin::Initial, |it| it.origin),
+            actor: writer.provenance.map(|it| &**it.actor),
             details: &[(Key::Success, outcome(success))],
             message: message.as_ref().map(|it| it as _),
-            ..Event::new(outlet.now, kind, writer.node, Some(name))
+            ..Event::new(emitter.now, kind, writer.node, Some(name))
         }));
     }
 }

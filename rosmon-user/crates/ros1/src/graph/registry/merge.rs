@@ -4,44 +4,11 @@ use std::collections::BTreeSet;
 
 use rosmon_event::{EventKind, Name, NameMap, NameSet, Origin};
 
-use super::{Reach, Registration, Registry, Standing};
-use crate::api::{Change, MasterCall, Role};
-use crate::graph::outlet::{Grounds, Outlet};
-use crate::graph::{Life, ListedNode, Owner};
-
-/// What calls have changed since a snapshot was asked for. There the wire is
-/// the better witness, for the snapshot may be older.
-#[derive(Default)]
-pub struct Touched {
-    nodes: NameMap<Name, NameSet<Registration>>,
-    params: NameSet<Name>,
-}
-
-impl Touched {
-    pub fn note(&mut self, call: &MasterCall) {
-        if call.reads_param() {
-            return;
-        }
-        if let Change::Param(_) = call.change {
-            return self.params.extend(call.target.clone());
-        }
-        let of_node = self.nodes.entry(call.node.clone()).or_default();
-        if let Change::Register { role, key, .. } | Change::Unregister { role, key } = &call.change
-        {
-            of_node.insert((*role, key.clone()));
-        }
-    }
-
-    pub fn params(&self) -> impl Iterator<Item = &Name> {
-        self.params.iter()
-    }
-
-    fn covers(&self, node: &Name, registration: &Registration) -> bool {
-        self.nodes
-            .get(node)
-            .is_some_and(|touched| touched.contains(registration))
-    }
-}
+use super::recent::RecentChanges;
+use super::{NodeState, Reach, Registration, Registry};
+use crate::api::Role;
+use crate::graph::emitter::{Emitter, Provenance};
+use crate::graph::requests::{Life, ListedNode, Owner};
 
 impl Registry {
     /// Gives an initial event for each difference: `register`, then `publish`,
@@ -50,8 +17,8 @@ impl Registry {
         &mut self,
         mut listed: Vec<ListedNode>,
         topic_types: &[(Name, String)],
-        touched: &Touched,
-        outlet: &mut Outlet<'_>,
+        recent: &RecentChanges,
+        emitter: &mut Emitter<'_>,
     ) {
         let origin = Origin::Initial;
         let is_known = |registry: &Self, node: &ListedNode| {
@@ -62,7 +29,7 @@ impl Registry {
         };
         let outdated: NameSet<Name> = listed
             .extract_if(.., |node| {
-                !is_known(self, node) && touched.nodes.contains_key(&node.name)
+                !is_known(self, node) && recent.has_node(&node.name)
             })
             .map(|node| node.name)
             .collect();
@@ -72,8 +39,8 @@ impl Registry {
                     &node.name,
                     &node.api,
                     Owner::Genuine(node.pid),
-                    Grounds::new(origin, &node.actor),
-                    outlet,
+                    Provenance::new(origin, &node.actor),
+                    emitter,
                 );
             }
         }
@@ -86,15 +53,15 @@ impl Registry {
             for node in &listed {
                 for registration in node.registrations.iter().filter(|(r, _)| *r == role) {
                     stands.insert((&node.name, registration));
-                    if !touched.covers(&node.name, registration) {
+                    if !recent.covers(&node.name, registration) {
                         let actor = self.actor(&node.name).cloned().unwrap_or_default();
                         let type_name = types.get(&registration.1).copied();
                         self.add(
                             &node.name,
                             registration.clone(),
                             type_name,
-                            Grounds::new(origin, &actor),
-                            outlet,
+                            Provenance::new(origin, &actor),
+                            emitter,
                         );
                     }
                 }
@@ -103,7 +70,7 @@ impl Registry {
         let gone = self.registrations().filter(|&(name, registration)| {
             let is_live_orphan = self.is_orphan(name) && self.pid_if_live(name).is_some();
             !stands.contains(&(name, registration))
-                && !touched.covers(name, registration)
+                && !recent.covers(name, registration)
                 && !outdated.contains(name)
                 && !is_live_orphan
         });
@@ -112,7 +79,12 @@ impl Registry {
             .collect::<Vec<_>>()
         {
             let actor = self.actor(&name).cloned().unwrap_or_default();
-            self.remove(&name, &registration, Grounds::new(origin, &actor), outlet);
+            self.remove(
+                &name,
+                &registration,
+                Provenance::new(origin, &actor),
+                emitter,
+            );
         }
         for node in &listed {
             match node.life {
@@ -123,9 +95,9 @@ impl Registry {
                         .reach(&node.name)
                         .is_some_and(|it| it != Reach::Unreached)
                         && !self.is_exit_held(&node.name)
-                        && !touched.nodes.contains_key(&node.name) =>
+                        && !recent.has_node(&node.name) =>
                 {
-                    self.mark_dead(&node.name, origin, outlet.now)
+                    self.mark_dead(&node.name, origin, emitter.now)
                 }
                 Life::Dead | Life::Unknown => {}
             }
@@ -133,11 +105,11 @@ impl Registry {
     }
 
     /// Tells again all that holds, so that properties remember it after a gap.
-    pub fn recap(&self, outlet: &mut Outlet<'_>) {
-        let is_genuine = |name: &Name| matches!(self.nodes[name].standing, Standing::Genuine(_));
-        let grounds = |name: &Name| Grounds::new(Origin::Recap, &self.nodes[name].actor);
+    pub fn recap(&self, emitter: &mut Emitter<'_>) {
+        let is_genuine = |name: &Name| matches!(self.nodes[name].state, NodeState::Genuine(_));
+        let provenance = |name: &Name| Provenance::new(Origin::Recap, &self.nodes[name].actor);
         for name in self.nodes.keys().filter(|name| is_genuine(name)) {
-            outlet.announce(EventKind::Register, name, None, grounds(name));
+            emitter.emit(EventKind::Register, name, None, provenance(name));
         }
         for (role, kind) in [
             (Role::Publisher, EventKind::Publish),
@@ -148,12 +120,12 @@ impl Registry {
                 .registrations()
                 .filter(|(n, r)| r.0 == role && is_genuine(n))
             {
-                outlet.announce(kind, name, Some(topic), grounds(name));
+                emitter.emit(kind, name, Some(topic), provenance(name));
             }
         }
         for (name, topic, actor) in self.draining() {
-            let grounds = Grounds::new(Origin::Recap, actor);
-            outlet.announce(EventKind::Publish, name, Some(topic), grounds);
+            let provenance = Provenance::new(Origin::Recap, actor);
+            emitter.emit(EventKind::Publish, name, Some(topic), provenance);
         }
     }
 

@@ -1,31 +1,30 @@
 //! What the master holds, and the node events by which that changes.
 
-mod departures;
+pub mod departures;
 mod exited;
+mod forgetting;
 mod history;
 mod merge;
 mod processes;
 mod queries;
 mod reach;
+pub mod recent;
+mod release;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use departures::Activity;
-pub use merge::Touched;
-pub use reach::Reach;
 use rosmon_event::Pid;
 use rosmon_event::{Actor, Departure, EventKind, Key, Name, NameMap, NameSet, Origin, Time};
 
-use self::departures::{Leaving, Wait};
+use self::departures::{Leaving, PendingDeparture};
 use self::exited::Exited;
 use self::history::{Directory, History, Subscriber};
 use self::processes::Processes;
-use super::master_calls::OwnedCall;
-use super::outlet::{Grounds, Outlet, present, text};
-use super::{Owner, Request};
-use crate::api::{Change, Role};
+use super::emitter::{Emitter, Provenance, present, text};
+use super::requests::{Owner, Request};
+use crate::api::{Change, MasterCall, Role};
 
 pub const MAX_REGISTRATIONS: usize = 250_000;
 /// A subscriber may still be connecting for this long after it has unsubscribed.
@@ -36,7 +35,7 @@ type Registration = (Role, Name);
 struct Node {
     api: String,
     actor: Arc<Actor>,
-    standing: Standing,
+    state: NodeState,
     registrations: BTreeSet<Registration>,
     /// It registered with a master that has since ended.
     is_orphan: bool,
@@ -46,7 +45,7 @@ struct Node {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum NodeState {
     /// Its `register` has been given.
     Genuine(Option<Pid>),
     Forged,
@@ -54,8 +53,18 @@ enum Standing {
     Dead,
 }
 
+/// From the least evidence to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// The master lists it, and it may have been dead all along.
+    OnlyListed,
+    /// It has shown life, but its API has accepted no connection from this host.
+    Unreached,
+    Reached,
+}
+
 /// What the rest of the graph must act on.
-pub enum Consequence {
+pub enum RegistryChange {
     /// The topic's live publishers or subscribers have changed.
     Topic(Name),
     Unsubscribed {
@@ -68,7 +77,7 @@ pub enum Consequence {
     Superseded(Name),
 }
 
-impl Consequence {
+impl RegistryChange {
     fn of((role, key): &Registration) -> Self {
         match role {
             Role::Service => Self::Service(key.clone()),
@@ -82,9 +91,9 @@ pub struct Registry {
     nodes: BTreeMap<Name, Node>,
     holders: NameMap<Registration, BTreeSet<Name>>,
     registration_count: usize,
-    waits: Vec<Wait>,
+    waits: Vec<PendingDeparture>,
     recently_unsubscribed: VecDeque<(Time, Name, Name)>,
-    pub consequences: Vec<Consequence>,
+    changes: VecDeque<RegistryChange>,
     /// The nodes on other hosts that have appeared since this was last emptied.
     pub remote_arrivals: Vec<Name>,
     pub history: History,
@@ -96,27 +105,38 @@ pub struct Registry {
 }
 
 impl Registry {
+    #[inline]
+    pub fn next_change(&mut self) -> Option<RegistryChange> {
+        self.changes.pop_front()
+    }
+
     /// Takes a call that the master accepted.
-    pub fn apply(&mut self, accepted: &OwnedCall, grounds: Grounds<'_>, outlet: &mut Outlet<'_>) {
-        let node = &accepted.call.node;
-        match &accepted.call.change {
+    pub fn apply(
+        &mut self,
+        call: &MasterCall,
+        owner: Owner,
+        provenance: Provenance<'_>,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let node = &call.node;
+        match &call.change {
             Change::Register {
                 role,
                 key,
                 api,
                 type_name,
             } => {
-                self.admit(node, api, accepted.owner, grounds, outlet);
+                self.admit(node, api, owner, provenance, emitter);
                 self.add(
                     node,
                     (*role, key.clone()),
                     type_name.as_deref(),
-                    grounds,
-                    outlet,
+                    provenance,
+                    emitter,
                 );
             }
             Change::Unregister { role, key } => {
-                self.remove(node, &(*role, key.clone()), grounds, outlet);
+                self.remove(node, &(*role, key.clone()), provenance, emitter);
             }
             Change::TakeName { api } => {
                 if self
@@ -124,7 +144,7 @@ impl Registry {
                     .get(node)
                     .is_some_and(|known| known.api != *api && !known.api.is_empty())
                 {
-                    self.evict(node, grounds.origin, outlet);
+                    self.evict(node, provenance.origin, emitter);
                 }
             }
             Change::UnsubscribeParam | Change::Param(_) | Change::Nothing => {}
@@ -136,12 +156,12 @@ impl Registry {
         &mut self,
         name: &Name,
         registration: Registration,
-        grounds: Grounds<'_>,
-        outlet: &mut Outlet<'_>,
+        provenance: Provenance<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         let api = self.api_if_live(name).unwrap_or_default().to_owned();
-        self.admit(name, &api, Owner::Genuine(None), grounds, outlet);
-        self.add(name, registration, None, grounds, outlet);
+        self.admit(name, &api, Owner::Genuine(None), provenance, emitter);
+        self.add(name, registration, None, provenance, emitter);
     }
 
     /// A new master knows none of the nodes, yet their links go on. Says how many live.
@@ -149,19 +169,19 @@ impl Registry {
         let live = self
             .nodes
             .values_mut()
-            .filter(|node| matches!(node.standing, Standing::Genuine(_)));
+            .filter(|node| matches!(node.state, NodeState::Genuine(_)));
         live.map(|node| node.is_orphan = true).count()
     }
 
     /// Forgets a graph that is no longer watched. Its nodes have not left, so no rule judges this.
-    pub fn clear(&mut self, outlet: &mut Outlet<'_>) {
-        self.cancel_all_waits(outlet);
+    pub fn clear(&mut self, emitter: &mut Emitter<'_>) {
+        self.cancel_all_waits(emitter);
         let old = std::mem::take(self);
-        self.consequences
-            .extend(old.holders.keys().map(Consequence::of));
+        self.changes
+            .extend(old.holders.keys().map(RegistryChange::of));
         for (name, node) in &old.nodes {
-            let grounds = Grounds::new(Origin::Recap, &node.actor);
-            departures::announce(name, Departure::Shutdown, grounds, outlet);
+            let provenance = Provenance::new(Origin::Recap, &node.actor);
+            departures::emit(name, Departure::Shutdown, provenance, emitter);
         }
     }
 
@@ -169,7 +189,7 @@ impl Registry {
         self.exited.note(pid, now);
         match &mut self.held_exits {
             Some(held) => _ = held.insert(pid),
-            None => self.bury(pid, now),
+            None => self.mark_process_dead(pid, now),
         }
     }
 
@@ -180,7 +200,7 @@ impl Registry {
 
     pub fn release_exits(&mut self, now: Time) {
         for pid in self.held_exits.take().into_iter().flatten() {
-            self.bury(pid, now);
+            self.mark_process_dead(pid, now);
         }
     }
 
@@ -189,9 +209,8 @@ impl Registry {
         (pid.zip(self.held_exits.as_ref())).is_some_and(|(pid, held)| held.contains(&pid))
     }
 
-    fn bury(&mut self, pid: Pid, now: Time) {
-        let dead =
-            (self.nodes.iter()).filter(|(_, it)| it.standing == Standing::Genuine(Some(pid)));
+    fn mark_process_dead(&mut self, pid: Pid, now: Time) {
+        let dead = (self.nodes.iter()).filter(|(_, it)| it.state == NodeState::Genuine(Some(pid)));
         for name in dead.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.mark_dead(&name, Origin::Seen, now);
         }
@@ -201,15 +220,15 @@ impl Registry {
         let Some(node) = self.nodes.get_mut(name) else {
             return;
         };
-        node.standing = Standing::Dead;
-        let topics = node.registrations.iter().map(Consequence::of);
-        self.consequences.extend(topics);
+        node.state = NodeState::Dead;
+        let topics = node.registrations.iter().map(RegistryChange::of);
+        self.changes.extend(topics);
         // With none left, it unregistered in good order and waits already.
         if !node.registrations.is_empty() {
-            self.waits.push(Wait::new(
+            self.waits.push(PendingDeparture::new(
                 name,
                 Leaving::Graph(Departure::Crashed),
-                Grounds::new(origin, &node.actor),
+                Provenance::new(origin, &node.actor),
                 now,
             ));
         }
@@ -221,43 +240,43 @@ impl Registry {
         name: &Name,
         api: &str,
         owner: Owner,
-        grounds: Grounds<'_>,
-        outlet: &mut Outlet<'_>,
+        provenance: Provenance<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         if let Some(presumed) = self
             .nodes
             .get_mut(name)
-            .filter(|known| known.api.is_empty() && known.standing == Standing::Genuine(None))
+            .filter(|known| known.api.is_empty() && known.state == NodeState::Genuine(None))
         {
             presumed.api = api.to_owned();
             self.directory.list(name, api, None, false);
         }
         if self.nodes.get(name).is_some_and(|known| {
-            known.api != api || (known.standing == Standing::Dead && owner != Owner::Forged)
+            known.api != api || (known.state == NodeState::Dead && owner != Owner::Forged)
         }) {
-            self.evict(name, grounds.origin, outlet);
+            self.evict(name, provenance.origin, emitter);
         }
         let node = self.nodes.entry(name.clone()).or_insert_with(|| Node {
             api: api.to_owned(),
-            actor: grounds.actor.clone(),
+            actor: provenance.actor.clone(),
             is_orphan: false,
             has_called: false,
             reach: Reach::OnlyListed,
-            standing: Standing::Forged,
+            state: NodeState::Forged,
             registrations: BTreeSet::new(),
         });
         let pid = match owner {
             Owner::Genuine(pid) => pid,
             _ => None,
         };
-        if node.standing == Standing::Forged && owner != Owner::Forged {
-            node.standing = Standing::Genuine(pid);
+        if node.state == NodeState::Forged && owner != Owner::Forged {
+            node.state = NodeState::Genuine(pid);
             node.actor = match owner {
                 Owner::Proxy => Arc::default(),
-                _ => grounds.actor.clone(),
+                _ => provenance.actor.clone(),
             };
-            self.consequences
-                .extend(node.registrations.iter().map(Consequence::of));
+            self.changes
+                .extend(node.registrations.iter().map(RegistryChange::of));
             let is_local = pid.is_some() || node.actor.process.is_some();
             if is_local {
                 node.reach = Reach::Reached;
@@ -265,42 +284,42 @@ impl Registry {
                 self.remote_arrivals.push(name.clone());
             }
             self.directory.list(name, api, pid, is_local);
-            outlet.announce(EventKind::Register, name, None, grounds);
+            emitter.emit(EventKind::Register, name, None, provenance);
             if let Some(pid) = pid {
                 self.exited.note_reuse(pid);
                 self.processes.add(pid);
-                outlet.request(Request::WatchProcess(pid));
+                emitter.request(Request::WatchProcess(pid));
             }
         }
-        if grounds.origin == Origin::Seen && owner != Owner::Forged {
+        if provenance.origin == Origin::Seen && owner != Owner::Forged {
             node.has_called |= owner != Owner::Proxy;
             if node.reach == Reach::OnlyListed {
                 node.reach = Reach::Unreached;
-                outlet.request(Request::Liveness(api.to_owned()));
+                emitter.request(Request::Liveness(api.to_owned()));
             }
         }
-        if matches!(node.standing, Standing::Genuine(_)) {
-            self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown), outlet);
+        if matches!(node.state, NodeState::Genuine(_)) {
+            self.cancel_wait(name, &Leaving::Graph(Departure::Shutdown), emitter);
         }
     }
 
     /// The master silently drops all that the name's earlier owner had registered.
-    fn evict(&mut self, name: &Name, origin: Origin, outlet: &mut Outlet<'_>) {
-        self.release_waits_of(name, outlet);
-        self.consequences
-            .push(Consequence::Superseded(name.clone()));
+    fn evict(&mut self, name: &Name, origin: Origin, emitter: &mut Emitter<'_>) {
+        self.release_waits_of(name, emitter);
+        self.changes
+            .push_back(RegistryChange::Superseded(name.clone()));
         let Some(node) = self.nodes.remove(name) else {
             return;
         };
         for registration in &node.registrations {
-            self.unlist(name, registration, outlet.now);
+            self.unlist(name, registration, emitter.now);
         }
-        if matches!(node.standing, Standing::Genuine(_)) {
-            departures::announce(
+        if matches!(node.state, NodeState::Genuine(_)) {
+            departures::emit(
                 name,
                 Departure::Replaced,
-                Grounds::new(origin, &node.actor),
-                outlet,
+                Provenance::new(origin, &node.actor),
+                emitter,
             );
         }
     }
@@ -310,8 +329,8 @@ impl Registry {
         name: &Name,
         registration: Registration,
         type_name: Option<&str>,
-        grounds: Grounds<'_>,
-        outlet: &mut Outlet<'_>,
+        provenance: Provenance<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         let Some(node) = self.nodes.get_mut(name) else {
             return;
@@ -322,10 +341,10 @@ impl Registry {
         self.registration_count += 1;
         let subscriber = Subscriber {
             api: node.api.clone(),
-            pid: Pid::of(grounds.actor),
-            owner: match node.standing {
-                Standing::Genuine(pid) => pid,
-                Standing::Forged | Standing::Dead => None,
+            pid: Pid::of(provenance.actor),
+            owner: match node.state {
+                NodeState::Genuine(pid) => pid,
+                NodeState::Forged | NodeState::Dead => None,
             },
         };
         if let Some(pid) = subscriber.owner.filter(|&pid| subscriber.pid == Some(pid)) {
@@ -340,19 +359,19 @@ impl Registry {
                     .get_mut(&earlier)
                     .map(|node| node.registrations.remove(&registration));
                 self.registration_count -= 1;
-                outlet.announce(EventKind::Unadvertise, &earlier, Some(key), grounds);
+                emitter.emit(EventKind::Unadvertise, &earlier, Some(key), provenance);
             }
-            self.consequences.push(Consequence::Service(key.clone()));
-            return outlet.announce(EventKind::Advertise, name, Some(key), grounds);
+            self.changes.push_back(RegistryChange::Service(key.clone()));
+            return emitter.emit(EventKind::Advertise, name, Some(key), provenance);
         }
         holders.insert(name.clone());
-        self.consequences.push(Consequence::Topic(key.clone()));
+        self.changes.push_back(RegistryChange::Topic(key.clone()));
         if *role == Role::Subscriber {
             self.history.begin(name, key, subscriber);
-            outlet.announce(EventKind::Subscribe, name, Some(key), grounds);
-        } else if !self.cancel_wait(name, &Leaving::Topic(key.clone()), outlet) {
+            emitter.emit(EventKind::Subscribe, name, Some(key), provenance);
+        } else if !self.cancel_wait(name, &Leaving::Topic(key.clone()), emitter) {
             let details = present([(Key::Datatype, type_name.map(text))]);
-            outlet.announce_with(EventKind::Publish, name, Some(key), grounds, &details);
+            emitter.emit_with(EventKind::Publish, name, Some(key), provenance, &details);
         }
     }
 
@@ -360,8 +379,8 @@ impl Registry {
         &mut self,
         name: &Name,
         registration: &Registration,
-        grounds: Grounds<'_>,
-        outlet: &mut Outlet<'_>,
+        provenance: Provenance<'_>,
+        emitter: &mut Emitter<'_>,
     ) {
         let Some(node) = self.nodes.get_mut(name) else {
             return;
@@ -369,28 +388,33 @@ impl Registry {
         if !node.registrations.remove(registration) {
             return;
         }
-        let (standing, is_empty) = (node.standing, node.registrations.is_empty());
-        self.unlist(name, registration, outlet.now);
+        let (state, is_empty) = (node.state, node.registrations.is_empty());
+        self.unlist(name, registration, emitter.now);
         match registration {
             (Role::Publisher, topic) => {
-                let mut wait = Wait::new(name, Leaving::Topic(topic.clone()), grounds, outlet.now);
-                wait.may_have_unseen_links = standing != Standing::Dead
-                    && self.live(Role::Subscriber, topic).next().is_some();
+                let mut wait = PendingDeparture::new(
+                    name,
+                    Leaving::Topic(topic.clone()),
+                    provenance,
+                    emitter.now,
+                );
+                wait.may_have_unseen_links =
+                    state != NodeState::Dead && self.live(Role::Subscriber, topic).next().is_some();
                 self.waits.push(wait);
             }
             (Role::Subscriber, topic) => {
-                outlet.announce(EventKind::Unsubscribe, name, Some(topic), grounds);
+                emitter.emit(EventKind::Unsubscribe, name, Some(topic), provenance);
             }
             (Role::Service, service) => {
-                outlet.announce(EventKind::Unadvertise, name, Some(service), grounds)
+                emitter.emit(EventKind::Unadvertise, name, Some(service), provenance)
             }
         }
-        if is_empty && matches!(standing, Standing::Genuine(_)) {
-            self.waits.push(Wait::new(
+        if is_empty && matches!(state, NodeState::Genuine(_)) {
+            self.waits.push(PendingDeparture::new(
                 name,
                 Leaving::Graph(Departure::Shutdown),
-                grounds,
-                outlet.now,
+                provenance,
+                emitter.now,
             ));
         } else if is_empty {
             self.nodes.remove(name);
@@ -406,13 +430,13 @@ impl Registry {
             }
         }
         let (role, topic) = registration.clone();
-        self.consequences.push(Consequence::of(registration));
+        self.changes.push_back(RegistryChange::of(registration));
         if role == Role::Subscriber {
             self.history.end(name, &topic);
             let recent = &mut self.recently_unsubscribed;
             recent.drain(..recent.partition_point(|(time, ..)| now.since(*time) > CONNECTING));
             recent.push_back((now, name.clone(), topic.clone()));
-            self.consequences.push(Consequence::Unsubscribed {
+            self.changes.push_back(RegistryChange::Unsubscribed {
                 node: name.clone(),
                 topic,
             });

@@ -6,9 +6,9 @@ use rosmon_event::Pid;
 use rosmon_event::{Actor, Name, NameSet};
 
 use super::history::Listing;
-use super::{MAX_REGISTRATIONS, Registry, Standing};
+use super::{MAX_REGISTRATIONS, NodeState, Registry};
 use crate::api::{Endpoint, Role};
-use crate::graph::{Contact, SurveyedNode};
+use crate::graph::requests::{Contact, SurveyedNode};
 
 impl Registry {
     pub fn is_full(&self) -> bool {
@@ -37,6 +37,10 @@ impl Registry {
 
     pub fn is_live_publisher(&self, node: &Name, topic: &Name) -> bool {
         self.holds(node, Role::Publisher, topic) && self.pid_if_live(node).is_some()
+    }
+
+    pub fn is_live_subscriber(&self, node: &Name, topic: &Name) -> bool {
+        self.holds(node, Role::Subscriber, topic) && self.pid_if_live(node).is_some()
     }
 
     pub fn live_publishers(&self, topic: &Name) -> impl Iterator<Item = &Name> {
@@ -81,9 +85,9 @@ impl Registry {
 
     /// `Some` for a live, genuine node, though its process may be unknown.
     pub fn pid_if_live(&self, node: &Name) -> Option<Option<Pid>> {
-        match self.nodes.get(node)?.standing {
-            Standing::Genuine(pid) => Some(pid),
-            Standing::Forged | Standing::Dead => None,
+        match self.nodes.get(node)?.state {
+            NodeState::Genuine(pid) => Some(pid),
+            NodeState::Forged | NodeState::Dead => None,
         }
     }
 
@@ -136,7 +140,7 @@ impl Registry {
         if let Some(api) = Endpoint::parse(api) {
             let is_live = |it: &Listing| {
                 (self.nodes.get(&it.node))
-                    .is_some_and(|node| node.api == it.api && node.standing != Standing::Dead)
+                    .is_some_and(|node| node.api == it.api && node.state != NodeState::Dead)
             };
             self.directory.release(api.port, is_live);
         }

@@ -2,17 +2,7 @@
 
 use rosmon_event::Name;
 
-use super::{Registry, Standing};
-
-/// From the least evidence to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
-    /// The master lists it, and it may have been dead all along.
-    OnlyListed,
-    /// It has shown life, but its API has accepted no connection from this host.
-    Unreached,
-    Reached,
-}
+use super::{NodeState, Reach, Registry};
 
 impl Registry {
     pub fn reach(&self, node: &Name) -> Option<Reach> {
@@ -33,7 +23,7 @@ impl Registry {
     /// The registered nodes whose process is not known.
     pub fn unwatched(&self) -> impl Iterator<Item = (&Name, Reach)> {
         let nodes = self.nodes.iter().filter(|(_, node)| {
-            node.standing == Standing::Genuine(None) && !node.registrations.is_empty()
+            node.state == NodeState::Genuine(None) && !node.registrations.is_empty()
         });
         nodes.map(|(name, node)| (name, node.reach))
     }
@@ -42,7 +32,7 @@ impl Registry {
         let listed = self.directory.at(api).map(|it| &it.node);
         let is_there = |name: &&Name| {
             (self.nodes.get(*name))
-                .is_some_and(|node| node.standing == Standing::Genuine(None) && node.api == api)
+                .is_some_and(|node| node.state == NodeState::Genuine(None) && node.api == api)
         };
         match listed.filter(is_there) {
             Some(name) => vec![name.clone()],

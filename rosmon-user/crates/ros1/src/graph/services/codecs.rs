@@ -6,9 +6,8 @@ use rosmon_event::{Demand, EventKind, Name, NameMap, NameSet};
 use rosmon_msg::Decoding;
 use rosmon_msg::{Reader, ServiceType};
 
-use super::{Found, Searched, Signature};
-use crate::graph::Request;
-use crate::graph::outlet::Outlet;
+use crate::graph::emitter::Emitter;
+use crate::graph::requests::{Found, Request, Searched, Signature};
 
 /// Each table here only saves work, and is emptied when it grows past this.
 const MAX_REMEMBERED: usize = 4096;
@@ -48,7 +47,7 @@ impl Codecs {
         signature: &Arc<Signature>,
         earlier: &Codec,
         demand: &Demand,
-        outlet: &mut Outlet<'_>,
+        emitter: &mut Emitter<'_>,
     ) -> Arc<Codec> {
         let unsought = || {
             Err(
@@ -60,7 +59,7 @@ impl Codecs {
             signature,
             earlier.found.clone().unwrap_or_else(unsought),
             demand,
-            outlet,
+            emitter,
         );
         // The next connection may have its files searched.
         self.forget(&signature.service);
@@ -68,7 +67,7 @@ impl Codecs {
     }
 
     pub fn needs_search(&self, signature: &Signature, demand: &Demand) -> bool {
-        self.at_hand(signature).is_none()
+        self.cached(signature).is_none()
             && needs_definition(demand, &signature.service)
             && !self.types.contains_key(&type_key(signature))
             && self.late_searches < MAX_LATE_SEARCHES
@@ -79,7 +78,7 @@ impl Codecs {
         signature: &Arc<Signature>,
         searched: Option<Searched>,
         demand: &Demand,
-        outlet: &mut Outlet<'_>,
+        emitter: &mut Emitter<'_>,
     ) -> Arc<Codec> {
         let found = match searched {
             Some(Searched::Done(found)) => found,
@@ -87,11 +86,11 @@ impl Codecs {
                 self.late_searches += 1;
                 Err("its .srv file is still being looked for".to_owned())
             }
-            None if let Some(codec) = self.at_hand(signature) => return codec.clone(),
+            None if let Some(codec) = self.cached(signature) => return codec.clone(),
             None => (self.types.get(&type_key(signature)).cloned())
                 .ok_or_else(|| format!("{MAX_LATE_SEARCHES} searches for .srv files hang")),
         };
-        self.compile(signature, found, demand, outlet)
+        self.compile(signature, found, demand, emitter)
     }
 
     pub fn take_late(
@@ -99,13 +98,13 @@ impl Codecs {
         signature: &Arc<Signature>,
         found: Found,
         demand: &Demand,
-        outlet: &mut Outlet<'_>,
+        emitter: &mut Emitter<'_>,
     ) -> Arc<Codec> {
         self.late_searches = self.late_searches.saturating_sub(1);
-        self.compile(signature, found, demand, outlet)
+        self.compile(signature, found, demand, emitter)
     }
 
-    fn at_hand(&self, signature: &Signature) -> Option<&Arc<Codec>> {
+    fn cached(&self, signature: &Signature) -> Option<&Arc<Codec>> {
         let (known, codec) = self.by_service.get(&signature.service)?;
         (**known == *signature).then_some(codec)
     }
@@ -115,7 +114,7 @@ impl Codecs {
         signature: &Arc<Signature>,
         found: Found,
         demand: &Demand,
-        outlet: &mut Outlet<'_>,
+        emitter: &mut Emitter<'_>,
     ) -> Arc<Codec> {
         let service = &signature.service;
         let mut decoding = |kind| {
@@ -128,14 +127,14 @@ impl Codecs {
                     };
                     let reader = Reader::compile(half.clone(), &demand);
                     for problem in reader.problems() {
-                        self.notice_once(format!("{service}: {problem}"), outlet);
+                        self.notice_once(format!("{service}: {problem}"), emitter);
                     }
                     Decoding::Reader(reader)
                 }
                 Err(cause) => {
                     let reason = format!("no definition for {service}: {cause}");
                     if demand.needs_definition() {
-                        self.notice_once(reason.clone(), outlet);
+                        self.notice_once(reason.clone(), emitter);
                     }
                     Decoding::Undefined(reason)
                 }
@@ -158,9 +157,9 @@ impl Codecs {
         codec
     }
 
-    fn notice_once(&mut self, text: String, outlet: &mut Outlet<'_>) {
+    fn notice_once(&mut self, text: String, emitter: &mut Emitter<'_>) {
         if self.noticed.len() < MAX_REMEMBERED && self.noticed.insert(text.clone()) {
-            outlet.request(Request::Notice(text));
+            emitter.request(Request::Notice(text));
         }
     }
 }

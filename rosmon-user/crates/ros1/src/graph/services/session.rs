@@ -8,12 +8,11 @@ use rosmon_event::{Actor, Event, EventKind, Key, Name, Observation, Time, Value}
 use rosmon_msg::Decoding;
 use rosmon_net::{Chunk, Flow, Side};
 
-use super::Signature;
 use super::codecs::Codec;
-use super::coverage::Blindness;
-use crate::graph::Request;
-use crate::graph::outlet::Outlet;
-use crate::srv::{Framer, Listener, MAX_ERROR_TEXT, Part, Trouble};
+use super::gaps::ServiceGaps;
+use crate::graph::emitter::Emitter;
+use crate::graph::requests::{Request, Signature};
+use crate::srv::{Framer, FramingError, Listener, MAX_ERROR_TEXT, Part};
 
 /// ROS's own clients never have more than one.
 const MAX_UNANSWERED: usize = 1024;
@@ -32,12 +31,12 @@ pub struct Session {
     skipped: Option<Side>,
 }
 
-/// A session at one packet.
-struct Teller<'a, 'o> {
+/// Turns the frames of one packet into the session's events.
+struct FrameEmitter<'a, 'o> {
     session: &'a mut Session,
     caller: &'a Actor,
-    blindness: &'a mut Blindness,
-    outlet: &'a mut Outlet<'o>,
+    gaps: &'a mut ServiceGaps,
+    emitter: &'a mut Emitter<'o>,
 }
 
 impl Session {
@@ -65,30 +64,30 @@ impl Session {
         from: Side,
         chunk: Chunk<'_>,
         caller: &Actor,
-        blindness: &mut Blindness,
-        outlet: &mut Outlet<'_>,
+        gaps: &mut ServiceGaps,
+        emitter: &mut Emitter<'_>,
     ) {
         let mut framer = std::mem::take(&mut self.framer);
-        let mut teller = Teller {
+        let mut frames = FrameEmitter {
             session: self,
             caller,
-            blindness,
-            outlet,
+            gaps,
+            emitter,
         };
-        framer.push(from, chunk, &mut teller);
+        framer.push(from, chunk, &mut frames);
         self.framer = framer;
     }
 
     /// Leaves the rest of a large body in the kernel, where no call is to follow it. The
     /// other end's acknowledgements are still copied, and would give away any bytes beyond it.
-    pub fn steer(&mut self, flow: Flow, outlet: &mut Outlet<'_>) {
+    pub fn update_mode(&mut self, flow: Flow, emitter: &mut Emitter<'_>) {
         let mut sides = [(Side::Server, flow.reversed()), (Side::Client, flow)].into_iter();
         let bulky = sides.find(|(side, _)| self.framer.unwanted(*side) >= WORTH_SKIPPING);
         if let Some((side, flow)) = bulky.filter(|_| !self.is_persistent)
             && self.skipped.replace(side) != Some(side)
         {
-            outlet.request(Request::SetMode(flow.reversed(), Mode::FULL));
-            outlet.request(Request::SetMode(flow, Mode::SKIP));
+            emitter.request(Request::SetMode(flow.reversed(), Mode::FULL));
+            emitter.request(Request::SetMode(flow, Mode::SKIP));
         }
     }
 
@@ -104,25 +103,25 @@ impl Session {
     }
 }
 
-impl Listener for Teller<'_, '_> {
+impl Listener for FrameEmitter<'_, '_> {
     fn wanted(&self, part: Part, known: &[u8]) -> usize {
         let extent = self.session.decoding(part).map(|it| it.extent(known));
         extent.and_then(Result::err).unwrap_or(0)
     }
 
     fn frame(&mut self, part: Part, length: u32, known: &[u8]) {
-        let (now, unanswered) = (self.outlet.now, &mut self.session.unanswered);
+        let (now, unanswered) = (self.emitter.now, &mut self.session.unanswered);
         let called_at = match part {
             Part::Request if unanswered.len() == MAX_UNANSWERED => {
-                return self.lose_sight(&format!("over {MAX_UNANSWERED} calls await a reply"));
+                return self.open_gap(&format!("over {MAX_UNANSWERED} calls await a reply"));
             }
             Part::Request => {
                 unanswered.push_back(now);
-                self.blindness.close(self.outlet);
+                self.gaps.close(self.emitter);
                 now
             }
             _ if let Some(called_at) = unanswered.pop_front() => called_at,
-            _ => return self.lose_sight("a reply answers no call that was seen"),
+            _ => return self.open_gap("a reply answers no call that was seen"),
         };
         let session = &*self.session;
         let Some(decoding) = session.decoding(part) else {
@@ -153,28 +152,28 @@ impl Listener for Teller<'_, '_> {
             ..Event::new(now, kind, node, Some(&session.signature.service))
         };
         match part {
-            Part::Error => self.outlet.observe(Observation::Event(event)),
+            Part::Error => self.emitter.observe(Observation::Event(event)),
             _ => decoding.with_message(length, known, |message| {
                 let message = Some(message);
-                (self.outlet).observe(Observation::Event(Event { message, ..event }));
+                (self.emitter).observe(Observation::Event(Event { message, ..event }));
             }),
         }
     }
 
-    fn trouble(&mut self, trouble: Trouble) {
+    fn trouble(&mut self, trouble: FramingError) {
         self.session.unanswered.clear();
-        self.lose_sight(&trouble.to_string());
+        self.open_gap(&trouble.to_string());
     }
 }
 
-impl Teller<'_, '_> {
-    fn lose_sight(&mut self, cause: &str) {
+impl FrameEmitter<'_, '_> {
+    fn open_gap(&mut self, cause: &str) {
         let Session {
             signature, client, ..
         } = &*self.session;
         let cause = format!("between {client} and {}, {cause}", signature.server);
         let service = std::slice::from_ref(&signature.service);
-        self.blindness.open(service, &cause, self.outlet);
+        self.gaps.open(service, &cause, self.emitter);
     }
 }
 
