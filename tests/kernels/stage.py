@@ -20,7 +20,7 @@ NODES = TRIAL / "nodes"
 PYTHON = "/usr/bin/python3"
 ROBOT_UID = 1000
 # Emulation is slow, and only a failure ever waits this long.
-PATIENCE = 180
+WAIT_TIMEOUT = 180
 
 # Only a module of the system's resolver knows this name, as with mDNS.
 HOST = "base.localhost"
@@ -34,7 +34,7 @@ def shell(script: str) -> str:
 
 
 def until(found: Callable[[], T | None], what: Callable[[], str], pause: float = 0.05) -> T:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not (result := found()):
         assert time.monotonic() < deadline, f"waited in vain for {what()}"
         time.sleep(pause)
@@ -82,7 +82,7 @@ class Program:
         return until(found_or_ended, lambda: f"{what} from {self}")
 
     def end(self) -> int:
-        status = self.process.wait(PATIENCE)
+        status = self.process.wait(WAIT_TIMEOUT)
         self.ear.join()
         return status
 

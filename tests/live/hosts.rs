@@ -135,6 +135,26 @@ fn with_a_remote_master_a_rule_on_messages_can_be_ok_and_the_limit_is_stated() {
 }
 
 #[test]
+fn with_a_remote_master_a_topic_that_only_other_hosts_subscribe_to_ends_blind() {
+    let site = Site::build();
+    let [here, at_base, on_laptop] = site.graphs();
+    let _master = at_base.start_master().unwrap();
+    let talker = Puppet::start(&here, Library::Roscpp, "/talker");
+    let listener = Puppet::start(&on_laptop, Library::Roscpp, "/listener");
+    talker.link("String", "/chatter", &[&listener]);
+    let rosmon = Run::with_flags(&site.robot, POLITE, &MASTER);
+
+    talker.say(&["hello", "again"], &listener);
+
+    let report = rosmon.stop();
+    let polite = report.tally("polite");
+    assert_eq!((polite.status.as_str(), polite.steps), ("blind", 2));
+    let fix = "subscribe to it from this host";
+    report.process.await_text(Stream::Stderr, fix).unwrap();
+    assert_eq!(report.alarms(), [""; 0]);
+}
+
+#[test]
 fn with_a_remote_master_an_exit_on_another_host_is_told_from_a_crash() {
     let site = Site::build();
     let [here, at_base, on_laptop] = site.graphs();

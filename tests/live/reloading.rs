@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rosmon_bed::{PATIENCE, Signal};
+use rosmon_bed::{Signal, WAIT_TIMEOUT};
 use serde_json::Value;
 
 use crate::rig::{GUARDS, POLITE, Puppet, Robot, Run};
@@ -52,7 +52,7 @@ impl Served {
     fn reload(&mut self, meanwhile: impl Fn()) -> Value {
         let (earlier, since) = (self.rosmon.count("reload"), std::time::Instant::now());
         self.rosmon.signal(Signal::HUP);
-        while self.rosmon.count("reload") == earlier && since.elapsed() < PATIENCE {
+        while self.rosmon.count("reload") == earlier && since.elapsed() < WAIT_TIMEOUT {
             meanwhile();
         }
         self.rosmon.await_records(earlier + 1, "reload")

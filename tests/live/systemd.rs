@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::net::UnixDatagram;
 
-use rosmon_bed::{PATIENCE, Process, Signal, Stream};
+use rosmon_bed::{Process, Signal, Stream, WAIT_TIMEOUT};
 use serde_json::Value;
 
 use crate::rig::{POLITE, Puppet, Robot, Run};
@@ -43,7 +43,7 @@ fn the_manager_hears_of_readiness_reloads_and_the_end_and_its_watchdog_is_fed() 
     let robot = Robot::without_master();
     let path = robot.host.home().join("notify");
     let manager = Manager(UnixDatagram::bind(&path).unwrap());
-    manager.0.set_read_timeout(Some(PATIENCE)).unwrap();
+    manager.0.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
     let mut rosmon = robot.rosmon();
     rosmon.env("NOTIFY_SOCKET", path);
     rosmon.env("WATCHDOG_USEC", "400000");

@@ -21,7 +21,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import WebDriverWait
 
-PATIENCE_SECONDS = 45
+TIMEOUT_SECONDS = 45
 FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -51,7 +51,7 @@ class Browser:
         self.driver = webdriver.Chrome(service=service, options=options)
         self.driver.set_window_size(1280, 1240)
         redrawn = [NoSuchElementException, StaleElementReferenceException]
-        self.wait = WebDriverWait(self.driver, PATIENCE_SECONDS, 0.05, redrawn)
+        self.wait = WebDriverWait(self.driver, TIMEOUT_SECONDS, 0.05, redrawn)
 
     def open(self, address: str) -> None:
         self.driver.get(address)

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rosmon_bed::{Host, PATIENCE, Process, Stream};
+use rosmon_bed::{Host, Process, Stream, WAIT_TIMEOUT};
 use rustix::thread::move_into_link_name_space;
 use serde_json::Value;
 
@@ -44,7 +44,7 @@ pub fn connect(host: &Host, port: u16) -> std::io::Result<TcpStream> {
         TcpStream::connect(("127.0.0.1", port))
     });
     let stream = inside.join().unwrap()?;
-    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(WAIT_TIMEOUT))?;
     Ok(stream)
 }
 
@@ -73,7 +73,7 @@ pub fn exchange(mut stream: TcpStream, request: &str) -> Reply {
 
 /// Asks until the answer is there.
 pub fn eventually<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + WAIT_TIMEOUT;
     loop {
         if let Some(answer) = answer() {
             return answer;

@@ -13,7 +13,7 @@ mod summary;
 use std::path::{Path, PathBuf};
 
 pub use host::Host;
-pub use process::{PATIENCE, Process, Signal, Stream, output_of};
+pub use process::{Process, Signal, Stream, WAIT_TIMEOUT, output_of};
 pub use ros::{Graph, Ros};
 pub use summary::{Summary, Tally};
 

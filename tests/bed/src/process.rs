@@ -11,7 +11,7 @@ pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process};
 
 /// How long any wait lasts before it fails. Only a failure ever waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub enum Stream {
@@ -64,7 +64,7 @@ impl Ear {
         };
         drop(
             self.news
-                .wait_timeout_while(self.heard(), PATIENCE, waiting),
+                .wait_timeout_while(self.heard(), WAIT_TIMEOUT, waiting),
         );
         was_met
     }
@@ -175,7 +175,7 @@ impl Process {
 
     /// Waits for it to end and for all its output.
     pub fn await_exit(&mut self) -> Result<ExitStatus> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         if self.stdout.wait(|heard| heard.ended) && self.stderr.wait(|heard| heard.ended) {
             while Instant::now() < deadline {
                 match self.child.try_wait()? {

@@ -41,6 +41,25 @@ fn a_registration_is_genuine_only_if_its_uri_leads_to_the_callers_host() {
 }
 
 #[test]
+fn a_remote_node_has_not_crashed_when_a_local_process_at_its_loopback_port_ends() {
+    let stage = Stage::set();
+    let on_loopback = Robot::graph_at(&stage.robot.host, "127.0.0.1", ROBOT);
+    let base = Resident::start(&on_loopback, "/base", &[]);
+    let mut events = Watch::start(stage.robot.rosmon(), &[]);
+    let subscriber = json!(["/far", "/news", TEXT, base.api_uri]);
+    stage.call(Place::Laptop, MASTER, "registerSubscriber", &subscriber);
+    events.await_event("/far", "subscribe");
+
+    drop(base);
+    events.await_event("/base", "unregister");
+    // Longer than the pause between two checks of remote nodes' APIs.
+    std::thread::sleep(std::time::Duration::from_secs(6));
+
+    events.stop();
+    assert_eq!(events.nodes("unregister"), ["/base"]);
+}
+
+#[test]
 fn a_peer_that_gives_the_name_of_a_third_hosts_subscriber_is_a_stated_doubt() {
     let stage = Stage::set();
     let tablet = Host::boot("tablet").unwrap();

@@ -66,7 +66,8 @@ pub trait Responder {
     /// Makes the decoder whose requests it can answer.
     fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Self::Decoder<'o>;
 
-    /// Runs on the packet thread, so it must not wait. An answer that takes time comes later.
+    /// Runs on the packet thread, so it must not wait for a peer or a disk. An answer that takes time
+    /// comes later. Only where the very next packets need it may it wait while another thread computes.
     fn respond(&mut self, request: Self::Request) -> Option<Self::Answer>;
 
     /// Responds to all that the decoder has asked, before its next packet.

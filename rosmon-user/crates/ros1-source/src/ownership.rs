@@ -141,7 +141,7 @@ impl Ownership {
                 None => Owner::Unknown,
             });
         }
-        let remote = RemoteCall::new(peer, &api.host, matches!(port_state, PortState::Vacant));
+        let remote = RemoteCall::new(peer, &api, matches!(port_state, PortState::Vacant));
         match addresses {
             Ok(addresses) => Verdict::Now(remote.judge(&addresses)),
             Err(lookup) => Verdict::AfterLookup(lookup, remote),

@@ -4,6 +4,7 @@
 use std::net::IpAddr;
 
 use rosmon_capture::hosts::{Locality, locality_of};
+use rosmon_ros1::api::Endpoint;
 use rosmon_ros1::graph::Owner;
 
 pub struct RemoteCall {
@@ -13,13 +14,11 @@ pub struct RemoteCall {
 }
 
 impl RemoteCall {
-    /// `host` is the URI's, and `is_port_vacant` says that nothing listens on its port here.
-    pub fn new(peer: IpAddr, host: &str, is_port_vacant: bool) -> Self {
-        let is_loopback = host.eq_ignore_ascii_case("localhost")
-            || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+    /// `is_port_vacant` says that nothing listens on the URI's port here.
+    pub fn new(peer: IpAddr, api: &Endpoint, is_port_vacant: bool) -> Self {
         Self {
             peer,
-            is_harmless_loopback: is_loopback && is_port_vacant,
+            is_harmless_loopback: api.is_loopback() && is_port_vacant,
         }
     }
 

@@ -1,5 +1,7 @@
 //! The URIs of masters and nodes.
 
+use std::net::IpAddr;
+
 /// Where an XML-RPC server listens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
@@ -22,6 +24,12 @@ impl Endpoint {
             host: host.to_owned(),
             port: port.parse().ok()?,
         })
+    }
+
+    /// Whether it names the caller's own host, wherever that is.
+    pub fn is_loopback(&self) -> bool {
+        self.host.eq_ignore_ascii_case("localhost")
+            || self.host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
     }
 }
 

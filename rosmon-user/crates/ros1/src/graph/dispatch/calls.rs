@@ -229,9 +229,11 @@ impl Graph<'_> {
             registry,
             ..
         } = self;
-        if let Some(capture) = &mut self.capture {
-            (self.node_calls.unreported())
-                .for_each(|it| capture.publishers.note_update(it, emitter));
+        for call in self.node_calls.unreported() {
+            match &mut self.capture {
+                Some(capture) => capture.publishers.note_update(call, emitter),
+                None => master.note_update(call, registry, emitter),
+            }
         }
         (self.node_calls).report(&mut self.master_calls.reports, registry, master, emitter);
     }

@@ -14,7 +14,7 @@ use super::emitter::Emitter;
 use super::master::Master;
 use super::registry::{Reach, Registry};
 use super::requests::Request;
-use crate::api::Role;
+use crate::api::{Endpoint, Role};
 
 /// By then a node that closed its link in good order has told the master, or has reconnected.
 const UNREGISTER_TIMEOUT: Duration = Duration::from_secs(3);
@@ -95,12 +95,15 @@ impl Liveness {
         registry: &mut Registry,
         emitter: &mut Emitter<'_>,
     ) {
+        let is_loopback = Endpoint::parse(api).is_some_and(|it| it.is_loopback());
         for node in registry.unwatched_at(api) {
             self.silent.remove(&node);
             if let Some((.., Doubt::Silent)) = self.open.get(&node) {
                 self.open.remove(&node);
             }
             match is_listening {
+                // What accepts there is a process of this host, and says nothing of another's node.
+                true if is_loopback && !registry.is_local(&node) => {}
                 true => registry.note_reach(&node, Reach::Reached),
                 false => self.note_api_refused(&node, registry, emitter),
             }

@@ -1,9 +1,9 @@
 //! Catching up with the master by its snapshots: at the attach, after missed calls, and across its restarts.
 
-use rosmon_event::{Event, EventKind, Name, Observation, Scope, Time};
+use rosmon_event::{Event, EventKind, Name, NameSet, Observation, Scope, Time};
 
 use super::Master;
-use crate::api::{MASTER, Role};
+use crate::api::{MASTER, NodeCall, Role};
 use crate::graph::emitter::Emitter;
 use crate::graph::params::Params;
 use crate::graph::registry::Registry;
@@ -38,6 +38,23 @@ impl Master {
         let known = &registry.apis() - &std::mem::take(&mut self.snapshots.doubted);
         self.ask(Some(known), emitter);
         Time::MAX
+    }
+
+    /// A remote master's `publisherUpdate` may name a publisher that will be gone by the next poll.
+    pub fn note_update(&mut self, call: &NodeCall, registry: &Registry, emitter: &mut Emitter<'_>) {
+        if let Some((topic, listed)) = call.target.as_ref().zip(call.publishers.as_ref())
+            && self.is_remote()
+            && emitter.watches(topic)
+        {
+            let publishers = registry.live_publishers(topic);
+            let known: NameSet<_> = publishers
+                .filter_map(|it| registry.api_if_live(it))
+                .collect();
+            if listed.iter().any(|api| !known.contains(api.as_str())) {
+                self.snapshots.poll_soon();
+                emitter.review_soon();
+            }
+        }
     }
 
     /// A master has answered a call.
@@ -117,6 +134,9 @@ impl Master {
                     params.merge(snapshot.params, &changes, emitter);
                     note_types(&snapshot.topic_types, is_poll, registry, types, emitter);
                     self.note_peers(registry, emitter);
+                    if self.is_remote() {
+                        self.polled_topics.review(registry, emitter);
+                    }
                     if !is_poll {
                         surveys.want_all(emitter);
                     }

@@ -1,6 +1,7 @@
 //! Which master is the watched one, and where it runs.
 
 mod merge;
+mod polled_topics;
 pub mod snapshots;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use rosmon_event::{Actor, GapId, Name, NameSet, Pid, Scope, Visibility};
 
+use self::polled_topics::PolledTopics;
 use self::snapshots::Snapshots;
 use super::emitter::Emitter;
 use super::registry::Registry;
@@ -66,6 +68,7 @@ pub struct Master {
     has_ended: bool,
     /// Open while it is on another host.
     remote_calls: Option<GapId>,
+    polled_topics: PolledTopics,
     /// Open from leaving another master until this one's snapshot, with whether that was a loss.
     switch: Option<(GapId, bool)>,
 }
@@ -333,6 +336,7 @@ impl Master {
 
     /// At the end of a live run.
     pub fn finish(&self, emitter: &mut Emitter<'_>) {
+        self.polled_topics.finish(emitter);
         if !self.was_found && self.snapshots.unreachable.is_none() {
             emitter.open_gap(Scope::Everything, "no ROS master was found".to_owned());
         }

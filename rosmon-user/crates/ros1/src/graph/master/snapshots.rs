@@ -11,11 +11,16 @@ use crate::graph::requests::{Request, SnapshotPlan};
 
 /// How often a master is asked while calls to it can't tell all: it is on another host, or gone.
 const POLL_PERIOD: Duration = Duration::from_secs(2);
+/// Between two polls, however many publishers come.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub struct Snapshots {
     has_report: bool,
     pub(super) next_poll: Time,
+    last_report: Time,
+    /// The running one may be too old for what is to be learnt.
+    is_poll_wanted: bool,
     /// The APIs at which the next poll takes a second look.
     pub(super) doubted: NameSet<String>,
     /// `Some` while a snapshot is being taken.
@@ -53,6 +58,11 @@ impl Snapshots {
         self.next_poll = Time::default();
     }
 
+    pub(super) fn poll_soon(&mut self) {
+        self.is_poll_wanted = self.is_running();
+        self.next_poll = self.next_poll.min(self.last_report + SHORTEST_PAUSE);
+    }
+
     /// A poll lists the nodes that are `known`, and need no second look.
     pub(super) fn start(
         &mut self,
@@ -74,7 +84,10 @@ impl Snapshots {
 
     /// Returns what calls have changed since the snapshot was asked for.
     pub(super) fn end(&mut self, now: Time) -> RecentChanges {
-        (self.has_report, self.next_poll) = (true, now + POLL_PERIOD);
+        (self.has_report, self.last_report, self.next_poll) = (true, now, now + POLL_PERIOD);
+        if std::mem::take(&mut self.is_poll_wanted) {
+            self.next_poll = now + SHORTEST_PAUSE;
+        }
         self.changes.take().unwrap_or_default()
     }
 }

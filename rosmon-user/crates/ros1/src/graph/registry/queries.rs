@@ -17,16 +17,23 @@ impl Registry {
 
     /// Each topic that has a publisher.
     pub fn topics(&self) -> impl Iterator<Item = &Name> {
-        self.holders
-            .keys()
-            .filter(|(role, _)| *role == Role::Publisher)
-            .map(|(_, topic)| topic)
+        self.names_of(Role::Publisher)
     }
 
     pub fn services(&self) -> impl Iterator<Item = &Name> {
+        self.names_of(Role::Service)
+    }
+
+    /// Each topic or service for which some node has this role.
+    pub fn names_of(&self, role: Role) -> impl Iterator<Item = &Name> {
         let keys = self.holders.keys();
-        keys.filter(|(role, _)| *role == Role::Service)
-            .map(|(_, service)| service)
+        keys.filter_map(move |(its_role, name)| (*its_role == role).then_some(name))
+    }
+
+    /// Whether the node runs on this host.
+    pub fn is_local(&self, node: &Name) -> bool {
+        self.pid_if_live(node).flatten().is_some()
+            || self.actor(node).is_some_and(|it| it.process.is_some())
     }
 
     pub fn holds(&self, node: &Name, role: Role, key: &Name) -> bool {
