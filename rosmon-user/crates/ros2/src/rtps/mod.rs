@@ -1,0 +1,5 @@
+//! The RTPS wire format.
+
+mod guid;
+
+pub use guid::{EntityId, Guid, GuidPrefix};
