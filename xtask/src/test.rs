@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use rosmon_bed::{is_root, output_of};
+use rosmon_bed::{Ros2, is_root, output_of};
 use serde_json::Value;
 
 use crate::jobs::{self, Log};
@@ -72,6 +72,7 @@ fn install() -> Result<()> {
     if output_of(command("npm").arg("--version")).is_err() {
         packages::install(&["npm"])?;
     }
+    Ros2::ALL.into_iter().try_for_each(Ros2::install)?;
     oracles::install()
 }
 

@@ -1,4 +1,4 @@
-//! A computer of one's own: private network, host name and /etc/hosts.
+//! A computer of one's own: private network, host name, /etc/hosts and /dev/shm.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -14,6 +14,7 @@ const BOOT: &str = r#"
     ip link set lo up
     echo "$1" > /proc/sys/kernel/hostname
     mount --bind "$2" /etc/hosts
+    mount -t tmpfs tmpfs /dev/shm
     echo up
     exec cat
 "#;

@@ -7,6 +7,7 @@ pub mod crossroads;
 mod host;
 mod process;
 mod ros;
+mod ros2;
 pub mod shift;
 mod summary;
 
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub use host::Host;
 pub use process::{Process, Signal, Stream, WAIT_TIMEOUT, output_of};
 pub use ros::{Graph, Ros};
+pub use ros2::{Domain, Ros2};
 pub use summary::{Summary, Tally};
 
 /// A path in the checkout that this crate was built from.
