@@ -1,4 +1,4 @@
-//! The decoders against the libraries whose output they read: genmsg, genpy,
+//! The decoders against the libraries whose output they read: genmsg, genpy, rosidl, rclpy,
 //! Python's XML-RPC and XmlRpc++.
 
 mod allocations;
@@ -6,3 +6,4 @@ mod calls;
 mod definitions;
 mod messages;
 mod oracle;
+mod ros2_definitions;

@@ -1,34 +1,52 @@
-//! Random messages of every type against genpy.
+//! Random messages of every type against genpy and rclpy.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use rosmon_bed::Ros2;
 use rosmon_event::{Column, FieldId, FieldPath, Message, PathStep, TopicDemand, Value};
-use rosmon_msg::{Definition, Fit, Reader};
+use rosmon_files::msg_files::find_ros2;
+use rosmon_msg::{Definition, Encoding, Fit, Reader};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::oracle::{python, records};
+use crate::oracle::{python, records, ros2_python};
 
 #[derive(Deserialize)]
 struct Case {
     #[serde(rename = "type")]
     type_name: String,
-    text: String,
+    /// ROS 1 gives the text of a definition, and ROS 2 the hash.
+    text: Option<String>,
+    hash: Option<String>,
+    #[serde(skip)]
+    definition: OnceLock<Arc<Definition>>,
     body: Vec<u8>,
-    /// What genpy reads from `body`.
+    /// How many of its bytes follow the last field.
+    #[serde(default)]
+    spare: u32,
+    /// What ROS reads from `body`.
     value: Json,
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    let cases = records(python("messages.py").arg("1"));
-    assert!(cases.len() > 300, "only {} messages", cases.len());
-    cases
+    let of_script = |mut script: std::process::Command| {
+        let cases: Vec<_> = records(script.arg("1"));
+        assert!(cases.len() > 300, "only {} messages", cases.len());
+        cases
+    };
+    let scripts = [python("messages.py"), ros2_python("ros2_messages.py")];
+    scripts.into_iter().flat_map(of_script).collect()
 });
 
 impl Case {
     fn definition(&self) -> Arc<Definition> {
-        Arc::new(Definition::parse(&self.type_name, &self.text).unwrap())
+        let (name, share) = (&self.type_name, Ros2::Jazzy.prefix().join("share"));
+        let read = || match &self.text {
+            Some(text) => Definition::parse(name, text).unwrap(),
+            None => find_ros2(name, self.hash.as_deref(), &[share], None).unwrap(),
+        };
+        self.definition.get_or_init(|| Arc::new(read())).clone()
     }
 
     fn len(&self) -> u32 {
@@ -51,8 +69,14 @@ impl Case {
                     for (name, field) in fields {
                         pending.push((then(PathStep::Field(name.clone())), field));
                     }
-                    if let (Some(secs), Some(nsecs)) =
-                        (value["secs"].as_i64(), value["nsecs"].as_i64())
+                    let part = |keys: [&str; 2]| keys.iter().find_map(|key| value[key].as_i64());
+                    if let Some(bytes) = value["uuid"].as_array() {
+                        let digits = bytes
+                            .iter()
+                            .map(|it| format!("{:02x}", it.as_u64().unwrap()));
+                        leaves.push((FieldPath(path), json!(digits.collect::<String>())));
+                    } else if let (Some(secs), Some(nsecs)) =
+                        (part(["secs", "sec"]), part(["nsecs", "nanosec"]))
                     {
                         let nanos = secs * 1_000_000_000 + nsecs;
                         leaves.push((FieldPath(path), json!({ "nanos": nanos })));
@@ -91,7 +115,7 @@ fn shown(value: Value<'_>) -> String {
 }
 
 #[test]
-fn json_equals_what_genpy_reads() {
+fn json_equals_what_ros_reads() {
     for case in CASES.iter() {
         let reader = Reader::compile(case.definition(), &TopicDemand::default());
         let mut out = Vec::new();
@@ -103,7 +127,7 @@ fn json_equals_what_genpy_reads() {
 }
 
 #[test]
-fn every_field_equals_genpys_and_needs_exactly_its_extent() {
+fn every_field_is_what_ros_reads_and_needs_exactly_its_extent() {
     for case in CASES.iter() {
         let definition = case.definition();
         for (path, expected) in case.leaves() {
@@ -139,7 +163,7 @@ fn column_of(case: &Case, definition: &Arc<Definition>, path: &FieldPath) -> Col
 }
 
 #[test]
-fn every_element_and_length_in_a_column_equals_genpys() {
+fn every_element_and_length_in_a_column_is_what_ros_reads() {
     let mut elements = 0;
     for case in CASES.iter() {
         let (definition, mut columns) = (case.definition(), HashMap::new());
@@ -189,10 +213,24 @@ fn a_body_fits_its_own_length_and_no_other() {
             known = needs;
         }
         assert_eq!(definition.fit(len, &body[..known]), Fit::Exact);
-        assert_eq!(definition.fit(len + 1, body), Fit::Wrong);
-        if let Some((_, shorter)) = body.split_last() {
-            assert_eq!(definition.fit(len - 1, shorter), Fit::Wrong);
+        let used = len - case.spare;
+        assert_eq!(definition.fit(used, body), Fit::Exact);
+        if let Some(shorter) = used.checked_sub(1) {
+            assert_eq!(definition.fit(shorter, body), Fit::Wrong);
         }
+        let too_long = match definition.encoding() {
+            Encoding::Ros1 => used + 1,
+            // Only these can make ROS overestimate a length.
+            Encoding::Cdr
+                if ["[]", "[<=", "wstring"]
+                    .iter()
+                    .any(|it| definition.text().contains(it)) =>
+            {
+                used * 3
+            }
+            Encoding::Cdr => used + 4,
+        };
+        assert_eq!(definition.fit(too_long, body), Fit::Wrong);
     }
 }
 

@@ -3,11 +3,18 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use rosmon_bed::in_checkout;
+use rosmon_bed::{Ros2, in_checkout};
 use serde::de::DeserializeOwned;
 
 pub fn python(script: &str) -> Command {
-    let mut command = Command::new("/usr/bin/python3");
+    script_under(Command::new("/usr/bin/python3"), script)
+}
+
+pub fn ros2_python(script: &str) -> Command {
+    script_under(Command::new(Ros2::Jazzy.python().unwrap()), script)
+}
+
+fn script_under(mut command: Command, script: &str) -> Command {
     command.arg("-B");
     command.arg(in_checkout("tests/decoders").join(script));
     command

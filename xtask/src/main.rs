@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod ebpf;
 mod fuzz;
+mod interfaces;
 mod jobs;
 mod kernels;
 mod lint;
@@ -44,6 +45,8 @@ enum Chore {
     Soak(soak::Arguments),
     /// Rebuild the committed eBPF objects
     BuildEbpf,
+    /// Rewrite the built-in ROS 2 definitions
+    Interfaces(interfaces::Arguments),
     /// Build the Debian packages and tarballs, into target/dist
     Dist(dist::Arguments),
     /// Try the packages on other kernels and under systemd, in QEMU (needs root)
@@ -60,6 +63,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Sanitize => sanitize::run(),
         Chore::Soak(arguments) => soak::run(&arguments),
         Chore::BuildEbpf => ebpf::build(),
+        Chore::Interfaces(arguments) => interfaces::write(&arguments),
         Chore::Dist(arguments) => dist::run(&arguments),
         Chore::TestKernels(arguments) => kernels::run(&arguments),
     }

@@ -106,5 +106,7 @@ fn copyright() -> Result<String> {
         text += &format!("\n\nIts pages hold {library}:\n\n");
         text += &fs::read_to_string(licence)?;
     }
+    text += "\n\n";
+    text += &fs::read_to_string(in_checkout(crate::interfaces::FOLDER).join("LICENSE"))?;
     Ok(text)
 }

@@ -1,6 +1,9 @@
-//! Definitions from .msg and .srv files.
+//! Definitions from .msg and .srv files. ROS 2's are in a module of their own.
 
+mod built_in;
 mod folder;
+mod installs;
+mod ros2;
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +12,7 @@ use rosmon_msg::PartialDefinition;
 use rosmon_msg::{Definition, ServiceType};
 
 use self::folder::SearchFolder;
+pub use self::ros2::{Ros2Search, find_ros2, is_type_hash};
 
 /// From the first of `--msg-path`, the publisher's `ROS_PACKAGE_PATH` and the
 /// share folders that has each file. An error says why there is none.

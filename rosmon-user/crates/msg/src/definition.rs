@@ -7,6 +7,7 @@ use rosmon_event::Value;
 
 use super::encoding::Encoding;
 use super::error::{DefinitionError, MAX_NAME_BYTES, MAX_TEXT_BYTES, excerpt};
+use super::ros2::{self, InterfaceText, Library, TypeName};
 use super::schema::{self, Element, Struct};
 use super::syntax::{self, Arity};
 use super::walk::{Stop, Walk};
@@ -23,6 +24,7 @@ const HEADER_MD5: &str = "2176decaecbce78abc3b96ef049fabed";
 #[derive(Clone)]
 pub struct Definition {
     pub(super) root: Arc<Struct>,
+    type_hash: Arc<str>,
     text: Arc<str>,
 }
 
@@ -38,6 +40,14 @@ pub enum Fit {
 }
 
 impl Definition {
+    pub(super) fn new(root: Arc<Struct>, type_hash: &str, text: &str) -> Self {
+        Self {
+            root,
+            type_hash: type_hash.into(),
+            text: text.into(),
+        }
+    }
+
     /// Reads a connection header's `message_definition`: the root type, then a
     /// section for each type in it.
     pub fn parse(type_name: &str, text: &str) -> Result<Self, DefinitionError> {
@@ -52,10 +62,7 @@ impl Definition {
             let missing = || DefinitionError::Missing(name.to_owned());
             sections.get(name).ok_or_else(missing)
         })?;
-        Ok(Self {
-            root,
-            text: text.into(),
-        })
+        Ok(Self::new(root.clone(), &root.md5, text))
     }
 
     /// As `parse`, for a text that came with this MD5. gennodejs indents every line after it
@@ -81,12 +88,41 @@ impl Definition {
         text: &str,
         hash: Option<&str>,
     ) -> Result<Self, DefinitionError> {
-        if format != encoding.definition_format() {
-            return Err(DefinitionError::UnknownFormat(excerpt(format)));
-        }
         match encoding {
-            Encoding::Ros1 => Self::parse_as_hashed(type_name, text, hash),
+            Encoding::Ros1 if format == encoding.definition_format() => {
+                Self::parse_as_hashed(type_name, text, hash)
+            }
+            Encoding::Ros1 => Err(DefinitionError::UnknownFormat(excerpt(format))),
+            Encoding::Cdr => {
+                Self::complete_ros2(&TypeName::parse(type_name)?, format, text, |_| None)
+            }
         }
+    }
+
+    /// Builds a ROS 2 type from files. `load` gives the one that defines a type.
+    pub fn assemble_ros2(
+        type_name: &TypeName,
+        mut load: impl FnMut(&TypeName) -> Option<InterfaceText>,
+    ) -> Result<Self, DefinitionError> {
+        ros2::resolve(type_name, Library::default(), &mut load)
+    }
+
+    /// Reads a ROS 2 definition from a recording, with `load` for the types that `text` lacks.
+    pub fn complete_ros2(
+        type_name: &TypeName,
+        format: &str,
+        text: &str,
+        mut load: impl FnMut(&TypeName) -> Option<InterfaceText>,
+    ) -> Result<Self, DefinitionError> {
+        let text = match format {
+            // rosbag2 names no format for a service that uses no other type.
+            "ros2msg" | "unknown" => InterfaceText::Msg(text.to_owned()),
+            "ros2idl" => InterfaceText::Idl(text.to_owned()),
+            _ => return Err(DefinitionError::UnknownFormat(excerpt(format))),
+        };
+        let mut library = Library::default();
+        library.add_recorded(type_name, &text)?;
+        ros2::resolve(type_name, library, &mut load)
     }
 
     /// Builds a type from single `.msg` texts. `load` is asked once for each,
@@ -102,18 +138,15 @@ impl Definition {
             }
             let section = load(name).ok_or_else(|| DefinitionError::Missing(name.to_owned()))?;
             if name != type_name {
-                text += &format!("\n{}\nMSG: {name}\n", "=".repeat(80));
+                text += &syntax::section_start(name);
             }
             text += section.trim_start_matches('\u{feff}');
             Ok(section)
         })?;
-        Ok(Self {
-            root,
-            text: text.into(),
-        })
+        Ok(Self::new(root.clone(), &root.md5, &text))
     }
 
-    /// As a connection header has it.
+    /// As a connection header has it or, in ROS 2, as an MCAP schema does.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -133,13 +166,19 @@ impl Definition {
 
     /// Of the messages that it describes.
     pub fn encoding(&self) -> Encoding {
-        Encoding::Ros1
+        self.root.encoding
     }
 
     pub fn type_name(&self) -> &str {
         &self.root.name
     }
 
+    /// The MD5 in ROS 1, and `RIHS01_` with its digits in ROS 2.
+    pub fn type_hash(&self) -> &str {
+        &self.type_hash
+    }
+
+    /// Empty in ROS 2.
     pub fn md5(&self) -> &str {
         &self.root.md5
     }
@@ -161,12 +200,14 @@ impl Definition {
         Some(constants.rfind(|constant| constant.name == name)?.value())
     }
 
+    /// Without CDR's encapsulation and padding.
     pub fn min_size(&self) -> u64 {
         self.root.layout.min_size
     }
 
+    /// `None` in CDR, where a sender may add spare bytes.
     pub fn fixed_size(&self) -> Option<u64> {
-        self.root.layout.is_fixed().then(|| self.min_size())
+        (self.encoding() == Encoding::Ros1 && self.root.layout.is_fixed()).then(|| self.min_size())
     }
 
     /// Judges a body of `len` bytes, which starts with `known`, by its length
@@ -180,8 +221,15 @@ impl Definition {
     /// `fit`, spending one unit of `budget` for each count read. `None` if it
     /// runs out first.
     pub fn fit_within(&self, len: u32, known: &[u8], budget: &mut usize) -> Option<Fit> {
+        match self.encoding() {
+            Encoding::Ros1 => self.fit_as::<false>(len, known, budget),
+            Encoding::Cdr => self.fit_as::<true>(len, known, budget),
+        }
+    }
+
+    fn fit_as<const CDR: bool>(&self, len: u32, known: &[u8], budget: &mut usize) -> Option<Fit> {
         let layout = &self.root.layout;
-        let Ok(mut walk) = Walk::start(layout, len, known) else {
+        let Ok(mut walk) = Walk::<CDR>::start(layout, len, known) else {
             return Some(Fit::Wrong);
         };
         walk.budget = *budget;
@@ -189,7 +237,7 @@ impl Definition {
         *budget = walk.budget;
         match outcome {
             Ok(()) if walk.fits_exactly() => Some(Fit::Exact),
-            Ok(()) | Err(Stop::Overrun) => Some(Fit::Wrong),
+            Ok(()) | Err(Stop::Overrun | Stop::Encapsulation(_)) => Some(Fit::Wrong),
             Err(Stop::Short { needs }) => Some(Fit::Undecided { needs }),
             Err(Stop::BudgetSpent) => None,
         }
@@ -198,7 +246,7 @@ impl Definition {
 
 impl fmt::Debug for Definition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Definition({}, {})", self.type_name(), self.md5())
+        write!(f, "Definition({}, {})", self.type_name(), self.type_hash)
     }
 }
 

@@ -7,6 +7,8 @@ use super::error::excerpt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Encoding {
     Ros1,
+    /// ROS 2's. A body starts with its four bytes of encapsulation.
+    Cdr,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -16,7 +18,7 @@ pub struct UnknownEncoding {
 }
 
 impl Encoding {
-    const ALL: [Self; 1] = [Self::Ros1];
+    const ALL: [Self; 2] = [Self::Ros1, Self::Cdr];
 
     pub fn named(name: &str) -> Result<Self, UnknownEncoding> {
         let known = Self::ALL.into_iter().find(|it| it.name() == name);
@@ -28,13 +30,15 @@ impl Encoding {
     pub const fn name(self) -> &'static str {
         match self {
             Self::Ros1 => "ros1",
+            Self::Cdr => "cdr",
         }
     }
 
-    /// The language in which its types are defined.
+    /// The language of a `Definition`'s text.
     pub const fn definition_format(self) -> &'static str {
         match self {
             Self::Ros1 => "ros1msg",
+            Self::Cdr => "ros2msg",
         }
     }
 }

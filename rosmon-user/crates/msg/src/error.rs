@@ -20,6 +20,17 @@ pub enum DefinitionError {
         text: String,
         fault: LineFault,
     },
+    #[error("line {line} of the IDL of {type_name} has {found:?} in place of {expected}")]
+    BadIdl {
+        type_name: String,
+        line: usize,
+        found: String,
+        expected: &'static str,
+    },
+    #[error("{type_name} has two fields called {field}")]
+    RepeatedField { type_name: String, field: String },
+    #[error("{0} has more lines of `---` than the two of an action")]
+    TooManyParts(String),
     #[error("a line of `=` is followed by {0:?}, not by `MSG: package/Type`")]
     UnnamedSection(String),
     #[error("the definition of {0} is missing")]
@@ -48,6 +59,10 @@ pub enum LineFault {
     FieldName,
     #[error("has an array suffix other than `[]` or `[length]`")]
     ArraySuffix,
+    #[error("has an array suffix other than `[]`, `[length]` or `[<=length]`")]
+    Ros2ArraySuffix,
+    #[error("has a type that only ROS 1 has")]
+    Ros1Type,
     #[error("declares a constant that is not a number, a bool or a string")]
     ConstantType,
     #[error("repeats the name of an earlier field")]

@@ -3,9 +3,11 @@
 use rosmon_event::{Value, float32};
 use serde::Serialize;
 
+use super::encoding::Encoding;
 use super::scalar::Scalar;
 use super::schema::{Element, Field, Struct};
 use super::syntax::Arity;
+use super::text::wide_text;
 use super::walk::{Stop, Walk};
 
 const MAX_JSON_BYTES: usize = 256 << 20;
@@ -20,21 +22,38 @@ pub enum JsonError {
     Partial { known: usize, len: u32 },
     #[error("the message does not match its definition")]
     Mismatch,
+    #[error("{}", .0.cause())]
+    Stopped(Stop),
     #[error("as JSON, the message is longer than its limit of {0} bytes")]
     TooLong(usize),
     #[error("the message can't be written as JSON: {0}")]
     Serialize(#[from] serde_json::Error),
 }
 
-/// The body is whole, so whatever stops a walk is a mismatch.
 impl From<Stop> for JsonError {
-    fn from(_: Stop) -> Self {
-        Self::Mismatch
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Encapsulation(_) => Self::Stopped(stop),
+            // The body is whole.
+            Stop::Short { .. } | Stop::Overrun | Stop::BudgetSpent => Self::Mismatch,
+        }
     }
 }
 
 /// Appends to `out`, which an error leaves as it was.
 pub fn write(root: &Struct, len: u32, known: &[u8], out: &mut Vec<u8>) -> Result<(), JsonError> {
+    match root.encoding {
+        Encoding::Ros1 => write_as::<false>(root, len, known, out),
+        Encoding::Cdr => write_as::<true>(root, len, known, out),
+    }
+}
+
+fn write_as<const CDR: bool>(
+    root: &Struct,
+    len: u32,
+    known: &[u8],
+    out: &mut Vec<u8>,
+) -> Result<(), JsonError> {
     if known.len() < len as usize {
         let known = known.len();
         return Err(JsonError::Partial { known, len });
@@ -44,7 +63,7 @@ pub fn write(root: &Struct, len: u32, known: &[u8], out: &mut Vec<u8>) -> Result
         .saturating_add(JSON_BYTES_FOR_ANY_BODY)
         .min(MAX_JSON_BYTES);
     let mut writer = Writer {
-        walk: Walk::start(&root.layout, len, known)?,
+        walk: Walk::<CDR>::start(&root.layout, len, known)?,
         start: out.len(),
         limit,
         out,
@@ -56,14 +75,14 @@ pub fn write(root: &Struct, len: u32, known: &[u8], out: &mut Vec<u8>) -> Result
     outcome
 }
 
-struct Writer<'a> {
-    walk: Walk<'a>,
+struct Writer<'a, const CDR: bool> {
+    walk: Walk<'a, CDR>,
     out: &'a mut Vec<u8>,
     start: usize,
     limit: usize,
 }
 
-impl Writer<'_> {
+impl<const CDR: bool> Writer<'_, CDR> {
     /// Bytes after the last field are passed over, as roscpp and rospy do.
     fn message(&mut self, root: &Struct) -> Result<(), JsonError> {
         self.object(root)?;
@@ -78,6 +97,9 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, owner: &Struct) -> Result<(), JsonError> {
+        if CDR && owner.fields.is_empty() {
+            self.walk.pass(&owner.layout)?;
+        }
         self.out.push(b'{');
         for (position, field) in owner.fields.iter().enumerate() {
             if position > 0 {
@@ -126,13 +148,19 @@ impl Writer<'_> {
         self.check_room(0)?;
         match element {
             Element::Struct(inner) => self.object(inner),
-            Element::String => self.string(),
+            Element::String => {
+                let bytes = self.walk.string()?;
+                self.string(bytes)
+            }
+            Element::WideString => {
+                let text = wide_text(self.walk.wide_string()?, self.walk.is_big_endian());
+                self.string(text.as_bytes())
+            }
             Element::Scalar(scalar) => self.scalar(*scalar),
         }
     }
 
-    fn string(&mut self) -> Result<(), JsonError> {
-        let bytes = self.walk.string()?;
+    fn string(&mut self, bytes: &[u8]) -> Result<(), JsonError> {
         let escaped_size = |byte: &u8| match byte {
             ..b' ' => "\\u0000".len(),
             b'"' | b'\\' => "\\\\".len(),
@@ -153,11 +181,11 @@ impl Writer<'_> {
             self.out.push(b'}');
             return Ok(());
         }
-        match scalar.read(self.walk.take(scalar.size().into())?) {
-            Some(Value::Bool(value)) => self.put(&value),
-            Some(Value::Int(value)) => self.put(&value),
-            Some(Value::Float(value)) => self.float(value, false),
-            Some(Value::Float32(value)) => self.float(value.into(), true),
+        match self.walk.scalar(scalar)? {
+            Value::Bool(value) => self.put(&value),
+            Value::Int(value) => self.put(&value),
+            Value::Float(value) => self.float(value, false),
+            Value::Float32(value) => self.float(value.into(), true),
             _ => Err(JsonError::Mismatch),
         }
     }

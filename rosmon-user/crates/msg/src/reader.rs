@@ -1,14 +1,16 @@
 //! Reads the wanted fields of one type's messages in place.
 
+use std::cell::OnceCell;
 use std::fmt;
 use std::sync::Arc;
 
 use rosmon_event::{Column, Encoded, FieldId, Message, TopicDemand, Value};
 
 use super::definition::Definition;
+use super::encoding::Encoding;
 use super::json;
 use super::route::{ColumnError, Route};
-use super::walk::{Stop, Walk};
+use super::walk::{ENCAPSULATION_BYTES, Stop, Walk, check_encapsulation};
 
 pub struct Reader {
     definition: Arc<Definition>,
@@ -21,6 +23,8 @@ struct Body<'a> {
     reader: &'a Reader,
     len: u32,
     known: &'a [u8],
+    /// For each route, the text that it lends out if the body does not hold that.
+    spelled: OnceCell<Box<[OnceCell<String>]>>,
 }
 
 impl Reader {
@@ -64,12 +68,23 @@ impl Reader {
     /// if all of it is wanted, where the body ends. The error is the least that
     /// `known` must hold to tell, and to hold those fields.
     pub fn extent(&self, known: &[u8]) -> Result<usize, usize> {
+        match self.definition.encoding() {
+            Encoding::Ros1 => self.extent_as::<false>(known),
+            Encoding::Cdr => self.extent_as::<true>(known),
+        }
+    }
+
+    fn extent_as<const CDR: bool>(&self, known: &[u8]) -> Result<usize, usize> {
+        // No more bytes would make a field readable.
+        if CDR && !self.whole && check_encapsulation(known).is_err() {
+            return Ok(known.len().min(ENCAPSULATION_BYTES as usize));
+        }
         let needs = |stop| match stop {
             Stop::Short { needs } => needs,
-            Stop::Overrun | Stop::BudgetSpent => u32::MAX as usize,
+            Stop::Overrun | Stop::BudgetSpent | Stop::Encapsulation(_) => u32::MAX as usize,
         };
         let layout = &self.definition.root.layout;
-        let start = || Walk::start(layout, u32::MAX, known).map_err(needs);
+        let start = || Walk::<CDR>::start(layout, u32::MAX, known).map_err(needs);
         let mut end = 0;
         if self.whole {
             let mut walk = start()?;
@@ -92,6 +107,7 @@ impl Reader {
             reader: self,
             len,
             known,
+            spelled: OnceCell::new(),
         }
     }
 
@@ -104,22 +120,43 @@ impl Reader {
     }
 }
 
-impl<'a> Body<'a> {
-    /// The error is why the field is unknown.
-    fn start(&self, field: FieldId) -> Result<(&'a Route, Walk<'a>), &'a str> {
+impl Body<'_> {
+    /// With the route's position. The error is why the field is unknown.
+    fn start<const CDR: bool>(
+        &self,
+        field: FieldId,
+    ) -> Result<(usize, &Route, Walk<'_, CDR>), &str> {
         let routes = &self.reader.routes;
         let position = routes.binary_search_by_key(&field, |(id, _)| *id);
         let position = position.map_err(|_| "the field was not asked of this topic")?;
         let route = routes[position].1.as_ref().map_err(String::as_str)?;
         let walk = Walk::start(&self.reader.definition.root.layout, self.len, self.known);
-        Ok((route, walk.map_err(why_stopped)?))
+        Ok((position, route, walk.map_err(Stop::cause)?))
     }
-}
 
-fn why_stopped(stop: Stop) -> &'static str {
-    match stop {
-        Stop::Short { .. } => "the copied prefix was too short",
-        Stop::Overrun | Stop::BudgetSpent => "the message does not match its definition",
+    fn field_as<const CDR: bool>(&self, field: FieldId) -> Result<Value<'_>, &str> {
+        let (position, route, mut walk) = self.start::<CDR>(field)?;
+        Ok(match route.read(&mut walk).map_err(Stop::cause)? {
+            Value::Text(bytes) if let Some(text) = route.spell(bytes, &walk) => {
+                Value::Text(self.keep(position, text).as_bytes())
+            }
+            value => value,
+        })
+    }
+
+    #[cold]
+    fn keep(&self, position: usize, text: String) -> &str {
+        let room = || self.reader.routes.iter().map(|_| OnceCell::new()).collect();
+        self.spelled.get_or_init(room)[position].get_or_init(|| text)
+    }
+
+    fn read_column_as<const CDR: bool>(&self, field: FieldId, column: &mut Column) {
+        let started = self.start::<CDR>(field);
+        match started.map(|(_, route, walk)| route.read_all(walk, column)) {
+            Ok(Ok(()) | Err(ColumnError::TooLong)) => {}
+            Ok(Err(ColumnError::Walk(stop))) => column.fail(stop.cause()),
+            Err(why) => column.fail(why),
+        }
     }
 }
 
@@ -134,19 +171,17 @@ impl Message for Body<'_> {
     }
 
     fn field(&self, field: FieldId) -> Value<'_> {
-        self.start(field)
-            .and_then(|(route, mut walk)| route.read(&mut walk).map_err(why_stopped))
-            .unwrap_or_else(Value::Unknown)
+        let value = match self.reader.definition.encoding() {
+            Encoding::Ros1 => self.field_as::<false>(field),
+            Encoding::Cdr => self.field_as::<true>(field),
+        };
+        value.unwrap_or_else(Value::Unknown)
     }
 
     fn read_column(&self, field: FieldId, column: &mut Column) {
-        match self
-            .start(field)
-            .map(|(route, walk)| route.read_all(walk, column))
-        {
-            Ok(Ok(()) | Err(ColumnError::TooLong)) => {}
-            Ok(Err(ColumnError::Walk(stop))) => column.fail(why_stopped(stop)),
-            Err(why) => column.fail(why),
+        match self.reader.definition.encoding() {
+            Encoding::Ros1 => self.read_column_as::<false>(field, column),
+            Encoding::Cdr => self.read_column_as::<true>(field, column),
         }
     }
 
@@ -160,7 +195,7 @@ impl Message for Body<'_> {
         Some(Encoded {
             encoding: definition.encoding().name(),
             type_name: definition.type_name(),
-            type_hash: definition.md5(),
+            type_hash: definition.type_hash(),
             definition: definition.text(),
             definition_format: definition.encoding().definition_format(),
             length: self.len,

@@ -19,6 +19,8 @@ pub enum Scalar {
     Float64,
     Time,
     Duration,
+    /// ROS 2's `{sec, nanosec}`, which is a struct that may be read whole.
+    Stamp,
 }
 
 impl Scalar {
@@ -46,15 +48,20 @@ impl Scalar {
             Self::Bool | Self::Int8 | Self::Uint8 => 1,
             Self::Int16 | Self::Uint16 => 2,
             Self::Int32 | Self::Uint32 | Self::Float32 => 4,
-            Self::Int64 | Self::Uint64 | Self::Float64 | Self::Time | Self::Duration => 8,
+            Self::Int64
+            | Self::Uint64
+            | Self::Float64
+            | Self::Time
+            | Self::Duration
+            | Self::Stamp => 8,
         }
     }
 
-    /// The type of `secs` and `nsecs`, for the two types that have them.
+    /// The type of `secs`, for the types that have it.
     pub fn half(self) -> Option<Self> {
         match self {
             Self::Time => Some(Self::Uint32),
-            Self::Duration => Some(Self::Int32),
+            Self::Duration | Self::Stamp => Some(Self::Int32),
             _ => None,
         }
     }
@@ -81,6 +88,7 @@ impl Scalar {
             Self::Float64 => Value::Float(number!(f64, 0)),
             Self::Time => nanos(number!(u32, 0), number!(u32, 4)),
             Self::Duration => nanos(number!(i32, 0), number!(i32, 4)),
+            Self::Stamp => nanos(number!(i32, 0), number!(u32, 4)),
         })
     }
 
@@ -88,7 +96,7 @@ impl Scalar {
     pub fn parse(self, text: &str) -> Option<Value<'static>> {
         let digits = text.replace('_', "");
         match (self, text) {
-            (Self::Time | Self::Duration, _) => None,
+            (Self::Time | Self::Duration | Self::Stamp, _) => None,
             (Self::Bool, "True") => Some(Value::Bool(true)),
             (Self::Bool, "False") => Some(Value::Bool(false)),
             (Self::Bool, _) => Some(Value::Bool(digits.parse::<f64>().ok()? != 0.0)),

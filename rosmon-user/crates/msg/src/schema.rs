@@ -6,6 +6,7 @@ use std::sync::Arc;
 use md5::{Digest, Md5};
 use rosmon_event::Value;
 
+use super::encoding::Encoding;
 use super::error::{DefinitionError, MAX_DEPTH, MAX_TEXT_BYTES, MAX_TYPES};
 use super::layout::Layout;
 use super::scalar::Scalar;
@@ -15,6 +16,8 @@ use super::syntax::{self, Arity, FieldLine};
 /// a derived `Debug`, can take exponential time.
 pub struct Struct {
     pub name: String,
+    pub encoding: Encoding,
+    /// Empty in ROS 2.
     pub md5: String,
     /// What `md5` is the digest of.
     pub hashed_text: String,
@@ -36,6 +39,7 @@ pub struct Field {
 pub enum Element {
     Scalar(Scalar),
     String,
+    WideString,
     Struct(Arc<Struct>),
 }
 
@@ -43,10 +47,65 @@ pub struct Constant {
     pub name: String,
     /// `None` for a string.
     pub scalar: Option<Scalar>,
-    text: String,
+    pub text: String,
 }
 
 impl Struct {
+    pub fn new(
+        encoding: Encoding,
+        name: String,
+        fields: Vec<Field>,
+        constants: Vec<Constant>,
+    ) -> Result<Self, DefinitionError> {
+        // In CDR, a type without fields still takes a byte.
+        let mut layout = Layout::fixed((encoding == Encoding::Cdr && fields.is_empty()).into());
+        let mut depth = 1;
+        for field in &fields {
+            layout.append(&field.layout, field.arity);
+            if let Element::Struct(inner) = &field.element {
+                depth = depth.max(inner.depth + 1);
+            }
+        }
+        // A resolver's own count misses a deep type that was first reached by a short way.
+        if depth > MAX_DEPTH {
+            return Err(DefinitionError::TooDeep);
+        }
+        if layout.min_size > u32::MAX.into() {
+            return Err(DefinitionError::TooLarge(name));
+        }
+        Ok(Self {
+            name,
+            encoding,
+            md5: String::new(),
+            hashed_text: String::new(),
+            fields,
+            constants,
+            layout: Arc::new(layout),
+            depth,
+        })
+    }
+
+    /// Whether it is laid out as ROS 2's `Time` and `Duration` are.
+    pub fn is_stamp(&self) -> bool {
+        self.has_only(&[
+            ("sec", Scalar::Int32, Arity::One),
+            ("nanosec", Scalar::Uint32, Arity::One),
+        ])
+    }
+
+    /// Whether it is laid out as `unique_identifier_msgs/UUID` is.
+    pub fn is_uuid(&self) -> bool {
+        self.has_only(&[("uuid", Scalar::Uint8, Arity::Fixed(16))])
+    }
+
+    fn has_only(&self, numbers: &[(&str, Scalar, Arity)]) -> bool {
+        let own = self.fields.iter().map(|field| match field.element {
+            Element::Scalar(scalar) => Some((field.name.as_str(), scalar, field.arity)),
+            _ => None,
+        });
+        own.eq(numbers.iter().copied().map(Some))
+    }
+
     /// Adds paths until there are `most`. An array's first element stands for the others.
     pub fn list_fields(&self, prefix: &str, most: usize, paths: &mut Vec<String>) {
         for field in &self.fields {
@@ -135,35 +194,20 @@ impl<Text: AsRef<str>, Load: FnMut(&str) -> Result<Text, DefinitionError>> Resol
             });
         }
         let mut fields = Vec::new();
-        let mut layout = Layout::fixed(0);
-        let mut depth = 1;
         for line in &declarations.fields {
             let field = self.field(name, line, level)?;
-            layout.append(&field.layout, field.arity);
-            let mut hashed_type = line.spelling;
-            if let Element::Struct(inner) = &field.element {
-                hashed_type = &inner.md5;
-                depth = depth.max(inner.depth + 1);
-            }
+            let hashed_type = match &field.element {
+                Element::Struct(inner) => &inner.md5,
+                _ => line.spelling,
+            };
             hashed_lines.push(format!("{hashed_type} {}", line.name));
             fields.push(field);
         }
-        // `level` misses a deep type that was first reached by a short way.
-        if depth > MAX_DEPTH {
-            return Err(DefinitionError::TooDeep);
-        }
-        if layout.min_size > u32::MAX.into() {
-            return Err(DefinitionError::TooLarge(name.to_owned()));
-        }
         let hashed_text = hashed_lines.join("\n");
         Ok(Struct {
-            name: name.to_owned(),
             md5: md5_of(&hashed_text),
             hashed_text,
-            fields,
-            constants,
-            layout: Arc::new(layout),
-            depth,
+            ..Struct::new(Encoding::Ros1, name.to_owned(), fields, constants)?
         })
     }
 
@@ -177,7 +221,7 @@ impl<Text: AsRef<str>, Load: FnMut(&str) -> Result<Text, DefinitionError>> Resol
             let layout = Layout::fixed(scalar.size().into());
             (Element::Scalar(scalar), Arc::new(layout))
         } else if line.type_name == "string" {
-            (Element::String, Arc::new(Layout::string()))
+            (Element::String, Arc::new(Layout::string(Encoding::Ros1)))
         } else {
             let inner = self.named(&full_type_name(owner, line), level + 1)?;
             let layout = Arc::clone(&inner.layout);

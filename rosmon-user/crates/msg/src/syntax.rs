@@ -49,7 +49,7 @@ pub fn sections<'a>(
         let line_start = end;
         end += line.len();
         let line = line.trim();
-        if line.starts_with("===") && line.bytes().all(|byte| byte == b'=') {
+        if is_divider(line) {
             if let Some((name, start)) = open.take() {
                 sections.entry(name).or_insert(&text[start..line_start]);
             }
@@ -64,6 +64,17 @@ pub fn sections<'a>(
         sections.entry(name).or_insert(&text[start..]);
     }
     Ok(sections)
+}
+
+/// Whether it ends a section.
+pub fn is_divider(line: &str) -> bool {
+    let line = line.trim();
+    line.starts_with("===") && line.bytes().all(|byte| byte == b'=')
+}
+
+/// What comes between one section and the text of the next.
+pub fn section_start(type_name: &str) -> String {
+    format!("\n{}\nMSG: {type_name}\n", "=".repeat(80))
 }
 
 /// Without the spaces that all its lines start with.

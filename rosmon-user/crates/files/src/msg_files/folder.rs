@@ -9,18 +9,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::{env, thread};
 
-use procfs::process::Process;
 use rosmon_event::Pid;
 use rustix::fs::{Mode, OFlags, openat, readlinkat};
 use walkdir::WalkDir;
+
+use super::installs;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// How far a workspace is searched for a package.
 const MAX_DEPTH: usize = 6;
 const MAX_ENTRIES: usize = 50_000;
-/// Of those that a node names.
-const MAX_FOLDERS: usize = 1024;
-/// Entries listed and files tried, in all of those together.
+/// Entries listed and files tried, in all the folders that a node names.
 const MAX_STEPS: usize = 100_000;
 
 pub struct SearchFolder {
@@ -38,7 +37,30 @@ pub struct SearchFolder {
 impl SearchFolder {
     /// In the order in which they are searched.
     pub fn all(msg_paths: &[PathBuf], node: Option<Pid>) -> Vec<Self> {
+        let named = node.map(installs::ros1_package_path).unwrap_or_default();
+        let mut folders = Self::named(msg_paths, node, (named, true), installs::ros1_shares);
+        folders.extend(installs::ros1_shares().into_iter().map(Self::own_share));
+        folders
+    }
+
+    pub fn all_of_ros2(msg_paths: &[PathBuf], node: Option<Pid>) -> Vec<Self> {
+        let named = node.map(installs::ros2_shares_of).unwrap_or_default();
+        let mut folders = Self::named(msg_paths, node, (named, false), installs::ros2_shares);
+        let own = [installs::sourced_ros2_shares(), installs::ros2_shares()].concat();
+        folders.extend(own.into_iter().map(Self::own_share));
+        folders
+    }
+
+    /// Those that the user and the node name, and the `shares` of the node's container.
+    fn named(
+        msg_paths: &[PathBuf],
+        node: Option<Pid>,
+        (by_node, are_deep): (Vec<PathBuf>, bool),
+        shares: fn() -> Vec<PathBuf>,
+    ) -> Vec<Self> {
         let container = node.filter(|&pid| has_other_mounts(pid));
+        let shares = container.and_then(|pid| in_container(pid, || Some(shares())));
+        let container = container.filter(|_| shares.is_some());
         let steps = &Arc::default();
         let folder = |container, is_trusted, is_deep: bool| {
             move |path| Self {
@@ -49,19 +71,26 @@ impl SearchFolder {
                 steps: Arc::clone(steps),
             }
         };
-        let mut package_path = node.map(package_path).unwrap_or_default();
-        package_path.truncate(MAX_FOLDERS);
-        let mut folders: Vec<_> =
-            (msg_paths.iter().cloned().map(folder(None, true, true))).collect();
-        if let Some(shares) = container.and_then(|pid| in_container(pid, || Some(share_folders())))
-        {
-            folders.extend(package_path.into_iter().map(folder(container, false, true)));
-            folders.extend(shares.into_iter().map(folder(container, false, false)));
-        } else {
-            folders.extend(package_path.into_iter().map(folder(None, false, true)));
+        let by_node = by_node.into_iter().take(installs::MAX_FOLDERS);
+        (msg_paths.iter().cloned().map(folder(None, true, true)))
+            .chain(by_node.map(folder(container, false, are_deep)))
+            .chain(
+                shares
+                    .into_iter()
+                    .flatten()
+                    .map(folder(container, false, false)),
+            )
+            .collect()
+    }
+
+    fn own_share(path: PathBuf) -> Self {
+        Self {
+            path,
+            container: None,
+            is_trusted: true,
+            listing: None,
+            steps: Arc::default(),
         }
-        folders.extend(share_folders().into_iter().map(folder(None, true, false)));
-        folders
     }
 
     /// The folder may be the file's package, the folder that holds the file, or any above them.
@@ -130,17 +159,6 @@ impl SearchFolder {
     }
 }
 
-fn package_path(pid: Pid) -> Vec<PathBuf> {
-    let environment = Process::new(pid.0.cast_signed())
-        .and_then(|process| process.environ())
-        .unwrap_or_default();
-    let path = environment.get(std::ffi::OsStr::new("ROS_PACKAGE_PATH"));
-    path.into_iter()
-        .flat_map(std::env::split_paths)
-        .filter(|root| root.is_absolute())
-        .collect()
-}
-
 fn has_other_mounts(Pid(pid): Pid) -> bool {
     let mounts = |process: &str| Some(fs::metadata(format!("/proc/{process}/ns/mnt")).ok()?.ino());
     mounts(&pid.to_string()).is_some_and(|its| Some(its) != mounts("self"))
@@ -165,17 +183,8 @@ fn in_container<T: Send>(Pid(pid): Pid, look: impl FnOnce() -> Option<T> + Send)
     })
 }
 
-fn share_folders() -> Vec<PathBuf> {
-    let installed = fs::read_dir("/opt/ros").into_iter().flatten();
-    // ROS 2 has types of the same names, with other fields.
-    let ros_1 = (installed.take(MAX_FOLDERS).flatten())
-        .map(|entry| entry.path().join("share"))
-        .filter(|share| share.join("roscpp").exists());
-    ros_1
-        .chain(["/usr/local/share", "/usr/share"].map(PathBuf::from))
-        .collect()
-}
-
 fn is_definition(path: &[u8]) -> bool {
-    path.ends_with(b".msg") || path.ends_with(b".srv")
+    [".msg", ".srv", ".action", ".idl"]
+        .iter()
+        .any(|ending| path.ends_with(ending.as_bytes()))
 }

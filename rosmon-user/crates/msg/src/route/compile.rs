@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use rosmon_event::{FieldPath, PathStep, Value};
 
-use super::{ArrayStep, Leaf, Route, Selection};
+use super::{ArrayStep, Leaf, Route, Selection, UUID_BYTES};
+use crate::encoding::Encoding;
 use crate::layout::{COUNT_BYTES, Layout};
 use crate::scalar::Scalar;
 use crate::schema::{Constant, Element, Field, Struct};
+use crate::stretch::PHASES;
 use crate::syntax::Arity;
+use crate::walk::ENCAPSULATION_BYTES;
 
 /// How many names a problem lists.
 const MAX_LISTED_FIELDS: usize = 48;
@@ -21,6 +24,9 @@ enum Place<'a> {
     Array(&'a Field),
     Scalar(Scalar),
     String,
+    StringLength,
+    WideString,
+    WideLength,
     /// The count of elements that take at least this many bytes each.
     Count(u64),
     FixedLength(u32),
@@ -33,6 +39,7 @@ impl<'a> Place<'a> {
             Element::Struct(inner) => Self::Struct(inner),
             Element::Scalar(scalar) => Self::Scalar(*scalar),
             Element::String => Self::String,
+            Element::WideString => Self::WideString,
         }
     }
 
@@ -62,7 +69,14 @@ impl Route {
         }
         let (leaf, size) = match place {
             Place::Scalar(scalar) => (Leaf::Scalar(scalar), scalar.size().into()),
-            Place::String => (Leaf::String, Layout::string().allowance),
+            Place::String => (Leaf::String, Layout::string(root.encoding).allowance),
+            Place::StringLength => (Leaf::StringLength, COUNT_BYTES),
+            Place::WideString => (Leaf::WideString, Layout::wide_string().allowance),
+            Place::WideLength => (Leaf::WideLength, Layout::wide_string().allowance),
+            Place::Struct(inner) if inner.is_stamp() => {
+                (Leaf::Scalar(Scalar::Stamp), Scalar::Stamp.size().into())
+            }
+            Place::Struct(inner) if inner.is_uuid() => (Leaf::Uuid, UUID_BYTES),
             Place::Count(min_size) => (Leaf::Count(min_size), COUNT_BYTES),
             Place::FixedLength(length) => {
                 return Ok(Self::with_leaf(Leaf::Constant(Value::Int(length.into()))));
@@ -81,6 +95,11 @@ impl Route {
         route.leaf = leaf;
         route.allow(route.lead_in.allowance);
         route.allow(size);
+        if root.encoding == Encoding::Cdr {
+            // The value and each count may be padded.
+            let padding = (PHASES - 1) * (route.arrays.len() + 1);
+            route.allow(ENCAPSULATION_BYTES + padding as u64);
+        }
         Ok(route)
     }
 
@@ -104,6 +123,15 @@ impl Route {
             (_, PathStep::Field(name)) if let Some(constant) = place.constant(name) => {
                 Ok(Place::Constant(constant))
             }
+            // ROS 1's names, so that one rule serves both.
+            (Place::Struct(owner), PathStep::Field(name)) if owner.is_stamp() => {
+                let own_name = match name.as_str() {
+                    "secs" => "sec",
+                    "nsecs" => "nanosec",
+                    name => name,
+                };
+                self.enter_struct(owner, own_name)
+            }
             (Place::Struct(owner), PathStep::Field(name)) => self.enter_struct(owner, name),
             (Place::Array(field), PathStep::Index(index)) => {
                 self.enter_element(field, *index, so_far)
@@ -125,8 +153,9 @@ impl Route {
             }
             (Place::String, PathStep::Length) => {
                 self.varying_data_follows = true;
-                Ok(Place::Count(1))
+                Ok(Place::StringLength)
             }
+            (Place::WideString, PathStep::Length) => Ok(Place::WideLength),
             (Place::Array(_), PathStep::Field(name)) => Err(format!(
                 "`{so_far}` is an array; name one element, as in `{so_far}[0].{name}`"
             )),
@@ -139,8 +168,8 @@ impl Route {
             }
             (Place::Scalar(scalar), PathStep::Field(name)) if let Some(half) = scalar.half() => {
                 match name.as_str() {
-                    "secs" => {}
-                    "nsecs" => {
+                    "secs" | "sec" => {}
+                    "nsecs" | "nanosec" => {
                         let secs = Arc::new(Layout::fixed(half.size().into()));
                         self.lead_in.append(&secs, Arity::One);
                     }
@@ -215,13 +244,13 @@ impl Route {
             Arity::One | Arity::Variable => None,
         };
         let passed = match (&selection, fixed_length) {
-            (Selection::One { index, .. }, _) => u64::from(*index),
-            (Selection::Each, Some(length)) => length.saturating_sub(1).into(),
-            (Selection::Each, None) => u64::MAX,
+            (Selection::One { index, .. }, _) => field.layout.allowance_of(*index),
+            (Selection::Each, Some(length)) => field.layout.allowance_of(length.saturating_sub(1)),
+            (Selection::Each, None) => field.layout.allowance.saturating_mul(u64::MAX),
         };
         self.allow(lead_in.allowance);
         self.allow(fixed_length.map_or(COUNT_BYTES, |_| 0));
-        self.allow(field.layout.allowance.saturating_mul(passed));
+        self.allow(passed);
         let element = Arc::clone(&field.layout);
         self.arrays.push(ArrayStep {
             lead_in,

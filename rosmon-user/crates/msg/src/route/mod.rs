@@ -8,7 +8,10 @@ use rosmon_event::{Column, TooLong, Value};
 
 use super::layout::Layout;
 use super::scalar::Scalar;
+use super::text::{uuid_text, wide_text};
 use super::walk::{Stop, Walk};
+
+const UUID_BYTES: u64 = 16;
 
 pub struct Route {
     /// One for each array in which the path's place depends on the message.
@@ -42,6 +45,12 @@ enum Selection {
 enum Leaf {
     Scalar(Scalar),
     String,
+    StringLength,
+    /// These two give their bytes, for `Route::spell`.
+    WideString,
+    Uuid,
+    /// In bytes of UTF-8, as for a string.
+    WideLength,
     /// The count of elements that take at least this many bytes each.
     Count(u64),
     /// Known from the definition alone.
@@ -63,7 +72,7 @@ impl From<Stop> for ColumnError {
 
 impl ArrayStep {
     /// Leaves `walk` at the first element, and says how many there are.
-    fn enter(&self, walk: &mut Walk<'_>) -> Result<u32, Stop> {
+    fn enter<const CDR: bool>(&self, walk: &mut Walk<'_, CDR>) -> Result<u32, Stop> {
         walk.pass(&self.lead_in)?;
         self.fixed_length
             .map_or_else(|| walk.count(self.element.min_size), Ok)
@@ -73,7 +82,10 @@ impl ArrayStep {
 impl Route {
     /// Leaves `walk` after the last byte that the path depends on. Of each
     /// element of an array, it reads only the last.
-    pub fn read<'a>(&'a self, walk: &mut Walk<'a>) -> Result<Value<'a>, Stop> {
+    pub fn read<'a, const CDR: bool>(
+        &'a self,
+        walk: &mut Walk<'a, CDR>,
+    ) -> Result<Value<'a>, Stop> {
         for array in &self.arrays {
             let length = array.enter(walk)?;
             let index = match &array.selection {
@@ -88,19 +100,28 @@ impl Route {
     }
 
     /// Reads every value that the path names, in one pass.
-    pub fn read_all<'a>(&'a self, walk: Walk<'a>, column: &mut Column) -> Result<(), ColumnError> {
+    pub fn read_all<'a, const CDR: bool>(
+        &'a self,
+        walk: Walk<'a, CDR>,
+        column: &mut Column,
+    ) -> Result<(), ColumnError> {
         self.descend(&self.arrays, walk, 0, column)
     }
 
-    fn descend<'a>(
+    fn descend<'a, const CDR: bool>(
         &'a self,
         arrays: &[ArrayStep],
-        mut walk: Walk<'a>,
+        mut walk: Walk<'a, CDR>,
         depth: usize,
         column: &mut Column,
     ) -> Result<(), ColumnError> {
         let Some((array, inner)) = arrays.split_first() else {
-            column.push(depth, self.finish(&mut walk)?);
+            match self.finish(&mut walk)? {
+                Value::Text(bytes) if let Some(text) = self.spell(bytes, &walk) => {
+                    column.push(depth, Value::Text(text.as_bytes()));
+                }
+                value => column.push(depth, value),
+            }
             return Ok(());
         };
         let length = array.enter(&mut walk)?;
@@ -126,17 +147,30 @@ impl Route {
         Ok(())
     }
 
-    fn finish<'a>(&'a self, walk: &mut Walk<'a>) -> Result<Value<'a>, Stop> {
+    fn finish<'a, const CDR: bool>(&'a self, walk: &mut Walk<'a, CDR>) -> Result<Value<'a>, Stop> {
         walk.pass(&self.lead_in)?;
         match &self.leaf {
-            Leaf::Scalar(scalar) => {
-                let bytes = walk.take(scalar.size().into())?;
-                scalar.read(bytes).ok_or(Stop::Overrun)
-            }
+            Leaf::Scalar(scalar) => walk.scalar(*scalar),
             Leaf::String => walk.string().map(Value::Text),
+            Leaf::StringLength => Ok(Value::Int(walk.string_length()?.into())),
+            Leaf::WideString => walk.wide_string().map(Value::Text),
+            Leaf::Uuid => walk.take(UUID_BYTES).map(Value::Text),
+            Leaf::WideLength => {
+                let text = wide_text(walk.wide_string()?, walk.is_big_endian());
+                Ok(Value::Int(text.len() as i128))
+            }
             Leaf::Count(min_size) => Ok(Value::Int(walk.count(*min_size)?.into())),
             Leaf::Constant(value) => Ok(*value),
             Leaf::ConstantText(text) => Ok(Value::Text(text)),
+        }
+    }
+
+    /// The text for the bytes that `read` gave, unless they are text themselves.
+    pub fn spell<const CDR: bool>(&self, bytes: &[u8], walk: &Walk<'_, CDR>) -> Option<String> {
+        match self.leaf {
+            Leaf::WideString => Some(wide_text(bytes, walk.is_big_endian())),
+            Leaf::Uuid => bytes.try_into().ok().map(uuid_text),
+            _ => None,
         }
     }
 
