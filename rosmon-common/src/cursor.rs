@@ -11,10 +11,10 @@ pub const MIN_TRIMMED: u32 = 16 * 1024;
 const MAX_FIRST_GUESS: u32 = 64 << 20;
 const MAX_MESSAGES_PER_SEGMENT: u32 = 8;
 
-/// A TCP segment's payload.
+/// A TCP segment's payload, or as much of a datagram's as one packet holds.
 pub trait Payload {
     fn length(&self) -> u32;
-    /// Little-endian. `None` unless all four bytes lie in the segment.
+    /// Little-endian. `None` unless all four bytes lie in it.
     fn u32_at(&self, offset: u32) -> Option<u32>;
 }
 

@@ -9,10 +9,11 @@ pub mod flow;
 pub mod opening;
 pub mod owners;
 pub mod portrait;
+pub mod rtps;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{datagram, first_bytes, flow, opening, owners, portrait};
+    use crate::{datagram, first_bytes, flow, opening, owners, portrait, rtps};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -35,6 +36,8 @@ mod plain_data {
         portrait::Portrait,
         portrait::ProgramLayout,
         portrait::PidLayout,
-        portrait::Window
+        portrait::Window,
+        rtps::WriterKey,
+        rtps::WriterMode
     );
 }

@@ -1,43 +1,56 @@
-//! The filter's part for UDPROS. No datagram is copied unless it goes to a link's port.
+//! The filter's part for UDP over IPv4. A datagram's first IP fragment decides for the others.
 
-use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::macros::map;
-use aya_ebpf::maps::{HashMap, LruHashMap};
+use aya_ebpf::maps::LruHashMap;
 use aya_ebpf::programs::SkBuffContext;
-use rosmon_common::datagram::{Inbox, offered_port, starts_message};
+use rosmon_common::cursor::Payload;
 
-use crate::segment::{ETHERTYPE_IPV4, Ipv4Header, Segment};
+use crate::segment::{ETHERTYPE_IPV4, Ipv4Header};
+use crate::{rtps, udpros};
 
 const PROTOCOL_ICMP: u8 = 1;
-const PROTOCOL_UDP: u8 = 17;
+pub const PROTOCOL_UDP: u8 = 17;
 const MORE_FRAGMENTS: u16 = 0x2000;
 const FRAGMENT_OFFSET: u16 = 0x1fff;
-const PORT_UNREACHABLE: [u8; 2] = [3, 3];
 /// Of UDP's header, and of ICMP's.
-const HEADER: u32 = 8;
+pub const HEADER: u32 = 8;
 
-/// Written by userspace.
+/// How many bytes are wanted of a datagram and its UDP header, if they go on past the first
+/// fragment. The key is the addresses and the id, since the other fragments have no ports.
 #[map]
-static NAMED: HashMap<Inbox, u8> = HashMap::with_max_entries(32_768, BPF_F_NO_PREALLOC);
-/// The filter's own head start on `NAMED`, which holds until userspace takes it away.
-#[map]
-static OFFERED: LruHashMap<Inbox, u8> = LruHashMap::with_max_entries(4_096, 0);
-/// The datagrams whose first fragment was copied, by addresses and id. The others have no ports.
-#[map]
-static FRAGMENTED: LruHashMap<[u32; 3], u8> = LruHashMap::with_max_entries(1_024, 0);
+static FRAGMENTED: LruHashMap<[u32; 3], u32> = LruHashMap::with_max_entries(1_024, 0);
 
 #[repr(C)]
-struct UdpHeader {
+pub struct UdpHeader {
     source_port: u16,
-    destination_port: u16,
+    pub destination_port: u16,
     length: u16,
     checksum: u16,
 }
 
-#[inline(always)]
-pub fn note_offer(segment: &Segment) {
-    if let Some(port) = offered_port(segment) {
-        let _ = OFFERED.insert(&inbox(0, port), &0, 0);
+/// As much of a UDP payload as one packet holds.
+pub struct Datagram<'a> {
+    packet: &'a SkBuffContext,
+    start: u32,
+    held: u32,
+    /// With what later fragments hold.
+    pub full_length: u32,
+    pub port: u16,
+}
+
+impl Payload for Datagram<'_> {
+    #[inline(always)]
+    fn length(&self) -> u32 {
+        self.held
+    }
+
+    #[inline(always)]
+    fn u32_at(&self, offset: u32) -> Option<u32> {
+        if u64::from(offset) + 4 > u64::from(self.held) {
+            return None;
+        }
+        let word = self.packet.load((self.start + offset) as usize);
+        word.ok().map(u32::from_le)
     }
 }
 
@@ -49,74 +62,53 @@ pub fn decide(packet: &SkBuffContext) -> Option<u32> {
     }
     let ip: Ipv4Header = packet.load(0).ok()?;
     match ip.protocol {
-        PROTOCOL_UDP => is_wanted(packet, &ip).then(|| packet.len()),
-        PROTOCOL_ICMP => keep_refusal(packet, ip.length()),
+        // The kernel copies no more than the packet has.
+        PROTOCOL_UDP => keep_of_fragment(packet, &ip).map(|keep| ip.length() + keep),
+        PROTOCOL_ICMP => udpros::keep_refusal(packet, ip.length()),
         _ => None,
     }
 }
 
+/// How many bytes are wanted from the end of the IP header on. They may go on past the packet.
 #[inline(always)]
-fn inbox(address: u32, port: u16) -> Inbox {
-    let port = port.into();
-    Inbox { address, port }
-}
-
-#[inline(always)]
-fn is_known(inbox: &Inbox) -> bool {
-    NAMED.get_ptr(inbox).is_some() || OFFERED.get_ptr(inbox).is_some()
-}
-
-#[inline(always)]
-fn is_wanted(packet: &SkBuffContext, ip: &Ipv4Header) -> bool {
+fn keep_of_fragment(packet: &SkBuffContext, ip: &Ipv4Header) -> Option<u32> {
     let fragment = u16::from_be(ip.fragment);
-    let (key, has_more) = (
-        [ip.source, ip.destination, ip.id.into()],
-        fragment & MORE_FRAGMENTS != 0,
-    );
-    if fragment & FRAGMENT_OFFSET != 0 {
-        let is_wanted = FRAGMENTED.get_ptr(&key).is_some();
-        if is_wanted && !has_more {
+    let key = [ip.source, ip.destination, ip.id.into()];
+    let has_more = fragment & MORE_FRAGMENTS != 0;
+    let offset = 8 * u32::from(fragment & FRAGMENT_OFFSET);
+    if offset != 0 {
+        // SAFETY: an entry replaced meanwhile is still some length.
+        let wanted = *unsafe { FRAGMENTED.get(&key) }?;
+        if !has_more {
             let _ = FRAGMENTED.remove(&key);
         }
-        return is_wanted;
+        return (wanted > offset).then(|| wanted - offset);
     }
-    let is_wanted = goes_to_link(packet, ip).unwrap_or(false);
-    if has_more && is_wanted {
-        let _ = FRAGMENTED.insert(&key, &0, 0);
+    let wanted = keep_of_datagram(packet, ip).unwrap_or(0);
+    if has_more && wanted > ip.payload_length() {
+        let _ = FRAGMENTED.insert(&key, &wanted, 0);
     } else if has_more && FRAGMENTED.get_ptr(&key).is_some() {
         // An earlier datagram with this id lost its last fragment.
         let _ = FRAGMENTED.remove(&key);
     }
-    is_wanted
+    (wanted > 0).then_some(wanted)
 }
 
 #[inline(always)]
-fn goes_to_link(packet: &SkBuffContext, ip: &Ipv4Header) -> Option<bool> {
+fn keep_of_datagram(packet: &SkBuffContext, ip: &Ipv4Header) -> Option<u32> {
     let udp: UdpHeader = packet.load(ip.length() as usize).ok()?;
-    let port = u16::from_be(udp.destination_port);
-    let destination = inbox(ip.destination, port);
-    if is_known(&destination) {
-        return Some(true);
+    let full_length = u32::from(u16::from_be(udp.length)).checked_sub(HEADER)?;
+    let datagram = Datagram {
+        packet,
+        start: ip.length() + HEADER,
+        held: ip.payload_length().checked_sub(HEADER)?.min(full_length),
+        full_length,
+        port: u16::from_be(udp.destination_port),
+    };
+    // First, or a stranger could hide what it sends to a link behind RTPS's magic.
+    if udpros::goes_to_link(&datagram, ip.destination) == Some(true) {
+        return Some(HEADER + full_length);
     }
-    let [_, counts, message_length]: [u32; 3] =
-        packet.load((ip.length() + HEADER) as usize).ok()?;
-    let length = u32::from(u16::from_be(udp.length)).saturating_sub(HEADER);
-    let is_first = starts_message(length, counts, message_length) && is_known(&inbox(0, port));
-    if is_first {
-        let _ = OFFERED.insert(&destination, &0, 0);
-    }
-    Some(is_first)
-}
-
-/// A publisher ends a link when its port is closed, and this is all that the wire shows of it.
-#[inline(always)]
-fn keep_refusal(packet: &SkBuffContext, start: u32) -> Option<u32> {
-    if packet.load::<[u8; 2]>(start as usize).ok()? != PORT_UNREACHABLE {
-        return None;
-    }
-    let quoted: Ipv4Header = packet.load((start + HEADER) as usize).ok()?;
-    let udp_start = start + HEADER + quoted.length();
-    let udp: UdpHeader = packet.load(udp_start as usize).ok()?;
-    let refused = inbox(quoted.destination, u16::from_be(udp.destination_port));
-    (quoted.protocol == PROTOCOL_UDP && is_known(&refused)).then_some(udp_start + HEADER)
+    let keep = rtps::keep(&datagram, full_length)?;
+    (keep > 0).then_some(HEADER + keep)
 }

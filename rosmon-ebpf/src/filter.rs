@@ -12,7 +12,7 @@ use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{Opening, TopicKey};
 
 use crate::segment::{ACK, FIN, RST, SYN, Segment};
-use crate::{datagram, opening};
+use crate::{datagram, opening, udpros};
 
 const LOOPBACK_INDEX: u32 = 1;
 const PACKET_OUTGOING: u32 = 4;
@@ -49,7 +49,7 @@ pub fn filter(packet: SkBuffContext) -> i64 {
         return 0;
     };
     if keep == segment.length() {
-        datagram::note_offer(&segment);
+        udpros::note_offer(&segment);
     }
     #[cfg(feature = "diagnostic")]
     aya_log_ebpf::info!(

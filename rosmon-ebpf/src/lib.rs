@@ -13,7 +13,9 @@ mod memory;
 mod opening;
 mod owners;
 mod portrait;
+mod rtps;
 mod segment;
+mod udpros;
 
 #[cfg(target_arch = "bpf")]
 #[panic_handler]

@@ -48,6 +48,11 @@ impl Ipv4Header {
     pub fn length(&self) -> u32 {
         u32::from(self.version_and_words & 0xf) * 4
     }
+
+    #[inline(always)]
+    pub fn payload_length(&self) -> u32 {
+        u32::from(u16::from_be(self.total_length)).saturating_sub(self.length())
+    }
 }
 
 #[repr(C)]

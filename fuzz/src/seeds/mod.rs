@@ -13,7 +13,7 @@ use rosmon_ros1::tcpros::Header;
 use rosmon_ros1::xmlrpc::{Value, encode_call};
 
 use crate::probe::Probe;
-use crate::targets::{DIVIDER, captures, engine, files, streams};
+use crate::targets::{DIVIDER, captures, engine, files, streams, trimming};
 use crate::{in_checkout, rules};
 
 /// A larger seed would slow its fuzzer down more than it could teach it.
@@ -116,6 +116,7 @@ impl Seeds {
 
         let header = Header::encode(&[("topic", "/chatter"), ("md5sum", "*"), ("callerid", "/a")]);
         self.add_stream(&header);
+        self.add("trimming", &[trimming::SEED]);
         self.add_stream(&b"\x06\0\0\0\x02\0\0\0hi".repeat(8));
         self.add("captures", &[&capture::of_one_segment(&header)?]);
         Ok(())

@@ -7,10 +7,11 @@ pub mod files;
 pub mod messages;
 pub mod scenarios;
 pub mod streams;
+pub mod trimming;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 7] = [
+pub const ALL: [(&str, Target); 8] = [
     ("calls", calls::run),
     ("captures", captures::run),
     ("engine", engine::run),
@@ -18,6 +19,7 @@ pub const ALL: [(&str, Target); 7] = [
     ("messages", messages::run),
     ("scenarios", scenarios::run),
     ("streams", streams::run),
+    ("trimming", trimming::run),
 ];
 
 /// Stands between the parts of an input. No UTF-8 text holds it.

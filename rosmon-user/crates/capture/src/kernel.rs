@@ -5,6 +5,7 @@ mod layout;
 mod older_connections;
 mod owners;
 mod programs;
+mod writers;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -22,6 +23,7 @@ use self::keys::{key, segment_key};
 use self::older_connections::OlderConnections;
 pub use self::owners::{Owners, STAMP_TOLERANCE, Traced};
 use self::programs::{attach_filter, take_map};
+pub use self::writers::{WriterMode, Writers};
 
 const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");
 const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic.o");

@@ -143,7 +143,8 @@ impl Ring {
     }
 
     pub fn next_block(&mut self) -> Option<Block<'_>> {
-        self.has_block().then_some(Block { ring: self })
+        // Lazily, since dropping a `Block` gives it back.
+        self.has_block().then(|| Block { ring: self })
     }
 
     /// Whether every packet captured so far has been read, those in an unfinished block included.

@@ -1,0 +1,9 @@
+//! ROS 2 over UDP: rclpy on Fast DDS, and Cyclone DDS.
+
+mod calls;
+mod copying;
+mod counting;
+mod filter;
+mod lifecycle;
+mod network;
+mod presence;
