@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rosmon_bed::{Graph, Host, Signal};
 
-use crate::rig::{Attach, Events, Library, Puppet, Robot, Run};
+use crate::rig::{Attach, Events, Library, Puppet, Robot, Run, matrix};
 
 #[derive(Clone, Copy)]
 struct Case {
@@ -228,35 +228,6 @@ fn namespaced_nodes_that_go_by_host_name_are_counted(case: Case) {
             "{node} is genuine"
         );
     }
-}
-
-/// Makes each story a test in each case's module. A cell marked `full` is left to the full run.
-macro_rules! matrix {
-    ($stories:tt for $($module:ident: $publisher:ident $subscriber:ident $attach:ident $runs:tt,)*) => {$(
-        mod $module {
-            use super::{Attach, Case, Library};
-
-            const CASE: Case = Case {
-                publisher: Library::$publisher,
-                subscriber: Library::$subscriber,
-                attach: Attach::$attach,
-            };
-            matrix!($stories $runs);
-        }
-    )*};
-    ([$($story:ident,)*] [$($run:ident)*]) => {$(
-        matrix!($run $story);
-    )*};
-    (always $story:ident $(#[$attribute:meta])?) => {
-        #[test]
-        $(#[$attribute])?
-        fn $story() {
-            super::$story(CASE);
-        }
-    };
-    (full $story:ident) => {
-        matrix!(always $story #[ignore = "`cargo xtask test --full` runs it"]);
-    };
 }
 
 // Every story and every case is in the sample.

@@ -42,6 +42,7 @@ mod recovery;
 mod registration;
 mod reloading;
 mod rig;
+mod ros2;
 mod services;
 mod stalls;
 mod systemd;

@@ -145,7 +145,9 @@ class Peer:
         self.write_to(f"rt{topic}", TYPES[kind], qos)
 
     def subscribe(self, kind: str, topic: str, qos: str = "plain") -> None:
-        self.read_from(f"rt{topic}", TYPES[kind], lambda got: tell(f"got {topic} {digest(got)}"), qos)
+        self.read_from(
+            f"rt{topic}", TYPES[kind], lambda got: tell(f"got {topic} {digest(got)}"), qos
+        )
 
     def await_readers(self, topic: str, count: int) -> None:
         wait_until(lambda: len(self.writers[topic].get_matched_subscriptions()) == count)

@@ -2,6 +2,7 @@
 //! still in scope prints what it said.
 
 mod events;
+mod matrix;
 mod metronome;
 mod puppet;
 mod replay;
@@ -11,6 +12,7 @@ mod run;
 mod streamer;
 
 pub use events::{EventLog, Events};
+pub(crate) use matrix::matrix;
 pub use metronome::Metronome;
 pub use puppet::{Library, Puppet};
 pub use replay::{assert_survives_damage, replay};

@@ -1,6 +1,6 @@
-//! The strings of tests/nodes/puppet.py and puppet.cpp, which list their orders.
+//! The strings of tests/nodes/puppet.py and ros2_puppet.py, which list their orders.
 
-use rosmon_bed::{Graph, Process, Stream};
+use rosmon_bed::{Domain, Graph, Process, Ros2, Stream};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Library {
@@ -29,6 +29,17 @@ impl Puppet {
         }
         let process = Process::start(&format!("{name} ({library:?})"), &mut program).unwrap();
         Self::once_up(name, process)
+    }
+
+    /// An rclpy node, or in a domain of [`Ros2::Peers`] one of Cyclone DDS.
+    pub fn ros2(domain: &Domain, name: &str) -> Self {
+        let source = match domain.ros {
+            Ros2::Jazzy | Ros2::Kilted => "tests/nodes/ros2_puppet.py",
+            Ros2::Peers => "tests/nodes/cyclone_peer.py",
+        };
+        let mut program = domain.program(source).unwrap();
+        let process = Process::start(&format!("{name} ({:?})", domain.ros), program.arg(name));
+        Self::once_up(name, process.unwrap())
     }
 
     /// A node of tests/nodes/other_library.py, which lists the libraries.
@@ -68,6 +79,25 @@ impl Puppet {
         self.order(&format!("await-subscribers {topic} {}", listeners.len()));
     }
 
+    /// The same for ROS 2, where each end learns of the other by itself.
+    pub fn link_with_qos(&self, kind: &str, topic: &str, qos: &str, listeners: &[&Puppet]) {
+        self.order(&format!("advertise {kind} {topic} {qos}"));
+        for listener in listeners {
+            listener.order(&format!("subscribe {kind} {topic} {qos}"));
+        }
+        self.order(&format!("await-subscribers {topic} {}", listeners.len()));
+        for listener in listeners {
+            listener.order(&format!("await-publishers {topic} 1"));
+        }
+    }
+
+    /// A ROS 2 /talker that a /listener hears on /chatter.
+    pub fn chatting_in(domain: &Domain) -> (Self, Self) {
+        let [talker, listener] = ["/talker", "/listener"].map(|name| Self::ros2(domain, name));
+        talker.link_with_qos("String", "/chatter", "plain", &[&listener]);
+        (talker, listener)
+    }
+
     /// Says each word on /chatter, and waits until the listener has them.
     pub fn say(&self, words: &[&str], listener: &Puppet) {
         for word in words {
@@ -104,7 +134,8 @@ impl Puppet {
         self.reported(&format!("got {topic} "))
     }
 
-    fn reported(&self, prefix: &str) -> Vec<String> {
+    /// The rest of each line that starts so.
+    pub fn reported(&self, prefix: &str) -> Vec<String> {
         let lines = self.process.lines(Stream::Stdout);
         let digests = lines.iter().filter_map(|line| line.strip_prefix(prefix));
         digests.map(str::to_owned).collect()

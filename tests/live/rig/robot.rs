@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::{Condvar, LazyLock, Mutex};
 
-use rosmon_bed::{Graph, Host, Process, Ros, is_root};
+use rosmon_bed::{Domain, Graph, Host, Process, Ros, Ros2, is_root};
 
 use super::ROSMON;
 
@@ -62,6 +62,11 @@ impl Robot {
 
     pub fn graph(&self) -> Graph<'_> {
         Graph::on(&self.host, &ROS)
+    }
+
+    /// The settings for ROS 2 nodes that use no shared memory.
+    pub fn domain(&self, ros: Ros2) -> Domain<'_> {
+        Domain::on(&self.host, ros).over_udp()
     }
 
     /// The settings for nodes of a graph that spans hosts.

@@ -42,7 +42,8 @@ fn assert_widths_are_checked_cheaply(robot: &Robot, camera: &Puppet, viewer: &Pu
 fn an_images_width_is_checked_from_under_a_hundredth_of_its_bytes() {
     for ros in [Ros2::Jazzy, Ros2::Peers] {
         let robot = Robot::without_master();
-        let [camera, viewer] = ["/camera", "/viewer"].map(|it| Puppet::ros2(&robot.domain(ros), it));
+        let [camera, viewer] =
+            ["/camera", "/viewer"].map(|it| Puppet::ros2(&robot.domain(ros), it));
         assert_widths_are_checked_cheaply(&robot, &camera, &viewer, &format!("{ros:?}, loopback"));
     }
 }
