@@ -26,6 +26,8 @@ pub enum Issuer {
     Clock,
     /// A recording's checkpoint, for a graph that is too large to store whole.
     Checkpoint,
+    /// The decoder of ROS 2, which may run beside that of ROS 1.
+    Ros2,
 }
 
 /// The one source of new gap ids. They are the same in each run, and small enough for any JSON reader.

@@ -1,5 +1,32 @@
 //! The ROS 2 decoder: one domain's RTPS traffic to events.
+//!
+//! `Graph` owns the parts and hands each input to those that it concerns. Discovery data fills
+//! `Participants` and `Endpoints`, from which `Nodes` gives the graph's events. A user's samples
+//! are put in order by `Streams`, and wait in the `Backlog` only while their writer's node or
+//! definition is not yet known.
 
+mod assemblies;
+mod attach;
+mod backlog;
+mod calls;
+mod coverage;
+mod dispatch;
+mod domains;
+mod doubts;
+mod emitter;
+mod endpoints;
+mod feeds;
+mod latches;
+mod links;
+mod nodes;
+mod numbers;
+mod own;
+mod params;
+mod participants;
 mod requests;
+mod streams;
+mod unknown_writers;
+mod watches;
 
+pub use dispatch::Graph;
 pub use requests::*;

@@ -64,6 +64,11 @@ pub enum Request {
         to: SocketAddrV4,
         bytes: Vec<u8>,
     },
+    /// The same, when the run ends. Each replaces the last.
+    SendAtExit {
+        to: Vec<SocketAddrV4>,
+        bytes: Vec<u8>,
+    },
     /// For stderr.
     Notice(String),
 }
@@ -74,6 +79,8 @@ pub struct HostReport {
     pub local_addresses: Vec<Ipv4Addr>,
     /// `None` if no participant runs here.
     pub domain: Option<u32>,
+    /// None of them has been chosen, so none is watched.
+    pub has_several_domains: bool,
     pub processes: Vec<DdsProcess>,
     /// Why some of this host's ROS 2 traffic can't be read, each with its fix, as for Zenoh.
     pub unreadable: Vec<String>,
@@ -83,7 +90,9 @@ pub struct HostReport {
 #[derive(Clone, Debug)]
 pub struct DdsProcess {
     pub pid: Option<Pid>,
-    /// Those of its unicast UDP ports that may take discovery data.
+    /// It runs a ROS client library.
+    pub is_ros: bool,
+    /// Those of its unicast UDP ports that take discovery data. Without any, it is asked by multicast.
     pub ports: Vec<u16>,
     /// It has this `ROS_DISCOVERY_SERVER`, and so answers no stranger.
     pub discovery_server: Option<String>,

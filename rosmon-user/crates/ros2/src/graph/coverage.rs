@@ -1,0 +1,169 @@
+//! Naming the watched writers and their readers whose samples can't be seen.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rosmon_event::{EventKind, Origin, Scope, Time};
+
+use super::doubts::{Doubt, Doubts, Loss, Subject};
+use super::emitter::Emitter;
+use super::endpoints::{Endpoint, Endpoints};
+use super::links::Route;
+use super::watches::Watch;
+use crate::rtps::Guid;
+
+/// Nodes take a moment to find each other, and rarely leave at the same instant.
+const GRACE: Duration = Duration::from_secs(1);
+/// A publisher that dies is known dead this soon after its last reader.
+const EXIT_DELAY: Duration = Duration::from_millis(50);
+/// rosmon may know of a match this long before its ends do.
+const MATCH_TIMEOUT: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Coverage {
+    /// The writers that have a visible link.
+    visible: BTreeSet<Guid>,
+    was_visible: BTreeSet<Guid>,
+    /// Those whose first link has yet to show a packet, and how long that may take.
+    matching: BTreeMap<Guid, Time>,
+}
+
+fn hidden(scope: Scope, what: &str, route: Route) -> Option<Doubt> {
+    let (place, fix) = route.hiding_place()?;
+    let reason = format!("{what} can't be seen: its link runs {place}; {fix}");
+    Some(match route {
+        // The first packets between the two may yet pass here.
+        Route::BetweenOtherHosts => Doubt::after(GRACE, scope, reason, Loss::Always),
+        _ => Doubt::certain(scope, reason),
+    })
+}
+
+impl Coverage {
+    /// After a change in the writer's links.
+    pub fn update(
+        &mut self,
+        (writer, watch): (&Endpoint, &Watch),
+        endpoints: &Endpoints,
+        doubts: &mut Doubts,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let guid = writer.data.guid;
+        let best = writer.links.iter().map(|it| it.route).min();
+        if best != Some(Route::Udp) {
+            self.visible.remove(&guid);
+            self.matching.remove(&guid);
+        } else if self.visible.insert(guid) {
+            let mut readers = writer
+                .links
+                .iter()
+                .filter_map(|it| endpoints.get(it.reader));
+            if writer.origin != Origin::Initial || !readers.any(|it| it.origin == Origin::Initial) {
+                self.matching.insert(guid, emitter.now + MATCH_TIMEOUT);
+                emitter.review_at(emitter.now + MATCH_TIMEOUT);
+            }
+        }
+        let what = match &writer.node {
+            Some(node) => format!("{} from {node}", watch.subject),
+            None => watch.subject.to_string(),
+        };
+        let scope = watch.scope(writer.node.as_ref());
+        let doubt = match best {
+            // A reply is hidden only if its request is.
+            _ if watch.kind == EventKind::Reply => None,
+            Some(Route::Udp) if !self.matching.contains_key(&guid) => {
+                self.was_visible.insert(guid);
+                None
+            }
+            Some(Route::Udp) | None if watch.kind == EventKind::Call => None,
+            Some(Route::Udp) | None => Some(self.unread(guid, scope, &what)),
+            Some(route) => hidden(scope, &what, route),
+        };
+        doubts.set(Subject::Writer(guid, None), doubt, emitter);
+        if watch.kind == EventKind::Send {
+            update_readers(
+                (writer, watch),
+                best == Some(Route::Udp),
+                endpoints,
+                doubts,
+                emitter,
+            );
+        }
+    }
+
+    /// A span in which no sample reached anyone has hidden nothing, unless it was all of the writer's life.
+    fn unread(&self, writer: Guid, scope: Scope, what: &str) -> Doubt {
+        let reason =
+            format!("{what} can't be seen: it has no subscriber, so nothing reaches the wire");
+        match self.was_visible.contains(&writer) {
+            true => Doubt {
+                quiet_after: Some(EXIT_DELAY),
+                ..Doubt::after(GRACE, scope, reason, Loss::Never)
+            },
+            false => Doubt::after(GRACE, scope, reason, Loss::IfUnresolved),
+        }
+    }
+
+    /// The writer has sent something to a reader. Says whether it needs an update.
+    #[inline]
+    pub fn note_packet(&mut self, writer: Guid) -> bool {
+        self.matching.remove(&writer).is_some()
+    }
+
+    /// The writers that must have matched by `time`, and so need an update.
+    pub fn take_matched(&mut self, time: Time) -> Vec<Guid> {
+        let matched = self.matching.extract_if(.., |_, due| *due <= time);
+        matched.map(|(writer, _)| writer).collect()
+    }
+
+    pub fn next_deadline(&self) -> Time {
+        self.matching.values().copied().fold(Time::MAX, Time::min)
+    }
+
+    /// The writer has gone, or is no longer watched.
+    pub fn remove(&mut self, writer: Guid, doubts: &mut Doubts, emitter: &mut Emitter<'_>) {
+        if self.matching.remove(&writer).is_some() {
+            doubts.set(Subject::Writer(writer, None), None, emitter);
+        }
+        self.visible.remove(&writer);
+        self.was_visible.remove(&writer);
+        for reader in doubts
+            .readers_of(writer)
+            .into_iter()
+            .map(Some)
+            .chain([None])
+        {
+            doubts.end(Subject::Writer(writer, reader), emitter);
+        }
+    }
+}
+
+/// A hidden writer's own gap covers all its readers.
+fn update_readers(
+    (writer, watch): (&Endpoint, &Watch),
+    is_visible: bool,
+    endpoints: &Endpoints,
+    doubts: &mut Doubts,
+    emitter: &mut Emitter<'_>,
+) {
+    let guid = writer.data.guid;
+    let mut readers = BTreeMap::from_iter(doubts.readers_of(guid).into_iter().map(|it| (it, None)));
+    for link in writer
+        .links
+        .iter()
+        .filter(|it| is_visible && it.route != Route::Udp)
+    {
+        if let Some(node) = endpoints.get(link.reader).and_then(|it| it.node.clone()) {
+            let (what, topic) = (
+                format!("{} to {node}", watch.subject),
+                watch.subject.clone(),
+            );
+            readers.insert(
+                link.reader,
+                hidden(Scope::Subscriber { node, topic }, &what, link.route),
+            );
+        }
+    }
+    for (reader, doubt) in readers {
+        doubts.set(Subject::Writer(guid, Some(reader)), doubt, emitter);
+    }
+}

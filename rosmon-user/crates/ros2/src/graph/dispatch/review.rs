@@ -1,0 +1,323 @@
+//! What the passing of time sets off, and the ends of the attaches.
+
+use std::time::Duration;
+
+use rosmon_event::{Departure, Observation, Origin, Scope, Time};
+
+use super::Graph;
+use super::discovery::announcers;
+use crate::graph::doubts::{Doubt, Loss, Subject};
+use crate::graph::latches::Latched;
+use crate::graph::own::port_at;
+use crate::graph::participants::Participant;
+
+/// Discovery data comes in bursts, which are answered together.
+const BURST: Duration = Duration::from_millis(1);
+const SWEEP_PERIOD: Duration = Duration::from_secs(1);
+/// A participant that is alive has told all of itself by then.
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// What has yet to be learnt of a participant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lack {
+    Endpoints,
+    Nodes,
+}
+
+impl Graph<'_> {
+    pub(super) fn review_shortly(&mut self) {
+        self.emitter.review_at(self.emitter.now + BURST);
+    }
+
+    pub(super) fn review(&mut self) {
+        let now = self.emitter.now;
+        self.emitter.next_review = Time::MAX;
+        for datagram in self.datagrams.take_overdue(now) {
+            self.take_datagram(&datagram);
+        }
+        if now >= self.next_sweep {
+            self.sweep();
+        }
+        let streams = self.streams.review(&self.watches, &mut self.emitter);
+        for writer in self.coverage.take_matched(now) {
+            self.update_coverage(writer);
+        }
+        self.settle();
+        let asking = self.ask();
+        let doubts = self.review_doubts();
+        let attach = self.review_attach();
+        let sweep = if self.participants.all.is_empty() {
+            Time::MAX
+        } else {
+            self.next_sweep
+        };
+        let (datagrams, coverage) = (
+            self.datagrams.next_deadline(now),
+            self.coverage.next_deadline(),
+        );
+        let next = [streams, asking, doubts, attach, sweep, datagrams, coverage];
+        // Whatever asked for a review in this instant has had it.
+        let next = next.into_iter().fold(self.emitter.next_review, Time::min);
+        self.emitter.next_review = next.max(now + BURST);
+    }
+
+    fn sweep(&mut self) {
+        let now = self.emitter.now;
+        self.next_sweep = now + SWEEP_PERIOD;
+        self.streams.sweep(now);
+        self.feeds.sweep(now);
+        self.domains.sweep(now);
+        // A participant of this host would have to hear it too. Otherwise it may just be out of earshot.
+        let reason = self.participants.has_local().then_some(Departure::Crashed);
+        let has_expired = |it: &&Participant| {
+            it.pid().is_none() && it.heard + it.data.lease + SWEEP_PERIOD <= now
+        };
+        let expired = self
+            .participants
+            .all
+            .values()
+            .filter(has_expired)
+            .filter(|_| !self.overflow.is_open());
+        for (prefix, is_sure) in
+            Vec::from_iter(expired.map(|it| (it.data.prefix, !it.may_have_left)))
+        {
+            self.leave(prefix, reason.filter(|_| is_sure));
+        }
+    }
+
+    /// Has the own participant ask for what is lacking. Says when it next must.
+    fn ask(&mut self) -> Time {
+        self.fetch_latched();
+        let Some(own) = &mut self.own else {
+            return Time::MAX;
+        };
+        let (feeds, emitter) = (&mut self.feeds, &mut self.emitter);
+        let latches = self.latches.review(own, feeds, emitter.now);
+        for writer in self
+            .params
+            .review((&self.endpoints, &self.nodes), own, feeds, emitter)
+        {
+            self.set_mode(writer);
+        }
+        let Some(own) = &mut self.own else {
+            return Time::MAX;
+        };
+        let sending = own.review(&self.local_addresses, &mut self.emitter);
+        latches
+            .min(sending)
+            .min(self.feeds.review(own, &mut self.emitter))
+    }
+
+    fn fetch_latched(&mut self) {
+        for (writer, watch) in self
+            .watches
+            .writers()
+            .filter(|(_, it)| it.decoding.is_some())
+        {
+            let (Some(endpoint), Some(participant)) = (
+                self.endpoints.get(writer),
+                self.participants.all.get(&writer.prefix),
+            ) else {
+                continue;
+            };
+            let is_needed = || match &self.newcomers {
+                Some((demand, _)) => demand
+                    .for_topic(&watch.subject)
+                    .is_some_and(|it| it.latched_value),
+                None => {
+                    endpoint.origin == Origin::Initial
+                        && watch.demand.as_ref().is_some_and(|it| it.latched_value)
+                        && !self.streams.has_given(writer)
+                }
+            };
+            if endpoint.data.qos.durability > 0 && endpoint.node.is_some() && is_needed() {
+                let port = port_at(&endpoint.data.locators, participant.address);
+                self.latches.start(
+                    (endpoint, port),
+                    self.own.as_mut(),
+                    &mut self.feeds,
+                    &mut self.emitter,
+                );
+            }
+        }
+    }
+
+    fn emit_latched(&mut self) {
+        for (writer, latched) in self.latches.take_results() {
+            let is_news = self.emitter.is_for_newcomers || !self.streams.has_given(writer);
+            match (latched, self.watches.get(writer).filter(|_| is_news)) {
+                (Latched::Value(sample), Some(_)) => {
+                    let (number, now) = (sample.number, self.emitter.now);
+                    if self.emitter.is_for_newcomers
+                        || self.streams.accept_latched(writer, number, now)
+                    {
+                        self.emit_sample(writer, sample, Origin::Initial);
+                    }
+                }
+                (Latched::Unknown(why), Some(watch)) => {
+                    let reason = format!(
+                        "{} may hold a value from before the attach, and {why}",
+                        watch.subject
+                    );
+                    self.emitter
+                        .report_missed(Scope::Fields(watch.subject.clone()), reason);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn lack(&self, participant: &Participant) -> Option<Lack> {
+        let is_listed = participant
+            .list_writer
+            .is_some_and(|it| self.feeds.is_complete(it));
+        if !announcers(&participant.data).all(|(writer, _)| self.feeds.is_complete(writer)) {
+            Some(Lack::Endpoints)
+        } else {
+            (participant.data.is_ros && !is_listed).then_some(Lack::Nodes)
+        }
+    }
+
+    fn doubt_of(&self, participant: &Participant, lack: Option<Lack>) -> Option<Doubt> {
+        let (who, advice) = (|| participant.describe(), self.advice());
+        if participant.data.is_secure {
+            let reason = format!(
+                "the traffic of {} is secured, so it can't be read; switch off ROS_SECURITY_ENABLE for a test",
+                who()
+            );
+            return Some(Doubt::certain(Scope::Everything, reason));
+        }
+        // The samples of another host's unknown writers, if they came here, would be seen as such.
+        let (scope, what) = match lack? {
+            Lack::Endpoints if participant.is_local => (Scope::Everything, "topics"),
+            _ if participant.data.is_ros => (Scope::Calls, "nodes"),
+            _ => return None,
+        };
+        let reason = format!("the {what} of {} are not known; {advice}", who());
+        let is_older = participant.origin == Origin::Initial;
+        let may_hide =
+            is_older || (participant.data.data.has_shared_memory && !participant.was_known);
+        let grace = if is_older {
+            Duration::ZERO
+        } else {
+            DISCOVERY_TIMEOUT
+        };
+        Some(Doubt::after(
+            grace,
+            scope,
+            reason,
+            if may_hide {
+                Loss::IfUnresolved
+            } else {
+                Loss::Never
+            },
+        ))
+    }
+
+    /// Says when the next is due.
+    pub(super) fn review_doubts(&mut self) -> Time {
+        let (now, mut has_closed) = (self.emitter.now, false);
+        for prefix in Vec::from_iter(self.participants.all.keys().copied()) {
+            let participant = &self.participants.all[&prefix];
+            let lack = self.lack(participant);
+            let doubt = self
+                .doubt_of(participant, lack)
+                .filter(|_| self.attach.is_none());
+            has_closed |= self
+                .doubts
+                .set(Subject::Participant(prefix), doubt, &mut self.emitter);
+            if let Some(participant) = self.participants.all.get_mut(&prefix) {
+                participant
+                    .note_progress(lack.is_none(), participant.found + DISCOVERY_TIMEOUT <= now);
+            }
+        }
+        if has_closed {
+            self.recap();
+        }
+        if self.has_found_graph {
+            self.params.review_doubts(
+                &self.nodes,
+                self.own.is_some(),
+                &mut self.doubts,
+                &mut self.emitter,
+            );
+        }
+        let unknown =
+            self.unknown_writers
+                .review(self.advice(), &mut self.doubts, &mut self.emitter);
+        unknown.min(self.doubts.review(&mut self.emitter))
+    }
+
+    /// Whether answers are awaited that a new property needs.
+    fn is_fetching(&self) -> bool {
+        self.watches.awaits_definitions() || self.latches.is_fetching() || self.params.is_waiting()
+    }
+
+    fn is_discovering(&self) -> bool {
+        let is_lacking = |it: &Participant| !it.data.is_secure && self.lack(it).is_some();
+        !self.backlog.is_empty() || self.participants.all.values().any(is_lacking)
+    }
+
+    pub fn can_attach_newcomers(&self) -> bool {
+        (self.newcomers.as_ref())
+            .is_some_and(|(_, wait)| wait.end(self.is_fetching()) <= self.emitter.now)
+    }
+
+    /// Tells the properties that wait what an attach at this moment would.
+    pub fn attach_newcomers(&mut self) {
+        let now = self.emitter.now;
+        (self.newcomers, self.emitter.is_for_newcomers) = (None, true);
+        self.emitter.observe(Observation::Attaching);
+        if self.has_found_graph {
+            self.emitter.observe(Observation::JoinedLate(now));
+        }
+        self.recap();
+        self.endpoints.recap(&self.participants, &mut self.emitter);
+        self.emit_latched();
+        self.emitter.observe(Observation::Ready(now));
+        self.emitter.is_for_newcomers = false;
+    }
+
+    fn end_attach(&mut self) {
+        self.attach = None;
+        self.unknown_writers.miss_all();
+        self.older_processes
+            .doubt_all(self.advice(), &mut self.doubts, &mut self.emitter);
+        for writer in Vec::from_iter(self.watches.writers().map(|(writer, _)| writer)) {
+            self.update_coverage(writer);
+        }
+        self.review_doubts();
+        self.emitter.observe(Observation::Ready(self.emitter.now));
+    }
+
+    /// Ends the attach, the newcomers' attach or the recovery from an overflow, once all answers are in.
+    fn review_attach(&mut self) -> Time {
+        let now = self.emitter.now;
+        if self.newcomers.is_none() {
+            self.emit_latched();
+        }
+        let attach = self.attach.map_or(Time::MAX, |wait| {
+            let is_unheard = self.older_processes.is_awaited() || self.unknown_writers.has_doubts();
+            wait.end(is_unheard || self.is_discovering() || self.is_fetching())
+        });
+        if attach <= now {
+            self.end_attach();
+        }
+        if self.can_attach_newcomers() && !self.holds_newcomers {
+            self.attach_newcomers();
+        }
+        let recovery = self
+            .overflow
+            .end(self.overflow.is_open() && self.is_discovering());
+        if recovery <= now {
+            self.overflow.close(&mut self.emitter);
+            self.recap();
+        }
+        let newcomers =
+            (self.newcomers.as_ref()).map_or(Time::MAX, |(_, wait)| wait.end(self.is_fetching()));
+        [attach, recovery, newcomers]
+            .into_iter()
+            .filter(|it| *it > now)
+            .fold(Time::MAX, Time::min)
+    }
+}

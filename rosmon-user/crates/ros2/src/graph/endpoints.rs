@@ -1,0 +1,335 @@
+//! Writers and readers, the links between them, and the nodes that own them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rosmon_event::{EventKind, Name, Origin};
+
+use super::backlog::Destination;
+use super::emitter::Emitter;
+use super::links::{End, Link, LinkNews, Route};
+use super::nodes::{Nodes, Role};
+use super::numbers::NumberSet;
+use super::participants::{Participant, Participants};
+use crate::rtps::announcements::{EndpointData, Locators};
+use crate::rtps::names::{Channel, ros_type};
+use crate::rtps::{EntityId, Guid, GuidPrefix, Number};
+
+pub const MAX_ENDPOINTS: usize = 250_000;
+pub const MAX_LINKS: usize = 1_000_000;
+
+pub struct Endpoint {
+    pub data: EndpointData,
+    pub is_writer: bool,
+    pub channel: Channel,
+    pub origin: Origin,
+    /// It stays after its node has left, for a last sample.
+    pub node: Option<Name>,
+    /// Its node's registration has been given, and not yet withdrawn.
+    pub is_registered: bool,
+    /// A writer's.
+    pub links: Vec<Link>,
+}
+
+impl Endpoint {
+    pub fn new(mut data: EndpointData, is_writer: bool, participant: &Participant) -> Self {
+        if data.locators == Locators::default() {
+            data.locators = participant.data.data.clone();
+        }
+        Self {
+            channel: Channel::of(&data.topic),
+            data,
+            is_writer,
+            origin: participant.origin,
+            node: None,
+            is_registered: false,
+            links: Vec::new(),
+        }
+    }
+
+    fn registration(&self) -> Option<(Role, Name)> {
+        Some(match (&self.channel, self.is_writer) {
+            (Channel::Topic(topic), true) => (Role::Publisher, topic.clone()),
+            (Channel::Topic(topic), false) => (Role::Subscriber, topic.clone()),
+            (Channel::Replies(service), true) => (Role::Server, service.clone()),
+            _ => return None,
+        })
+    }
+
+    fn is_reached_by(&self, Destination { reader, address }: Destination, is_local: bool) -> bool {
+        let is_its_address = || {
+            let mut own = self
+                .data
+                .locators
+                .udp
+                .iter()
+                .filter(|it| it.port() == address.port());
+            own.any(|it| it.ip() == address.ip() || (is_local && address.ip().is_loopback()))
+        };
+        [EntityId::ANY, self.data.guid.entity].contains(&reader.entity)
+            && (reader.prefix == self.data.guid.prefix
+                || (reader.prefix == GuidPrefix::ANY && is_its_address()))
+    }
+}
+
+#[derive(Default)]
+pub struct Endpoints {
+    all: BTreeMap<Guid, Endpoint>,
+    /// By DDS topic.
+    members: BTreeMap<String, BTreeSet<Guid>>,
+    link_count: usize,
+    /// The writers whose links or node have changed.
+    changed: BTreeSet<Guid>,
+}
+
+impl Endpoints {
+    pub fn get(&self, guid: Guid) -> Option<&Endpoint> {
+        self.all.get(&guid)
+    }
+
+    pub fn writers(&self) -> Vec<Guid> {
+        Vec::from_iter(
+            self.all
+                .values()
+                .filter(|it| it.is_writer)
+                .map(|it| it.data.guid),
+        )
+    }
+
+    pub fn of_participant(&self, prefix: GuidPrefix) -> impl Iterator<Item = &Endpoint> {
+        let range = prefix.with(EntityId::ANY)..=prefix.with(EntityId([0xff; 4]));
+        self.all.range(range).map(|(_, endpoint)| endpoint)
+    }
+
+    pub fn on_topic(&self, topic: &str) -> impl Iterator<Item = &Endpoint> {
+        (self.members.get(topic).into_iter().flatten()).filter_map(|it| self.all.get(it))
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.all.len() >= MAX_ENDPOINTS || self.link_count >= MAX_LINKS
+    }
+
+    pub fn next_changed(&mut self) -> Option<Guid> {
+        self.changed.pop_first()
+    }
+
+    fn route(&self, writer: Guid, reader: Guid, participants: &Participants) -> Option<Route> {
+        let (from, to) = (&self.get(writer)?.data, &self.get(reader)?.data);
+        let end = |it: Guid| -> Option<End<'_>> {
+            Some((
+                participants.all.get(&it.prefix)?,
+                &self.get(it)?.data.locators,
+            ))
+        };
+        (from.dds_type == to.dds_type && from.qos.serves(&to.qos))
+            .then(|| Some(Route::between(end(writer)?, end(reader)?, participants)))?
+    }
+
+    /// The pairs of a writer and a reader on its topic of which it is one.
+    fn pairs_with(&self, guid: Guid) -> Vec<(Guid, Guid)> {
+        let Some(own) = self.get(guid).filter(|it| it.channel.name().is_some()) else {
+            return Vec::new();
+        };
+        let others = self
+            .on_topic(&own.data.topic)
+            .filter(|it| it.is_writer != own.is_writer);
+        let pair = |other: &Endpoint| match own.is_writer {
+            true => (guid, other.data.guid),
+            false => (other.data.guid, guid),
+        };
+        others.map(pair).collect()
+    }
+
+    pub fn add(&mut self, endpoint: Endpoint, participants: &Participants) {
+        let guid = endpoint.data.guid;
+        self.members
+            .entry(endpoint.data.topic.clone())
+            .or_default()
+            .insert(guid);
+        self.changed.extend(endpoint.is_writer.then_some(guid));
+        self.all.insert(guid, endpoint);
+        for (writer, reader) in self.pairs_with(guid) {
+            if let Some(route) = self.route(writer, reader, participants)
+                && let Some(endpoint) = self.all.get_mut(&writer)
+            {
+                endpoint.links.push(Link {
+                    reader,
+                    route,
+                    is_announced: false,
+                    received: NumberSet::default(),
+                });
+                self.link_count += 1;
+                self.changed.insert(writer);
+            }
+        }
+    }
+
+    /// The packets between two participants have turned out to pass here.
+    pub fn reveal(&mut self, one: GuidPrefix, other: GuidPrefix) {
+        for (from, to) in [(one, other), (other, one)] {
+            let range = from.with(EntityId::ANY)..=from.with(EntityId([0xff; 4]));
+            for (writer, endpoint) in self.all.range_mut(range) {
+                for link in &mut endpoint.links {
+                    if link.reader.prefix == to && link.route == Route::BetweenOtherHosts {
+                        link.route = Route::Udp;
+                        self.changed.insert(*writer);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives its node's registration, and `connect` for each link whose other end has a node too.
+    pub fn register(
+        &mut self,
+        (guid, node): (Guid, Name),
+        participants: &Participants,
+        nodes: &mut Nodes,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let (Some(endpoint), Some(participant)) =
+            (self.all.get_mut(&guid), participants.all.get(&guid.prefix))
+        else {
+            return;
+        };
+        let (origin, datatype) = (endpoint.origin, ros_type(&endpoint.data.dds_type));
+        if let Some(registration) = endpoint.registration() {
+            nodes.add(
+                (&node, &participant.actor),
+                registration,
+                datatype,
+                origin,
+                emitter,
+            );
+        }
+        (endpoint.node, endpoint.is_registered) = (Some(node), true);
+        for (writer, reader) in self.pairs_with(guid) {
+            self.announce((writer, reader), true, origin, participants, emitter);
+            self.changed.insert(writer);
+        }
+        self.changed
+            .extend(self.get(guid).filter(|it| it.is_writer).map(|_| guid));
+    }
+
+    pub fn unregister(
+        &mut self,
+        guid: Guid,
+        participants: &Participants,
+        nodes: &mut Nodes,
+        emitter: &mut Emitter<'_>,
+    ) {
+        for pair in self.pairs_with(guid) {
+            self.announce(pair, false, Origin::Seen, participants, emitter);
+        }
+        if let Some(endpoint) = self.all.get_mut(&guid)
+            && std::mem::take(&mut endpoint.is_registered)
+            && let Some((node, registration)) = endpoint.node.as_ref().zip(endpoint.registration())
+        {
+            nodes.remove(node, &registration, emitter);
+        }
+    }
+
+    /// It has been unregistered.
+    pub fn remove(&mut self, guid: Guid) -> Option<Endpoint> {
+        for (writer, reader) in self.pairs_with(guid) {
+            let links = &mut self.all.get_mut(&writer)?.links;
+            if let Some(at) = links.iter().position(|it| it.reader == reader) {
+                links.remove(at);
+                self.link_count -= 1;
+                self.changed.insert(writer);
+            }
+        }
+        let endpoint = self.all.remove(&guid)?;
+        let members = self.members.get_mut(&endpoint.data.topic)?;
+        members.remove(&guid);
+        if members.is_empty() {
+            self.members.remove(&endpoint.data.topic);
+        }
+        Some(endpoint)
+    }
+
+    /// `None` unless it is a topic's link, and both ends are registered.
+    fn news<'a>(
+        &'a self,
+        writer: &'a Endpoint,
+        link: &Link,
+        participants: &'a Participants,
+    ) -> Option<LinkNews<'a>> {
+        let node = |it: &'a Endpoint| it.node.as_ref().filter(|_| it.is_registered);
+        let Channel::Topic(topic) = &writer.channel else {
+            return None;
+        };
+        let actor = &participants.all.get(&link.reader.prefix)?.actor;
+        Some(LinkNews {
+            publisher: node(writer)?,
+            topic,
+            subscriber: (node(self.get(link.reader)?)?, actor),
+            route: link.route,
+        })
+    }
+
+    fn announce(
+        &mut self,
+        (writer, reader): (Guid, Guid),
+        is_open: bool,
+        origin: Origin,
+        participants: &Participants,
+        emitter: &mut Emitter<'_>,
+    ) -> Option<()> {
+        let endpoint = self.get(writer)?;
+        let at = (endpoint.links.iter())
+            .position(|it| it.reader == reader && it.is_announced != is_open)?;
+        let kind = if is_open {
+            EventKind::Connect
+        } else {
+            EventKind::Disconnect
+        };
+        self.news(endpoint, &endpoint.links[at], participants)?
+            .emit(kind, origin, emitter);
+        self.all.get_mut(&writer)?.links[at].is_announced = is_open;
+        Some(())
+    }
+
+    /// Gives `connect` again for each open link.
+    pub fn recap(&self, participants: &Participants, emitter: &mut Emitter<'_>) {
+        for writer in self.all.values() {
+            for news in writer
+                .links
+                .iter()
+                .filter_map(|it| self.news(writer, it, participants))
+            {
+                news.emit(EventKind::Connect, Origin::Recap, emitter);
+            }
+        }
+    }
+
+    /// The readers for which this is the first copy of the sample.
+    pub fn receive(
+        &mut self,
+        (writer, number): (Guid, Number),
+        to: Destination,
+        participants: &Participants,
+        readers: &mut Vec<Guid>,
+    ) {
+        let is_reached = |link: &&Link| {
+            let is_local = |it: &Participant| it.is_local || !participants.has_local();
+            link.route == Route::Udp
+                && !link.received.contains(number)
+                && (self
+                    .get(link.reader)
+                    .zip(participants.all.get(&link.reader.prefix)))
+                .is_some_and(|(reader, its)| reader.is_reached_by(to, is_local(its)))
+        };
+        let links = self.get(writer).into_iter().flat_map(|it| &it.links);
+        readers.extend(links.filter(is_reached).map(|it| it.reader));
+        for link in self
+            .all
+            .get_mut(&writer)
+            .into_iter()
+            .flat_map(|it| &mut it.links)
+        {
+            if readers.contains(&link.reader) {
+                link.received.insert(number..=number);
+            }
+        }
+    }
+}

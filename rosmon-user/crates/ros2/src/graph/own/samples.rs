@@ -1,0 +1,57 @@
+//! What rosmon's own participant announces.
+
+use std::net::{Ipv4Addr, SocketAddrV4};
+
+use crate::rtps::builder::{PROTOCOL_VERSION, Writer};
+use crate::rtps::{EntityId, Guid, GuidPrefix, Vendor, parameters as id};
+
+/// It has none of the registered ids.
+pub const VENDOR: Vendor = Vendor([0, 0]);
+/// Peers forget a rosmon that was killed or frozen after this.
+const LEASE_SECONDS: u32 = 10;
+/// It announces and detects participants, publications and subscriptions.
+const BUILTIN_ENDPOINTS: u32 = 0x3f;
+
+/// One of rosmon's own readers or writers. Each is reliable, unless its peer is not.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub topic: &'a str,
+    pub dds_type: &'a str,
+    pub is_reliable: bool,
+    pub is_durable: bool,
+}
+
+pub fn participant(prefix: GuidPrefix, domain: u32, addresses: &[Ipv4Addr], port: u16) -> Vec<u8> {
+    let mut list = Writer::parameter_list();
+    list.parameter(id::PROTOCOL_VERSION, |it| it.bytes(&PROTOCOL_VERSION))
+        .parameter(id::VENDOR, |it| it.bytes(&VENDOR.0))
+        .parameter(id::PARTICIPANT_GUID, |it| {
+            it.guid(prefix.with(EntityId::PARTICIPANT))
+        })
+        .parameter(id::DOMAIN, |it| it.u32(domain))
+        .parameter(id::LEASE, |it| it.u32(LEASE_SECONDS).u32(0))
+        .parameter(id::BUILTIN_ENDPOINTS, |it| it.u32(BUILTIN_ENDPOINTS))
+        .parameter(id::ENTITY_NAME, |it| it.string("rosmon"));
+    for address in addresses {
+        for id in [id::DISCOVERY_UNICAST_LOCATOR, id::DATA_UNICAST_LOCATOR] {
+            list.parameter(id, |it| it.locator(SocketAddrV4::new(*address, port)));
+        }
+    }
+    list.sentinel().finish()
+}
+
+pub fn endpoint(guid: Guid, wanted: Wanted<'_>) -> Vec<u8> {
+    Writer::parameter_list()
+        .parameter(id::ENDPOINT_GUID, |it| it.guid(guid))
+        .parameter(id::PARTICIPANT_GUID, |it| {
+            it.guid(guid.prefix.with(EntityId::PARTICIPANT))
+        })
+        .parameter(id::TOPIC, |it| it.string(wanted.topic))
+        .parameter(id::TYPE, |it| it.string(wanted.dds_type))
+        .parameter(id::RELIABILITY, |it| {
+            it.u32(1 + u32::from(wanted.is_reliable)).words(0)
+        })
+        .parameter(id::DURABILITY, |it| it.u32(wanted.is_durable.into()))
+        .sentinel()
+        .finish()
+}

@@ -1,0 +1,330 @@
+//! Puts each user writer's samples in order, through repairs, multicast and a copy for each reader.
+
+mod order;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use rosmon_event::{GapId, Origin, Time};
+
+use self::order::{Order, Place};
+use super::assemblies::{Assemblies, Need, Sample};
+use super::backlog::{Destination, Item};
+use super::emitter::Emitter;
+use super::watches::Watches;
+use crate::rtps::{Bitmap, Content, Data, Guid, Number};
+
+/// Fast DDS asks its readers what they lack every 3 s, and that question may be lost too.
+const REPAIR_TIMEOUT: Duration = Duration::from_secs(10);
+/// Datagrams that were swapped on the way come within this.
+const REORDER_TIMEOUT: Duration = Duration::from_millis(50);
+/// A busy publisher may pause between two fragments.
+const FRAGMENT_TIMEOUT: Duration = Duration::from_secs(1);
+/// A longer wait must not pass for a silence.
+const QUIET_AFTER: Duration = Duration::from_millis(20);
+/// Of one writer, and of all together.
+const MAX_HELD: usize = 65_536;
+const MAX_HELD_BYTES: usize = 256 << 20;
+const HELD_OVERHEAD: usize = 256;
+const MAX_RECEIPTS: usize = 4 * MAX_HELD;
+
+/// What discovery says of a writer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traits {
+    /// It ran before the attach.
+    pub is_older: bool,
+    /// It replays its history to a new reader.
+    pub is_durable: bool,
+    pub has_reader: bool,
+    pub is_repaired: bool,
+    /// Each reader has a filter, so a sample that is not sent was meant for none.
+    pub is_filtered: bool,
+}
+
+#[derive(Default)]
+struct Stream {
+    /// `None` stands for the end of an instance, which takes a number but is no message.
+    order: Order<Option<Sample<'static>>>,
+    traits: Option<Traits>,
+    /// The copies that have passed of samples that have yet to be given.
+    receipts: BTreeSet<(Number, Destination)>,
+    /// Those up to here were published before it was followed.
+    older: Option<Number>,
+    quiet_gap: Option<GapId>,
+}
+
+#[derive(Default)]
+pub struct Streams {
+    all: BTreeMap<Guid, Stream>,
+    stalled: BTreeSet<Guid>,
+    assemblies: Assemblies,
+    output: Output,
+}
+
+#[derive(Default)]
+struct Output {
+    items: VecDeque<Item<'static>>,
+    held_bytes: usize,
+}
+
+fn cost(sample: Option<&Sample<'_>>) -> usize {
+    HELD_OVERHEAD + sample.map_or(0, |it| it.known.len())
+}
+
+impl Stream {
+    fn traits(&self) -> Traits {
+        self.traits.unwrap_or_default()
+    }
+
+    fn item<'a>(&self, writer: Guid, sample: Sample<'a>) -> Item<'a> {
+        let traits = self.traits();
+        let origin = match traits.is_older && traits.is_durable && Some(sample.number) <= self.older
+        {
+            true => Origin::Initial,
+            false => Origin::Seen,
+        };
+        Item::Sample(writer, sample, origin)
+    }
+
+    /// Passes on the receipts of a sample that has just been given.
+    fn release_receipts(&mut self, writer: Guid, given: Number, output: &mut Output) {
+        while let Some(&(number, to)) = self.receipts.first().filter(|(it, _)| *it <= given) {
+            self.receipts.pop_first();
+            (output.items).extend((number == given).then_some(Item::Receipt(writer, number, to)));
+        }
+    }
+
+    fn release(&mut self, writer: Guid, now: Time, output: &mut Output) {
+        while let Some((number, sample)) = self.order.release(now) {
+            output.held_bytes -= cost(sample.as_ref());
+            (output.items).extend(sample.map(|it| self.item(writer, it)));
+            self.release_receipts(writer, number, output);
+        }
+    }
+
+    fn give_up_hole(&mut self, writer: Guid, now: Time, output: &mut Output) {
+        if !self.traits().is_filtered || (self.traits().is_repaired && !self.order.is_abandoned()) {
+            let cause = "a sample was lost and not repaired";
+            output.items.push_back(Item::Missed(writer, cause));
+        }
+        self.order.skip(now);
+        self.release(writer, now, output);
+    }
+
+    fn timeout(&self) -> Duration {
+        let is_coming = self.traits().is_repaired && !self.order.is_abandoned();
+        let is_overtaken = self.order.held_count() > 0;
+        match (is_coming, is_overtaken) {
+            (true, _) => REPAIR_TIMEOUT,
+            (false, true) if self.traits().is_filtered => Duration::ZERO,
+            (false, true) => REORDER_TIMEOUT,
+            (false, false) => FRAGMENT_TIMEOUT,
+        }
+    }
+
+    fn flush(&mut self, writer: Guid, now: Time, output: &mut Output) {
+        while self.order.stalled_since().is_some() {
+            self.give_up_hole(writer, now, output);
+        }
+    }
+}
+
+impl Streams {
+    /// Gives a sample that is next in its order. All else that has become due comes from `next_item`.
+    pub fn take<'a>(
+        &mut self,
+        (writer, to): (Guid, Destination),
+        data: &Data<'a>,
+        need: &impl Need,
+        emitter: &mut Emitter<'_>,
+    ) -> Option<Item<'a>> {
+        let (stream, output) = (self.all.entry(writer).or_default(), &mut self.output);
+        let (now, number, traits) = (emitter.now, data.number, stream.traits());
+        let is_receipt = data.offset == 0 && data.content == Content::Value;
+        let receipt = is_receipt.then_some(Item::Receipt(writer, number, to));
+        let place = stream.order.place(number);
+        let sample = match place {
+            Place::Given => return receipt,
+            Place::BeforeRun if traits.is_older || traits.is_durable => return None,
+            Place::Held => None,
+            _ if data.content == Content::End => Some(None),
+            _ => self.assemblies.take(now, writer, data, need).map(Some),
+        };
+        let is_given = sample.is_some() && place != Place::Early;
+        if !is_given && is_receipt && stream.receipts.len() < MAX_RECEIPTS {
+            stream.receipts.insert((number, to));
+        }
+        let mut next = None;
+        match (sample, place) {
+            (None, _) => stream.order.note_fragment(number, data.offset == 0, now),
+            (Some(sample), Place::Early) => {
+                output.held_bytes += cost(sample.as_ref());
+                (stream.order).hold(number, sample.map(Sample::into_owned), now);
+                while stream.order.held_count() > MAX_HELD
+                    || (output.held_bytes > MAX_HELD_BYTES && stream.order.held_count() > 0)
+                {
+                    stream.give_up_hole(writer, now, output);
+                }
+            }
+            (Some(sample), Place::Next) => {
+                stream.order.give(number, now);
+                next = sample.map(|it| stream.item(writer, it));
+                output.items.extend(receipt);
+                stream.release_receipts(writer, number, output);
+                stream.release(writer, now, output);
+            }
+            (Some(sample), _) => {
+                stream.order.give(number, now);
+                let missed = || Item::Missed(writer, "a sample came after later ones");
+                let sample = sample.map(|it| stream.item(writer, it.into_owned()));
+                let items = [Some(missed()), sample, receipt, Some(missed())];
+                output.items.extend(items.into_iter().flatten());
+            }
+        }
+        self.note_stall(writer, emitter);
+        next
+    }
+
+    pub fn next_item(&mut self) -> Option<Item<'static>> {
+        self.output.items.pop_front()
+    }
+
+    pub fn note_heartbeat(
+        &mut self,
+        writer: Guid,
+        (first, last): (Number, Number),
+        emitter: &mut Emitter<'_>,
+    ) {
+        let stream = self.all.entry(writer).or_default();
+        if !stream.order.has_given() {
+            stream.older.get_or_insert(last);
+        }
+        stream.order.note_last(last, emitter.now);
+        stream.order.abandon(1, first - 1);
+        self.note_stall(writer, emitter);
+    }
+
+    pub fn note_gap(
+        &mut self,
+        writer: Guid,
+        start: Number,
+        further: Bitmap,
+        emitter: &mut Emitter<'_>,
+    ) {
+        if let Some(Stream { order, .. }) = self.all.get_mut(&writer) {
+            order.abandon(start, further.base - 1);
+            further.numbers().for_each(|it| order.abandon(it, it));
+            self.note_stall(writer, emitter);
+        }
+    }
+
+    fn note_stall(&mut self, writer: Guid, emitter: &mut Emitter<'_>) {
+        if let Some(stream) = self.all.get(&writer)
+            && let Some(since) = stream.order.stalled_since()
+        {
+            self.stalled.insert(writer);
+            let wait = stream.quiet_gap.map_or(QUIET_AFTER, |_| Duration::MAX);
+            emitter.review_at(since + wait.min(stream.timeout()));
+        } else if self.stalled.contains(&writer) {
+            emitter.review_at(emitter.now + QUIET_AFTER);
+        }
+    }
+
+    /// A latched value that was asked for is news only if no sample has been seen.
+    pub fn accept_latched(&mut self, writer: Guid, number: Number, now: Time) -> bool {
+        let stream = self.all.entry(writer).or_default();
+        let is_first = !stream.order.has_given() && stream.order.held_count() == 0;
+        if is_first {
+            stream.order.give(number, now);
+            if !stream.traits().has_reader {
+                stream.order.restart();
+            }
+        }
+        is_first
+    }
+
+    pub fn has_given(&self, writer: Guid) -> bool {
+        self.all.get(&writer).is_some_and(|it| it.order.has_given())
+    }
+
+    pub fn set_traits(&mut self, writer: Guid, traits: Traits, now: Time) {
+        let stream = self.all.entry(writer).or_default();
+        if stream
+            .traits
+            .is_some_and(|it| it.has_reader != traits.has_reader)
+        {
+            stream.flush(writer, now, &mut self.output);
+            stream.order.restart();
+        }
+        stream.traits = Some(traits);
+    }
+
+    /// Gives all that is held, and follows each writer afresh.
+    pub fn restart_all(&mut self, now: Time) {
+        for (writer, stream) in &mut self.all {
+            stream.flush(*writer, now, &mut self.output);
+            stream.order.restart();
+        }
+    }
+
+    pub fn contains(&self, writer: Guid) -> bool {
+        self.all.contains_key(&writer)
+    }
+
+    /// Gives all that is held of the writer, whose holes can't be repaired any more.
+    pub fn flush(&mut self, writer: Guid, now: Time) {
+        if let Some(stream) = self.all.get_mut(&writer) {
+            stream.flush(writer, now, &mut self.output);
+        }
+    }
+
+    /// A sample that is still on its way when the run ends is no loss.
+    pub fn finish(&mut self, now: Time) {
+        for (writer, stream) in &mut self.all {
+            let is_overdue = |since: Time| since + FRAGMENT_TIMEOUT <= now;
+            if stream.order.held_count() > 0 || stream.order.stalled_since().is_some_and(is_overdue)
+            {
+                stream.flush(*writer, now, &mut self.output);
+            }
+        }
+    }
+
+    /// Gives all that is held of the writer, and forgets it.
+    pub fn remove(&mut self, writer: Guid, emitter: &mut Emitter<'_>) {
+        if let Some(mut stream) = self.all.remove(&writer) {
+            stream.flush(writer, emitter.now, &mut self.output);
+            stream.quiet_gap.inspect(|&it| emitter.close_gap(it, false));
+            self.stalled.remove(&writer);
+        }
+    }
+
+    /// Gives up the holes that are overdue, and says when the next is.
+    pub fn review(&mut self, watches: &Watches, emitter: &mut Emitter<'_>) -> Time {
+        let (now, mut next) = (emitter.now, Time::MAX);
+        self.stalled.retain(|&writer| {
+            let Some(stream) = self.all.get_mut(&writer) else {
+                return false;
+            };
+            while (stream.order.stalled_since()).is_some_and(|it| it + stream.timeout() <= now) {
+                stream.give_up_hole(writer, now, &mut self.output);
+            }
+            let Some(since) = stream.order.stalled_since() else {
+                (self.output.items).extend(stream.quiet_gap.take().map(Item::GapEnd));
+                return false;
+            };
+            next = next.min(since + stream.timeout());
+            if since + QUIET_AFTER > now {
+                next = next.min(since + QUIET_AFTER);
+            } else if let Some(watch) = watches.get(writer).filter(|_| stream.quiet_gap.is_none()) {
+                let reason = format!("{} waits for a sample to be sent again", watch.subject);
+                stream.quiet_gap = Some(emitter.open_gap(watch.delay_scope(), reason, true));
+            }
+            true
+        });
+        next
+    }
+
+    pub fn sweep(&mut self, now: Time) {
+        self.assemblies.sweep(now);
+    }
+}
