@@ -11,6 +11,7 @@ import traceback
 from pathlib import Path
 from typing import Callable
 
+import dds
 import faults
 import service
 import wire
@@ -46,7 +47,7 @@ def main() -> None:
     if kind != "service":
         prepare_system()
         shell(f"tar -xf {TRIAL}/rosmon_*.tar.gz -C / --strip-components=1 --no-overwrite-dir")
-        passed = run(wire.TESTS + faults.TESTS)
+        passed = run(wire.TESTS + faults.TESTS + dds.TESTS)
     elif not PROGRESS.exists():
         prepare_system()
         PROGRESS.write_text(str(run(service.BEFORE_REBOOT)))

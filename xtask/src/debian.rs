@@ -17,7 +17,7 @@ pub const TOOLS: &[&str] = &[
     "e2fsprogs",
     "kmod",
     "mmdebstrap",
-    "python3",
+    "python3-venv",
     "xz-utils",
 ];
 

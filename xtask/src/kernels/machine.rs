@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
-use rosmon_bed::{in_checkout, in_target, output_of};
+use rosmon_bed::{Ros2, in_checkout, in_target, output_of};
 
 use super::{Guest, Trial};
 use crate::debian;
@@ -75,7 +75,8 @@ fn pack_initramfs(guest: &Guest, base: &Path, folder: &Path) -> Result<()> {
         rm -rf initramfs
         cp -R "$1" initramfs
         cd initramfs
-        mkdir trial
+        mkdir -p trial/peers
+        cp -R "$5"/lib/python3*/site-packages/cyclonedds* trial/peers
         cp -R "$2/kernels" "$2/nodes" "$3" trial
         cp "$2/kernels/init" .
         echo "$4" > trial/guest
@@ -92,6 +93,7 @@ fn pack_initramfs(guest: &Guest, base: &Path, folder: &Path) -> Result<()> {
             .args(["-ec", PACK, "sh"])
             .args([base, &in_checkout("tests"), &product])
             .arg(guest.name)
+            .arg(Ros2::Peers.prefix())
             .current_dir(folder),
     )
     .map(drop)

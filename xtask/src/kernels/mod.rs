@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use rosmon_bed::is_root;
+use rosmon_bed::{Ros2, is_root};
 
 use crate::dist::{self, Architecture, Architecture::*};
 use crate::shell::as_root;
@@ -37,7 +37,7 @@ struct Guest {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Trial {
-    /// tests/kernels/wire.py and faults.py, with the tarball.
+    /// tests/kernels/wire.py, faults.py and dds.py, with the tarball.
     Wire,
     /// tests/kernels/service.py, with the Debian package.
     Service,
@@ -88,6 +88,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let guests: Vec<_> = GUESTS.iter().filter(is_wanted).collect();
     packages::install(debian::TOOLS)?;
+    Ros2::Peers.install()?;
     if !arguments.no_build {
         let mut architectures = vec![Amd64, Arm64];
         architectures.retain(|&it| guests.iter().any(|guest| guest.architecture == it));
