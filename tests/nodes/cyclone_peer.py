@@ -3,6 +3,8 @@
     advertise, subscribe, await-subscribers, await-publishers, await-acknowledgements,
     publish, say, serve, call, exit
 
+On a topic of Transforms, "move TOPIC SECOND X" says where base_link is.
+
 With a node's full name as its argument, it announces that node as rmw_cyclonedds does. Without
 one it is a plain DDS program. Its services have rmw_cyclonedds's header, so it can only call
 another of its kind.
@@ -19,7 +21,7 @@ from typing import Any, Callable, Dict, List
 from cyclonedds.core import Listener, Policy, Qos
 from cyclonedds.domain import DomainParticipant
 from cyclonedds.idl import IdlStruct
-from cyclonedds.idl.types import array, int32, int64, sequence, uint8, uint32
+from cyclonedds.idl.types import array, float64, int32, int64, sequence, uint8, uint32
 from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
@@ -44,6 +46,21 @@ class Image(IdlStruct, typename="sensor_msgs::msg::dds_::Image_"):
     step: uint32
     # A string has the layout of a sequence of bytes, and Python packs it far faster.
     data: str
+
+
+@dataclass
+class Transform(IdlStruct, typename="geometry_msgs::msg::dds_::TransformStamped_"):
+    sec: int32
+    nanosec: uint32
+    frame_id: str
+    child_frame_id: str
+    translation: array[float64, 3]
+    rotation: array[float64, 4]
+
+
+@dataclass
+class Transforms(IdlStruct, typename="tf2_msgs::msg::dds_::TFMessage_"):
+    transforms: sequence[Transform]
 
 
 @dataclass
@@ -75,7 +92,7 @@ class Nodes(IdlStruct, typename="rmw_dds_common::msg::dds_::ParticipantEntitiesI
     nodes: sequence[Node]
 
 
-TYPES = {"Image": Image, "String": String}
+TYPES = {"Image": Image, "String": String, "Transforms": Transforms}
 PATIENCE = duration(seconds=60)
 RELIABLE = Policy.Reliability.Reliable(PATIENCE)
 CDR = Policy.DataRepresentation(use_cdrv0_representation=True)
@@ -88,7 +105,9 @@ QOS = {
 
 
 def digest(message: Any) -> str:
-    return text_digest(message.data) if isinstance(message, String) else str(message.width)
+    if isinstance(message, String):
+        return text_digest(message.data)
+    return str(message.width) if isinstance(message, Image) else "-"
 
 
 def wait_until(is_met: Callable[[], bool]) -> None:
@@ -175,6 +194,14 @@ class Peer:
 
     def say(self, topic: str, word: str) -> None:
         self.emit(topic, String(word))
+
+    def move(self, topic: str, second: str, x: str) -> None:
+        places = {"laser": 100.0 * int(second), "base_link": float(x)}
+        transforms = [
+            Transform(int(second), 0, "odom", frame, [place, 0, 0], [0, 0, 0, 1])
+            for frame, place in places.items()
+        ]
+        self.emit(topic, Transforms(transforms))
 
     def emit(self, topic: str, message: Any) -> None:
         self.writers[f"rt{topic}"].write(message)

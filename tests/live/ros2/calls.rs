@@ -40,3 +40,31 @@ fn each_vendors_requests_are_paired_with_their_replies() {
         report.assert_nothing_missed();
     }
 }
+
+#[test]
+fn a_parameter_is_known_from_the_attach_and_followed() {
+    const SCENARIO: &str = "
+Source:
+    param: /planner/max_speed as limit
+Property:
+    ltl sane: [] limit.value <= 2
+";
+    for (ros, attach) in [(Ros2::Jazzy, Attach::Late), (Ros2::Kilted, Attach::Early)] {
+        let robot = Robot::without_master();
+        let (rosmon, [_planner, tuner]) = attach.order(
+            || Run::start(&robot, SCENARIO),
+            || {
+                let nodes = ["/planner", "/tuner"].map(|it| Puppet::ros2(&robot.domain(ros), it));
+                nodes[0].order("declare max_speed 2.5");
+                nodes
+            },
+        );
+        rosmon.await_violation("sane");
+
+        tuner.order("set-parameter /planner max_speed 1.5");
+        tuner.order("set-parameter /planner max_speed 3.5");
+
+        rosmon.await_nth(2, "violation", "sane");
+        rosmon.stop().assert_checked("sane", 3, 2);
+    }
+}
