@@ -84,7 +84,8 @@ fn keep_of_fragment(packet: &SkBuffContext, ip: &Ipv4Header) -> Option<u32> {
         }
         return (wanted > offset).then(|| wanted - offset);
     }
-    let wanted = keep_of_datagram(packet, ip).unwrap_or(0);
+    // An odd cut is never at a fragment's end, where userspace would go on waiting for the next.
+    let wanted = keep_of_datagram(packet, ip).map_or(0, |keep| keep | u32::from(has_more));
     if has_more && wanted > ip.payload_length() {
         let _ = FRAGMENTED.insert(&key, &wanted, 0);
     } else if has_more && FRAGMENTED.get_ptr(&key).is_some() {

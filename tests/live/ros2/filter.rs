@@ -77,7 +77,8 @@ fn expected_lengths(datagram: &[u8], mtu: usize) -> Vec<usize> {
     let start = &datagram[..datagram.len().min(room - UDP_HEADER)];
     let wanted = match rtps::keep(&start, datagram.len() as u32, mode_of) {
         None | Some(0) => 0,
-        Some(keep) => UDP_HEADER + keep as usize,
+        Some(keep) if start == datagram => UDP_HEADER + keep as usize,
+        Some(keep) => UDP_HEADER + datagram.len().min(keep as usize | 1),
     };
     let offsets = (0..wanted).step_by(room);
     offsets.map(|offset| room.min(wanted - offset)).collect()
