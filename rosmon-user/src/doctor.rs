@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use rosmon_capture::doctor::{self, Check, Privileges, Section, Status};
 use rosmon_event::printable;
 use rosmon_report::Output;
-use rosmon_ros1_source::MASTER_VARIABLE;
-use rosmon_ros1_source::doctor::{self, Check, Plan, Section, Status};
+use rosmon_ros1_source::{MASTER_VARIABLE, doctor as ros1};
+use rosmon_ros2_source::doctor as ros2;
 use serde::Serialize;
 
 use super::COULD_NOT_RUN;
@@ -32,17 +33,7 @@ struct Report {
 }
 
 pub fn run(Arguments { json, setup }: Arguments) -> Result<ExitCode> {
-    let container = setup.container();
-    let entry = container.as_ref().map(|it| it.enter(MASTER_VARIABLE));
-    let entered = entry.as_ref().and_then(|entry| entry.as_ref().ok());
-    let plan = Plan {
-        container: (container.as_ref().zip(entry.as_ref()))
-            .map(|(container, entry)| entry.as_ref().map(|_| container)),
-        master: setup.named_master(entered),
-        msg_paths: &setup.msg_paths,
-        ring_bytes: setup.ring_bytes(),
-    };
-    let sections = doctor::examine(plan).context("can't start the checks")?;
+    let sections = examine(&setup).context("can't start the checks")?;
     let report = Report {
         can_run: count(&sections, Status::Failed) == 0,
         sections,
@@ -61,6 +52,38 @@ pub fn run(Arguments { json, setup }: Arguments) -> Result<ExitCode> {
     } else {
         ExitCode::from(COULD_NOT_RUN)
     })
+}
+
+fn examine(setup: &Setup) -> io::Result<Vec<Section>> {
+    let container = setup.container();
+    let entry = container.as_ref().map(|it| it.enter(MASTER_VARIABLE));
+    let entered = entry.as_ref().and_then(|entry| entry.as_ref().ok());
+    let outcome = (container.as_ref().zip(entry.as_ref()))
+        .map(|(container, entry)| entry.as_ref().map(|_| container));
+    let is_in_place = outcome.is_none_or(|it| it.is_ok());
+    let (privileges, msg_paths) = (Privileges::ours()?, &setup.msg_paths[..]);
+    let mut sections = doctor::examine(&privileges, outcome, setup.ring_bytes());
+
+    let domain = setup.named_domain();
+    let is_misnamed = domain.is_err();
+    let of_ros2 = is_in_place.then(|| ros2::examine(ros2::Plan { domain, msg_paths }, &privileges));
+    let mut of_ros2 = of_ros2.flatten();
+    let plan = ros1::Plan {
+        is_in_place,
+        needs_master: of_ros2.is_none(),
+        master: setup.named_master(entered),
+        msg_paths,
+    };
+    let of_ros1 = ros1::examine(plan, &privileges)?;
+    // A run goes on with its ROS 1 graph, whatever ROS 2 programs there are.
+    if let Some(section) = of_ros2
+        .as_mut()
+        .filter(|_| !of_ros1.is_empty() && !is_misnamed)
+    {
+        section.checks.iter_mut().for_each(Check::excuse);
+    }
+    sections.extend(of_ros1.into_iter().chain(of_ros2));
+    Ok(sections)
 }
 
 fn count(sections: &[Section], status: Status) -> usize {

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// Print Graphviz DOT in place of the tables
     #[arg(long, conflicts_with = "json")]
     dot: bool,
-    /// Also show /rosout and the nodes' logger services, as --json always does
+    /// Also show the topics and services that every node has, such as /rosout, as --json always does
     #[arg(long)]
     all: bool,
     #[command(flatten)]

@@ -37,7 +37,7 @@ const VIOLATED: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
 const INCONCLUSIVE: u8 = 3;
 
-/// A runtime monitor that watches a running ROS 1 graph from the kernel
+/// A runtime monitor that watches a running ROS 1 or ROS 2 graph from the kernel
 #[derive(Parser)]
 #[command(
     name = "rosmon",

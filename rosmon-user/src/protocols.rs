@@ -1,26 +1,66 @@
-//! The one place that chooses a protocol for the loops.
+//! The one place that chooses the protocols for the loops: ROS 1 and ROS 2, side by side.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rosmon_capture::{LiveCapture, LiveResponder, Ring};
+use rosmon_capture::{Host, LiveResponder};
 use rosmon_event::Transport;
-use rosmon_protocol::Responder;
+use rosmon_protocol::{Both, Responder};
 use rosmon_report::diagnose;
-use rosmon_ros1_source::{Captured, Live, Options, TRANSPORTS};
+use rosmon_ros1::api::Endpoint;
+use rosmon_ros1_source as ros1;
+use rosmon_ros2_source as ros2;
+
+/// What the user has chosen for a live run.
+pub struct Options {
+    pub master: Option<Endpoint>,
+    pub domain: Option<ros2::NamedDomain>,
+    pub msg_paths: Vec<PathBuf>,
+    pub passive: bool,
+    pub is_service: bool,
+}
+
+pub fn notify(text: &str) {
+    diagnose(text);
+}
 
 /// Before any scenario is read.
 pub fn declare() {
-    Transport::declare_all(&TRANSPORTS);
+    let only_of_ros2 = (ros2::TRANSPORTS.into_iter()).filter(|it| !ros1::TRANSPORTS.contains(it));
+    Transport::declare_all(&Vec::from_iter(
+        ros1::TRANSPORTS.into_iter().chain(only_of_ros2),
+    ));
 }
 
-pub fn for_host(capture: LiveCapture, options: Options) -> Result<(impl LiveResponder, Ring)> {
-    Live::open(capture, options)
+pub fn for_host(host: &mut Host, options: Options) -> Result<impl LiveResponder + use<>> {
+    let of_ros1 = ros1::Options {
+        master: options.master,
+        msg_paths: options.msg_paths.clone(),
+        passive: options.passive,
+        notify,
+    };
+    let of_ros2 = ros2::Options {
+        domain: options.domain,
+        msg_paths: options.msg_paths,
+        passive: options.passive,
+        is_service: options.is_service,
+        notify,
+    };
+    Ok(Both {
+        first: ros1::Live::open(host, of_ros1)?,
+        second: ros2::Live::open(host, of_ros2)?,
+        notify,
+    })
 }
 
-pub fn for_capture(msg_paths: &[PathBuf]) -> impl Responder {
-    Captured {
-        msg_paths,
-        notify: |text| diagnose(text),
+pub fn for_capture(msg_paths: &[PathBuf], domain: Option<u32>) -> impl Responder {
+    Both {
+        first: ros1::Captured { msg_paths, notify },
+        second: ros2::Captured {
+            msg_paths,
+            domain,
+            notify,
+        },
+        notify,
     }
 }

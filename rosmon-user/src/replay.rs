@@ -13,8 +13,8 @@ use rosmon_report::{CaptureStats, diagnose};
 use super::VIOLATED;
 use super::checking::{Checking, Started, Subject};
 use super::keeping::Evidence;
-use super::recording::{self, Ending};
-use super::watching::parse_folder;
+use super::recording::{self, Ending, Reading};
+use super::watching::{parse_domain, parse_folder};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// A folder to search for the .msg files that the recording lacks; may be repeated
     #[arg(long = "msg-path", value_name = "DIR", value_parser = parse_folder)]
     msg_paths: Vec<PathBuf>,
+    /// The ROS 2 domain in a packet capture [default: the first]
+    #[arg(long, value_name = "N", value_parser = parse_domain)]
+    domain: Option<u32>,
     #[command(flatten)]
     checking: Checking,
     #[command(flatten)]
@@ -52,21 +55,24 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         ..
     } = (arguments.checking).start(defaults, Subject::Recording, &files)?;
     let kept = arguments.evidence.settings(choices, &outputs);
-    let msg_paths = &arguments.msg_paths;
+    let reading = Reading {
+        msg_paths: &arguments.msg_paths,
+        domain: arguments.domain,
+    };
     let input = match arguments.checking.has_console() {
         true => console_input(&files)?,
         false => rosmon_web::Input::Files,
     };
     if let Some(mut console) = arguments.checking.serve(&mut checker, input)? {
         console.await_input();
-        let played = play(&files, msg_paths, kept, &mut console)?;
+        let played = play(&files, reading, kept, &mut console)?;
         console.catch_signals()?;
         let status = conclude(&arguments.checking, console.checker, played)?;
         diagnose("the recording has ended; the console stays until Ctrl-C");
-        console.serve_on(|console| recording::play(&files, msg_paths, console).map(drop));
+        console.serve_on(|console| recording::play(&files, reading, console).map(drop));
         return Ok(status);
     }
-    let played = play(&files, msg_paths, kept, &mut checker)?;
+    let played = play(&files, reading, kept, &mut checker)?;
     conclude(&arguments.checking, &mut checker, played)
 }
 
@@ -91,14 +97,14 @@ struct Played {
 
 fn play(
     files: &[PathBuf],
-    msg_paths: &[PathBuf],
+    reading: Reading<'_>,
     kept: Settings,
     consumer: &mut impl Consumer,
 ) -> Result<Played> {
     let choices = kept.choices.clone();
     if !kept.keeps_anything() {
         return Ok(Played {
-            ending: recording::play_under(files, msg_paths, Some(&choices), consumer)?,
+            ending: recording::play_under(files, reading, Some(&choices), consumer)?,
             is_all_recorded: true,
         });
     }
@@ -107,7 +113,7 @@ fn play(
         ..kept
     };
     let mut recorder = Recorder::start(settings, consumer)?;
-    let ending = recording::play_under(files, msg_paths, Some(&choices), &mut recorder);
+    let ending = recording::play_under(files, reading, Some(&choices), &mut recorder);
     let is_all_recorded = recorder.finish(CaptureStats::default());
     Ok(Played {
         ending: ending?,

@@ -51,7 +51,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let folder = console.as_ref().and_then(|it| it.folder.as_ref());
     let for_console = folder.map_or(CapabilitySet::empty(), Folder::needed_capabilities);
     let kept = evidence.settings(choices, &outputs);
-    let attached = watching.attach(kept, &mut outputs, for_console)?;
+    let mut attached = watching.attach(kept, &mut outputs, for_console)?;
+    attached.options.is_service = supervisor.is_some();
 
     // Threads that start from here on have only the capabilities that were kept.
     spool_diagnostics().context("can't start the thread for stderr")?;

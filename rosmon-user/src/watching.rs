@@ -4,20 +4,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rosmon_capture::LiveCapture;
 use rosmon_capture::namespace::{Container, Entered};
+use rosmon_capture::{Host, LiveCapture};
+use rosmon_event::Pid;
 use rosmon_monitor::{Checker, Consumer, watch};
 use rosmon_output::Outputs;
 use rosmon_privileges::CapabilitySet;
 use rosmon_record::{Recorder, Settings};
 use rosmon_report::{CaptureStats, diagnose};
 use rosmon_ros1::api::Endpoint;
-use rosmon_ros1_source::{MASTER_VARIABLE, Options};
+use rosmon_ros1_source::MASTER_VARIABLE;
+use rosmon_ros2_source::{DOMAIN_VARIABLE, Environment, MAX_DOMAIN, NamedDomain};
 use rustix::process::{Signal, getpid, kill_process};
 
 use super::keeping::{Recording, UNRECORDED};
-use super::protocols;
-use super::recording::{self, Ending};
+use super::protocols::{self, Options, notify};
+use super::recording::{self, Ending, Reading};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live graph")]
@@ -29,7 +31,7 @@ pub struct Watching {
     pub duration: Option<Duration>,
     #[command(flatten)]
     setup: Setup,
-    /// Never connect to a publisher, not even to learn a definition or a latched value
+    /// Never connect to a ROS 1 publisher or send to a ROS 2 graph, even if rules go blind for it
     #[arg(long)]
     passive: bool,
     /// Log each of the kernel filter's copies on stderr (needs Linux 5.8)
@@ -45,13 +47,16 @@ pub struct Setup {
     /// The master's URI [default: ROS_MASTER_URI, else the one that runs on this host]
     #[arg(long, value_name = "URI", value_parser = parse_master)]
     master: Option<Endpoint>,
+    /// The ROS 2 domain [default: ROS_DOMAIN_ID, else the one that is active; in a capture, the first]
+    #[arg(long, value_name = "N", value_parser = parse_domain)]
+    domain: Option<u32>,
     /// A folder to search for .msg files; may be repeated
     #[arg(long = "msg-path", value_name = "DIR", value_parser = parse_folder)]
     pub msg_paths: Vec<PathBuf>,
     /// Watch the graph in this network namespace, such as /run/netns/NAME
     #[arg(long, value_name = "PATH", conflicts_with = "pid")]
     netns: Option<PathBuf>,
-    /// Watch the graph in this process's container, with its ROS_MASTER_URI
+    /// Watch the graph in this process's container, with its ROS_MASTER_URI and ROS_DOMAIN_ID
     #[arg(long, value_name = "PID", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pid: Option<u32>,
     /// The packet ring's size; a larger one rides out longer bursts
@@ -69,6 +74,11 @@ pub fn parse_seconds(text: &str) -> Result<Duration> {
 
 fn parse_master(uri: &str) -> Result<Endpoint> {
     Endpoint::parse(uri).context("expected a host and a port, such as http://localhost:11311")
+}
+
+pub fn parse_domain(text: &str) -> Result<u32> {
+    let domain = text.parse().ok().filter(|domain| *domain <= MAX_DOMAIN);
+    domain.with_context(|| format!("expected a domain from 0 to {MAX_DOMAIN}"))
 }
 
 pub fn parse_folder(text: &str) -> Result<PathBuf> {
@@ -100,12 +110,37 @@ impl Setup {
         let Some(uri) = uri.filter(|uri| !uri.is_empty()) else {
             return Ok(None);
         };
-        let variable = match self.pid {
-            Some(pid) => format!("ROS_MASTER_URI of process {pid}"),
-            None => "ROS_MASTER_URI".to_owned(),
-        };
+        let variable = self.describe_variable(MASTER_VARIABLE);
         let master = parse_master(&uri).with_context(|| format!("{variable} is {uri}"))?;
         Ok(Some((master, variable)))
+    }
+
+    /// The domain, unless it is to be looked for.
+    pub fn named_domain(&self) -> Result<Option<NamedDomain>> {
+        if let Some(id) = self.domain {
+            let source = "--domain".to_owned();
+            return Ok(Some(NamedDomain { id, source }));
+        }
+        let value = match self.container() {
+            Some(Container::Pid(pid)) => {
+                (Environment::of(Pid(pid)).get(DOMAIN_VARIABLE)).map(str::to_owned)
+            }
+            Some(Container::Netns(_)) => None,
+            None => std::env::var(DOMAIN_VARIABLE).ok(),
+        };
+        let Some(value) = value.filter(|value| !value.is_empty()) else {
+            return Ok(None);
+        };
+        let source = self.describe_variable(DOMAIN_VARIABLE);
+        let id = parse_domain(&value).with_context(|| format!("{source} is {value}"))?;
+        Ok(Some(NamedDomain { id, source }))
+    }
+
+    fn describe_variable(&self, name: &str) -> String {
+        match self.pid {
+            Some(pid) => format!("{name} of process {pid}"),
+            None => name.to_owned(),
+        }
     }
 }
 
@@ -118,13 +153,17 @@ impl Watching {
         consumer: &mut impl Consumer,
     ) -> Result<Ending> {
         if !input.is_empty() {
-            return recording::play(input, &self.setup.msg_paths, consumer);
+            let reading = Reading {
+                msg_paths: &self.setup.msg_paths,
+                domain: self.setup.domain,
+            };
+            return recording::play(input, reading, consumer);
         }
         let mut attached =
             self.attach(Settings::default(), &mut outputs, CapabilitySet::empty())?;
         // As when an SSH session breaks. `nohup` asks for the run to go on.
         let ignored = procfs::process::Process::myself().and_then(|it| it.status());
-        attached.options.stops_on_hangup = ignored.is_ok_and(|it| it.sigign & 1 == 0);
+        attached.stops_on_hangup = ignored.is_ok_and(|it| it.sigign & 1 == 0);
         let (_, is_all_recorded) = attached.watch(consumer)?;
         if !is_all_recorded {
             diagnose(UNRECORDED);
@@ -152,7 +191,7 @@ impl Watching {
             .map(|it| it.enter(MASTER_VARIABLE))
             .transpose()?;
         let master = self.setup.named_master(entered.as_ref())?;
-        let notify: fn(&str) = |text| diagnose(text);
+        let domain = self.setup.named_domain()?;
         let capture = LiveCapture::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
         // A folder may be a user's, to whom its files are then given.
         let writes_files = kept.keeps_anything() || outputs.has_files();
@@ -172,13 +211,14 @@ impl Watching {
             master: master.map(|(endpoint, _)| endpoint),
             msg_paths: self.setup.msg_paths,
             passive: self.passive,
-            notify,
-            stops_on_hangup: false,
+            domain,
+            is_service: false,
         };
         Ok(Attached {
             capture,
             options,
             kept,
+            stops_on_hangup: false,
             duration: self.duration,
         })
     }
@@ -186,8 +226,10 @@ impl Watching {
 
 pub struct Attached {
     capture: LiveCapture,
-    options: Options,
+    pub options: Options,
     kept: Settings,
+    /// SIGHUP ends the watching, as SIGINT and SIGTERM do.
+    stops_on_hangup: bool,
     duration: Option<Duration>,
 }
 
@@ -195,13 +237,21 @@ impl Attached {
     /// Also says whether all that was to be recorded could be written.
     pub fn watch(self, consumer: &mut impl Consumer) -> Result<(CaptureStats, bool)> {
         let changes = consumer.checker().map(Checker::demand_changes);
-        let (responder, ring) = protocols::for_host(self.capture, self.options)?;
+        let LiveCapture { ring, kernel } = self.capture;
+        let mut host = Host::new(kernel, self.stops_on_hangup)?;
+        let responder = protocols::for_host(&mut host, self.options)?;
         if !self.kept.keeps_anything() {
-            let stats = watch(responder, ring, self.duration, changes, consumer)?;
+            let stats = watch(responder, (host, ring), self.duration, changes, consumer)?;
             return Ok((stats, true));
         }
         let mut recorder = Recorder::start(self.kept, consumer)?;
-        let stats = watch(responder, ring, self.duration, changes, &mut recorder);
+        let stats = watch(
+            responder,
+            (host, ring),
+            self.duration,
+            changes,
+            &mut recorder,
+        );
         let is_all_recorded = recorder.finish(stats.as_ref().copied().unwrap_or_default());
         Ok((stats?, is_all_recorded))
     }

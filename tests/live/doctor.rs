@@ -11,7 +11,7 @@ use crate::rig::{Library, Puppet, ROSMON, Robot};
 
 /// What `rosmon doctor --json` said.
 pub struct Diagnosis {
-    can_run: bool,
+    pub can_run: bool,
     checks: Vec<Value>,
 }
 
@@ -40,7 +40,7 @@ impl Diagnosis {
         found
     }
 
-    fn named(&self, status: &str) -> Vec<&str> {
+    pub fn named(&self, status: &str) -> Vec<&str> {
         let checks = self.checks.iter().filter(|it| it["status"] == status);
         checks.map(|it| it["name"].as_str().unwrap()).collect()
     }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use crate::rig::{Attach, Library, Metronome, Puppet, Robot};
 
 /// A `rosmon graph --json` that watches until it is asked for its result.
-struct Survey(Process);
+pub struct Survey(Process);
 
 impl Survey {
-    fn start(robot: &Robot) -> Self {
+    pub fn start(robot: &Robot) -> Self {
         let mut rosmon = robot.rosmon();
         rosmon.args(["graph", "--json", "--duration=600"]);
         let process = Process::start("rosmon", &mut rosmon).unwrap();
@@ -20,7 +20,7 @@ impl Survey {
         Self(process)
     }
 
-    fn stop(mut self) -> Value {
+    pub fn stop(mut self) -> Value {
         self.0.signal(Signal::INT).unwrap();
         assert_eq!(self.0.await_exit().unwrap().code(), Some(0));
         serde_json::from_str(&self.0.lines(Stream::Stdout).concat()).unwrap()
@@ -28,19 +28,19 @@ impl Survey {
 }
 
 #[track_caller]
-fn entry<'a>(graph: &'a Value, list: &str, name: &str) -> &'a Value {
+pub fn entry<'a>(graph: &'a Value, list: &str, name: &str) -> &'a Value {
     let mut entries = graph[list].as_array().unwrap().iter();
     let found = entries.find(|it| it["name"] == name);
     found.unwrap_or_else(|| panic!("no {name} among the {list}: {graph:#}"))
 }
 
-fn names<'a>(graph: &'a Value, list: &str) -> BTreeSet<&'a str> {
+pub fn names<'a>(graph: &'a Value, list: &str) -> BTreeSet<&'a str> {
     let entries = graph[list].as_array().unwrap().iter();
     entries.map(|it| it["name"].as_str().unwrap()).collect()
 }
 
 /// Each as `publisher subscriber: coverage`.
-fn links(graph: &Value, topic: &str) -> Vec<String> {
+pub fn links(graph: &Value, topic: &str) -> Vec<String> {
     let links = entry(graph, "topics", topic)["links"].as_array().unwrap();
     let describe = |link: &Value| {
         let [from, to, coverage] =
@@ -255,7 +255,7 @@ fn with_no_master_there_is_no_graph_and_no_scenario() {
 
         assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
         let said = String::from_utf8(output.stderr).unwrap();
-        assert!(said.contains("no ROS master was found"), "{said}");
+        assert!(said.contains("no ROS graph was found"), "{said}");
     }
     assert!(!robot.host.home().join("robot.rosmon").exists());
 }

@@ -16,7 +16,7 @@ fn await_unchecked(rosmon: &Run, reason: &str) {
 fn with_no_robot_nothing_is_ok() {
     let robot = Robot::without_master();
     for rosmon in [Run::start(&robot, POLITE), Run::guards(&robot, &[])] {
-        await_unchecked(&rosmon, "no ROS master was found");
+        await_unchecked(&rosmon, "no ROS graph was found");
         let report = rosmon.stop();
         let mut properties = report.summary.properties.iter();
         assert!(properties.all(|it| it.status == "unchecked"));
@@ -86,7 +86,7 @@ fn the_packaged_watchdog_waits_for_a_robot_that_boots_and_then_guards_it() {
     let (watchdog, _) = watchdog.split_once("Test:").unwrap();
     let scenario = watchdog.replace("300ms", "2s") + "ltl often: [] rate(scan, 2s) >= 1";
     let rosmon = Run::start(&robot, &scenario);
-    await_unchecked(&rosmon, "no ROS master was found");
+    await_unchecked(&rosmon, "no ROS graph was found");
 
     let _master = robot.graph().start_master().unwrap();
     let _base = robot.launch("rover.py", &["base"]);

@@ -2,7 +2,7 @@
 
 use rosmon_files::pcap::Capture;
 use rosmon_monitor::Consumer;
-use rosmon_ros1_source::Captured;
+use rosmon_protocol::Both;
 
 use crate::probe::Probe;
 
@@ -11,9 +11,15 @@ pub fn run(input: &[u8]) {
 }
 
 pub(crate) fn play(input: &[u8], probe: &mut Probe) {
-    let responder = Captured {
-        msg_paths: &[],
-        notify: |_| {},
+    let (msg_paths, notify): (_, fn(&str)) = (&[], |_| {});
+    let responder = Both {
+        first: rosmon_ros1_source::Captured { msg_paths, notify },
+        second: rosmon_ros2_source::Captured {
+            msg_paths,
+            domain: None,
+            notify,
+        },
+        notify,
     };
     let mut capture = Capture::new(responder, probe.demand().clone(), |_| {}, probe);
     let damage = capture.read(input, || true).err();

@@ -1,15 +1,14 @@
 //! Plays packet captures.
 
 use std::cell::Cell;
-use std::path::PathBuf;
 
 use rosmon_event::{CLOCK_TOPIC, EventKind, Gap, GapIds, Issuer, Observation, Observer, Scope};
 use rosmon_files::Input;
 use rosmon_files::pcap::Capture;
 use rosmon_monitor::Consumer;
-use rosmon_report::{CaptureStats, diagnose};
+use rosmon_report::CaptureStats;
 
-use super::{Ending, stream, tell};
+use super::{Ending, Reading, stream, tell};
 use crate::protocols;
 
 /// Passes observations on, doubts the clock where it must, and notes when nobody reads the results any more.
@@ -58,15 +57,15 @@ impl<C: Consumer> Observer for Watchful<'_, C> {
 }
 
 /// One file after another, in the order given.
-pub fn play(inputs: Vec<Input>, msg_paths: &[PathBuf], consumer: &mut impl Consumer) -> Ending {
+pub fn play(inputs: Vec<Input>, reading: Reading<'_>, consumer: &mut impl Consumer) -> Ending {
     let (demand, is_closed) = (consumer.demand().clone(), Cell::new(false));
     let mut observer = Watchful {
         consumer,
         is_closed: &is_closed,
         is_clock_settled: false,
     };
-    let responder = protocols::for_capture(msg_paths);
-    let mut capture = Capture::new(responder, demand, |text| diagnose(text), &mut observer);
+    let responder = protocols::for_capture(reading.msg_paths, reading.domain);
+    let mut capture = Capture::new(responder, demand, protocols::notify, &mut observer);
     let fault = inputs.into_iter().find_map(|input| {
         let name = input.name.clone();
         Some((

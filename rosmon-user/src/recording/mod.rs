@@ -37,19 +37,27 @@ impl Ending {
     }
 }
 
+/// What the user has said about a recording that it may not say itself.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub msg_paths: &'a [PathBuf],
+    /// Of a packet capture's ROS 2 domains.
+    pub domain: Option<u32>,
+}
+
 /// Plays the parts of one recording. Stops early if the consumer's output closes.
 pub fn play(
     paths: &[PathBuf],
-    msg_paths: &[PathBuf],
+    reading: Reading<'_>,
     consumer: &mut impl Consumer,
 ) -> Result<Ending> {
-    play_under(paths, msg_paths, None, consumer)
+    play_under(paths, reading, None, consumer)
 }
 
 /// `choices` are those that verdicts are given under, which a recorded run's must be among.
 pub fn play_under(
     paths: &[PathBuf],
-    msg_paths: &[PathBuf],
+    reading: Reading<'_>,
     choices: Option<&Choices>,
     consumer: &mut impl Consumer,
 ) -> Result<Ending> {
@@ -57,11 +65,16 @@ pub fn play_under(
     let Some(first) = inputs.first() else {
         bail!("no recording was given");
     };
+    ensure!(
+        reading.domain.is_none() || first.format == Format::Capture,
+        "--domain is for a live graph or a packet capture, and {} is neither",
+        first.name
+    );
     let ending = match first.format {
         Format::JsonLines => lines::play(inputs, consumer),
-        Format::Bag | Format::Mcap => bags::play(inputs, msg_paths, consumer),
+        Format::Bag | Format::Mcap => bags::play(inputs, reading.msg_paths, consumer),
         Format::OwnRecording => own::play(inputs, choices, consumer),
-        Format::Capture => Ok(capture::play(inputs, msg_paths, consumer)),
+        Format::Capture => Ok(capture::play(inputs, reading, consumer)),
     };
     progress::suspend(|| ending)
 }

@@ -1,10 +1,14 @@
 //! ROS 2 over UDP: rclpy on Fast DDS, and Cyclone DDS.
 
+mod both;
 mod calls;
+mod commands;
 mod cookbook;
 mod copying;
 mod counting;
+mod domains;
 mod filter;
+mod hidden;
 mod lifecycle;
 mod network;
 mod presence;

@@ -55,6 +55,20 @@ impl Identities {
         }
     }
 
+    /// For a socket of this host that `holder` has now. `at` is now, in monotonic nanoseconds.
+    pub fn holder(&mut self, address: IpAddr, holder: Option<Pid>, at: u64) -> Caller {
+        let info = holder.map(ProcessInfo::of_running).unwrap_or_default();
+        let is_rosmon = self.own_executable.is_run_by(&info, at);
+        let actor = Actor {
+            peer: Some(address.to_string()),
+            process: Some(self.describe(info)),
+        };
+        Caller {
+            actor: Arc::new(actor),
+            is_rosmon,
+        }
+    }
+
     /// Describes a process that is running now.
     pub fn process(&mut self, pid: Pid) -> Process {
         self.describe(ProcessInfo::of_running(pid))
@@ -89,7 +103,7 @@ impl Identities {
         }
     }
 
-    fn is_local(&mut self, address: IpAddr) -> bool {
+    pub fn is_local(&mut self, address: IpAddr) -> bool {
         let fresh = || (Instant::now(), hosts::local_addresses());
         self.local_addresses
             .take_if(|(read, _)| read.elapsed() > ADDRESSES_KEPT_FOR);

@@ -3,8 +3,10 @@
 
 pub mod blocking;
 mod clock;
+pub mod doctor;
 pub mod exits;
 pub mod heap;
+mod host;
 pub mod hosts;
 pub mod identity;
 pub mod kernel;
@@ -21,8 +23,9 @@ mod time_budget;
 pub mod worker;
 
 pub use clock::Clock;
+pub use host::Host;
 pub use live_capture::LiveCapture;
-pub use responder::LiveResponder;
+pub use responder::{LiveResponder, Started};
 pub use ring::Ring;
-pub use tasks::BackgroundTasks;
+pub use tasks::{AnswerSender, BackgroundTasks};
 pub use time_budget::TimeBudget;

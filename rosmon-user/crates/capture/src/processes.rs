@@ -1,4 +1,4 @@
-//! What /proc says of this host's TCP sockets and the processes that hold them.
+//! What /proc says of this host's sockets and the processes that hold them.
 
 use std::fs::{self, File};
 use std::net::SocketAddr;
@@ -185,10 +185,13 @@ pub fn inodes_of(pid: Pid) -> Vec<u64> {
     entries.map_while(Result::ok).filter_map(inode).collect()
 }
 
-fn all_held() -> impl Iterator<Item = (Pid, u64)> {
+pub fn all_pids() -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid));
-    pids.flat_map(|pid| inodes_of(pid).into_iter().map(move |inode| (pid, inode)))
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid))
+}
+
+fn all_held() -> impl Iterator<Item = (Pid, u64)> {
+    all_pids().flat_map(|pid| inodes_of(pid).into_iter().map(move |inode| (pid, inode)))
 }
 
 /// Of the UDP sockets on a port. Looks through every process, so it is slow.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rosmon_event::Time;
 use rustix::event::{EventfdFlags, eventfd};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -18,16 +18,37 @@ use crate::{Clock, blocking};
 const MAX_QUEUED_ANSWERS: usize = 1024;
 const IDLE_THREAD_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Its descriptor is readable once a task has answered or a signal has come.
-pub struct BackgroundTasks<A> {
+/// The runtime. Its descriptor is readable once a task has answered or a signal has come.
+pub struct Background {
     /// Taken only by `drop`.
     runtime: Option<Runtime>,
+    handle: Handle,
     clock: Clock,
     wakeup: Arc<OwnedFd>,
-    sender: mpsc::Sender<(Time, A)>,
+    interrupted_at: Arc<OnceLock<Time>>,
+}
+
+/// One protocol's tasks, and their answers.
+pub struct BackgroundTasks<A> {
+    runtime: Handle,
+    sender: AnswerSender<A>,
     receiver: mpsc::Receiver<(Time, A)>,
     collected: VecDeque<(Time, A)>,
-    interrupted_at: Arc<OnceLock<Time>>,
+}
+
+/// For a task that has more than one answer.
+pub struct AnswerSender<A> {
+    clock: Clock,
+    wakeup: Arc<OwnedFd>,
+    queue: mpsc::Sender<(Time, A)>,
+}
+
+impl<A> AnswerSender<A> {
+    pub async fn send(&self, answer: A) {
+        if self.queue.send((self.clock.now(), answer)).await.is_ok() {
+            wake(&self.wakeup);
+        }
+    }
 }
 
 fn wake(wakeup: &OwnedFd) {
@@ -35,7 +56,7 @@ fn wake(wakeup: &OwnedFd) {
     let _ = rustix::io::write(wakeup, &1_u64.to_ne_bytes());
 }
 
-impl<A: Send + 'static> BackgroundTasks<A> {
+impl Background {
     /// SIGINT and SIGTERM always interrupt the run.
     pub fn start(clock: Clock, stops_on_hangup: bool) -> Result<Self> {
         let runtime = Builder::new_multi_thread()
@@ -44,31 +65,23 @@ impl<A: Send + 'static> BackgroundTasks<A> {
             .thread_keep_alive(IDLE_THREAD_TIMEOUT)
             .enable_all()
             .build()?;
-        let (sender, receiver) = mpsc::channel(MAX_QUEUED_ANSWERS);
-        let tasks = Self {
+        let background = Self {
+            handle: runtime.handle().clone(),
             runtime: Some(runtime),
             clock,
             wakeup: Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?),
-            sender,
-            receiver,
-            collected: VecDeque::new(),
             interrupted_at: Arc::default(),
         };
         let hangup = stops_on_hangup.then(SignalKind::hangup);
         let always = [SignalKind::interrupt(), SignalKind::terminate()];
         for kind in always.into_iter().chain(hangup) {
-            tasks.interrupt_on(kind)?;
+            background.interrupt_on(kind)?;
         }
-        Ok(tasks)
-    }
-
-    pub fn runtime(&self) -> &Runtime {
-        let runtime = self.runtime.as_ref();
-        runtime.expect("the runtime lives until the drop")
+        Ok(background)
     }
 
     fn interrupt_on(&self, kind: SignalKind) -> Result<()> {
-        let _inside = self.runtime().enter();
+        let _inside = self.handle.enter();
         let (mut signals, clock) = (signal(kind)?, self.clock);
         let (wakeup, interrupted_at) = (self.wakeup.clone(), self.interrupted_at.clone());
         tokio::spawn(async move {
@@ -83,47 +96,77 @@ impl<A: Send + 'static> BackgroundTasks<A> {
         self.interrupted_at.get().copied()
     }
 
-    pub fn spawn(&self, task: impl Future<Output = Option<A>> + Send + 'static) {
-        let (sender, clock, wakeup) = (self.sender.clone(), self.clock, self.wakeup.clone());
-        self.runtime().spawn(async move {
-            if let Some(answer) = task.await
-                && sender.send((clock.now(), answer)).await.is_ok()
-            {
-                wake(&wakeup);
-            }
-        });
-    }
-
     pub fn clear_wakeup(&self) {
         let _ = rustix::io::read(&self.wakeup, &mut [0; 8]);
     }
 
-    /// Takes in the tasks' answers, and then `others`. Returns the time of the first one.
-    pub fn collect(&mut self, others: impl IntoIterator<Item = A>) -> Option<Time> {
-        let answers = std::iter::from_fn(|| self.receiver.try_recv().ok());
-        self.collected.extend(answers);
-        let others = others.into_iter().map(|it| (self.clock.now(), it));
-        self.collected.extend(others);
-        self.collected.front().map(|(time, _)| *time)
-    }
-
-    /// The next collected answer, if it had come by `time`.
-    pub fn next_answer(&mut self, time: Time) -> Option<(Time, A)> {
-        self.collected.pop_front_if(|(at, _)| *at <= time)
+    pub fn tasks<A>(&self) -> BackgroundTasks<A> {
+        let (queue, receiver) = mpsc::channel(MAX_QUEUED_ANSWERS);
+        BackgroundTasks {
+            runtime: self.handle.clone(),
+            sender: AnswerSender {
+                clock: self.clock,
+                wakeup: self.wakeup.clone(),
+                queue,
+            },
+            receiver,
+            collected: VecDeque::new(),
+        }
     }
 }
 
-impl<A> AsFd for BackgroundTasks<A> {
+impl AsFd for Background {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.wakeup.as_fd()
     }
 }
 
-impl<A> Drop for BackgroundTasks<A> {
+impl Drop for Background {
     /// A name look-up that hangs must not hold up the exit.
     fn drop(&mut self) {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
+    }
+}
+
+impl<A: Send + 'static> BackgroundTasks<A> {
+    pub fn runtime(&self) -> &Handle {
+        &self.runtime
+    }
+
+    pub fn sender(&self) -> AnswerSender<A> {
+        AnswerSender {
+            clock: self.sender.clock,
+            wakeup: self.sender.wakeup.clone(),
+            queue: self.sender.queue.clone(),
+        }
+    }
+
+    pub fn spawn(&self, task: impl Future<Output = Option<A>> + Send + 'static) {
+        let sender = self.sender();
+        self.runtime.spawn(async move {
+            if let Some(answer) = task.await {
+                sender.send(answer).await;
+            }
+        });
+    }
+
+    /// Takes in the tasks' answers, and then `others`.
+    pub fn collect(&mut self, others: impl IntoIterator<Item = A>) {
+        let answers = std::iter::from_fn(|| self.receiver.try_recv().ok());
+        self.collected.extend(answers);
+        let others = others.into_iter().map(|it| (self.sender.clock.now(), it));
+        self.collected.extend(others);
+    }
+
+    /// When the first collected answer came. `Time::MAX` if there is none.
+    #[inline]
+    pub fn next_answer_at(&self) -> Time {
+        self.collected.front().map_or(Time::MAX, |(time, _)| *time)
+    }
+
+    pub fn take_answer(&mut self) -> Option<A> {
+        self.collected.pop_front().map(|(_, answer)| answer)
     }
 }

@@ -131,7 +131,7 @@ impl Engine {
         properties.map(|it| it.summary(&self.shared)).collect()
     }
 
-    /// Whether an event came, or a live master answered.
+    /// Whether an event came, or a live graph answered.
     pub fn has_found_graph(&self) -> bool {
         let shared = &self.shared;
         let sees_nothing = shared.gaps.values().any(|it| *it == Scope::Everything);
@@ -289,7 +289,7 @@ impl Observer for Engine {
             }
             Observation::Listed(kind, name) => self.shared.seen_names.note(kind, name),
             Observation::Tick(time) => self.advance(time),
-            Observation::ForNewcomers(_) => {}
+            Observation::ForNewcomers(_) | Observation::Masterless(_) => {}
             Observation::Attaching => self.begin_attach(),
             Observation::Ready(time) => {
                 self.advance(time);

@@ -14,14 +14,17 @@ pub enum Housekeeping {
     Clock,
     /// Any subscriber may publish figures about its links here.
     Statistics,
+    /// Every ROS 2 node publishes the changes of its parameters here.
+    Parameters,
 }
 
 /// A checkpoint's fingerprint depends on their order.
-const TOPICS: [(&str, Housekeeping); 4] = [
+const TOPICS: [(&str, Housekeeping); 5] = [
     (LOG_TOPIC, Housekeeping::Log),
     ("/rosout_agg", Housekeeping::CollectedLog),
     (CLOCK_TOPIC, Housekeeping::Clock),
     ("/statistics", Housekeeping::Statistics),
+    ("/parameter_events", Housekeeping::Parameters),
 ];
 
 impl Housekeeping {
@@ -35,12 +38,13 @@ impl Housekeeping {
         (TOPICS.into_iter()).filter_map(move |(name, purpose)| filter(purpose).then_some(name))
     }
 
+    /// A picture of the graph leaves it out by default.
     pub fn is_log(self) -> bool {
-        matches!(self, Self::Log | Self::CollectedLog)
+        matches!(self, Self::Log | Self::CollectedLog | Self::Parameters)
     }
 
     pub fn any_node_publishes(self) -> bool {
-        matches!(self, Self::Log | Self::Statistics)
+        matches!(self, Self::Log | Self::Statistics | Self::Parameters)
     }
 
     pub fn any_node_uses(self) -> bool {

@@ -67,6 +67,8 @@ pub enum Observation<'a> {
     Attaching,
     /// Live only: whether the graph now takes its time from /clock.
     SimulatedTime(bool),
+    /// Whether the only graph is one without a master, as in ROS 2. It is not, until this says so.
+    Masterless(bool),
     /// Live only: attached, and the snapshot merged.
     Ready(Time),
     /// Live only: the wall clock was stepped. Times go on steadily; from here
@@ -83,6 +85,17 @@ pub trait Observer {
 
     /// The source is about to read its input, which may block.
     fn await_input(&mut self) {}
+}
+
+impl<O: Observer + ?Sized> Observer for &mut O {
+    #[inline]
+    fn observe(&mut self, observation: Observation<'_>) {
+        (**self).observe(observation);
+    }
+
+    fn await_input(&mut self) {
+        (**self).await_input();
+    }
 }
 
 #[derive(Clone, Copy)]

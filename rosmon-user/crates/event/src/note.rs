@@ -32,6 +32,7 @@ pub enum Note<'a> {
     Attaching {},
     Ready(NoteTime),
     SimulatedTime(bool),
+    Masterless(bool),
     ClockOffset(i64),
 }
 

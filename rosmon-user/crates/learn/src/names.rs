@@ -7,6 +7,14 @@ const UNIQUE_DIGITS: usize = 13;
 const MAX_PID_DIGITS: usize = 7;
 /// rqt adds only its pid.
 const WITH_PID_ALONE: [&str; 2] = ["rqt_gui_py_node", "rqt_gui_cpp_node"];
+/// ROS 2's tools and libraries end these with a pid, an address or a random number, in hexadecimal at most.
+const ROS2_STEMS: [&str; 5] = [
+    "_dds_",
+    "_ros2cli_daemon_",
+    "_ros2cli_",
+    "launch_ros_",
+    "transform_listener_impl_",
+];
 const MAX_QUOTED_BYTES: usize = 256;
 
 /// The name with a `*` for each part that changes from run to run. A name that
@@ -17,6 +25,14 @@ pub fn generalised(name: &str) -> String {
     }
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|it| it.is_ascii_digit());
     let segments = name.split('/').map(|segment| {
+        let is_unique = |end: &str| {
+            !end.is_empty() && end.chars().all(|it| it.is_ascii_hexdigit() || it == '_')
+        };
+        if let Some(stem) =
+            (ROS2_STEMS.iter()).find(|stem| segment.strip_prefix(**stem).is_some_and(is_unique))
+        {
+            return format!("{stem}*");
+        }
         let mut words: Vec<&str> = Vec::new();
         for word in segment.split('_') {
             let follows_rqt =
@@ -98,6 +114,14 @@ mod tests {
             ("/rviz_robot_991_8034172650931184402", "/rviz_robot_*"),
             ("/rqt_gui_py_node_4312", "/rqt_gui_py_node_*"),
             ("/viewer_1798217326123456789/output", "/viewer_*/output"),
+            ("/_ros2cli_4312", "/_ros2cli_*"),
+            ("/launch_ros_4312", "/launch_ros_*"),
+            (
+                "/arm/transform_listener_impl_55d0c0a1b2c0",
+                "/arm/transform_listener_impl_*",
+            ),
+            ("/_dds_0110a4c2e81f37b59d0c6e21", "/_dds_*"),
+            ("/launch_ros_helper", "/launch_ros_helper"),
             ("/camera_2", "/camera_2"),
             ("/camera_841612070098", "/camera_841612070098"),
             ("/1798217326123456789", "/1798217326123456789"),

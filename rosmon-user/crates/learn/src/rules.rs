@@ -16,7 +16,12 @@ const VIEWERS: [QuotedName<'_>; 3] = [
     QuotedName::builtin("/image_view*"),
 ];
 const RVIZ: QuotedName<'_> = QuotedName::builtin("/rviz*");
-const RVIZ_TOPICS: [&str; 3] = ["/clicked_point", "/initialpose", "/move_base_simple/goal"];
+const RVIZ_TOPICS: [&str; 4] = [
+    "/clicked_point",
+    "/goal_pose",
+    "/initialpose",
+    "/move_base_simple/goal",
+];
 /// What fits into the 2,000 words and 100 levels of one expression.
 const MAX_NAMES: usize = 750;
 const MAX_GLOBS: usize = 50;
@@ -174,7 +179,9 @@ fn known_topics<'a>(learner: &'a Learner, draft: &mut Draft<'a>) {
         .topics
         .keys()
         .filter_map(|name| QuotedName::new(name));
-    let shared = Housekeeping::topics(Housekeeping::any_node_publishes);
+    // A ROS 2 graph has shown its topic for parameters, and a ROS 1 graph never will.
+    let shared =
+        Housekeeping::topics(|it| it.any_node_publishes() && it != Housekeeping::Parameters);
     let known: BTreeSet<_> = known.chain(shared.map(QuotedName::builtin)).collect();
     let any = draft.alias(&mut rule, Listed::Topic, QuotedName::builtin("*"));
     let Some(mut allowed) = one_of("$t", &known, |glob| {

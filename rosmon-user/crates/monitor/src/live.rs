@@ -5,7 +5,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rosmon_capture::{LiveResponder, Ring};
+use rosmon_capture::{Host, LiveResponder, Ring};
 use rosmon_event::{DemandChange, Observation, Observer, Time};
 use rosmon_net::Segment;
 use rosmon_protocol::Decoder;
@@ -19,33 +19,37 @@ const STAMP_LEAD: Duration = Duration::from_millis(1);
 /// Runs until a signal, the end of `duration` counted from `ready`, or a closed output.
 pub fn watch(
     responder: impl LiveResponder,
-    mut ring: Ring,
+    (host, mut ring): (Host, Ring),
     duration: Option<Duration>,
     demand_changes: Option<Receiver<DemandChange>>,
     consumer: &mut impl Consumer,
 ) -> Result<CaptureStats> {
     let demand = consumer.demand().clone();
     let (ends_at, stats) = (Cell::new(Time::MAX), Cell::default());
-    let mut observer = Deadline {
+    let observer = Deadline {
         stats: &stats,
         consumer,
         duration,
         ends_at: &ends_at,
     };
     let mut monitor = Monitor {
-        decoder: responder.decoder(demand, &mut observer),
+        decoder: responder.decoder(demand, host.clock.now(), observer),
         responder,
+        host,
         demand_changes,
         stats: CaptureStats::default(),
         reached: Time::default(),
     };
+    // The filter is told what is wanted before it sees a packet.
     monitor.serve_requests();
-    for answer in monitor.responder.start(&ring)? {
+    monitor.responder.prepare()?;
+    ring.start().context("can't start the capture")?;
+    for answer in monitor.responder.start(&mut monitor.host, false)?.answers {
         monitor.decoder.answer(monitor.reached, answer);
     }
     loop {
         monitor.serve_requests();
-        let interrupted = monitor.responder.interrupted_at();
+        let interrupted = monitor.host.interrupted_at();
         let end = interrupted.unwrap_or(Time::MAX).min(ends_at.get());
         if monitor.reached >= end {
             break;
@@ -82,6 +86,7 @@ impl<C: Consumer> Observer for Deadline<'_, C> {
 
 struct Monitor<'o, R: LiveResponder> {
     responder: R,
+    host: Host,
     decoder: R::Decoder<'o>,
     demand_changes: Option<Receiver<DemandChange>>,
     stats: CaptureStats,
@@ -92,10 +97,10 @@ struct Monitor<'o, R: LiveResponder> {
 impl<R: LiveResponder> Monitor<'_, R> {
     /// Reads one block, or else moves time on and waits.
     fn step(&mut self, ring: &mut Ring, end: Time) -> Result<()> {
-        if let Some(offset) = self.responder.clock().detect_step() {
+        if let Some(offset) = self.host.clock.detect_step() {
             self.decoder.clock_stepped(offset);
         }
-        self.responder.collect();
+        self.collect_answers();
         if ring.has_block() {
             // A gap must come before the packets that follow it.
             if ring.next_follows_drops() {
@@ -105,34 +110,29 @@ impl<R: LiveResponder> Monitor<'_, R> {
             return Ok(());
         }
         // Time moves only past what has been read, or a busy monitor would invent silences.
-        let now = self.responder.clock().now() - STAMP_LEAD;
+        let now = self.host.clock.now() - STAMP_LEAD;
         let mut wake = Time::MAX;
         if ring.is_empty() {
-            self.responder.clock().forget_step();
+            self.host.clock.forget_step();
             self.report_drops(ring)?;
             self.take_answers(now);
             self.tick(now);
-            wake = self
-                .responder
-                .collect()
-                .unwrap_or(Time::MAX)
+            self.collect_answers();
+            wake = (self.responder.next_answer_at())
                 .min(self.decoder.next_deadline())
                 .min(end);
         }
-        self.responder
+        self.host
             .wait(ring, wake.since(now).min(Duration::from_secs(1)))
     }
 
     fn read_block(&mut self, ring: &mut Ring) {
-        let now = self.responder.clock().now();
+        let now = self.host.clock.now();
         let mut latest = self.reached;
         if let Some(block) = ring.next_block() {
             for packet in block.packets() {
                 self.stats.bytes_copied += packet.bytes.len() as u64;
-                latest = self
-                    .responder
-                    .clock()
-                    .steady(packet.unix_nanos, latest, now);
+                latest = self.host.clock.steady(packet.unix_nanos, latest, now);
                 self.take_answers(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
                     self.take_segment(latest, segment);
@@ -146,7 +146,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
     }
 
     fn take_segment(&mut self, time: Time, segment: Segment<'_>) {
-        let excerpt = self.responder.kernel().excerpt(&segment);
+        let excerpt = self.host.kernel.excerpt(&segment);
         let halves = excerpt.as_ref().and_then(|excerpt| {
             self.stats.bytes_copied += size_of_val(excerpt) as u64;
             segment.split(
@@ -154,7 +154,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
                 excerpt.bytes.get(..excerpt.length as usize)?,
             )
         });
-        let kernel = self.responder.kernel();
+        let kernel = &self.host.kernel;
         let withheld = || kernel.withheld_before(&segment);
         match halves {
             Some(halves) => (halves.iter()).for_each(|it| self.decoder.segment(time, it, || None)),
@@ -172,15 +172,22 @@ impl<R: LiveResponder> Monitor<'_, R> {
         self.serve_requests();
     }
 
+    fn collect_answers(&mut self) {
+        self.responder.collect(&self.host.exits.take_ended());
+    }
+
     fn take_answers(&mut self, until: Time) {
-        while let Some((time, answer)) = self.responder.next_answer(until) {
+        while let time = self.responder.next_answer_at()
+            && time <= until
+            && let Some(answer) = self.responder.take_answer(&mut self.host)
+        {
             self.decoder.answer(time, answer);
             self.serve_requests();
         }
     }
 
     fn serve_requests(&mut self) {
-        self.responder.serve(&mut self.decoder, self.reached);
+        (self.responder).serve(&mut self.decoder, self.reached, &mut self.host);
     }
 
     fn report_drops(&mut self, ring: &Ring) -> Result<()> {
@@ -189,7 +196,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
             .context("can't read the ring's drop count")?;
         if count > 0 {
             self.stats.packets_lost += count;
-            self.decoder.packets_lost(self.responder.clock().now());
+            self.decoder.packets_lost(self.host.clock.now());
         }
         Ok(())
     }

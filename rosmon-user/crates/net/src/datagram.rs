@@ -68,6 +68,14 @@ fn route(ip: &Ipv4HeaderSlice<'_>, udp: &UdpHeaderSlice<'_>) -> Route {
     }
 }
 
+/// The route and the first bytes of a UDP datagram, if this packet has them.
+pub fn datagram_start(packet: &[u8]) -> Option<(Route, &[u8])> {
+    let (ip, rest) = split(packet)?;
+    let is_first = ip.protocol() == IpNumber::UDP && ip.fragments_offset().value() == 0;
+    let udp = UdpHeaderSlice::from_slice(rest).ok().filter(|_| is_first)?;
+    Some((route(&ip, &udp), &rest[UdpHeader::LEN..]))
+}
+
 fn refusal(icmp: &[u8]) -> Option<Route> {
     let icmp = Icmpv4Slice::from_slice(icmp).ok()?;
     let (ip, quoted) = split(icmp.payload())?;

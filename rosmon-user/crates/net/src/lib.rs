@@ -7,6 +7,6 @@ mod segment;
 mod stream;
 
 pub use connection::{Connection, Side};
-pub use datagram::{Arrival, Route, UdpReader};
+pub use datagram::{Arrival, Route, UdpReader, datagram_start};
 pub use segment::{Flow, Segment};
 pub use stream::Chunk;

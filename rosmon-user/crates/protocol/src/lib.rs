@@ -2,9 +2,13 @@
 //! events, gaps and requests come out.
 #![forbid(unsafe_code)]
 
+mod joined;
+
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_event::{Demand, DemandChange, Observer, Time};
 use rosmon_net::Segment;
+
+pub use self::joined::{Both, Either, Joinable, Joined, Tap};
 
 /// Turns one protocol's packets into observations, for the `Observer` that it was made with.
 ///
@@ -57,17 +61,15 @@ pub trait Decoder {
     fn finish(self);
 }
 
-/// Does a decoder's I/O, on a live host or beside a file.
+/// Does a decoder's I/O beside a file.
 pub trait Responder {
     type Request;
     type Answer;
     type Decoder<'o>: Decoder<Request = Self::Request, Answer = Self::Answer>;
 
     /// Makes the decoder whose requests it can answer.
-    fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Self::Decoder<'o>;
+    fn decoder<'o>(&self, demand: Demand, observer: impl Observer + 'o) -> Self::Decoder<'o>;
 
-    /// Runs on the packet thread, so it must not wait for a peer or a disk. An answer that takes time
-    /// comes later. Only where the very next packets need it may it wait while another thread computes.
     fn respond(&mut self, request: Self::Request) -> Option<Self::Answer>;
 
     /// Responds to all that the decoder has asked, before its next packet.

@@ -26,6 +26,7 @@ pub enum Marker {
     GapClosed { time: Time, id: GapId, missed: bool },
     Attaching,
     SimulatedTime(bool),
+    Masterless(bool),
     Ready(Time),
     ClockOffset(i64),
 }
@@ -139,6 +140,7 @@ impl Marker {
             Self::GapClosed { time, id, missed } => Observation::GapClosed { time, id, missed },
             Self::Attaching => Observation::Attaching,
             Self::SimulatedTime(is_on) => Observation::SimulatedTime(is_on),
+            Self::Masterless(is_so) => Observation::Masterless(is_so),
             Self::Ready(time) => Observation::Ready(time),
             Self::ClockOffset(nanos) => Observation::ClockOffset(nanos),
         }
@@ -157,8 +159,12 @@ impl Entry {
                 | Marker::GapClosed { time, .. },
             ) => time,
             Self::Listed(..)
-            | Self::Marker(Marker::Attaching | Marker::SimulatedTime(_) | Marker::ClockOffset(_)) =>
-            {
+            | Self::Marker(
+                Marker::Attaching
+                | Marker::SimulatedTime(_)
+                | Marker::Masterless(_)
+                | Marker::ClockOffset(_),
+            ) => {
                 return;
             }
         };
@@ -176,9 +182,12 @@ impl Entry {
                 | Marker::GapClosed { time, .. },
             ) => Some(time),
             Self::Listed(..)
-            | Self::Marker(Marker::Attaching | Marker::SimulatedTime(_) | Marker::ClockOffset(_)) => {
-                None
-            }
+            | Self::Marker(
+                Marker::Attaching
+                | Marker::SimulatedTime(_)
+                | Marker::Masterless(_)
+                | Marker::ClockOffset(_),
+            ) => None,
         }
     }
 
@@ -230,6 +239,7 @@ impl Copier {
             Observation::GapClosed { time, id, missed } => Marker::GapClosed { time, id, missed },
             Observation::Attaching => Marker::Attaching,
             Observation::SimulatedTime(is_on) => Marker::SimulatedTime(is_on),
+            Observation::Masterless(is_so) => Marker::Masterless(is_so),
             Observation::Ready(time) => Marker::Ready(time),
             Observation::ClockOffset(nanos) => Marker::ClockOffset(nanos),
         }))

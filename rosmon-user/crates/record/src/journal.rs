@@ -42,6 +42,7 @@ pub enum Line<'a> {
     JoinedLate(i64),
     Attaching {},
     SimulatedTime(bool),
+    Masterless(bool),
     Ready(i64),
     ClockOffset(i64),
 }
@@ -224,6 +225,7 @@ impl<'a> Line<'a> {
             Entry::Marker(Marker::JoinedLate(time)) => Self::JoinedLate(time.as_nanos()),
             Entry::Marker(Marker::Attaching) => Self::Attaching {},
             Entry::Marker(Marker::SimulatedTime(is_on)) => Self::SimulatedTime(is_on),
+            Entry::Marker(Marker::Masterless(is_so)) => Self::Masterless(is_so),
             Entry::Marker(Marker::Ready(time)) => Self::Ready(time.as_nanos()),
             Entry::Marker(Marker::ClockOffset(nanos)) => Self::ClockOffset(nanos),
         }
@@ -262,6 +264,7 @@ impl<'a> Line<'a> {
             Self::JoinedLate(time) => Marker::JoinedLate(at(time)),
             Self::Attaching {} => Marker::Attaching,
             Self::SimulatedTime(is_on) => Marker::SimulatedTime(is_on),
+            Self::Masterless(is_so) => Marker::Masterless(is_so),
             Self::Ready(time) => Marker::Ready(at(time)),
             Self::ClockOffset(nanos) => Marker::ClockOffset(nanos),
         })))

@@ -146,7 +146,9 @@ impl Playback {
                             self.open_gaps.insert(gap.id);
                             follows_a_skip
                         }
-                        Entry::Marker(Marker::SimulatedTime(_)) => follows_a_skip,
+                        Entry::Marker(Marker::SimulatedTime(_) | Marker::Masterless(_)) => {
+                            follows_a_skip
+                        }
                         Entry::Listed(..) => true,
                         Entry::Marker(_) => false,
                     };

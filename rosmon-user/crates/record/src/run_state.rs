@@ -145,6 +145,9 @@ impl RunState {
             ];
             attach.extend(markers.map(Entry::Marker));
         }
+        if source.is_masterless {
+            attach.push(Entry::Marker(Marker::Masterless(true)));
+        }
         if let Some(time) = self.time {
             attach.push(Entry::Marker(Marker::JoinedLate(time)));
             let listed = source.listed.iter();

@@ -190,6 +190,7 @@ impl Observer for EventPrinter {
             Observation::JoinedLate(time) => Note::JoinedLate(self.advance(time)),
             Observation::Listed(..) | Observation::ForNewcomers(_) => return,
             Observation::Attaching => Note::Attaching {},
+            Observation::Masterless(is_so) => Note::Masterless(is_so),
             Observation::SimulatedTime(is_on) => Note::SimulatedTime(is_on),
         };
         self.note(&note);

@@ -19,7 +19,7 @@ impl Responder for Captured<'_> {
     type Answer = Answer;
     type Decoder<'o> = Graph<'o>;
 
-    fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Graph<'o> {
+    fn decoder<'o>(&self, demand: Demand, observer: impl Observer + 'o) -> Graph<'o> {
         Graph::offline(demand, observer)
     }
 

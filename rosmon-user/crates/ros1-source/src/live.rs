@@ -1,19 +1,13 @@
 //! The responder on a live host. It hands each of the graph's requests to the part that answers it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rosmon_capture::exits::Exits;
-use rosmon_capture::kernel::Kernel;
-use rosmon_capture::processes::Sockets;
+use rosmon_capture::processes::{ListenerHolders, Sockets};
 use rosmon_capture::resolver::CachedResolver;
-use rosmon_capture::{BackgroundTasks, Clock, LiveCapture, LiveResponder, Ring, heap, hosts};
-use rosmon_event::{Demand, Name, Observer, Time};
-use rosmon_protocol::Responder;
-use rosmon_ros1::graph::{Answer, Graph, Request, ServiceAnswer, ServiceRequest};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
+use rosmon_capture::{BackgroundTasks, Host, LiveResponder, Started, hosts};
+use rosmon_event::{Demand, Name, Observer, Pid, Time};
+use rosmon_ros1::graph::{Answer, Graph, MasterState, Request, ServiceAnswer, ServiceRequest};
 
 use crate::api_checks::ApiChecks;
 use crate::callers::Callers;
@@ -23,30 +17,25 @@ use crate::graph_queries::GraphQueries;
 use crate::options::{Options, Settings};
 use crate::{link_poll, service_survey};
 
-/// The ring is not part of it, since that lends out packets while requests are served.
 pub struct Live {
     settings: Arc<Settings>,
-    clock: Clock,
-    kernel: Kernel,
     filter: FilterMaps,
     tasks: BackgroundTasks<Answer>,
-    exits: Exits,
     callers: Callers,
     definitions: DefinitionSearches,
     queries: GraphQueries,
     api_checks: ApiChecks,
-    /// A survey has left much freed memory behind.
-    needs_heap_trim: bool,
+    /// From just before the capture until its start.
+    listeners: ListenerHolders,
+}
+
+fn read_sockets() -> Result<Sockets> {
+    Sockets::read().context("can't list this host's sockets")
 }
 
 impl Live {
-    /// Nothing is captured before `start`, so that the filter can be told its topics first.
-    pub fn open(
-        LiveCapture { ring, mut kernel }: LiveCapture,
-        options: Options,
-    ) -> Result<(Self, Ring)> {
-        heap::use_one_arena();
-        let clock = Clock::start();
+    pub fn open(host: &mut Host, options: Options) -> Result<Self> {
+        let clock = host.clock;
         let own_name = format!("rosmon_{}_{}", std::process::id(), clock.now().as_nanos());
         let settings = Arc::new(Settings {
             msg_paths: options.msg_paths,
@@ -54,22 +43,18 @@ impl Live {
             own_name: Name::new(&own_name),
             notify: options.notify,
         });
-        let tasks = BackgroundTasks::start(clock, options.stops_on_hangup)?;
-        let resolver = CachedResolver::new(tasks.runtime().handle().clone());
-        let live = Self {
-            filter: FilterMaps::take(&mut kernel)?,
-            exits: Exits::new()?,
+        let tasks = host.tasks();
+        let resolver = CachedResolver::new(tasks.runtime().clone());
+        Ok(Self {
+            filter: FilterMaps::take(&mut host.kernel)?,
             callers: Callers::new(clock, resolver),
             definitions: DefinitionSearches::new(settings.clone()),
             queries: GraphQueries::new(options.master, settings.clone()),
             api_checks: ApiChecks::default(),
-            needs_heap_trim: false,
+            listeners: ListenerHolders::default(),
             settings,
-            clock,
-            kernel,
             tasks,
-        };
-        Ok((live, ring))
+        })
     }
 
     fn respond_about_service(&mut self, request: ServiceRequest) -> Option<ServiceAnswer> {
@@ -101,18 +86,35 @@ impl Live {
     }
 }
 
-impl Responder for Live {
+impl LiveResponder for Live {
     type Request = Request;
     type Answer = Answer;
     type Decoder<'o> = Graph<'o>;
 
-    fn decoder<'o>(&self, demand: Demand, observer: &'o mut dyn Observer) -> Graph<'o> {
-        let own_name = self.settings.own_name.clone();
-        Graph::new(demand, own_name, self.clock.now(), observer)
+    fn decoder<'o>(&self, demand: Demand, start: Time, observer: impl Observer + 'o) -> Graph<'o> {
+        Graph::new(demand, self.settings.own_name.clone(), start, observer)
     }
 
-    fn respond(&mut self, request: Request) -> Option<Answer> {
-        let (kernel, tasks) = (&mut self.kernel, &self.tasks);
+    /// Before any call is captured, since its caller may be gone a moment later.
+    fn prepare(&mut self) -> Result<()> {
+        self.listeners = read_sockets()?.listener_holders();
+        Ok(())
+    }
+
+    fn start(&mut self, host: &mut Host, _: bool) -> Result<Started<Answer>> {
+        let listeners = std::mem::take(&mut self.listeners);
+        let mut master = (self.queries).first_snapshot(&read_sockets()?, &listeners, &self.tasks);
+        self.callers.set_older_listeners(listeners);
+        self.callers.describe_nodes(&mut master, &mut host.kernel);
+        let addresses = Answer::LocalAddresses(hosts::local_addresses());
+        Ok(Started {
+            has_graph: master.was_named || !matches!(master.state, MasterState::Absent),
+            answers: vec![addresses, Answer::Master(master)],
+        })
+    }
+
+    fn respond(&mut self, request: Request, host: &mut Host) -> Option<Answer> {
+        let (kernel, tasks) = (&mut host.kernel, &self.tasks);
         match request {
             Request::SetMode(flow, mode) => kernel.set_mode(flow, mode),
             Request::Forget(flow) => kernel.forget(flow),
@@ -144,14 +146,7 @@ impl Responder for Live {
             }
             Request::Liveness(api) => self.api_checks.check(api, tasks),
             Request::WatchApi(api) => self.api_checks.watch(api, tasks),
-            Request::WatchProcess(pid) => {
-                if let Err(error) = self.exits.watch(pid) {
-                    (self.settings.notify)(&format!(
-                        "can't watch process {}, so its exit may go unnoticed: {error}",
-                        pid.0
-                    ));
-                }
-            }
+            Request::WatchProcess(pid) => host.watch_process(pid, self.settings.notify),
             Request::PollLink(poll) => link_poll::start(poll, tasks),
             Request::ReadParams(names) => self.queries.read_params(names),
             Request::Snapshot(plan) => self.queries.snapshot(plan, tasks),
@@ -172,74 +167,31 @@ impl Responder for Live {
             Request::Service(request) => {
                 return self.respond_about_service(request).map(Answer::Service);
             }
-            Request::Now => return Some(Answer::Now(self.clock.now())),
+            Request::Now => return Some(Answer::Now(host.clock.now())),
             Request::Notice(text) => (self.settings.notify)(&text),
         }
         None
     }
-}
 
-impl LiveResponder for Live {
-    /// Starts the ring before it asks the master, so that no change falls between the two.
-    fn start(&mut self, ring: &Ring) -> Result<Vec<Answer>> {
-        let read = || Sockets::read().context("can't list this host's sockets");
-        // Before any call is captured, since its caller may be gone a moment later.
-        let listeners = read()?.listener_holders();
-        ring.start().context("can't start the capture")?;
-        let mut master = (self.queries).first_snapshot(&read()?, &listeners, &self.tasks);
-        self.callers.set_older_listeners(listeners);
-        self.callers.describe_nodes(&mut master, &mut self.kernel);
-        let addresses = Answer::LocalAddresses(hosts::local_addresses());
-        Ok(vec![addresses, Answer::Master(master)])
+    fn collect(&mut self, ended: &[Pid]) {
+        (self.tasks).collect(ended.iter().copied().map(Answer::Exited));
     }
 
-    fn clock(&mut self) -> &mut Clock {
-        &mut self.clock
+    #[inline]
+    fn next_answer_at(&self) -> Time {
+        self.tasks.next_answer_at()
     }
 
-    fn kernel(&self) -> &Kernel {
-        &self.kernel
-    }
-
-    fn collect(&mut self) -> Option<Time> {
-        let ended = self.exits.take_ended();
-        self.tasks.collect(ended.into_iter().map(Answer::Exited))
-    }
-
-    fn next_answer(&mut self, time: Time) -> Option<(Time, Answer)> {
-        let (learned, mut answer) = self.tasks.next_answer(time)?;
+    fn take_answer(&mut self, host: &mut Host) -> Option<Answer> {
+        let mut answer = self.tasks.take_answer()?;
         match &mut answer {
-            Answer::Master(report) => self.callers.describe_nodes(report, &mut self.kernel),
+            Answer::Master(report) => self.callers.describe_nodes(report, &mut host.kernel),
             Answer::Survey(survey) => {
-                self.needs_heap_trim = true;
-                self.callers.identify_holders(survey, &self.kernel);
+                host.needs_heap_trim = true;
+                self.callers.identify_holders(survey, &host.kernel);
             }
             _ => {}
         }
-        Some((learned, answer))
-    }
-
-    fn interrupted_at(&self) -> Option<Time> {
-        self.tasks.interrupted_at()
-    }
-
-    fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
-        if std::mem::take(&mut self.needs_heap_trim) {
-            heap::trim();
-        }
-        let mut sources = [
-            PollFd::new(ring, PollFlags::IN),
-            PollFd::new(&self.tasks, PollFlags::IN),
-            PollFd::new(&self.exits, PollFlags::IN),
-        ];
-        match poll(&mut sources, Some(&Timespec::try_from(longest)?)) {
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(error) => return Err(error).context("can't wait for packets"),
-        }
-        if !sources[1].revents().is_empty() {
-            self.tasks.clear_wakeup();
-        }
-        self.kernel.flush_log();
-        Ok(())
+        Some(answer)
     }
 }

@@ -11,8 +11,6 @@ pub struct Options {
     pub msg_paths: Vec<PathBuf>,
     /// Never connect to a publisher.
     pub passive: bool,
-    /// SIGHUP ends the watching, as SIGINT and SIGTERM do.
-    pub stops_on_hangup: bool,
     /// Tells the user something. The text may quote the wire.
     pub notify: fn(&str),
 }

@@ -17,3 +17,6 @@ pub const GUARDS: [(&str, &str); 8] = embedded![
     "remote_shutdown",
     "node_crashed",
 ];
+
+/// The only one that has anything to check in a graph without a master.
+pub const MASTERLESS_GUARD: &str = "node_crashed";

@@ -10,6 +10,7 @@ pub struct SourceState {
     pub gaps: BTreeMap<GapId, Gap>,
     pub clock_offset: i64,
     pub simulates_time: bool,
+    pub is_masterless: bool,
     pub listed: BTreeSet<(NameKind, Name)>,
     pub is_live: bool,
     pub is_ready: bool,
@@ -24,6 +25,7 @@ impl SourceState {
             Observation::GapClosed { id, .. } => return self.gaps.remove(&id),
             Observation::ClockOffset(nanos) => self.clock_offset = nanos,
             Observation::SimulatedTime(is_on) => self.simulates_time = is_on,
+            Observation::Masterless(is_so) => self.is_masterless = is_so,
             Observation::Listed(kind, name) if self.listed.len() < MAX_LISTED => {
                 self.listed.insert((kind, name.clone()));
             }

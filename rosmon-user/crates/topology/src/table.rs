@@ -58,7 +58,10 @@ fn write_summary(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
          links seen: {seen} of {links}  watched: {seconds:.1} s"
     )?;
     if view.lacks_logging {
-        writeln!(out, "--all adds /rosout and the logger services")?;
+        writeln!(
+            out,
+            "--all adds /rosout and the services that every node has"
+        )?;
     }
     for reason in &view.blind {
         writeln!(out, "blind: {}", printable(reason))?;

@@ -6,6 +6,21 @@ use serde::Serialize;
 /// The coverage of a link whose messages can be read.
 pub const SEEN: &str = "seen";
 
+/// Under the node's own name: two of ROS 1, and then ROS 2's.
+const EVERY_NODES_SERVICES: [&str; 11] = [
+    "/get_loggers",
+    "/set_logger_level",
+    "/describe_parameters",
+    "/get_logger_levels",
+    "/get_parameter_types",
+    "/get_parameters",
+    "/get_type_description",
+    "/list_parameters",
+    "/set_logger_levels",
+    "/set_parameters",
+    "/set_parameters_atomically",
+];
+
 #[derive(Serialize)]
 pub struct View<'a> {
     pub seconds: f64,
@@ -76,7 +91,7 @@ impl View<'_> {
             .retain(|topic| !Housekeeping::of(topic.name).is_some_and(Housekeeping::is_log));
         self.services.retain(|service| {
             let own = service.name.strip_prefix(service.server);
-            !matches!(own, Some("/get_loggers" | "/set_logger_level"))
+            !own.is_some_and(|it| EVERY_NODES_SERVICES.contains(&it))
         });
         self.lacks_logging = self.topics.len() + self.services.len() < before;
     }

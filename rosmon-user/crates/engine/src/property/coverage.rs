@@ -159,7 +159,7 @@ impl Coverage {
         if !shared.seen_names.has_input && !shared.is_attached_late {
             let what = match (&shared.total_gap_reason, shared.is_live) {
                 (Some(reason), _) => reason,
-                (None, true) => "no ROS master was found",
+                (None, true) => "no ROS graph was found",
                 (None, false) => "the input holds no event",
             };
             return Some(Shortfall::new(what.to_owned(), true));

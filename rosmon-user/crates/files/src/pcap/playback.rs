@@ -28,7 +28,7 @@ impl<'o, R: Responder> Capture<'o, R> {
         responder: R,
         demand: Demand,
         notify: fn(&str),
-        observer: &'o mut dyn Observer,
+        observer: impl Observer + 'o,
     ) -> Self {
         Self {
             decoder: responder.decoder(demand, observer),

@@ -3,7 +3,7 @@
 use rosmon_engine::{ClockChoice, Engine, News, Notice, PropertySummary, TooLarge};
 use rosmon_event::{Column, Event, FieldId, Message, Observation, Observer, Value};
 use rosmon_report::{Episodes, Window};
-use rosmon_spec::{Property, Scenario};
+use rosmon_spec::{MASTERLESS_GUARD, Property, Scenario};
 
 use super::history::merge;
 
@@ -15,6 +15,13 @@ pub struct Member {
     pub is_retired: bool,
 }
 
+impl Member {
+    fn is_guard_of_master(&self) -> bool {
+        // Its name may have `guard:` in front.
+        self.scenario.is_empty() && !self.property.name.ends_with(MASTERLESS_GUARD)
+    }
+}
+
 pub struct Group {
     pub engine: Engine,
     /// In the engine's order.
@@ -22,6 +29,8 @@ pub struct Group {
     /// Where its fields begin in the demand of all groups.
     pub first_field: usize,
     windows: Vec<Window>,
+    /// The guards of ROS 1 have nothing to check then, and are left out.
+    is_masterless: bool,
     /// Once its input has ended.
     final_summaries: Option<Vec<PropertySummary>>,
     /// What it is built from, and how the earlier runs of a recording ended.
@@ -54,6 +63,7 @@ impl Group {
             engine,
             members,
             first_field: 0,
+            is_masterless: false,
             final_summaries: None,
             scenarios: scenarios.to_vec(),
             clock,
@@ -69,7 +79,7 @@ impl Group {
             *window = Window::new(&member.property, &mut self.engine);
             window.is_closed = member.is_retired;
         }
-        self.final_summaries = None;
+        (self.final_summaries, self.is_masterless) = (None, false);
     }
 
     fn summaries(&self) -> Vec<PropertySummary> {
@@ -93,6 +103,7 @@ impl Group {
     ) {
         match observation {
             _ if self.has_ended() => return,
+            Observation::Masterless(is_so) => self.is_masterless = is_so,
             Observation::Event(
                 event @ Event {
                     message: Some(message),
@@ -136,11 +147,15 @@ impl Group {
         notices.append(&mut own);
     }
 
-    /// Takes the retired properties out of the news, and says whether any is left.
+    /// Takes the properties that are retired or left out from the news, and says whether any is left.
     fn keep_active(&self, news: &mut News) -> bool {
         let is_active = |name: &String| {
             let mut retired = self.members.iter().filter(|it| it.is_retired);
             retired.all(|it| it.property.name != *name)
+        };
+        let is_left_out = |name: &String| {
+            let mut guards = self.members.iter().filter(|it| it.is_guard_of_master());
+            self.is_masterless && guards.any(|it| it.property.name == *name)
         };
         match news {
             News::Violation(alert) => is_active(&alert.property),
@@ -151,7 +166,7 @@ impl Group {
             | News::Sighted { properties }
             | News::Unchecked { properties, .. }
             | News::Checked { properties } => {
-                properties.retain(is_active);
+                properties.retain(|name| is_active(name) && !is_left_out(name));
                 !properties.is_empty()
             }
         }
@@ -166,12 +181,15 @@ impl Group {
         }
     }
 
-    /// How each property that is not retired stands.
+    /// How each property stands that is neither retired nor left out.
     pub fn standings(&self) -> impl Iterator<Item = (&Member, PropertySummary)> {
         self.members
             .iter()
             .zip(self.summaries())
             .filter(|(it, _)| !it.is_retired)
+            .filter(|(it, own)| {
+                !(self.is_masterless && it.is_guard_of_master()) || own.violations > 0
+            })
             .map(|(member, mut summary)| {
                 summary.is_built_in = member.scenario.is_empty();
                 (member, summary)

@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use rosmon_capture::doctor::{Check, Privileges};
 use rosmon_event::NameMap;
 use rosmon_event::Pid;
 use rosmon_files::msg_files;
 use rosmon_ros1::api::Role;
 use rosmon_ros1::graph::{Life, Snapshot};
-
-use super::check::Check;
-use super::privileges::{DAC_READ_SEARCH, Privileges, SYS_PTRACE};
 
 const NAME: &str = ".msg files";
 /// No search starts later than this after the first.
@@ -43,7 +41,7 @@ pub fn examine(snapshot: Option<&Snapshot>, paths: &[PathBuf], privileges: &Priv
     } else if missing.is_empty() {
         return Check::ok(NAME, detail);
     }
-    if !(privileges.meet(&SYS_PTRACE) && privileges.meet(&DAC_READ_SEARCH)) {
+    if !privileges.can_inspect_others() {
         detail += "; without root, other users' ROS_PACKAGE_PATH was not searched";
     }
     let fix = "give --msg-path DIR, or start rosmon before the nodes; \

@@ -1,12 +1,16 @@
 //! Finding the master, and asking it as a run would.
 
+use rosmon_capture::doctor::Check;
 use rosmon_capture::processes::Sockets;
 use rosmon_event::Name;
 use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint};
 use rosmon_ros1::graph::{MasterState, Snapshot, SnapshotPlan};
 
-use super::check::Check;
 use crate::snapshot;
+
+const NOT_AT_NAMED: &str = "start roscore there, or give the right --master URI";
+const NONE_FOUND: &str = "start roscore or your ROS 2 nodes, or give --master URI (sudo drops ROS_MASTER_URI), \
+                          or --pid PID for a container";
 
 /// The master and what names it, or why that can't be read. `None` if it is to be looked for.
 pub type NamedMaster = anyhow::Result<Option<(Endpoint, String)>>;
@@ -17,15 +21,20 @@ pub fn unchecked(why: &str) -> Vec<Check> {
         .into()
 }
 
-pub async fn examine(named: NamedMaster) -> (Vec<Check>, Option<Snapshot>) {
-    match ask(named).await {
+/// `None` if there is no master, and none is needed.
+pub async fn examine(
+    named: NamedMaster,
+    is_needed: bool,
+) -> Option<(Vec<Check>, Option<Snapshot>)> {
+    Some(match ask(named).await {
         Ok((checks, snapshot)) => (checks, Some(snapshot)),
+        Err((_, NONE_FOUND | NOT_AT_NAMED)) if !is_needed => return None,
         Err((detail, fix)) => {
             let failure = Check::failed("reachable", detail, fix);
             let location = Check::unchecked("location", "needs the master");
             (vec![failure, location], None)
         }
-    }
+    })
 }
 
 /// An error is what went wrong, and its fix.
@@ -46,17 +55,17 @@ async fn ask(named: NamedMaster) -> Result<(Vec<Check>, Snapshot), (String, &'st
     let snapshot = match report.state {
         MasterState::Running(snapshot) => snapshot,
         MasterState::Absent if report.was_named => {
-            let fix = "start roscore there, or give the right --master URI";
-            return Err((format!("nothing listens at {master} ({source})"), fix));
+            return Err((
+                format!("nothing listens at {master} ({source})"),
+                NOT_AT_NAMED,
+            ));
         }
         MasterState::Absent => {
             let detail = format!(
                 "no master is named, nothing listens on port {DEFAULT_MASTER_PORT}, \
                  and no rosmaster was found on another port"
             );
-            let fix = "start roscore, or give --master URI (sudo drops ROS_MASTER_URI), \
-                       or --pid PID for a container";
-            return Err((detail, fix));
+            return Err((detail, NONE_FOUND));
         }
         MasterState::Unreachable(cause) => {
             let fix = "check that URI, its host's name in /etc/hosts, and any firewall on the way";

@@ -1,66 +1,44 @@
-//! Whether rosmon can run here. Each check takes the step that a run would take,
-//! short of starting the capture.
+//! Whether a ROS 1 graph can be watched here. Each check takes the step that a run would take.
 
-mod capture;
-mod check;
 mod definitions;
 mod master;
 mod nodes;
-mod privileges;
 
 use std::io;
 use std::path::PathBuf;
 
-use rosmon_capture::namespace::{Container, EnterError};
+use rosmon_capture::doctor::{Privileges, Section};
 
-pub use self::check::{Check, Section, Status};
 pub use self::master::NamedMaster;
-use self::privileges::Privileges;
 
 pub struct Plan<'a> {
-    /// How entering it went, if one was named.
-    pub container: Option<Result<&'a Container, &'a EnterError>>,
+    /// False if a container was named, and could not be entered.
+    pub is_in_place: bool,
+    /// There is no other graph, so the lack of a master is a failure.
+    pub needs_master: bool,
     pub master: NamedMaster,
     pub msg_paths: &'a [PathBuf],
-    pub ring_bytes: usize,
 }
 
-pub fn examine(plan: Plan<'_>) -> io::Result<Vec<Section>> {
-    let privileges = Privileges::ours()?;
-    let kernel = capture::examine(&privileges, plan.ring_bytes);
-    let mut access = privileges.checks(&kernel);
-    access.extend(plan.container.map(entry));
-
+/// Gives no section if there is no master, and none is needed.
+pub fn examine(plan: Plan<'_>, privileges: &Privileges) -> io::Result<Vec<Section>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     // The master outside is not the one that was asked about.
-    let (mut graph, snapshot) = match plan.container {
-        Some(Err(_)) => (master::unchecked("the namespace was not entered"), None),
-        _ => runtime.block_on(master::examine(plan.master)),
+    let found = match plan.is_in_place {
+        false => Some((master::unchecked("the namespace was not entered"), None)),
+        true => runtime.block_on(master::examine(plan.master, plan.needs_master)),
+    };
+    let Some((mut graph, snapshot)) = found else {
+        return Ok(Vec::new());
     };
     graph.extend(runtime.block_on(nodes::examine(snapshot.as_ref())));
     // A name look-up that hangs must not hold up the report.
     runtime.shutdown_background();
-    let types = definitions::examine(snapshot.as_ref(), plan.msg_paths, &privileges);
+    let types = definitions::examine(snapshot.as_ref(), plan.msg_paths, privileges);
 
-    let sections = [
-        ("privileges", access),
-        ("kernel", kernel),
-        ("master", graph),
-        ("definitions", vec![types]),
-    ];
-    Ok(sections
+    Ok([("master", graph), ("definitions", vec![types])]
         .map(|(name, checks)| Section { name, checks })
         .into())
-}
-
-fn entry(outcome: Result<&Container, &EnterError>) -> Check {
-    match outcome {
-        Ok(container) => Check::ok("namespace", format!("entered {container}")),
-        Err(refusal) => {
-            let detail = format!("can't enter {}: {}", refusal.container, refusal.cause);
-            Check::failed("namespace", detail, refusal.fix)
-        }
-    }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rosmon_capture::doctor::Check;
 use rosmon_capture::hosts::{Locality, locality_of};
 use rosmon_capture::resolver::resolve;
 use rosmon_ros1::api::Endpoint;
@@ -11,7 +12,6 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::check::Check;
 use crate::rpc;
 
 const MAX_PARALLEL_CALLS: usize = 128;

@@ -26,9 +26,12 @@ const RECOVERY_TIMEOUT: Duration = Duration::from_secs(15);
 /// New properties wait while the graph is surveyed for them. The others go on undisturbed.
 #[derive(Default)]
 pub struct Joining {
-    /// `None` while no property waits.
+    /// `None` unless the graph is being surveyed for them.
     since: Option<Time>,
     has_snapshot: bool,
+    is_surveyed: bool,
+    /// They also wait for another protocol's graph.
+    pub is_held: bool,
 }
 
 impl Joining {
@@ -47,16 +50,16 @@ impl Joining {
         }
     }
 
-    /// Whether the new properties can start now. `is_asking` while answers are awaited.
-    pub fn try_end(
+    /// Notes when the new properties can start. `is_asking` while answers are awaited.
+    pub fn review(
         &mut self,
         is_asking: bool,
         feeds: &Feeds,
         connections: &Connections,
-        emitter: &mut Emitter<'_>,
-    ) -> bool {
+        emitter: &Emitter<'_>,
+    ) {
         let Some(waited) = self.since.map(|since| emitter.now.since(since)) else {
-            return false;
+            return;
         };
         let is_unplaced = |link: &Link| {
             link.has_unplaced_bytes() && feeds.is_watched_by_newcomers(&link.state.topic)
@@ -65,10 +68,17 @@ impl Joining {
             || (waited < JOIN_TIMEOUT && is_asking)
             || (waited < BOUNDARY_TIMEOUT && connections.links().any(is_unplaced))
         {
-            return false;
+            return;
         }
-        (self.since, emitter.is_joining) = (None, false);
-        true
+        (self.since, self.is_surveyed) = (None, true);
+    }
+
+    pub fn is_surveyed(&self) -> bool {
+        self.is_surveyed
+    }
+
+    pub fn end(&mut self, emitter: &mut Emitter<'_>) {
+        (self.is_surveyed, emitter.is_joining) = (false, false);
     }
 
     pub fn next_review(&self, now: Time) -> Time {

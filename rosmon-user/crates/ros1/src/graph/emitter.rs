@@ -61,7 +61,7 @@ pub struct Emitter<'o> {
     /// The ring has overflowed, and one gap stands for all that follows from that.
     pub is_overflowing: bool,
     pub requests: VecDeque<Request>,
-    observer: &'o mut dyn Observer,
+    observer: Box<dyn Observer + 'o>,
     gap_ids: GapIds,
     explained: Vec<&'static str>,
 }
@@ -71,7 +71,7 @@ impl<'o> Emitter<'o> {
         demand: Demand,
         visibility: Visibility,
         now: Time,
-        observer: &'o mut dyn Observer,
+        observer: impl Observer + 'o,
     ) -> Self {
         Self {
             now,
@@ -84,7 +84,7 @@ impl<'o> Emitter<'o> {
             is_for_newcomers: false,
             is_overflowing: false,
             requests: VecDeque::new(),
-            observer,
+            observer: Box::new(observer),
             gap_ids: GapIds::new(Issuer::Source),
         }
     }

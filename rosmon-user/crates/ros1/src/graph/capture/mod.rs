@@ -55,6 +55,10 @@ impl Capture {
         }
     }
 
+    pub fn has_seen_link(&self) -> bool {
+        self.has_seen_link
+    }
+
     /// After the segment has been read.
     pub fn note_segment(
         &mut self,
@@ -204,7 +208,7 @@ impl Capture {
             true => (Scope::Calls, "the capture holds no call to a ROS master"),
             false => (
                 Scope::Everything,
-                "the capture holds no ROS handshake and no call to a master",
+                "the capture holds no ROS handshake, no call to a master and no ROS 2 discovery",
             ),
         };
         emitter.open_gap(scope, reason.to_owned());

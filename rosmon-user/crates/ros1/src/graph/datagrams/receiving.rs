@@ -34,6 +34,11 @@ impl Datagrams {
         master: &Master,
         emitter: &mut Emitter<'_>,
     ) -> Option<Flow> {
+        if rtps_port(packet)
+            .is_some_and(|port| !self.offers.has(port) && self.at(port).next().is_none())
+        {
+            return None;
+        }
         let arrival = self.reader.push(emitter.now, packet)?;
         let (route, bytes, is_whole) = match &arrival {
             Arrival::Datagram(route, bytes) => (*route, &bytes[..], true),
@@ -189,4 +194,12 @@ impl Datagrams {
             destination: route.destination.into(),
         })
     }
+}
+
+/// The destination port of a datagram that is ROS 2's, unless that port is a link's.
+fn rtps_port(packet: &[u8]) -> Option<u16> {
+    let (route, start) = rosmon_net::datagram_start(packet)?;
+    start
+        .starts_with(b"RTPS")
+        .then_some(route.destination.port())
 }

@@ -1,6 +1,7 @@
 //! Hands each input to the parts that it concerns, and passes their news on to each other.
 
 mod calls;
+mod joinable;
 mod links;
 mod segments;
 
@@ -12,7 +13,7 @@ use rosmon_event::{
     Demand, DemandChange, EventKind, Glob, Name, Observation, Observer, Scope, Time, Visibility,
 };
 use rosmon_net::Segment;
-use rosmon_protocol::Decoder;
+use rosmon_protocol::{Decoder, Joinable};
 
 use super::attach::{Joining, Overflow};
 use super::calls::master::MasterCalls;
@@ -68,7 +69,7 @@ impl<'o> Graph<'o> {
         demand: Demand,
         own_name: Name,
         start: Time,
-        observer: &'o mut dyn Observer,
+        mut observer: impl Observer + 'o,
     ) -> Self {
         observer.observe(Observation::Attaching);
         Self::with(
@@ -78,7 +79,7 @@ impl<'o> Graph<'o> {
     }
 
     /// For a packet capture. Its time starts with its first packet.
-    pub fn offline(mut demand: Demand, observer: &'o mut dyn Observer) -> Self {
+    pub fn offline(mut demand: Demand, observer: impl Observer + 'o) -> Self {
         // Any link's end may be the only sign that a node has died.
         (demand.events).push((EventKind::Disconnect, Some(Glob::new("*").into())));
         let mut emitter = Emitter::new(demand, Visibility::PACKETS, Time::default(), observer);
@@ -480,7 +481,8 @@ impl Graph<'_> {
         self.joining.ensure_survey(master, surveys, emitter);
         let is_asking =
             master.snapshots.is_running() || !surveys.is_idle(emitter.now) || is_seeking_calls;
-        if (self.joining).try_end(is_asking, &self.topics.feeds, connections, emitter) {
+        (self.joining).review(is_asking, &self.topics.feeds, connections, emitter);
+        if self.joining.is_surveyed() && !self.joining.is_held {
             self.attach_newcomers();
         }
         if (self.overflow).try_end(is_asking, &mut self.connections, &mut self.emitter) {
@@ -490,26 +492,5 @@ impl Graph<'_> {
         attach
             .min(self.joining.next_review(now))
             .min(self.overflow.next_review(now))
-    }
-
-    /// Tells the newcomers what an attach at this moment would.
-    fn attach_newcomers(&mut self) {
-        let now = self.emitter.now;
-        self.emitter.is_for_newcomers = true;
-        self.emitter.observe(Observation::Attaching);
-        if self.master.has_found_graph() {
-            self.emitter.observe(Observation::JoinedLate(now));
-        }
-        self.recap_state();
-        let Self {
-            emitter,
-            connections,
-            registry,
-            ..
-        } = self;
-        self.link_events.recap(connections, registry, emitter);
-        self.topics.recap(connections, emitter);
-        emitter.observe(Observation::Ready(now));
-        emitter.is_for_newcomers = false;
     }
 }

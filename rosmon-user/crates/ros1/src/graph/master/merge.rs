@@ -118,8 +118,6 @@ impl Master {
                 return false;
             }
             MasterState::Absent if is_first => {
-                let notice = format!("no ROS master at {endpoint} yet: waiting for one");
-                emitter.request(Request::Notice(notice));
                 // Links outlive their master.
                 self.absent_from = Some(endpoint);
                 surveys.want_all(emitter);

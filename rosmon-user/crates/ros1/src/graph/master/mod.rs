@@ -89,6 +89,10 @@ impl Master {
         self.was_found || self.has_left_nodes
     }
 
+    pub fn is_unreachable(&self) -> bool {
+        self.snapshots.unreachable.is_some()
+    }
+
     pub fn is_remote(&self) -> bool {
         self.is_forwarded || !self.has_local_port()
     }
@@ -338,7 +342,7 @@ impl Master {
     pub fn finish(&self, emitter: &mut Emitter<'_>) {
         self.polled_topics.finish(emitter);
         if !self.was_found && self.snapshots.unreachable.is_none() {
-            emitter.open_gap(Scope::Everything, "no ROS master was found".to_owned());
+            emitter.open_gap(Scope::Everything, "no ROS graph was found".to_owned());
         }
     }
 }

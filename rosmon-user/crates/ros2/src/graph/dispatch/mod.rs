@@ -2,6 +2,7 @@
 
 mod delivery;
 mod discovery;
+mod joinable;
 mod packets;
 mod review;
 

@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 
-use rosmon_capture::Ring;
-use rosmon_capture::exits::Exits;
-use rosmon_capture::kernel::Kernel;
 use rosmon_event::Pid;
 use rustix::process::{Resource, getrlimit};
 
 use super::check::Check;
 use super::privileges::{BPF, NET_RAW, Need, PERFMON, Privileges};
+use crate::Ring;
+use crate::exits::Exits;
+use crate::kernel::Kernel;
 
 const OLDEST: (u32, u32) = (5, 4);
 /// From here on, eBPF maps do not count as locked memory.

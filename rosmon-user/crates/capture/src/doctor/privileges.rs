@@ -65,6 +65,10 @@ impl Privileges {
         self.granted_by(need).is_some()
     }
 
+    pub fn can_inspect_others(&self) -> bool {
+        self.meet(&SYS_PTRACE) && self.meet(&DAC_READ_SEARCH)
+    }
+
     fn granted_by(&self, need: &Need) -> Option<&'static str> {
         let mut ways = std::iter::once((need.name, need.capability)).chain(need.substitute);
         let held = ways.find(|(_, capability)| self.0.contains(*capability));

@@ -33,7 +33,7 @@ pub struct Section {
 }
 
 impl Check {
-    pub(super) fn ok(name: &'static str, detail: impl Into<String>) -> Self {
+    pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
         Self {
             name,
             status: Status::Ok,
@@ -43,18 +43,14 @@ impl Check {
         }
     }
 
-    pub(super) fn unchecked(name: &'static str, why: impl Into<String>) -> Self {
+    pub fn unchecked(name: &'static str, why: impl Into<String>) -> Self {
         Self {
             status: Status::Unchecked,
             ..Self::ok(name, why)
         }
     }
 
-    pub(super) fn warning(
-        name: &'static str,
-        detail: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
+    pub fn warning(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             status: Status::Warning,
             fix: Some(fix.into()),
@@ -62,18 +58,28 @@ impl Check {
         }
     }
 
-    pub(super) fn failed(
-        name: &'static str,
-        detail: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
+    pub fn failed(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             status: Status::Failed,
             ..Self::warning(name, detail, fix)
         }
     }
 
-    pub(super) fn listing(self, items: Vec<String>) -> Self {
+    /// Makes a failure of a warning.
+    pub fn escalate(&mut self) {
+        if self.status == Status::Warning {
+            self.status = Status::Failed;
+        }
+    }
+
+    /// Makes a warning of a failure.
+    pub fn excuse(&mut self) {
+        if self.status == Status::Failed {
+            self.status = Status::Warning;
+        }
+    }
+
+    pub fn listing(self, items: Vec<String>) -> Self {
         Self { items, ..self }
     }
 }

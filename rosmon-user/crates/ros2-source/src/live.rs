@@ -1,0 +1,221 @@
+//! The responder on a live host. It hands each of the graph's requests to the part that answers it.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail};
+use rosmon_capture::kernel::{self, Writers};
+use rosmon_capture::{BackgroundTasks, Host, LiveResponder, Started, hosts};
+use rosmon_event::{Demand, Observer, Pid, Time};
+use rosmon_ros2::graph::{Answer, Graph, HostReport, Request, Settings, WriterMode};
+use rosmon_ros2::rtps::GuidPrefix;
+use rustix::rand::{GetRandomFlags, getrandom};
+
+use crate::definitions::DefinitionSearches;
+use crate::domains::{self, Choice, NamedDomain};
+use crate::holders::Holders;
+use crate::scan::{self, Participant};
+use crate::socket::ParticipantSocket;
+use crate::unreadable::{self, Search};
+
+pub struct Options {
+    /// As the user named it; else it is looked for.
+    pub domain: Option<NamedDomain>,
+    pub msg_paths: Vec<PathBuf>,
+    /// Send nothing.
+    pub passive: bool,
+    /// Nobody is there to choose among several domains, so the run goes on with none of them.
+    pub is_service: bool,
+    /// Tells the user something. The text may quote the wire.
+    pub notify: fn(&str),
+}
+
+pub struct Live {
+    options: Options,
+    own_prefix: GuidPrefix,
+    writers: Writers,
+    tasks: BackgroundTasks<Answer>,
+    holders: Holders,
+    definitions: DefinitionSearches,
+    socket: Option<ParticipantSocket>,
+}
+
+fn local_addresses() -> Vec<Ipv4Addr> {
+    let addresses = hosts::local_addresses().into_iter();
+    let v4 = addresses.filter_map(|address| match address {
+        IpAddr::V4(address) => Some(address),
+        IpAddr::V6(_) => None,
+    });
+    v4.collect()
+}
+
+/// Its first two bytes name the vendor, and zero is the standard's for an unknown one.
+fn random_prefix() -> Result<GuidPrefix> {
+    let mut prefix = GuidPrefix::default();
+    // Early in a boot, the kernel may have to wait for entropy. The time and the id will do then.
+    if getrandom(&mut prefix.0[2..], GetRandomFlags::NONBLOCK).is_err() {
+        let now = std::time::UNIX_EPOCH
+            .elapsed()
+            .context("the clock is before 1970")?;
+        prefix.0[2..6].copy_from_slice(&std::process::id().to_le_bytes());
+        prefix.0[6..].copy_from_slice(&now.as_nanos().to_le_bytes()[..6]);
+    }
+    Ok(prefix)
+}
+
+impl Live {
+    pub fn open(host: &mut Host, mut options: Options) -> Result<Self> {
+        Ok(Self {
+            own_prefix: random_prefix()?,
+            writers: Writers::take(&mut host.kernel)?,
+            tasks: host.tasks(),
+            holders: Holders::default(),
+            definitions: DefinitionSearches::new(std::mem::take(&mut options.msg_paths)),
+            socket: None,
+            options,
+        })
+    }
+
+    /// Says what is left out. An error asks the user to choose.
+    fn choose_domain(
+        &self,
+        participants: &[Participant],
+        has_other_graph: bool,
+    ) -> Result<HostReport> {
+        let Options {
+            domain: named,
+            notify,
+            ..
+        } = &self.options;
+        let mut report = HostReport::default();
+        match domains::choose(participants, named.as_ref()) {
+            Choice::Open => {}
+            Choice::One { domain, others } => {
+                let members = participants.iter().filter(|it| it.domain == domain);
+                report.processes = members.map(Participant::report).collect();
+                report.domain = (!report.processes.is_empty()).then_some(domain);
+                if let Some(others) = others {
+                    let source = named
+                        .as_ref()
+                        .map_or("--domain N chooses another".to_owned(), |it| {
+                            format!("from {}", it.source)
+                        });
+                    notify(&format!(
+                        "watching ROS 2 domain {domain} ({source}), and not {others}"
+                    ));
+                }
+            }
+            Choice::Several(all) if has_other_graph || self.options.is_service => {
+                report.has_several_domains = true;
+                notify(&format!(
+                    "ROS 2 is not watched, since this host has {all}; choose one with --domain N"
+                ));
+            }
+            Choice::Several(all) => {
+                bail!("this host has several ROS 2 graphs, {all}; choose one with --domain N")
+            }
+        }
+        Ok(report)
+    }
+
+    /// Gives the reasons that there are now, and has later ones come as answers.
+    fn seek_unreadable(&self, domain: Option<u32>) -> Vec<String> {
+        let mut search = Search::new(domain);
+        let reasons = search.look();
+        let (search, sender) = (Arc::new(Mutex::new(search)), self.tasks.sender());
+        self.tasks.runtime().spawn(async move {
+            while let Some(reasons) = unreadable::await_more(search.clone()).await {
+                for reason in reasons {
+                    sender.send(Answer::Unreadable(reason)).await;
+                }
+            }
+        });
+        reasons
+    }
+
+    fn open_socket(&mut self) -> Result<u16, String> {
+        if self.options.passive {
+            return Err("--passive forbids it".to_owned());
+        }
+        let opened = ParticipantSocket::open().and_then(|it| self.socket.insert(it).port());
+        opened.map_err(|error| error.to_string())
+    }
+}
+
+impl LiveResponder for Live {
+    type Request = Request;
+    type Answer = Answer;
+    type Decoder<'o> = Graph<'o>;
+
+    fn decoder<'o>(&self, demand: Demand, start: Time, observer: impl Observer + 'o) -> Graph<'o> {
+        let settings = Settings {
+            domain: self.options.domain.as_ref().map(|it| it.id),
+            is_passive: self.options.passive,
+            own_prefix: self.own_prefix,
+        };
+        Graph::new(demand, settings, start, observer)
+    }
+
+    fn start(&mut self, _: &mut Host, has_other_graph: bool) -> Result<Started<Answer>> {
+        let participants = scan::participants()?;
+        self.holders.note_older(&participants);
+        let mut report = self.choose_domain(&participants, has_other_graph)?;
+        report.local_addresses = local_addresses();
+        if !report.has_several_domains {
+            report.unreadable = self.seek_unreadable(self.options.domain.as_ref().map(|it| it.id));
+        }
+        Ok(Started {
+            has_graph: report.domain.is_some(),
+            answers: vec![Answer::Host(report)],
+        })
+    }
+
+    fn respond(&mut self, request: Request, host: &mut Host) -> Option<Answer> {
+        match request {
+            Request::SetMode(writer, mode) => {
+                let mode = match mode {
+                    WriterMode::Skip => kernel::WriterMode::SKIP,
+                    WriterMode::Prefix(bytes) => kernel::WriterMode::prefix(bytes),
+                    WriterMode::Full => kernel::WriterMode::FULL,
+                };
+                self.writers.set_mode(writer.to_bytes(), mode);
+            }
+            Request::Forget(writer) => self.writers.forget(writer.to_bytes()),
+            Request::LocalAddresses => return Some(Answer::LocalAddresses(local_addresses())),
+            Request::Identify {
+                participant,
+                address,
+                ports,
+            } => {
+                let caller = (self.holders).identify(participant, address, &ports, &host.clock);
+                return Some(Answer::Identified {
+                    participant,
+                    caller,
+                });
+            }
+            Request::WatchProcess(pid) => host.watch_process(pid, self.options.notify),
+            Request::Definition { type_id, process } => {
+                return self.definitions.find(type_id, process, &self.tasks);
+            }
+            Request::OpenSocket => return Some(Answer::Socket(self.open_socket())),
+            Request::Send { to, bytes } => self.socket.as_ref()?.send(to, &bytes),
+            Request::SendAtExit { to, bytes } => self.socket.as_mut()?.goodbye = (to, bytes),
+            Request::Notice(text) => (self.options.notify)(&text),
+        }
+        None
+    }
+
+    fn collect(&mut self, ended: &[Pid]) {
+        (self.tasks).collect(ended.iter().copied().map(Answer::Exited));
+    }
+
+    #[inline]
+    fn next_answer_at(&self) -> Time {
+        self.tasks.next_answer_at()
+    }
+
+    fn take_answer(&mut self, _: &mut Host) -> Option<Answer> {
+        self.tasks.take_answer()
+    }
+}

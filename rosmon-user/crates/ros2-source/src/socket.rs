@@ -1,0 +1,83 @@
+//! The socket of rosmon's own participant. It only sends, since the replies are read from the capture.
+
+use std::fs;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddrV4, UdpSocket};
+
+use rustix::net::sockopt::{set_ip_multicast_if, set_socket_recv_buffer_size};
+
+pub struct ParticipantSocket {
+    socket: UdpSocket,
+    /// What is sent when it closes, and to whom.
+    pub goodbye: (Vec<SocketAddrV4>, Vec<u8>),
+}
+
+impl ParticipantSocket {
+    /// In the calling thread's network namespace, on a port that is none of DDS's own.
+    pub fn open() -> io::Result<Self> {
+        let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
+        socket.set_nonblocking(true)?;
+        // The kernel drops what does not fit, and tells the sender nothing.
+        set_socket_recv_buffer_size(&socket, 0)?;
+        Ok(Self {
+            socket,
+            goodbye: Default::default(),
+        })
+    }
+
+    pub fn port(&self) -> io::Result<u16> {
+        Ok(self.socket.local_addr()?.port())
+    }
+
+    /// A datagram that can't be sent is as good as lost, which the protocol allows for.
+    pub fn send(&self, to: SocketAddrV4, bytes: &[u8]) {
+        if !to.ip().is_multicast() {
+            let _ = self.socket.send_to(bytes, to);
+            return;
+        }
+        for interface in interfaces_in(*to.ip()) {
+            if set_ip_multicast_if(&self.socket, &interface).is_ok() {
+                let _ = self.socket.send_to(bytes, to);
+            }
+        }
+    }
+}
+
+impl Drop for ParticipantSocket {
+    fn drop(&mut self) {
+        let (peers, bytes) = &self.goodbye;
+        peers.iter().for_each(|&peer| self.send(peer, bytes));
+    }
+}
+
+/// An address of each interface on which a process of this host has joined the group. A robot that
+/// keeps its discovery off a network does not have rosmon announce itself there.
+fn interfaces_in(group: Ipv4Addr) -> Vec<Ipv4Addr> {
+    let table = fs::read("/proc/net/igmp").unwrap_or_default();
+    let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    let address = |index| {
+        let own = interfaces.iter().filter(|it| it.index == Some(index));
+        own.map(if_addrs::Interface::ip)
+            .find_map(|address| match address {
+                IpAddr::V4(address) => Some(address),
+                IpAddr::V6(_) => None,
+            })
+    };
+    let members = members(&String::from_utf8_lossy(&table), group);
+    members.into_iter().filter_map(address).collect()
+}
+
+/// The table has a line for each interface, which starts with its index. Its groups follow, indented.
+fn members(table: &str, group: Ipv4Addr) -> Vec<u32> {
+    let group = format!("{:08X}", u32::from_ne_bytes(group.octets()));
+    let (mut interface, mut members) = (None, Vec::new());
+    for line in table.lines() {
+        let first = line.split_whitespace().next().unwrap_or_default();
+        if !line.starts_with('\t') {
+            interface = first.parse::<u32>().ok();
+        } else if first == group {
+            members.extend(interface);
+        }
+    }
+    members
+}
