@@ -29,6 +29,8 @@ const INLINE_QOS: u8 = 0x02;
 /// The top two bits of an entity's kind.
 const VENDORS_OWN: u32 = 0b01;
 const BUILTIN: u32 = 0b11;
+/// The first byte of the entity id of each of rosmon's own writers that is not builtin.
+pub const OWN_KEY: u8 = 0xfe;
 
 /// A writer's GUID. Words, because bytes would overflow the BPF stack.
 #[repr(C)]
@@ -89,8 +91,7 @@ pub fn keep(
             FIRST_SECURE..=LAST_SECURE => return Some(length.min(at + SUBMESSAGE_HEADER)),
             ACKNACK => match submessage.writer() {
                 None => break,
-                // rosmon's own participant has only builtin writers.
-                Some(writer) if writer >> 30 == BUILTIN => keep = submessage.end,
+                Some(writer) if may_be_rosmons(writer) => keep = submessage.end,
                 Some(_) => {}
             },
             DATA | DATA_FRAG | HEARTBEAT | GAP => match submessage.writer().map(mode_of) {
@@ -105,6 +106,12 @@ pub fn keep(
     }
     let is_done = keep < at && is_trailer(length.saturating_sub(at), is_fast_dds);
     Some(if is_done { keep } else { length })
+}
+
+/// rosmon needs to know what has been acknowledged only as a writer.
+#[inline(always)]
+fn may_be_rosmons(writer: u32) -> bool {
+    writer >> 30 == BUILTIN || writer as u8 == OWN_KEY
 }
 
 /// Whether an unread tail of this length is what follows a sample, and holds no other.

@@ -143,10 +143,11 @@ fn each_kind_of_writer_is_copied_or_not() {
 }
 
 #[test]
-fn only_acknowledgements_of_discovery_are_copied() {
+fn only_acknowledgements_that_may_be_for_rosmon_are_copied() {
     let to = |writer| Datagram::from(FAST).control(ACKNACK, writer);
     assert_eq!(to(WATCHED).kept(), 0);
     assert!(to(DISCOVERY).is_kept_whole());
+    assert!(to([OWN_KEY, 0, 1, 0x03]).is_kept_whole());
     assert!(to(SKIPPED).control(ACKNACK, DISCOVERY).is_kept_whole());
 }
 
