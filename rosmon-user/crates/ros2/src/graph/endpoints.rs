@@ -28,6 +28,8 @@ pub struct Endpoint {
     pub is_registered: bool,
     /// A writer's.
     pub links: Vec<Link>,
+    /// Whether a watched writer's definition was found, once that is known.
+    is_defined: Option<bool>,
 }
 
 impl Endpoint {
@@ -43,6 +45,7 @@ impl Endpoint {
             node: None,
             is_registered: false,
             links: Vec::new(),
+            is_defined: None,
         }
     }
 
@@ -264,6 +267,7 @@ impl Endpoints {
             topic,
             subscriber: (node(self.get(link.reader)?)?, actor),
             route: link.route,
+            is_defined: writer.is_defined,
         })
     }
 
@@ -292,13 +296,34 @@ impl Endpoints {
     /// Gives `connect` again for each open link.
     pub fn recap(&self, participants: &Participants, emitter: &mut Emitter<'_>) {
         for writer in self.all.values() {
-            for news in writer
-                .links
-                .iter()
-                .filter_map(|it| self.news(writer, it, participants))
-            {
-                news.emit(EventKind::Connect, Origin::Recap, emitter);
-            }
+            self.recap_links(writer, participants, emitter);
+        }
+    }
+
+    fn recap_links(
+        &self,
+        writer: &Endpoint,
+        participants: &Participants,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let links = writer.links.iter();
+        for news in links.filter_map(|it| self.news(writer, it, participants)) {
+            news.emit(EventKind::Connect, Origin::Recap, emitter);
+        }
+    }
+
+    /// Its links may have opened before the search ended.
+    pub fn set_defined(
+        &mut self,
+        writer: Guid,
+        is_defined: Option<bool>,
+        participants: &Participants,
+        emitter: &mut Emitter<'_>,
+    ) {
+        if let Some(endpoint) = self.all.get_mut(&writer)
+            && std::mem::replace(&mut endpoint.is_defined, is_defined) != is_defined
+        {
+            self.recap_links(&self.all[&writer], participants, emitter);
         }
     }
 

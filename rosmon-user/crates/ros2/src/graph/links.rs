@@ -83,6 +83,7 @@ pub struct LinkNews<'a> {
     pub topic: &'a Name,
     pub subscriber: (&'a Name, &'a Actor),
     pub route: Route,
+    pub is_defined: Option<bool>,
 }
 
 impl LinkNews<'_> {
@@ -103,6 +104,7 @@ impl LinkNews<'_> {
             ]);
             details
                 .extend((self.route.hiding_place()).map(|(place, _)| (Key::Hidden, text(place))));
+            details.extend(self.is_defined.map(|it| (Key::Defined, Value::Bool(it))));
         }
         emitter.emit(Event {
             details: &details,

@@ -28,6 +28,8 @@ pub struct Watch {
     pub demand: Option<TopicDemand>,
     /// `None` until its definition has been looked for.
     pub decoding: Option<Decoding>,
+    /// Whether its definition was found. `None` until that is known.
+    pub is_defined: Option<bool>,
     /// Cyclone puts a call's id before its fields.
     pub has_call_header: bool,
     /// Its samples have waited long enough for their node or their definition.
@@ -61,7 +63,21 @@ impl Watch {
         self.prefix.map_or(WriterMode::Full, WriterMode::Prefix)
     }
 
+    /// Its samples wait for the definition. Any other topic's is only shown and recorded.
+    pub fn needs_definition(&self) -> bool {
+        (self.demand.as_ref()).is_some_and(TopicDemand::needs_definition)
+    }
+
+    fn wants_definition(&self) -> bool {
+        self.kind == EventKind::Send || self.needs_definition()
+    }
+
     fn define(&mut self, found: Result<Arc<Definition>, String>) {
+        self.is_defined = Some(found.is_ok());
+        self.decode_by(found);
+    }
+
+    fn decode_by(&mut self, found: Result<Arc<Definition>, String>) {
         let decoding = match found {
             Ok(definition) => Decoding::Reader(Reader::compile(
                 definition,
@@ -156,6 +172,7 @@ impl Watches {
             subject: subject.clone(),
             demand,
             decoding: None,
+            is_defined: None,
             has_call_header: kind != EventKind::Send && vendor == Vendor::CYCLONE,
             is_overdue: earlier.as_ref().is_some_and(|it| it.is_overdue),
             type_id: TypeId {
@@ -165,18 +182,11 @@ impl Watches {
             prefix: None,
             least_prefix: earlier.and_then(|it| it.least_prefix),
         };
-        if !watch
-            .demand
-            .as_ref()
-            .is_some_and(TopicDemand::needs_definition)
-        {
-            watch.define(Err("no field of it is wanted".to_owned()));
-        } else if let Some(found) = self
-            .searches
-            .get(&watch.type_id)
-            .and_then(|it| it.found.clone())
-        {
-            watch.define(found);
+        let search = self.searches.get(&watch.type_id);
+        match search.and_then(|it| it.found.clone()) {
+            Some(found) if watch.wants_definition() => watch.define(found),
+            _ if watch.needs_definition() => {}
+            _ => watch.decode_by(Err("no field of it is wanted".to_owned())),
         }
         self.all.insert(writer.data.guid, watch);
     }
@@ -189,12 +199,7 @@ impl Watches {
         process: Option<Pid>,
         emitter: &mut Emitter<'_>,
     ) -> bool {
-        let is_lacking = |it: &&mut Watch| {
-            it.demand
-                .as_ref()
-                .is_some_and(TopicDemand::needs_definition)
-                && !matches!(it.decoding, Some(Decoding::Reader(_)))
-        };
+        let is_lacking = |it: &&mut Watch| it.wants_definition() && it.is_defined != Some(true);
         let Some(watch) = self.all.get_mut(&writer).filter(is_lacking) else {
             return false;
         };
@@ -205,7 +210,9 @@ impl Watches {
             None if self.searches.len() >= MAX_TYPES => self.searches.retain(|_, it| !is_over(it)),
             _ => {}
         }
-        (watch.decoding, watch.prefix) = (None, None);
+        if watch.needs_definition() {
+            (watch.decoding, watch.prefix) = (None, None);
+        }
         let (type_id, found) = (watch.type_id.clone(), None);
         self.searches
             .insert(type_id.clone(), Search { found, had_process });
@@ -227,12 +234,7 @@ impl Watches {
         }
         let mut writers = Vec::new();
         for (writer, watch) in &mut self.all {
-            if watch.type_id == *type_id
-                && watch
-                    .demand
-                    .as_ref()
-                    .is_some_and(TopicDemand::needs_definition)
-            {
+            if watch.type_id == *type_id && watch.wants_definition() {
                 watch.define(found.clone());
                 writers.push(*writer);
             }

@@ -50,6 +50,8 @@ impl Graph<'_> {
         if self.endpoints.get(writer).is_some() {
             self.emitter.request(Request::SetMode(writer, mode));
         }
+        let is_defined = self.watches.get(writer).and_then(|it| it.is_defined);
+        (self.endpoints).set_defined(writer, is_defined, &self.participants, &mut self.emitter);
     }
 
     /// After a change in a watched writer's links or node.

@@ -32,7 +32,7 @@ use super::participants::{Participant, Participants};
 use super::requests::{Answer, HostReport, Request, Settings};
 use super::streams::Streams;
 use super::unknown_writers::UnknownWriters;
-use super::watches::Watches;
+use super::watches::{Watch, Watches};
 use crate::rtps::Guid;
 use crate::rtps::ip::Datagrams;
 
@@ -294,11 +294,14 @@ impl Decoder for Graph<'_> {
             Answer::Definition { type_id, found } => {
                 for writer in self.watches.learn(&type_id, &found) {
                     self.set_mode(writer);
+                    let is_needed = self
+                        .watches
+                        .get(writer)
+                        .is_some_and(Watch::needs_definition);
+                    if let Some(why) = found.as_ref().err().filter(|_| is_needed) {
+                        self.emitter.notify(why.clone());
+                    }
                 }
-                found
-                    .err()
-                    .into_iter()
-                    .for_each(|it| _ = self.emitter.notify(it));
             }
             Answer::Socket(Ok(port)) => _ = self.join(port),
             Answer::Socket(Err(why)) => {
