@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::recording::say_noise;
 use crate::rig::{POLITE, Puppet, ROSMON, Robot, Run, replay};
 
-pub const WEB: [&str; 2] = ["--web", "127.0.0.1:9311"];
+const WEB: [&str; 2] = ["--web", "127.0.0.1:9311"];
 
 fn words(robot: &Robot, script: &str) -> Vec<String> {
     let output = robot.host.shell(script).unwrap();
@@ -25,7 +25,7 @@ fn replay_all(robot: &Robot, glob: &str) -> crate::rig::Report {
 }
 
 /// The status line and the body.
-pub fn fetch(robot: &Robot, path: &str) -> String {
+fn fetch(robot: &Robot, path: &str) -> String {
     let ask = format!("GET {path} HTTP/1.0\\r\\nHost: {}\\r\\n\\r\\n", WEB[1]);
     let script = format!("exec 3<>/dev/tcp/127.0.0.1/9311; printf '{ask}' >&3; cat <&3");
     rosmon_bed::output_of(robot.host.command("bash").args(["-c", &script])).unwrap()

@@ -1,11 +1,12 @@
 //! `graph`, `events`, `learn` and the console, on a live ROS 2 graph and on a capture of it.
 
+use std::fs;
+
 use rosmon_bed::{Process, Ros2, Signal, Stream, output_of};
 use serde_json::{Value, json};
 
 use crate::captures::Tcpdump;
 use crate::graph::{Survey, entry, links, names};
-use crate::keeping::{WEB, fetch};
 use crate::rig::{Events, POLITE, Puppet, Robot, Run, replay};
 
 /// Its two ends have a TCP connection that is older than any capture, as a browser's may be.
@@ -18,6 +19,18 @@ for line in sys.stdin:
     client.send(line.encode())
     print('done', flush=True)
 ";
+
+const TOKEN: &str = "a-token-for-this-test";
+
+fn ask_console(robot: &Robot, path: &str) -> Value {
+    let script = format!(
+        "from urllib.request import *
+request = Request('http://127.0.0.1:9311/api/{path}', headers={{'Authorization': 'Bearer {TOKEN}'}})
+print(urlopen(request).read().decode())"
+    );
+    let mut python = robot.host.command("/usr/bin/python3");
+    serde_json::from_str(&output_of(python.args(["-c", &script])).unwrap()).unwrap()
+}
 
 #[track_caller]
 fn assert_is_the_chat(graph: &Value, messages: usize) {
@@ -88,22 +101,44 @@ fn a_learned_scenario_is_silent_on_the_healthy_graph_and_the_console_shows_it() 
     assert_eq!(learner.await_exit().unwrap().code(), Some(0));
     let scenario = learner.lines(Stream::Stdout).join("\n");
 
-    let rosmon = Run::with_flags(&robot, &scenario, &[WEB[0], WEB[1], "--guards"]);
+    fs::write(robot.host.home().join("token"), TOKEN).unwrap();
+    let flags = ["--web=127.0.0.1:9311", "--token-file=token", "--guards"];
+    let rosmon = Run::with_flags(&robot, &scenario, &flags);
+    talker.say(&["hello"], &listener);
     // A new node has /rosout and /parameter_events, which are no news.
     let newcomer = Puppet::ros2(&domain, "/newcomer");
     newcomer.order("advertise String /chatter plain");
     let alert = rosmon.await_violation("chatter_publishers");
     assert_eq!(alert["message"], "/newcomer is a new publisher of /chatter");
 
-    let metrics = fetch(&robot, "/metrics");
-    let violations = r#"rosmon_violations_total{property="chatter_publishers"} 1"#;
-    assert!(
-        metrics.contains(violations) && metrics.contains(r#"topic="/chatter""#),
-        "{metrics}"
+    let graph = ask_console(&robot, "graph");
+    assert_eq!(
+        links(&graph, "/chatter").last().unwrap(),
+        "/talker /listener: seen"
     );
-    assert!(
-        metrics.contains("node_crashed") && !metrics.contains("forged"),
-        "{metrics}"
-    );
+    assert_eq!(ask_console(&robot, "fields")["/chatter"], json!(["data"]));
+    let properties = ask_console(&robot, "properties");
+    let rules = [
+        "chatter_publishers",
+        "chatter_subscribers",
+        "known_topics",
+        "node_crashed",
+    ];
+    assert_eq!(names(&properties, "properties"), rules.into());
     assert_eq!(rosmon.stop().alarms(), ["chatter_publishers"]);
+}
+
+#[test]
+fn a_capture_that_lacks_discovery_is_inconclusive_and_says_how_to_make_one() {
+    let robot = Robot::without_master();
+    let (talker, listener) = Puppet::chatting_in(&robot.domain(Ros2::Jazzy));
+    let tcpdump = Tcpdump::start(&robot, "late.pcap", "-i any");
+    talker.say(&["hello", "rude"], &listener);
+    tcpdump.stop();
+
+    let report = replay(&robot, &["late.pcap"], POLITE);
+
+    assert_eq!((report.tally("polite").steps, report.exit_status), (0, 3));
+    let faults = report.faults().join("\n");
+    assert!(faults.contains("before the nodes start"), "{faults}");
 }

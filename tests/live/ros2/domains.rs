@@ -1,13 +1,14 @@
 //! Which domain is watched, and what rosmon sends to find out.
 
+use std::fs;
 use std::os::unix::net::UnixDatagram;
 use std::process::Command;
 
-use rosmon_bed::{Domain, Host, Process, Ros2, Stream};
+use rosmon_bed::{Domain, Host, Process, Ros2, Stream, in_checkout};
 
 use crate::captures::Tcpdump;
 use crate::doctor::Diagnosis;
-use crate::rig::{POLITE, Puppet, Robot, Run, replay};
+use crate::rig::{POLITE, Puppet, ROSMON, Robot, Run, replay};
 
 fn chatting_in(robot: &Robot, domain: &str) -> (Puppet, Puppet) {
     Puppet::chatting_in(&robot.domain(Ros2::Jazzy).with("ROS_DOMAIN_ID", domain))
@@ -135,12 +136,7 @@ fn a_passive_rosmon_sends_nothing_and_checks_the_nodes_that_start_after_it() {
     robot.host.shell(rules).unwrap();
     let marked = || {
         let mut rosmon = robot.host.command("setpriv");
-        rosmon.args([
-            "--regid=4711",
-            "--clear-groups",
-            "--pdeathsig=keep",
-            crate::rig::ROSMON,
-        ]);
+        rosmon.args(["--regid=4711", "--clear-groups", "--pdeathsig=keep", ROSMON]);
         rosmon
     };
     let passive = Run::of(marked(), &robot, POLITE, &["--passive"]);
@@ -151,6 +147,25 @@ fn a_passive_rosmon_sends_nothing_and_checks_the_nodes_that_start_after_it() {
     assert_eq!(count_sent(&robot), 0);
     Run::of(marked(), &robot, POLITE, &[]).stop();
     assert!(count_sent(&robot) > 0);
+}
+
+/// rosmon as a user without privileges, but for the capabilities that the systemd unit gives it.
+fn as_the_service(robot: &Robot) -> Command {
+    let unit = fs::read_to_string(in_checkout("packaging/rosmon.service")).unwrap();
+    let lists = (unit.lines()).filter_map(|line| line.strip_prefix("AmbientCapabilities="));
+    let each = lists.flat_map(str::split_whitespace);
+    let each = each.map(|name| name.replace("CAP_", "+").to_lowercase());
+    let capabilities = Vec::from_iter(each).join(",");
+    let mut rosmon = robot.host.command("setpriv");
+    rosmon.args([
+        "--reuid=4711",
+        "--regid=4711",
+        "--clear-groups",
+        "--no-new-privs",
+    ]);
+    rosmon.args(["--inh-caps", &capabilities, "--ambient-caps", &capabilities]);
+    rosmon.args(["--pdeathsig=keep", ROSMON]);
+    rosmon
 }
 
 #[test]
@@ -168,7 +183,7 @@ fn a_container_is_watched_in_its_own_domain_and_its_processes_are_named() {
     let (stray, hearer) = Puppet::chatting_in(&cyclone);
     let pid = container.id_of(&talker.process).unwrap();
 
-    let outside = with_variable(robot.rosmon(), "ROS_DOMAIN_ID", "9");
+    let outside = with_variable(as_the_service(&robot), "ROS_DOMAIN_ID", "9");
     let by_pid = Run::of(outside, &robot, POLITE, &[&format!("--pid={pid}")]);
     let netns = format!("--netns=/proc/{}/ns/net", container.id());
     let by_path = Run::with_flags(&robot, POLITE, &[&netns, "--domain=0"]);
