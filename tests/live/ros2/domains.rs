@@ -89,6 +89,30 @@ fn stray_domains_stop_neither_a_ros_1_robot_nor_a_service() {
     assert!(Diagnosis::of(robot.rosmon(), &[]).can_run);
 }
 
+#[test]
+fn a_daemon_that_was_left_in_another_domain_is_passed_over() {
+    let robot = Robot::without_master();
+    let mut program = robot
+        .domain(Ros2::Jazzy)
+        .program("tests/nodes/ros2_puppet.py")
+        .unwrap();
+    // The real one's command line imports this module.
+    let daemon = Process::start(
+        "daemon",
+        program.args(["/daemon", "ros2cli.daemon.daemonize"]),
+    );
+    let _daemon = Puppet::once_up("/daemon", daemon.unwrap());
+    let (talker, listener) = chatting_in(&robot, "7");
+
+    let rosmon = Run::start(&robot, POLITE);
+    rosmon.await_notice("watching ROS 2 domain 7");
+    talker.say(&["hello"], &listener);
+    let until_it_announces_itself = "timeout 60 tcpdump -Z root -i lo -c 1 udp port 7400";
+    robot.host.shell(until_it_announces_itself).unwrap();
+
+    rosmon.stop().assert_checked("polite", 1, 0);
+}
+
 /// It has the ports of a participant in domain 0 and of one in domain 1, and says what they get.
 const BYSTANDER: &str = "
 import select, socket

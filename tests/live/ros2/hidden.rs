@@ -47,6 +47,21 @@ fn zenoh_is_blind_with_the_fix_whether_it_starts_before_rosmon_or_after() {
 }
 
 #[test]
+fn a_ros_1_robot_is_seen_again_once_a_stray_zenoh_router_has_ended() {
+    let robot = Robot::start();
+    let rosmon = Run::guards(&robot, &[]);
+    robot.host.shell("cp /bin/cat rmw_zenohd").unwrap();
+    let mut program = robot.host.command("./rmw_zenohd");
+    let router = Process::start("router", program.env("AMENT_PREFIX_PATH", "/opt/ros/jazzy"));
+    rosmon.await_blind("uses Zenoh");
+
+    drop(router);
+
+    rosmon.await_record("sighted");
+    assert_eq!(rosmon.stop().tally("name_takeover").status, "blind");
+}
+
+#[test]
 fn the_doctor_passes_a_graph_over_udp_and_asks_for_no_master() {
     let robot = Robot::without_master();
     let _nodes = [Ros2::Kilted, Ros2::Peers].map(|ros| Puppet::ros2(&robot.domain(ros), "/node"));

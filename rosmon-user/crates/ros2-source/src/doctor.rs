@@ -160,7 +160,7 @@ fn transport(hidden: &[(Cause, Program)], has_programs: bool) -> Vec<Check> {
     match causes.is_empty() && has_programs {
         true => vec![Check::ok(
             "transport",
-            "no process uses Zenoh, or has turned off UDP",
+            "no process uses Zenoh, and none has a variable that turns off UDP",
         )],
         false => causes.iter().map(warning).collect(),
     }

@@ -2,7 +2,6 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use rosmon_capture::kernel::{self, Writers};
@@ -17,7 +16,7 @@ use crate::domains::{self, Choice, NamedDomain};
 use crate::holders::Holders;
 use crate::scan::{self, Participant};
 use crate::socket::ParticipantSocket;
-use crate::unreadable::{self, Search};
+use crate::unreadable::Search;
 
 pub struct Options {
     /// As the user named it; else it is looked for.
@@ -95,6 +94,8 @@ impl Live {
                 let members = participants.iter().filter(|it| it.domain == domain);
                 report.processes = members.map(Participant::report).collect();
                 report.domain = (!report.processes.is_empty()).then_some(domain);
+                let all = participants.iter().map(|it| it.domain);
+                report.lesser_domains = all.filter(|it| *it != domain).collect();
                 if let Some(others) = others {
                     let source = named
                         .as_ref()
@@ -122,15 +123,9 @@ impl Live {
     /// Gives the reasons that there are now, and has later ones come as answers.
     fn seek_unreadable(&self, domain: Option<u32>) -> Vec<String> {
         let mut search = Search::new(domain);
-        let reasons = search.look();
-        let (search, sender) = (Arc::new(Mutex::new(search)), self.tasks.sender());
-        self.tasks.runtime().spawn(async move {
-            while let Some(reasons) = unreadable::await_more(search.clone()).await {
-                for reason in reasons {
-                    sender.send(Answer::Unreadable(reason)).await;
-                }
-            }
-        });
+        search.look();
+        let reasons = search.reasons();
+        (self.tasks.runtime()).spawn(search.go_on(self.tasks.sender()));
         reasons
     }
 

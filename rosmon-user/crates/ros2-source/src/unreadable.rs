@@ -1,12 +1,14 @@
 //! Finds the ROS 2 processes that send no RTPS over UDP and IPv4, so that no packet tells of them.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use rosmon_capture::AnswerSender;
 use rosmon_capture::processes::all_pids;
 use rosmon_event::Pid;
+use rosmon_ros2::graph::Answer;
+use tokio::task::spawn_blocking;
 
 use crate::program::{Environment, Program, Vendor, age, neighbour_test};
 
@@ -80,7 +82,8 @@ pub struct Search {
     known: HashMap<Pid, Option<Instant>>,
     /// The id that the kernel had last handed out at the last look.
     newest_pid: Option<u32>,
-    reported: BTreeSet<Cause>,
+    /// Each cause that there is now: the sentence that was given for it, and its processes.
+    causes: BTreeMap<Cause, (String, Vec<Pid>)>,
 }
 
 fn newest_pid() -> Option<u32> {
@@ -94,53 +97,68 @@ impl Search {
             domain,
             known: HashMap::default(),
             newest_pid: None,
-            reported: BTreeSet::new(),
+            causes: BTreeMap::new(),
         }
     }
 
     fn is_due(&self) -> bool {
         let (now, mut looks) = (Instant::now(), self.known.values());
-        looks.any(|next| next.is_some_and(|it| it <= now)) || newest_pid() != self.newest_pid
+        looks.any(|next| next.is_some_and(|it| it <= now))
+            || newest_pid() != self.newest_pid
+            || !self.causes.is_empty()
     }
 
-    /// Each cause is given once, as a sentence with its fix.
-    pub fn look(&mut self) -> Vec<String> {
+    /// The sentence for each cause, with its fix.
+    pub fn reasons(&self) -> Vec<String> {
+        self.causes
+            .values()
+            .map(|(reason, _)| reason.clone())
+            .collect()
+    }
+
+    /// Says which causes have begun or ended.
+    pub fn look(&mut self) -> Vec<Answer> {
         self.newest_pid = newest_pid();
         let (now, is_neighbour) = (Instant::now(), neighbour_test());
-        let (earlier, mut reasons) = (std::mem::take(&mut self.known), Vec::new());
+        let (earlier, mut news) = (std::mem::take(&mut self.known), Vec::new());
         for pid in all_pids() {
             let mut next = earlier.get(&pid).copied().unwrap_or(Some(now));
             if next.is_some_and(|it| it <= now) {
                 next = age(pid).filter(|age| *age < LAST_LOOK).map(|age| now + age);
                 if is_neighbour(pid)
                     && let Some((cause, program)) = examine(pid, self.domain)
-                    && self.reported.insert(cause)
                 {
-                    reasons.push(format!(
-                        "{} {}; {}",
-                        program.label(),
-                        cause.fault(),
-                        cause.fix()
-                    ));
+                    next = None;
+                    news.extend(self.note(cause, &program));
                 }
             }
             self.known.insert(pid, next);
         }
-        reasons
+        let ended = self.causes.extract_if(.., |_, (_, pids)| {
+            pids.retain(|&pid| is_neighbour(pid));
+            pids.is_empty()
+        });
+        news.extend(ended.map(|(_, (reason, _))| Answer::Readable(reason)));
+        news
     }
-}
 
-/// Goes on with a search until it has found something more. While no process starts, that costs one
-/// small read in each period.
-pub async fn await_more(search: Arc<Mutex<Search>>) -> Option<Vec<String>> {
-    loop {
-        tokio::time::sleep(PERIOD).await;
-        if search.lock().ok()?.is_due() {
-            let search = search.clone();
-            let look = tokio::task::spawn_blocking(move || Some(search.lock().ok()?.look()));
-            let reasons = look.await.ok()??;
-            if !reasons.is_empty() {
-                return Some(reasons);
+    fn note(&mut self, cause: Cause, program: &Program) -> Option<Answer> {
+        let reason = || format!("{} {}; {}", program.label(), cause.fault(), cause.fix());
+        let (reason, pids) = (self.causes.entry(cause)).or_insert_with(|| (reason(), Vec::new()));
+        pids.push(program.pid);
+        (pids.len() == 1).then(|| Answer::Unreadable(reason.clone()))
+    }
+
+    /// Goes on for the rest of the run. While no process starts, that costs one small read in each period.
+    pub async fn go_on(mut self, answers: AnswerSender<Answer>) -> Option<()> {
+        loop {
+            tokio::time::sleep(PERIOD).await;
+            if self.is_due() {
+                let news;
+                (news, self) = spawn_blocking(move || (self.look(), self)).await.ok()?;
+                for answer in news {
+                    answers.send(answer).await;
+                }
             }
         }
     }

@@ -53,6 +53,9 @@ pub fn open_sockets() -> Result<HashMap<u64, u16>> {
 /// Looks through every process, so it is slow.
 pub fn participants() -> Result<Vec<Participant>> {
     let mut unclaimed = open_sockets()?;
+    // A participant on IPv6 can't be reached, but must be known. A kernel without IPv6 has no such table.
+    let on_ipv6 = procfs::net::udp6().unwrap_or_default();
+    unclaimed.extend(on_ipv6.iter().map(|it| (it.inode, 0)));
     if unclaimed.is_empty() {
         return Ok(Vec::new());
     }

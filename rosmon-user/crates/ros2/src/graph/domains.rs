@@ -39,6 +39,8 @@ pub struct Domains {
     pub was_named: bool,
     /// No domain may be chosen.
     pub is_off: bool,
+    /// Those that are no rivals of the watched one.
+    pub lesser: Vec<u32>,
     /// The participants that are not watched, and when each was last heard.
     strangers: BTreeMap<GuidPrefix, Time>,
     /// The other domains in which ROS nodes have run here.
@@ -54,6 +56,7 @@ impl Domains {
 
     pub fn note_rival(&mut self, domain: u32, emitter: &mut Emitter<'_>) {
         if !self.was_named
+            && !self.lesser.contains(&domain)
             && self.rivals.insert(domain)
             && let Some(reason) = self.rivalry()
         {

@@ -82,6 +82,8 @@ pub struct HostReport {
     /// None of them has been chosen, so none is watched.
     pub has_several_domains: bool,
     pub processes: Vec<DdsProcess>,
+    /// Others in which something runs that is no robot, such as the `ros2` daemon.
+    pub lesser_domains: Vec<u32>,
     /// Why some of this host's ROS 2 traffic can't be read, each with its fix, as for Zenoh.
     pub unreadable: Vec<String>,
 }
@@ -104,6 +106,8 @@ pub enum Answer {
     Host(HostReport),
     /// More of `HostReport::unreadable`, found later.
     Unreadable(String),
+    /// That reason has ended.
+    Readable(String),
     LocalAddresses(Vec<Ipv4Addr>),
     Identified {
         participant: GuidPrefix,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rosmon_common::first_bytes::FirstBytes;
-use rosmon_event::{Demand, DemandChange, Observation, Observer, Scope, Time};
+use rosmon_event::{Demand, DemandChange, GapId, NameMap, Observation, Observer, Scope, Time};
 use rosmon_net::Segment;
 use rosmon_protocol::Decoder;
 
@@ -63,6 +63,8 @@ pub struct Graph<'o> {
     doubts: Doubts,
     older_processes: OlderProcesses,
     overflow: Overflow,
+    /// The open gaps for what the host reports as unreadable, by their reasons.
+    unreadable: NameMap<String, GapId>,
     /// `None` once it is ready.
     attach: Option<Wait>,
     /// Of the properties that wait to start.
@@ -121,6 +123,7 @@ impl<'o> Graph<'o> {
             doubts: Doubts::default(),
             older_processes: OlderProcesses::default(),
             overflow: Overflow::default(),
+            unreadable: NameMap::default(),
             attach: None,
             newcomers: None,
             holds_newcomers: false,
@@ -160,6 +163,7 @@ impl<'o> Graph<'o> {
         let now = self.emitter.now;
         (self.local_addresses, self.addresses_listed) = (report.local_addresses, now);
         self.domains.is_off = report.has_several_domains;
+        self.domains.lesser = report.lesser_domains;
         self.has_found_graph |= report.processes.iter().any(|it| it.is_ros);
         let is_late = !report.processes.is_empty();
         if is_late {
@@ -189,7 +193,15 @@ impl<'o> Graph<'o> {
 
     fn note_unreadable(&mut self, reason: String) {
         self.has_found_graph = true;
-        self.emitter.open_gap(Scope::Everything, reason, false);
+        let gap = (self.emitter).open_gap(Scope::Everything, reason.clone(), false);
+        self.unreadable.insert(reason, gap);
+    }
+
+    fn note_readable(&mut self, reason: &str) {
+        if let Some(gap) = self.unreadable.remove(reason) {
+            self.emitter.close_gap(gap, true);
+            self.recap();
+        }
     }
 
     fn watch_domain(&mut self, domain: u32) {
@@ -273,13 +285,18 @@ impl Decoder for Graph<'_> {
         // The others come at once, and their time may be older than the packet that led to them.
         if matches!(
             answer,
-            Answer::Host(_) | Answer::Unreadable(_) | Answer::Exited(_) | Answer::Definition { .. }
+            Answer::Host(_)
+                | Answer::Unreadable(_)
+                | Answer::Readable(_)
+                | Answer::Exited(_)
+                | Answer::Definition { .. }
         ) {
             self.advance(time);
         }
         match answer {
             Answer::Host(report) => self.take_host_report(report),
             Answer::Unreadable(reason) => self.note_unreadable(reason),
+            Answer::Readable(reason) => self.note_readable(&reason),
             Answer::LocalAddresses(addresses) => {
                 self.local_addresses = addresses;
                 std::mem::take(&mut self.unplaced)
