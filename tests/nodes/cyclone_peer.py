@@ -169,10 +169,14 @@ class Peer:
         )
 
     def await_readers(self, topic: str, count: int) -> None:
-        wait_until(lambda: len(self.writers[topic].get_matched_subscriptions()) == count)
+        wait_until(
+            lambda: self.writers[topic].get_publication_matched_status().current_count == count
+        )
 
     def await_writers(self, topic: str, count: int) -> None:
-        wait_until(lambda: len(self.readers[topic].get_matched_publications()) == count)
+        wait_until(
+            lambda: self.readers[topic].get_subscription_matched_status().current_count == count
+        )
 
     def await_subscribers(self, topic: str, count: str) -> None:
         self.await_readers(f"rt{topic}", int(count))
@@ -209,7 +213,7 @@ class Peer:
 
     def serve(self, service: str) -> None:
         def answer(request: Request) -> None:
-            wait_until(lambda: bool(replier.get_matched_subscriptions()))
+            wait_until(lambda: replier.get_publication_matched_status().current_count > 0)
             words = "armed" if request.data else "refused"
             replier.write(Response(request.client, request.number, request.data, words))
 
