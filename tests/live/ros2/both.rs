@@ -2,9 +2,18 @@
 
 use std::fs;
 
-use rosmon_bed::{Ros2, Signal, Stream};
+use rosmon_bed::{Ros2, Signal, Stream, output_of};
 
 use crate::rig::{GUARDS, POLITE, Puppet, Report, Robot, Run, replay};
+
+/// The `ros2` command speaks XML-RPC to its daemon, as a ROS 1 node does to its master.
+const DAEMON_CALL: &str = "
+import threading, xmlrpc.client, xmlrpc.server
+daemon = xmlrpc.server.SimpleXMLRPCServer(('127.0.0.1', 11511))
+daemon.register_function(lambda topic: [1, 2, 3], 'count_publishers')
+threading.Thread(target=daemon.handle_request).start()
+xmlrpc.client.ServerProxy('http://127.0.0.1:11511/').count_publishers('/chatter')
+";
 
 fn statuses(report: &Report) -> Vec<(&str, &str)> {
     let properties = report.summary.properties.iter();
@@ -30,6 +39,13 @@ fn a_healthy_ros_2_robot_passes_a_strict_run_without_the_guards_of_ros_1() {
     );
 
     talker.say(&["hello"], &listener);
+    output_of(
+        robot
+            .host
+            .command("/usr/bin/python3")
+            .args(["-c", DAEMON_CALL]),
+    )
+    .unwrap();
 
     let report = rosmon.stop();
     let expected = [("polite", "ok"), ("node_crashed", "ok")];

@@ -190,11 +190,13 @@ impl Gaps {
         self.close_shared(output.now, output);
     }
 
-    /// Where no graph was found at all, the doubts stand.
-    pub fn finish<O: Observer + ?Sized>(&mut self, output: &mut Output<O>) {
-        if self.found == [false; 2] {
-            self.confirm_doubts(Side::First, false, output);
-            self.confirm_doubts(Side::Second, true, output);
+    /// The doubts stand where no graph was found at all, and so do those of a decoder that has
+    /// held up the attach to the end.
+    pub fn finish<O: Observer + ?Sized>(&mut self, late: Option<Side>, output: &mut Output<O>) {
+        for side in Side::BOTH {
+            if self.found == [false; 2] || late == Some(side) {
+                self.confirm_doubts(side, self.is_muted(side), output);
+            }
         }
     }
 }

@@ -226,6 +226,11 @@ impl<O: Observer + ?Sized> Merger<O> {
     }
 
     pub fn finish(&mut self) {
-        self.gaps.finish(&mut self.output);
+        let late = match self.attach.is_ready {
+            [false, true] => Some(Side::First),
+            [true, false] => Some(Side::Second),
+            _ => None,
+        };
+        self.gaps.finish(late, &mut self.output);
     }
 }

@@ -313,6 +313,12 @@ fn the_second_one_has_joined_late_only_if_its_attach_finds_a_graph() {
 }
 
 #[test]
+fn a_run_that_ends_while_one_without_a_graph_holds_up_the_attach_has_a_gap() {
+    let a = [(1, Send), (2, Ready)];
+    assert_eq!(observed(&a, &[], until(3)), "/a@1, tick@3, open 29@3");
+}
+
+#[test]
 fn with_no_graph_at_all_every_doubt_stands() {
     assert_eq!(
         observed(&[(1, Open(1)), (2, Close(1))], &[], until(3)),

@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use rosmon_event::{Caller, Departure, EventKind, Name, Origin, Pid, Scope};
+use rosmon_protocol::Joinable;
 
 use super::Graph;
 use crate::graph::assemblies::Sample;

@@ -1,12 +1,14 @@
 //! What the graph offers so that it can share a loop with another protocol.
 
+use rosmon_event::Observation;
 use rosmon_protocol::Joinable;
 
 use super::Graph;
 
 impl Joinable for Graph<'_> {
+    /// That takes a sign of ROS 2, and not only of DDS.
     fn has_found_graph(&self) -> bool {
-        Graph::has_found_graph(self)
+        self.has_found_graph
     }
 
     fn describe(&self) -> String {
@@ -19,18 +21,33 @@ impl Joinable for Graph<'_> {
     }
 
     fn recap(&mut self) {
-        Graph::recap(self);
+        self.nodes.recap(&mut self.emitter);
+        if self.has_found_graph {
+            self.params.recap(&mut self.emitter);
+        }
     }
 
     fn hold_newcomers(&mut self) {
-        Graph::hold_newcomers(self);
+        self.holds_newcomers = true;
     }
 
     fn can_attach_newcomers(&self) -> bool {
-        Graph::can_attach_newcomers(self)
+        (self.newcomers.as_ref())
+            .is_some_and(|(_, wait)| wait.end(self.is_fetching()) <= self.emitter.now)
     }
 
+    /// Tells the properties that wait what an attach at this moment would.
     fn attach_newcomers(&mut self) {
-        Graph::attach_newcomers(self);
+        let now = self.emitter.now;
+        (self.newcomers, self.emitter.is_for_newcomers) = (None, true);
+        self.emitter.observe(Observation::Attaching);
+        if self.has_found_graph {
+            self.emitter.observe(Observation::JoinedLate(now));
+        }
+        self.recap();
+        self.endpoints.recap(&self.participants, &mut self.emitter);
+        self.emit_latched();
+        self.emitter.observe(Observation::Ready(now));
+        self.emitter.is_for_newcomers = false;
     }
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_event::{Demand, DemandChange, GapId, NameMap, Observation, Observer, Scope, Time};
 use rosmon_net::Segment;
-use rosmon_protocol::Decoder;
+use rosmon_protocol::{Decoder, Joinable};
 
 use super::attach::{OlderProcesses, Overflow, Wait};
 use super::backlog::Backlog;
@@ -135,28 +135,6 @@ impl<'o> Graph<'o> {
             next_sweep: Time::MIN,
             receivers: Vec::new(),
         }
-    }
-
-    /// Whether there is a sign of ROS 2, and not only of DDS.
-    pub fn has_found_graph(&self) -> bool {
-        self.has_found_graph
-    }
-
-    pub fn domain(&self) -> Option<u32> {
-        self.domains.watched
-    }
-
-    /// Tells again all that holds, so that properties know it after a gap.
-    pub fn recap(&mut self) {
-        self.nodes.recap(&mut self.emitter);
-        if self.has_found_graph {
-            self.params.recap(&mut self.emitter);
-        }
-    }
-
-    /// From now on, its caller decides when `attach_newcomers` runs.
-    pub fn hold_newcomers(&mut self) {
-        self.holds_newcomers = true;
     }
 
     fn take_host_report(&mut self, report: HostReport) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rosmon_event::{Departure, Observation, Origin, Scope, Time};
+use rosmon_protocol::Joinable;
 
 use super::Graph;
 use super::discovery::announcers;
@@ -142,7 +143,7 @@ impl Graph<'_> {
         }
     }
 
-    fn emit_latched(&mut self) {
+    pub(super) fn emit_latched(&mut self) {
         for (writer, latched) in self.latches.take_results() {
             let is_news = self.emitter.is_for_newcomers || !self.streams.has_given(writer);
             match (latched, self.watches.get(writer).filter(|_| is_news)) {
@@ -249,33 +250,13 @@ impl Graph<'_> {
     }
 
     /// Whether answers are awaited that a new property needs.
-    fn is_fetching(&self) -> bool {
+    pub(super) fn is_fetching(&self) -> bool {
         self.watches.awaits_definitions() || self.latches.is_fetching() || self.params.is_waiting()
     }
 
     fn is_discovering(&self) -> bool {
         let is_lacking = |it: &Participant| !it.data.is_secure && self.lack(it).is_some();
         !self.backlog.is_empty() || self.participants.all.values().any(is_lacking)
-    }
-
-    pub fn can_attach_newcomers(&self) -> bool {
-        (self.newcomers.as_ref())
-            .is_some_and(|(_, wait)| wait.end(self.is_fetching()) <= self.emitter.now)
-    }
-
-    /// Tells the properties that wait what an attach at this moment would.
-    pub fn attach_newcomers(&mut self) {
-        let now = self.emitter.now;
-        (self.newcomers, self.emitter.is_for_newcomers) = (None, true);
-        self.emitter.observe(Observation::Attaching);
-        if self.has_found_graph {
-            self.emitter.observe(Observation::JoinedLate(now));
-        }
-        self.recap();
-        self.endpoints.recap(&self.participants, &mut self.emitter);
-        self.emit_latched();
-        self.emitter.observe(Observation::Ready(now));
-        self.emitter.is_for_newcomers = false;
     }
 
     fn end_attach(&mut self) {
