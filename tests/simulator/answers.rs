@@ -11,7 +11,7 @@ use rosmon_ros1::graph::{
 };
 
 use crate::case::{Case, MS, Micros, TOPICS};
-use crate::run::time;
+use crate::run::{Delivery, time};
 use crate::wire;
 use crate::world::{Link, MASTER_PORT, Node, World, topic_name};
 
@@ -21,12 +21,6 @@ const PACE: Micros = 500 * MS;
 const LONGEST_PAUSE: Micros = 500 * MS;
 const FIRST_MASTER_PID: u32 = 100;
 
-pub enum Delivery {
-    /// Before the next packet.
-    Now(Answer),
-    At(Micros, Answer),
-}
-
 pub struct Answers<'a> {
     case: &'a Case,
     world: &'a World,
@@ -34,7 +28,7 @@ pub struct Answers<'a> {
     next_survey: Micros,
 }
 
-fn actor(node: &Node) -> Arc<Actor> {
+pub fn actor(node: &Node) -> Arc<Actor> {
     Arc::new(Actor {
         peer: Some("127.0.0.1".to_owned()),
         process: Some(Process {
@@ -64,7 +58,7 @@ impl<'a> Answers<'a> {
         }
     }
 
-    pub fn answer(&mut self, request: Request, now: Micros) -> Option<Delivery> {
+    pub fn answer(&mut self, request: Request, now: Micros) -> Option<Delivery<Answer>> {
         let (world, latency) = (self.world, self.case.latency);
         Some(match request {
             Request::Identify { flow, .. } => {

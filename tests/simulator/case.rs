@@ -16,6 +16,7 @@ pub const SUBSCRIBERS: usize = 3;
 
 #[derive(Clone, PartialEq)]
 pub struct Case {
+    pub protocol: Protocol,
     pub topics: [Topic; 3],
     /// `/use_sim_time` is set.
     pub simulates_time: bool,
@@ -26,6 +27,13 @@ pub struct Case {
     /// In order of time. One that makes no sense when its time comes is left out.
     pub steps: Vec<(Micros, Step)>,
     pub end: Micros,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protocol {
+    Tcpros,
+    /// A stall loses datagrams, a link with a short queue is best-effort, and `Cuts::Random` gives DATA_FRAGs.
+    Rtps,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 
 use crate::case::{
-    CLOCK, Case, Cuts, MS, Micros, Overflow, SUBSCRIBERS, Step, Subscription, Topic, Transport,
+    CLOCK, Case, Cuts, MS, Micros, Overflow, Protocol, SUBSCRIBERS, Step, Subscription, Topic,
+    Transport,
 };
 use crate::rules::{FORBIDDEN, Kind, Rule, TRIGGER};
 
@@ -21,6 +22,17 @@ pub fn case(seed: u64) -> Case {
 /// No message is numbered, so the links' copies are hard to tell from new messages.
 pub fn repeating_case(seed: u64) -> Case {
     generate(seed, true)
+}
+
+/// Its samples have sequence numbers, so it does not matter whether they repeat. It has no master.
+pub fn rtps_case(seed: u64) -> Case {
+    let mut case = generate(seed, false);
+    case.protocol = Protocol::Rtps;
+    case.steps.retain(|(_, step)| *step != Step::RestartMaster);
+    for topic in &mut case.topics {
+        (topic.repeats, topic.omits_latching) = (false, false);
+    }
+    case
 }
 
 fn generate(seed: u64, always_repeats: bool) -> Case {
@@ -56,6 +68,7 @@ fn generate(seed: u64, always_repeats: bool) -> Case {
         ..Topic::default()
     };
     Case {
+        protocol: Protocol::Tcpros,
         rules: generator.rules(&topics),
         latency: generator.span(1, 40),
         steps: generator.steps,

@@ -7,6 +7,8 @@ mod clock;
 mod filter;
 mod generate;
 mod invariants;
+mod ros1;
+mod rtps;
 mod rules;
 mod run;
 mod shrink;
@@ -88,6 +90,15 @@ fn every_seed_keeps_the_invariants() {
 fn messages_that_repeat_keep_the_invariants() {
     let count = setting("ROSMON_SEEDS").unwrap_or(QUICK_SAMPLE);
     assert_invariants(count.div_ceil(4), generate::repeating_case);
+}
+
+#[test]
+fn rtps_keeps_the_invariants() {
+    let count = setting("ROSMON_SEEDS").unwrap_or(QUICK_SAMPLE);
+    let tally = assert_invariants(count, generate::rtps_case);
+    if count >= QUICK_SAMPLE {
+        tally.assert_not_vacuous();
+    }
 }
 
 fn assert_invariants(count: u64, generate: fn(u64) -> Case) -> Tally {

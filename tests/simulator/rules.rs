@@ -92,7 +92,8 @@ pub struct Truth<'a> {
 
 /// From the moment that a message is published until its last copy has gone by.
 fn span(message: &Message) -> Range<Micros> {
-    message.published..message.copies.last().map_or(0, |last| last + SLACK)
+    let last = message.copies.last().copied().max(message.delivered);
+    message.published..last.map_or(0, |last| last + SLACK)
 }
 
 /// For ACKs, ticks and the order of events within an instant.

@@ -3,9 +3,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::iter::Peekable;
 use std::ops::Range;
-use std::slice;
 
 use rosmon_engine::{ClockChoice, News, PropertySummary};
 use rosmon_event::{
@@ -14,15 +12,13 @@ use rosmon_event::{
 };
 use rosmon_monitor::EngineSet;
 use rosmon_monitor::engine_set::{Change, Edit, Memory, ScenarioSet, Settings};
-use rosmon_net::Segment;
 use rosmon_protocol::Decoder;
-use rosmon_ros1::graph::{Answer, Graph};
 
-use crate::answers::{Answers, Delivery, topic_index};
-use crate::case::{CLOCK, Case, MS, Micros, Overflow, Step};
-use crate::filter::Filter;
+use crate::answers::topic_index;
+use crate::case::{CLOCK, Case, MS, Micros, Overflow, Protocol, Step};
+use crate::ros1::Ros1Host;
+use crate::rtps::RtpsHost;
 use crate::rules::{self, Rule};
-use crate::wire::Packet;
 use crate::world::{NEVER, World, topic_name};
 
 const START: i64 = 1_800_000_000_000_000_000;
@@ -230,25 +226,10 @@ pub fn run(case: &Case, world: &World) -> Outcome {
     let demand = recorder.widen(recorder.engines.demand().clone());
     let recorder = RefCell::new(recorder);
     let mut observer = Shared(&recorder);
-    let unseen = (world.packets).partition_point(|packet| packet.time < case.attach);
-    let monitor = Monitor {
-        graph: Graph::new(
-            demand,
-            Name::new("rosmon"),
-            time(case.attach),
-            &mut observer,
-        ),
-        recorder: &recorder,
-        filter: Filter::default(),
-        answers: Answers::new(case, world),
-        wire: world.packets[unseen..].iter().peekable(),
-        ring: Vec::new(),
-        pending: Vec::new(),
-        changes_made: Default::default(),
-        clock_offset: 0,
-        now: case.attach,
-    };
-    monitor.run(case);
+    match case.protocol {
+        Protocol::Tcpros => watch::<Ros1Host>(case, world, demand, &mut observer, &recorder),
+        Protocol::Rtps => watch::<RtpsHost>(case, world, demand, &mut observer, &recorder),
+    }
     let mut recorder = recorder.into_inner();
     recorder.engines.end();
     recorder.take_notices(case.end);
@@ -259,20 +240,63 @@ pub fn run(case: &Case, world: &World) -> Outcome {
     recorder.outcome
 }
 
-enum Captured<'a> {
-    Packet(Micros, Segment<'a>),
+pub enum Delivery<A> {
+    /// Before the next packet.
+    Now(A),
+    At(Micros, A),
+}
+
+/// What lies around one protocol's graph: the wire, the kernel's filter, and whoever answers.
+pub trait Host<'a> {
+    type Graph: Decoder<Request = Self::Request, Answer = Self::Answer>;
+    type Request;
+    type Answer;
+    type Packet;
+
+    fn new(case: &'a Case, world: &'a World) -> Self;
+    fn graph(&self, demand: Demand, start: Time, observer: &'a mut dyn Observer) -> Self::Graph;
+    /// With when it is there.
+    fn first_answer(&mut self) -> (Micros, Self::Answer);
+    fn next_packet_at(&mut self) -> Micros;
+    /// Takes the next packet off the wire, and gives what the filter copies of it.
+    fn capture(&mut self) -> Option<Self::Packet>;
+    fn give(&mut self, graph: &mut Self::Graph, time: Time, packet: Self::Packet);
+    fn answer(&mut self, request: Self::Request, now: Micros) -> Option<Delivery<Self::Answer>>;
+}
+
+fn watch<'a, H: Host<'a>>(
+    case: &'a Case,
+    world: &'a World,
+    demand: Demand,
+    observer: &'a mut dyn Observer,
+    recorder: &'a RefCell<Recorder>,
+) {
+    let host = H::new(case, world);
+    let monitor = Monitor {
+        graph: host.graph(demand, time(case.attach), observer),
+        host,
+        recorder,
+        ring: Vec::new(),
+        pending: Vec::new(),
+        changes_made: Default::default(),
+        clock_offset: 0,
+        now: case.attach,
+    };
+    monitor.run(case);
+}
+
+enum Captured<P> {
+    Packet(Micros, P),
     Drops(u64),
 }
 
-struct Monitor<'a> {
-    graph: Graph<'a>,
+struct Monitor<'a, H: Host<'a>> {
+    graph: H::Graph,
+    host: H,
     recorder: &'a RefCell<Recorder>,
-    filter: Filter,
-    answers: Answers<'a>,
-    wire: Peekable<slice::Iter<'a, Packet>>,
-    ring: Vec<Captured<'a>>,
+    ring: Vec<Captured<H::Packet>>,
     /// The next one last.
-    pending: Vec<(Micros, Answer)>,
+    pending: Vec<(Micros, H::Answer)>,
     /// Reloads that the engine set has concluded, and the recorder has yet to note.
     changes_made: std::rc::Rc<std::cell::Cell<usize>>,
     clock_offset: i64,
@@ -280,12 +304,12 @@ struct Monitor<'a> {
     now: Micros,
 }
 
-impl Monitor<'_> {
+impl<'a, H: Host<'a>> Monitor<'a, H> {
     fn run(mut self, case: &Case) {
         self.serve_requests();
-        self.sleep(case.attach + case.latency, None);
-        let snapshot = self.answers.snapshot(case.attach + case.latency / 2);
-        self.graph.answer(time(case.attach), snapshot);
+        let (at, first) = self.host.first_answer();
+        self.sleep(at, None);
+        self.graph.answer(time(case.attach), first);
         self.serve_requests();
         let is_own = |step: &Step| {
             matches!(
@@ -325,7 +349,7 @@ impl Monitor<'_> {
     fn run_until(&mut self, end: Micros) {
         self.read_ring();
         while self.now < end {
-            let packet = self.wire.peek().map_or(NEVER, |it| it.time + RING_DELAY);
+            let packet = self.host.next_packet_at() + RING_DELAY;
             let answer = self.pending.last().map_or(NEVER, |(at, _)| *at);
             let deadline = micros(self.graph.next_deadline());
             self.sleep(
@@ -340,10 +364,12 @@ impl Monitor<'_> {
     fn sleep(&mut self, until: Micros, overflow: Option<Overflow>) {
         self.now = self.now.max(until);
         let mut drops = 0;
-        while let Some(packet) = self.wire.next_if(|packet| packet.time <= self.now) {
-            match self.filter.pass(packet.segment()) {
+        while let at = self.host.next_packet_at()
+            && at <= self.now
+        {
+            match self.host.capture() {
                 Some(_) if overflow.is_some_and(|it| self.ring.len() >= it.room) => drops += 1,
-                Some(segment) => self.ring.push(Captured::Packet(packet.time, segment)),
+                Some(packet) => self.ring.push(Captured::Packet(at, packet)),
                 None => {}
             }
         }
@@ -360,10 +386,9 @@ impl Monitor<'_> {
     fn read_ring(&mut self) {
         for captured in std::mem::take(&mut self.ring) {
             match captured {
-                Captured::Packet(at, segment) => {
+                Captured::Packet(at, packet) => {
                     self.take_answers(at);
-                    self.graph
-                        .segment(time(at), &segment, || self.filter.withheld(&segment));
+                    self.host.give(&mut self.graph, time(at), packet);
                 }
                 Captured::Drops(count) => {
                     self.recorder.borrow_mut().outcome.packets_lost += count;
@@ -391,8 +416,7 @@ impl Monitor<'_> {
             self.recorder.borrow_mut().note_lineup();
         }
         while let Some(request) = self.graph.next_request() {
-            self.filter.obey(&request);
-            match self.answers.answer(request, self.now) {
+            match self.host.answer(request, self.now) {
                 Some(Delivery::Now(answer)) => self.graph.answer(time(0), answer),
                 Some(Delivery::At(at, answer)) => {
                     let place = self.pending.partition_point(|(other, _)| *other > at);

@@ -2,7 +2,7 @@
 
 use rosmon_engine::Status;
 
-use crate::case::{Case, MS, Micros, Step, Subscription, Topic, Transport};
+use crate::case::{Case, MS, Micros, Protocol, Step, Subscription, Topic, Transport};
 use crate::rules::{Kind, Rule};
 use crate::world::World;
 use crate::{invariants, run};
@@ -22,6 +22,7 @@ fn status(kind: Kind, attach: Micros, story: &[(Micros, Step)]) -> Status {
     ];
     let steps = start.iter().chain(story);
     let case = Case {
+        protocol: Protocol::Tcpros,
         topics: [Topic::default(); 3],
         simulates_time: false,
         rules: vec![Rule { kind, topic: 0 }],

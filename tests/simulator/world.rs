@@ -6,8 +6,9 @@ use rosmon_net::Flow;
 use rosmon_ros1::api::Role;
 
 use crate::case::{
-    CLOCK, Case, MS, Micros, SUBSCRIBERS, Step, Subscription, TOPICS, Topic, Transport,
+    CLOCK, Case, MS, Micros, Protocol, SUBSCRIBERS, Step, Subscription, TOPICS, Topic, Transport,
 };
+use crate::rtps;
 use crate::wire::{self, Packet, Side, Socket};
 
 pub const NEVER: Micros = Micros::MAX / 2;
@@ -30,6 +31,7 @@ pub struct World {
     pub master_ends: Vec<Micros>,
     /// In order of time.
     pub packets: Vec<Packet>,
+    pub datagrams: Vec<rtps::Packet>,
     /// The node behind each client's port, from `FIRST_CLIENT_PORT` on.
     clients: Vec<usize>,
 }
@@ -73,6 +75,8 @@ pub struct Message {
     pub published: Micros,
     /// When each copy of it had gone by on the wire, earliest first.
     pub copies: Vec<Micros>,
+    /// The latest moment at which a reader got it, if it had to wait for an earlier one.
+    pub delivered: Option<Micros>,
     /// By some link's queue, or with a stalled link.
     pub was_dropped: bool,
 }
@@ -103,6 +107,10 @@ impl World {
         }
         for (time, step) in &case.steps {
             world.take_step(case, *time, step, &mut present);
+        }
+        if case.protocol == Protocol::Rtps {
+            world.datagrams = rtps::traffic(case, &mut world);
+            return world;
         }
         // A short queue drops only what the others have carried.
         let mut order: Vec<_> = (0..world.links.len()).collect();
@@ -160,6 +168,7 @@ impl World {
                     x,
                     published: time,
                     copies: Vec::new(),
+                    delivered: None,
                     was_dropped: false,
                 }));
             }
@@ -170,6 +179,7 @@ impl World {
                     x: 0,
                     published: time,
                     copies: Vec::new(),
+                    delivered: None,
                     was_dropped: false,
                 }));
             }

@@ -30,13 +30,15 @@ const OPENING_CALLS: u8 = 3;
 const MAX_ADDRESSES: usize = 4;
 /// No DDS listens below this, so a stranger can't aim rosmon at a system's service.
 const LOWEST_PORT: u16 = 1024;
+/// Starts each of its entity ids, so that the filter passes the acknowledgements to its writers.
+const OWN_KEY: u8 = 0xfe;
 const READER_KIND: u8 = 0x04;
 const WRITER_KIND: u8 = 0x03;
 const DETECTS_PUBLICATIONS: u32 = 1 << 3;
 const DETECTS_SUBSCRIPTIONS: u32 = 1 << 5;
 
 /// Its reader of `ros_discovery_info`.
-pub const NODES_READER: EntityId = EntityId([0, 0, 1, READER_KIND]);
+pub const NODES_READER: EntityId = EntityId([OWN_KEY, 0, 1, READER_KIND]);
 
 struct Peer {
     vendor: Vendor,
@@ -55,7 +57,7 @@ pub struct OwnParticipant {
     writers: BTreeMap<EntityId, History>,
     /// The number of each endpoint's announcement.
     announced: BTreeMap<EntityId, Number>,
-    last_entity: u32,
+    last_entity: u16,
     /// Of heartbeats and acknowledgements, which must rise.
     count: u32,
     /// Where participants may be that have not been heard, and how often they are yet to be called.
@@ -162,8 +164,9 @@ impl OwnParticipant {
     }
 
     fn add_endpoint(&mut self, kind: u8, wanted: Wanted<'_>) -> EntityId {
-        self.last_entity += 1;
-        let entity = EntityId((self.last_entity << 8 | u32::from(kind)).to_be_bytes());
+        self.last_entity = self.last_entity.wrapping_add(1);
+        let [high, low] = self.last_entity.to_be_bytes();
+        let entity = EntityId([OWN_KEY, high, low, kind]);
         let announcement = Change::Value(samples::endpoint(self.prefix.with(entity), wanted));
         let number = self.write(announcer_of(entity), announcement);
         self.announced.insert(entity, number);
