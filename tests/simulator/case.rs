@@ -112,6 +112,16 @@ pub struct Overflow {
     pub is_told_early: bool,
 }
 
+impl Case {
+    /// In ROS 2, only a subscription to /clock shows it.
+    pub fn is_time_simulated(&self) -> bool {
+        let reads_clock =
+            |(_, step): &(_, Step)| matches!(step, Step::Subscribe(it, _) if it.topic == CLOCK);
+        self.simulates_time
+            && (self.protocol == Protocol::Tcpros || self.steps.iter().any(reads_clock))
+    }
+}
+
 pub struct Millis(pub Micros);
 
 impl fmt::Display for Millis {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rosmon_engine::Status;
 
-use crate::case::{CLOCK, Case, Cuts, MS, Micros, Millis, Step, TOPICS};
+use crate::case::{CLOCK, Case, Cuts, MS, Micros, Millis, Protocol, Step, TOPICS};
 use crate::rules::{Rule, Truth, overlap};
 use crate::run::{Outcome, Send, hides};
 use crate::world::{Link, Message, World};
@@ -197,8 +197,13 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
         let passage = it.published..it.copies.last().map_or(0, |last| last + 1);
         case.topics[topic].repeats && gaps_on(outcome, topic).any(|gap| overlap(gap, &passage))
     };
+    // One that was lost and then replayed may pass for a value from before the attach.
+    let may_be_initial = |it: &Message| {
+        case.protocol == Protocol::Rtps && case.topics[topic].is_latched && it.was_dropped
+    };
     let due = messages.iter().filter(|it| {
         it.published > since
+            && !may_be_initial(it)
             && !is_in_gap(it)
             && it.sent().is_some_and(|sent| sent + 100 * MS < case.end)
     });

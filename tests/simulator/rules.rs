@@ -101,7 +101,7 @@ const SLACK: Micros = 10 * MS;
 
 impl<'a> Truth<'a> {
     pub fn new(case: &Case, world: &'a World, watched: Range<Micros>) -> Self {
-        let clock = match case.simulates_time {
+        let clock = match case.is_time_simulated() {
             true => Clock::simulated(&world.messages[CLOCK]),
             false => Clock::Wall,
         };

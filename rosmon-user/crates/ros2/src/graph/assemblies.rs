@@ -18,6 +18,7 @@ const OVERHEAD: usize = 256;
 /// Longer than a stream waits for a repair.
 const TIMEOUT: Duration = Duration::from_secs(12);
 
+#[derive(Clone)]
 pub struct Sample<'a> {
     pub number: Number,
     pub length: u32,

@@ -30,6 +30,11 @@ pub enum Item<'a> {
     Receipt(Guid, Number, Destination),
     /// With the cause.
     Missed(Guid, &'static str),
+    /// The samples before the next one reached nobody.
+    Break(Guid),
+    /// These two enclose a sample that comes after later ones.
+    LateStart(Guid),
+    LateEnd,
     /// Of a quiet gap, after the samples that it waited for.
     GapEnd(GapId),
     EndpointGone(Guid),
@@ -46,13 +51,16 @@ impl Item<'_> {
         }
     }
 
-    fn into_owned(self) -> Item<'static> {
+    pub fn into_owned(self) -> Item<'static> {
         match self {
             Self::Sample(writer, sample, origin) => {
                 Item::Sample(writer, sample.into_owned(), origin)
             }
             Self::Receipt(writer, number, to) => Item::Receipt(writer, number, to),
             Self::Missed(writer, cause) => Item::Missed(writer, cause),
+            Self::Break(writer) => Item::Break(writer),
+            Self::LateStart(writer) => Item::LateStart(writer),
+            Self::LateEnd => Item::LateEnd,
             Self::GapEnd(gap) => Item::GapEnd(gap),
             Self::EndpointGone(endpoint) => Item::EndpointGone(endpoint),
             Self::NodeGone(participant, node) => Item::NodeGone(participant, node),

@@ -101,11 +101,18 @@ impl Latches {
         emitter.review_soon();
     }
 
-    pub fn take(&mut self, writer: Guid, sample: Sample<'_>) {
+    /// The sample was fetched, or has passed since on its way to another reader.
+    pub fn take(&mut self, writer: Guid, sample: &Sample<'_>) {
+        let is_newer = |kept: &Sample<'_>| kept.number < sample.number;
         if let Some(Fetch { latest, .. }) = self.fetches.get_mut(&writer)
-            && latest.as_ref().is_none_or(|it| it.number < sample.number)
+            && latest.as_ref().is_none_or(is_newer)
         {
-            *latest = Some(sample.into_owned());
+            *latest = Some(sample.clone().into_owned());
+        }
+        for (_, latched) in self.results.iter_mut().filter(|(own, _)| *own == writer) {
+            if !matches!(latched, Latched::Value(kept) if !is_newer(kept)) {
+                *latched = Latched::Value(sample.clone().into_owned());
+            }
         }
     }
 

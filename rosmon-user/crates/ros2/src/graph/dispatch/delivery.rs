@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rosmon_event::{Event, EventKind, Key, Origin, Scope, Time, Value};
+use rosmon_event::{Event, EventKind, GapId, Key, Origin, Scope, Time, Value};
 use rosmon_msg::Decoding;
 
 use super::Graph;
@@ -180,9 +180,27 @@ impl Graph<'_> {
     #[inline]
     fn emit_item(&mut self, item: Item<'_>) {
         match item {
-            Item::Sample(writer, sample, origin) => _ = self.emit_sample(writer, sample, origin),
+            Item::Sample(writer, sample, origin) => {
+                if self.newcomers.is_some() {
+                    self.latches.take(writer, &sample);
+                }
+                self.emit_sample(writer, sample, origin);
+            }
             Item::Receipt(writer, number, to) => _ = self.emit_receipts(writer, number, to),
             Item::Missed(writer, cause) => _ = self.report_missed(writer, cause),
+            Item::Break(writer) => {
+                let gap = self.open_gap(writer, "some samples reached no subscriber", true);
+                gap.inspect(|&it| self.emitter.close_gap(it, false));
+            }
+            Item::LateStart(writer) => {
+                self.late_gap = self.open_gap(writer, "a sample came after later ones", false)
+            }
+            Item::LateEnd => {
+                _ = self
+                    .late_gap
+                    .take()
+                    .inspect(|&it| self.emitter.close_gap(it, true))
+            }
             Item::GapEnd(gap) => self.emitter.close_gap(gap, false),
             Item::EndpointGone(endpoint) => self.remove_endpoint(endpoint),
             Item::NodeGone(participant, node) => _ = self.remove_node(participant, &node),
@@ -193,14 +211,21 @@ impl Graph<'_> {
     }
 
     /// An overflow's one gap stands for all that follows from it.
-    fn report_missed(&mut self, writer: Guid, cause: &str) -> Option<()> {
+    fn open_gap(&mut self, writer: Guid, cause: &str, is_quiet: bool) -> Option<GapId> {
         let (watch, node) = (
             self.watches.get(writer)?,
             self.endpoints.get(writer)?.node.as_ref(),
         );
         let from = node.map(|node| format!(" from {node}")).unwrap_or_default();
         let reason = format!("{}{from}: {cause}", watch.subject);
-        (!self.overflow.is_open()).then(|| self.emitter.report_missed(watch.scope(node), reason))
+        (!self.overflow.is_open())
+            .then(|| self.emitter.open_gap(watch.scope(node), reason, is_quiet))
+    }
+
+    fn report_missed(&mut self, writer: Guid, cause: &str) -> Option<()> {
+        let gap = self.open_gap(writer, cause, false)?;
+        self.emitter.close_gap(gap, true);
+        Some(())
     }
 
     pub(super) fn emit_sample(

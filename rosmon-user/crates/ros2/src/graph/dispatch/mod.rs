@@ -56,6 +56,8 @@ pub struct Graph<'o> {
     streams: Streams,
     unknown_writers: UnknownWriters,
     backlog: Backlog,
+    /// Open while a sample is given out of order.
+    late_gap: Option<GapId>,
     calls: Calls,
     latches: Latches,
     params: Params,
@@ -92,6 +94,7 @@ impl<'o> Graph<'o> {
         let mut graph = Self::offline(demand, settings, observer);
         (graph.is_live, graph.has_begun, graph.emitter.now) = (true, true, start);
         graph.attach = Some(Wait::for_attach(start));
+        graph.streams.is_attaching = true;
         graph.emitter.observe(Observation::Attaching);
         graph
     }
@@ -116,6 +119,7 @@ impl<'o> Graph<'o> {
             streams: Streams::default(),
             unknown_writers: UnknownWriters::default(),
             backlog: Backlog::default(),
+            late_gap: None,
             calls: Calls::default(),
             latches: Latches::default(),
             params,

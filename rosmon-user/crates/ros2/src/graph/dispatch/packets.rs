@@ -99,7 +99,7 @@ impl Graph<'_> {
             let sample = self
                 .feeds
                 .take(writer, data, &self.watches.get(writer), now)?;
-            return (data.content == Content::Value).then(|| self.latches.take(writer, sample));
+            return (data.content == Content::Value).then(|| self.latches.take(writer, &sample));
         }
         let sample = self.feeds.take(writer, data, &Whole, now)?;
         let Some(endpoint) = self.endpoints.get(writer) else {

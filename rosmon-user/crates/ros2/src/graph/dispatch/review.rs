@@ -47,6 +47,7 @@ impl Graph<'_> {
         let asking = self.ask();
         let doubts = self.review_doubts();
         let attach = self.review_attach();
+        self.streams.is_attaching = self.attach.is_some();
         let sweep = if self.participants.all.is_empty() {
             Time::MAX
         } else {
@@ -149,6 +150,9 @@ impl Graph<'_> {
             match (latched, self.watches.get(writer).filter(|_| is_news)) {
                 (Latched::Value(sample), Some(_)) => {
                     let (number, now) = (sample.number, self.emitter.now);
+                    if self.emitter.is_for_newcomers {
+                        self.streams.note_latched(writer, number);
+                    }
                     if self.emitter.is_for_newcomers
                         || self.streams.accept_latched(writer, number, now)
                     {

@@ -26,6 +26,8 @@ const QUIET_AFTER: Duration = Duration::from_millis(20);
 const MAX_HELD: usize = 65_536;
 const MAX_HELD_BYTES: usize = 256 << 20;
 const HELD_OVERHEAD: usize = 256;
+/// No reader's copy of a sample is this far behind another's, unless it is a replay.
+const LONGEST_LAG: Duration = Duration::from_secs(1);
 const MAX_RECEIPTS: usize = 4 * MAX_HELD;
 
 /// What discovery says of a writer.
@@ -48,8 +50,12 @@ struct Stream {
     traits: Option<Traits>,
     /// The copies that have passed of samples that have yet to be given.
     receipts: BTreeSet<(Number, Destination)>,
-    /// Those up to here were published before it was followed.
+    /// Those up to here were published before it was followed. `None` until that can be told.
     older: Option<Number>,
+    /// When its first sample was given.
+    started: Option<Time>,
+    /// The next sample that is given may not follow on the last one that a property has seen.
+    is_broken: bool,
     quiet_gap: Option<GapId>,
 }
 
@@ -59,6 +65,8 @@ pub struct Streams {
     stalled: BTreeSet<Guid>,
     assemblies: Assemblies,
     output: Output,
+    /// What is published now need not be counted.
+    pub is_attaching: bool,
 }
 
 #[derive(Default)]
@@ -84,6 +92,17 @@ impl Stream {
             false => Origin::Seen,
         };
         Item::Sample(writer, sample, origin)
+    }
+
+    /// Whether a sample that is older than the first that was given dates from before the attach.
+    fn is_history(&self, number: Number, now: Time) -> bool {
+        let Traits {
+            is_older,
+            is_durable,
+            ..
+        } = self.traits();
+        Some(number) <= self.older
+            || (is_older && is_durable && self.started.is_some_and(|it| it + LONGEST_LAG < now))
     }
 
     /// Passes on the receipts of a sample that has just been given.
@@ -139,13 +158,13 @@ impl Streams {
         emitter: &mut Emitter<'_>,
     ) -> Option<Item<'a>> {
         let (stream, output) = (self.all.entry(writer).or_default(), &mut self.output);
-        let (now, number, traits) = (emitter.now, data.number, stream.traits());
+        let (now, number) = (emitter.now, data.number);
         let is_receipt = data.offset == 0 && data.content == Content::Value;
         let receipt = is_receipt.then_some(Item::Receipt(writer, number, to));
         let place = stream.order.place(number);
         let sample = match place {
             Place::Given => return receipt,
-            Place::BeforeRun if traits.is_older || traits.is_durable => return None,
+            Place::BeforeRun if stream.is_history(number, now) => return None,
             Place::Held => None,
             _ if data.content == Content::End => Some(None),
             _ => self.assemblies.take(now, writer, data, need).map(Some),
@@ -167,17 +186,31 @@ impl Streams {
                 }
             }
             (Some(sample), Place::Next) => {
+                if stream.started.is_none() {
+                    stream.started = Some(now);
+                    stream.older = stream.older.max(self.is_attaching.then_some(number - 1));
+                }
+                let is_broken =
+                    std::mem::take(&mut stream.is_broken) || stream.order.jumps_to(number);
                 stream.order.give(number, now);
                 next = sample.map(|it| stream.item(writer, it));
+                if is_broken {
+                    output.items.push_back(Item::Break(writer));
+                    output.items.extend(next.take().map(Item::into_owned));
+                }
                 output.items.extend(receipt);
                 stream.release_receipts(writer, number, output);
                 stream.release(writer, now, output);
             }
             (Some(sample), _) => {
                 stream.order.give(number, now);
-                let missed = || Item::Missed(writer, "a sample came after later ones");
                 let sample = sample.map(|it| stream.item(writer, it.into_owned()));
-                let items = [Some(missed()), sample, receipt, Some(missed())];
+                let items = [
+                    Some(Item::LateStart(writer)),
+                    sample,
+                    receipt,
+                    Some(Item::LateEnd),
+                ];
                 output.items.extend(items.into_iter().flatten());
             }
         }
@@ -196,7 +229,7 @@ impl Streams {
         emitter: &mut Emitter<'_>,
     ) {
         let stream = self.all.entry(writer).or_default();
-        if !stream.order.has_given() {
+        if !stream.order.has_given() && stream.traits().is_older {
             stream.older.get_or_insert(last);
         }
         stream.order.note_last(last, emitter.now);
@@ -235,12 +268,20 @@ impl Streams {
         let stream = self.all.entry(writer).or_default();
         let is_first = !stream.order.has_given() && stream.order.held_count() == 0;
         if is_first {
+            (stream.older, stream.started) = (Some(number), Some(now));
             stream.order.give(number, now);
             if !stream.traits().has_reader {
                 stream.order.restart();
             }
         }
         is_first
+    }
+
+    /// Newcomers have been given this latched value, which may yet pass on its way to a reader.
+    pub fn note_latched(&mut self, writer: Guid, number: Number) {
+        if let Some(stream) = self.all.get_mut(&writer) {
+            stream.is_broken |= stream.order.place(number) != Place::Given;
+        }
     }
 
     pub fn has_given(&self, writer: Guid) -> bool {
@@ -255,6 +296,10 @@ impl Streams {
         {
             stream.flush(writer, now, &mut self.output);
             stream.order.restart();
+            // What it replays now may have been published while nobody listened.
+            if !self.is_attaching {
+                stream.older.get_or_insert(0);
+            }
         }
         stream.traits = Some(traits);
     }

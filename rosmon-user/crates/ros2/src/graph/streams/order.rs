@@ -67,6 +67,11 @@ impl<T> Order<T> {
         }
     }
 
+    /// Whether samples have gone by unseen between the last that was given and this one.
+    pub fn jumps_to(&self, number: Number) -> bool {
+        self.has_given() && number > self.last_given + 1
+    }
+
     pub fn has_given(&self) -> bool {
         self.last_given > 0
     }
