@@ -12,14 +12,16 @@ use crate::shell::{self, as_root, cargo, command};
 use crate::{packages, seeds};
 
 const CARGO_FUZZ_VERSION: &str = "0.13.1";
-pub const TARGETS: [&str; 7] = [
+pub const TARGETS: [&str; 9] = [
     "calls",
     "captures",
     "engine",
     "files",
     "messages",
+    "rtps",
     "scenarios",
     "streams",
+    "trimming",
 ];
 
 #[derive(clap::Args)]

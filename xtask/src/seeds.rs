@@ -7,13 +7,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rosmon_bed::shift::{Load, Shift};
-use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, in_checkout, in_target, output_of};
+use rosmon_bed::{
+    Domain, Graph, Host, Process, Ros, Ros2, Signal, Stream, in_checkout, in_target, output_of,
+};
 
 use crate::shell::{self, cargo, command};
 use crate::{oracles, packages};
 
 const PACKAGES: &[&str] = &["python3-venv", "tcpdump", "wireshark-common"];
 const BAGS: &str = "tests/files/bags.py";
+/// It hands its packets over this often.
+const TCPDUMP_DELAY: Duration = Duration::from_secs(1);
 
 /// Builds rosmon and the program that writes and replays a corpus, without a sanitizer.
 pub fn build_plain(flags: &[&str]) -> Result<[PathBuf; 2]> {
@@ -31,6 +35,10 @@ pub fn make() -> Result<PathBuf> {
     let graph = Graph::on(&host, &Ros::find()?);
     record_shift(&graph, &rosmon)?;
     write_bags(&graph)?;
+    for ros in Ros2::ALL {
+        ros.install()?;
+        record_ros2(&host, ros)?;
+    }
 
     let folder = in_target("fuzz/seeds");
     if folder.exists() {
@@ -41,12 +49,43 @@ pub fn make() -> Result<PathBuf> {
     Ok(folder)
 }
 
+fn start_tcpdump(host: &Host, file: &str) -> Result<Process> {
+    let mut tcpdump = host.command("tcpdump");
+    tcpdump.args(["-Z", "root", "-i", "lo", "-w", file]);
+    let tcpdump = Process::start("tcpdump", &mut tcpdump)?;
+    tcpdump.await_text(Stream::Stderr, "listening on")?;
+    Ok(tcpdump)
+}
+
+/// Two nodes' samples, of which one needs fragments, a service call and their goodbyes.
+fn record_ros2(host: &Host, ros: Ros2) -> Result<()> {
+    let mut tcpdump = start_tcpdump(host, &format!("{ros:?}.pcap"))?;
+    let domain = Domain::on(host, ros).over_udp();
+    let start = |name| Process::start(name, domain.program(ros.puppet())?.arg(name));
+    let [talker, listener] = [start("/talker")?, start("/listener")?];
+    for (node, order) in [
+        (&talker, "advertise String /chatter latched"),
+        (&listener, "subscribe String /chatter latched"),
+        (&listener, "serve /arm"),
+        (&talker, "await-subscribers /chatter 1"),
+        (&talker, "publish /chatter 3 20 numbered"),
+        (&talker, "call /arm true"),
+        (&talker, "publish /chatter 1 15000 numbered"),
+    ] {
+        node.order(order)?;
+    }
+    for mut node in [talker, listener] {
+        node.tell("exit")?;
+        node.await_exit()?;
+    }
+    sleep(TCPDUMP_DELAY);
+    tcpdump.signal(Signal::INT)?;
+    tcpdump.await_exit().map(drop)
+}
+
 fn record_shift(graph: &Graph, rosmon: &Path) -> Result<()> {
     let (host, _master) = (graph.host(), graph.start_master()?);
-    let mut tcpdump = host.command("tcpdump");
-    tcpdump.args(["-Z", "root", "-i", "lo", "-w", "shift.pcap"]);
-    let mut tcpdump = Process::start("tcpdump", &mut tcpdump)?;
-    tcpdump.await_text(Stream::Stderr, "listening on")?;
+    let mut tcpdump = start_tcpdump(host, "shift.pcap")?;
     let flags = ["--ring-size", "16", "--record", "shift.mcap"];
     let mut rosmon = Shift::watch(graph, host.command(rosmon), &flags)?;
     let mut shift = Shift::begin(graph)?;
@@ -57,8 +96,7 @@ fn record_shift(graph: &Graph, rosmon: &Path) -> Result<()> {
             visitors: 0,
         })?;
     }
-    // tcpdump hands its packets over once a second.
-    sleep(Duration::from_secs(1));
+    sleep(TCPDUMP_DELAY);
     for process in [&mut rosmon, &mut tcpdump] {
         process.signal(Signal::INT)?;
         process.await_exit()?;

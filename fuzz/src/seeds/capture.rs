@@ -56,6 +56,13 @@ pub fn excerpts(file: &[u8]) -> Vec<Vec<u8>> {
     windows.into_iter().flatten().map(file_of).collect()
 }
 
+/// The IP packets that are no TCP segments.
+pub fn datagrams(file: &[u8]) -> Vec<&[u8]> {
+    let others = packets(file).into_iter();
+    let others = others.filter(|it| segment_of(it).is_none());
+    (others.filter_map(|it| it.data.get(Ethernet2Header::LEN..))).collect()
+}
+
 /// What went each way on each TCP connection.
 pub fn streams(file: &[u8]) -> Vec<Vec<u8>> {
     let mut streams = HashMap::<_, Vec<u8>>::new();

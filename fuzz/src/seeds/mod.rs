@@ -1,6 +1,7 @@
 //! The inputs that the fuzzers start from, made of the project's scenarios and of recordings.
 
 mod capture;
+mod rtps;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,7 +14,7 @@ use rosmon_ros1::tcpros::Header;
 use rosmon_ros1::xmlrpc::{Value, encode_call};
 
 use crate::probe::Probe;
-use crate::targets::{DIVIDER, captures, engine, files, streams, trimming};
+use crate::targets::{self, DIVIDER, captures, engine, files, streams, trimming};
 use crate::{in_checkout, rules};
 
 /// A larger seed would slow its fuzzer down more than it could teach it.
@@ -117,9 +118,23 @@ impl Seeds {
         let header = Header::encode(&[("topic", "/chatter"), ("md5sum", "*"), ("callerid", "/a")]);
         self.add_stream(&header);
         self.add("trimming", &[trimming::SEED]);
+        self.add_datagrams(&Vec::from_iter(rtps::packets().iter().map(Vec::as_slice)));
         self.add_stream(&b"\x06\0\0\0\x02\0\0\0hi".repeat(8));
         self.add("captures", &[&capture::of_one_segment(&header)?]);
         Ok(())
+    }
+
+    fn add_datagrams(&mut self, packets: &[&[u8]]) {
+        use targets::rtps::{LATE, LIVE, input};
+        let is_rtps = |packet: &&&[u8]| packet.get(28..32) == Some(b"RTPS");
+        for packet in packets.iter().filter(is_rtps) {
+            self.add("trimming", &[&[8, 0], &packet[28..]]);
+        }
+        for flags in [0, LIVE, LIVE | LATE] {
+            let mut seed = input(flags, packets.iter().copied());
+            seed.truncate(MAX_SEED_BYTES);
+            self.add("rtps", &[&seed]);
+        }
     }
 
     fn add_stream(&mut self, bytes: &[u8]) {
@@ -153,6 +168,7 @@ impl Seeds {
 
     fn add_capture(&mut self, file: &[u8]) {
         self.add("captures", &[file]);
+        self.add_datagrams(&capture::datagrams(file));
         for excerpt in capture::excerpts(file) {
             self.add("captures", &[&excerpt]);
         }
@@ -184,5 +200,28 @@ fn each_target_has_seeds_and_passes_them() {
     let seeds = Seeds::of(&[]).unwrap();
     for (name, target) in crate::targets::ALL {
         seeds.0[name].iter().for_each(|seed| target(seed));
+    }
+}
+
+#[test]
+fn the_rtps_seed_is_read_to_its_samples() {
+    let (packets, mut probe) = (rtps::packets(), Probe::new(true));
+    probe.kept = Some(Vec::new());
+    let input = targets::rtps::input(0, packets.iter().map(Vec::as_slice));
+    targets::rtps::play(0, &input[1..], &mut probe);
+    assert_eq!(probe.kept.unwrap().len(), 3);
+}
+
+#[test]
+fn damaged_rtps_seeds_pass() {
+    let seeds = Seeds::of(&[]).unwrap();
+    for number in 0..3_000 {
+        let mut random = fastrand::Rng::with_seed(number);
+        let mut input = random.choice(&seeds.0["rtps"]).unwrap().clone();
+        for _ in 0..random.usize(1..12) {
+            let at = random.usize(..input.len());
+            input[at] = [0, 0x7f, 0xff, random.u8(..)][random.usize(..4)];
+        }
+        targets::rtps::run(&input);
     }
 }

@@ -5,18 +5,20 @@ pub mod captures;
 pub mod engine;
 pub mod files;
 pub mod messages;
+pub mod rtps;
 pub mod scenarios;
 pub mod streams;
 pub mod trimming;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 8] = [
+pub const ALL: [(&str, Target); 9] = [
     ("calls", calls::run),
     ("captures", captures::run),
     ("engine", engine::run),
     ("files", files::run),
     ("messages", messages::run),
+    ("rtps", rtps::run),
     ("scenarios", scenarios::run),
     ("streams", streams::run),
     ("trimming", trimming::run),

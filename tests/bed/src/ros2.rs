@@ -39,6 +39,14 @@ impl Ros2 {
         in_target("ros2").join(self.name())
     }
 
+    /// The program of the checkout that takes a test's orders.
+    pub fn puppet(self) -> &'static str {
+        match self {
+            Self::Jazzy | Self::Kilted => "tests/nodes/ros2_puppet.py",
+            Self::Peers => "tests/nodes/cyclone_peer.py",
+        }
+    }
+
     fn lock_file(self) -> PathBuf {
         in_checkout(&format!("tests/bed/ros2/{}.txt", self.name()))
     }

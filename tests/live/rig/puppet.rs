@@ -1,6 +1,6 @@
 //! The strings of tests/nodes/puppet.py and ros2_puppet.py, which list their orders.
 
-use rosmon_bed::{Domain, Graph, Process, Ros2, Stream};
+use rosmon_bed::{Domain, Graph, Process, Stream};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Library {
@@ -31,13 +31,9 @@ impl Puppet {
         Self::once_up(name, process)
     }
 
-    /// An rclpy node, or in a domain of [`Ros2::Peers`] one of Cyclone DDS.
+    /// An rclpy node, or in a domain of `Ros2::Peers` one of Cyclone DDS.
     pub fn ros2(domain: &Domain, name: &str) -> Self {
-        let source = match domain.ros {
-            Ros2::Jazzy | Ros2::Kilted => "tests/nodes/ros2_puppet.py",
-            Ros2::Peers => "tests/nodes/cyclone_peer.py",
-        };
-        let mut program = domain.program(source).unwrap();
+        let mut program = domain.program(domain.ros.puppet()).unwrap();
         let process = Process::start(&format!("{name} ({:?})", domain.ros), program.arg(name));
         Self::once_up(name, process.unwrap())
     }

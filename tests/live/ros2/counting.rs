@@ -111,7 +111,8 @@ fn repaired_samples_count_once_and_in_order(case: Case) {
     log.assert_exact("/chatter", &talker, &[&listener]);
 }
 
-// Every story and every case is in the sample.
+// Every story and every case is in the sample. Cyclone reads from no Fast DDS here, since such a
+// pair stalls on the first repair, with or without rosmon.
 matrix! {
     [
         every_kind_of_traffic_is_counted,
@@ -120,14 +121,14 @@ matrix! {
         repaired_samples_count_once_and_in_order,
     ]
     for
-    jazzy_early:           Jazzy  Jazzy  Early [always full   full   full],
-    jazzy_late:            Jazzy  Jazzy  Late  [full   always full   always],
-    kilted_early:          Kilted Kilted Early [full   full   always full],
-    kilted_late:           Kilted Kilted Late  [always full   full   full],
-    cyclone_early:         Peers  Peers  Early [full   always full   always],
-    cyclone_late:          Peers  Peers  Late  [always full   full   full],
-    cyclone_to_jazzy_late: Peers  Jazzy  Late  [full   full   always full],
-    jazzy_to_cyclone_early: Jazzy Peers  Early [always full   full   full],
+    jazzy_early:             Jazzy  Jazzy  Early [always full   full   full],
+    jazzy_late:              Jazzy  Jazzy  Late  [full   always full   always],
+    kilted_early:            Kilted Kilted Early [full   full   always full],
+    kilted_late:             Kilted Kilted Late  [always full   full   full],
+    cyclone_early:           Peers  Peers  Early [full   always full   always],
+    cyclone_late:            Peers  Peers  Late  [always full   full   full],
+    cyclone_to_jazzy_late:   Peers  Jazzy  Late  [full   full   always full],
+    cyclone_to_kilted_early: Peers  Kilted Early [always full   full   full],
 }
 
 #[test]
