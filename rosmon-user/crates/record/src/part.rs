@@ -164,11 +164,13 @@ impl Part {
         self.sink.check()
     }
 
-    pub fn finish(mut self, end: End) -> Result<()> {
+    /// Gives its final size.
+    pub fn finish(mut self, end: End) -> Result<u64> {
         self.write_line(&Line::End(end))?;
         self.writer.finish()?;
         self.sink.flush()?;
-        self.sink.check()
+        self.sink.check()?;
+        Ok(self.size())
     }
 
     fn write_line(&mut self, line: &Line<'_>) -> Result<()> {

@@ -100,11 +100,16 @@ impl Rotation {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.on_part(Part::flush)
+        let flushed = self.on_part(Part::flush);
+        self.make_room();
+        flushed
     }
 
     pub fn finish(&mut self, end: End) -> Result<()> {
-        self.part.take().map_or(Ok(()), |part| part.finish(end))
+        if let Some(part) = self.part.take() {
+            self.make_room_for(part.finish(end)?);
+        }
+        Ok(())
     }
 
     /// Begins a new part after a failure. A number is left out, which tells a replay that a span is missing.
@@ -156,14 +161,17 @@ impl Rotation {
         let finished = self
             .part
             .replace(next)
-            .map_or(Ok(()), |it| it.finish(End::default()));
+            .map_or(Ok(()), |it| it.finish(End::default()).map(drop));
         self.archive.iter_mut().for_each(|it| it.finish(number));
         finished
     }
 
     /// Leaves room for the part under way to grow full.
     fn make_room(&mut self) {
-        let under_way = self.part.as_ref().map_or(0, Part::size);
+        self.make_room_for(self.part.as_ref().map_or(0, Part::size));
+    }
+
+    fn make_room_for(&mut self, under_way: u64) {
         let rest = (self.max_bytes).saturating_sub(under_way.max(self.max_bytes / PARTS));
         self.archive.iter_mut().for_each(|it| it.shrink_to(rest));
     }

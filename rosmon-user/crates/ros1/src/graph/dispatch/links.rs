@@ -1,6 +1,6 @@
 //! Takes each new link to the parts that follow it, whether a handshake or a survey has shown it.
 
-use rosmon_event::{Caller, NAMELESS, Name, Origin};
+use rosmon_event::{CLOCK_TOPIC, Caller, NAMELESS, Name, Origin};
 use rosmon_net::Flow;
 
 use super::Graph;
@@ -205,11 +205,12 @@ impl Graph<'_> {
             master,
             ..
         } = self;
-        let Some(running) = self.surveys.take_running(emitter) else {
+        let Some(running) = self.surveys.take_running() else {
             return;
         };
-        if !emitter.is_ready && survey.publications.iter().any(|it| !it.links.is_empty()) {
-            master.note_late_attach(emitter);
+        let mut linked = survey.publications.iter().filter(|it| !it.links.is_empty());
+        if !emitter.is_ready && linked.clone().next().is_some() {
+            master.note_late_attach(linked.any(|it| it.topic.as_str() == CLOCK_TOPIC), emitter);
         }
         if let Some(sockets) = &survey.sockets {
             connections.close_vanished(sockets, running.since, |it| master.is_local(it), emitter);

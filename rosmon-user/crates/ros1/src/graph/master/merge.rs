@@ -76,9 +76,10 @@ impl Master {
         emitter.observe(Observation::Event(event));
     }
 
-    /// An attach that found no master has found links.
-    pub fn note_late_attach(&mut self, emitter: &mut Emitter<'_>) {
+    /// An attach that found no master has found links. One on /clock stands in for `/use_sim_time`.
+    pub fn note_late_attach(&mut self, has_clock_link: bool, emitter: &mut Emitter<'_>) {
         if self.absent_from.is_some() && !std::mem::replace(&mut self.has_left_nodes, true) {
+            emitter.observe(Observation::SimulatedTime(has_clock_link));
             emitter.observe(Observation::JoinedLate(emitter.now));
         }
     }

@@ -32,6 +32,8 @@ pub struct Surveys {
     settling_since: Option<Time>,
     /// From when the filter has copied the links that the last one found.
     in_effect_from: Time,
+    /// Open from the attach's first survey until then.
+    preludes: Vec<GapId>,
 }
 
 pub struct Running {
@@ -39,7 +41,6 @@ pub struct Running {
     pub topics: BTreeSet<Name>,
     pub quiet: NameSet<Name>,
     pub is_full: bool,
-    preludes: Vec<GapId>,
 }
 
 impl Surveys {
@@ -77,12 +78,10 @@ impl Surveys {
         }
         let plan = plan(&wanted, topics, connections, registry, master, emitter);
         emitter.request(Request::Survey(plan));
-        let is_first = !emitter.is_ready && self.settling_since.is_none();
+        if !emitter.is_ready && self.settling_since.is_none() {
+            self.preludes = open_preludes(&wanted.topics, registry, emitter);
+        }
         self.running = Some(Running {
-            preludes: match is_first {
-                true => open_preludes(&wanted.topics, registry, emitter),
-                false => Vec::new(),
-            },
             since: emitter.now,
             topics: wanted.topics,
             quiet: wanted.quiet,
@@ -92,10 +91,8 @@ impl Surveys {
     }
 
     /// Its answer has come.
-    pub fn take_running(&mut self, emitter: &mut Emitter<'_>) -> Option<Running> {
-        let running = self.running.take()?;
-        (running.preludes.iter()).for_each(|&gap| emitter.close_gap(gap, false));
-        Some(running)
+    pub fn take_running(&mut self) -> Option<Running> {
+        self.running.take()
     }
 
     pub fn note_merged(&mut self, now: Time) {
@@ -137,6 +134,9 @@ impl Surveys {
             return Time::MAX;
         }
         let (now, [shortest, longest]) = (emitter.now, SETTLING);
+        if now >= self.in_effect_from {
+            (self.preludes.drain(..)).for_each(|gap| emitter.close_gap(gap, false));
+        }
         let waited = now.since(*self.settling_since.get_or_insert(now));
         let is_unsettled = || is_seeking_calls || connections.links().any(Link::has_unplaced_bytes);
         if waited < shortest || self.seeks_values() || (waited < longest && is_unsettled()) {

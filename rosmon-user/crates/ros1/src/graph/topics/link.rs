@@ -257,7 +257,7 @@ impl Link {
     pub fn close(mut self, feed: &mut Feed, emitter: &mut Emitter<'_>) {
         self.report_unplaced(Time::MAX, emitter);
         self.state.close_gap(emitter);
-        if feed.copies.may_end_early(self.state.id) {
+        if feed.copies.may_end_early(self.state.id, emitter.now) {
             let cause = "it closed while a repeated message could not be told from a copy";
             self.state.open_gap(cause, emitter);
             self.state.close_gap(emitter);

@@ -170,6 +170,8 @@ impl Topics {
             .iter()
             .for_each(|&id| connections.skip(id, emitter));
         self.coverage.drop_unwatched(emitter);
+        // Their publishers may be replaced unnoticed, and a successor's first message is no replay.
+        self.feeds.retain_live(|_, topic| emitter.watches(topic));
         unwatched
     }
 

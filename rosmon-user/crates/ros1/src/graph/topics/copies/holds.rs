@@ -34,6 +34,8 @@ impl<T> Copies<T> {
             .iter()
             .any(|it| it.is_searching && it.link.is_some());
         prompt.filter_map(|it| it.held.front()).any(is_overdue)
+            || (self.positions.iter().filter_map(|it| it.held.back()))
+                .any(|it| self.may_be_echo(it.seen.fingerprint, now))
             || self.may_take_new_for_copy(now)
             || (is_unread && self.leaders().next().is_none())
     }
@@ -49,8 +51,10 @@ impl<T> Copies<T> {
 
     pub fn note_window(&mut self, link: LinkId, is_stalled: bool, now: Time) {
         if let Some(index) = self.index_of(link) {
-            self.positions[index].is_stalled = is_stalled;
-            self.positions[index].is_backlogged |= is_stalled;
+            let position = &mut self.positions[index];
+            position.is_stalled = is_stalled;
+            position.is_backlogged |= is_stalled;
+            position.was_overtaken |= is_stalled && !position.expected.is_empty();
         }
         for index in 0..self.positions.len() {
             if self.waits_in_vain(index) {
@@ -65,7 +69,9 @@ impl<T> Copies<T> {
     pub(super) fn waits_in_vain(&self, index: usize) -> bool {
         let mut others = (self.positions.iter().enumerate()).filter(|(it, _)| *it != index);
         let own = &self.positions[index];
+        let may_lag = !own.expected.is_empty() && own.last_shown.since(self.advanced) < USUAL_LAG;
         own.was_prompt
+            && !may_lag
             && !own.held.is_empty()
             && self.positions.iter().any(|it| it.is_stalled)
             && !others.any(|(_, it)| it.is_flowing())
@@ -190,6 +196,10 @@ impl<T> Copies<T> {
         if !self.positions[index].expected.is_empty() && self.leaders().any(|it| !it.is_backlogged)
         {
             return self.release_unordered(index);
+        }
+        let is_repeat = |it: &Held<T>| self.may_be_given(index, it.seen.fingerprint);
+        if self.has_witness(index) && position.held.iter().all(is_repeat) {
+            return self.release_older(index);
         }
         self.take_as_reference(index);
         let position = &mut self.positions[index];

@@ -54,6 +54,10 @@ pub struct Copies<T> {
     advanced: Time,
     /// The same message has been published twice in a row.
     repeats: bool,
+    /// When a message that may have been new was last taken for a copy.
+    last_doubtful_copy: Time,
+    /// When a link last showed another message than was expected of it.
+    disagreed: Time,
     released: VecDeque<(Placement, T)>,
 }
 
@@ -68,6 +72,8 @@ impl<T> Default for Copies<T> {
             is_broken: false,
             advanced: Time::MIN,
             repeats: false,
+            last_doubtful_copy: Time::MIN,
+            disagreed: Time::MIN,
             released: VecDeque::new(),
         }
     }
@@ -109,6 +115,7 @@ impl<T> Copies<T> {
             last_shown: now,
             last_skip: Time::MIN,
             is_stalled: false,
+            was_overtaken: false,
             was_prompt: false,
             is_backlogged: false,
             held: VecDeque::new(),
@@ -118,14 +125,17 @@ impl<T> Copies<T> {
 
     /// Whether another link may have shown a new message that was taken for a copy, and that this
     /// one has yet to show.
-    pub fn may_end_early(&self, link: LinkId) -> bool {
+    pub fn may_end_early(&self, link: LinkId, now: Time) -> bool {
         let Some(own) = self.index_of(link).map(|index| &self.positions[index]) else {
             return false;
         };
-        let is_later = |it: &LinkPosition<T>| {
-            it.may_be_misaligned && it.last_shown > own.last_shown + SAME_WRITE
-        };
-        self.repeats && own.place == Place::Leading && self.positions.iter().any(is_later)
+        let is_recent = now.since(self.last_doubtful_copy) < USUAL_LAG;
+        match own.place {
+            Place::Leading => {
+                (self.repeats || is_recent) && self.last_doubtful_copy > own.last_shown + SAME_WRITE
+            }
+            _ => is_recent && !own.may_be_misaligned,
+        }
     }
 
     pub fn remove_link(&mut self, link: LinkId, now: Time) {
@@ -175,6 +185,7 @@ impl<T> Copies<T> {
         let index = self.index_of(link)?;
         let position = &mut self.positions[index];
         position.was_prompt |= seen.is_prompt;
+        position.was_overtaken &= !seen.is_prompt || !position.expected.is_empty();
         let previous = std::mem::replace(&mut position.last_shown, seen.time);
         // After a pause, a link of which no copy is expected has shown just what the others have.
         if position.place == Place::Leading && seen.is_prompt {

@@ -4,7 +4,7 @@ use rosmon_event::Time;
 
 use super::message::{Fingerprint, Placement, SeenMessage};
 use super::position::{LinkPosition, Place, Replay};
-use super::{Copies, LONGEST_LAG, USUAL_LAG};
+use super::{Copies, LONGEST_HOLD, LONGEST_LAG, STALE, USUAL_LAG};
 
 impl<T> Copies<T> {
     /// `None` if the message must be held. One that advances the sequence has yet to be entered.
@@ -20,29 +20,20 @@ impl<T> Copies<T> {
         if is_unsure && is_alone && (is_late || self.repeats) {
             return Some(Placement::AfterBreak);
         }
-        // A link that is ahead may repeat an old message that it was never going to show.
-        let is_stale = |shown: Time| seen.time.since(shown) > USUAL_LAG;
-        let is_ahead = seen.is_prompt
-            && !position.held.is_empty()
-            && position.expected.newest().is_some_and(is_stale);
-        let is_in_order = position.expected.starts_with(message);
-        if was_replayed || (!is_ahead && position.expected.take_copy(message)) {
-            if !was_replayed && !is_in_order && seen.is_prompt {
-                position.last_skip = seen.time;
-            }
-            self.release_older(index);
-            let position = &mut self.positions[index];
-            (position.has_older_messages, position.diverged_since) = (false, None);
-            position.place = match position.expected.is_empty() {
-                true => Place::Leading,
-                false => Place::Behind,
-            };
-            // Another link would show a new message all the same.
-            let mut others = (self.positions.iter().enumerate()).filter(|(it, _)| *it != index);
-            return Some(match is_unsure && !others.any(|(_, it)| it.is_flowing()) {
-                true => Placement::MaybeKnown,
-                false => Placement::Known,
-            });
+        if was_replayed {
+            // A stalled link may hide a later message with the same bytes, which is then the one replayed.
+            let may_be_new = is_unsure || self.positions.iter().any(|it| it.is_stalled);
+            return Some(self.enter_copy(index, may_be_new));
+        }
+        if let Some(may_be_new) = self.take_expected(index, seen) {
+            return Some(self.enter_copy(index, may_be_new));
+        }
+        let position = &mut self.positions[index];
+        if seen.is_prompt && seen.time.since(self.disagreed) > LONGEST_LAG {
+            position.expected.drop_unordered();
+        }
+        if position.place != Place::Leading {
+            self.disagreed = self.disagreed.max(seen.time);
         }
         if position.expected.take_unordered_copy(message) {
             self.is_broken |= position.place == Place::Leading;
@@ -57,11 +48,12 @@ impl<T> Copies<T> {
                 return Some(Placement::Known);
             }
             Place::Leading if self.may_be_skipped(index, seen) => {
-                self.is_broken = true;
-                return Some(Placement::OutOfOrder);
+                return Some(Placement::MaybeKnown);
             }
             Place::Leading if self.may_be_copy(index, seen) => return None,
-            Place::Leading if self.is_broken => return Some(Placement::AfterBreak),
+            Place::Leading if self.is_broken || self.may_be_echo(message, seen.time) => {
+                return Some(Placement::AfterBreak);
+            }
             Place::Leading => return Some(Placement::Next),
             Place::FarBehind if !seen.is_prompt && self.leaders().next().is_some() => {
                 return Some(self.enter_older(index, message));
@@ -87,10 +79,57 @@ impl<T> Copies<T> {
         )
     }
 
+    /// `Some` if it is a copy that was expected of the link, with whether it may be a new one all the same.
+    fn take_expected(&mut self, index: usize, seen: SeenMessage) -> Option<bool> {
+        let position = &mut self.positions[index];
+        let is_stale = |shown: Time| seen.is_prompt && seen.time.since(shown) > USUAL_LAG;
+        // A link that is ahead may repeat an old message that it was never going to show.
+        let is_ahead =
+            !position.held.is_empty() && position.expected.newest().is_some_and(is_stale);
+        let is_in_order = position.expected.starts_with(seen.fingerprint);
+        let oldest = position.expected.oldest()?;
+        position.may_be_misaligned |= is_stale(oldest) && self.repeats;
+        if is_ahead || !position.expected.take_copy(seen.fingerprint) {
+            return None;
+        }
+        if !seen.is_prompt {
+            return Some(false);
+        }
+        if !is_in_order {
+            (position.last_skip, self.disagreed) = (seen.time, seen.time);
+        }
+        let may_be_new = is_stale(oldest) || (position.may_be_misaligned && self.repeats);
+        // It may have opened just too late for the message that was expected of it.
+        let may_have_missed = position.place == Place::Opened
+            && oldest.since(position.followed_since) < USUAL_LAG
+            && seen.time.since(oldest) > STALE / 2;
+        if may_be_new || may_have_missed {
+            self.last_doubtful_copy = seen.time;
+        }
+        Some(may_be_new)
+    }
+
+    /// The link has met the others.
+    fn enter_copy(&mut self, index: usize, may_be_new: bool) -> Placement {
+        self.release_older(index);
+        let position = &mut self.positions[index];
+        (position.has_older_messages, position.diverged_since) = (false, None);
+        position.place = match position.expected.is_empty() {
+            true => Place::Leading,
+            false => Place::Behind,
+        };
+        match may_be_new && !self.has_witness(index) {
+            true => Placement::MaybeKnown,
+            false => Placement::Known,
+        }
+    }
+
     /// Where messages repeat, a link may have met the others at the wrong one, and would then
     /// give a run of them again. So what it repeats waits for a link whose place is certain.
     fn may_be_copy(&self, index: usize, seen: SeenMessage) -> bool {
-        let is_reference = |it: &LinkPosition<T>| it.is_flowing() && !it.may_be_misaligned;
+        let is_reference = |it: &LinkPosition<T>| {
+            it.is_flowing() && !it.may_be_misaligned && it.expected.is_empty()
+        };
         let lag = if seen.is_prompt {
             USUAL_LAG
         } else {
@@ -99,17 +138,33 @@ impl<T> Copies<T> {
         let lately = (self.recent.iter()).filter(|(_, time)| seen.time.since(*time) < lag);
         let is_same = |(own, _): &(Fingerprint, Time)| *own == seen.fingerprint;
         // Among messages that are all the same, the link that shows the most is right.
-        self.positions[index].may_be_misaligned
-            && lately.clone().any(is_same)
-            && !lately.clone().all(is_same)
+        let is_repeat = || lately.clone().any(is_same) && !lately.clone().all(is_same);
+        let own = &self.positions[index];
+        // What follows a held message can't overtake it.
+        own.may_be_misaligned
+            && (!own.held.is_empty() || is_repeat())
             && self.positions.iter().any(is_reference)
     }
 
-    /// A link that has just seemed to skip messages may instead have been further behind.
+    /// After the links have disagreed, one may show again what another has given.
+    pub(super) fn may_be_echo(&self, message: Fingerprint, now: Time) -> bool {
+        now.since(self.disagreed) < LONGEST_HOLD
+            && self.positions.len() > 1
+            && self.recent.iter().any(|(it, _)| *it == message)
+    }
+
+    /// Whether another link would show a new message all the same.
+    pub(super) fn has_witness(&self, index: usize) -> bool {
+        let mut others = (self.positions.iter().enumerate()).filter(|(it, _)| *it != index);
+        others.any(|(_, it)| it.is_flowing() && it.replay.is_none() && it.expected.is_empty())
+    }
+
+    /// A link that has seemed to catch up, by a skip or with a backlog, may instead have been further behind.
     fn may_be_skipped(&self, index: usize, seen: SeenMessage) -> bool {
+        let own = &self.positions[index];
         let is_recent = |time: Time| seen.time.since(time) < USUAL_LAG;
-        is_recent(self.positions[index].last_skip)
-            && (self.recent.iter()).any(|(own, time)| *own == seen.fingerprint && is_recent(*time))
+        let mut same = self.recent.iter().filter(|(it, _)| *it == seen.fingerprint);
+        same.any(|(_, time)| own.was_overtaken || (is_recent(own.last_skip) && is_recent(*time)))
     }
 
     /// The sequence goes on as this link shows it.
@@ -121,10 +176,18 @@ impl<T> Copies<T> {
         }
     }
 
+    /// Whether the link may have met the others too early, so that it shows this message again.
+    pub(super) fn may_be_given(&self, index: usize, message: Fingerprint) -> bool {
+        self.positions[index].may_be_misaligned && self.recent.iter().any(|(it, _)| *it == message)
+    }
+
     /// For a message that the leading links have passed without showing it.
     pub(super) fn enter_older(&mut self, index: usize, message: Fingerprint) -> Placement {
         if self.positions[index].has_older_messages {
             return Placement::Known;
+        }
+        if self.may_be_given(index, message) {
+            return Placement::MaybeKnown;
         }
         for (other, position) in self.positions.iter_mut().enumerate() {
             if other != index && position.place != Place::Leading {

@@ -34,6 +34,8 @@ pub struct LinkPosition<T> {
     pub last_skip: Time,
     /// Its subscriber takes no more for now.
     pub is_stalled: bool,
+    /// Other links went on while it stalled, and it has yet to work off that backlog.
+    pub was_overtaken: bool,
     /// At the last look.
     pub is_backlogged: bool,
     pub held: VecDeque<Held<T>>,
@@ -82,6 +84,7 @@ impl<T> LinkPosition<T> {
 
     pub fn expect(&mut self, message: Fingerprint, now: Time) {
         self.expected.add(message, now);
+        self.was_overtaken |= self.is_stalled;
         if self.place == Place::Leading {
             self.place = Place::Behind;
         }
