@@ -81,3 +81,22 @@ fn members(table: &str, group: Ipv4Addr) -> Vec<u32> {
     }
     members
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_interfaces_that_have_joined_the_group_are_listed() {
+        let table = "Idx\tDevice    : Count Querier\tGroup    Users Timer\tReporter
+1\tlo        :     2      V3
+\t\t\t\t0100FFEF     2 0:00000000\t\t0
+\t\t\t\t010000E0     1 0:00000000\t\t0
+2\twlan0     :     1      V3
+\t\t\t\t010000E0     1 0:00000000\t\t0
+14\tenx0050b6a1b2c3:     2      V2
+\t\t\t\t0100FFEF     1 0:00000000\t\t1
+";
+        assert_eq!(members(table, Ipv4Addr::new(239, 255, 0, 1)), [1, 14]);
+    }
+}
