@@ -18,7 +18,7 @@ use super::watching::{parse_domain, parse_folder};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A bag, an MCAP, a packet capture or JSON Lines; `-` is standard input. Its further parts may follow, among the scenarios
+    /// A bag, a ROS 2 bag's folder, an MCAP, a .db3, a packet capture or JSON Lines; `-` is standard input. Its further parts may follow, among the scenarios
     file: PathBuf,
     /// A folder to search for the .msg files that the recording lacks; may be repeated
     #[arg(long = "msg-path", value_name = "DIR", value_parser = parse_folder)]
@@ -82,7 +82,7 @@ fn console_input(files: &[PathBuf]) -> Result<rosmon_web::Input> {
     }
     for file in files {
         ensure!(
-            file.is_file() || !file.exists(),
+            file.is_file() || file.is_dir() || !file.exists(),
             "--web may read {} again, so it must be a file; give a pipe as `-`",
             file.display()
         );

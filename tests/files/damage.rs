@@ -48,11 +48,11 @@ fn offset(rng: &mut Rng, length: usize) -> usize {
     }
 }
 
-fn count(messages: &Messages) -> usize {
+pub fn count(messages: &Messages) -> usize {
     messages.values().flatten().count()
 }
 
-fn is_start_of(part: &Messages, whole: &Messages) -> bool {
+pub fn is_start_of(part: &Messages, whole: &Messages) -> bool {
     part.iter()
         .all(|(topic, part)| whole[topic].starts_with(part))
 }

@@ -43,7 +43,7 @@ fn further_parts_may_stand_among_the_scenarios() {
 }
 
 #[test]
-fn what_is_not_a_ros_1_recording_is_refused_by_name() {
+fn what_is_not_a_ros_recording_is_refused_by_name() {
     let folder = Folder::of([Bag::named("secret.bag")
         .set("encrypted", true)
         .steady("/a", 0..3000)]);
@@ -66,10 +66,9 @@ fn what_is_not_a_ros_1_recording_is_refused_by_name() {
             "secret.bag",
             "secret.bag is encrypted, by rosbag/AesCbcEncryptor",
         ),
-        ("r.db3", "as a ROS 2 bag is"),
-        ("ros2", "ros2 is a ROS 2 bag"),
-        ("ros2/metadata.yaml", "describes a ROS 2 bag"),
-        ("$SAMPLES/ros2.mcap", "is a ROS 2 recording"),
+        ("ros2", "ros2 is a folder with no .db3 or .mcap file"),
+        ("- < ros2/metadata.yaml", "describes a ROS 2 bag"),
+        ("$SAMPLES/foreign.mcap", "their encoding is protobuf"),
         ("old.bag", "`rosbag fix`"),
         ("r.gz", "is compressed as a whole"),
         ("r.jsonl $SAMPLES/none.bag", "are of different formats"),
@@ -79,6 +78,9 @@ fn what_is_not_a_ros_1_recording_is_refused_by_name() {
         assert_eq!((run.status, &*run.stdout), (2, ""), "{inputs}");
         run.assert_says(refusal);
     }
+    let other = folder.events("r.db3");
+    assert_eq!(other.status, 2);
+    other.assert_says("it has no table `messages`, which a ROS 2 bag has");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Bags and MCAP files, written by rosbag and by MCAP's reference library.
+//! Bags and MCAP files, written by rosbag, by rosbags and by MCAP's reference library.
 
 mod allocations;
 mod coverage;
@@ -10,3 +10,4 @@ mod learning;
 mod printed;
 mod recorder;
 mod rig;
+mod ros2;

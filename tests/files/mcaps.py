@@ -57,7 +57,7 @@ def main() -> None:
     write(folder / "summed.mcap", messages, {}, use_chunking=False, enable_data_crcs=True)
     write(folder / "unindexed.mcap", messages, {}, **NO_SUMMARY)
     write(folder / "by_topic.mcap", sorted(messages, key=lambda it: it["topic"]), {})
-    write(folder / "ros2.mcap", messages, {it["topic"]: "cdr" for it in messages})
+    write(folder / "foreign.mcap", messages, {it["topic"]: "protobuf" for it in messages})
     write(folder / "mixed.mcap", messages, {"/imu": "protobuf"})
 
 

@@ -12,12 +12,14 @@ use crate::shell::{self, as_root, cargo, command};
 use crate::{packages, seeds};
 
 const CARGO_FUZZ_VERSION: &str = "0.13.1";
-pub const TARGETS: [&str; 9] = [
+pub const TARGETS: [&str; 11] = [
     "calls",
     "captures",
+    "cdr",
     "engine",
     "files",
     "messages",
+    "rosbag2",
     "rtps",
     "scenarios",
     "streams",

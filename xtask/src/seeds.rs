@@ -130,5 +130,5 @@ fn write_bags(graph: &Graph) -> Result<()> {
     let mut python = command(in_target("oracles/mcap/bin/python"));
     output_of(python.arg("tests/files/mcaps.py").arg(home))?;
     // rosmon refuses it whole.
-    Ok(fs::remove_file(home.join("ros2.mcap"))?)
+    Ok(fs::remove_file(home.join("foreign.mcap"))?)
 }

@@ -14,7 +14,7 @@ use rosmon_ros1::tcpros::Header;
 use rosmon_ros1::xmlrpc::{Value, encode_call};
 
 use crate::probe::Probe;
-use crate::targets::{self, DIVIDER, captures, engine, files, streams, trimming};
+use crate::targets::{self, DIVIDER, captures, cdr, engine, files, rosbag2, streams, trimming};
 use crate::{in_checkout, rules};
 
 /// A larger seed would slow its fuzzer down more than it could teach it.
@@ -28,6 +28,8 @@ const NOTES: &[u8] = concat!(
     "\n"
 )
 .as_bytes();
+/// The `short.db3` of `tests/files/ros2/write_bags.py`. The log beside it adds a service's event.
+const DATABASE: &str = "fuzz/drive.db3";
 const MAX_SEED_BYTES: usize = 128 << 10;
 
 /// For each target.
@@ -40,8 +42,9 @@ impl Seeds {
         let mut seeds = Self::default();
         seeds.add_scenarios();
         seeds.add_wire()?;
+        seeds.add_ros2_bag()?;
         let stored = in_checkout("tests/replay/traces/crossroads.v1.mcap");
-        for file in recordings.iter().chain([&stored]) {
+        for file in recordings.iter().chain([&stored, &in_checkout(DATABASE)]) {
             let added = seeds.add_recording(file);
             added.with_context(|| format!("can't make seeds of {}", file.display()))?;
         }
@@ -143,6 +146,21 @@ impl Seeds {
         }
     }
 
+    fn add_ros2_bag(&mut self) -> Result<()> {
+        let database = fs::read(in_checkout(DATABASE))?;
+        let log = fs::read(in_checkout(&format!("{DATABASE}.log")))?;
+        for log in [&[][..], &log] {
+            self.add(
+                "rosbag2",
+                &[rosbag2::METADATA, DIVIDER, log, DIVIDER, &database],
+            );
+        }
+        for [name, text, body] in cdr::SEEDS {
+            self.add("cdr", &[name, DIVIDER, text, DIVIDER, body]);
+        }
+        Ok(())
+    }
+
     fn add_recording(&mut self, file: &Path) -> Result<()> {
         let (bytes, mut probe) = (fs::read(file)?, Probe::new(true));
         probe.kept = Some(Vec::new());
@@ -161,7 +179,12 @@ impl Seeds {
         let kept = probe.kept.into_iter().flatten();
         let kept: BTreeMap<_, _> = kept.map(|[name, rest @ ..]| (name, rest)).collect();
         for (name, [text, body]) in kept {
-            self.add("messages", &[&name, DIVIDER, &text, DIVIDER, &body]);
+            let target = if format == Format::Db3 {
+                "cdr"
+            } else {
+                "messages"
+            };
+            self.add(target, &[&name, DIVIDER, &text, DIVIDER, &body]);
         }
         Ok(())
     }

@@ -29,7 +29,7 @@ pub(crate) fn play(bytes: &[u8], probe: &mut Probe) -> Result<()> {
     });
     let (input, demand) = (Input::open(Path::new(&path))?, probe.demand().clone());
     match input.format {
-        Format::Bag | Format::Mcap => {
+        Format::Bag | Format::Mcap | Format::Db3 => {
             let part = Part::open(input, &demand, &|_, _| {})?;
             playback::play(&[part], &demand, &[], probe)?;
         }
@@ -38,7 +38,7 @@ pub(crate) fn play(bytes: &[u8], probe: &mut Probe) -> Result<()> {
             Playback::new(probe).play(part, probe)?;
         }
         // These have targets of their own.
-        Format::Capture | Format::JsonLines => {}
+        Format::Capture | Format::JsonLines | Format::Rosbag2 => {}
     }
     Ok(())
 }

@@ -53,7 +53,7 @@ fn demand_of(definition: &Arc<Definition>) -> TopicDemand {
     }
 }
 
-fn read(definition: Arc<Definition>, body: &[u8]) {
+pub(super) fn read(definition: Arc<Definition>, body: &[u8]) {
     let demand = demand_of(&definition);
     let reader = Reader::compile(definition.clone(), &demand);
     let (length, start) = (body.len() as u32, &body[..body.len() / 2]);
@@ -63,10 +63,17 @@ fn read(definition: Arc<Definition>, body: &[u8]) {
     assert!(!matches!(fit, Fit::Undecided { .. }), "all of it is known");
     match definition.fit(length, start) {
         Fit::Undecided { needs } => assert!(needs > start.len()),
-        early => assert_eq!(early, fit),
+        early if start.len() >= 4 => assert_eq!(early, fit),
+        // CDR's encapsulation is not yet known.
+        _ => {}
     }
     if whole.write_json(&mut json).is_ok() {
-        assert_eq!(fit, Fit::Exact);
+        // Bytes after the last field are passed over.
+        assert!(
+            (0..=length)
+                .rev()
+                .any(|end| definition.fit(end, body) == Fit::Exact)
+        );
         assert_json(&json);
     }
     if fit == Fit::Exact {

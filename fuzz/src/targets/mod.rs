@@ -2,9 +2,11 @@
 
 pub mod calls;
 pub mod captures;
+pub mod cdr;
 pub mod engine;
 pub mod files;
 pub mod messages;
+pub mod rosbag2;
 pub mod rtps;
 pub mod scenarios;
 pub mod streams;
@@ -12,12 +14,14 @@ pub mod trimming;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 9] = [
+pub const ALL: [(&str, Target); 11] = [
     ("calls", calls::run),
     ("captures", captures::run),
+    ("cdr", cdr::run),
     ("engine", engine::run),
     ("files", files::run),
     ("messages", messages::run),
+    ("rosbag2", rosbag2::run),
     ("rtps", rtps::run),
     ("scenarios", scenarios::run),
     ("streams", streams::run),

@@ -1,4 +1,4 @@
-//! Plays bags, and MCAPs of ROS 1 messages.
+//! Plays the bags of ROS 1 and ROS 2, and other programs' MCAPs.
 
 use std::path::PathBuf;
 
@@ -38,8 +38,7 @@ pub fn play(
 ) -> Result<Ending> {
     let demand = consumer.demand().clone();
     let indexing = |done, total| progress::show("indexing", done, total);
-    let open = |input| Part::open(input, &demand, &indexing);
-    let parts = inputs.into_iter().map(open).collect::<Result<Vec<_>>>()?;
+    let parts = Part::open_all(inputs, &demand, &indexing, &|text| diagnose(text))?;
     let damage = playback::play(&parts, &demand, msg_paths, &mut WithProgress(consumer))?;
     let mut ending = Ending::Read;
     for (part, damage) in parts.iter().zip(&damage) {

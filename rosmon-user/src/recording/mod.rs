@@ -72,7 +72,9 @@ pub fn play_under(
     );
     let ending = match first.format {
         Format::JsonLines => lines::play(inputs, consumer),
-        Format::Bag | Format::Mcap => bags::play(inputs, reading.msg_paths, consumer),
+        Format::Bag | Format::Mcap | Format::Db3 | Format::Rosbag2 => {
+            bags::play(inputs, reading.msg_paths, consumer)
+        }
         Format::OwnRecording => own::play(inputs, choices, consumer),
         Format::Capture => Ok(capture::play(inputs, reading, consumer)),
     };
@@ -82,7 +84,7 @@ pub fn play_under(
 /// They are all of one kind.
 fn open(paths: &[PathBuf]) -> Result<Vec<Input>> {
     let kind = |input: &Input| match input.format {
-        Format::Mcap => Format::Bag,
+        Format::Mcap | Format::Db3 | Format::Rosbag2 => Format::Bag,
         format => format,
     };
     let mut inputs: Vec<Input> = Vec::new();

@@ -89,9 +89,9 @@ impl Triggers {
     /// Whether it tells one node's `send` from another's.
     pub fn names_senders(&self) -> bool {
         let binds = |it: &Arc<EventPattern>| {
-            it.kind == EventKind::Send && it.bindings.iter().any(|it| it.to == Bound::Node)
+            it.kind.may_lack_sender() && it.bindings.iter().any(|it| it.to == Bound::Node)
         };
-        let names = |it: &Trigger| it.kind == EventKind::Send && it.node.is_some();
+        let names = |it: &Trigger| it.kind.may_lack_sender() && it.node.is_some();
         self.patterns.iter().any(binds) || self.triggers.iter().any(names)
     }
 
@@ -186,8 +186,10 @@ impl Trigger {
             (Scope::Kind(hidden), kind) if kind == *hidden => (None, None),
             (Scope::Service(service), EventKind::Call | EventKind::Reply) => (None, Some(service)),
             (Scope::Topic(topic) | Scope::Prelude(topic), EventKind::Send) => (None, Some(topic)),
-            (Scope::Sender(topic), EventKind::Send) if self.node.is_some() => (None, Some(topic)),
-            (Scope::Unrecorded(glob), EventKind::Send)
+            (Scope::Sender(topic), kind) if kind.may_lack_sender() && self.node.is_some() => {
+                (None, Some(topic))
+            }
+            (Scope::Unrecorded(glob), EventKind::Send | EventKind::Call | EventKind::Reply)
                 if self.topics.as_ref()?.matching == *glob =>
             {
                 (None, None)

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{EventKind, Glob, Name};
+use super::{EventKind, Glob, Housekeeping, Name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Demand {
@@ -18,10 +18,19 @@ pub struct Demand {
     pub reads_actors: bool,
 }
 
+/// It is serialised only for a checkpoint's fingerprint.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct TopicSet {
     pub matching: Glob,
+    #[serde(serialize_with = "fingerprinted")]
     pub except: Vec<Name>,
+}
+
+fn fingerprinted<S: Serializer>(topics: &[Name], serializer: S) -> Result<S::Ok, S::Error> {
+    let counts = |topic: &&Name| {
+        Housekeeping::of(topic.as_str()).is_none_or(Housekeeping::is_in_fingerprints)
+    };
+    Vec::from_iter(topics.iter().filter(counts)).serialize(serializer)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -181,4 +190,15 @@ impl fmt::Display for FieldPath {
         }
         Ok(())
     }
+}
+
+#[test]
+fn what_every_node_uses_has_the_fingerprint_of_the_first_release() {
+    let set = TopicSet {
+        matching: Glob::new("*"),
+        except: (Housekeeping::topics(Housekeeping::any_node_uses).map(Name::new)).collect(),
+    };
+    assert!(!set.contains(&Name::new("/parameter_events")));
+    let released = serde_json::json!(["/rosout", "/clock", "/statistics"]);
+    assert_eq!(serde_json::to_value(set).unwrap()["except"], released);
 }

@@ -74,9 +74,9 @@ pub enum Scope {
     Topic(Name),
     /// The same before the topic's first message, when there is no value to forget.
     Prelude(Name),
-    /// The `send`s that are asked for by this very pattern, which no recorded topic matches.
+    /// The messages that are asked for by this very pattern, which the recording does not cover.
     Unrecorded(Glob),
-    /// Not a topic's messages, but which node sent each.
+    /// Not a topic's or a service's messages, but which node sent each.
     Sender(Name),
     /// One publisher's `send` on a topic, and any node's `receive` on it.
     Publisher {

@@ -38,6 +38,11 @@ impl Housekeeping {
         (TOPICS.into_iter()).filter_map(move |(name, purpose)| filter(purpose).then_some(name))
     }
 
+    /// A fingerprint has only those that the first release knew, so that its checkpoints still match.
+    pub fn is_in_fingerprints(self) -> bool {
+        self != Self::Parameters
+    }
+
     /// A picture of the graph leaves it out by default.
     pub fn is_log(self) -> bool {
         matches!(self, Self::Log | Self::CollectedLog | Self::Parameters)

@@ -167,6 +167,11 @@ impl EventKind {
         matches!(self, Self::Send | Self::Receive)
     }
 
+    /// Whether a recording may hold it without saying for sure whose it is.
+    pub fn may_lack_sender(self) -> bool {
+        matches!(self, Self::Send | Self::Call | Self::Reply)
+    }
+
     pub fn has_message(self) -> bool {
         matches!(self, Self::Send | Self::Call | Self::Reply | Self::SetParam)
     }

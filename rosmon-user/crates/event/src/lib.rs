@@ -135,9 +135,9 @@ impl<'a> Event<'a> {
         }
     }
 
-    /// A `send` with the key `sender` may be another node's than the one that it names.
+    /// A message with the key `sender` may be another node's than the one that it names.
     pub fn has_sure_sender(&self) -> bool {
-        self.node.is_some() && (self.kind != EventKind::Send || self.detail(Key::Sender).is_none())
+        self.node.is_some() && (!self.kind.may_lack_sender() || self.detail(Key::Sender).is_none())
     }
 
     pub fn detail(&self, key: Key) -> Option<Value<'a>> {

@@ -44,10 +44,10 @@ impl RandomAccessFile {
     }
 }
 
-/// A chunk or, in an MCAP without chunks, a run of records.
+/// A chunk, a run of records in an MCAP without chunks, or a run of rows in a `.db3`.
 #[derive(Clone, Debug)]
 pub struct Block {
-    /// It starts there, and ends by the end.
+    /// It starts there, and ends by the end. A `.db3` counts rows instead.
     pub bytes: Range<u64>,
     /// Of its earliest message.
     pub start: Time,

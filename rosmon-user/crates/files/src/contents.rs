@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use rosmon_event::{Demand, LOG_TOPIC, Name, Time};
+use rosmon_event::{Demand, EventKind, LOG_TOPIC, Name, Time, TopicDemand};
 use rosmon_msg::{Encoding, UnknownEncoding};
 
 use super::block::{Block, Entry, LoadedBlock};
@@ -20,7 +20,7 @@ pub struct Declared<'a> {
     pub topic: &'a str,
     pub node: Option<&'a str>,
     pub type_name: &'a str,
-    pub md5: Option<&'a str>,
+    pub type_hash: Option<&'a str>,
     pub definition: &'a [u8],
     pub is_latched: bool,
     /// As MCAP names them.
@@ -28,12 +28,27 @@ pub struct Declared<'a> {
     pub definition_format: &'a str,
 }
 
+impl Declared<'_> {
+    fn service(&self) -> Option<&str> {
+        let is_of_events =
+            self.encoding == Encoding::Cdr.name() && self.type_name.ends_with("_Event");
+        self.topic
+            .strip_suffix("/_service_event")
+            .filter(|_| is_of_events)
+    }
+}
+
 #[derive(PartialEq)]
 pub struct Connection {
     pub topic: Name,
     pub node: Option<Name>,
     pub is_latched: bool,
+    /// For its topic's sake or for its service's.
     pub is_wanted: bool,
+    pub is_topic_wanted: bool,
+    /// The ROS 2 service whose events it carries.
+    pub service: Option<Name>,
+    pub is_service_wanted: bool,
     pub kind: MessageType,
 }
 
@@ -54,11 +69,23 @@ fn author_of(log: &[u8]) -> Option<&[u8]> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct MessageType {
     pub name: String,
-    pub md5: Option<String>,
+    /// An MD5, or in ROS 2 a RIHS01.
+    pub type_hash: Option<String>,
     /// Empty also where it is not needed.
     pub definition: String,
     pub definition_format: String,
     pub encoding: Result<Encoding, UnknownEncoding>,
+}
+
+impl MessageType {
+    pub fn is_ros2(&self) -> bool {
+        self.encoding == Ok(Encoding::Cdr)
+    }
+
+    /// What its ROS calls `type_hash`.
+    pub fn hash_name(&self) -> &'static str {
+        if self.is_ros2() { "type hash" } else { "MD5" }
+    }
 }
 
 /// When messages came, and how far out of order.
@@ -156,10 +183,17 @@ impl<'a> ContentsBuilder<'a> {
             ));
         }
         let topic = Name::new(declared.topic);
-        let wanted = self.demand.for_topic(&topic);
-        let is_decoded = wanted.as_ref().is_some_and(|it| it.needs_definition());
+        let service = declared.service().map(Name::new);
+        let of_service = |kind| self.demand.of(kind, service.as_ref()?);
+        let wanted = [
+            self.demand.for_topic(&topic),
+            of_service(EventKind::Call),
+            of_service(EventKind::Reply),
+        ];
+        let is_decoded = wanted.iter().flatten().any(TopicDemand::needs_definition);
+        let [send, call, reply] = wanted.map(|it| it.is_some());
         let definition = if is_decoded { declared.definition } else { &[] };
-        let optional = [declared.node, declared.md5];
+        let optional = [declared.node, declared.type_hash];
         let texts = [
             declared.topic,
             declared.type_name,
@@ -168,21 +202,24 @@ impl<'a> ContentsBuilder<'a> {
         .into_iter()
         .chain(optional.into_iter().flatten());
         self.count_text(texts.map(str::len).sum::<usize>() + definition.len())?;
-        let md5 = declared.md5.filter(|md5| !["", "*"].contains(md5));
+        let type_hash = declared.type_hash.filter(|it| !["", "*"].contains(it));
         let connection = Connection {
             topic,
             node: declared.node.filter(|it| !it.is_empty()).map(Name::new),
             is_latched: declared.is_latched,
-            is_wanted: wanted.is_some(),
+            is_wanted: send || call || reply,
+            is_topic_wanted: send,
+            service,
+            is_service_wanted: call || reply,
             kind: MessageType {
                 name: declared.type_name.to_owned(),
-                md5: md5.map(str::to_owned),
+                type_hash: type_hash.map(str::to_owned),
                 definition: String::from_utf8_lossy(definition).into_owned(),
                 definition_format: declared.definition_format.to_owned(),
                 encoding: Encoding::named(declared.encoding),
             },
         };
-        // Either copy may be the damaged one. A definition is checked by its MD5.
+        // Either copy may be the damaged one. A definition is checked by its hash.
         let identity = |it: &Connection| (it.topic.clone(), it.node.clone(), it.is_latched);
         if (self.indexed.get(&id)).is_some_and(|it| identity(it) != identity(&connection)) {
             return Err("a connection differs from its copy in the index".to_owned());

@@ -5,6 +5,8 @@ use std::{fmt, io};
 /// Of one record, and of one chunk once it is decompressed.
 pub const MAX_RECORD_BYTES: u64 = 256 << 20;
 
+const MISSING: &str = "missing";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Damage {
     /// Of the record that can't be read, or of the compressed chunk that holds it.
@@ -37,6 +39,11 @@ impl Damage {
         }
     }
 
+    /// Of a file that a folder's metadata lists.
+    pub fn missing() -> Self {
+        Self::cut(0, MISSING)
+    }
+
     pub fn unfinished(offset: u64) -> Self {
         Self::cut(offset, "it ends inside a record")
     }
@@ -55,6 +62,9 @@ impl Damage {
 /// Follows "FILE is".
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.cause == MISSING {
+            return f.write_str(MISSING);
+        }
         let state = if self.is_cut { "cut off" } else { "damaged" };
         write!(f, "{state} at byte {}: {}", self.offset, self.cause)
     }

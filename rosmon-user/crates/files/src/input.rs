@@ -1,18 +1,24 @@
 //! An opened recording, and the format that its first bytes show.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
-use super::bag;
+use super::block::RandomAccessFile;
+use super::damage::Damage;
 use super::mcap::{self, Record, Records};
+use super::zstd::{self, Unpacker, ZstdError};
+use super::{bag, db3, rosbag2};
 
 const STDIN: &str = "standard input";
 /// An MCAP header that is longer is not rosmon's.
 const MAX_HEAD_BYTES: usize = 4096;
+/// A compressed file may unpack to this many times its size, or to the allowance if that is more.
+const MAX_PACKING: u64 = 1000;
+const UNPACKED_ALLOWANCE: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -21,6 +27,10 @@ pub enum Format {
     Bag,
     /// Written by another program.
     Mcap,
+    /// An SQLite database, as a ROS 2 bag may be.
+    Db3,
+    /// The folder of a ROS 2 bag, or its `metadata.yaml`.
+    Rosbag2,
     /// An MCAP whose header's library starts with `rosmon`.
     OwnRecording,
     /// pcap or pcapng.
@@ -44,16 +54,10 @@ const SIGNATURES: [(&[u8], Result<Format, &str>); 14] = [
         b"#ROSRECORD V",
         Err("is a bag of a version before 2.0; `rosbag fix` converts it"),
     ),
-    (
-        b"SQLite format 3\0",
-        Err("is an SQLite database, as a ROS 2 bag is; rosmon reads ROS 1 recordings only"),
-    ),
-    (
-        b"rosbag2_bagfile_information",
-        Err("describes a ROS 2 bag; rosmon reads ROS 1 recordings only"),
-    ),
+    (db3::MAGIC, Ok(Format::Db3)),
+    (b"rosbag2_bagfile_information", Ok(Format::Rosbag2)),
     (b"\x1f\x8b\x08", Err(COMPRESSED)),
-    (b"\x28\xb5\x2f\xfd", Err(COMPRESSED)),
+    (zstd::MAGIC, Err(COMPRESSED)),
     (b"\xfd7zXZ\0", Err(COMPRESSED)),
     (b"BZh91AY&SY", Err(COMPRESSED)),
 ];
@@ -64,6 +68,9 @@ pub struct Input {
     pub format: Format,
     /// `None` for a pipe.
     pub length: Option<u64>,
+    path: PathBuf,
+    /// The `format` is that of what it unpacks to.
+    is_packed: bool,
     /// What has been read of `file`.
     head: Vec<u8>,
     file: File,
@@ -78,16 +85,21 @@ impl Input {
         } else {
             (path.display().to_string(), File::open(path))
         };
-        ensure!(
-            !path.join("metadata.yaml").exists(),
-            "{name} is a ROS 2 bag; rosmon reads ROS 1 recordings only"
-        );
         let mut file = file.with_context(|| format!("can't open {name}"))?;
         let is_at_start = file.stream_position().is_ok_and(|position| position == 0);
         let metadata = file.metadata().ok();
         let length = metadata.filter(|it| it.is_file() && is_at_start);
-        let head = read_head(&mut file).with_context(|| format!("can't read {name}"))?;
+        let head = match path.is_dir() {
+            true => Vec::new(),
+            false => read_head(&mut file).with_context(|| format!("can't read {name}"))?,
+        };
+        let is_packed = head.starts_with(zstd::MAGIC) && length.is_some();
         let format = match signature(&head) {
+            _ if path.is_dir() || path.ends_with(rosbag2::METADATA) => Format::Rosbag2,
+            _ if is_packed && let Some(format) = packed_format(&file) => format,
+            Some(Ok(Format::Rosbag2)) if path == "-" || !path.is_file() => {
+                bail!("{name} describes a ROS 2 bag; give the bag's folder")
+            }
             Some(Ok(Format::Mcap)) if is_own(&head) == Some(true) => Format::OwnRecording,
             Some(Ok(format)) => format,
             Some(Err(refusal)) => bail!("{name} {refusal}"),
@@ -98,6 +110,8 @@ impl Input {
             name,
             format,
             length: length.map(|it| it.len()),
+            path: path.to_owned(),
+            is_packed,
             head,
             file,
         })
@@ -106,11 +120,14 @@ impl Input {
     /// Whether it is a recording rather than a scenario. A pipe is left unread, and is none.
     pub fn is_recording(path: &Path) -> bool {
         let head = || read_head(&mut File::open(path)?);
-        path.is_file()
-            && head().is_ok_and(|head| {
-                let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
-                signature(&head).is_some() || text.trim_ascii_start().starts_with(b"{")
-            })
+        let is_rosbag2 =
+            path.ends_with(rosbag2::METADATA) || path.join(rosbag2::METADATA).is_file();
+        is_rosbag2
+            || path.is_file()
+                && head().is_ok_and(|head| {
+                    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
+                    signature(&head).is_some() || text.trim_ascii_start().starts_with(b"{")
+                })
     }
 
     pub fn is_stdin(&self) -> bool {
@@ -122,14 +139,63 @@ impl Input {
         Cursor::new(self.head).chain(self.file)
     }
 
-    /// With its length, to be read at any offset. A pipe is first copied to a file with no name.
-    pub fn into_file(self) -> io::Result<(File, u64)> {
-        if let Some(length) = self.length {
-            return Ok((self.file, length));
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Of a `Format::Rosbag2`.
+    pub(super) fn folder(&self) -> Option<&Path> {
+        match self.path.parent() {
+            _ if self.format != Format::Rosbag2 => None,
+            _ if self.path.is_dir() => Some(&self.path),
+            parent => parent.filter(|it| *it != "").or(Some(Path::new("."))),
         }
-        let mut copy = tempfile::tempfile()?;
-        let length = io::copy(&mut self.into_stream(), &mut copy)?;
-        Ok((copy, length))
+    }
+
+    /// SQLite keeps the newest pages there until its writer closes the file.
+    pub(super) fn write_ahead_log(&self) -> Option<RandomAccessFile> {
+        let mut path = self.path.clone().into_os_string();
+        path.push("-wal");
+        let is_beside =
+            self.format == Format::Db3 && !self.is_stdin() && Path::new(&path).is_file();
+        let file = is_beside.then(|| File::open(path))?.ok()?;
+        let length = file.metadata().ok()?.len();
+        Some(RandomAccessFile { file, length })
+    }
+
+    /// To be read at any offset. A pipe or a compressed file is first copied to a file with no name.
+    pub(super) fn into_file(mut self) -> io::Result<Result<RandomAccessFile, Damage>> {
+        if let (Some(length), false) = (self.length, self.is_packed) {
+            let file = self.file;
+            return Ok(Ok(RandomAccessFile { file, length }));
+        }
+        let mut file = tempfile::tempfile()?;
+        if let Some(packed) = self.length {
+            self.file.rewind()?;
+            let limit = packed.saturating_mul(MAX_PACKING).max(UNPACKED_ALLOWANCE);
+            match Unpacker::default().unpack(BufReader::new(&self.file), limit, &file) {
+                // The reader of what is inside finds a cut for itself.
+                Ok(()) | Err(ZstdError::Cut) => {}
+                Err(ZstdError::Io(error)) => return Err(error),
+                Err(error) => return Ok(Err(Damage::at(self.file.stream_position()?, error))),
+            }
+        } else {
+            io::copy(&mut self.into_stream(), &mut file)?;
+        }
+        let length = file.stream_position()?;
+        Ok(Ok(RandomAccessFile { file, length }))
+    }
+}
+
+/// Of what rosbag2 compresses as a whole.
+fn packed_format(mut file: &File) -> Option<Format> {
+    let mut head = [0; MAX_HEAD_BYTES];
+    file.rewind().ok()?;
+    // It fails once the head is full.
+    let _ = Unpacker::default().unpack(BufReader::new(file), u64::MAX, &mut head[..]);
+    match signature(&head)?.ok()? {
+        Format::Mcap if is_own(&head) == Some(true) => None,
+        format => matches!(format, Format::Mcap | Format::Db3).then_some(format),
     }
 }
 

@@ -1,6 +1,6 @@
-//! Recordings in files: what each one is, and the reading of bags and MCAP.
+//! Recordings in files: what each one is, and the reading of bags, MCAP and `.db3`.
 //!
-//! Both are containers of encoded messages. A `Part` is one file with its table of
+//! These are containers of encoded messages. A `Part` is one file with its table of
 //! contents, and `playback` merges the parts' blocks into one stream of events.
 #![deny(unsafe_code)]
 
@@ -9,6 +9,7 @@ mod block;
 mod compression;
 mod contents;
 mod damage;
+mod db3;
 mod input;
 pub mod jsonl;
 pub mod mcap;
@@ -16,6 +17,9 @@ pub mod msg_files;
 mod part;
 pub mod pcap;
 pub mod playback;
+mod qos;
+pub mod rosbag2;
+mod zstd;
 
 pub use damage::Damage;
 pub use input::{Format, Input};

@@ -12,7 +12,8 @@ use rosmon_msg::PartialDefinition;
 use rosmon_msg::{Definition, ServiceType};
 
 use self::folder::SearchFolder;
-pub use self::ros2::{Ros2Search, find_ros2, is_type_hash};
+pub use self::ros2::find_ros2;
+pub(crate) use self::ros2::{Ros2Search, is_type_hash};
 
 /// From the first of `--msg-path`, the publisher's `ROS_PACKAGE_PATH` and the
 /// share folders that has each file. An error says why there is none.

@@ -1,59 +1,141 @@
-//! One bag or MCAP, with its table of contents.
+//! One bag, MCAP or `.db3`, with its table of contents.
 
-use anyhow::{Context, Result, anyhow, bail};
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rosmon_event::{Demand, Visibility};
 
 use super::block::{Block, LoadedBlock, RandomAccessFile};
 use super::contents::Contents;
 use super::damage::Damage;
 use super::input::{Format, Input};
-use super::{bag, mcap};
+use super::{bag, db3, mcap, rosbag2};
 
 pub struct Part {
     pub name: String,
     pub(super) contents: Contents,
-    is_bag: bool,
-    file: RandomAccessFile,
+    storage: Storage,
+}
+
+enum Storage {
+    Bag(RandomAccessFile),
+    Mcap(RandomAccessFile),
+    Db3(db3::Messages),
+    /// It has no block to load.
+    Unreadable,
 }
 
 impl Part {
+    /// Each input, or each file of an input that is a folder. `warn` is given what is amiss with a folder.
+    pub fn open_all(
+        inputs: Vec<Input>,
+        demand: &Demand,
+        progress: &dyn Fn(u64, u64),
+        warn: &dyn Fn(&str),
+    ) -> Result<Vec<Self>> {
+        // As after `drive/*`, which names the files beside their metadata.
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut seen: HashSet<_> = inputs.iter().map(|input| real(input.path())).collect();
+        let mut parts = Vec::new();
+        for input in inputs {
+            let Some(folder) = input.folder() else {
+                parts.push(Self::open(input, demand, progress)?);
+                continue;
+            };
+            let name = folder.display();
+            let listing = rosbag2::list(folder).with_context(|| format!("can't read {name}"))?;
+            ensure!(
+                !listing.files.is_empty(),
+                "{name} is a folder with no .db3 or .mcap file, so it is no ROS 2 bag"
+            );
+            listing
+                .warning
+                .inspect(|warning| warn(&format!("{name} {warning}")));
+            for file in listing.files.iter().filter(|file| seen.insert(real(file))) {
+                parts.push(Self::open_listed(file, demand, progress)?);
+            }
+        }
+        Ok(parts)
+    }
+
+    /// A file that is missing or unreadable costs only its own messages.
+    fn open_listed(path: &Path, demand: &Demand, progress: &dyn Fn(u64, u64)) -> Result<Self> {
+        let name = path.display().to_string();
+        if !path.is_file() {
+            return Ok(Self::unreadable(name, Damage::missing()));
+        }
+        let damage = match Input::open(path) {
+            Ok(input) => match input.format {
+                Format::Mcap | Format::Db3 => return Self::open(input, demand, progress),
+                Format::OwnRecording => {
+                    bail!("{name} is a recording of rosmon's; give such files, not their folder")
+                }
+                _ if input.length == Some(0) => Damage::cut(0, "it is empty"),
+                _ => Damage::at(0, "it starts as neither a .db3 nor an MCAP does"),
+            },
+            Err(error) => Damage::at(0, format!("{error:#}")),
+        };
+        Ok(Self::unreadable(name, damage))
+    }
+
+    fn unreadable(name: String, damage: Damage) -> Self {
+        Self {
+            name,
+            contents: Contents {
+                damage: Some(damage),
+                ..Contents::default()
+            },
+            storage: Storage::Unreadable,
+        }
+    }
+
     /// A file with no usable index is read through, and `progress` is given the bytes read and the total.
     pub fn open(input: Input, demand: &Demand, progress: &dyn Fn(u64, u64)) -> Result<Self> {
-        let (name, is_bag) = (input.name.clone(), input.format == Format::Bag);
-        let (file, length) = (input.into_file())
+        let (name, format, log) = (input.name.clone(), input.format, input.write_ahead_log());
+        let file = (input.into_file())
             .with_context(|| format!("can't copy {name} to a temporary file (see TMPDIR)"))?;
-        let (file, progress) = (RandomAccessFile { file, length }, |done| {
-            progress(done, length)
-        });
-        let mut contents = if is_bag {
-            bag::read_contents(&file, demand, &progress)
-                .map_err(|refusal| anyhow!("{name} {refusal}"))?
-        } else {
-            mcap::read_contents(&file, demand, &progress)
+        let file = match file {
+            Ok(file) => file,
+            Err(damage) => return Ok(Self::unreadable(name, damage)),
         };
-        contents.damage = contents.damage.map(|damage| file.reclassify_zeros(damage));
+        let length = file.length;
+        let progress = |done| progress(done, length);
+        let (mut contents, storage) = match format {
+            Format::Bag => {
+                let contents = bag::read_contents(&file, demand, &progress);
+                (
+                    contents.map_err(|refusal| anyhow!("{name} {refusal}"))?,
+                    Storage::Bag(file),
+                )
+            }
+            Format::Db3 => {
+                let (contents, messages) = db3::read_contents(file, log, demand, &progress);
+                (contents, messages.map_or(Storage::Unreadable, Storage::Db3))
+            }
+            _ => (
+                mcap::read_contents(&file, demand, &progress),
+                Storage::Mcap(file),
+            ),
+        };
+        if let Storage::Bag(file) | Storage::Mcap(file) = &storage {
+            contents.damage = contents.damage.map(|damage| file.reclassify_zeros(damage));
+        }
         let unknown = contents
             .connections
             .values()
             .map(|it| it.kind.encoding.as_ref().err());
-        match unknown.collect::<Option<Vec<_>>>().as_deref() {
-            Some(all) if all.iter().any(|it| it.name == "cdr") => bail!(
-                "{name} is a ROS 2 recording, with messages in CDR; rosmon reads ROS 1 recordings only"
-            ),
-            Some([first, ..]) => {
-                bail!(
-                    "{name} holds no ROS 1 messages: their encoding is {}",
-                    first.name
-                )
-            }
-            // A topic in an unknown encoding beside others still gives its times.
-            Some([]) | None => {}
+        // A topic in an unknown encoding beside others still gives its times.
+        if let Some([first, ..]) = unknown.collect::<Option<Vec<_>>>().as_deref() {
+            bail!(
+                "{name} holds no ROS messages: their encoding is {}",
+                first.name
+            );
         }
         Ok(Self {
             name,
             contents,
-            is_bag,
-            file,
+            storage,
         })
     }
 
@@ -73,6 +155,18 @@ impl Part {
         self.contents.span.bounds.is_some()
     }
 
+    /// Whether damage that was found in loading a block is what the table of contents already has.
+    pub(super) fn knows_of(&self, block: &Block, damage: &Damage) -> bool {
+        self.contents
+            .damage
+            .as_ref()
+            .is_some_and(|known| match self.storage {
+                // Listing its blocks does not read a long message to its end.
+                Storage::Db3(_) => false,
+                _ => block.bytes.contains(&known.offset) || known == damage,
+            })
+    }
+
     /// On an error, `load` has the messages before the damage. `spare` is working room.
     pub(super) fn load(
         &self,
@@ -81,10 +175,12 @@ impl Part {
         spare: &mut Vec<u8>,
     ) -> Result<(), Damage> {
         load.entries.clear();
-        if self.is_bag {
-            bag::load(&self.file, block.bytes.clone(), load, spare, None)
-        } else {
-            mcap::load(&self.file, block.bytes.clone(), load, spare, None)
+        let range = block.bytes.clone();
+        match &self.storage {
+            Storage::Bag(file) => bag::load(file, range, load, spare, None),
+            Storage::Mcap(file) => mcap::load(file, range, load, spare, None),
+            Storage::Db3(messages) => messages.load(range, load, spare),
+            Storage::Unreadable => Ok(()),
         }
     }
 }

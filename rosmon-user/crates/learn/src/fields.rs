@@ -11,8 +11,17 @@ use super::bounds::Values;
 
 const MAX_FIELDS: usize = 256;
 const MAX_FIELD_NAME_BYTES: usize = 255;
-/// Times, durations and sequence numbers.
-const SKIPPED: [&str; 5] = ["secs", "nsecs", "seq", "stamp", "timestamp"];
+/// Times, durations, sequence numbers and ids.
+const SKIPPED: [&str; 8] = [
+    "secs",
+    "nsecs",
+    "sec",
+    "nanosec",
+    "seq",
+    "stamp",
+    "timestamp",
+    "uuid",
+];
 /// Messages of this much JSON or more are sampled, or reading them would overflow the ring...
 const LARGE: usize = 256 << 10;
 /// ...at so many bytes a second.

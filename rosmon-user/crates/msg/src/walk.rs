@@ -209,7 +209,7 @@ impl<'a, const CDR: bool> Walk<'a, CDR> {
     }
 
     /// `width` is a power of two.
-    fn align(&mut self, width: u64) -> Result<(), Stop> {
+    pub fn align(&mut self, width: u64) -> Result<(), Stop> {
         match CDR {
             true => self.pad(ENCAPSULATION_BYTES.wrapping_sub(self.at) & (width - 1)),
             false => Ok(()),

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,6 +13,8 @@ use mcap::records::MessageHeader;
 use mcap::write::NoSeek;
 use mcap::{Compression, WriteOptions, Writer};
 use rosmon_event::{EventKind, Name, NameMap, Time};
+use rosmon_msg::Encoding;
+use rustix::fs::{OFlags, fcntl_getfl};
 
 use super::entry::{Content, Entry, Marker, OwnedEvent, Schema};
 use super::journal::{Begin, End, Line};
@@ -27,6 +30,11 @@ pub const MIN_FREE_BYTES: u64 = 64 << 10;
 const CHUNK_BYTES: u64 = 256 << 10;
 /// MCAP has room for 65,535.
 const MAX_CHANNELS: usize = 60_000;
+const LIBRARY: &str = concat!("rosmon ", env!("CARGO_PKG_VERSION"));
+/// Some readers of ROS 2 messages open only a file whose header names this.
+const ROS2_PROFILE: &str = "ros2";
+/// After the magic, and the header's opcode and length.
+const PROFILE_OFFSET: u64 = 17;
 
 /// Stores the first error and hides it from the caller, because the MCAP writer is not fit for use after one.
 #[derive(Clone)]
@@ -91,7 +99,10 @@ impl Part {
             outcome: Ok(()),
         })));
         let mut writer = WriteOptions::new()
-            .library(concat!("rosmon ", env!("CARGO_PKG_VERSION")))
+            // The spaces are room for a profile, which the messages have yet to show.
+            .library(LIBRARY.to_owned() + &" ".repeat(ROS2_PROFILE.len()))
+            // It would cover the header. Each chunk has a checksum of its own.
+            .calculate_data_section_crc(false)
             .compression(Some(Compression::Lz4))
             .chunk_size(Some(CHUNK_BYTES))
             .disable_seeking(true)
@@ -169,8 +180,23 @@ impl Part {
         self.write_line(&Line::End(end))?;
         self.writer.finish()?;
         self.sink.flush()?;
+        self.name_profile();
         self.sink.check()?;
         Ok(self.size())
+    }
+
+    fn name_profile(&self) {
+        let is_ros2 = |(_, schema): &(u16, Arc<Schema>)| &*schema.encoding == Encoding::Cdr.name();
+        let state = self.sink.0.borrow();
+        let file = state.file.get_ref();
+        // A stream can only be appended to, and is whole without this.
+        let can_rewrite = fcntl_getfl(file).is_ok_and(|flags| !flags.contains(OFlags::APPEND));
+        if can_rewrite && !self.channels.is_empty() && self.channels.values().all(is_ros2) {
+            let counted =
+                |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
+            let header = [ROS2_PROFILE, LIBRARY].map(counted).concat();
+            let _ = file.write_all_at(&header, PROFILE_OFFSET);
+        }
     }
 
     fn write_line(&mut self, line: &Line<'_>) -> Result<()> {

@@ -307,8 +307,9 @@ impl RunningProperty {
             Scope::Actors if self.exceptions.names_actors => {
                 hidden_by(&Scope::Kind(EventKind::Send))
             }
-            Scope::Sender(topic) if self.asks_who_sends() => {
-                hidden_by(&Scope::Topic(topic.clone()))
+            Scope::Sender(name) if self.asks_who_sends() => {
+                let scopes = [Scope::Topic(name.clone()), Scope::Service(name.clone())];
+                scopes.iter().flat_map(hidden_by).collect()
             }
             _ => hidden_by(scope),
         }

@@ -109,7 +109,7 @@ pub fn declare(
             topic: header.text("topic")?,
             node: data.text("callerid"),
             type_name: data.text("type")?,
-            md5: data.text("md5sum"),
+            type_hash: data.text("md5sum"),
             definition: data.get("message_definition").unwrap_or_default(),
             is_latched: data.text("latching") == Some("1"),
             encoding: Encoding::Ros1.name(),

@@ -72,9 +72,29 @@ impl<'a> Members<'a> {
 
     /// A `time` or a `duration`, in nanoseconds.
     pub fn as_nanos(&self) -> Option<i64> {
-        let part = |key| self.get(key)?.parse::<i64>().ok();
-        let whole = part("secs")?.checked_mul(1_000_000_000)?;
-        whole.checked_add(part("nsecs")?)
+        let part = |key| self.field(key)?.parse::<i64>().ok();
+        // In ROS 2, a type with more fields than these is no time.
+        let whole = part("secs").filter(|_| self.0.len() == 2 || self.get("secs").is_some())?;
+        whole
+            .checked_mul(1_000_000_000)?
+            .checked_add(part("nsecs")?)
+    }
+
+    /// A `unique_identifier_msgs/UUID`, as text.
+    pub fn as_uuid(&self) -> Option<String> {
+        let bytes = self.get("uuid").filter(|_| self.0.len() == 1)?;
+        serde_json::from_str(bytes).ok().map(rosmon_msg::uuid_text)
+    }
+
+    /// The halves of a time answer to the names of both ROS 1 and ROS 2.
+    pub fn field(&self, name: &str) -> Option<&'a str> {
+        self.get(name).or_else(|| {
+            let mut pairs = [["secs", "sec"], ["nsecs", "nanosec"]].into_iter();
+            pairs
+                .find(|pair| pair.contains(&name))?
+                .into_iter()
+                .find_map(|it| self.get(it))
+        })
     }
 }
 

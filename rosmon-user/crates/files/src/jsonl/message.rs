@@ -163,7 +163,7 @@ fn descend<'a>(json: &'a str, step: &PathStep) -> Result<&'a str, String> {
             let members: Members<'a> = serde_json::from_str(json)
                 .map_err(|_| format!("`{name}` is sought in a value that has no fields"))?;
             let absent = || format!("there is no field `{name}` among {}", list(&members));
-            members.get(name).ok_or_else(absent)
+            members.field(name).ok_or_else(absent)
         }
         PathStep::Index(index) => {
             let elements: Vec<&RawValue> = serde_json::from_str(json)
@@ -207,6 +207,9 @@ fn leaf(json: &str) -> Result<Field<'_>, String> {
         }
         _ if json.starts_with('{') => {
             let members: Members<'_> = serde_json::from_str(json).map_err(|it| it.to_string())?;
+            if let Some(text) = members.as_uuid() {
+                return Ok(Field::Text(text.into()));
+            }
             let nested = || format!("it is a message: name one of {}", list(&members));
             Value::Nanos(members.as_nanos().ok_or_else(nested)?)
         }

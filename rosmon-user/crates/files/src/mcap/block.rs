@@ -10,6 +10,7 @@ use super::record::{Fields, PREFIX_BYTES, Record, unpack_chunk};
 use crate::block::{Entry, LoadedBlock, RandomAccessFile};
 use crate::contents::{ContentsBuilder, Declared};
 use crate::damage::Damage;
+use crate::qos::is_transient_local;
 
 /// A table of contents under construction, with the schemas that its channels may name.
 pub struct Channels<'a> {
@@ -66,9 +67,12 @@ impl<'a> Channels<'a> {
                     topic,
                     node: metadata.get("callerid"),
                     type_name,
-                    md5: metadata.get("md5sum"),
+                    type_hash: metadata.get("md5sum").or(metadata.get("topic_type_hash")),
                     definition,
-                    is_latched: matches!(metadata.get("latching"), Some("1" | "true")),
+                    is_latched: matches!(metadata.get("latching"), Some("1" | "true"))
+                        || metadata
+                            .get("offered_qos_profiles")
+                            .is_some_and(is_transient_local),
                     encoding,
                     definition_format,
                 };

@@ -79,7 +79,7 @@ fn summary_bytes(file: &RandomAccessFile) -> Option<Vec<u8>> {
     is_valid.then_some(bytes)
 }
 
-/// `None` unless it lists as many channels and chunks as its statistics count.
+/// `None` unless it lists all the channels and chunks that its statistics count.
 fn read_summary(file: &RandomAccessFile, demand: &Demand) -> Option<Contents> {
     let summary = summary_bytes(file)?;
     let records = |wanted: u8| {
@@ -120,9 +120,10 @@ fn read_summary(file: &RandomAccessFile, demand: &Demand) -> Option<Contents> {
         (statistics.u64()?, statistics.u16()?, statistics.u32()?);
     let (_attachments, _metadata, chunk_count) =
         (statistics.u32()?, statistics.u32()?, statistics.u32()?);
+    // rosbag2 also lists the channels that had no message, without counting them.
     let is_complete = chunks > 0
         && chunks == chunk_count
-        && builder.contents.connections.len() == channel_count as usize;
+        && builder.contents.connections.len() >= channel_count as usize;
     is_complete.then_some(builder.contents)
 }
 

@@ -18,6 +18,11 @@ const MAX_NUMBERED_PAUSE: Duration = Duration::from_secs(60);
 const ONLY_MESSAGES: &str = "a bag holds only published messages: it has no registrations, \
                              receives, links, services, calls or parameters";
 
+const ONLY_MESSAGES_AND_CALLS: &str = "a ROS 2 bag holds only messages and introspected calls: it has no \
+                                       registrations, receives, links or parameters";
+const ONLY_INTROSPECTED: &str = "a ROS 2 bag holds a service's calls only if its introspection \
+                                 is on and `ros2 bag record` is given the service";
+
 /// Files that follow on one another, as those of one recorder do. A topic that
 /// is in any of them was listened to throughout.
 struct Series<'a> {
@@ -45,11 +50,30 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
             None,
         );
     };
-    for (scope, reason) in Visibility::MESSAGES.gaps(demand, ONLY_MESSAGES) {
+    let connections = parts.iter().flat_map(|it| it.contents.connections.values());
+    let is_ros2 = connections.clone().any(|it| it.kind.is_ros2());
+    let of_services = connections.clone().filter(|it| it.is_service_wanted);
+    let services: BTreeMap<_, _> = of_services
+        .filter_map(|it| Some((it.service.as_ref()?, &it.topic)))
+        .collect();
+    let lacking = if is_ros2 {
+        ONLY_MESSAGES_AND_CALLS
+    } else {
+        ONLY_MESSAGES
+    };
+    for (scope, reason) in Visibility::MESSAGES.gaps(demand, lacking) {
+        match scope {
+            Scope::Kind(EventKind::Call | EventKind::Reply) if is_ros2 => {}
+            _ => always(scope, reason),
+        }
+    }
+    for (scope, reason) in service_gaps(&services, demand)
+        .into_iter()
+        .filter(|_| is_ros2)
+    {
         always(scope, reason);
     }
-    let connections = parts.iter().flat_map(|it| it.contents.connections.values());
-    let wanted = connections.filter(|it| it.is_wanted);
+    let wanted = connections.filter(|it| it.is_topic_wanted);
     let topics: BTreeSet<_> = wanted.map(|it| &it.topic).collect();
     let globs: BTreeMap<_, _> =
         (demand.globs(EventKind::Send).map(|it| (it.to_string(), it))).collect();
@@ -62,7 +86,22 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
         }
     }
     for topic in topics {
-        plan_topic(topic, &series, (start, end), &mut timeline);
+        plan_topic(
+            topic,
+            &Scope::Topic(topic.clone()),
+            &series,
+            (start, end),
+            &mut timeline,
+        );
+    }
+    for (service, topic) in services {
+        plan_topic(
+            topic,
+            &Scope::Service(service.clone()),
+            &series,
+            (start, end),
+            &mut timeline,
+        );
     }
     for (index, part) in parts.iter().enumerate() {
         if let Some(damage) = &part.contents.damage {
@@ -71,6 +110,49 @@ pub fn plan(parts: &[Part], demand: &Demand) -> Timeline {
         }
     }
     timeline
+}
+
+/// `recorded` has the topic of each wanted service's events.
+fn service_gaps(recorded: &BTreeMap<&Name, &Name>, demand: &Demand) -> Vec<(Scope, String)> {
+    let globs = demand
+        .globs(EventKind::Call)
+        .chain(demand.globs(EventKind::Reply));
+    let globs: BTreeMap<_, _> = globs.map(|it| (it.to_string(), it)).collect();
+    let unrecorded = globs
+        .into_iter()
+        .filter_map(|(text, glob)| match glob.literal() {
+            Some(service) if recorded.contains_key(service) => None,
+            Some(service) => Some((
+                Scope::Service(service.clone()),
+                format!("{text} is not in the recording: {ONLY_INTROSPECTED}"),
+            )),
+            None => Some((
+                Scope::Unrecorded(glob.clone()),
+                format!(
+                    "{text} may match services that are not in the recording: {ONLY_INTROSPECTED}"
+                ),
+            )),
+        });
+    let unnamed = recorded.keys().map(|&service| {
+        let reason = format!("the recording does not say which nodes called and served {service}");
+        (Scope::Sender(service.clone()), reason)
+    });
+    unrecorded.chain(unnamed).collect()
+}
+
+/// From now on.
+pub fn plan_malformed_service_event(service: &Name, timeline: &mut Timeline) {
+    let reason = format!("an event of {service} in the recording is malformed");
+    plan_from_now(Scope::Service(service.clone()), reason, timeline);
+}
+
+/// It comes last, so that what the clients' events show of a violation is still reported.
+pub fn plan_silent_server(service: &Name, timeline: &mut Timeline) {
+    let reason = format!(
+        "the recording has no event from the server of {service}, so it may lack some clients' calls; \
+         turn on the server's introspection"
+    );
+    plan_last(Scope::Service(service.clone()), reason, timeline);
 }
 
 /// From now on.
@@ -88,12 +170,17 @@ pub fn plan_merged_senders(topic: &Name, cause: &str, timeline: &mut Timeline) {
 }
 
 /// It comes last, so that what such a definition shows of a violation is still reported.
-pub fn plan_doubtful_definition(topic: &Name, timeline: &mut Timeline) {
+pub fn plan_doubtful_definition(topic: &Name, hash_name: &str, timeline: &mut Timeline) {
+    let reason = format!(
+        "{topic} was read by a definition that does not match its {hash_name} (see --msg-path)"
+    );
+    plan_last(Scope::Topic(topic.clone()), reason, timeline);
+}
+
+fn plan_last(scope: Scope, reason: String, timeline: &mut Timeline) {
     let planned = PlannedGap {
-        scope: Scope::Topic(topic.clone()),
-        reason: format!(
-            "{topic} was read by a definition that does not match its MD5 (see --msg-path)"
-        ),
+        scope,
+        reason,
         after: Some(timeline.end()),
         until: None,
         is_quiet: false,
@@ -134,15 +221,16 @@ pub fn plan_damage(
     timeline.plan(planned, None);
 }
 
-/// The spans in which no recorder listened to it, or one may not yet have.
+/// The spans in which no recorder listened to it, or one may not yet have. `hidden` is what they hide.
 fn plan_topic(
     topic: &Name,
+    hidden: &Scope,
     series: &[Series<'_>],
     (start, end): (Time, Time),
     timeline: &mut Timeline,
 ) {
     let uncovered = |after, until, is_quiet| PlannedGap {
-        scope: Scope::Topic(topic.clone()),
+        scope: hidden.clone(),
         reason: format!("none of the files covers {topic} at this time"),
         after,
         until,

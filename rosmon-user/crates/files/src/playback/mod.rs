@@ -1,10 +1,13 @@
-//! The messages of bags and MCAPs, as `send` events in time order.
+//! The messages of bags, MCAPs and `.db3`s, as events in time order.
 
+mod calls;
+mod codec;
 mod coverage;
 mod definitions;
 mod latches;
 mod loaders;
 mod merge;
+mod service;
 mod streams;
 mod timeline;
 
@@ -87,8 +90,10 @@ impl<A: PlaybackObserver> Playback<'_, A> {
             .flat_map(|it| it.contents.connections.values())
         {
             let node = Some(NameKind::Node).zip(connection.node.as_ref());
+            let service = Some(NameKind::Service).zip(connection.service.as_ref());
             for (kind, name) in node
                 .into_iter()
+                .chain(service)
                 .chain([(NameKind::Topic, &connection.topic)])
             {
                 self.observer.observe(Observation::Listed(kind, name));
@@ -106,6 +111,7 @@ impl<A: PlaybackObserver> Playback<'_, A> {
             self.admit(job, loaded).context(NO_ROOM)?;
         }
         self.deliver_before(None).context(NO_ROOM)?;
+        self.streams.finish(&mut self.timeline);
         self.timeline.finish(self.observer);
         Ok(())
     }
@@ -115,10 +121,7 @@ impl<A: PlaybackObserver> Playback<'_, A> {
         if self.damage[job.index].is_some() {
             return Ok(());
         }
-        let known = job.part.contents.damage.as_ref();
-        let is_new = |damage: &Damage| {
-            known.is_none_or(|it| !job.block.bytes.contains(&it.offset) && it != damage)
-        };
+        let is_new = |damage: &Damage| !job.part.knows_of(job.block, damage);
         if let Some((damage, complete_until)) = fault.filter(|(damage, _)| is_new(damage)) {
             let from = complete_until.unwrap_or(job.block.start);
             coverage::plan_damage(self.parts, job.index, &damage, from, &mut self.timeline);
@@ -130,10 +133,9 @@ impl<A: PlaybackObserver> Playback<'_, A> {
     fn deliver_before(&mut self, limit: Option<Time>) -> std::io::Result<()> {
         let mut last = None;
         self.merge.drain_before(limit, |stated, stream, message| {
-            let stream = &mut self.streams[stream];
             let time = self.timeline.advance(stated, self.observer);
             if time > stated && !std::mem::replace(&mut self.has_reported_disorder, true) {
-                let name = &self.parts[stream.part].name;
+                let name = &self.parts[self.streams.part_of(stream)].name;
                 let fault = format!("the index of {name} misstates its times");
                 self.observer.notice(&format!(
                     "{fault}; a message that comes late takes the time of the one before"
@@ -141,7 +143,8 @@ impl<A: PlaybackObserver> Playback<'_, A> {
                 coverage::plan_from_now(Scope::Time, fault, &mut self.timeline);
                 self.timeline.advance(time, self.observer);
             }
-            stream.send(time, message, &mut self.timeline, self.observer);
+            self.streams
+                .deliver(stream, time, message, &mut self.timeline, self.observer);
             last = Some(time);
         })?;
         // Results are printed at a tick.

@@ -1,36 +1,45 @@
 //! The wanted connections of all parts, which turn messages into events.
 
 use std::cell::RefCell;
-use std::ops::{Index, IndexMut};
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rosmon_event::{
-    Actor, Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Time, UNKNOWN,
-    Value, Visibility,
+    Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Time, UNKNOWN, Value,
 };
 use rosmon_msg::Decoding;
-use rosmon_msg::{Fit, Reader};
 
+use super::codec::Codec;
 use super::coverage::{self, CONNECT_TIMEOUT};
-use super::definitions::{self, Found};
 use super::latches::Latches;
+use super::service::Service;
 use super::timeline::Timeline;
 use crate::contents::Connection;
+use crate::damage::MAX_RECORD_BYTES;
 use crate::part::Part;
+use crate::zstd::{self, Unpacker};
 
 /// For each of a part's connections, the index of its stream if it is wanted.
 pub type Numbering = HashMap<u32, Option<u32>>;
 
-pub struct Streams(Vec<Stream>);
+pub struct Streams {
+    streams: Vec<Stream>,
+    services: Vec<Service>,
+    /// For the messages that rosbag2 has compressed one by one.
+    unpacker: Unpacker,
+    unpacked: Vec<u8>,
+}
 
-pub struct Stream {
-    pub part: usize,
+struct Stream {
+    part: usize,
     topic: Name,
     node: Option<Name>,
     codec: Rc<Codec>,
+    is_ros2: bool,
+    is_topic_wanted: bool,
+    /// The index of the wanted service whose events it carries.
+    service: Option<usize>,
     is_latched: bool,
     /// Its topic's, if that has a latched connection in any part.
     latches: Option<Rc<RefCell<Latches>>>,
@@ -52,15 +61,6 @@ enum Sender {
     Doubted,
 }
 
-struct Codec {
-    type_name: String,
-    decoding: Decoding,
-    /// All unknown, where a property would read none as blank.
-    actor: Option<Actor>,
-    /// For the messages that a doubtful definition does not fit.
-    on_mismatch: Option<Decoding>,
-}
-
 impl Streams {
     pub fn new(
         parts: &[Part],
@@ -70,6 +70,7 @@ impl Streams {
     ) -> (Self, Vec<Numbering>) {
         let (mut streams, mut numberings) = (Vec::new(), Vec::new());
         let mut codecs = HashMap::default();
+        let (mut services, mut service_indexes) = (Vec::new(), HashMap::default());
         let connections = parts.iter().flat_map(|it| it.contents.connections.values());
         let latched = connections.filter(|it| it.is_latched);
         let latches: HashMap<_, _> = latched.map(|it| (&it.topic, Rc::default())).collect();
@@ -89,6 +90,7 @@ impl Streams {
                     kind,
                     is_latched,
                     is_wanted,
+                    ..
                 } = connection;
                 numbering.insert(*id, is_wanted.then_some(streams.len() as u32));
                 if *is_wanted {
@@ -101,11 +103,32 @@ impl Streams {
                             &mut notify,
                         ))
                     };
+                    let codec = codecs.entry((topic, kind)).or_insert_with(compile).clone();
+                    let service = connection
+                        .service
+                        .as_ref()
+                        .filter(|_| connection.is_service_wanted);
+                    let service = service.map(|name| {
+                        *service_indexes.entry((name, kind)).or_insert_with(|| {
+                            let actor = codec.actor.clone();
+                            services.push(Service::new(
+                                (name, kind),
+                                actor,
+                                demand,
+                                msg_paths,
+                                &mut notify,
+                            ));
+                            services.len() - 1
+                        })
+                    });
                     streams.push(Stream {
                         part: index,
                         topic: topic.clone(),
                         node: node.clone(),
-                        codec: codecs.entry((topic, kind)).or_insert_with(compile).clone(),
+                        codec,
+                        is_ros2: kind.is_ros2(),
+                        is_topic_wanted: connection.is_topic_wanted,
+                        service,
                         is_latched: *is_latched,
                         latches: latches.get(topic).cloned(),
                         connected_by: start + CONNECT_TIMEOUT,
@@ -120,88 +143,68 @@ impl Streams {
             }
             numberings.push(numbering);
         }
-        (Self(streams), numberings)
-    }
-}
-
-impl Index<u32> for Streams {
-    type Output = Stream;
-
-    fn index(&self, index: u32) -> &Stream {
-        &self.0[index as usize]
-    }
-}
-
-impl IndexMut<u32> for Streams {
-    fn index_mut(&mut self, index: u32) -> &mut Stream {
-        &mut self.0[index as usize]
-    }
-}
-
-impl Codec {
-    fn new(
-        connection: &Connection,
-        visibility: Visibility,
-        demand: &Demand,
-        msg_paths: &[PathBuf],
-        notify: &mut dyn FnMut(String),
-    ) -> Self {
-        let Connection { topic, kind, .. } = connection;
-        let wanted = demand.for_topic(topic).unwrap_or_default();
-        let found = wanted
-            .needs_definition()
-            .then(|| definitions::find(kind, msg_paths));
-        let on_mismatch = matches!(found, Some(Ok(Found::Doubtful(_)))).then(|| {
-            let doubt = format!(
-                "the recording's definition of {} does not match its MD5",
-                kind.name
-            );
-            notify(format!(
-                "{topic}: {doubt}; it is used for the messages that it fits"
-            ));
-            Decoding::Undefined(format!("{doubt}, nor the message (see --msg-path)"))
-        });
-        let decoding = match found {
-            Some(Ok(Found::Sure(definition) | Found::Doubtful(definition))) => {
-                let reader = Reader::compile(Arc::new(definition), &wanted);
-                reader
-                    .problems()
-                    .for_each(|problem| notify(format!("{topic}: {problem}")));
-                Decoding::Reader(reader)
-            }
-            Some(Err(cause)) => {
-                let reason = format!("no definition for {topic}: {cause}");
-                notify(reason.clone());
-                Decoding::Undefined(reason)
-            }
-            None => Decoding::Undefined("no field was asked of this topic".to_owned()),
+        let all = Self {
+            streams,
+            services,
+            unpacker: Unpacker::default(),
+            unpacked: Vec::new(),
         };
-        Self {
-            type_name: kind.name.clone(),
-            actor: visibility.unknown_actor(demand),
-            decoding,
-            on_mismatch,
+        (all, numberings)
+    }
+
+    /// The index of the part that a stream is in.
+    pub fn part_of(&self, stream: u32) -> usize {
+        self.streams[stream as usize].part
+    }
+
+    pub fn deliver(
+        &mut self,
+        stream: u32,
+        time: Time,
+        message: &[u8],
+        timeline: &mut Timeline,
+        observer: &mut impl Observer,
+    ) {
+        let (stream, mut message, mut unreadable) =
+            (&mut self.streams[stream as usize], message, None);
+        // No CDR starts so.
+        if stream.is_ros2 && message.starts_with(zstd::MAGIC) {
+            self.unpacked.clear();
+            match self
+                .unpacker
+                .unpack(message, MAX_RECORD_BYTES, &mut self.unpacked)
+            {
+                Ok(()) => message = &self.unpacked,
+                Err(error) => {
+                    unreadable = Some(Decoding::Undefined(format!(
+                        "the message is damaged: {error}"
+                    )))
+                }
+            }
+        }
+        if stream.is_topic_wanted {
+            stream.send(time, message, unreadable.as_ref(), timeline, observer);
+        }
+        if let Some(service) = stream.service {
+            self.services[service].take(time, message, timeline, observer);
         }
     }
 
-    fn decoding_for(&self, message: &[u8]) -> &Decoding {
-        match (&self.on_mismatch, self.decoding.definition()) {
-            (Some(on_mismatch), Some(doubtful))
-                if doubtful.fit(message.len() as u32, message) != Fit::Exact =>
-            {
-                on_mismatch
-            }
-            _ => &self.decoding,
-        }
+    /// After the last message.
+    pub fn finish(&self, timeline: &mut Timeline) {
+        self.services
+            .iter()
+            .for_each(|service| service.finish(timeline));
     }
 }
 
 impl Stream {
     /// Emits the message, after any gaps that its arrival opens or closes.
-    pub fn send(
+    fn send(
         &mut self,
         time: Time,
         message: &[u8],
+        unreadable: Option<&Decoding>,
         timeline: &mut Timeline,
         observer: &mut impl Observer,
     ) {
@@ -249,8 +252,8 @@ impl Stream {
                 coverage::plan_unnamed_sender(&self.topic, timeline);
                 timeline.advance(time, observer);
             }
-            if self.codec.on_mismatch.is_some() {
-                coverage::plan_doubtful_definition(&self.topic, timeline);
+            if let Some(hash_name) = self.codec.mismatched_hash {
+                coverage::plan_doubtful_definition(&self.topic, hash_name, timeline);
             }
             // It must have advertised, and this is how a picture of the graph learns the type.
             observer.observe(Observation::Event(Event {
@@ -260,7 +263,7 @@ impl Stream {
                 ..event
             }));
         }
-        let decoding = self.codec.decoding_for(message);
+        let decoding = unreadable.unwrap_or_else(|| self.codec.decoding_for(message));
         decoding.with_message(length, message, |message| {
             let message = Some(message);
             observer.observe(Observation::Event(Event { message, ..event }));
