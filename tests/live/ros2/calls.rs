@@ -47,7 +47,7 @@ fn a_parameter_is_known_from_the_attach_and_followed() {
 Source:
     param: /planner/max_speed as limit
 Property:
-    ltl sane: [] limit.value <= 2
+    ltl sane: [] limit <= 2
 ";
     for (ros, attach) in [(Ros2::Jazzy, Attach::Late), (Ros2::Kilted, Attach::Early)] {
         let robot = Robot::without_master();
@@ -64,7 +64,42 @@ Property:
         tuner.order("set-parameter /planner max_speed 1.5");
         tuner.order("set-parameter /planner max_speed 3.5");
 
-        rosmon.await_nth(2, "violation", "sane");
         rosmon.stop().assert_checked("sane", 3, 2);
+    }
+}
+
+#[test]
+fn only_the_goal_that_never_ends_is_a_violation() {
+    const GOAL_ANSWERED: &str = include_str!("../../../specs/goal_answered_ros2.rosmon");
+    for (ros, attach) in [(Ros2::Jazzy, Attach::Early), (Ros2::Kilted, Attach::Late)] {
+        let robot = Robot::without_master();
+        let (rosmon, (_server, client)) = attach.order(
+            || Run::start(&robot, GOAL_ANSWERED),
+            || {
+                let [server, client] =
+                    ["/server", "/client"].map(|it| Puppet::ros2(&robot.domain(ros), it));
+                server.order("serve-action /navigate_to_pose");
+                client.order("advertise rosgraph_msgs/msg/Clock /clock");
+                client.order("set-parameter /server use_sim_time true");
+                client.order("await-subscribers /clock 1");
+                (server, client)
+            },
+        );
+
+        let set_clock =
+            |second| client.order(&format!(r#"send /clock {{"clock": {{"sec": {second}}}}}"#));
+        set_clock(1);
+        for order in [4, 1, 0, 3] {
+            client.order(&format!("goal /navigate_to_pose {order}"));
+        }
+        (2..400).for_each(set_clock);
+
+        let (succeeded, aborted) = ("4", "6");
+        let results = client.reported("result /navigate_to_pose ");
+        assert_eq!(results, [succeeded, aborted, succeeded]);
+        let report = rosmon.stop();
+        assert_eq!(report.alarms(), ["goal_ends"]);
+        assert_eq!(report.tally("goal_ends").violations, 1);
+        report.assert_nothing_missed();
     }
 }

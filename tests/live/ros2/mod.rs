@@ -8,6 +8,7 @@ mod copying;
 mod counting;
 mod domains;
 mod filter;
+mod habits;
 mod hidden;
 mod lifecycle;
 mod network;
