@@ -11,6 +11,8 @@ pub const VENDOR: Vendor = Vendor([0, 0]);
 const LEASE_SECONDS: u32 = 10;
 /// It announces and detects participants, publications and subscriptions.
 const BUILTIN_ENDPOINTS: u32 = 0x3f;
+/// Every node on rmw_cyclonedds logs a warning for an endpoint that has none.
+const USER_DATA: &[u8] = b"monitor=rosmon;";
 
 /// One of rosmon's own readers or writers. Each is reliable, unless its peer is not.
 #[derive(Clone, Copy)]
@@ -52,6 +54,22 @@ pub fn endpoint(guid: Guid, wanted: Wanted<'_>) -> Vec<u8> {
             it.u32(1 + u32::from(wanted.is_reliable)).words(0)
         })
         .parameter(id::DURABILITY, |it| it.u32(wanted.is_durable.into()))
+        .parameter(id::USER_DATA, |it| {
+            it.u32(USER_DATA.len() as u32).bytes(USER_DATA)
+        })
         .sentinel()
         .finish()
+}
+
+#[test]
+fn an_endpoint_has_user_data_in_the_form_that_ros_parses() {
+    let wanted = Wanted {
+        topic: "rt/estop",
+        dds_type: "std_msgs::msg::dds_::Bool_",
+        is_reliable: true,
+        is_durable: true,
+    };
+    let parameter = b"\x2c\0\x14\0\x0f\0\0\0monitor=rosmon;\0";
+    let announcement = endpoint(Guid::default(), wanted);
+    assert!(announcement.array_windows().any(|it| it == parameter));
 }
