@@ -6,7 +6,7 @@ use rosmon_ros2::rtps::names::{NODES_TOPIC, NODES_TYPE};
 use rosmon_ros2::rtps::{EntityId, Guid, parameters as id};
 
 use super::wire;
-use crate::case::{Case, Micros, Step};
+use crate::case::{CLOCK, Case, Micros, SUBSCRIBERS, Step};
 use crate::world::{Link, NEVER, Registration, World, topic_name};
 
 pub const LIST_WRITER: EntityId = EntityId([0, 0, 1, 3]);
@@ -96,13 +96,21 @@ pub fn announcements(case: &Case, world: &World, node: usize) -> Vec<Announcemen
         Role::Publisher => wire::prefix(node).with(TOPIC_WRITER),
         _ => reader(node, it.topic),
     };
+    // A publisher goes by /clock too, though the model gives it no copies.
+    let clock_reader =
+        (node >= SUBSCRIBERS && case.is_time_simulated()).then(|| reader(node, CLOCK));
     let list_at = |time| Announcement {
         time,
         writer: LIST_WRITER,
         change: node_list(
             name,
             node,
-            &Vec::from_iter(own().filter(|it| it.listed.start <= time).map(guid)),
+            &Vec::from_iter(
+                own()
+                    .filter(|it| it.listed.start <= time)
+                    .map(guid)
+                    .chain(clock_reader),
+            ),
         ),
     };
     let list_writer = endpoint(
@@ -119,6 +127,16 @@ pub fn announcements(case: &Case, world: &World, node: usize) -> Vec<Announcemen
         },
         list_at(start),
     ];
+    all.extend(clock_reader.map(|it| Announcement {
+        time: start,
+        writer: EntityId::SUBSCRIPTIONS_WRITER,
+        change: endpoint(
+            it,
+            ["rt/clock", wire::type_name(&case.topics[CLOCK])[1]],
+            false,
+            false,
+        ),
+    }));
     for registration in own() {
         let (topic, listed) = (&case.topics[registration.topic], &registration.listed);
         let is_writer = registration.role == Role::Publisher;

@@ -186,3 +186,61 @@ impl Assemblies {
         self.cost -= stale.map(|(_, it)| it.cost).sum::<usize>();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rtps::Content;
+
+    fn fragment(number: Number, offset: u32, bytes: &[u8], length: u32) -> Data<'_> {
+        Data {
+            number,
+            content: Content::Value,
+            key_hash: None,
+            related: None,
+            length,
+            offset,
+            fragment_size: bytes.len() as u16,
+            bytes,
+            is_cut: false,
+        }
+    }
+
+    #[test]
+    fn fragments_in_any_order_and_number_give_the_sample() {
+        let whole = Vec::from_iter(0..=255);
+        for seed in 0..100 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut offsets = Vec::from_iter((0..256).step_by(16).chain((0..256).step_by(48)));
+            random.shuffle(&mut offsets);
+            let mut assemblies = Assemblies::default();
+            let found = offsets.into_iter().find_map(|offset| {
+                let data = fragment(1, offset as u32, &whole[offset..offset + 16], 256);
+                assemblies.take(Time::default(), Guid::default(), &data, &Whole)
+            });
+            assert_eq!(found.unwrap().known, whole, "seed {seed}");
+            assert_eq!(assemblies.cost, 0);
+        }
+    }
+
+    #[test]
+    fn fragments_that_never_complete_take_bounded_memory_for_a_bounded_time() {
+        let (mut assemblies, bytes, now) =
+            (Assemblies::default(), vec![0; 60_000], Time::default());
+        for number in 1..5000 {
+            let data = fragment(number, 60_000, &bytes, u32::MAX);
+            assert!(
+                assemblies
+                    .take(now, Guid::default(), &data, &Whole)
+                    .is_none()
+            );
+        }
+        let kept = assemblies
+            .unfinished
+            .values()
+            .flat_map(|it| it.later.values());
+        assert!(kept.map(Vec::len).sum::<usize>() <= MAX_BYTES);
+        assemblies.sweep(now + TIMEOUT);
+        assert_eq!((assemblies.unfinished.len(), assemblies.cost), (0, 0));
+    }
+}

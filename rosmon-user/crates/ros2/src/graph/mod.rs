@@ -9,6 +9,7 @@ mod assemblies;
 mod attach;
 mod backlog;
 mod calls;
+mod clock;
 mod coverage;
 mod dispatch;
 mod domains;
@@ -25,6 +26,8 @@ mod params;
 mod participants;
 mod requests;
 mod streams;
+#[cfg(test)]
+mod tests;
 mod unknown_writers;
 mod watches;
 

@@ -6,9 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rosmon_event::{
-    Actor, CLOCK_TOPIC, Departure, Event, EventKind, Key, Name, Observation, Origin,
-};
+use rosmon_event::{Actor, Departure, Event, EventKind, Key, Name, Origin};
 
 use super::emitter::{Emitter, text};
 
@@ -41,8 +39,6 @@ struct Node {
 #[derive(Default)]
 pub struct Nodes {
     live: BTreeMap<Name, Node>,
-    /// A node subscribes to /clock just while its `use_sim_time` is set.
-    clock_readers: usize,
 }
 
 fn emit_start(
@@ -72,10 +68,6 @@ impl Node {
             }
         }
     }
-}
-
-fn is_clock_reader((role, topic): &(Role, Name)) -> bool {
-    *role == Role::Subscriber && topic.as_str() == CLOCK_TOPIC
 }
 
 impl Nodes {
@@ -134,10 +126,6 @@ impl Nodes {
         };
         if !node.registrations.contains_key(&registration) {
             emit_start((name, actor), &registration, &datatype, origin, emitter);
-            self.clock_readers += usize::from(is_clock_reader(&registration));
-            if is_clock_reader(&registration) && self.clock_readers == 1 {
-                emitter.observe(Observation::SimulatedTime(true));
-            }
         }
         node.registrations
             .entry(registration)
@@ -159,10 +147,6 @@ impl Nodes {
             let (role, subject) = registration;
             let who = (name, &**node.actors.last()?);
             emitter.emit(emitter.event(role.events().1, who, Some(subject), Origin::Seen));
-            self.clock_readers -= usize::from(is_clock_reader(registration));
-            if is_clock_reader(registration) && self.clock_readers == 0 {
-                emitter.observe(Observation::SimulatedTime(false));
-            }
         }
         Some(())
     }

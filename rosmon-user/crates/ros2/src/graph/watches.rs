@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rosmon_event::{EventKind, Name, NameMap, Pid, Scope, TopicDemand};
-use rosmon_msg::{Decoding, Definition, Reader};
+use rosmon_msg::{Decoding, Definition, Fit, Reader};
 
-use super::assemblies::Need;
+use super::assemblies::{Need, Sample};
 use super::calls::CYCLONE_HEADER_BYTES;
 use super::emitter::Emitter;
 use super::endpoints::Endpoint;
@@ -96,6 +96,13 @@ impl Watch {
         };
         self.least_prefix = self.least_prefix.into_iter().chain(self.prefix).min();
         self.decoding = Some(decoding);
+    }
+
+    /// Without a hash, only its lengths can show that a definition is another version's.
+    pub fn refutes_definition(&self, sample: &Sample<'_>) -> bool {
+        let definition = self.decoding.as_ref().and_then(Decoding::definition);
+        self.type_id.hash.is_none()
+            && definition.is_some_and(|it| it.fit(sample.length, &sample.known) == Fit::Wrong)
     }
 
     /// After a sample whose wanted fields lay past the prefix.

@@ -8,8 +8,6 @@ pub mod ip;
 mod message;
 pub mod names;
 pub mod parameters;
-#[cfg(test)]
-mod tests;
 
 pub use cursor::Cursor;
 pub use guid::{EntityId, Guid, GuidPrefix};

@@ -304,12 +304,16 @@ impl Graph<'_> {
             Some(&watch.subject),
             origin,
         );
-        let unready;
+        let undefined;
         let decoding = match &watch.decoding {
-            Some(decoding) => decoding,
-            None => {
-                unready = Decoding::Undefined("its definition had yet to be found".to_owned());
-                &unready
+            Some(decoding) if !watch.refutes_definition(&sample) => decoding,
+            found => {
+                let reason = match found {
+                    Some(_) => "the message does not match its definition (see --msg-path)",
+                    None => "its definition had yet to be found",
+                };
+                undefined = Decoding::Undefined(reason.to_owned());
+                &undefined
             }
         };
         decoding.with_message(sample.length, &sample.known, |message| {

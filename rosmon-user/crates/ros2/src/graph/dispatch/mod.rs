@@ -18,6 +18,7 @@ use rosmon_protocol::{Decoder, Joinable};
 use super::attach::{OlderProcesses, Overflow, Wait};
 use super::backlog::Backlog;
 use super::calls::Calls;
+use super::clock::Clock;
 use super::coverage::Coverage;
 use super::domains::Domains;
 use super::doubts::Doubts;
@@ -61,6 +62,7 @@ pub struct Graph<'o> {
     calls: Calls,
     latches: Latches,
     params: Params,
+    clock: Clock,
     coverage: Coverage,
     doubts: Doubts,
     older_processes: OlderProcesses,
@@ -123,6 +125,7 @@ impl<'o> Graph<'o> {
             calls: Calls::default(),
             latches: Latches::default(),
             params,
+            clock: Clock::default(),
             coverage: Coverage::default(),
             doubts: Doubts::default(),
             older_processes: OlderProcesses::default(),

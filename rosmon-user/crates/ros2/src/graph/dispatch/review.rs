@@ -46,6 +46,12 @@ impl Graph<'_> {
         self.settle();
         let asking = self.ask();
         let doubts = self.review_doubts();
+        (self.clock).review(
+            &self.watches,
+            &self.endpoints,
+            &self.participants,
+            &mut self.emitter,
+        );
         let attach = self.review_attach();
         self.streams.is_attaching = self.attach.is_some();
         let sweep = if self.participants.all.is_empty() {
