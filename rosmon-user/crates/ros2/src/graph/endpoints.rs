@@ -58,7 +58,11 @@ impl Endpoint {
         })
     }
 
-    fn is_reached_by(&self, Destination { reader, address }: Destination, is_local: bool) -> bool {
+    fn is_reached_by(
+        &self,
+        Destination { reader, address }: Destination,
+        is_on_loopback: bool,
+    ) -> bool {
         let is_its_address = || {
             let mut own = self
                 .data
@@ -66,7 +70,7 @@ impl Endpoint {
                 .udp
                 .iter()
                 .filter(|it| it.port() == address.port());
-            own.any(|it| it.ip() == address.ip() || (is_local && address.ip().is_loopback()))
+            own.any(|it| it.ip() == address.ip() || is_on_loopback)
         };
         [EntityId::ANY, self.data.guid.entity].contains(&reader.entity)
             && (reader.prefix == self.data.guid.prefix
@@ -336,13 +340,16 @@ impl Endpoints {
         readers: &mut Vec<Guid>,
     ) {
         let is_reached = |link: &&Link| {
-            let is_local = |it: &Participant| it.is_local || !participants.has_local();
+            // In a capture no participant is known to be local.
+            let is_on_loopback = |it: &Participant| {
+                to.address.ip().is_loopback() && (it.is_local || !participants.has_local())
+            };
             link.route == Route::Udp
                 && !link.received.contains(number)
                 && (self
                     .get(link.reader)
                     .zip(participants.all.get(&link.reader.prefix)))
-                .is_some_and(|(reader, its)| reader.is_reached_by(to, is_local(its)))
+                .is_some_and(|(reader, its)| reader.is_reached_by(to, is_on_loopback(its)))
         };
         let links = self.get(writer).into_iter().flat_map(|it| &it.links);
         readers.extend(links.filter(is_reached).map(|it| it.reader));

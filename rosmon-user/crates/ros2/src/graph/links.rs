@@ -65,12 +65,16 @@ impl Route {
 
     /// Where its samples go unseen, and what to do about it.
     pub fn hiding_place(self) -> Option<(&'static str, &'static str)> {
-        let over_udp =
-            "start its nodes with FASTDDS_BUILTIN_TRANSPORTS=UDPv4, or DDS's like setting";
         Some(match self {
             Self::Udp => return None,
-            Self::SharedMemory => ("in shared memory", over_udp),
-            Self::OtherTransport => ("on a transport other than UDP over IPv4", over_udp),
+            Self::SharedMemory => (
+                "in shared memory",
+                "start its nodes with FASTDDS_BUILTIN_TRANSPORTS=UDPv4, and without ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST",
+            ),
+            Self::OtherTransport => (
+                "on a transport other than UDP over IPv4",
+                "set its nodes' DDS to UDPv4",
+            ),
             Self::BetweenOtherHosts => ("between two other hosts", "run rosmon on one of them"),
             Self::InsideProcess => ("inside one process", "subscribe to it from another process"),
         })
