@@ -137,3 +137,20 @@ fn an_overflow_is_one_gap_and_ros_2_is_seen_again_without_a_master() {
         .filter(|why| why.contains("ring overflowed"));
     assert_eq!(overflows.count(), 1, "{:?}", report.faults());
 }
+
+#[test]
+fn evidence_of_ros_2_replays_without_the_guards_of_ros_1() {
+    let robot = Robot::without_master();
+    let (talker, listener) = Puppet::chatting_in(&robot.domain(Ros2::Jazzy));
+    let rosmon = Run::with_flags(&robot, POLITE, &["--guards", "--evidence=evidence"]);
+    talker.say(&["hello", "rude"], &listener);
+    rosmon.await_violation("polite");
+    rosmon.stop();
+
+    let mut files = fs::read_dir(robot.host.home().join("evidence")).unwrap();
+    let evidence = files.next().unwrap().unwrap().path();
+    let report = replay(&robot, &[evidence.to_str().unwrap()], POLITE);
+
+    let expected = [("polite", "violated"), ("node_crashed", "ok")];
+    assert_eq!(statuses(&report), expected);
+}

@@ -146,10 +146,9 @@ impl Playback {
                             self.open_gaps.insert(gap.id);
                             follows_a_skip
                         }
-                        Entry::Marker(Marker::SimulatedTime(_) | Marker::Masterless(_)) => {
-                            follows_a_skip
-                        }
-                        Entry::Listed(..) => true,
+                        Entry::Marker(Marker::SimulatedTime(_)) => follows_a_skip,
+                        // The engine's saved state has neither.
+                        Entry::Listed(..) | Entry::Marker(Marker::Masterless(_)) => true,
                         Entry::Marker(_) => false,
                     };
                     if is_new {

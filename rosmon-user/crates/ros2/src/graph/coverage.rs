@@ -1,9 +1,9 @@
 //! Naming the watched writers and their readers whose samples can't be seen.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rosmon_event::{EventKind, Origin, Scope, Time};
+use rosmon_event::{EventKind, Scope, Time};
 
 use super::doubts::{Doubt, Doubts, Loss, Subject};
 use super::emitter::Emitter;
@@ -19,11 +19,17 @@ const EXIT_DELAY: Duration = Duration::from_millis(50);
 /// rosmon may know of a match this long before its ends do.
 const MATCH_TIMEOUT: Duration = Duration::from_secs(3);
 
+#[derive(Clone, Copy)]
+struct WriterState {
+    has_visible_link: bool,
+    was_visible: bool,
+    /// It ran before it was watched, so a silence may be counted against it at once.
+    is_older: bool,
+}
+
 #[derive(Default)]
 pub struct Coverage {
-    /// The writers that have a visible link.
-    visible: BTreeSet<Guid>,
-    was_visible: BTreeSet<Guid>,
+    writers: BTreeMap<Guid, WriterState>,
     /// Those whose first link has yet to show a packet, and how long that may take.
     matching: BTreeMap<Guid, Time>,
 }
@@ -33,35 +39,52 @@ fn hidden(scope: Scope, what: &str, route: Route) -> Option<Doubt> {
     let reason = format!("{what} can't be seen: its link runs {place}; {fix}");
     Some(match route {
         // The first packets between the two may yet pass here.
-        Route::BetweenOtherHosts => Doubt::after(GRACE, scope, reason, Loss::Always),
+        Route::BetweenOtherHosts => Doubt {
+            quiet_after: Some(Duration::ZERO),
+            ..Doubt::after(GRACE, scope, reason, Loss::Always)
+        },
         _ => Doubt::certain(scope, reason),
     })
 }
 
+/// A span in which no sample reached anyone has hidden nothing, unless it was all of the writer's life.
+fn unread(state: WriterState, scope: Scope, what: &str) -> Doubt {
+    let reason = format!("{what} can't be seen: it has no subscriber, so nothing reaches the wire");
+    match (state.was_visible, state.is_older) {
+        (true, _) => Doubt {
+            quiet_after: Some(EXIT_DELAY),
+            ..Doubt::after(GRACE, scope, reason, Loss::Never)
+        },
+        (false, true) => Doubt::after(Duration::ZERO, scope, reason, Loss::IfUnresolved),
+        (false, false) => Doubt::after(GRACE, scope, reason, Loss::IfUnresolved),
+    }
+}
+
 impl Coverage {
-    /// After a change in the writer's links.
+    /// After a change in the writer's links. `is_older` counts only the first time.
     pub fn update(
         &mut self,
         (writer, watch): (&Endpoint, &Watch),
+        is_older: bool,
         endpoints: &Endpoints,
         doubts: &mut Doubts,
         emitter: &mut Emitter<'_>,
     ) {
         let guid = writer.data.guid;
         let best = writer.links.iter().map(|it| it.route).min();
-        if best != Some(Route::Udp) {
-            self.visible.remove(&guid);
+        let has_visible_link = best == Some(Route::Udp);
+        let state = self.writers.entry(guid).or_insert(WriterState {
+            has_visible_link: has_visible_link && is_older,
+            was_visible: false,
+            is_older,
+        });
+        if !has_visible_link {
             self.matching.remove(&guid);
-        } else if self.visible.insert(guid) {
-            let mut readers = writer
-                .links
-                .iter()
-                .filter_map(|it| endpoints.get(it.reader));
-            if writer.origin != Origin::Initial || !readers.any(|it| it.origin == Origin::Initial) {
-                self.matching.insert(guid, emitter.now + MATCH_TIMEOUT);
-                emitter.review_at(emitter.now + MATCH_TIMEOUT);
-            }
+        } else if !state.has_visible_link {
+            self.matching.insert(guid, emitter.now + MATCH_TIMEOUT);
+            emitter.review_at(emitter.now + MATCH_TIMEOUT);
         }
+        state.has_visible_link = has_visible_link;
         let what = match &writer.node {
             Some(node) => format!("{} from {node}", watch.subject),
             None => watch.subject.to_string(),
@@ -71,35 +94,22 @@ impl Coverage {
             // A reply is hidden only if its request is.
             _ if watch.kind == EventKind::Reply => None,
             Some(Route::Udp) if !self.matching.contains_key(&guid) => {
-                self.was_visible.insert(guid);
+                state.was_visible = true;
                 None
             }
             Some(Route::Udp) | None if watch.kind == EventKind::Call => None,
-            Some(Route::Udp) | None => Some(self.unread(guid, scope, &what)),
+            Some(Route::Udp) | None => Some(unread(*state, scope, &what)),
             Some(route) => hidden(scope, &what, route),
         };
         doubts.set(Subject::Writer(guid, None), doubt, emitter);
         if watch.kind == EventKind::Send {
             update_readers(
                 (writer, watch),
-                best == Some(Route::Udp),
+                has_visible_link,
                 endpoints,
                 doubts,
                 emitter,
             );
-        }
-    }
-
-    /// A span in which no sample reached anyone has hidden nothing, unless it was all of the writer's life.
-    fn unread(&self, writer: Guid, scope: Scope, what: &str) -> Doubt {
-        let reason =
-            format!("{what} can't be seen: it has no subscriber, so nothing reaches the wire");
-        match self.was_visible.contains(&writer) {
-            true => Doubt {
-                quiet_after: Some(EXIT_DELAY),
-                ..Doubt::after(GRACE, scope, reason, Loss::Never)
-            },
-            false => Doubt::after(GRACE, scope, reason, Loss::IfUnresolved),
         }
     }
 
@@ -124,8 +134,7 @@ impl Coverage {
         if self.matching.remove(&writer).is_some() {
             doubts.set(Subject::Writer(writer, None), None, emitter);
         }
-        self.visible.remove(&writer);
-        self.was_visible.remove(&writer);
+        self.writers.remove(&writer);
         for reader in doubts
             .readers_of(writer)
             .into_iter()

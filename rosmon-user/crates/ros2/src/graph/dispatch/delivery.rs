@@ -83,9 +83,11 @@ impl Graph<'_> {
     /// During the attach, some of its links may have yet to be found.
     pub(super) fn update_coverage(&mut self, writer: Guid) -> Option<()> {
         let watched = (self.endpoints.get(writer)?, self.watches.get(writer)?);
+        let is_older = watched.0.origin == Origin::Initial || self.newcomers.is_some();
         (self.attach.is_none()).then(|| {
             self.coverage.update(
                 watched,
+                is_older,
                 &self.endpoints,
                 &mut self.doubts,
                 &mut self.emitter,
