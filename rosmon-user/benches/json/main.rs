@@ -1,4 +1,4 @@
-//! What the JSON Lines reader's own scanner saves over serde_json, and what checking UTF-8 costs.
+//! What the JSON Lines reader's own scanner saves over serde_json.
 //!
 //! Each reader checks a whole line and finds the text of a few values in it. The figure is the
 //! number of instructions, as callgrind counts them, which does not depend on the machine's load.
@@ -71,13 +71,10 @@ const WORKLOADS: [Workload; 2] = [
 type Reader = fn(&[u8], &[Wanted], &mut Vec<Member>) -> usize;
 
 /// The first only makes the lines. Its count is subtracted from the others'.
-const READERS: [(&str, Reader); 4] = [
+const READERS: [(&str, Reader); 3] = [
     ("nothing", |_, _, _| 0),
     ("outline", |line, wanted, members| {
         read_outline(checked(line), wanted, members)
-    }),
-    ("outline, unchecked ASCII", |line, wanted, members| {
-        read_outline(unchecked_if_ascii(line), wanted, members)
     }),
     ("serde_json", |line, wanted, _| {
         with_serde::read(checked(line), wanted)
@@ -86,14 +83,6 @@ const READERS: [(&str, Reader); 4] = [
 
 fn checked(line: &[u8]) -> &str {
     str::from_utf8(line).expect("the lines are text")
-}
-
-fn unchecked_if_ascii(line: &[u8]) -> &str {
-    match line.is_ascii() {
-        // SAFETY: ASCII is UTF-8.
-        true => unsafe { str::from_utf8_unchecked(line) },
-        false => checked(line),
-    }
 }
 
 fn read_outline(line: &str, wanted: &[Wanted], members: &mut Vec<Member>) -> usize {

@@ -134,12 +134,7 @@ impl LineDecoder {
         }
     }
 
-    pub fn read(
-        &mut self,
-        bytes: &[u8],
-        observer: &mut dyn Observer,
-    ) -> Result<Progress, LineError> {
-        let text = str::from_utf8(bytes).map_err(|_| LineError::NotUtf8)?;
+    pub fn read(&mut self, text: &str, observer: &mut dyn Observer) -> Result<Progress, LineError> {
         let mut members = std::mem::take(&mut self.members);
         let progress = match Json::outline(text, &mut members) {
             Some(json) => self.emit(json, observer),

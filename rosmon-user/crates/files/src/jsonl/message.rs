@@ -48,7 +48,11 @@ impl<'a> JsonMessage<'a> {
     }
 
     fn position(&self, field: FieldId) -> Option<usize> {
-        self.wanted.iter().position(|(id, _)| *id == field)
+        match self.wanted.get(field.0) {
+            // As when a scenario has one topic.
+            Some((id, _)) if *id == field => Some(field.0),
+            _ => self.wanted.iter().position(|(id, _)| *id == field),
+        }
     }
 
     /// Follows the path as far as the outline goes, and gives what is left of it.

@@ -17,6 +17,8 @@ pub struct Member {
     value: [u32; 2],
     /// How many of the following members lie inside its value.
     inner: u32,
+    /// How much deeper the line may nest. It is the same for all members of one object.
+    depth_left: u8,
     has_escaped_key: bool,
 }
 
@@ -102,15 +104,13 @@ impl<'a> Json<'a> {
     /// Of a repeated key, the last counts.
     #[inline(always)]
     pub fn get(self, name: &str) -> Option<Self> {
-        let (tag, mut at, mut found) = (tag_of(name), 0, None);
-        while let Some(member) = self.members.get(at) {
-            let line = self.line;
-            if member.tag == tag && (Key { line, member }).has_same_text(name) {
-                found = Some(at);
-            }
-            at += 1 + member.inner as usize;
-        }
-        let (member, after) = self.members[found?..].split_first()?;
+        let (tag, line, depth_left) = (tag_of(name), self.line, self.members.first()?.depth_left);
+        let found = self.members.iter().rposition(|member| {
+            member.tag == tag
+                && member.depth_left == depth_left
+                && (Key { line, member }).has_same_text(name)
+        })?;
+        let (member, after) = self.members[found..].split_first()?;
         Some(Self {
             line: self.line,
             span: member.value,
@@ -200,6 +200,7 @@ impl Scanner<'_> {
                 key: [key_start as u32, key_end as u32 - 1],
                 value: [start as u32, end as u32],
                 inner: 0,
+                depth_left: depth as u8,
                 has_escaped_key,
             };
             let end;

@@ -1,6 +1,7 @@
 //! Splits the input into lines.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::str::Utf8Error;
 
 use rosmon_event::{Demand, Observation, Observer};
 
@@ -13,6 +14,9 @@ const MAX_LINE_BYTES: usize = 128 << 20;
 
 pub struct JsonLines<R> {
     input: BufReader<R>,
+    /// Whole lines from the input's buffer, and where the next starts. UTF-8 is checked far faster in bulk.
+    lines: String,
+    next: usize,
     buffer: Vec<u8>,
     line_number: u64,
     decoder: LineDecoder,
@@ -22,6 +26,8 @@ impl<R: Read> JsonLines<R> {
     pub fn new(input: R, demand: Demand) -> Self {
         Self {
             input: BufReader::with_capacity(1 << 16, input),
+            lines: String::new(),
+            next: 0,
             buffer: Vec::new(),
             line_number: 0,
             decoder: LineDecoder::new(demand),
@@ -31,7 +37,7 @@ impl<R: Read> JsonLines<R> {
     /// Goes on with the next part of the same input.
     pub fn begin_next(&mut self, input: R) {
         self.input = BufReader::with_capacity(self.input.capacity(), input);
-        self.line_number = 0;
+        (self.line_number, self.next) = (0, self.lines.len());
     }
 
     /// The key that is read in place of `time`, if the lines have such a one.
@@ -58,11 +64,14 @@ impl<R: Read> JsonLines<R> {
 
     /// Gives `observer` the events of the next line. `None` at the end of input.
     pub fn read_line(&mut self, observer: &mut dyn Observer) -> io::Result<Option<Progress>> {
-        let progress = match memchr::memchr(b'\n', self.input.buffer()) {
+        if self.next == self.lines.len() {
+            self.take_lines();
+        }
+        let rest = &self.lines[self.next..];
+        let progress = match memchr::memchr(b'\n', rest.as_bytes()) {
             Some(end) => {
-                let progress = self.decoder.read(&self.input.buffer()[..end], observer);
-                self.input.consume(end + 1);
-                progress
+                self.next += end + 1;
+                self.decoder.read(&rest[..end], observer)
             }
             None => match self.read_past_buffer(observer)? {
                 Some(progress) => progress,
@@ -75,6 +84,18 @@ impl<R: Read> JsonLines<R> {
             self.decoder.interrupt(reason, observer);
             Progress::Bad(error)
         })))
+    }
+
+    /// Up to the first line that is cut off or is no UTF-8.
+    #[cold]
+    fn take_lines(&mut self) {
+        let buffered = self.input.buffer();
+        let valid = |error: Utf8Error| str::from_utf8(&buffered[..error.valid_up_to()]);
+        let text = str::from_utf8(buffered).or_else(valid).unwrap_or_default();
+        let whole = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
+        whole.clone_into(&mut self.lines);
+        self.next = 0;
+        self.input.consume(self.lines.len());
     }
 
     #[cold]
@@ -98,6 +119,7 @@ impl<R: Read> JsonLines<R> {
             self.input.skip_until(b'\n')?;
             return Ok(Some(Err(LineError::TooLong(MAX_LINE_BYTES >> 20))));
         }
-        Ok(Some(self.decoder.read(&self.buffer, observer)))
+        let text = str::from_utf8(&self.buffer).map_err(|_| LineError::NotUtf8);
+        Ok(Some(text.and_then(|it| self.decoder.read(it, observer))))
     }
 }
