@@ -6,6 +6,7 @@ use std::fs;
 use rosmon_engine::Engine;
 use rosmon_files::jsonl::JsonLines;
 use rosmon_spec::{self as spec, Example};
+use serde_json::json;
 
 use crate::rosmon::{Folder, in_repository, read, replay};
 
@@ -80,6 +81,25 @@ fn the_cookbook_lists_every_scenario_and_their_names_do_not_clash() {
             assert!(is_unnamed || names.insert(property.name), "{file}");
         }
     }
+}
+
+#[test]
+fn a_ros2_goal_that_has_ended_costs_no_further_step() {
+    let [service, topic] =
+        ["send_goal", "status"].map(|it| format!("/navigate_to_pose/_action/{it}"));
+    let goal = |id: u32| {
+        let call = json!({"node": "/patrol", "type": "call", "service": service});
+        let status = json!({"status_list": [{"goal_info": {"goal_id": id}, "status": 4}]});
+        let asked = json!({"time": id, "node_event": call, "message": {&service: {"goal_id": id}}});
+        format!(
+            "{asked}\n{}\n",
+            json!({"time": id, "message": {&topic: status}})
+        )
+    };
+    let goals: String = (0..100).map(goal).collect();
+    let run = replay(&read("specs/goal_answered_ros2.rosmon"), &goals);
+    let steps = run.column("steps")[0].as_u64().unwrap();
+    assert!((200..300).contains(&steps), "{run:?}");
 }
 
 /// As text, since a NaN does not equal itself.
