@@ -122,6 +122,7 @@ impl Reader {
 
 impl Body<'_> {
     /// With the route's position. The error is why the field is unknown.
+    #[inline]
     fn start<const CDR: bool>(
         &self,
         field: FieldId,
@@ -134,20 +135,43 @@ impl Body<'_> {
         Ok((position, route, walk.map_err(Stop::cause)?))
     }
 
-    fn field_as<const CDR: bool>(&self, field: FieldId) -> Result<Value<'_>, &str> {
-        let (position, route, mut walk) = self.start::<CDR>(field)?;
-        Ok(match route.read(&mut walk).map_err(Stop::cause)? {
-            Value::Text(bytes) if let Some(text) = route.spell(bytes, &walk) => {
-                Value::Text(self.keep(position, text).as_bytes())
+    /// Out of line, so that ROS 1 does not pay for its registers.
+    #[inline(never)]
+    fn cdr_field(&self, field: FieldId) -> Value<'_> {
+        self.field_as::<true>(field)
+    }
+
+    #[inline(always)]
+    fn field_as<const CDR: bool>(&self, field: FieldId) -> Value<'_> {
+        match self.start::<CDR>(field) {
+            Ok((position, route, walk)) if route.needs_spelling() => {
+                self.spelled(position, route, walk)
             }
-            value => value,
-        })
+            Ok((_, route, mut walk)) => {
+                (route.read(&mut walk)).unwrap_or_else(|stop| Value::Unknown(stop.cause()))
+            }
+            Err(why) => Value::Unknown(why),
+        }
     }
 
     #[cold]
-    fn keep(&self, position: usize, text: String) -> &str {
-        let room = || self.reader.routes.iter().map(|_| OnceCell::new()).collect();
-        self.spelled.get_or_init(room)[position].get_or_init(|| text)
+    fn spelled<'a, const CDR: bool>(
+        &'a self,
+        position: usize,
+        route: &'a Route,
+        mut walk: Walk<'a, CDR>,
+    ) -> Value<'a> {
+        match route.read(&mut walk) {
+            Ok(Value::Text(bytes)) if let Some(text) = route.spell(bytes, &walk) => {
+                let room = || self.reader.routes.iter().map(|_| OnceCell::new()).collect();
+                Value::Text(
+                    self.spelled.get_or_init(room)[position]
+                        .get_or_init(|| text)
+                        .as_bytes(),
+                )
+            }
+            read => read.unwrap_or_else(|stop| Value::Unknown(stop.cause())),
+        }
     }
 
     fn read_column_as<const CDR: bool>(&self, field: FieldId, column: &mut Column) {
@@ -171,11 +195,10 @@ impl Message for Body<'_> {
     }
 
     fn field(&self, field: FieldId) -> Value<'_> {
-        let value = match self.reader.definition.encoding() {
+        match self.reader.definition.encoding() {
             Encoding::Ros1 => self.field_as::<false>(field),
-            Encoding::Cdr => self.field_as::<true>(field),
-        };
-        value.unwrap_or_else(Value::Unknown)
+            Encoding::Cdr => self.cdr_field(field),
+        }
     }
 
     fn read_column(&self, field: FieldId, column: &mut Column) {

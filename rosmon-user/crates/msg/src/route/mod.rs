@@ -165,6 +165,10 @@ impl Route {
         }
     }
 
+    pub fn needs_spelling(&self) -> bool {
+        matches!(self.leaf, Leaf::WideString | Leaf::Uuid)
+    }
+
     /// The text for the bytes that `read` gave, unless they are text themselves.
     pub fn spell<const CDR: bool>(&self, bytes: &[u8], walk: &Walk<'_, CDR>) -> Option<String> {
         match self.leaf {
