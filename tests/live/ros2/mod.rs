@@ -13,3 +13,4 @@ mod hidden;
 mod lifecycle;
 mod network;
 mod presence;
+mod silence;

@@ -34,6 +34,10 @@ impl Network {
         Domain::on(&self.laptop, ros).over_udp()
     }
 
+    pub fn unplug_robot(&self) {
+        self.switch.shell("ip link set to-robot down").unwrap();
+    }
+
     /// In both directions, and where neither host's capture can see it.
     pub fn lose_one_packet_in_a_hundred(&self) {
         let rules = "nft add table netdev lossy

@@ -81,19 +81,3 @@ fn shared_memory_is_blind_with_the_fix_named() {
         assert_eq!((tally.status.as_str(), tally.steps), ("blind", 0));
     }
 }
-
-#[test]
-fn a_publisher_without_a_subscriber_is_blind_before_a_watchdog_can_blame_it() {
-    let robot = Robot::without_master();
-    let talker = Puppet::ros2(&robot.domain(Ros2::Jazzy), "/talker");
-    talker.order("advertise String /chatter plain");
-    let watchdog =
-        "Source:\n    topic: chatter\nProperty:\n    ltl alive: [] age(chatter) <= 50ms\n";
-    let rosmon = Run::start(&robot, watchdog);
-
-    rosmon.await_blind("no subscriber");
-    std::thread::sleep(std::time::Duration::from_millis(200));
-
-    let report = rosmon.stop();
-    assert_eq!(report.tally("alive").status, "blind");
-}

@@ -17,7 +17,9 @@ const GRACE: Duration = Duration::from_secs(1);
 /// A publisher that dies is known dead this soon after its last reader.
 const EXIT_DELAY: Duration = Duration::from_millis(50);
 /// rosmon may know of a match this long before its ends do.
-const MATCH_TIMEOUT: Duration = Duration::from_secs(3);
+const MATCH_TIMEOUT: Duration = Duration::from_secs(4);
+
+pub const BYPASSED: &str = "its first samples may have gone only over a link that can't be seen";
 
 #[derive(Clone, Copy)]
 struct WriterState {
@@ -25,6 +27,15 @@ struct WriterState {
     was_visible: bool,
     /// It ran before it was watched, so a silence may be counted against it at once.
     is_older: bool,
+    /// While its visible link was yet to match, samples may have reached a reader on a hidden one.
+    may_have_bypassed: bool,
+}
+
+/// What is known of a writer when it is first covered.
+#[derive(Clone, Copy)]
+pub struct Past {
+    pub is_older: bool,
+    pub has_sent: bool,
 }
 
 #[derive(Default)]
@@ -61,22 +72,23 @@ fn unread(state: WriterState, scope: Scope, what: &str) -> Doubt {
 }
 
 impl Coverage {
-    /// After a change in the writer's links. `is_older` counts only the first time.
+    /// After a change in the writer's links. Its `past` counts only the first time.
     pub fn update(
         &mut self,
         (writer, watch): (&Endpoint, &Watch),
-        is_older: bool,
+        past: Past,
         endpoints: &Endpoints,
         doubts: &mut Doubts,
         emitter: &mut Emitter<'_>,
     ) {
         let guid = writer.data.guid;
-        let best = writer.links.iter().map(|it| it.route).min();
+        let best = writer.live_links().map(|it| it.route).min();
         let has_visible_link = best == Some(Route::Udp);
         let state = self.writers.entry(guid).or_insert(WriterState {
-            has_visible_link: has_visible_link && is_older,
+            has_visible_link: has_visible_link && past.has_sent,
             was_visible: false,
-            is_older,
+            is_older: past.is_older,
+            may_have_bypassed: false,
         });
         if !has_visible_link {
             self.matching.remove(&guid);
@@ -85,6 +97,10 @@ impl Coverage {
             emitter.review_at(emitter.now + MATCH_TIMEOUT);
         }
         state.has_visible_link = has_visible_link;
+        let is_matching = self.matching.contains_key(&guid);
+        state.may_have_bypassed |= is_matching
+            && !(state.is_older || state.was_visible || watch.kind == EventKind::Reply)
+            && writer.live_links().any(|it| it.route != Route::Udp);
         let what = match &writer.node {
             Some(node) => format!("{} from {node}", watch.subject),
             None => watch.subject.to_string(),
@@ -93,12 +109,19 @@ impl Coverage {
         let doubt = match best {
             // A reply is hidden only if its request is.
             _ if watch.kind == EventKind::Reply => None,
-            Some(Route::Udp) if !self.matching.contains_key(&guid) => {
+            Some(Route::Udp) if !is_matching => {
                 state.was_visible = true;
                 None
             }
             Some(Route::Udp) | None if watch.kind == EventKind::Call => None,
-            Some(Route::Udp) | None => Some(unread(*state, scope, &what)),
+            Some(Route::Udp) => (state.is_older || state.was_visible).then(|| {
+                Doubt::quiet(
+                    Duration::ZERO,
+                    watch.delay_scope(),
+                    format!("{what} may have yet to find its subscriber"),
+                )
+            }),
+            None => Some(unread(*state, scope, &what)),
             Some(route) => hidden(scope, &what, route),
         };
         doubts.set(Subject::Writer(guid, None), doubt, emitter);
@@ -113,10 +136,23 @@ impl Coverage {
         }
     }
 
-    /// The writer has sent something to a reader. Says whether it needs an update.
+    /// The writer has sent something to a reader. `Some` if it needs an update, with whether any
+    /// earlier samples of it went unseen.
     #[inline]
-    pub fn note_packet(&mut self, writer: Guid) -> bool {
-        self.matching.remove(&writer).is_some()
+    pub fn note_packet(&mut self, writer: Guid) -> Option<bool> {
+        self.matching.remove(&writer)?;
+        Some(std::mem::take(
+            &mut self.writers.get_mut(&writer)?.may_have_bypassed,
+        ))
+    }
+
+    /// Whether its samples may have reached a reader, though it has never been seen to send.
+    pub fn may_have_bypassed(&self, writer: Guid) -> bool {
+        self.matching.contains_key(&writer)
+            && self
+                .writers
+                .get(&writer)
+                .is_some_and(|it| it.may_have_bypassed)
     }
 
     /// The writers that must have matched by `time`, and so need an update.
@@ -131,9 +167,7 @@ impl Coverage {
 
     /// The writer has gone, or is no longer watched.
     pub fn remove(&mut self, writer: Guid, doubts: &mut Doubts, emitter: &mut Emitter<'_>) {
-        if self.matching.remove(&writer).is_some() {
-            doubts.set(Subject::Writer(writer, None), None, emitter);
-        }
+        self.matching.remove(&writer);
         self.writers.remove(&writer);
         for reader in doubts
             .readers_of(writer)
@@ -157,8 +191,7 @@ fn update_readers(
     let guid = writer.data.guid;
     let mut readers = BTreeMap::from_iter(doubts.readers_of(guid).into_iter().map(|it| (it, None)));
     for link in writer
-        .links
-        .iter()
+        .live_links()
         .filter(|it| is_visible && it.route != Route::Udp)
     {
         if let Some(node) = endpoints.get(link.reader).and_then(|it| it.node.clone()) {

@@ -15,6 +15,8 @@ pub enum Subject {
     Process(usize),
     /// A writer's samples or, with a reader, their copies for that one.
     Writer(Guid, Option<Guid>),
+    /// The way from a writer to its readers on other hosts.
+    Reach(Guid),
     UnknownWriters,
     Backlog,
     Limit,
@@ -44,6 +46,14 @@ impl Doubt {
     /// It is hidden from the start.
     pub fn certain(scope: Scope, reason: String) -> Self {
         Self::after(Duration::ZERO, scope, reason, Loss::Always)
+    }
+
+    /// Nothing is lost, but a silence means nothing once `grace` has passed.
+    pub fn quiet(grace: Duration, scope: Scope, reason: String) -> Self {
+        Self {
+            quiet_after: Some(grace),
+            ..Self::after(Duration::MAX, scope, reason, Loss::Never)
+        }
     }
 
     pub fn after(grace: Duration, scope: Scope, reason: String, loss: Loss) -> Self {

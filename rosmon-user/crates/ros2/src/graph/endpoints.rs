@@ -49,6 +49,10 @@ impl Endpoint {
         }
     }
 
+    pub fn live_links(&self) -> impl Iterator<Item = &Link> + Clone {
+        self.links.iter().filter(|it| !it.has_lapsed)
+    }
+
     fn registration(&self) -> Option<(Role, Name)> {
         Some(match (&self.channel, self.is_writer) {
             (Channel::Topic(topic), true) => (Role::Publisher, topic.clone()),
@@ -161,12 +165,33 @@ impl Endpoints {
                 endpoint.links.push(Link {
                     reader,
                     route,
+                    has_lapsed: participants
+                        .all
+                        .get(&reader.prefix)
+                        .is_some_and(|it| it.has_lapsed),
                     is_announced: false,
                     received: NumberSet::default(),
                 });
                 self.link_count += 1;
                 self.changed.insert(writer);
             }
+        }
+    }
+
+    /// Of the links to this participant's readers.
+    pub fn set_lapsed(&mut self, participant: GuidPrefix, has_lapsed: bool) {
+        let readers = self.of_participant(participant).filter(|it| !it.is_writer);
+        for (writer, reader) in Vec::from_iter(readers.flat_map(|it| self.pairs_with(it.data.guid)))
+        {
+            let links = self
+                .all
+                .get_mut(&writer)
+                .into_iter()
+                .flat_map(|it| &mut it.links);
+            links
+                .filter(|it| it.reader == reader)
+                .for_each(|it| it.has_lapsed = has_lapsed);
+            self.changed.insert(writer);
         }
     }
 

@@ -21,6 +21,8 @@ pub enum Route {
 pub struct Link {
     pub reader: Guid,
     pub route: Route,
+    /// The reader's participant has been silent for so long that the writer drops it.
+    pub has_lapsed: bool,
     /// Its `connect` has been given.
     pub is_announced: bool,
     pub received: NumberSet,

@@ -24,6 +24,7 @@ mod numbers;
 mod own;
 mod params;
 mod participants;
+mod reach;
 mod requests;
 mod streams;
 #[cfg(test)]

@@ -33,6 +33,8 @@ pub struct Participant {
     pub was_known: bool,
     /// Packets were lost since it was last heard, and its goodbye may be among them.
     pub may_have_left: bool,
+    /// Its lease has all but run out. Its process may live on, as under a debugger.
+    pub has_lapsed: bool,
     pub is_leaving: bool,
     /// Its writer of `ros_discovery_info`, and the number of the latest list from it.
     pub list_writer: Option<Guid>,
@@ -62,6 +64,7 @@ impl Participant {
             heard: now,
             was_known: false,
             may_have_left: false,
+            has_lapsed: false,
             is_leaving: false,
             list_writer: None,
             list_number: 0,

@@ -9,12 +9,14 @@ use super::Graph;
 use crate::graph::assemblies::Sample;
 use crate::graph::backlog::{Destination, Item};
 use crate::graph::calls::{fast_dds_id, lift_header};
-use crate::graph::doubts::{Doubt, Loss, Subject};
+use crate::graph::coverage::Past;
+use crate::graph::doubts::{Doubt, Subject};
 use crate::graph::emitter::text;
 use crate::graph::links::Route;
 use crate::graph::params::Query;
 use crate::graph::requests::{Request, WriterMode};
 use crate::graph::streams::Traits;
+use crate::rtps::names::Channel;
 use crate::rtps::{Guid, Number};
 
 /// A longer wait in the backlog must not pass for a silence.
@@ -36,6 +38,8 @@ impl Graph<'_> {
 
     pub(super) fn stop_watching(&mut self, writer: Guid) {
         self.streams.remove(writer, &mut self.emitter);
+        self.reach
+            .follow(writer, Vec::new(), &mut self.doubts, &mut self.emitter);
         self.watches.remove(writer);
         self.coverage
             .remove(writer, &mut self.doubts, &mut self.emitter);
@@ -57,7 +61,20 @@ impl Graph<'_> {
     /// After a change in a watched writer's links or node.
     fn update_writer(&mut self, writer: Guid) -> Option<()> {
         let endpoint = self.watches.get(writer).and(self.endpoints.get(writer))?;
-        let visible = endpoint.links.iter().filter(|it| it.route == Route::Udp);
+        let visible = endpoint.live_links().filter(|it| it.route == Route::Udp);
+        let is_local = |prefix| {
+            self.participants
+                .all
+                .get(&prefix)
+                .is_some_and(|it| it.is_local)
+        };
+        let mut remote = Vec::from_iter(visible.clone().map(|it| it.reader.prefix));
+        let is_topic = matches!(endpoint.channel, Channel::Topic(_));
+        if !is_topic || !is_local(writer.prefix) || remote.iter().copied().any(is_local) {
+            remote.clear();
+        }
+        self.reach
+            .follow(writer, remote, &mut self.doubts, &mut self.emitter);
         let mut readers = visible.filter_map(|it| Some(&self.endpoints.get(it.reader)?.data));
         let traits = Traits {
             is_older: endpoint.origin == Origin::Initial,
@@ -83,11 +100,14 @@ impl Graph<'_> {
     /// During the attach, some of its links may have yet to be found.
     pub(super) fn update_coverage(&mut self, writer: Guid) -> Option<()> {
         let watched = (self.endpoints.get(writer)?, self.watches.get(writer)?);
-        let is_older = watched.0.origin == Origin::Initial || self.newcomers.is_some();
+        let past = Past {
+            is_older: watched.0.origin == Origin::Initial || self.newcomers.is_some(),
+            has_sent: self.streams.has_sent(writer),
+        };
         (self.attach.is_none()).then(|| {
             self.coverage.update(
                 watched,
-                is_older,
+                past,
                 &self.endpoints,
                 &mut self.doubts,
                 &mut self.emitter,
@@ -117,15 +137,8 @@ impl Graph<'_> {
             return self.emit_item(item);
         }
         self.backlog.push(item, self.emitter.now);
-        let doubt = Doubt {
-            quiet_after: Some(QUIET_AFTER),
-            ..Doubt::after(
-                Duration::MAX,
-                Scope::Time,
-                String::from("samples wait for discovery data"),
-                Loss::Never,
-            )
-        };
+        let reason = "samples wait for discovery data".to_owned();
+        let doubt = Doubt::quiet(QUIET_AFTER, Scope::Time, reason);
         self.doubts
             .set(Subject::Backlog, Some(doubt), &mut self.emitter);
     }
@@ -224,7 +237,7 @@ impl Graph<'_> {
             .then(|| self.emitter.open_gap(watch.scope(node), reason, is_quiet))
     }
 
-    fn report_missed(&mut self, writer: Guid, cause: &str) -> Option<()> {
+    pub(super) fn report_missed(&mut self, writer: Guid, cause: &str) -> Option<()> {
         let gap = self.open_gap(writer, cause, false)?;
         self.emitter.close_gap(gap, true);
         Some(())

@@ -9,6 +9,7 @@ use rosmon_protocol::Joinable;
 use super::Graph;
 use crate::graph::assemblies::Sample;
 use crate::graph::backlog::Item;
+use crate::graph::coverage::BYPASSED;
 use crate::graph::domains;
 use crate::graph::doubts::{Doubt, Subject};
 use crate::graph::endpoints::{Endpoint, MAX_ENDPOINTS, MAX_LINKS};
@@ -337,6 +338,9 @@ impl Graph<'_> {
     }
 
     pub(super) fn remove_endpoint(&mut self, guid: Guid) {
+        if self.coverage.may_have_bypassed(guid) {
+            self.report_missed(guid, BYPASSED);
+        }
         self.endpoints
             .unregister(guid, &self.participants, &mut self.nodes, &mut self.emitter);
         if self.endpoints.remove(guid).is_some_and(|it| it.is_writer) {

@@ -30,6 +30,7 @@ use super::nodes::Nodes;
 use super::own::OwnParticipant;
 use super::params::Params;
 use super::participants::{Participant, Participants};
+use super::reach::Reach;
 use super::requests::{Answer, HostReport, Request, Settings};
 use super::streams::Streams;
 use super::unknown_writers::UnknownWriters;
@@ -64,6 +65,7 @@ pub struct Graph<'o> {
     params: Params,
     clock: Clock,
     coverage: Coverage,
+    reach: Reach,
     doubts: Doubts,
     older_processes: OlderProcesses,
     overflow: Overflow,
@@ -127,6 +129,7 @@ impl<'o> Graph<'o> {
             params,
             clock: Clock::default(),
             coverage: Coverage::default(),
+            reach: Reach::default(),
             doubts: Doubts::default(),
             older_processes: OlderProcesses::default(),
             overflow: Overflow::default(),
@@ -223,7 +226,7 @@ impl<'o> Graph<'o> {
                 "leave out --passive, or start rosmon before a robot that uses UDP alone"
             }
             (true, Some(_)) => {
-                "it has not answered rosmon, so check the firewall and any discovery server"
+                "it has not answered rosmon, so check the firewall, or start rosmon before nodes that use a discovery server"
             }
         }
     }

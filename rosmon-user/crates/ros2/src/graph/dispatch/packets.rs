@@ -5,6 +5,7 @@ use rosmon_event::Origin;
 use super::Graph;
 use crate::graph::assemblies::{Sample, Whole};
 use crate::graph::backlog::{Destination, Item};
+use crate::graph::coverage::BYPASSED;
 use crate::graph::params::Params;
 use crate::graph::participants::Participant;
 use crate::rtps::ip::Datagram;
@@ -22,6 +23,9 @@ impl Graph<'_> {
         }
         if let Some(participant) = self.participants.all.get_mut(&source) {
             participant.heard = self.emitter.now;
+            if std::mem::take(&mut participant.has_lapsed) {
+                self.endpoints.set_lapsed(source, false);
+            }
             participant.may_have_left &= self.overflow.is_open();
         }
         let is_for_own = self.own.as_ref().is_some_and(|own| {
@@ -145,7 +149,16 @@ impl Graph<'_> {
             }
             _ => Some(Item::Missed(writer, "a datagram of it was malformed")),
         };
-        if self.coverage.note_packet(writer) {
+        self.reach
+            .note_packet(writer, &mut self.doubts, &mut self.emitter);
+        if let Some(may_have_bypassed) = self.coverage.note_packet(writer) {
+            let is_first = matches!(
+                body,
+                Body::Data(Data { number: 1, .. }) | Body::Heartbeat { last: 0, .. }
+            );
+            if may_have_bypassed && !is_first {
+                self.deliver(Item::Missed(writer, BYPASSED));
+            }
             self.update_coverage(writer);
         }
         next.into_iter().for_each(|it| self.deliver(it));

@@ -44,6 +44,15 @@ impl Graph<'_> {
             self.update_coverage(writer);
         }
         self.settle();
+        let (reach, silent) = self.reach.review(
+            &self.participants,
+            &self.watches,
+            &mut self.doubts,
+            &mut self.emitter,
+        );
+        self.own
+            .iter_mut()
+            .for_each(|own| silent.iter().for_each(|&it| own.ping(it)));
         let asking = self.ask();
         let doubts = self.review_doubts();
         (self.clock).review(
@@ -63,7 +72,9 @@ impl Graph<'_> {
             self.datagrams.next_deadline(now),
             self.coverage.next_deadline(),
         );
-        let next = [streams, asking, doubts, attach, sweep, datagrams, coverage];
+        let next = [
+            streams, reach, asking, doubts, attach, sweep, datagrams, coverage,
+        ];
         // Whatever asked for a review in this instant has had it.
         let next = next.into_iter().fold(self.emitter.next_review, Time::min);
         self.emitter.next_review = next.max(now + BURST);
@@ -75,6 +86,20 @@ impl Graph<'_> {
         self.streams.sweep(now);
         self.feeds.sweep(now);
         self.domains.sweep(now);
+        for (prefix, participant) in self
+            .participants
+            .all
+            .iter_mut()
+            .filter(|_| !self.overflow.is_open())
+        {
+            let lease = participant.data.lease;
+            if !participant.has_lapsed
+                && participant.heard + lease - (lease / 8).min(SWEEP_PERIOD) <= now
+            {
+                participant.has_lapsed = true;
+                self.endpoints.set_lapsed(*prefix, true);
+            }
+        }
         // A participant of this host would have to hear it too. Otherwise it may just be out of earshot.
         let reason = self.participants.has_local().then_some(Departure::Crashed);
         let has_expired = |it: &&Participant| {

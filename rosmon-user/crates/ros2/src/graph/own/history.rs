@@ -55,6 +55,17 @@ impl History {
         }
     }
 
+    /// It is then sent the last sample, until it has acknowledged that again.
+    pub fn ask_again(&mut self, reader: Guid) {
+        if let Some(progress) = self
+            .readers
+            .get_mut(&reader)
+            .filter(|it| it.acknowledged == Some(self.last))
+        {
+            (progress.acknowledged, progress.retry) = (Some(self.last - 1), Retry::default());
+        }
+    }
+
     /// Whether this participant's reader knows the writer, and has all of it.
     pub fn is_acknowledged(&self, participant: GuidPrefix) -> bool {
         let mut readers = self.readers.range(participant.with(Default::default())..);

@@ -201,6 +201,15 @@ impl OwnParticipant {
         self.writers.entry(writer).or_default().write(change)
     }
 
+    /// Has the peer answer, by a heartbeat that it must acknowledge.
+    pub fn ping(&mut self, peer: GuidPrefix) {
+        let announcer = self
+            .writers
+            .entry(EntityId::SUBSCRIPTIONS_WRITER)
+            .or_default();
+        announcer.ask_again(peer.with(EntityId::SUBSCRIPTIONS_READER));
+    }
+
     pub fn is_acknowledged(&self, writer: EntityId, by: GuidPrefix) -> bool {
         self.writers
             .get(&writer)

@@ -56,6 +56,7 @@ struct Stream {
     started: Option<Time>,
     /// The next sample that is given may not follow on the last one that a property has seen.
     is_broken: bool,
+    has_sent: bool,
     quiet_gap: Option<GapId>,
 }
 
@@ -162,6 +163,7 @@ impl Streams {
         let is_receipt = data.offset == 0 && data.content == Content::Value;
         let receipt = is_receipt.then_some(Item::Receipt(writer, number, to));
         let place = stream.order.place(number);
+        stream.has_sent = true;
         let sample = match place {
             Place::Given => return receipt,
             Place::BeforeRun if stream.is_history(number, now) => return None,
@@ -232,6 +234,7 @@ impl Streams {
         if !stream.order.has_given() && stream.traits().is_older {
             stream.older.get_or_insert(last);
         }
+        stream.has_sent = true;
         stream.order.note_last(last, emitter.now);
         stream.order.abandon(1, first - 1);
         self.note_stall(writer, emitter);
@@ -282,6 +285,11 @@ impl Streams {
         if let Some(stream) = self.all.get_mut(&writer) {
             stream.is_broken |= stream.order.place(number) != Place::Given;
         }
+    }
+
+    /// Whether it has been seen to send anything to a reader.
+    pub fn has_sent(&self, writer: Guid) -> bool {
+        self.all.get(&writer).is_some_and(|it| it.has_sent)
     }
 
     pub fn has_given(&self, writer: Guid) -> bool {

@@ -130,3 +130,26 @@ fn the_publishers_of_watched_topics_decide_whether_time_is_simulated() {
     stage.publish(2);
     assert_eq!(stage.finish(), ["1", "simulated", "2"]);
 }
+
+#[test]
+fn a_subscriber_whose_lease_has_run_out_counts_as_none() {
+    let mut stage = Stage::chatting(|it| it);
+    for number in 1..=2 {
+        stage.publish(number);
+        stage.wait(60_000);
+    }
+    let told = stage.finish();
+    assert!(told[2].contains("it has no subscriber"), "{told:?}");
+}
+
+#[test]
+fn samples_that_only_the_writers_own_process_got_are_a_gap() {
+    let own_reader = EntityId([0, 0, 9, 4]);
+    for (first_seen, is_missed) in [(1, false), (3, true)] {
+        let mut stage = Stage::chatting(|it| it);
+        stage.announce(TALKER, own_reader, "rt/n", |it| it);
+        stage.publish(first_seen);
+        let told = stage.finish();
+        assert_eq!(told[0].contains("its first samples"), is_missed, "{told:?}");
+    }
+}
