@@ -8,8 +8,9 @@ use etherparse::{IpNumber, Ipv4HeaderSlice, UdpHeader, UdpHeaderSlice};
 use foldhash::HashMap;
 use rosmon_event::Time;
 
-/// A datagram's next fragment comes well within this, unless it is lost or the filter left it out.
-const FRAGMENT_TIMEOUT: Duration = Duration::from_millis(20);
+/// Only a lost fragment takes this long, though a busy sender may pause between two. The filter
+/// leaves none out but after a packet that it has cut.
+const FRAGMENT_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_UNFINISHED: usize = 1024;
 
 pub struct Datagram<'a> {
@@ -81,5 +82,37 @@ impl Datagrams {
             true => Time::MAX,
             false => now + FRAGMENT_TIMEOUT / 2,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use etherparse::{IpFragOffset, Ipv4Header};
+
+    use super::*;
+
+    const PAYLOAD: &[u8; 24] = b"RTPS and twenty bytes ..";
+
+    fn fragments() -> [Vec<u8>; 2] {
+        let udp = [&[0, 5, 0, 6, 0, 32, 0, 0], &PAYLOAD[..]].concat();
+        [0, 1].map(|index| {
+            let mut ip = Ipv4Header::new(16, 64, IpNumber::UDP, [1; 4], [2; 4]).unwrap();
+            ip.fragment_offset = IpFragOffset::try_new(2 * index as u16).unwrap();
+            ip.more_fragments = index == 0;
+            [&ip.to_bytes(), &udp[16 * index..][..16]].concat()
+        })
+    }
+
+    #[test]
+    fn a_sender_may_pause_between_fragments_but_a_lost_one_is_given_up() {
+        let (mut datagrams, [first, last]) = (Datagrams::default(), fragments());
+        let at = |milliseconds| Time::default() + Duration::from_millis(milliseconds);
+
+        assert!(datagrams.push(at(0), &first).is_none());
+        assert!(datagrams.take_overdue(at(300)).is_empty());
+        assert_eq!(*datagrams.push(at(300), &last).unwrap().known, *PAYLOAD);
+
+        assert!(datagrams.push(at(400), &first).is_none());
+        assert_eq!(*datagrams.take_overdue(at(900))[0].known, PAYLOAD[..8]);
     }
 }
