@@ -13,7 +13,9 @@ another of its kind.
 # Cyclone reads the annotations as the program runs, so they can't be postponed.
 import itertools
 import json
+import queue
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from typing import Any, Callable, Dict, List
@@ -212,14 +214,25 @@ class Peer:
         tell(f"sent {topic} {digest(message)}")
 
     def serve(self, service: str) -> None:
-        def answer(request: Request) -> None:
-            wait_until(lambda: replier.get_publication_matched_status().current_count > 0)
-            words = "armed" if request.data else "refused"
-            replier.write(Response(request.client, request.number, request.data, words))
+        requests, replies = f"rq{service}Request", f"rr{service}Reply"
 
-        self.write_to(f"rr{service}Reply", Response)
-        replier = self.writers[f"rr{service}Reply"]
-        self.read_from(f"rq{service}Request", Request, answer)
+        def can_reach_each_client() -> bool:
+            readers = self.writers[replies].get_publication_matched_status()
+            writers = self.readers[requests].get_subscription_matched_status()
+            return bool(readers.current_count >= writers.current_count)
+
+        # Not in the listener, whose thread also receives the clients' announcements.
+        def answer() -> None:
+            while request := pending.get():
+                wait_until(can_reach_each_client)
+                words = "armed" if request.data else "refused"
+                response = Response(request.client, request.number, request.data, words)
+                self.writers[replies].write(response)
+
+        pending: queue.SimpleQueue[Request] = queue.SimpleQueue()
+        self.write_to(replies, Response)
+        self.read_from(requests, Request, pending.put)
+        threading.Thread(target=answer, daemon=True).start()
 
     def call(self, service: str, value: str) -> None:
         requests, replies = f"rq{service}Request", f"rr{service}Reply"
