@@ -75,13 +75,14 @@ impl Graph<'_> {
         }
         self.reach
             .follow(writer, remote, &mut self.doubts, &mut self.emitter);
-        let mut readers = visible.filter_map(|it| Some(&self.endpoints.get(it.reader)?.data));
+        let readers =
+            Vec::from_iter(visible.filter_map(|it| Some(&self.endpoints.get(it.reader)?.data)));
         let traits = Traits {
             is_older: endpoint.origin == Origin::Initial,
             is_durable: endpoint.data.qos.durability > 0,
-            has_reader: readers.clone().next().is_some(),
-            is_repaired: readers.clone().any(|it| it.qos.is_reliable),
-            is_filtered: readers.clone().next().is_some() && readers.all(|it| it.has_filter),
+            has_reader: !readers.is_empty(),
+            is_repaired: readers.iter().any(|it| it.qos.is_reliable),
+            is_filtered: !readers.is_empty() && readers.iter().all(|it| it.has_filter),
         };
         self.streams.set_traits(writer, traits, self.emitter.now);
         let mut ends = [writer]
