@@ -112,7 +112,8 @@ fn repaired_samples_count_once_and_in_order(case: Case) {
 }
 
 // Every story and every case is in the sample. Cyclone reads from no Fast DDS here, since such a
-// pair stalls on the first repair, with or without rosmon.
+// pair stalls on the first repair, with or without rosmon. Kilted compares types, and the Cyclone
+// peer has an Image of its own.
 matrix! {
     [
         every_kind_of_traffic_is_counted,
@@ -128,7 +129,7 @@ matrix! {
     cyclone_early:           Peers  Peers  Early [full   always full   always],
     cyclone_late:            Peers  Peers  Late  [always full   full   full],
     cyclone_to_jazzy_late:   Peers  Jazzy  Late  [full   full   always full],
-    cyclone_to_kilted_early: Peers  Kilted Early [always full   full   full],
+    cyclone_to_jazzy_early:  Peers  Jazzy  Early [always full   full   full],
 }
 
 #[test]
