@@ -154,3 +154,29 @@ fn evidence_of_ros_2_replays_without_the_guards_of_ros_1() {
     let expected = [("polite", "violated"), ("node_crashed", "ok")];
     assert_eq!(statuses(&report), expected);
 }
+
+#[test]
+fn a_parameter_and_a_latched_value_are_known_again_after_an_overflow() {
+    let robot = Robot::without_master();
+    let (talker, listener) = Puppet::chatting_in(&robot.domain(Ros2::Jazzy));
+    talker.order("declare limit 1");
+    talker.link_with_qos("String", "/mode", "latched", &[&listener]);
+    let scenario = "Source:\n    topic: chatter, mode\n    param: /talker/limit\nProperty:
+    ltl calm: [] mode.data != \"rude\"
+    ltl limited: [] chatter.send and chatter.data == \"rude\" => limit == 0\n";
+    let mut rosmon = Run::with_flags(&robot, scenario, &["--guards", "--ring-size=1"]);
+
+    rosmon.signal(Signal::STOP);
+    talker.order("publish /chatter 100 50000 numbered");
+    listener.hears_all("/chatter", &talker);
+    talker.order("say /mode rude");
+    listener.hears_all("/mode", &talker);
+    rosmon.signal(Signal::CONT);
+    rosmon.await_blind("packets were lost");
+
+    rosmon.await_violation("calm");
+    rosmon.provoke("limited", || talker.say(&["rude"], &listener));
+    let report = rosmon.stop();
+    let names = Vec::from_iter(statuses(&report).into_iter().map(|(name, _)| name));
+    assert_eq!(names, ["calm", "limited", "node_crashed"]);
+}

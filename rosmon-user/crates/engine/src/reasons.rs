@@ -42,7 +42,7 @@ pub fn explain(cause: Cause, tests: &[Test], variables: &Variables, latest_gap: 
             if variables.get(slot).is_of_params() && variables.get(slot).updated == 0 =>
         {
             format!(
-                "{} has not been read from the master yet",
+                "{} has not been read yet",
                 variables.name(slot)
             )
         }

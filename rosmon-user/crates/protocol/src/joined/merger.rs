@@ -3,9 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rosmon_event::{Event, Observation, Observer, Time};
+use rosmon_event::{Event, EventKind, Name, NameMap, Observation, Observer, Origin, Time};
 
 use super::gaps::{Gaps, Loss};
+
+/// As many as both decoders keep.
+const MAX_PARAMS: usize = 200_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -39,7 +42,9 @@ impl<O: Observer> Observer for Tap<O> {
         let mut merger = self.merger.borrow_mut();
         match &observation {
             Observation::Event(event)
-                if merger.found[self.side as usize] && event.time >= merger.output.now =>
+                if event.kind.is_traffic()
+                    && merger.found[self.side as usize]
+                    && event.time >= merger.output.now =>
             {
                 merger.output.now = event.time;
                 merger.output.observer.observe(observation);
@@ -97,6 +102,8 @@ pub struct Merger<O: ?Sized> {
     may_be_late: bool,
     for_newcomers: Attach,
     simulates_time: [bool; 2],
+    /// The graph that holds each parameter whose value is wanted.
+    params: NameMap<Name, Side>,
     clock_offset: Option<i64>,
     gaps: Gaps,
     output: Output<O>,
@@ -110,6 +117,7 @@ impl<O> Merger<O> {
             may_be_late: false,
             for_newcomers: Attach::default(),
             simulates_time: [false; 2],
+            params: NameMap::default(),
             clock_offset: None,
             gaps: Gaps::default(),
             output: Output {
@@ -155,8 +163,13 @@ impl<O: Observer + ?Sized> Merger<O> {
 
     #[inline(never)]
     fn merge(&mut self, side: Side, observation: Observation<'_>) {
-        if matches!(observation, Observation::Event(_)) {
-            self.note_graph(side);
+        if let Observation::Event(event) = &observation {
+            if self.is_others_param(side, event) {
+                return;
+            }
+            if event.origin != Origin::Recap {
+                self.note_graph(side);
+            }
         }
         let merged = match observation {
             Observation::Tick(_) => return,
@@ -185,7 +198,29 @@ impl<O: Observer + ?Sized> Merger<O> {
         self.output.observer.observe(merged);
     }
 
+    /// After a gap, each decoder says that the named parameters which it does not have are not set.
+    /// That is no sign of a graph, and is wrong for those that the other graph has.
+    fn is_others_param(&mut self, side: Side, event: &Event<'_>) -> bool {
+        match (event.kind, event.topic) {
+            (EventKind::DeleteParam, Some(name)) if event.origin == Origin::Recap => {
+                return !self.found[side as usize] && self.found[side.other() as usize]
+                    || self.params.get(name) == Some(&side.other());
+            }
+            (EventKind::DeleteParam, Some(name)) => _ = self.params.remove(name),
+            (EventKind::SetParam, Some(name))
+                if event.message.is_some() && self.params.len() < MAX_PARAMS =>
+            {
+                self.params.insert(name.clone(), side);
+            }
+            _ => {}
+        }
+        false
+    }
+
     fn merge_for_newcomers(&mut self, side: Side, observation: Observation<'_>) {
+        if matches!(&observation, Observation::Event(event) if self.is_others_param(side, event)) {
+            return;
+        }
         if self.for_newcomers.admits(side, observation) {
             let observation = self.in_order(observation);
             (self.output.observer).observe(Observation::ForNewcomers(&observation));

@@ -158,9 +158,10 @@ impl Graph<'_> {
                     .for_topic(&watch.subject)
                     .is_some_and(|it| it.latched_value),
                 None => {
-                    endpoint.origin == Origin::Initial
+                    (endpoint.origin == Origin::Initial || self.streams.is_outdated(writer))
+                        && !self.overflow.is_open()
                         && watch.demand.as_ref().is_some_and(|it| it.latched_value)
-                        && !self.streams.has_given(writer)
+                        && !self.streams.has_latest(writer)
                 }
             };
             if endpoint.data.qos.durability > 0 && endpoint.node.is_some() && is_needed() {
@@ -177,7 +178,7 @@ impl Graph<'_> {
 
     pub(super) fn emit_latched(&mut self) {
         for (writer, latched) in self.latches.take_results() {
-            let is_news = self.emitter.is_for_newcomers || !self.streams.has_given(writer);
+            let is_news = self.emitter.is_for_newcomers || !self.streams.has_latest(writer);
             match (latched, self.watches.get(writer).filter(|_| is_news)) {
                 (Latched::Value(sample), Some(_)) => {
                     let (number, now) = (sample.number, self.emitter.now);
@@ -327,6 +328,8 @@ impl Graph<'_> {
             .end(self.overflow.is_open() && self.is_discovering());
         if recovery <= now {
             self.overflow.close(&mut self.emitter);
+            self.latches.forget_tries();
+            self.emitter.review_soon();
             self.recap();
         }
         let newcomers =

@@ -57,6 +57,8 @@ struct Stream {
     /// The next sample that is given may not follow on the last one that a property has seen.
     is_broken: bool,
     has_sent: bool,
+    /// Packets were lost since its last sample, so that may not be its latest.
+    is_outdated: bool,
     quiet_gap: Option<GapId>,
 }
 
@@ -195,6 +197,7 @@ impl Streams {
                 let is_broken =
                     std::mem::take(&mut stream.is_broken) || stream.order.jumps_to(number);
                 stream.order.give(number, now);
+                stream.is_outdated = false;
                 next = sample.map(|it| stream.item(writer, it));
                 if is_broken {
                     output.items.push_back(Item::Break(writer));
@@ -269,7 +272,8 @@ impl Streams {
     /// A latched value that was asked for is news only if no sample has been seen.
     pub fn accept_latched(&mut self, writer: Guid, number: Number, now: Time) -> bool {
         let stream = self.all.entry(writer).or_default();
-        let is_first = !stream.order.has_given() && stream.order.held_count() == 0;
+        let is_first = (std::mem::take(&mut stream.is_outdated) || !stream.order.has_given())
+            && stream.order.held_count() == 0;
         if is_first {
             (stream.older, stream.started) = (Some(number), Some(now));
             stream.order.give(number, now);
@@ -292,8 +296,15 @@ impl Streams {
         self.all.get(&writer).is_some_and(|it| it.has_sent)
     }
 
-    pub fn has_given(&self, writer: Guid) -> bool {
-        self.all.get(&writer).is_some_and(|it| it.order.has_given())
+    /// Whether a sample has been given that is the writer's latest.
+    pub fn has_latest(&self, writer: Guid) -> bool {
+        self.all
+            .get(&writer)
+            .is_some_and(|it| it.order.has_given() && !it.is_outdated)
+    }
+
+    pub fn is_outdated(&self, writer: Guid) -> bool {
+        self.all.get(&writer).is_some_and(|it| it.is_outdated)
     }
 
     pub fn set_traits(&mut self, writer: Guid, traits: Traits, now: Time) {
@@ -317,6 +328,7 @@ impl Streams {
         for (writer, stream) in &mut self.all {
             stream.flush(*writer, now, &mut self.output);
             stream.order.restart();
+            stream.is_outdated = true;
         }
     }
 
