@@ -17,6 +17,7 @@ const POWERS_OF_TEN: [f64; 23] = [
 ];
 
 /// The decimal of about six digits that rounds to it, if there is one.
+#[inline]
 fn short_decimal(float: f32) -> Option<f64> {
     let binary_exponent = (float.to_bits() >> 23 & 0xff) as i32 - 127;
     // 1233 / 4096 is log10(2).
@@ -31,6 +32,7 @@ fn short_decimal(float: f32) -> Option<f64> {
 }
 
 /// What it counts as in a calculation: 0.8, for a field that was set to 0.8.
+#[inline]
 pub fn decimal(float: f32) -> f64 {
     short_decimal(float).unwrap_or(float.into())
 }

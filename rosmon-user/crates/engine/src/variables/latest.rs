@@ -117,6 +117,7 @@ impl Latest {
             .then_some(&self.kept.value)
     }
 
+    #[inline]
     pub fn read(&self, slot: Slot, now: Time, is_in_gap: bool) -> Result<Value<'_>, Cause> {
         let default = |otherwise| self.default.as_ref().map(Scalar::as_value).ok_or(otherwise);
         match self.kept.state {

@@ -311,6 +311,7 @@ impl Variables {
     }
 
     /// Makes `event` the present one. `slots` are in the order that `affected_by` gives.
+    #[inline]
     pub fn update(&mut self, slots: &[Slot], event: &Event<'_>) {
         self.serial += 1;
         for &slot in slots {

@@ -140,15 +140,33 @@ impl Route {
                     if index > 0 {
                         walk.pass(&array.element)?;
                     }
-                    self.descend(inner, walk.clone(), depth + 1, column)?;
+                    match (inner, &self.leaf) {
+                        ([], Leaf::Scalar(_)) => {
+                            column.push(depth + 1, self.finish(&mut walk.clone())?)
+                        }
+                        _ => self.descend(inner, walk.clone(), depth + 1, column)?,
+                    }
                 }
             }
         }
         Ok(())
     }
 
+    /// Most fields are numbers, which are read without a call.
+    #[inline(always)]
     fn finish<'a, const CDR: bool>(&'a self, walk: &mut Walk<'a, CDR>) -> Result<Value<'a>, Stop> {
         walk.pass(&self.lead_in)?;
+        match self.leaf {
+            Leaf::Scalar(scalar) => walk.scalar(scalar),
+            _ => self.read_leaf(walk),
+        }
+    }
+
+    #[inline(never)]
+    fn read_leaf<'a, const CDR: bool>(
+        &'a self,
+        walk: &mut Walk<'a, CDR>,
+    ) -> Result<Value<'a>, Stop> {
         match &self.leaf {
             Leaf::Scalar(scalar) => walk.scalar(*scalar),
             Leaf::String => walk.string().map(Value::Text),
