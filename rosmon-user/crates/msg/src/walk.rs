@@ -99,7 +99,16 @@ impl<'a, const CDR: bool> Walk<'a, CDR> {
         self.slack <= self.spare
     }
 
+    /// Most layouts have a fixed size, and are passed without a call.
+    #[inline]
     pub fn pass(&mut self, layout: &Layout) -> Result<(), Stop> {
+        if !layout.hops.is_empty() {
+            self.pass_hops(layout)?;
+        }
+        self.skip(&layout.tail)
+    }
+
+    fn pass_hops(&mut self, layout: &Layout) -> Result<(), Stop> {
         for hop in &layout.hops {
             self.skip(&hop.skip)?;
             match &hop.part {
@@ -116,7 +125,7 @@ impl<'a, const CDR: bool> Walk<'a, CDR> {
                 Part::Repeated(times, element) => self.pass_many(element, *times)?,
             }
         }
-        self.skip(&layout.tail)
+        Ok(())
     }
 
     pub fn pass_many(&mut self, element: &Layout, times: u32) -> Result<(), Stop> {
