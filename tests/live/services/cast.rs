@@ -66,7 +66,8 @@ impl Calls {
         self.0.signal(Signal::INT).unwrap();
         assert_eq!(self.0.await_exit().unwrap().code(), Some(0));
         let mut complaints = self.0.lines(Stream::Stderr);
-        complaints.retain(|line| line != "rosmon: ready");
+        complaints
+            .retain(|line| !["rosmon: found ROS 1", "rosmon: ready"].contains(&line.as_str()));
         let stdout = self.0.lines(Stream::Stdout);
         let lines = stdout
             .iter()
