@@ -197,9 +197,14 @@ fn check_sends(case: &Case, world: &World, outcome: &Outcome, topic: usize) -> R
         let passage = it.published..it.copies.last().map_or(0, |last| last + 1);
         case.topics[topic].repeats && gaps_on(outcome, topic).any(|gap| overlap(gap, &passage))
     };
-    // One that was lost and then replayed may pass for a value from before the attach.
+    // One that first passes as a replay to a new reader may pass for a value from before the attach.
     let may_be_initial = |it: &Message| {
-        case.protocol == Protocol::Rtps && case.topics[topic].is_latched && it.was_dropped
+        let unsent = it.published..it.sent().map_or(0, |sent| sent + 1);
+        let is_replay =
+            |link: &Link| link.publisher == it.publisher && unsent.contains(&link.open.start);
+        case.protocol == Protocol::Rtps
+            && case.topics[topic].is_latched
+            && (it.was_dropped || world.links.iter().any(is_replay))
     };
     let due = messages.iter().filter(|it| {
         it.published > since

@@ -101,6 +101,16 @@ fn rtps_keeps_the_invariants() {
     }
 }
 
+/// A lost tick of /clock, a repair after a new reader's heartbeat, and a successor's lagging start.
+#[test]
+fn rare_rtps_cases_keep_the_invariants() {
+    for seed in [2832, 3800, 9971, 5327, 6121, 11322] {
+        if let Err(breach) = try_case(&generate::rtps_case(seed)) {
+            panic!("seed {seed}: {}", breach.details);
+        }
+    }
+}
+
 fn assert_invariants(count: u64, generate: fn(u64) -> Case) -> Tally {
     let first = setting("ROSMON_SEED").unwrap_or(0);
     let Findings {

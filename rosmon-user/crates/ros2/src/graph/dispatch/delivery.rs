@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rosmon_event::{Event, EventKind, GapId, Key, Origin, Scope, Time, Value};
+use rosmon_event::{CLOCK_TOPIC, Event, EventKind, GapId, Key, Origin, Scope, Time, Value};
 use rosmon_msg::Decoding;
 
 use super::Graph;
@@ -83,6 +83,8 @@ impl Graph<'_> {
             has_reader: !readers.is_empty(),
             is_repaired: readers.iter().any(|it| it.qos.is_reliable),
             is_filtered: !readers.is_empty() && readers.iter().all(|it| it.has_filter),
+            is_clock: (self.watches.get(writer))
+                .is_some_and(|it| it.subject.as_str() == CLOCK_TOPIC),
         };
         self.streams.set_traits(writer, traits, self.emitter.now);
         let mut ends = [writer]

@@ -41,6 +41,8 @@ pub struct Traits {
     pub is_repaired: bool,
     /// Each reader has a filter, so a sample that is not sent was meant for none.
     pub is_filtered: bool,
+    /// It tells the time, so a sample that waited would leave other topics' messages dated too early.
+    pub is_clock: bool,
 }
 
 #[derive(Default)]
@@ -133,6 +135,10 @@ impl Stream {
         self.release(writer, now, output);
     }
 
+    fn most_held(&self) -> usize {
+        if self.traits().is_clock { 0 } else { MAX_HELD }
+    }
+
     fn timeout(&self) -> Duration {
         let is_coming = self.traits().is_repaired && !self.order.is_abandoned();
         let is_overtaken = self.order.held_count() > 0;
@@ -169,6 +175,7 @@ impl Streams {
         let sample = match place {
             Place::Given => return receipt,
             Place::BeforeRun if stream.is_history(number, now) => return None,
+            Place::BeforeRun | Place::Late if stream.traits().is_clock => return receipt,
             Place::Held => None,
             _ if data.content == Content::End => Some(None),
             _ => self.assemblies.take(now, writer, data, need).map(Some),
@@ -183,7 +190,7 @@ impl Streams {
             (Some(sample), Place::Early) => {
                 output.held_bytes += cost(sample.as_ref());
                 (stream.order).hold(number, sample.map(Sample::into_owned), now);
-                while stream.order.held_count() > MAX_HELD
+                while stream.order.held_count() > stream.most_held()
                     || (output.held_bytes > MAX_HELD_BYTES && stream.order.held_count() > 0)
                 {
                     stream.give_up_hole(writer, now, output);
@@ -192,6 +199,8 @@ impl Streams {
             (Some(sample), Place::Next) => {
                 if stream.started.is_none() {
                     stream.started = Some(now);
+                    // A successor's first samples may lag on another link, or have reached nobody.
+                    stream.is_broken |= number > 1 && !stream.traits().is_older;
                     stream.older = stream.older.max(self.is_attaching.then_some(number - 1));
                 }
                 let is_broken =
@@ -234,7 +243,9 @@ impl Streams {
         emitter: &mut Emitter<'_>,
     ) {
         let stream = self.all.entry(writer).or_default();
-        if !stream.order.has_given() && stream.traits().is_older {
+        // Only a durable writer replays. What another sends now may well date from after the attach.
+        let may_be_history = self.is_attaching || stream.traits().is_durable;
+        if !stream.order.has_given() && stream.traits().is_older && may_be_history {
             stream.older.get_or_insert(last);
         }
         stream.has_sent = true;
