@@ -61,6 +61,8 @@ struct Stream {
     has_sent: bool,
     /// Packets were lost since its last sample, so that may not be its latest.
     is_outdated: bool,
+    /// Packets were lost, so its next hole may be rosmon's alone, which no reader asks to have repaired.
+    may_lack_alone: bool,
     quiet_gap: Option<GapId>,
 }
 
@@ -131,6 +133,7 @@ impl Stream {
             let cause = "a sample was lost and not repaired";
             output.items.push_back(Item::Missed(writer, cause));
         }
+        self.may_lack_alone = false;
         self.order.skip(now);
         self.release(writer, now, output);
     }
@@ -140,7 +143,8 @@ impl Stream {
     }
 
     fn timeout(&self) -> Duration {
-        let is_coming = self.traits().is_repaired && !self.order.is_abandoned();
+        let is_coming =
+            self.traits().is_repaired && !self.order.is_abandoned() && !self.may_lack_alone;
         let is_overtaken = self.order.held_count() > 0;
         match (is_coming, is_overtaken) {
             (true, _) => REPAIR_TIMEOUT,
@@ -339,7 +343,7 @@ impl Streams {
         for (writer, stream) in &mut self.all {
             stream.flush(*writer, now, &mut self.output);
             stream.order.restart();
-            stream.is_outdated = true;
+            (stream.is_outdated, stream.may_lack_alone) = (true, true);
         }
     }
 
