@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use rosmon_engine::Status;
+use rosmon_event::Scope;
 
 use crate::case::{CLOCK, Case, Cuts, MS, Micros, Millis, Protocol, Step, TOPICS};
 use crate::rules::{Rule, Truth, overlap};
@@ -119,7 +120,7 @@ fn in_force_since(outcome: &Outcome, is_such: impl Fn(&[Rule]) -> bool) -> Optio
 /// The spans in which no verdict relied on the topic's messages being all seen.
 fn gaps_on(outcome: &Outcome, topic: usize) -> impl Iterator<Item = &Range<Micros>> {
     let gaps = outcome.gaps.iter();
-    gaps.filter_map(move |(_, scope, span)| hides(scope, topic).then_some(span))
+    gaps.filter_map(move |(gap, span)| hides(&gap.scope, topic).then_some(span))
 }
 
 /// It came in a gap or at its very end, so no verdict relied on what came before it.
@@ -253,11 +254,19 @@ fn check_alerts(case: &Case, world: &World, outcome: &Outcome) -> Result<(), Bre
     let truth = Truth::new(case, world, watched);
     for alert in &outcome.alerts {
         let [after, by] = alert.between;
+        // Samples that have waited for discovery data are judged when the wait ends.
+        let waits = outcome
+            .gaps
+            .iter()
+            .filter(|(gap, _)| gap.scope == Scope::Time);
+        let waits = waits.filter(|(_, span)| span.contains(&by));
+        let after = waits.map(|(_, span)| span.start).fold(after, Micros::min);
         let possible = truth.possible(rule_named(case, &alert.property));
         let is_real = possible.iter().any(|it| overlap(it, &(after..by + 1)));
         ensure(is_real, Invariant::RealViolations, || {
             let (after, by) = (Millis(after), Millis(by));
-            format!("{} fired between {after} and {by}", alert.property)
+            let (name, account) = (&alert.property, outcome.timeline());
+            format!("{name} fired between {after} and {by}. rosmon gave:{account}")
         })?;
     }
     for summary in &outcome.summaries {

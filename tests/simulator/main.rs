@@ -102,10 +102,12 @@ fn rtps_keeps_the_invariants() {
 }
 
 /// A lost tick of /clock, a repair after a new reader's heartbeat, a successor's lagging start,
-/// and a hole that an overflow left.
+/// a hole that an overflow left, a value fetched twice, holes and repairs during the attach, and a late alert.
 #[test]
 fn rare_rtps_cases_keep_the_invariants() {
-    for seed in [2832, 3800, 9971, 5327, 6121, 11322, 20340, 66749, 95993] {
+    for seed in [
+        2832, 3800, 9971, 5327, 6121, 11322, 20340, 66749, 95993, 11077, 17148, 24084, 75961,
+    ] {
         if let Err(breach) = try_case(&generate::rtps_case(seed)) {
             panic!("seed {seed}: {}", breach.details);
         }

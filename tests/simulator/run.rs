@@ -7,15 +7,15 @@ use std::ops::Range;
 
 use rosmon_engine::{ClockChoice, News, PropertySummary};
 use rosmon_event::{
-    Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, GapId, Glob, Name,
-    Observation, Observer, Origin, PathStep, Scope, Time, Value, WantedField,
+    Demand, DemandChange, Event, EventKind, FieldId, FieldPath, Gap, Glob, Name, Observation,
+    Observer, Origin, PathStep, Scope, Time, Value, WantedField,
 };
 use rosmon_monitor::EngineSet;
 use rosmon_monitor::engine_set::{Change, Edit, Memory, ScenarioSet, Settings};
 use rosmon_protocol::Decoder;
 
 use crate::answers::topic_index;
-use crate::case::{CLOCK, Case, MS, Micros, Overflow, Protocol, Step};
+use crate::case::{CLOCK, Case, MS, Micros, Millis, Overflow, Protocol, Step, TOPICS};
 use crate::ros1::Ros1Host;
 use crate::rtps::RtpsHost;
 use crate::rules::{self, Rule};
@@ -46,7 +46,25 @@ pub struct Outcome {
     /// What each gap hid that may have hidden something, and when it ended.
     pub misses: Vec<(Scope, Micros)>,
     /// Every gap, quiet ones too.
-    pub gaps: Vec<(GapId, Scope, Range<Micros>)>,
+    pub gaps: Vec<(Gap, Range<Micros>)>,
+}
+
+impl Outcome {
+    /// Its messages and gaps, a line each.
+    pub fn timeline(&self) -> String {
+        let sends = TOPICS.iter().zip(&self.sends).flat_map(|(topic, sends)| {
+            let line = move |it: &Send| (it.time, format!("send on /{topic}: {:?}", it.content));
+            sends.iter().map(line)
+        });
+        let gaps = self.gaps.iter().map(|(gap, span)| {
+            let (scope, end) = (&gap.scope, Millis(span.end));
+            (span.start, format!("{scope:?} to {end}: {}", gap.reason))
+        });
+        let mut lines = Vec::from_iter(gaps.chain(sends));
+        lines.sort_by_key(|(time, _)| *time);
+        let line = |(time, text): &(Micros, String)| format!("\n  {:>12}  {text}", Millis(*time));
+        lines.iter().map(line).collect()
+    }
 }
 
 pub struct Send {
@@ -178,11 +196,11 @@ impl Observer for Shared<'_> {
             }
             Observation::GapOpened(time, gap) => {
                 recorder.gaps.push(gap.clone());
-                (recorder.outcome.gaps).push((gap.id, gap.scope.clone(), micros(time)..NEVER));
+                (recorder.outcome.gaps).push((gap.clone(), micros(time)..NEVER));
                 time
             }
             Observation::GapClosed { time, id, missed } => {
-                let spans = recorder.outcome.gaps.iter_mut().filter(|it| it.0 == id);
+                let spans = recorder.outcome.gaps.iter_mut().filter(|it| it.0.id == id);
                 spans.for_each(|(.., span)| span.end = micros(time) + 1);
                 let closed = recorder.gaps.extract_if(.., |gap| gap.id == id);
                 let misses = closed.filter(|_| missed).map(|it| (it.scope, micros(time)));

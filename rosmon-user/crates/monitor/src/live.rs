@@ -15,6 +15,8 @@ use super::Consumer;
 
 /// A packet is stamped a moment before it takes its place in the ring.
 const STAMP_LEAD: Duration = Duration::from_millis(1);
+/// A run may go on for this long, to learn whose its last messages were.
+const LONGEST_OVERTIME: Duration = Duration::from_secs(2);
 
 /// Runs until a signal, the end of `duration` counted from `ready`, or a closed output.
 pub fn watch(
@@ -50,7 +52,10 @@ pub fn watch(
     loop {
         monitor.serve_requests();
         let interrupted = monitor.host.interrupted_at();
-        let end = interrupted.unwrap_or(Time::MAX).min(ends_at.get());
+        let mut end = interrupted.unwrap_or(Time::MAX).min(ends_at.get());
+        if monitor.decoder.is_waiting() {
+            end = end + LONGEST_OVERTIME;
+        }
         if monitor.reached >= end {
             break;
         }

@@ -57,6 +57,11 @@ pub trait Decoder {
     /// own, as `Observation::ForNewcomers`, and no other change comes until that has ended.
     fn set_demand(&mut self, change: DemandChange);
 
+    /// Whether events wait for an input that comes soon. A live run that is to end goes on for it.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
     /// Emits what was still waiting, and a gap for whatever stayed unseen.
     fn finish(self);
 }

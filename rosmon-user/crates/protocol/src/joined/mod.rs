@@ -253,6 +253,10 @@ impl<A: Joinable, B: Joinable> Decoder for Joined<'_, A, B> {
         self.second.set_demand(change);
     }
 
+    fn is_waiting(&self) -> bool {
+        self.first.is_waiting() || self.second.is_waiting()
+    }
+
     fn finish(mut self) {
         self.review_graphs();
         self.first.finish();

@@ -35,7 +35,7 @@ pub struct Latches {
     readers: BTreeMap<ReaderKey, EntityId>,
     /// The writers that have been dealt with in this attach.
     tried: BTreeSet<Guid>,
-    results: Vec<(Guid, Latched)>,
+    results: BTreeMap<Guid, Latched>,
 }
 
 impl Latches {
@@ -69,9 +69,9 @@ impl Latches {
             return;
         }
         let Some(own) = own else {
-            return self
-                .results
-                .push((data.guid, Latched::Unknown("rosmon may not ask for it")));
+            let unknown = Latched::Unknown("rosmon may not ask for it");
+            self.results.insert(data.guid, unknown);
+            return;
         };
         let key = (
             data.topic.clone(),
@@ -109,10 +109,10 @@ impl Latches {
         {
             *latest = Some(sample.clone().into_owned());
         }
-        for (_, latched) in self.results.iter_mut().filter(|(own, _)| *own == writer) {
-            if !matches!(latched, Latched::Value(kept) if !is_newer(kept)) {
-                *latched = Latched::Value(sample.clone().into_owned());
-            }
+        if let Some(latched) = self.results.get_mut(&writer)
+            && !matches!(latched, Latched::Value(kept) if !is_newer(kept))
+        {
+            *latched = Latched::Value(sample.clone().into_owned());
         }
     }
 
@@ -133,7 +133,7 @@ impl Latches {
                 true => latest.map_or(Latched::Nothing, Latched::Value),
                 false => Latched::Unknown("its publisher did not send it"),
             };
-            self.results.push((writer, latched));
+            self.results.insert(writer, latched);
         }
         let is_unused =
             |key: &ReaderKey, _: &mut EntityId| !self.fetches.values().any(|it| it.reader == *key);
@@ -146,7 +146,7 @@ impl Latches {
             .fold(Time::MAX, Time::min)
     }
 
-    pub fn take_results(&mut self) -> Vec<(Guid, Latched)> {
+    pub fn take_results(&mut self) -> BTreeMap<Guid, Latched> {
         std::mem::take(&mut self.results)
     }
 }

@@ -8,7 +8,7 @@ use rosmon_event::{Scope, Time};
 use super::doubts::{Doubt, Doubts, Loss, Subject};
 use super::emitter::Emitter;
 use super::requests::{Request, WriterMode};
-use crate::rtps::{Guid, GuidPrefix};
+use crate::rtps::{Guid, GuidPrefix, Number};
 
 /// Past this, further ones are copied whole and dropped, under the same gap.
 const MAX_UNKNOWN: usize = 4096;
@@ -16,12 +16,14 @@ const MAX_UNKNOWN: usize = 4096;
 const SKIP_TIME: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_millis(100);
 
-struct Unknown {
+pub struct Unknown {
     since: Time,
+    /// The highest of its samples that has been seen.
+    pub last: Number,
     /// It is not of the watched domain.
     is_foreign: bool,
     /// Its samples have been dropped since the attach ended.
-    is_missed: bool,
+    pub is_missed: bool,
 }
 
 #[derive(Default)]
@@ -55,18 +57,30 @@ impl UnknownWriters {
                 writer,
                 Unknown {
                     since,
+                    last: 0,
                     is_foreign,
                     is_missed,
                 },
             );
-            emitter.request(Request::SetMode(writer, WriterMode::Skip));
+            // During the attach, its numbers are still wanted.
+            let mode = match is_ready {
+                true => WriterMode::Skip,
+                false => WriterMode::Prefix(0),
+            };
+            emitter.request(Request::SetMode(writer, mode));
         }
         emitter.review_at(emitter.now + GRACE / 10);
     }
 
-    /// Discovery has named it. Says whether samples of it have been missed.
-    pub fn resolve(&mut self, writer: Guid) -> bool {
-        self.all.remove(&writer).is_some_and(|it| it.is_missed)
+    pub fn note_sample(&mut self, writer: Guid, number: Number) {
+        if let Some(unknown) = self.all.get_mut(&writer) {
+            unknown.last = unknown.last.max(number);
+        }
+    }
+
+    /// Discovery has named it.
+    pub fn resolve(&mut self, writer: Guid) -> Option<Unknown> {
+        self.all.remove(&writer)
     }
 
     pub fn note_foreign(&mut self, participant: GuidPrefix) {
@@ -77,8 +91,11 @@ impl UnknownWriters {
     }
 
     /// The attach has ended without them.
-    pub fn miss_all(&mut self) {
-        (self.all.values_mut()).for_each(|it| it.is_missed = !it.is_foreign);
+    pub fn miss_all(&mut self, emitter: &mut Emitter<'_>) {
+        for (&writer, unknown) in &mut self.all {
+            unknown.is_missed = !unknown.is_foreign;
+            emitter.request(Request::SetMode(writer, WriterMode::Skip));
+        }
     }
 
     /// `advice` says how they could be known. Says when to look again.

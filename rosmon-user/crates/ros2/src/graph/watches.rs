@@ -14,7 +14,7 @@ use super::requests::{Request, TypeId, WriterMode};
 use crate::rtps::names::{Channel, ros_type};
 use crate::rtps::{Guid, Vendor};
 
-const ENCAPSULATION_BYTES: u32 = 4;
+pub const ENCAPSULATION_BYTES: u32 = 4;
 /// It leaves room for long strings, and still ends within a datagram's first IP fragment.
 const LEAST_PREFIX: u32 = 1024;
 /// The table of definitions is emptied when it grows past this.

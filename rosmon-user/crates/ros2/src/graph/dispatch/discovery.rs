@@ -294,7 +294,9 @@ impl Graph<'_> {
         }
         if is_writer {
             self.follow_demand(guid);
-            if self.unknown_writers.resolve(guid) {
+            let unknown = self.unknown_writers.resolve(guid)?;
+            self.streams.pass(guid, unknown.last);
+            if unknown.is_missed {
                 self.deliver(Item::Missed(
                     guid,
                     "its first samples came before its announcement",

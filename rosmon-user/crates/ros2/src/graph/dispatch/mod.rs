@@ -376,6 +376,10 @@ impl Decoder for Graph<'_> {
         self.emitter.review_soon();
     }
 
+    fn is_waiting(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
     fn finish(mut self) {
         for datagram in self.datagrams.take_overdue(Time::MAX) {
             self.take_datagram(&datagram);

@@ -125,12 +125,16 @@ impl Graph<'_> {
     fn take_users(&mut self, writer: Guid, to: Destination, body: Body<'_>) {
         let watch = self.watches.get(writer);
         if watch.is_none() {
-            if self.endpoints.get(writer).is_some() || self.unknown_writers.contains(writer) {
+            if self.endpoints.get(writer).is_some() {
                 return;
             }
-            if !self.may_be_announced_soon(writer.prefix) {
-                if matches!(body, Body::Data(_)) {
-                    self.drop_unknown(writer, to.address.port());
+            let is_dropped = self.unknown_writers.contains(writer);
+            if is_dropped || !self.may_be_announced_soon(writer.prefix) {
+                if let Body::Data(data) = body {
+                    if !is_dropped {
+                        self.drop_unknown(writer, to.address.port());
+                    }
+                    self.unknown_writers.note_sample(writer, data.number);
                 }
                 return;
             }

@@ -297,7 +297,7 @@ impl Graph<'_> {
 
     fn end_attach(&mut self) {
         self.attach = None;
-        self.unknown_writers.miss_all();
+        self.unknown_writers.miss_all(&mut self.emitter);
         self.older_processes
             .doubt_all(self.advice(), &mut self.doubts, &mut self.emitter);
         for writer in Vec::from_iter(self.watches.writers().map(|(writer, _)| writer)) {

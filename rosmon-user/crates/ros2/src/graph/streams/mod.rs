@@ -11,7 +11,7 @@ use self::order::{Order, Place};
 use super::assemblies::{Assemblies, Need, Sample};
 use super::backlog::{Destination, Item};
 use super::emitter::Emitter;
-use super::watches::Watches;
+use super::watches::{ENCAPSULATION_BYTES, Watches};
 use crate::rtps::{Bitmap, Content, Data, Guid, Number};
 
 /// Fast DDS asks its readers what they lack every 3 s, and that question may be lost too.
@@ -112,6 +112,14 @@ impl Stream {
             || (is_older && is_durable && self.started.is_some_and(|it| it + LONGEST_LAG < now))
     }
 
+    /// A late copy of one of the samples up to here must not pass for its latest.
+    fn pass(&mut self, number: Number) {
+        if !self.traits().is_durable {
+            self.older = self.older.max(Some(number));
+            self.order.pass(number);
+        }
+    }
+
     /// Passes on the receipts of a sample that has just been given.
     fn release_receipts(&mut self, writer: Guid, given: Number, output: &mut Output) {
         while let Some(&(number, to)) = self.receipts.first().filter(|(it, _)| *it <= given) {
@@ -174,8 +182,19 @@ impl Streams {
         let (now, number) = (emitter.now, data.number);
         let is_receipt = data.offset == 0 && data.content == Content::Value;
         let receipt = is_receipt.then_some(Item::Receipt(writer, number, to));
-        let place = stream.order.place(number);
         stream.has_sent = true;
+        if self.is_attaching && stream.traits().is_older {
+            // The filter cut it to its number, since its writer had yet to be named.
+            if data.is_cut && data.bytes.len() < ENCAPSULATION_BYTES as usize {
+                stream.pass(number);
+                return None;
+            }
+            // The missing ones may have gone by before the attach, so that nobody asks for them.
+            if stream.order.place(number) == Place::Early && stream.order.held_count() == 0 {
+                stream.order.restart();
+            }
+        }
+        let place = stream.order.place(number);
         let sample = match place {
             Place::Given => return receipt,
             Place::BeforeRun if stream.is_history(number, now) => return None,
@@ -281,6 +300,13 @@ impl Streams {
             emitter.review_at(since + wait.min(stream.timeout()));
         } else if self.stalled.contains(&writer) {
             emitter.review_at(emitter.now + QUIET_AFTER);
+        }
+    }
+
+    /// The samples up to here went by before discovery had named their writer.
+    pub fn pass(&mut self, writer: Guid, number: Number) {
+        if let Some(stream) = self.all.get_mut(&writer) {
+            stream.pass(number);
         }
     }
 

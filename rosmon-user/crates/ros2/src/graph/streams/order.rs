@@ -89,6 +89,13 @@ impl<T> Order<T> {
         self.held.len()
     }
 
+    /// Leaves out those up to here, unless the writer has shown where it stands.
+    pub fn pass(&mut self, number: Number) {
+        if self.next.is_none() {
+            self.last_given = self.last_given.max(number);
+        }
+    }
+
     /// The writer has got this far.
     pub fn note_last(&mut self, last: Number, now: Time) {
         if self.stalled_since().is_none() {
