@@ -9,16 +9,21 @@ pub mod flow;
 pub mod opening;
 pub mod owners;
 pub mod portrait;
+pub mod probe;
 pub mod rtps;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{datagram, first_bytes, flow, opening, owners, portrait, rtps};
+    use crate::{datagram, first_bytes, flow, opening, owners, portrait, probe, rtps};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
             // SAFETY: `repr(C)`, integers only, and no padding.
             unsafe impl aya::Pod for $kind {}
+            // SAFETY: the same.
+            unsafe impl bytemuck::Zeroable for $kind {}
+            // SAFETY: the same.
+            unsafe impl bytemuck::Pod for $kind {}
         )*};
     }
 
@@ -37,6 +42,9 @@ mod plain_data {
         portrait::ProgramLayout,
         portrait::PidLayout,
         portrait::Window,
+        probe::Change,
+        probe::Record,
+        probe::Scope,
         rtps::WriterKey,
         rtps::WriterMode
     );

@@ -58,6 +58,16 @@ pub struct PidLayout {
     pub namespace: u64,
 }
 
+impl PidLayout {
+    /// The id of a task's process, if it has one in that namespace. `word` reads the kernel's memory.
+    #[inline(always)]
+    pub fn pid_of(&self, task: u64, word: impl Fn(u64) -> Option<u64>) -> Option<u32> {
+        let pid = word(word(task + self.task_group_leader)? + self.task_thread_pid)?;
+        let (level, number) = (word(pid)? >> 32, pid + self.pid_number);
+        (level >= self.level && word(number + 8)? == self.namespace).then_some(word(number)? as u32)
+    }
+}
+
 /// The start of `struct dentry`, which is the same on all 64-bit kernels.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

@@ -34,13 +34,28 @@ pub const OWN_KEY: u8 = 0xfe;
 
 /// A writer's GUID. Words, because bytes would overflow the BPF stack.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct WriterKey([u32; 4]);
 
 impl WriterKey {
     pub fn new(guid: [u8; 16]) -> Self {
         let words = guid.as_chunks().0;
         Self(core::array::from_fn(|at| u32::from_le_bytes(words[at])))
+    }
+
+    pub fn to_bytes(self) -> [u8; 16] {
+        core::array::from_fn(|at| self.0[at / 4].to_le_bytes()[at % 4])
+    }
+
+    #[inline(always)]
+    pub fn entity(&self) -> u32 {
+        self.0[3]
+    }
+
+    /// The key that stands for all writers of its participant.
+    #[inline(always)]
+    pub fn participant(&self) -> Self {
+        Self([self.0[0], self.0[1], self.0[2], 0])
     }
 }
 
@@ -57,6 +72,11 @@ impl WriterMode {
     /// `bytes` counts the encapsulation.
     pub const fn prefix(bytes: u32) -> Self {
         Self(if bytes == 0 { 1 } else { bytes })
+    }
+
+    #[inline(always)]
+    pub const fn bytes(self) -> u32 {
+        self.0
     }
 }
 

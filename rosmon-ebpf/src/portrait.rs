@@ -12,7 +12,6 @@ use crate::memory::{masked, read, read_into};
 use crate::owners::is_rosmon;
 
 const SUPER_BLOCK_DEVICE: u64 = 16;
-const PID_LEVEL: u64 = 4;
 
 #[map]
 static PROGRAM_LAYOUT: Array<ProgramLayout> = Array::with_max_entries(1, 0);
@@ -80,11 +79,7 @@ pub fn window(_: RawTracePointContext) -> i32 {
 #[inline(always)]
 pub fn inner_pid() -> Option<u32> {
     let layout = PID_LAYOUT.get(0).filter(|it| it.task_group_leader != 0)?;
-    let leader: u64 = read(current_task() + layout.task_group_leader)?;
-    let pid: u64 = read(leader + layout.task_thread_pid)?;
-    let level: u32 = read(pid + PID_LEVEL)?;
-    let [number, namespace]: [u64; 2] = read(pid + layout.pid_number)?;
-    (u64::from(level) >= layout.level && namespace == layout.namespace).then_some(number as u32)
+    layout.pid_of(current_task(), read)
 }
 
 #[inline(always)]

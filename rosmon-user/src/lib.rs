@@ -31,6 +31,7 @@ use clap::{Parser, Subcommand};
 use rosmon_capture::name_service;
 use rosmon_engine::limit_instance_memory;
 use rosmon_report::{diagnose, finish_diagnostics, run_handlers};
+use rosmon_ros2_source::probe;
 use rustix::process::{Resource, getrlimit};
 
 const VIOLATED: u8 = 1;
@@ -76,6 +77,9 @@ enum Command {
         #[arg(long = "program", allow_hyphen_values = true)]
         programs: Vec<String>,
     },
+    /// What a live run starts to attach its probes
+    #[command(hide = true, name = probe::COMMAND)]
+    AttachProbes { ring_bytes: u32 },
     /// Print a script that makes a shell complete rosmon's commands and flags
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command into a folder
@@ -103,6 +107,9 @@ pub fn main() -> ExitCode {
             user,
             programs,
         } => run_handlers(timeout, user.as_deref(), &programs).map(|()| ExitCode::SUCCESS),
+        Command::AttachProbes { ring_bytes } => {
+            probe::attacher::run(ring_bytes).map(|()| ExitCode::SUCCESS)
+        }
         Command::Completions { shell } => manual::print_completions(shell),
         Command::ManPages { folder } => manual::write_man_pages(&folder),
     };

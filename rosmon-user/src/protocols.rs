@@ -17,6 +17,8 @@ pub struct Options {
     pub domain: Option<ros2::NamedDomain>,
     pub msg_paths: Vec<PathBuf>,
     pub passive: bool,
+    pub attacher: Option<ros2::probe::Attacher>,
+    pub reads_secured: bool,
     pub is_service: bool,
 }
 
@@ -43,6 +45,8 @@ pub fn for_host(host: &mut Host, options: Options) -> Result<impl LiveResponder 
         domain: options.domain,
         msg_paths: options.msg_paths,
         passive: options.passive,
+        attacher: options.attacher,
+        reads_secured: options.reads_secured,
         is_service: options.is_service,
         notify,
     };

@@ -14,6 +14,7 @@ use rosmon_record::{Recorder, Settings};
 use rosmon_report::{CaptureStats, diagnose};
 use rosmon_ros1::api::Endpoint;
 use rosmon_ros1_source::MASTER_VARIABLE;
+use rosmon_ros2_source::probe::Attacher;
 use rosmon_ros2_source::{DOMAIN_VARIABLE, Environment, MAX_DOMAIN, NamedDomain};
 use rustix::process::{Signal, getpid, kill_process};
 
@@ -24,7 +25,7 @@ use super::recording::{self, Ending, Reading};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live graph")]
 // clap leaves the group of a struct empty once it flattens another.
-#[group(args = ["duration", "master", "netns", "pid", "ring_size", "passive", "debug_bpf", "record", "record_full"])]
+#[group(args = ["duration", "master", "netns", "pid", "ring_size", "passive", "no_probes", "probe_secured", "debug_bpf", "record", "record_full"])]
 pub struct Watching {
     /// Stop this long after the attach is complete
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
@@ -34,6 +35,12 @@ pub struct Watching {
     /// Never connect to a ROS 1 publisher or send to a ROS 2 graph, even if rules go blind for it
     #[arg(long)]
     passive: bool,
+    /// Never probe Fast DDS or read a node's memory, even if rules go blind for it
+    #[arg(long)]
+    no_probes: bool,
+    /// Let the probe read the messages of secured (SROS2) nodes, before they are encrypted
+    #[arg(long, conflicts_with = "no_probes")]
+    probe_secured: bool,
     /// Log each of the kernel filter's copies on stderr (needs Linux 5.8)
     #[arg(long)]
     debug_bpf: bool,
@@ -185,6 +192,8 @@ impl Watching {
             kept.keeps_anything() || kept.whole.is_empty(),
             "--record-full needs --record or --evidence"
         );
+        let attacher = (!self.no_probes).then(|| Attacher::start(self.setup.ring_bytes()));
+        let attacher = attacher.transpose()?;
         let container = self.setup.container();
         let entered = container
             .as_ref()
@@ -211,6 +220,8 @@ impl Watching {
             master: master.map(|(endpoint, _)| endpoint),
             msg_paths: self.setup.msg_paths,
             passive: self.passive,
+            attacher,
+            reads_secured: self.probe_secured,
             domain,
             is_service: false,
         };

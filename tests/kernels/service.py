@@ -10,6 +10,7 @@ import signal
 from pathlib import Path
 from typing import Any, Callable
 
+from probe import Peer
 from stage import (
     PYTHON,
     TRIAL,
@@ -243,9 +244,27 @@ def purging_leaves_only_the_operators_scenarios() -> None:
     talker.say("/chatter", "unwatched", listener)
 
 
+def the_probe_shows_shared_memory_from_inside_the_sandbox() -> None:
+    (SCENARIOS / "chatter.rosmon").write_text(polite("chatter"))
+    peer = Peer()
+    shell("systemctl restart rosmon")
+
+    peer.order("say 1 rude")
+
+    assert "fast_dds_peer" in json.dumps(await_alert("polite_chatter"))
+    peer.process.kill()
+
+
+# Debian 11's Fast DDS is too old for the probe.
+WITH_FAST_DDS: list[Callable[[], None]] = (
+    [the_probe_shows_shared_memory_from_inside_the_sandbox]
+    if list(Path("/usr/lib").glob("*/libfastrtps.so.*"))
+    else []
+)
 BEFORE_REBOOT: list[Callable[[], None]] = [
     installing_starts_the_service,
     its_exposure_is_at_most_4,
+    *WITH_FAST_DDS,
     an_upgrade_keeps_the_operators_files_and_restarts_it,
 ]
 AFTER_REBOOT: list[Callable[[], None]] = [

@@ -14,7 +14,7 @@ fn field<'a>(status: &'a str, name: &str) -> &'a str {
     status.lines().find_map(value).expect(name).trim()
 }
 
-fn set_in(status: &str, name: &str) -> Set {
+pub fn set_in(status: &str, name: &str) -> Set {
     Set::from_bits_retain(u64::from_str_radix(field(status, name), 16).unwrap())
 }
 

@@ -16,6 +16,9 @@
     goal ACTION ORDER               prints "result ACTION STATUS", but for order 0
     declare PARAMETER JSON
     set-parameter NODE PARAMETER JSON
+    change-state NODE               calls its change_state
+    serve-states                    offers ~/change_state
+    become NAME                     adds a node to the process, for which later orders are
     await-nodes COUNT
     census TOPIC                    prints "census SUBSCRIBERS NODE..."
 
@@ -38,7 +41,9 @@ import threading
 from typing import Any, Callable
 
 import rclpy
+from lifecycle_msgs.srv import ChangeState
 from rclpy.action import ActionClient, ActionServer
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.parameter_client import AsyncParameterClient
@@ -56,6 +61,7 @@ QOS = {
     "best-effort": QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT),
     "latched": QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
     "shallow": QoSProfile(depth=1),
+    "punctual": QoSProfile(depth=1, deadline=Duration(seconds=1)),
 }
 
 
@@ -98,15 +104,18 @@ class Puppet:
     """Orders and callbacks share one thread, since rclpy can't end what another is waiting on."""
 
     def __init__(self, full_name: str) -> None:
-        namespace, _, name = full_name.rpartition("/")
-        self.node = rclpy.create_node(name, namespace=namespace or "/")
         self.executor = SingleThreadedExecutor()
-        self.executor.add_node(self.node)
+        self.become(full_name)
         self.publishers: dict[str, Any] = {}
         self.subscriptions: dict[str, Any] = {}
         self.clients: dict[str, Any] = {}
         self.servers: list[Any] = []
         self.serials = itertools.count(1)
+
+    def become(self, full_name: str) -> None:
+        namespace, _, name = full_name.rpartition("/")
+        self.node = rclpy.create_node(name, namespace=namespace or "/")
+        self.executor.add_node(self.node)
 
     def spin_until(self, is_met: Callable[[], bool]) -> None:
         while not is_met():
@@ -209,6 +218,16 @@ class Puppet:
         self.spin_until(client.services_are_ready)
         answer = self.result(client.set_parameters([Parameter(parameter, value=json.loads(value))]))
         assert answer.results[0].successful, answer
+
+    def serve_states(self) -> None:
+        service = self.node.create_service(ChangeState, "~/change_state", lambda _, reply: reply)
+        self.servers.append(service)
+
+    def change_state(self, node: str) -> None:
+        name = f"{node}/change_state"
+        client = self.client(name, lambda: self.node.create_client(ChangeState, name))
+        self.spin_until(client.service_is_ready)
+        self.result(client.call_async(ChangeState.Request()))
 
     def nodes(self) -> list[str]:
         names = self.node.get_node_names_and_namespaces()

@@ -21,7 +21,7 @@ pub struct Arguments {
 enum Benchmark {
     /// rosmon beside its peers, on real ROS graphs and files; the default (needs root)
     Wire {
-        /// Only these: camera, latency, bulk, flood, alert, robot, timescales, bag, scale
+        /// Only these: camera, latency, probe, bulk, flood, alert, robot, timescales, bag, scale
         works: Vec<String>,
         /// How often each pair runs [default: 5]
         #[arg(long)]

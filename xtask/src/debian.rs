@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use rosmon_bed::{in_target, output_of};
+use rosmon_bed::compiled::on_fast_dds;
+use rosmon_bed::{in_checkout, in_target, output_of};
 
 use crate::dist::Architecture;
+use crate::packages;
 use crate::shell::{command, run};
 
 pub const TOOLS: &[&str] = &[
@@ -25,6 +27,8 @@ const SYSTEM: &str = "base-passwd,bash,coreutils,dash,gzip,iproute2,libc-bin,lib
                       libnss-systemd,mount,python3-geometry-msgs,python3-rosmaster,python3-rospy,\
                       python3-sensor-msgs,python3-std-msgs,ros-sensor-msgs,ros-std-msgs,systemd,\
                       systemd-sysv,tar,topic-tools,udev,util-linux";
+/// Debian 11's is too old for the probe.
+const FAST_DDS: &str = "libfastrtps2.9";
 /// For the disk, and for a bad network.
 const MODULES: &str = "virtio_pci virtio_blk crc32c_generic ext4 veth sch_netem";
 
@@ -105,12 +109,16 @@ pub fn kernel(release: &str, architecture: Architecture) -> Result<PathBuf> {
 /// An ext4 image with ROS and systemd.
 pub fn disk(release: &str, architecture: Architecture) -> Result<PathBuf> {
     let name = format!("disk-{release}-{}", architecture.name());
-    let folder = kept(&name, SYSTEM, |folder| {
+    let packages = &match release {
+        "bullseye" => SYSTEM.to_owned(),
+        _ => [SYSTEM, FAST_DDS].join(","),
+    };
+    let folder = kept(&name, packages, |folder| {
         let root = folder.join("root");
         if architecture == Architecture::NATIVE {
-            bootstrap("essential", release, architecture, SYSTEM, &root)?;
+            bootstrap("essential", release, architecture, packages, &root)?;
         } else {
-            bootstrap("extract", release, architecture, SYSTEM, &root)?;
+            bootstrap("extract", release, architecture, packages, &root)?;
             // An emulated Python would take minutes over this.
             run(command("/usr/bin/python3")
                 .args(["-m", "compileall", "-qq"])
@@ -123,6 +131,40 @@ pub fn disk(release: &str, architecture: Architecture) -> Result<PathBuf> {
         Ok(fs::remove_dir_all(root)?)
     })?;
     Ok(folder.join("image"))
+}
+
+/// tests/nodes/fast_dds_peer.cpp, for a guest with Debian 12.
+pub fn fast_dds_peer(architecture: Architecture) -> Result<PathBuf> {
+    let system = format!("{}-linux-gnu", architecture.processor());
+    let mut compiler = command(format!("{system}-g++"));
+    packages::install(&["libfastrtps-dev"])?;
+    if architecture != Architecture::NATIVE {
+        packages::install(&[&format!("g++-{system}")])?;
+        let root = kept(
+            &format!("fast-dds-{}", architecture.name()),
+            FAST_DDS,
+            |folder| {
+                bootstrap(
+                    "extract",
+                    "bookworm",
+                    architecture,
+                    "libfastrtps-dev",
+                    folder,
+                )
+            },
+        )?;
+        // Only these two, since that folder's C library is not where its linker script says.
+        let (own, all) = (root.join("own"), root.join("usr/lib").join(system));
+        fs::create_dir_all(&own)?;
+        for library in ["libfastrtps.so", "libfastcdr.so"] {
+            fs::copy(all.join(library), own.join(library))?;
+        }
+        compiler
+            .arg("-L")
+            .arg(own)
+            .arg("-Wl,--allow-shlib-undefined");
+    }
+    on_fast_dds(&in_checkout("tests/nodes/fast_dds_peer.cpp"), compiler)
 }
 
 /// A tool with its own libraries, for installing it may clash with this machine's.

@@ -16,12 +16,17 @@ const STAMP: &str = "rosmon-user/bpf/sources.sha256";
 const SOURCES: [&str; 2] = ["rosmon-common", "rosmon-ebpf"];
 const LINKER_VERSION: &str = "0.13.0";
 
-/// The programs read no registers, so the one object serves every little-endian machine.
+/// The programs name no register, so each object serves every little-endian machine.
 const RUSTFLAGS: [&str; 1] = ["--cfg=bpf_target_arch=\"x86_64\""];
-const BUILD: &str = "rustc --locked --package rosmon-ebpf --crate-type cdylib --profile ebpf \
+const BUILD: &str = "rustc --locked --crate-type cdylib --profile ebpf \
                      --target bpfel-unknown-none -Z build-std=core --target-dir target/ebpf-build";
-const BUILT: &str = "target/ebpf-build/bpfel-unknown-none/ebpf/librosmon_ebpf.so";
-const VARIANTS: [(&str, &str); 2] = [("rosmon.o", ""), ("rosmon-diagnostic.o", "diagnostic")];
+const BUILT: &str = "target/ebpf-build/bpfel-unknown-none/ebpf";
+/// Each object, with its package and features.
+const VARIANTS: [[&str; 3]; 3] = [
+    ["rosmon.o", "rosmon-ebpf", ""],
+    ["rosmon-diagnostic.o", "rosmon-ebpf", "diagnostic"],
+    ["rosmon-probe.o", "rosmon-probe", ""],
+];
 
 pub fn build() -> Result<()> {
     let root = &*in_checkout(".").canonicalize()?;
@@ -39,14 +44,15 @@ pub fn build() -> Result<()> {
         .chain(remaps.iter().map(String::as_str))
         .collect();
     fs::create_dir_all(root.join(OBJECTS))?;
-    for (object, features) in VARIANTS {
+    for [object, package, features] in VARIANTS {
         run(cargo()
             .args(BUILD.split_whitespace())
-            .args(["--features", features])
+            .args(["--package", package, "--features", features])
             .env("RUSTC_BOOTSTRAP", "1")
             .env("__CARGO_TESTS_ONLY_SRC_ROOT", &library)
             .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")))?;
-        fs::write(root.join(OBJECTS).join(object), fs::read(root.join(BUILT))?)?;
+        let built = format!("{BUILT}/lib{}.so", package.replace('-', "_"));
+        fs::write(root.join(OBJECTS).join(object), fs::read(root.join(built))?)?;
     }
     fs::write(root.join(STAMP), stamp(root)?)?;
     println!("Rebuilt the objects in {OBJECTS}. Commit them with their sources.");

@@ -12,7 +12,7 @@ use crate::shell::{self, as_root, cargo, command};
 use crate::{packages, seeds};
 
 const CARGO_FUZZ_VERSION: &str = "0.13.1";
-pub const TARGETS: [&str; 11] = [
+pub const TARGETS: [&str; 12] = [
     "calls",
     "captures",
     "cdr",
@@ -24,6 +24,7 @@ pub const TARGETS: [&str; 11] = [
     "scenarios",
     "streams",
     "trimming",
+    "libraries",
 ];
 
 #[derive(clap::Args)]

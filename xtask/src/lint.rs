@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rosmon_bed::{Ros, in_checkout, in_target, output_of};
+use rosmon_bed::{Ros, Ros2, in_checkout, in_target, output_of};
 
 use crate::jobs::Log;
 use crate::shell::{cargo, command};
@@ -68,17 +68,20 @@ pub fn scripts(log: &Log) -> Result<()> {
 }
 
 pub fn cpp(log: &Log) -> Result<()> {
-    let files = sources("*.cpp")?;
+    let (files, c_files) = (sources("*.cpp")?, sources("*.c")?);
     log.run(
         command("cppcheck")
             .args(["--quiet", "--std=c++17", "--error-exitcode=1"])
             .arg("--enable=warning,style,performance,portability")
-            .args(&files),
+            .args(files.iter().chain(&c_files)),
     )?;
     // The compiler's warnings are errors, and the tests will find these built.
     let ros = Ros::find()?;
     for file in files {
         ros.build(&in_checkout(".").join(file))?;
+    }
+    for file in c_files {
+        Ros2::Jazzy.build(&in_checkout(".").join(file))?;
     }
     Ok(())
 }

@@ -26,11 +26,7 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Chore {
     /// Run the crossroads experiment under rosmon: live as root, else from a recording
-    Demo {
-        /// Also write this run to demo/crossroads.jsonl
-        #[arg(long)]
-        record: bool,
-    },
+    Demo(demo::Arguments),
     /// Run the linters and the tests (needs root)
     Test(test::Arguments),
     /// Drive the graph and the engine from many seeded models of a ROS graph
@@ -55,7 +51,7 @@ enum Chore {
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
-        Chore::Demo { record } => demo::run(record),
+        Chore::Demo(arguments) => demo::run(&arguments),
         Chore::Test(arguments) => test::run(&arguments),
         Chore::Simulate(arguments) => simulate::run(&arguments),
         Chore::Bench(arguments) => bench::run(arguments),

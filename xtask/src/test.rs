@@ -14,7 +14,10 @@ use crate::{lint, oracles, packages};
 const PACKAGES: &[&str] = &[
     "cppcheck",
     "git",
+    "libfastrtps-dev",
+    "libpython3.11",
     "nftables",
+    "openssl",
     "python3-venv",
     "systemd",
     "tcpdump",

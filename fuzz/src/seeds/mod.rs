@@ -17,7 +17,6 @@ use crate::probe::Probe;
 use crate::targets::{self, DIVIDER, captures, cdr, engine, files, rosbag2, streams, trimming};
 use crate::{in_checkout, rules};
 
-/// A larger seed would slow its fuzzer down more than it could teach it.
 /// A line with each kind of note that `rosmon events` prints.
 const NOTES: &[u8] = concat!(
     r#"{"timestamp":0,"message":{},"coverage":["#,
@@ -30,6 +29,7 @@ const NOTES: &[u8] = concat!(
 .as_bytes();
 /// The `short.db3` of `tests/files/ros2/write_bags.py`. The log beside it adds a service's event.
 const DATABASE: &str = "fuzz/drive.db3";
+/// A larger seed would slow its fuzzer down more than it could teach it.
 const MAX_SEED_BYTES: usize = 128 << 10;
 
 /// For each target.
@@ -43,6 +43,7 @@ impl Seeds {
         seeds.add_scenarios();
         seeds.add_wire()?;
         seeds.add_ros2_bag()?;
+        seeds.add("libraries", &[&targets::libraries::seed()?]);
         let stored = in_checkout("tests/replay/traces/crossroads.v1.mcap");
         for file in recordings.iter().chain([&stored, &in_checkout(DATABASE)]) {
             let added = seeds.add_recording(file);
@@ -128,12 +129,12 @@ impl Seeds {
     }
 
     fn add_datagrams(&mut self, packets: &[&[u8]]) {
-        use targets::rtps::{LATE, LIVE, input};
+        use targets::rtps::{LATE, LIVE, PROBED, input};
         let is_rtps = |packet: &&&[u8]| packet.get(28..32) == Some(b"RTPS");
         for packet in packets.iter().filter(is_rtps) {
             self.add("trimming", &[&[8, 0], &packet[28..]]);
         }
-        for flags in [0, LIVE, LIVE | LATE] {
+        for flags in [0, LIVE, LIVE | LATE, LIVE | PROBED] {
             let mut seed = input(flags, packets.iter().copied());
             seed.truncate(MAX_SEED_BYTES);
             self.add("rtps", &[&seed]);

@@ -5,6 +5,7 @@ pub mod captures;
 pub mod cdr;
 pub mod engine;
 pub mod files;
+pub mod libraries;
 pub mod messages;
 pub mod rosbag2;
 pub mod rtps;
@@ -14,7 +15,7 @@ pub mod trimming;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 11] = [
+pub const ALL: [(&str, Target); 12] = [
     ("calls", calls::run),
     ("captures", captures::run),
     ("cdr", cdr::run),
@@ -26,6 +27,7 @@ pub const ALL: [(&str, Target); 11] = [
     ("scenarios", scenarios::run),
     ("streams", streams::run),
     ("trimming", trimming::run),
+    ("libraries", libraries::run),
 ];
 
 /// Stands between the parts of an input. No UTF-8 text holds it.

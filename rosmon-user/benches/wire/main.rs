@@ -6,6 +6,7 @@ mod camera;
 mod figures;
 mod files;
 mod meter;
+mod probe;
 mod rig;
 mod robot;
 mod timescales;
@@ -26,6 +27,8 @@ enum Work {
     Camera,
     /// A subscriber's latency at 1 kHz
     Latency,
+    /// What the probe adds to a ROS 2 publish
+    Probe,
     /// A TCP stream that is not ROS
     Bulk,
     /// Twists as fast as roscpp can publish them, under 20 properties
@@ -82,6 +85,7 @@ fn main() -> Result<()> {
             Work::Robot => timed().map(|_on| robot::run(&rig))?,
             Work::Flood => timed().map(|_on| twist::flood(&rig))?,
             Work::Latency => twist::latency(&rig),
+            Work::Probe => probe::run(&rig),
             Work::Alert => twist::alert(&rig),
             Work::Bulk => bulk::run(&rig),
             Work::Timescales => timescales::run(&rig),

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::process::{Process, Stream};
 use crate::ros::Graph;
+use crate::ros2::Domain;
 use crate::summary::Summary;
 
 pub const SCENARIO: &str = "specs/crossroads.rosmon";
@@ -27,12 +28,41 @@ struct Leg {
     turn: f64,
 }
 
+/// Waits until the car has obeyed each leg, and gives the number of all commands so far.
+fn steer(
+    [control, car]: &[Process; 2],
+    legs: impl IntoIterator<Item = Leg>,
+    mut sent: usize,
+    narrate: impl Fn(&str),
+) -> Result<usize> {
+    for Leg {
+        story,
+        commands,
+        speed,
+        turn,
+    } in legs
+    {
+        narrate(&format!("car_control {story} ({commands} commands)"));
+        control.order(&format!("drive {commands} {speed} {turn}"))?;
+        sent += commands;
+        let poses = car.await_lines(Stream::Stdout, sent, |line| line.starts_with("at "))?;
+        narrate(&format!("car is {}", poses[sent - 1]));
+    }
+    Ok(sent)
+}
+
 impl Drive {
     /// The paper's Table 3.
     pub const PAPER: Self = Self {
         zombie_sends: 5,
         speeding: 13,
         sharp_turns: 4,
+    };
+
+    /// ROS 2 has no master that a node could leave while it goes on sending.
+    pub const ON_ROS2: Self = Self {
+        zombie_sends: 0,
+        ..Self::PAPER
     };
 
     /// The limits are a speed of 16, and a turn of 50 at a speed over 13.
@@ -71,32 +101,39 @@ impl Drive {
         let car = Process::start("car", &mut graph.program("demo/car.py")?)?;
         control.order(&format!("await-subscribers {}", 1 + gather()))?;
 
-        let mut commands = 0;
-        let mut steer = |leg: Leg| -> Result<()> {
-            narrate(&format!(
-                "car_control {} ({} commands)",
-                leg.story, leg.commands
-            ));
-            control.order(&format!(
-                "drive {} {} {}",
-                leg.commands, leg.speed, leg.turn
-            ))?;
-            commands += leg.commands;
-            let poses =
-                car.await_lines(Stream::Stdout, commands, |line| line.starts_with("at "))?;
-            narrate(&format!("car is {}", poses[commands - 1]));
-            Ok(())
-        };
-        self.route().into_iter().try_for_each(&mut steer)?;
+        let nodes = [control, car];
+        let sent = steer(&nodes, self.route(), 0, &narrate)?;
         narrate("car_control unregisters from the master, but keeps its link");
-        control.order("close")?;
-        steer(Leg {
+        nodes[0].order("close")?;
+        let afterlife = Leg {
             story: "is closed, and yet sends",
             commands: self.zombie_sends,
             speed: 5.0,
             turn: 0.0,
-        })?;
-        Ok([control, car])
+        };
+        steer(&nodes, [afterlife], sent, &narrate)?;
+        Ok(nodes)
+    }
+
+    /// The same on ROS 2. `await_probe` comes before the first command.
+    pub fn stage_in(
+        &self,
+        domain: &Domain,
+        narrate: impl Fn(&str),
+        await_probe: impl FnOnce() -> Result<()>,
+    ) -> Result<[Process; 2]> {
+        let control = Process::start(
+            "car_control",
+            &mut domain.program("demo/car_control_ros2.py")?,
+        )?;
+        control.await_text(Stream::Stdout, "advertised")?;
+        let car = Process::start("car", &mut domain.program("demo/car_ros2.py")?)?;
+        car.await_text(Stream::Stdout, "listening")?;
+        control.order("await-subscribers 1")?;
+        await_probe()?;
+        let nodes = [control, car];
+        steer(&nodes, self.route(), 0, narrate)?;
+        Ok(nodes)
     }
 
     /// Fails unless rosmon counted exactly what was staged.

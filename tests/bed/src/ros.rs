@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::compiled::{WARNINGS, compile, on_fast_dds};
 use crate::host::Host;
+use crate::in_checkout;
 use crate::process::{Process, Stream, output_of};
-use crate::{in_checkout, in_target};
 
 /// ROS's modules are the system Python's, whichever `python3` is first on PATH.
 const PYTHON: &str = "/usr/bin/python3";
-
-const COMPILER_FLAGS: [&str; 4] = ["-std=c++17", "-Wall", "-Wextra", "-Werror"];
 
 /// Debian's pkg-config file for nodelet names packages that have none.
 const NODELET_FLAGS: [&str; 8] = [
@@ -85,40 +83,25 @@ impl Ros {
     }
 
     /// Compiles a one-file roscpp node, unless target/ already has it. A file
-    /// named `*_nodelet.cpp` becomes a library, and a benchmark's is optimised.
+    /// named `*_nodelet.cpp` becomes a library, and a benchmark's is optimised. One named
+    /// `fast_dds_*.cpp` has no ROS.
     pub fn build(&self, source: &Path) -> Result<PathBuf> {
-        let mut inputs = DefaultHasher::new();
-        (fs::read(source)?, COMPILER_FLAGS, &self.roscpp_flags).hash(&mut inputs);
-        let folder = in_target(&format!("nodes/{:016x}", inputs.finish()));
         let name = source.file_stem().context("a source needs a name")?;
-        let is_nodelet = name.as_encoded_bytes().ends_with(b"_nodelet");
-        let program = folder.join(name);
-
-        fs::create_dir_all(&folder)?;
-        // Tests ask for the same node at the same time.
-        let lock = File::create(folder.join("lock"))?;
-        lock.lock()?;
-        if !program.exists() {
-            let unfinished = folder.join("unfinished");
-            output_of(
-                Command::new("g++")
-                    .args(COMPILER_FLAGS)
-                    .args(
-                        source
-                            .iter()
-                            .any(|folder| folder == "benches")
-                            .then_some("-O2"),
-                    )
-                    .arg(source)
-                    .args(&self.roscpp_flags)
-                    .args(NODELET_FLAGS.iter().filter(|_| is_nodelet))
-                    .args(["-pthread", "-o"])
-                    .arg(&unfinished)
-                    .envs(&self.environment),
-            )?;
-            fs::rename(unfinished, &program)?;
+        if name.as_encoded_bytes().starts_with(b"fast_dds") {
+            return on_fast_dds(source, Command::new("g++"));
         }
-        Ok(program)
+        let is_nodelet = name.as_encoded_bytes().ends_with(b"_nodelet");
+        let is_benchmarks = source.iter().any(|folder| folder == "benches");
+        let mut compiler = Command::new("g++");
+        compiler
+            .args(["-std=c++17", "-pthread"])
+            .args(WARNINGS)
+            .args(is_benchmarks.then_some("-O2"))
+            .arg(source)
+            .args(&self.roscpp_flags)
+            .args(NODELET_FLAGS.iter().filter(|_| is_nodelet))
+            .envs(&self.environment);
+        compile(source, &mut compiler)
     }
 }
 

@@ -1,16 +1,30 @@
 //! The builds of ROS 2 that the tests use, and DDS domains run with them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::compiled::{WARNINGS, compile};
 use crate::host::Host;
 use crate::process::output_of;
 use crate::{in_checkout, in_target};
+
+const C_LIBRARIES: [&str; 9] = [
+    "-lrcl",
+    "-lrcutils",
+    "-lrosidl_runtime_c",
+    "-lgeometry_msgs__rosidl_generator_c",
+    "-lgeometry_msgs__rosidl_typesupport_c",
+    "-lsensor_msgs__rosidl_generator_c",
+    "-lsensor_msgs__rosidl_typesupport_c",
+    "-Wl,--no-as-needed",
+    // The wheels' libraries expect to be loaded by Python.
+    "-l:libpython3.11.so.1.0",
+];
 
 /// Each is a Python environment of its own, since they share package names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +90,38 @@ impl Ros2 {
         Ok(())
     }
 
+    /// As its processes map it.
+    pub fn fast_dds(self) -> PathBuf {
+        self.prefix().join(match self {
+            Self::Kilted => "lib/libfastdds.so.3.2",
+            Self::Jazzy | Self::Peers => "lib/libfastrtps.so.2.14",
+        })
+    }
+
+    /// For `LD_LIBRARY_PATH`.
+    fn library_path(self) -> Result<String> {
+        let packages = folders_in(&self.prefix().join("lib/python3.11/site-packages"))?;
+        let bundled = packages.into_iter().filter(|it| it.ends_with(".libs"));
+        let own = self.prefix().join("lib").display().to_string();
+        Ok(Vec::from_iter([own].into_iter().chain(bundled)).join(":"))
+    }
+
+    /// Compiles a one-file C node on rcl, unless target/ already has it.
+    pub fn build(self, source: &Path) -> Result<PathBuf> {
+        self.python()?;
+        let headers = folders_in(&self.prefix().join("include"))?;
+        let mut compiler = Command::new("gcc");
+        compiler
+            .args(["-O2", "-pthread"])
+            .args(WARNINGS)
+            .args(headers.iter().map(|it| format!("-isystem{it}")))
+            .arg(source)
+            .arg(format!("-L{}/lib", self.prefix().display()))
+            .arg(format!("-Wl,-rpath-link,{}", self.library_path()?))
+            .args(C_LIBRARIES);
+        compile(source, &mut compiler)
+    }
+
     /// Only a program that starts no node may run outside a [`Domain`].
     pub fn python(self) -> Result<PathBuf> {
         ensure!(
@@ -85,6 +131,11 @@ impl Ros2 {
         );
         Ok(self.prefix().join("bin/python"))
     }
+}
+
+fn folders_in(folder: &Path) -> Result<BTreeSet<String>> {
+    let entries = fs::read_dir(folder)?.map(|it| Ok(it?.path().display().to_string()));
+    entries.collect()
 }
 
 /// One host's part in a DDS domain: the settings that its ROS 2 programs run with.
@@ -126,8 +177,22 @@ impl<'a> Domain<'a> {
         command
     }
 
-    /// The program in a .py file of the checkout.
+    /// One that is installed with ROS.
+    pub fn tool(&self, name: &str) -> Result<Command> {
+        self.linked(self.ros.prefix().join("bin").join(name))
+    }
+
+    fn linked(&self, program: PathBuf) -> Result<Command> {
+        let mut command = self.command(program);
+        command.env("LD_LIBRARY_PATH", self.ros.library_path()?);
+        Ok(command)
+    }
+
+    /// The program in a .py or .c file of the checkout.
     pub fn program(&self, source: &str) -> Result<Command> {
+        if source.ends_with(".c") {
+            return self.linked(self.ros.build(&in_checkout(source))?);
+        }
         let mut command = self.command(self.ros.python()?);
         command.arg(in_checkout(source));
         Ok(command)

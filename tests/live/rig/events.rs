@@ -46,17 +46,19 @@ impl Line {
     }
 }
 
-pub struct Events(Process);
+pub struct Events(pub Process);
 
 impl Events {
     /// Prints node events, and these topics' traffic. Returns once rosmon is ready.
     pub fn start(robot: &Robot, topics: &[&str]) -> Self {
+        Self::with_flags(robot, topics, &["--type=receive"])
+    }
+
+    /// No `receive` is printed unless the flags ask for it.
+    pub fn with_flags(robot: &Robot, topics: &[&str], flags: &[&str]) -> Self {
         let mut rosmon = robot.rosmon();
-        rosmon.args([
-            "events",
-            "--type",
-            "register,unregister,publish,unpublish,subscribe,unsubscribe,send,receive",
-        ]);
+        let types = "--type=register,unregister,publish,unpublish,subscribe,unsubscribe,send";
+        rosmon.args(["events", types]).args(flags);
         for topic in topics {
             rosmon.args(["--topic", topic]);
         }

@@ -38,6 +38,12 @@ impl Puppet {
         Self::once_up(name, process.unwrap())
     }
 
+    /// A node of tests/nodes/rcl_node.c, which has orders of its own.
+    pub fn on_rcl(domain: &Domain, name: &str) -> Self {
+        let mut program = domain.program("tests/nodes/rcl_node.c").unwrap();
+        Self::once_up(name, Process::start(name, program.arg(name)).unwrap())
+    }
+
     /// A node of tests/nodes/other_library.py, which lists the libraries.
     pub fn of_other(robot: &super::Robot, library: &str, name: &str) -> Self {
         Self::once_up(name, robot.launch("other_library.py", &[library, name]))

@@ -4,6 +4,7 @@ use std::fs;
 
 use rosmon_bed::{Ros2, Signal, Stream, output_of};
 
+use super::guards;
 use crate::rig::{GUARDS, POLITE, Puppet, Report, Robot, Run, replay};
 
 /// The `ros2` command speaks XML-RPC to its daemon, as a ROS 1 node does to its master.
@@ -14,6 +15,12 @@ daemon.register_function(lambda topic: [1, 2, 3], 'count_publishers')
 threading.Thread(target=daemon.handle_request).start()
 xmlrpc.client.ServerProxy('http://127.0.0.1:11511/').count_publishers('/chatter')
 ";
+
+/// The status of `polite`, and then the guards of ROS 2 alone.
+fn with_guards(status: &str) -> Vec<(&str, &str)> {
+    let guards = guards::GUARDS.map(|name| (name, "ok"));
+    [("polite", status)].into_iter().chain(guards).collect()
+}
 
 fn statuses(report: &Report) -> Vec<(&str, &str)> {
     let properties = report.summary.properties.iter();
@@ -48,10 +55,9 @@ fn a_healthy_ros_2_robot_passes_a_strict_run_without_the_guards_of_ros_1() {
     .unwrap();
 
     let report = rosmon.stop();
-    let expected = [("polite", "ok"), ("node_crashed", "ok")];
     assert_eq!(
         (statuses(&report), report.exit_status),
-        (expected.into(), 0)
+        (with_guards("ok"), 0)
     );
     report.assert_nothing_missed();
     let said = report.process.lines(Stream::Stderr).join("\n");
@@ -59,7 +65,10 @@ fn a_healthy_ros_2_robot_passes_a_strict_run_without_the_guards_of_ros_1() {
         said.contains("found ROS 2 (domain 0)") && !said.contains("master"),
         "{said}"
     );
-    assert_eq!(statuses(&replay(&robot, &["run.mcap"], POLITE)), expected);
+    assert_eq!(
+        statuses(&replay(&robot, &["run.mcap"], POLITE)),
+        with_guards("ok")
+    );
 }
 
 #[test]
@@ -79,7 +88,11 @@ fn one_rule_checks_both_graphs_and_the_guards_return_with_a_master() {
 
     let report = rosmon.stop();
     report.assert_checked("polite", 6, 2);
-    assert_eq!(statuses(&report)[1..], GUARDS.map(|name| (name, "ok")));
+    let guards = GUARDS
+        .iter()
+        .chain(&guards::GUARDS[1..])
+        .map(|&name| (name, "ok"));
+    assert_eq!(statuses(&report)[1..], Vec::from_iter(guards));
 }
 
 #[test]
@@ -151,8 +164,7 @@ fn evidence_of_ros_2_replays_without_the_guards_of_ros_1() {
     let evidence = files.next().unwrap().unwrap().path();
     let report = replay(&robot, &[evidence.to_str().unwrap()], POLITE);
 
-    let expected = [("polite", "violated"), ("node_crashed", "ok")];
-    assert_eq!(statuses(&report), expected);
+    assert_eq!(statuses(&report), with_guards("violated"));
 }
 
 #[test]
@@ -178,5 +190,5 @@ fn a_parameter_and_a_latched_value_are_known_again_after_an_overflow() {
     rosmon.provoke("limited", || talker.say(&["rude"], &listener));
     let report = rosmon.stop();
     let names = Vec::from_iter(statuses(&report).into_iter().map(|(name, _)| name));
-    assert_eq!(names, ["calm", "limited", "node_crashed"]);
+    assert_eq!(names, [&["calm", "limited"][..], &guards::GUARDS].concat());
 }

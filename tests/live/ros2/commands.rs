@@ -118,13 +118,9 @@ fn a_learned_scenario_is_silent_on_the_healthy_graph_and_the_console_shows_it() 
     );
     assert_eq!(ask_console(&robot, "fields")["/chatter"], json!(["data"]));
     let properties = ask_console(&robot, "properties");
-    let rules = [
-        "chatter_publishers",
-        "chatter_subscribers",
-        "known_topics",
-        "node_crashed",
-    ];
-    assert_eq!(names(&properties, "properties"), rules.into());
+    let rules = ["chatter_publishers", "chatter_subscribers", "known_topics"];
+    let rules = rules.into_iter().chain(super::guards::GUARDS);
+    assert_eq!(names(&properties, "properties"), rules.collect());
     assert_eq!(rosmon.stop().alarms(), ["chatter_publishers"]);
 }
 

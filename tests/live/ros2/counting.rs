@@ -1,5 +1,5 @@
 //! rosmon counts exactly what the nodes say that they sent, for each pairing of
-//! DDS builds, attached early and late.
+//! DDS builds, attached early and late. The packets alone show it.
 
 use rosmon_bed::Ros2 as Library;
 
@@ -28,7 +28,13 @@ fn every_kind_of_traffic_is_counted(case: Case) {
     ];
     let robot = Robot::without_master();
     let (rosmon, (talker, listeners)) = case.attach.order(
-        || Events::start(&robot, &TRAFFIC.map(|(topic, ..)| topic)),
+        || {
+            Events::with_flags(
+                &robot,
+                &TRAFFIC.map(|(topic, ..)| topic),
+                &["--type=receive", "--no-probes"],
+            )
+        },
         || {
             let talker = Puppet::ros2(&robot.domain(case.publisher), "/talker");
             let domain = robot.domain(case.subscriber);

@@ -99,7 +99,7 @@ fn the_doctor_names_each_process_that_hides_something() {
         .clone()
         .with("ROS_DISCOVERY_SERVER", "127.0.0.1:11811");
     let offline = usual.with("FASTDDS_BUILTIN_TRANSPORTS", "SHM");
-    let [secure, client, offline] = [secure, client, offline].map(|it| Puppet::ros2(&it, "/node"));
+    let [secure, _client, offline] = [secure, client, offline].map(|it| Puppet::ros2(&it, "/node"));
     fs::create_dir(robot.host.home().join("empty")).unwrap();
     let package = Ros2::Jazzy.prefix().join("share/rcl_interfaces");
     (robot
@@ -110,17 +110,12 @@ fn the_doctor_names_each_process_that_hides_something() {
     let found = Diagnosis::of(robot.rosmon(), &[]);
 
     let pid = |node: &Puppet| format!("(pid {})", node.process.id());
-    found.assert(
-        "shared memory",
-        "warning",
-        "FASTDDS_BUILTIN_TRANSPORTS=UDPv4",
-    );
     found.assert("security", "warning", &pid(&secure));
-    found.assert("discovery server", "warning", &pid(&client));
+    found.assert("discovery server", "ok", "from their memory");
     found.assert("transport", "warning", &pid(&offline));
     found.assert("definitions", "warning", r#"["rcl_interfaces"]"#);
 
-    let rosmon = Run::start(&robot, POLITE);
+    let rosmon = Run::with_flags(&robot, POLITE, &["--no-probes"]);
     rosmon.await_blind("discovery server");
     rosmon.await_blind("has turned off UDP");
     assert_eq!(rosmon.stop().exit_status, 3);

@@ -1,4 +1,4 @@
-//! ROS 2 over UDP: rclpy on Fast DDS, and Cyclone DDS.
+//! ROS 2 over UDP and in shared memory: rclpy and rcl on Fast DDS, and Cyclone DDS.
 
 mod both;
 mod calls;
@@ -8,9 +8,11 @@ mod copying;
 mod counting;
 mod domains;
 mod filter;
+mod guards;
 mod habits;
 mod hidden;
 mod lifecycle;
 mod network;
 mod presence;
+mod probe;
 mod silence;

@@ -65,11 +65,11 @@ fn a_passive_rosmon_is_blind_to_a_graph_that_is_older_than_it() {
 }
 
 #[test]
-fn shared_memory_is_blind_with_the_fix_named() {
+fn without_probes_shared_memory_is_blind_with_the_fix_named() {
     for (ros, attach) in [(Ros2::Jazzy, Attach::Late), (Ros2::Kilted, Attach::Early)] {
         let robot = Robot::without_master();
         let (rosmon, (talker, listener)) = attach.order(
-            || Run::start(&robot, POLITE),
+            || Run::with_flags(&robot, POLITE, &["--no-probes"]),
             || Puppet::chatting_in(&Domain::on(&robot.host, ros)),
         );
 

@@ -1,4 +1,4 @@
-//! A publisher is blamed for a silence only if its messages would have been seen.
+//! A publisher is blamed for a silence only if its messages would have been seen. The probe sees all.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -17,7 +17,7 @@ fn a_publisher_without_a_subscriber_is_blind_before_a_watchdog_can_blame_it() {
     let robot = Robot::without_master();
     let talker = Puppet::ros2(&robot.domain(Ros2::Jazzy), "/talker");
     talker.order("advertise String /chatter plain");
-    let rosmon = Run::start(&robot, &watchdog("50ms"));
+    let rosmon = Run::with_flags(&robot, &watchdog("50ms"), &["--no-probes"]);
 
     rosmon.await_blind("no subscriber");
     sleep(Duration::from_millis(200));
@@ -28,7 +28,7 @@ fn a_publisher_without_a_subscriber_is_blind_before_a_watchdog_can_blame_it() {
 /// The talker's only subscriber is on the laptop. It falls silent, and the cable may be pulled then.
 fn alarms_after_silence(laptop: Ros2, is_unplugged: bool) -> usize {
     let network = Network::start();
-    let rosmon = Run::start(&network.robot, &watchdog("5s"));
+    let rosmon = Run::with_flags(&network.robot, &watchdog("5s"), &["--no-probes"]);
     let talker = Puppet::ros2(&network.robot.domain(Ros2::Jazzy), "/talker");
     let listener = Puppet::ros2(&network.laptop(laptop), "/listener");
     talker.link_with_qos("String", "/chatter", "plain", &[&listener]);

@@ -222,6 +222,7 @@ impl<'a> Host<'a> for RtpsHost<'a> {
             is_ros: true,
             ports: vec![wire::address(node).port()],
             discovery_server: None,
+            can_be_recalled: false,
         };
         let processes = Vec::from_iter(self.nodes_at(self.case.attach).map(process));
         let report = HostReport {
@@ -307,6 +308,7 @@ impl<'a> Host<'a> for RtpsHost<'a> {
                     self.receive(node, &bytes, now);
                 }
             }
+            Request::Probe(_) | Request::Recall(_) => panic!("the model has no probes"),
             Request::LocalAddresses | Request::SendAtExit { .. } | Request::Notice(_) => {}
         }
         None

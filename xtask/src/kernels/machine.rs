@@ -77,7 +77,7 @@ fn pack_initramfs(guest: &Guest, base: &Path, folder: &Path) -> Result<()> {
         cd initramfs
         mkdir -p trial/peers
         cp -R "$5"/lib/python3*/site-packages/cyclonedds* trial/peers
-        cp -R "$2/kernels" "$2/nodes" "$3" trial
+        cp -R "$2/kernels" "$2/nodes" "$3" "$6" trial
         cp "$2/kernels/init" .
         echo "$4" > trial/guest
         chmod -R a+rX .
@@ -93,7 +93,10 @@ fn pack_initramfs(guest: &Guest, base: &Path, folder: &Path) -> Result<()> {
             .args(["-ec", PACK, "sh"])
             .args([base, &in_checkout("tests"), &product])
             .arg(guest.name)
-            .arg(Ros2::Peers.prefix())
+            .args([
+                Ros2::Peers.prefix(),
+                debian::fast_dds_peer(guest.architecture)?,
+            ])
             .current_dir(folder),
     )
     .map(drop)

@@ -76,6 +76,10 @@ impl Clock {
         (time.as_nanos() - self.first_lead).max(0).unsigned_abs()
     }
 
+    pub fn of_monotonic(&self, nanos: u64) -> Time {
+        Time::from_nanos(nanos.cast_signed().saturating_add(self.first_lead))
+    }
+
     /// After a step or a suspend, how far Unix time is now ahead of this clock.
     pub fn detect_step(&mut self) -> Option<i64> {
         let lead = measure_lead();

@@ -10,13 +10,15 @@ use rustix::io::Errno;
 use crate::exits::Exits;
 use crate::kernel::Kernel;
 use crate::tasks::Background;
-use crate::{BackgroundTasks, Clock, Ring, heap};
+use crate::{BackgroundTasks, Clock, Ring, SampleRing, heap};
 
 /// The ring is not part of it, since that lends out packets while requests are served.
 pub struct Host {
     pub clock: Clock,
     pub kernel: Kernel,
     pub exits: Exits,
+    /// `None` until a probe is attached, and while the loop reads it.
+    pub samples: Option<SampleRing>,
     /// Some work has left much freed memory behind.
     pub needs_heap_trim: bool,
     background: Background,
@@ -30,6 +32,7 @@ impl Host {
         Ok(Self {
             background: Background::start(clock, stops_on_hangup)?,
             exits: Exits::new()?,
+            samples: None,
             needs_heap_trim: false,
             clock,
             kernel,
@@ -46,15 +49,21 @@ impl Host {
         self.background.interrupted_at()
     }
 
-    /// Sleeps until the ring or a background task has something, or for `longest`.
-    pub fn wait(&mut self, ring: &Ring, longest: Duration) -> Result<()> {
+    /// Sleeps until the ring or a background task has something, or for `longest`. Samples end the sleep
+    /// only if they are wanted.
+    pub fn wait(&mut self, ring: &Ring, wants_samples: bool, longest: Duration) -> Result<()> {
         if std::mem::take(&mut self.needs_heap_trim) {
             heap::trim();
         }
+        let samples = self.samples.as_ref().filter(|_| wants_samples);
         let mut sources = [
             PollFd::new(ring, PollFlags::IN),
             PollFd::new(&self.background, PollFlags::IN),
             PollFd::new(&self.exits, PollFlags::IN),
+            match samples {
+                Some(samples) => PollFd::new(samples, PollFlags::IN),
+                None => PollFd::new(&self.exits, PollFlags::empty()),
+            },
         ];
         match poll(&mut sources, Some(&Timespec::try_from(longest)?)) {
             Ok(_) | Err(Errno::INTR) => {}

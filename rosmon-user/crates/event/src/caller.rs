@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Actor;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pid(pub u32);
 
 impl Pid {

@@ -32,12 +32,15 @@ pub enum Key {
     Bytes,
     Hidden,
     Defined,
+    Qos,
+    Rival,
+    Mismatch,
 }
 
 pub type Details<'a> = &'a [(Key, Value<'a>)];
 
 impl Key {
-    const NAMED: [(Self, &'static str); 22] = [
+    const NAMED: [(Self, &'static str); 25] = [
         (Self::Publisher, "publisher"),
         (Self::Transport, "transport"),
         (Self::Subscribed, "subscribed"),
@@ -60,6 +63,9 @@ impl Key {
         (Self::Bytes, "bytes"),
         (Self::Hidden, "hidden"),
         (Self::Defined, "defined"),
+        (Self::Qos, "qos"),
+        (Self::Rival, "rival"),
+        (Self::Mismatch, "mismatch"),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {

@@ -8,6 +8,7 @@ mod detail;
 pub mod float32;
 mod gap;
 mod glob;
+mod graphs;
 mod housekeeping;
 mod kind;
 mod message;
@@ -28,6 +29,7 @@ pub use demand::{
 pub use detail::{Actor, Details, Key, Process, UNKNOWN, or_unknown};
 pub use gap::{Gap, GapId, GapIds, Issuer, Scope};
 pub use glob::Glob;
+pub use graphs::Graphs;
 pub use housekeeping::{CLOCK_TOPIC, Housekeeping, LOG_TOPIC};
 pub use kind::{EventKind, NameKind, Subject};
 pub use message::{Encoded, Message};
@@ -67,8 +69,8 @@ pub enum Observation<'a> {
     Attaching,
     /// Live only: whether the graph now takes its time from /clock.
     SimulatedTime(bool),
-    /// Whether the only graph is one without a master, as in ROS 2. It is not, until this says so.
-    Masterless(bool),
+    /// Which graphs have been found, if not just the default.
+    Graphs(Graphs),
     /// Live only: attached, and the snapshot merged.
     Ready(Time),
     /// Live only: the wall clock was stepped. Times go on steadily; from here

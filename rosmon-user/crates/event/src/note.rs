@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use super::{Demand, EventKind, Glob, StoredScope, Time};
+use super::{Demand, EventKind, Glob, Graphs, StoredScope, Time};
 
 /// The `type` of a line that holds notes and no event.
 pub const OWN_LINE_TYPE: &str = "coverage";
@@ -32,7 +32,7 @@ pub enum Note<'a> {
     Attaching {},
     Ready(NoteTime),
     SimulatedTime(bool),
-    Masterless(bool),
+    Graphs(Graphs),
     ClockOffset(i64),
 }
 

@@ -1,11 +1,11 @@
-//! The loop over a live graph: packets, answers and ticks, merged in order of time.
+//! The loop over a live graph: packets, probed samples, answers and ticks, merged in order of time.
 
 use std::cell::Cell;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rosmon_capture::{Host, LiveResponder, Ring};
+use rosmon_capture::{Host, LiveResponder, Next, Ring};
 use rosmon_event::{DemandChange, Observation, Observer, Time};
 use rosmon_net::Segment;
 use rosmon_protocol::Decoder;
@@ -15,6 +15,8 @@ use super::Consumer;
 
 /// A packet is stamped a moment before it takes its place in the ring.
 const STAMP_LEAD: Duration = Duration::from_millis(1);
+/// While samples come faster than this, they are read in batches, as packets are.
+const BATCH_TIME: Duration = Duration::from_millis(4);
 /// A run may go on for this long, to learn whose its last messages were.
 const LONGEST_OVERTIME: Duration = Duration::from_secs(2);
 
@@ -41,6 +43,9 @@ pub fn watch(
         demand_changes,
         stats: CaptureStats::default(),
         reached: Time::default(),
+        latest: Time::default(),
+        samples_read_at: Time::default(),
+        next_batch: Time::default(),
     };
     // The filter is told what is wanted before it sees a packet.
     monitor.serve_requests();
@@ -97,6 +102,11 @@ struct Monitor<'o, R: LiveResponder> {
     stats: CaptureStats,
     /// All input up to here has been taken.
     reached: Time,
+    /// Of the last packet or sample.
+    latest: Time,
+    samples_read_at: Time,
+    /// Samples wake nobody before this.
+    next_batch: Time,
 }
 
 impl<R: LiveResponder> Monitor<'_, R> {
@@ -117,9 +127,11 @@ impl<R: LiveResponder> Monitor<'_, R> {
         // Time moves only past what has been read, or a busy monitor would invent silences.
         let now = self.host.clock.now() - STAMP_LEAD;
         let mut wake = Time::MAX;
-        if ring.is_empty() {
+        let is_empty = ring.is_empty();
+        if is_empty {
             self.host.clock.forget_step();
             self.report_drops(ring)?;
+            let now = self.take_batch(now);
             self.take_answers(now);
             self.tick(now);
             self.collect_answers();
@@ -127,17 +139,77 @@ impl<R: LiveResponder> Monitor<'_, R> {
                 .min(self.decoder.next_deadline())
                 .min(end);
         }
-        self.host
-            .wait(ring, wake.since(now).min(Duration::from_secs(1)))
+        let is_batching = self.next_batch > now + STAMP_LEAD;
+        if is_empty && is_batching {
+            wake = wake.min(self.next_batch - STAMP_LEAD);
+        }
+        let longest = wake.since(now).min(Duration::from_secs(1));
+        self.host.wait(ring, is_empty && !is_batching, longest)
+    }
+
+    /// Takes the samples that have come, and says how far time may move.
+    fn take_batch(&mut self, now: Time) -> Time {
+        let (present, before) = (now + STAMP_LEAD, self.latest);
+        let is_all_read = self.take_samples(present);
+        if self.latest > before || !is_all_read {
+            let earlier = std::mem::replace(&mut self.samples_read_at, present);
+            if present <= earlier + 2 * BATCH_TIME {
+                self.next_batch = present + BATCH_TIME;
+            }
+        }
+        if is_all_read {
+            now.max(self.latest)
+        } else {
+            self.latest
+        }
+    }
+
+    /// Says whether none up to `until` can be left.
+    #[inline]
+    fn take_samples(&mut self, until: Time) -> bool {
+        let Some(mut samples) = self.host.samples.take() else {
+            return true;
+        };
+        let mut has_read = false;
+        let is_all_read = loop {
+            let record = match samples.next() {
+                Next::Piece(record, _) => record,
+                Next::Unfinished => break false,
+                Next::Nothing => {
+                    // Samples are lost only while there are others to read.
+                    let losses = if has_read { samples.take_losses() } else { 0 };
+                    self.report_losses(losses);
+                    break true;
+                }
+            };
+            let time = self.host.clock.of_monotonic(record.time);
+            if time > until {
+                break true;
+            }
+            self.report_losses(samples.take_losses_before(&record));
+            self.latest = self.latest.max(self.reached).max(time);
+            self.take_answers(self.latest);
+            if let Next::Piece(_, bytes) = samples.next() {
+                self.stats.bytes_copied += bytes.len() as u64;
+                self.decoder.probed(self.latest, &record, bytes);
+            }
+            samples.pass();
+            self.serve_requests();
+            has_read = true;
+        };
+        self.host.samples = Some(samples);
+        is_all_read
     }
 
     fn read_block(&mut self, ring: &mut Ring) {
         let now = self.host.clock.now();
-        let mut latest = self.reached;
+        let mut latest = self.reached.max(self.latest);
         if let Some(block) = ring.next_block() {
             for packet in block.packets() {
                 self.stats.bytes_copied += packet.bytes.len() as u64;
                 latest = self.host.clock.steady(packet.unix_nanos, latest, now);
+                self.take_samples(latest);
+                self.latest = latest;
                 self.take_answers(latest);
                 if let Some(segment) = Segment::parse(packet.bytes, packet.wire_length) {
                     self.take_segment(latest, segment);
@@ -199,10 +271,14 @@ impl<R: LiveResponder> Monitor<'_, R> {
         let count = ring
             .take_drops()
             .context("can't read the ring's drop count")?;
+        self.report_losses(count);
+        Ok(())
+    }
+
+    fn report_losses(&mut self, count: u64) {
         if count > 0 {
             self.stats.packets_lost += count;
             self.decoder.packets_lost(self.host.clock.now());
         }
-        Ok(())
     }
 }

@@ -5,6 +5,7 @@
 mod joined;
 
 use rosmon_common::first_bytes::FirstBytes;
+use rosmon_common::probe::Record;
 use rosmon_event::{Demand, DemandChange, Observer, Time};
 use rosmon_net::Segment;
 
@@ -33,6 +34,9 @@ pub trait Decoder {
     /// A packet from a file, which no filter has seen. It may have been cut from `wire_length`.
     fn unfiltered_packet(&mut self, time: Time, packet: &[u8], wire_length: usize);
 
+    /// A piece of a sample that a probe has copied inside its publisher.
+    fn probed(&mut self, _time: Time, _record: &Record, _bytes: &[u8]) {}
+
     fn answer(&mut self, time: Time, answer: Self::Answer);
 
     /// All input up to `time` has been given. The decoder ends with an `Observation::Tick`.
@@ -43,7 +47,7 @@ pub trait Decoder {
 
     fn next_request(&mut self) -> Option<Self::Request>;
 
-    /// The ring has dropped packets between the last input and `until`.
+    /// A ring has dropped packets or samples between the last input and `until`.
     fn packets_lost(&mut self, until: Time);
 
     /// A file lacks packets here, for this reason.

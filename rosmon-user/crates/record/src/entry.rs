@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rosmon_event::{
-    Actor, Departure, Details, Event, EventKind, Gap, GapId, Key, Message, Name, NameKind, NameMap,
-    Observation, Origin, Time, Value,
+    Actor, Departure, Details, Event, EventKind, Gap, GapId, Graphs, Key, Message, Name, NameKind,
+    NameMap, Observation, Origin, Time, Value,
 };
 
 /// The tables here only save memory, and are emptied when they grow past this.
@@ -26,7 +26,7 @@ pub enum Marker {
     GapClosed { time: Time, id: GapId, missed: bool },
     Attaching,
     SimulatedTime(bool),
-    Masterless(bool),
+    Graphs(Graphs),
     Ready(Time),
     ClockOffset(i64),
 }
@@ -140,7 +140,7 @@ impl Marker {
             Self::GapClosed { time, id, missed } => Observation::GapClosed { time, id, missed },
             Self::Attaching => Observation::Attaching,
             Self::SimulatedTime(is_on) => Observation::SimulatedTime(is_on),
-            Self::Masterless(is_so) => Observation::Masterless(is_so),
+            Self::Graphs(graphs) => Observation::Graphs(graphs),
             Self::Ready(time) => Observation::Ready(time),
             Self::ClockOffset(nanos) => Observation::ClockOffset(nanos),
         }
@@ -162,7 +162,7 @@ impl Entry {
             | Self::Marker(
                 Marker::Attaching
                 | Marker::SimulatedTime(_)
-                | Marker::Masterless(_)
+                | Marker::Graphs(_)
                 | Marker::ClockOffset(_),
             ) => {
                 return;
@@ -185,7 +185,7 @@ impl Entry {
             | Self::Marker(
                 Marker::Attaching
                 | Marker::SimulatedTime(_)
-                | Marker::Masterless(_)
+                | Marker::Graphs(_)
                 | Marker::ClockOffset(_),
             ) => None,
         }
@@ -239,7 +239,7 @@ impl Copier {
             Observation::GapClosed { time, id, missed } => Marker::GapClosed { time, id, missed },
             Observation::Attaching => Marker::Attaching,
             Observation::SimulatedTime(is_on) => Marker::SimulatedTime(is_on),
-            Observation::Masterless(is_so) => Marker::Masterless(is_so),
+            Observation::Graphs(graphs) => Marker::Graphs(graphs),
             Observation::Ready(time) => Marker::Ready(time),
             Observation::ClockOffset(nanos) => Marker::ClockOffset(nanos),
         }))

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rosmon_event::{
-    Actor, Departure, EventKind, Gap, GapId, Key, Name, NameKind, Origin, Process, StoredScope,
-    Time,
+    Actor, Departure, EventKind, Gap, GapId, Graphs, Key, Name, NameKind, Origin, Process,
+    StoredScope, Time,
 };
 use rosmon_spec::Severity;
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ pub enum Line<'a> {
     JoinedLate(i64),
     Attaching {},
     SimulatedTime(bool),
-    Masterless(bool),
+    Graphs(Graphs),
     Ready(i64),
     ClockOffset(i64),
 }
@@ -225,7 +225,7 @@ impl<'a> Line<'a> {
             Entry::Marker(Marker::JoinedLate(time)) => Self::JoinedLate(time.as_nanos()),
             Entry::Marker(Marker::Attaching) => Self::Attaching {},
             Entry::Marker(Marker::SimulatedTime(is_on)) => Self::SimulatedTime(is_on),
-            Entry::Marker(Marker::Masterless(is_so)) => Self::Masterless(is_so),
+            Entry::Marker(Marker::Graphs(graphs)) => Self::Graphs(graphs),
             Entry::Marker(Marker::Ready(time)) => Self::Ready(time.as_nanos()),
             Entry::Marker(Marker::ClockOffset(nanos)) => Self::ClockOffset(nanos),
         }
@@ -264,7 +264,7 @@ impl<'a> Line<'a> {
             Self::JoinedLate(time) => Marker::JoinedLate(at(time)),
             Self::Attaching {} => Marker::Attaching,
             Self::SimulatedTime(is_on) => Marker::SimulatedTime(is_on),
-            Self::Masterless(is_so) => Marker::Masterless(is_so),
+            Self::Graphs(graphs) => Marker::Graphs(graphs),
             Self::Ready(time) => Marker::Ready(at(time)),
             Self::ClockOffset(nanos) => Marker::ClockOffset(nanos),
         })))

@@ -148,7 +148,7 @@ impl Playback {
                         }
                         Entry::Marker(Marker::SimulatedTime(_)) => follows_a_skip,
                         // The engine's saved state has neither.
-                        Entry::Listed(..) | Entry::Marker(Marker::Masterless(_)) => true,
+                        Entry::Listed(..) | Entry::Marker(Marker::Graphs(_)) => true,
                         Entry::Marker(_) => false,
                     };
                     if is_new {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rosmon_engine::Engine;
 use rosmon_event::{
-    Departure, EventKind, Gap, GapIds, Issuer, Name, Observation, Origin, Scope, Time,
+    Departure, EventKind, Gap, GapIds, Graphs, Issuer, Name, Observation, Origin, Scope, Time,
 };
 use rosmon_topology::{Change, Graph, Role, SourceState};
 
@@ -145,8 +145,8 @@ impl RunState {
             ];
             attach.extend(markers.map(Entry::Marker));
         }
-        if source.is_masterless {
-            attach.push(Entry::Marker(Marker::Masterless(true)));
+        if source.graphs != Graphs::default() {
+            attach.push(Entry::Marker(Marker::Graphs(source.graphs)));
         }
         if let Some(time) = self.time {
             attach.push(Entry::Marker(Marker::JoinedLate(time)));

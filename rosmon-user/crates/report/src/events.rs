@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use rosmon_event::{
-    Demand, Departure, Details, Event, GapId, Note, NoteTime, OWN_LINE_TYPE, Observation, Observer,
-    Origin, Printed, Scope, StoredScope, Time, TopicSet,
+    Demand, Departure, Details, Event, EventKind, GapId, Note, NoteTime, OWN_LINE_TYPE,
+    Observation, Observer, Origin, Printed, Scope, StoredScope, Time, TopicSet,
 };
 use serde::{Serialize, Serializer};
 
@@ -161,7 +161,14 @@ impl Observer for EventPrinter {
             }
             Observation::GapOpened(time, gap) => {
                 // A message with no sure sender shows that by itself.
-                if !gap.is_quiet && !matches!(gap.scope, Scope::Sender(_)) {
+                let is_shown = match gap.scope {
+                    Scope::Sender(_) => false,
+                    Scope::Subscriber { .. } => {
+                        (self.demand.events.iter()).any(|(kind, _)| *kind == EventKind::Receive)
+                    }
+                    _ => true,
+                };
+                if !gap.is_quiet && is_shown {
                     if !self.gaps.values().any(|reason| *reason == gap.reason) {
                         diagnose(format_args!("blind: {}", gap.reason));
                     }
@@ -190,7 +197,7 @@ impl Observer for EventPrinter {
             Observation::JoinedLate(time) => Note::JoinedLate(self.advance(time)),
             Observation::Listed(..) | Observation::ForNewcomers(_) => return,
             Observation::Attaching => Note::Attaching {},
-            Observation::Masterless(is_so) => Note::Masterless(is_so),
+            Observation::Graphs(graphs) => Note::Graphs(graphs),
             Observation::SimulatedTime(is_on) => Note::SimulatedTime(is_on),
         };
         self.note(&note);

@@ -3,10 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use object::ReadCache;
 use rosmon_capture::doctor::{Check, Privileges, Section};
 
 use crate::domains::{self, Choice, NamedDomain};
+use crate::probe::attacher::open_plain;
+use crate::probe::library::Library;
+use crate::probe::{self, library};
 use crate::program::{Program, Vendor, neighbours};
 use crate::scan::{self, Participant};
 use crate::unreadable::{self, Cause};
@@ -172,20 +176,38 @@ fn labels(programs: &[&Program], is_so: impl Fn(&Program) -> bool) -> Vec<String
     affected.map(|it| it.label()).collect()
 }
 
+/// Why the probe can't show what this process publishes.
+fn unprobed(program: &Program) -> Result<()> {
+    probe::support()?;
+    let root = PathBuf::from(format!("/proc/{}/root", program.pid.0));
+    let mut libraries = (program.files()).filter(|(_, name)| library::is_fast_dds(name.as_bytes()));
+    let (path, _) = libraries
+        .next()
+        .context("it has no shared library of Fast DDS")?;
+    let file = open_plain(&root.join(path.strip_prefix("/")?))?;
+    Library::read(&ReadCache::new(file)).map(drop)
+}
+
 fn shared_memory(programs: &[&Program]) -> Check {
     const NAME: &str = "shared memory";
-    let users = labels(programs, Program::uses_shared_memory);
-    match users.len() {
-        0 => Check::ok(NAME, "no process uses it"),
-        1 => Check::ok(NAME, "only one process offers it, so no link uses it yet"),
-        count => {
+    let users = Vec::from_iter(programs.iter().filter(|it| it.uses_shared_memory()));
+    let why = |it: &&&Program| Some(format!("{}: {:#}", it.label(), unprobed(it).err()?));
+    let hidden = Vec::from_iter(users.iter().filter_map(why));
+    match (users.len(), hidden.len()) {
+        (0, _) => Check::ok(NAME, "no process uses it"),
+        (count, 0) => Check::ok(
+            NAME,
+            format!("the probe can read it in {}", processes(count)),
+        ),
+        (_, count) => {
             let detail = format!(
-                "messages among {count} processes pass through it, so rules on them are blind"
+                "the probe can't read it in {}, whose topics are blind",
+                processes(count)
             );
             let fix = "start the nodes with FASTDDS_BUILTIN_TRANSPORTS=UDPv4, and without \
                        ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST or ROS_LOCALHOST_ONLY; \
                        for Cyclone DDS, turn off SharedMemory in CYCLONEDDS_URI";
-            Check::warning(NAME, detail, fix).listing(users)
+            Check::warning(NAME, detail, fix).listing(hidden)
         }
     }
 }
@@ -196,18 +218,22 @@ fn security(programs: &[&Program]) -> Check {
         return Check::ok("security", "no process has ROS_SECURITY_ENABLE set");
     }
     let detail = "these have ROS_SECURITY_ENABLE set, and rosmon can't read what they encrypt";
-    let fix = "check a recording that a permitted node has made, or test without security";
+    let fix = "for Fast DDS, start rosmon before them with --probe-secured; or check a recording that a permitted node has made";
     Check::warning("security", detail, fix).listing(users)
 }
 
 fn discovery_server(programs: &[&Program]) -> Check {
     const NAME: &str = "discovery server";
-    let users = labels(programs, |it| it.discovery_server().is_some());
-    if users.is_empty() {
+    if programs.iter().all(|it| it.discovery_server().is_none()) {
         return Check::ok(NAME, "no process uses one");
     }
-    let detail =
-        "these have ROS_DISCOVERY_SERVER set, so they won't tell a late rosmon their topics";
+    let users = labels(programs, |it| {
+        it.discovery_server().is_some() && unprobed(it).is_err()
+    });
+    if users.is_empty() {
+        return Check::ok(NAME, "rosmon reads its clients' topics from their memory");
+    }
+    let detail = "these have ROS_DISCOVERY_SERVER set and can't be probed, so a late rosmon won't learn their topics";
     let fix = "start rosmon before the nodes, and start them with FASTDDS_BUILTIN_TRANSPORTS=UDPv4";
     Check::warning(NAME, detail, fix).listing(users)
 }

@@ -95,7 +95,10 @@ fn may_have(pid: Pid, participant: GuidPrefix) -> bool {
     let [0x01, 0x0f, _, _, low, high, ..] = participant.0 else {
         return true;
     };
-    let status = process(pid).and_then(|it| it.status().ok());
-    let inner = status.and_then(|it| it.nspid?.pop());
-    inner.is_none_or(|it| it as u16 == u16::from_le_bytes([low, high]))
+    inner_pid(pid).is_none_or(|it| it as u16 == u16::from_le_bytes([low, high]))
+}
+
+/// Its id as it sees that itself.
+pub fn inner_pid(pid: Pid) -> Option<u32> {
+    Some(process(pid)?.status().ok()?.nspid?.pop()?.cast_unsigned())
 }

@@ -7,6 +7,7 @@ pub mod doctor;
 mod domains;
 mod holders;
 mod live;
+pub mod probe;
 mod program;
 mod scan;
 mod socket;

@@ -14,6 +14,7 @@ use rustix::rand::{GetRandomFlags, getrandom};
 use crate::definitions::DefinitionSearches;
 use crate::domains::{self, Choice, NamedDomain};
 use crate::holders::Holders;
+use crate::probe::{self, Attacher, Probes};
 use crate::scan::{self, Participant};
 use crate::socket::ParticipantSocket;
 use crate::unreadable::Search;
@@ -24,6 +25,10 @@ pub struct Options {
     pub msg_paths: Vec<PathBuf>,
     /// Send nothing.
     pub passive: bool,
+    /// `None` if no probe may be attached.
+    pub attacher: Option<Attacher>,
+    /// The probe may read the samples of a secured participant, before they are encrypted.
+    pub reads_secured: bool,
     /// Nobody is there to choose among several domains, so the run goes on with none of them.
     pub is_service: bool,
     /// Tells the user something. The text may quote the wire.
@@ -38,6 +43,8 @@ pub struct Live {
     holders: Holders,
     definitions: DefinitionSearches,
     socket: Option<ParticipantSocket>,
+    /// `None` until the start.
+    probes: Option<Probes>,
 }
 
 fn local_addresses() -> Vec<Ipv4Addr> {
@@ -63,6 +70,10 @@ fn random_prefix() -> Result<GuidPrefix> {
     Ok(prefix)
 }
 
+fn lost(error: anyhow::Error) -> Answer {
+    Answer::ProbesLost(format!("{error:#}"))
+}
+
 impl Live {
     pub fn open(host: &mut Host, mut options: Options) -> Result<Self> {
         Ok(Self {
@@ -72,6 +83,7 @@ impl Live {
             holders: Holders::default(),
             definitions: DefinitionSearches::new(std::mem::take(&mut options.msg_paths)),
             socket: None,
+            probes: None,
             options,
         })
     }
@@ -94,6 +106,10 @@ impl Live {
                 let members = participants.iter().filter(|it| it.domain == domain);
                 report.processes = members.map(Participant::report).collect();
                 report.domain = (!report.processes.is_empty()).then_some(domain);
+                let pids = participants.iter().filter_map(|it| Some(it.program()?.pid));
+                let is_stranger =
+                    |pid: &Pid| report.processes.iter().all(|it| it.pid != Some(*pid));
+                report.strangers = pids.filter(is_stranger).collect();
                 let all = participants.iter().map(|it| it.domain);
                 report.lesser_domains = all.filter(|it| *it != domain).collect();
                 if let Some(others) = others {
@@ -129,6 +145,16 @@ impl Live {
         reasons
     }
 
+    fn start_probes(&mut self, host: &mut Host) -> Result<()> {
+        if let Some(attacher) = self.options.attacher.take() {
+            let probes = Probes::start(attacher, host, &self.tasks, self.options.notify)?;
+            self.probes
+                .insert(probes)
+                .take_maps(host, &mut self.writers)?;
+        }
+        Ok(())
+    }
+
     fn open_socket(&mut self) -> Result<u16, String> {
         if self.options.passive {
             return Err("--passive forbids it".to_owned());
@@ -148,11 +174,14 @@ impl LiveResponder for Live {
             domain: self.options.domain.as_ref().map(|it| it.id),
             is_passive: self.options.passive,
             own_prefix: self.own_prefix,
+            has_probes: self.options.attacher.is_some(),
+            reads_secured: self.options.reads_secured,
         };
         Graph::new(demand, settings, start, observer)
     }
 
-    fn start(&mut self, _: &mut Host, has_other_graph: bool) -> Result<Started<Answer>> {
+    fn start(&mut self, host: &mut Host, has_other_graph: bool) -> Result<Started<Answer>> {
+        let failure = self.start_probes(host).err();
         let participants = scan::participants()?;
         self.holders.note_older(&participants);
         let mut report = self.choose_domain(&participants, has_other_graph)?;
@@ -162,7 +191,7 @@ impl LiveResponder for Live {
         }
         Ok(Started {
             has_graph: report.domain.is_some(),
-            answers: vec![Answer::Host(report)],
+            answers: Vec::from_iter(failure.map(lost).into_iter().chain([Answer::Host(report)])),
         })
     }
 
@@ -193,6 +222,8 @@ impl LiveResponder for Live {
             Request::Definition { type_id, process } => {
                 return self.definitions.find(type_id, process, &self.tasks);
             }
+            Request::Probe(pid) => return self.probes.as_ref()?.request(pid),
+            Request::Recall(pid) => probe::recall(pid, &self.tasks),
             Request::OpenSocket => return Some(Answer::Socket(self.open_socket())),
             Request::Send { to, bytes } => self.socket.as_ref()?.send(to, &bytes),
             Request::SendAtExit { to, bytes } => self.socket.as_mut()?.goodbye = (to, bytes),
@@ -210,7 +241,13 @@ impl LiveResponder for Live {
         self.tasks.next_answer_at()
     }
 
-    fn take_answer(&mut self, _: &mut Host) -> Option<Answer> {
-        self.tasks.take_answer()
+    fn take_answer(&mut self, host: &mut Host) -> Option<Answer> {
+        let answer = self.tasks.take_answer()?;
+        match (&answer, &self.probes) {
+            (Answer::Probed(..), Some(probes)) => {
+                Some((probes.take_maps(host, &mut self.writers)).map_or_else(lost, |()| answer))
+            }
+            _ => Some(answer),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -92,7 +93,7 @@ impl Program {
             pid,
             name: String::from_utf8_lossy(name.trim_ascii_end()).into_owned(),
             environment,
-            files: mapped_files(pid),
+            files: mappings(pid).map(|it| it.path).collect(),
         }
     }
 
@@ -159,17 +160,33 @@ impl Program {
     }
 }
 
+/// A stretch of a process's memory.
+pub struct Mapping {
+    pub range: Range<u64>,
+    pub is_code: bool,
+    /// It is private, writable and of no file.
+    pub is_heap: bool,
+    /// Empty if it has no file.
+    pub path: PathBuf,
+}
+
 /// procfs gives up on the whole list at one name that is not UTF-8.
-fn mapped_files(pid: Pid) -> BTreeSet<PathBuf> {
-    let Ok(maps) = File::open(format!("/proc/{}/maps", pid.0)) else {
-        return BTreeSet::new();
-    };
-    let lines = BufReader::new(maps).split(b'\n').map_while(Result::ok);
-    let path = |line: Vec<u8>| {
-        let start = line.iter().position(|&byte| byte == b'/')?;
-        Some(PathBuf::from(OsStr::from_bytes(&line[start..])))
-    };
-    lines.filter_map(path).collect()
+pub fn mappings(pid: Pid) -> impl Iterator<Item = Mapping> {
+    let maps = File::open(format!("/proc/{}/maps", pid.0)).into_iter();
+    let lines = maps.flat_map(|it| BufReader::new(it).split(b'\n').map_while(Result::ok));
+    lines.filter_map(|line| {
+        let (head, path) = line.split_at(memchr::memchr(b'/', &line).unwrap_or(line.len()));
+        let mut words = str::from_utf8(head).ok()?.split([' ', '-']);
+        let mut address = || u64::from_str_radix(words.next()?, 16).ok();
+        let range = address()?..address()?;
+        let access = head.split(|&byte| byte == b' ').nth(1)?;
+        Some(Mapping {
+            range,
+            is_code: access.contains(&b'x'),
+            is_heap: access == b"rw-p" && path.is_empty(),
+            path: OsStr::from_bytes(path).into(),
+        })
+    })
 }
 
 /// The processes of the watched network namespace.

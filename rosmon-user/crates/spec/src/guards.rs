@@ -1,5 +1,7 @@
 //! The built-in guards.
 
+use rosmon_event::Graphs;
+
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
         [$(($name, include_str!(concat!("../../../../specs/guards/", $name, ".rosmon")))),*]
@@ -7,7 +9,7 @@ macro_rules! embedded {
 }
 
 /// Each one's name and text, in the summary's order.
-pub const GUARDS: [(&str, &str); 8] = embedded![
+pub const GUARDS: [(&str, &str); 12] = embedded![
     "forged_registration",
     "forged_unregistration",
     "forged_master_call",
@@ -16,7 +18,19 @@ pub const GUARDS: [(&str, &str); 8] = embedded![
     "unregistered_link",
     "remote_shutdown",
     "node_crashed",
+    "duplicate_node",
+    "duplicate_server",
+    "incompatible_link",
+    "remote_change",
 ];
 
-/// The only one that has anything to check in a graph without a master.
-pub const MASTERLESS_GUARD: &str = "node_crashed";
+/// Where a guard has anything to check.
+pub fn guarded_by(guard: &str) -> Graphs {
+    match guard {
+        "node_crashed" => Graphs::Both,
+        "duplicate_node" | "duplicate_server" | "incompatible_link" | "remote_change" => {
+            Graphs::Ros2
+        }
+        _ => Graphs::Ros1,
+    }
+}

@@ -35,7 +35,7 @@ mod words;
 pub use error::{Span, SpecError, nearest};
 pub use event_key::EventKey;
 pub use frame::frame_name;
-pub use guards::{GUARDS, MASTERLESS_GUARD};
+pub use guards::{GUARDS, guarded_by};
 pub use scalar::Scalar;
 pub use scenario::*;
 pub use term::*;

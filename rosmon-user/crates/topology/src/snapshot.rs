@@ -169,6 +169,7 @@ impl Topology {
                 publisher: Some(publisher.as_str()),
                 subscriber: Some(subscriber.as_str()),
                 transport: link.transport.as_deref(),
+                qos: link.qos.as_deref(),
                 coverage: match (&link.hidden, link.is_defined, gap) {
                     (Some(why), ..) => why,
                     (None, None, _) => NOT_RECORDED,
@@ -200,6 +201,7 @@ impl Topology {
                 publisher: publisher.map(Name::as_str),
                 subscriber: subscriber.map(Name::as_str),
                 transport: None,
+                qos: None,
                 coverage,
             };
         let mut rows = Vec::new();
@@ -207,7 +209,7 @@ impl Topology {
             let subscribers = members.subscribers.iter();
             rows.extend(subscribers.map(|node| row(None, Some(node), NO_PUBLISHER)));
         }
-        for &(publisher, _) in &members.publishers {
+        for &(publisher, publication) in &members.publishers {
             if members.subscribers.is_empty()
                 && self.graph.links().of(publisher, topic).next().is_none()
             {
@@ -222,11 +224,9 @@ impl Topology {
                 if !self.graph.links().has(publisher, topic, subscriber) {
                     let gap = gaps.hiding(publisher, topic).filter(|gap| !gap.is_quiet);
                     let gap = gap.or_else(|| gaps.to.get(&(subscriber, topic)).copied());
-                    rows.push(row(
-                        Some(publisher),
-                        Some(subscriber),
-                        gap.map_or(NOT_CONNECTED, cause),
-                    ));
+                    let mismatch = publication.mismatches.get(subscriber).map(String::as_str);
+                    let why = mismatch.or(gap.map(cause)).unwrap_or(NOT_CONNECTED);
+                    rows.push(row(Some(publisher), Some(subscriber), why));
                 }
             }
         }

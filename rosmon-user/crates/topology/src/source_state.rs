@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rosmon_event::{Gap, GapId, MAX_LISTED, Name, NameKind, Observation, Scope};
+use rosmon_event::{Gap, GapId, Graphs, MAX_LISTED, Name, NameKind, Observation, Scope};
 
 #[derive(Default)]
 pub struct SourceState {
@@ -10,7 +10,7 @@ pub struct SourceState {
     pub gaps: BTreeMap<GapId, Gap>,
     pub clock_offset: i64,
     pub simulates_time: bool,
-    pub is_masterless: bool,
+    pub graphs: Graphs,
     pub listed: BTreeSet<(NameKind, Name)>,
     pub is_live: bool,
     pub is_ready: bool,
@@ -25,7 +25,7 @@ impl SourceState {
             Observation::GapClosed { id, .. } => return self.gaps.remove(&id),
             Observation::ClockOffset(nanos) => self.clock_offset = nanos,
             Observation::SimulatedTime(is_on) => self.simulates_time = is_on,
-            Observation::Masterless(is_so) => self.is_masterless = is_so,
+            Observation::Graphs(graphs) => self.graphs = graphs,
             Observation::Listed(kind, name) if self.listed.len() < MAX_LISTED => {
                 self.listed.insert((kind, name.clone()));
             }

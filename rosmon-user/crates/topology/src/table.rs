@@ -27,14 +27,15 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
         "RATE",
         "BANDWIDTH",
         "SUBSCRIBER",
+        "TRANSPORT",
+        "QOS",
         "COVERAGE",
     ];
-    write_table(
-        heading,
-        &[3, 4],
-        view.topics.iter().flat_map(topic_rows),
-        out,
-    )?;
+    let rows = view.topics.iter().flat_map(topic_rows);
+    match (view.topics.iter().flat_map(|it| &it.links)).any(|it| it.qos.is_some()) {
+        true => write_table(heading, &[3, 4], rows, out)?,
+        false => write_table(without_qos(heading), &[3, 4], rows.map(without_qos), out)?,
+    }
 
     let services = view
         .services
@@ -43,6 +44,11 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
     write_table(["SERVICE", "SERVER"], &[], services, out)?;
 
     write_summary(view, out)
+}
+
+/// For ROS 1, whose links have no QoS and nearly all one transport.
+fn without_qos<T>([a, b, c, d, e, f, _, _, coverage]: [T; 9]) -> [T; 7] {
+    [a, b, c, d, e, f, coverage]
 }
 
 fn write_summary(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -93,14 +99,16 @@ fn node_row(node: &Node<'_>) -> [String; 5] {
 }
 
 /// One for each link. What a row shares with the one above is left blank.
-fn topic_rows(topic: &Topic<'_>) -> Vec<[String; 7]> {
-    let mut rows: Vec<[String; 7]> = Vec::new();
+fn topic_rows(topic: &Topic<'_>) -> Vec<[String; 9]> {
+    let mut rows: Vec<[String; 9]> = Vec::new();
     for links in topic.links.chunk_by(|a, b| a.publisher == b.publisher) {
         let first = rows.len();
         for link in links {
-            let mut row = <[String; 7]>::default();
+            let mut row = <[String; 9]>::default();
             row[5] = link.subscriber.unwrap_or("-").to_owned();
-            row[6] = link.coverage.to_owned();
+            row[6] = link.transport.unwrap_or("-").to_owned();
+            row[7] = link.qos.unwrap_or("-").to_owned();
+            row[8] = link.coverage.to_owned();
             rows.push(row);
         }
         let (node, row) = (links[0].publisher, &mut rows[first]);

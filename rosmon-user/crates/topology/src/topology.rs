@@ -1,6 +1,6 @@
 //! A graph with what `rosmon graph` and the console show of it: processes, rates and coverage.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -17,6 +17,8 @@ use super::registrations::Role;
 use super::source_state::{SourceState, is_general};
 
 const MAX_RECENT_GAPS: usize = 8;
+/// Of one publication. Further ones show as not connected.
+const MAX_MISMATCHES: usize = 64;
 
 pub struct Topology {
     pub(super) window: Duration,
@@ -35,6 +37,8 @@ pub struct Topology {
 pub struct Publication {
     pub datatype: Option<String>,
     pub meter: Meter,
+    /// The subscribers that it can never reach, each with why.
+    pub mismatches: BTreeMap<Name, String>,
 }
 
 impl Publication {
@@ -42,6 +46,7 @@ impl Publication {
         Box::new(Self {
             datatype: None,
             meter: Meter::new(counted_since),
+            mismatches: BTreeMap::new(),
         })
     }
 }
@@ -49,6 +54,7 @@ impl Publication {
 #[derive(Default)]
 pub struct Link {
     pub transport: Option<String>,
+    pub qos: Option<String>,
     /// Why its messages can't be seen.
     pub hidden: Option<String>,
     /// `None` if its topic was not watched.
@@ -104,6 +110,7 @@ impl Topology {
                     self.restart_meter(&publisher, topic);
                 }
             }
+            (EventKind::Subscribe, Some(topic)) => _ = self.note_mismatch(event, node, topic),
             _ => {}
         }
         match self.graph.apply(&Event {
@@ -120,12 +127,23 @@ impl Topology {
             Some(Change::Link(link)) => {
                 *link = Link {
                     transport: text_detail(event, Key::Transport),
+                    qos: text_detail(event, Key::Qos),
                     hidden: text_detail(event, Key::Hidden),
                     is_defined: event.detail(Key::Defined).map(|it| it == Value::Bool(true)),
                 };
             }
             _ => {}
         }
+    }
+
+    fn note_mismatch(&mut self, event: &Event<'_>, subscriber: &Name, topic: &Name) -> Option<()> {
+        let what = text_detail(event, Key::Mismatch)?;
+        let publication = self.graph.publication_mut(&link_publisher(event)?, topic)?;
+        let mismatches = &mut publication.as_mut()?.mismatches;
+        if mismatches.len() < MAX_MISMATCHES {
+            mismatches.insert(subscriber.clone(), format!("{what} does not match"));
+        }
+        Some(())
     }
 
     fn count(&mut self, event: &Event<'_>, node: &Name, topic: &Name) {

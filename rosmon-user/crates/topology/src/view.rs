@@ -74,6 +74,9 @@ pub struct Link<'a> {
     pub publisher: Option<&'a str>,
     pub subscriber: Option<&'a str>,
     pub transport: Option<&'a str>,
+    /// ROS 1 has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub qos: Option<&'a str>,
     pub coverage: &'a str,
 }
 

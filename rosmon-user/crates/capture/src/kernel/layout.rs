@@ -12,6 +12,7 @@ use aya::maps::{Array, MapData};
 use aya::programs::raw_trace_point::RawTracePointLink;
 use procfs::process::Process;
 use rosmon_common::portrait::{Dentry, PidLayout, ProgramLayout, Window};
+use rosmon_common::probe::Scope;
 
 use super::programs::{attach_tracer, take_map, tracer};
 use crate::processes::DELETED;
@@ -22,6 +23,11 @@ const MM_WORDS: usize = 512;
 const FILE_WORDS: usize = 24;
 const INODE_WORDS: usize = 32;
 const PID_WORDS: usize = 64;
+const NSPROXY_WORDS: usize = 8;
+/// Those of host names, IPC, mounts and process ids come before it.
+const NETWORK_PLACE: usize = 5;
+/// `rsi` or `x1`, in `struct pt_regs`.
+const SECOND_ARGUMENT: u64 = if cfg!(target_arch = "x86_64") { 104 } else { 8 };
 /// How far `thread_pid` may lie behind `group_leader`.
 const NEAR_WORDS: usize = 16;
 
@@ -120,6 +126,26 @@ impl LayoutFinder {
             let text = text.iter().flat_map(|word| word.to_ne_bytes());
             let is_it = text.take_while(|&byte| byte != 0).eq(name.iter().copied());
             is_it.then_some((offset(before), dentry.inode))
+        })
+    }
+
+    /// `network` is the address of rosmon's own network namespace.
+    pub fn probe_scope(&mut self, task_mm: u64, network: u64, pids: PidLayout) -> Option<Scope> {
+        let task = self.own_task().ok()?;
+        let mut later = pointers(&task.words).filter(|&(at, _)| offset(at) > task_mm);
+        later.find_map(|(at, address)| {
+            // A `struct nsproxy` has a count, and then nothing but its namespaces.
+            let words = self.read_at(address)?.words;
+            let namespaces = pointers(&words[..NSPROXY_WORDS]).zip(1..);
+            let mut namespaces = namespaces.map_while(|(it, at)| (it.0 == at).then_some(it));
+            let (place, _) = namespaces.find(|&(_, word)| word == network)?;
+            (place >= NETWORK_PLACE).then_some(Scope {
+                task_namespaces: offset(at),
+                namespaces_network: offset(place),
+                network,
+                pids,
+                argument: SECOND_ARGUMENT,
+            })
         })
     }
 

@@ -7,7 +7,8 @@ use aya::Ebpf;
 use aya::maps::{Array, HashMap, MapData};
 use rosmon_common::flow::FlowKey;
 use rosmon_common::owners::{Home, Listener, Opener, Outgoing};
-use rosmon_common::portrait::{Portrait, ProgramLayout};
+use rosmon_common::portrait::{PidLayout, Portrait, ProgramLayout};
+use rosmon_common::probe::Scope;
 use rosmon_event::Pid;
 use rosmon_net::Flow;
 
@@ -31,6 +32,8 @@ pub struct Owners {
     /// A local port that is forwarded to another host. If NAT does that, the wire shows
     /// other addresses than the caller's socket has.
     pub forwarded_port: Option<u16>,
+    /// `None` if this kernel's records of a process can't be read.
+    pub probe_scope: Option<Scope>,
 }
 
 /// What the tracer knows of a connection at some moment.
@@ -54,16 +57,17 @@ impl Owners {
         };
         home.set(0, pointer, 0)?;
         drop(TcpListener::bind(probe)?);
-        let kernel_pid = home.get(&0, 0)?.pid;
-        let owners = Self {
+        let home = home.get(&0, 0)?;
+        let mut owners = Self {
             callers: take_map(programs, "CALLERS")?,
             listeners: take_map(programs, "LISTENERS")?,
             portraits: take_map(programs, "PORTRAITS")?,
-            shares_our_pids: kernel_pid == std::process::id(),
+            shares_our_pids: home.pid == std::process::id(),
             forwarded_port: None,
+            probe_scope: None,
         };
         owners.trace_self()?;
-        if let Err(error) = owners.set_layouts(programs, kernel_pid) {
+        if let Err(error) = owners.set_layouts(programs, home) {
             notify(&format!(
                 "can't read this kernel's records of a process, so a caller that exits at once \
                  is not fully named: {error:#}"
@@ -81,7 +85,7 @@ impl Owners {
             .opener)
     }
 
-    fn set_layouts(&self, programs: &mut Ebpf, kernel_pid: u32) -> Result<()> {
+    fn set_layouts(&mut self, programs: &mut Ebpf, home: Home) -> Result<()> {
         let mut program_layout: Array<_, ProgramLayout> = take_map(programs, "PROGRAM_LAYOUT")?;
         let mut pid_layout: Array<_, _> = take_map(programs, "PID_LAYOUT")?;
         let mut finder = LayoutFinder::attach(programs)?;
@@ -92,14 +96,17 @@ impl Owners {
             program_layout.set(0, ProgramLayout::default(), 0)?;
             anyhow::bail!("they do not give the path of rosmon's own executable");
         }
+        let mut pids = PidLayout::default();
         if !self.shares_our_pids {
-            pid_layout.set(0, finder.pid_layout(layout.task_mm, kernel_pid)?, 0)?;
+            pids = finder.pid_layout(layout.task_mm, home.pid)?;
+            pid_layout.set(0, pids, 0)?;
             let pid = self.trace_self()?.inner_pid;
             ensure!(
                 pid == std::process::id(),
                 "they do not give rosmon's own process id"
             );
         }
+        self.probe_scope = finder.probe_scope(layout.task_mm, home.namespace, pids);
         Ok(())
     }
 

@@ -1,13 +1,16 @@
-//! How much the filter copies of each RTPS writer.
+//! How much the filter and the probe copy of each RTPS writer.
+
+use std::os::fd::OwnedFd;
 
 use anyhow::Result;
-use aya::maps::{Array, HashMap, MapData};
+use aya::maps::{Array, HashMap, Map, MapData};
 use rosmon_common::rtps::WriterKey;
 pub use rosmon_common::rtps::WriterMode;
 
 use super::Kernel;
 
-pub struct Writers(HashMap<MapData, WriterKey, WriterMode>);
+/// The filter's map, and then the probe's.
+pub struct Writers(Vec<HashMap<MapData, WriterKey, WriterMode>>);
 
 impl Writers {
     /// The filter copies no RTPS before this.
@@ -15,15 +18,29 @@ impl Writers {
         let modes = kernel.take_map("WRITERS")?;
         let mut switch: Array<MapData, u32> = kernel.take_map("READS_RTPS")?;
         switch.set(0, 1, 0)?;
-        Ok(Self(modes))
+        Ok(Self(vec![modes]))
     }
 
-    /// The map holds 32,768 writers. One that finds no room is copied in full.
+    /// From now on, this map has the same modes.
+    pub fn mirror(&mut self, map: OwnedFd) -> Result<()> {
+        let mut mirror = HashMap::try_from(Map::HashMap(MapData::from_fd(map)?))?;
+        for (writer, mode) in self.0[0].iter().flatten() {
+            mirror.insert(writer, mode, 0)?;
+        }
+        self.0.push(mirror);
+        Ok(())
+    }
+
+    /// A map holds 32,768 writers. One that finds no room is copied in full.
     pub fn set_mode(&mut self, guid: [u8; 16], mode: WriterMode) {
-        let _ = self.0.insert(WriterKey::new(guid), mode, 0);
+        for map in &mut self.0 {
+            let _ = map.insert(WriterKey::new(guid), mode, 0);
+        }
     }
 
     pub fn forget(&mut self, guid: [u8; 16]) {
-        let _ = self.0.remove(&WriterKey::new(guid));
+        for map in &mut self.0 {
+            let _ = map.remove(&WriterKey::new(guid));
+        }
     }
 }

@@ -264,7 +264,7 @@ impl EngineSet {
                 emit(observation);
                 emit(Observation::ClockOffset(self.source.clock_offset));
                 emit(Observation::SimulatedTime(self.source.simulates_time));
-                emit(Observation::Masterless(self.source.is_masterless));
+                emit(Observation::Graphs(self.source.graphs));
                 for (kind, name) in &self.source.listed {
                     emit(Observation::Listed(*kind, name));
                 }

@@ -1,9 +1,9 @@
 //! An engine, and the properties that started with it.
 
 use rosmon_engine::{ClockChoice, Engine, News, Notice, PropertySummary, TooLarge};
-use rosmon_event::{Column, Event, FieldId, Message, Observation, Observer, Value};
+use rosmon_event::{Column, Event, FieldId, Graphs, Message, Observation, Observer, Value};
 use rosmon_report::{Episodes, Window};
-use rosmon_spec::{MASTERLESS_GUARD, Property, Scenario};
+use rosmon_spec::{Property, Scenario, guarded_by};
 
 use super::history::merge;
 
@@ -16,9 +16,10 @@ pub struct Member {
 }
 
 impl Member {
-    fn is_guard_of_master(&self) -> bool {
-        // Its name may have `guard:` in front.
-        self.scenario.is_empty() && !self.property.name.ends_with(MASTERLESS_GUARD)
+    /// A guard of the other ROS has nothing to check.
+    fn is_left_out(&self, graphs: Graphs) -> bool {
+        let name = self.property.name.trim_start_matches("guard:");
+        self.scenario.is_empty() && !guarded_by(name).overlaps(graphs)
     }
 }
 
@@ -29,8 +30,7 @@ pub struct Group {
     /// Where its fields begin in the demand of all groups.
     pub first_field: usize,
     windows: Vec<Window>,
-    /// The guards of ROS 1 have nothing to check then, and are left out.
-    is_masterless: bool,
+    graphs: Graphs,
     /// Once its input has ended.
     final_summaries: Option<Vec<PropertySummary>>,
     /// What it is built from, and how the earlier runs of a recording ended.
@@ -63,7 +63,7 @@ impl Group {
             engine,
             members,
             first_field: 0,
-            is_masterless: false,
+            graphs: Graphs::default(),
             final_summaries: None,
             scenarios: scenarios.to_vec(),
             clock,
@@ -79,7 +79,7 @@ impl Group {
             *window = Window::new(&member.property, &mut self.engine);
             window.is_closed = member.is_retired;
         }
-        (self.final_summaries, self.is_masterless) = (None, false);
+        (self.final_summaries, self.graphs) = (None, Graphs::default());
     }
 
     fn summaries(&self) -> Vec<PropertySummary> {
@@ -103,7 +103,7 @@ impl Group {
     ) {
         match observation {
             _ if self.has_ended() => return,
-            Observation::Masterless(is_so) => self.is_masterless = is_so,
+            Observation::Graphs(graphs) => self.graphs = graphs,
             Observation::Event(
                 event @ Event {
                     message: Some(message),
@@ -154,8 +154,8 @@ impl Group {
             retired.all(|it| it.property.name != *name)
         };
         let is_left_out = |name: &String| {
-            let mut guards = self.members.iter().filter(|it| it.is_guard_of_master());
-            self.is_masterless && guards.any(|it| it.property.name == *name)
+            let mut guards = self.members.iter().filter(|it| it.is_left_out(self.graphs));
+            guards.any(|it| it.property.name == *name)
         };
         match news {
             News::Violation(alert) => is_active(&alert.property),
@@ -187,9 +187,7 @@ impl Group {
             .iter()
             .zip(self.summaries())
             .filter(|(it, _)| !it.is_retired)
-            .filter(|(it, own)| {
-                !(self.is_masterless && it.is_guard_of_master()) || own.violations > 0
-            })
+            .filter(|(it, own)| !it.is_left_out(self.graphs) || own.violations > 0)
             .map(|(member, mut summary)| {
                 summary.is_built_in = member.scenario.is_empty();
                 (member, summary)

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rosmon_event::{Event, EventKind, Name, NameMap, Observation, Observer, Origin, Time};
+use rosmon_event::{Event, EventKind, Graphs, Name, NameMap, Observation, Observer, Origin, Time};
 
 use super::gaps::{Gaps, Loss};
 
@@ -151,9 +151,13 @@ impl<O: Observer + ?Sized> Merger<O> {
         if self.found == before {
             return;
         }
-        let [was_masterless, is_masterless] = [before, self.found].map(|it| it == [false, true]);
-        if is_masterless != was_masterless {
-            (self.output.observer).observe(Observation::Masterless(is_masterless));
+        if let [has_first, true] = self.found {
+            let graphs = if has_first {
+                Graphs::Both
+            } else {
+                Graphs::Ros2
+            };
+            self.output.observer.observe(Observation::Graphs(graphs));
         }
         if side == Side::Second && self.may_be_late && !self.attach.is_over() {
             self.merge(side, Observation::JoinedLate(self.output.now));

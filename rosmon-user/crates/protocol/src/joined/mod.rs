@@ -10,6 +10,7 @@ use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 use rosmon_common::first_bytes::FirstBytes;
+use rosmon_common::probe::Record;
 use rosmon_event::{DemandChange, Observer, Time};
 use rosmon_net::Segment;
 
@@ -49,7 +50,7 @@ pub enum Either<A, B> {
     Second(B),
 }
 
-/// The first decoder's protocol has a master, and only that decoder reads TCP.
+/// The first decoder is of ROS 1, and only it reads TCP. Only the second has probes.
 pub struct Joined<'o, A, B> {
     first: A,
     second: B,
@@ -187,6 +188,12 @@ impl<A: Joinable, B: Joinable> Decoder for Joined<'_, A, B> {
         self.catch_up_second(time);
         self.first.unfiltered_packet(time, packet, wire_length);
         self.second.unfiltered_packet(time, packet, wire_length);
+        self.review_graphs();
+    }
+
+    fn probed(&mut self, time: Time, record: &Record, bytes: &[u8]) {
+        self.catch_up(time);
+        self.second.probed(time, record, bytes);
         self.review_graphs();
     }
 

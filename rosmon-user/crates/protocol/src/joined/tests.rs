@@ -197,7 +197,7 @@ fn words(observation: Observation<'_>) -> String {
         Observation::Listed(..) => "listed".to_owned(),
         Observation::Attaching => "attaching".to_owned(),
         Observation::SimulatedTime(is_on) => format!("simulated {is_on}"),
-        Observation::Masterless(is_so) => format!("masterless {is_so}"),
+        Observation::Graphs(graphs) => format!("{graphs:?}"),
         Observation::Ready(time) => format!("ready@{}", at(time)),
         Observation::ClockOffset(nanos) => format!("offset {nanos}"),
         Observation::ForNewcomers(inner) => format!("({})", words(*inner)),
@@ -272,7 +272,7 @@ fn the_first_ones_doubts_do_not_blind_the_second_ones_graph() {
     let a = [(1, Open(1)), (2, Close(1)), (4, Open(2)), (5, Close(2))];
     assert_eq!(
         observed(&a, &[(3, Send)], until(9)),
-        "open 1@1, masterless true, void 1@1, /b@3, tick@9"
+        "open 1@1, Ros2, void 1@1, /b@3, tick@9"
     );
 }
 
@@ -287,7 +287,7 @@ fn they_count_again_once_it_has_a_graph_of_its_own() {
     ];
     assert_eq!(
         observed(&a, &[(1, Send)], until(9)),
-        "masterless true, /b@1, masterless false, open 1@1, missed 1@1, open 2@1, /a@5, missed 2@6, recap /b, tick@9"
+        "Ros2, /b@1, Both, open 1@1, missed 1@1, open 2@1, /a@5, missed 2@6, recap /b, tick@9"
     );
 }
 
@@ -303,13 +303,10 @@ fn the_second_one_has_joined_late_only_if_its_attach_finds_a_graph() {
     let (a, b) = ([(3, Ready)], [(1, JoinLate), (2, Send), (4, Ready)]);
     assert_eq!(
         observed(&a, &b, until(5)),
-        "masterless true, late, /b@2, ready@4, tick@5"
+        "Ros2, late, /b@2, ready@4, tick@5"
     );
     let b = [(1, JoinLate), (2, Ready), (4, Send)];
-    assert_eq!(
-        observed(&a, &b, until(5)),
-        "ready@3, masterless true, /b@4, tick@5"
-    );
+    assert_eq!(observed(&a, &b, until(5)), "ready@3, Ros2, /b@4, tick@5");
 }
 
 #[test]
@@ -354,7 +351,7 @@ fn a_decoder_without_a_graph_does_not_prolong_a_loss() {
     );
     assert_eq!(
         observed(&[(5, Close(10))], &[(1, Send), (3, Close(20))], lose),
-        "masterless true, /b@1, tick@2, open 20@2, missed 20@3, tick@6"
+        "Ros2, /b@1, tick@2, open 20@2, missed 20@3, tick@6"
     );
 }
 

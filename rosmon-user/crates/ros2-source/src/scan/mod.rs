@@ -39,6 +39,8 @@ impl Participant {
             ports: Vec::from_iter(self.port),
             discovery_server: server.map(str::to_owned),
             is_ros: self.is_ros(),
+            can_be_recalled: (self.program.as_ref())
+                .is_some_and(|(it, vendor)| *vendor == Vendor::FastDds && !it.is_encrypted()),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The times at which the graph is learnt afresh: the attach, the attach of properties that start
 //! later, and the recovery from an overflow.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rosmon_event::{GapId, Origin, Pid, Scope, Time};
@@ -58,26 +59,48 @@ impl Wait {
 
 /// The processes that had a participant at the attach, until it has been found.
 #[derive(Default)]
-pub struct OlderProcesses(Vec<Option<DdsProcess>>);
+pub struct OlderProcesses {
+    all: Vec<Option<DdsProcess>>,
+    is_passive: bool,
+    /// Those that can't be asked, whose memory is read once they are probed. With whether they are.
+    recalls: BTreeMap<Pid, bool>,
+}
 
 impl OlderProcesses {
-    pub fn new(processes: Vec<DdsProcess>) -> Self {
-        Self(processes.into_iter().map(Some).collect())
+    pub fn new(processes: Vec<DdsProcess>, is_passive: bool, can_probe: bool) -> Self {
+        let unasked = (processes.iter()).filter(|it| is_passive || it.discovery_server.is_some());
+        let recalled = unasked.filter(|it| can_probe && it.can_be_recalled);
+        Self {
+            recalls: recalled.filter_map(|it| Some((it.pid?, false))).collect(),
+            all: processes.into_iter().map(Some).collect(),
+            is_passive,
+        }
     }
 
     pub fn ports(&self) -> impl Iterator<Item = u16> {
-        self.0
-            .iter()
-            .flatten()
-            .flat_map(|it| it.ports.iter().copied())
+        (self.all.iter().flatten()).flat_map(|it| it.ports.iter().copied())
     }
 
-    /// One with a discovery server is not worth waiting for.
+    /// One with a discovery server answers no stranger.
     pub fn is_awaited(&self) -> bool {
-        self.0
-            .iter()
-            .flatten()
-            .any(|it| it.discovery_server.is_none())
+        let is_asked = |it: &DdsProcess| !self.is_passive && it.discovery_server.is_none();
+        !self.recalls.is_empty() || self.all.iter().flatten().any(is_asked)
+    }
+
+    pub fn to_recall(&self) -> impl Iterator<Item = Pid> {
+        self.recalls.keys().copied()
+    }
+
+    /// Says whether its memory is to be read now.
+    pub fn note_probe(&mut self, pid: Pid, is_probed: bool) -> bool {
+        if !is_probed {
+            self.recalls.remove(&pid);
+        }
+        (self.recalls.get_mut(&pid)).is_some_and(|it| !std::mem::replace(it, true))
+    }
+
+    pub fn note_recalled(&mut self, pid: Pid) {
+        self.recalls.remove(&pid);
     }
 
     /// Marks the participant as older, if it is one of theirs.
@@ -87,7 +110,7 @@ impl OlderProcesses {
         doubts: &mut Doubts,
         emitter: &mut Emitter<'_>,
     ) {
-        for (index, process) in self.0.iter_mut().enumerate() {
+        for (index, process) in self.all.iter_mut().enumerate() {
             let is_it = |it: &mut DdsProcess| {
                 (it.pid.is_some() && it.pid == participant.pid())
                     || (participant.data.discovery.unicast())
@@ -101,7 +124,7 @@ impl OlderProcesses {
     }
 
     pub fn note_exit(&mut self, pid: Pid, doubts: &mut Doubts, emitter: &mut Emitter<'_>) {
-        for (index, process) in self.0.iter_mut().enumerate() {
+        for (index, process) in self.all.iter_mut().enumerate() {
             if process.take_if(|it| it.pid == Some(pid)).is_some() {
                 doubts.end(Subject::Process(index), emitter);
             }
@@ -110,7 +133,7 @@ impl OlderProcesses {
 
     /// The attach has ended without them. `advice` says how they could be known.
     pub fn doubt_all(&self, advice: &str, doubts: &mut Doubts, emitter: &mut Emitter<'_>) {
-        for (index, process) in self.0.iter().enumerate() {
+        for (index, process) in self.all.iter().enumerate() {
             let Some(DdsProcess {
                 pid,
                 discovery_server,

@@ -9,6 +9,7 @@ use super::doubts::{Doubt, Doubts, Loss, Subject};
 use super::emitter::Emitter;
 use super::endpoints::{Endpoint, Endpoints};
 use super::links::Route;
+use super::probes::Sight;
 use super::watches::Watch;
 use crate::rtps::Guid;
 
@@ -76,13 +77,14 @@ impl Coverage {
     pub fn update(
         &mut self,
         (writer, watch): (&Endpoint, &Watch),
-        past: Past,
+        (past, sight): (Past, Option<&Sight>),
         endpoints: &Endpoints,
         doubts: &mut Doubts,
         emitter: &mut Emitter<'_>,
     ) {
         let guid = writer.data.guid;
         let best = writer.live_links().map(|it| it.route).min();
+        let is_probed = writer.is_probed(sight);
         let has_visible_link = best == Some(Route::Udp);
         let state = self.writers.entry(guid).or_insert(WriterState {
             has_visible_link: has_visible_link && past.has_sent,
@@ -90,7 +92,7 @@ impl Coverage {
             is_older: past.is_older,
             may_have_bypassed: false,
         });
-        if !has_visible_link {
+        if !has_visible_link || is_probed {
             self.matching.remove(&guid);
         } else if !state.has_visible_link {
             self.matching.insert(guid, emitter.now + MATCH_TIMEOUT);
@@ -101,14 +103,11 @@ impl Coverage {
         state.may_have_bypassed |= is_matching
             && !(state.is_older || state.was_visible || watch.kind == EventKind::Reply)
             && writer.live_links().any(|it| it.route != Route::Udp);
-        let what = match &writer.node {
-            Some(node) => format!("{} from {node}", watch.subject),
-            None => watch.subject.to_string(),
-        };
+        let what = watch.describe(writer.node.as_ref());
         let scope = watch.scope(writer.node.as_ref());
         let doubt = match best {
-            // A reply is hidden only if its request is.
-            _ if watch.kind == EventKind::Reply => None,
+            _ if is_probed => None,
+            Some(Route::Udp) | None if watch.kind == EventKind::Reply => None,
             Some(Route::Udp) if !is_matching => {
                 state.was_visible = true;
                 None
@@ -124,11 +123,18 @@ impl Coverage {
             None => Some(unread(*state, scope, &what)),
             Some(route) => hidden(scope, &what, route),
         };
+        let doubt = doubt.map(|doubt| match sight {
+            Some(Sight::Failed(why)) if best != Some(Route::Udp) => Doubt {
+                reason: format!("{} (the probe can't help: {why})", doubt.reason),
+                ..doubt
+            },
+            _ => doubt,
+        });
         doubts.set(Subject::Writer(guid, None), doubt, emitter);
         if watch.kind == EventKind::Send {
             update_readers(
                 (writer, watch),
-                has_visible_link,
+                has_visible_link || is_probed,
                 endpoints,
                 doubts,
                 emitter,

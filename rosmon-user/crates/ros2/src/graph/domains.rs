@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use rosmon_event::{Scope, Time};
+use rosmon_event::{Pid, Scope, Time};
 
 use super::emitter::Emitter;
 use super::participants::MAX_PARTICIPANTS;
@@ -41,6 +41,8 @@ pub struct Domains {
     pub is_off: bool,
     /// Those that are no rivals of the watched one.
     pub lesser: Vec<u32>,
+    /// The processes that ran only in other domains at the attach. A probe can't tell their domain.
+    pub strange_processes: Vec<Pid>,
     /// The participants that are not watched, and when each was last heard.
     strangers: BTreeMap<GuidPrefix, Time>,
     /// The other domains in which ROS nodes have run here.

@@ -17,6 +17,9 @@ pub enum Subject {
     Writer(Guid, Option<Guid>),
     /// The way from a writer to its readers on other hosts.
     Reach(Guid),
+    /// A writer's samples from before the probe, and those that rclcpp keeps from DDS.
+    Unprobed(Guid),
+    Bypass(Guid),
     UnknownWriters,
     Backlog,
     Limit,

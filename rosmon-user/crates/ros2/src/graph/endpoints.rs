@@ -10,6 +10,7 @@ use super::links::{End, Link, LinkNews, Route};
 use super::nodes::{Nodes, Role};
 use super::numbers::NumberSet;
 use super::participants::{Participant, Participants};
+use super::probes::Sight;
 use crate::rtps::announcements::{EndpointData, Locators};
 use crate::rtps::names::{Channel, ros_type};
 use crate::rtps::{EntityId, Guid, GuidPrefix, Number};
@@ -28,6 +29,8 @@ pub struct Endpoint {
     pub is_registered: bool,
     /// A writer's.
     pub links: Vec<Link>,
+    /// The probe has shown its announcement, and so all its samples.
+    pub is_born_probed: bool,
     /// Whether a watched writer's definition was found, once that is known.
     is_defined: Option<bool>,
 }
@@ -45,12 +48,23 @@ impl Endpoint {
             node: None,
             is_registered: false,
             links: Vec::new(),
+            is_born_probed: false,
             is_defined: None,
         }
     }
 
     pub fn live_links(&self) -> impl Iterator<Item = &Link> + Clone {
         self.links.iter().filter(|it| !it.has_lapsed)
+    }
+
+    /// Whether the probe answers for its samples. Until that is in place, the packets show all that a
+    /// writer without shared memory sends to other processes.
+    pub fn is_probed(&self, sight: Option<&Sight>) -> bool {
+        match sight {
+            Some(Sight::Live) => true,
+            Some(Sight::Pending) => self.data.locators.has_shared_memory,
+            Some(Sight::Failed(_)) | None => false,
+        }
     }
 
     fn registration(&self) -> Option<(Role, Name)> {
@@ -113,6 +127,10 @@ impl Endpoints {
 
     pub fn on_topic(&self, topic: &str) -> impl Iterator<Item = &Endpoint> {
         (self.members.get(topic).into_iter().flatten()).filter_map(|it| self.all.get(it))
+    }
+
+    pub fn by_topic(&self) -> impl Iterator<Item = Vec<&Endpoint>> {
+        (self.members.keys()).map(|topic| self.on_topic(topic).collect())
     }
 
     pub fn is_full(&self) -> bool {
@@ -296,6 +314,8 @@ impl Endpoints {
             topic,
             subscriber: (node(self.get(link.reader)?)?, actor),
             route: link.route,
+            qos: &self.get(link.reader)?.data.qos,
+            is_probed: participants.all.get(&writer.data.guid.prefix)?.is_probed,
             is_defined: writer.is_defined,
         })
     }
@@ -354,6 +374,32 @@ impl Endpoints {
         {
             self.recap_links(&self.all[&writer], participants, emitter);
         }
+    }
+
+    pub fn note_probed_birth(&mut self, guid: Guid) {
+        if let Some(writer) = self.all.get_mut(&guid).filter(|it| it.is_writer) {
+            writer.is_born_probed = true;
+            self.changed.insert(guid);
+        }
+    }
+
+    /// After any change in what the probe shows of the participant.
+    pub fn set_probed(
+        &mut self,
+        prefix: GuidPrefix,
+        is_probed: bool,
+        participants: &mut Participants,
+        emitter: &mut Emitter<'_>,
+    ) {
+        let participant = participants.all.get_mut(&prefix);
+        let is_news = participant
+            .is_some_and(|it| std::mem::replace(&mut it.is_probed, is_probed) != is_probed);
+        let writers = Vec::from_iter(self.of_participant(prefix).filter(|it| it.is_writer));
+        for writer in writers.iter().filter(|_| is_news) {
+            self.recap_links(writer, participants, emitter);
+        }
+        let writers = Vec::from_iter(writers.iter().map(|it| it.data.guid));
+        self.changed.extend(writers);
     }
 
     /// The readers for which this is the first copy of the sample.

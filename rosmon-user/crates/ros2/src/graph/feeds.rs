@@ -50,6 +50,11 @@ impl Feeds {
         self.all.insert(writer, feed);
     }
 
+    /// rosmon has no reader for it, and so asks for nothing.
+    pub fn add_overheard(&mut self, writer: Guid) {
+        self.add(writer, EntityId::ANY, None);
+    }
+
     pub fn remove(&mut self, writer: Guid) {
         self.all.remove(&writer);
     }
@@ -123,7 +128,10 @@ impl Feeds {
     pub fn review(&mut self, own: &mut OwnParticipant, emitter: &mut Emitter<'_>) -> Time {
         let mut next = Time::MAX;
         for (&writer, feed) in &mut self.all {
-            let Some(vendor) = own.vendor_of(writer.prefix) else {
+            let Some(vendor) = own
+                .vendor_of(writer.prefix)
+                .filter(|_| feed.reader != EntityId::ANY)
+            else {
                 continue;
             };
             if (feed.owes_reply || !feed.is_complete()) && feed.retry.take_turn(emitter.now) {

@@ -5,7 +5,7 @@ use rosmon_event::{Actor, Event, EventKind, Key, Name, Origin, Transport, Value}
 use super::emitter::{Emitter, text};
 use super::numbers::NumberSet;
 use super::participants::{Participant, Participants};
-use crate::rtps::announcements::Locators;
+use crate::rtps::announcements::{Locators, Qos};
 use crate::rtps::{Guid, Vendor};
 use crate::transports;
 
@@ -89,6 +89,9 @@ pub struct LinkNews<'a> {
     pub topic: &'a Name,
     pub subscriber: (&'a Name, &'a Actor),
     pub route: Route,
+    /// The subscriber's, by which the link works.
+    pub qos: &'a Qos,
+    pub is_probed: bool,
     pub is_defined: Option<bool>,
 }
 
@@ -98,6 +101,7 @@ impl LinkNews<'_> {
         if !kinds.any(|kind| emitter.demand.of(kind, self.topic).is_some()) {
             return;
         }
+        let qos = self.qos.to_string();
         let mut details = vec![
             (Key::Publisher, text(self.publisher.as_str())),
             (Key::Transport, text(self.route.transport().name())),
@@ -107,9 +111,10 @@ impl LinkNews<'_> {
             details.extend([
                 (Key::Subscribed, Value::Bool(true)),
                 (Key::Monitor, Value::Bool(false)),
+                (Key::Qos, text(&qos)),
             ]);
-            details
-                .extend((self.route.hiding_place()).map(|(place, _)| (Key::Hidden, text(place))));
+            let hiding_place = self.route.hiding_place().filter(|_| !self.is_probed);
+            details.extend(hiding_place.map(|(place, _)| (Key::Hidden, text(place))));
             details.extend(self.is_defined.map(|it| (Key::Defined, Value::Bool(it))));
         }
         emitter.emit(Event {

@@ -36,6 +36,8 @@ pub struct Participant {
     /// Its lease has all but run out. Its process may live on, as under a debugger.
     pub has_lapsed: bool,
     pub is_leaving: bool,
+    /// The probe shows its samples, whatever carries them.
+    pub is_probed: bool,
     /// Its writer of `ros_discovery_info`, and the number of the latest list from it.
     pub list_writer: Option<Guid>,
     pub list_number: Number,
@@ -66,6 +68,7 @@ impl Participant {
             may_have_left: false,
             has_lapsed: false,
             is_leaving: false,
+            is_probed: false,
             list_writer: None,
             list_number: 0,
             nodes: Vec::new(),

@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 
+use rosmon_common::probe::Change;
 use rosmon_event::{Caller, Pid};
 use rosmon_msg::Definition;
 
@@ -16,6 +17,10 @@ pub struct Settings {
     pub is_passive: bool,
     /// Of rosmon's own participant. It is random, since a peer remembers an earlier run's.
     pub own_prefix: GuidPrefix,
+    /// This host's Fast DDS processes may be probed.
+    pub has_probes: bool,
+    /// Even secured ones, whose samples the probe sees before they are encrypted.
+    pub reads_secured: bool,
 }
 
 /// How much of a writer's samples the kernel copies. A writer without a mode is copied in full.
@@ -56,6 +61,10 @@ pub enum Request {
         type_id: TypeId,
         process: Option<Pid>,
     },
+    /// Has the process's Fast DDS probed, if it is not yet. The answer may never come.
+    Probe(Pid),
+    /// For the announcements in a probed process's memory.
+    Recall(Pid),
     /// For rosmon's own participant. It is asked once, and answered at once. The replies are read
     /// from the capture, so whatever arrives at the socket can be thrown away.
     OpenSocket,
@@ -82,6 +91,8 @@ pub struct HostReport {
     /// None of them has been chosen, so none is watched.
     pub has_several_domains: bool,
     pub processes: Vec<DdsProcess>,
+    /// Those that run only in other domains.
+    pub strangers: Vec<Pid>,
     /// Others in which something runs that is no robot, such as the `ros2` daemon.
     pub lesser_domains: Vec<u32>,
     /// Why some of this host's ROS 2 traffic can't be read, each with its fix, as for Zenoh.
@@ -98,6 +109,22 @@ pub struct DdsProcess {
     pub ports: Vec<u16>,
     /// It has this `ROS_DISCOVERY_SERVER`, and so answers no stranger.
     pub discovery_server: Option<String>,
+    /// It runs Fast DDS, and keeps no secrets, so its announcements may be read from its memory.
+    pub can_be_recalled: bool,
+}
+
+/// A process whose samples the probe shows from now on.
+#[derive(Clone, Copy, Debug)]
+pub struct Probed {
+    /// rclcpp can pass a message within the process, without DDS.
+    pub has_rclcpp: bool,
+}
+
+/// A sample of discovery data, from its writer's history.
+#[derive(Debug)]
+pub struct Recalled {
+    pub change: Change,
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -119,6 +146,11 @@ pub enum Answer {
         type_id: TypeId,
         found: Result<Arc<Definition>, String>,
     },
+    Probed(Pid, Result<Probed, String>),
+    /// No probe shows anything from now on, for this reason.
+    ProbesLost(String),
+    /// In no order.
+    Recalled(Pid, Vec<Recalled>),
     /// Its port, or why there is none.
     Socket(Result<u16, String>),
 }

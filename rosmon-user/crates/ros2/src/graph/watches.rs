@@ -51,6 +51,14 @@ impl Watch {
         }
     }
 
+    /// As a reason names it.
+    pub fn describe(&self, node: Option<&Name>) -> String {
+        match node {
+            Some(node) => format!("{} from {node}", self.subject),
+            None => self.subject.to_string(),
+        }
+    }
+
     /// Of a wait in which nothing is lost, so that no value need be forgotten.
     pub fn delay_scope(&self) -> Scope {
         match self.kind {

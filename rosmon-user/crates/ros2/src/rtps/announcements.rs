@@ -1,5 +1,6 @@
 //! What participants say of themselves, their endpoints and their nodes.
 
+use std::fmt;
 use std::net::SocketAddrV4;
 use std::time::Duration;
 
@@ -191,17 +192,58 @@ impl EndpointData {
 impl Qos {
     /// Whether a writer with these policies sends to this reader.
     pub fn serves(&self, reader: &Self) -> bool {
+        self.shares_partition(reader) && self.shortfall(reader).is_none()
+    }
+
+    pub fn shares_partition(&self, other: &Self) -> bool {
         let is_default = |it: &Self| it.partitions.iter().all(String::is_empty);
         let is_pattern = |it: &String| it.contains(['*', '?', '[']);
-        let shares_partition = (is_default(self) && is_default(reader))
-            || (self.partitions.iter()).any(|it| is_pattern(it) || reader.partitions.contains(it))
-            || reader.partitions.iter().any(is_pattern);
-        shares_partition
-            && self.is_reliable >= reader.is_reliable
-            && self.durability >= reader.durability
-            && self.liveliness >= reader.liveliness
-            && self.lease <= reader.lease
-            && self.deadline <= reader.deadline
+        (is_default(self) && is_default(other))
+            || (self.partitions.iter()).any(|it| is_pattern(it) || other.partitions.contains(it))
+            || other.partitions.iter().any(is_pattern)
+    }
+
+    /// The first policy in which a writer with these offers less than the reader asks for.
+    pub fn shortfall(&self, reader: &Self) -> Option<&'static str> {
+        let policies = [
+            ("reliability", self.is_reliable >= reader.is_reliable),
+            ("durability", self.durability >= reader.durability),
+            ("deadline", self.deadline <= reader.deadline),
+            (
+                "liveliness",
+                self.liveliness >= reader.liveliness && self.lease <= reader.lease,
+            ),
+        ];
+        policies
+            .into_iter()
+            .find(|(_, is_met)| !is_met)
+            .map(|(name, _)| name)
+    }
+}
+
+/// In ROS's words, as in `reliable, transient_local, deadline 0.1 s`.
+impl fmt::Display for Qos {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.is_reliable {
+            "reliable"
+        } else {
+            "best_effort"
+        })?;
+        f.write_str(if self.durability > 0 {
+            ", transient_local"
+        } else {
+            ""
+        })?;
+        for (name, span) in [("deadline", self.deadline), ("lease", self.lease)] {
+            if span < i64::MAX {
+                write!(
+                    f,
+                    ", {name} {} s",
+                    (span as f64 / (1_u64 << 32) as f64) as f32
+                )?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -39,6 +39,11 @@ impl EntityId {
     pub const SUBSCRIPTIONS_WRITER: Self = Self([0, 0, 4, 0xc2]);
     pub const SUBSCRIPTIONS_READER: Self = Self([0, 0, 4, 0xc7]);
 
+    /// A secured participant may announce its endpoints by this twin of the usual writer.
+    pub const fn secure(self) -> Self {
+        Self([0xff, self.0[1], self.0[2], self.0[3]])
+    }
+
     /// Neither one of the protocol's own nor a vendor's.
     pub fn is_users(self) -> bool {
         self.0[3] & 0xc0 == 0

@@ -84,7 +84,7 @@ impl LineDecoder {
             Note::JoinedLate(time) => observer.observe(Observation::JoinedLate(self.advance(time))),
             Note::Attaching {} => observer.observe(Observation::Attaching),
             Note::Ready(time) => observer.observe(Observation::Ready(self.advance(time))),
-            Note::Masterless(is_so) => observer.observe(Observation::Masterless(is_so)),
+            Note::Graphs(graphs) => observer.observe(Observation::Graphs(graphs)),
             Note::SimulatedTime(is_on) => observer.observe(Observation::SimulatedTime(is_on)),
             Note::ClockOffset(nanos) => {
                 self.clock_offset = nanos;

@@ -8,12 +8,15 @@ use rosmon_msg::Decoding;
 use super::Graph;
 use crate::graph::assemblies::Sample;
 use crate::graph::backlog::{Destination, Item};
+use crate::graph::blind_spots::Watched;
 use crate::graph::calls::{fast_dds_id, lift_header};
+use crate::graph::changes::Changes;
 use crate::graph::coverage::Past;
 use crate::graph::doubts::{Doubt, Subject};
 use crate::graph::emitter::text;
 use crate::graph::links::Route;
 use crate::graph::params::Query;
+use crate::graph::probes::Sight;
 use crate::graph::requests::{Request, WriterMode};
 use crate::graph::streams::Traits;
 use crate::rtps::names::Channel;
@@ -41,6 +44,8 @@ impl Graph<'_> {
         self.reach
             .follow(writer, Vec::new(), &mut self.doubts, &mut self.emitter);
         self.watches.remove(writer);
+        self.blind_spots
+            .remove(writer, &mut self.doubts, &mut self.emitter);
         self.coverage
             .remove(writer, &mut self.doubts, &mut self.emitter);
     }
@@ -49,6 +54,12 @@ impl Graph<'_> {
         let mode = match self.watches.get(writer) {
             _ if self.feeds.contains(writer) && !self.latches.contains(writer) => WriterMode::Full,
             Some(watch) => watch.mode(),
+            None if (self.endpoints.get(writer)).is_some_and(|it| {
+                Changes::are_wanted_of(it, &self.participants, &self.emitter)
+            }) =>
+            {
+                WriterMode::Prefix(0)
+            }
             None => WriterMode::Skip,
         };
         if self.endpoints.get(writer).is_some() {
@@ -61,7 +72,9 @@ impl Graph<'_> {
     /// After a change in a watched writer's links or node.
     fn update_writer(&mut self, writer: Guid) -> Option<()> {
         let endpoint = self.watches.get(writer).and(self.endpoints.get(writer))?;
-        let visible = endpoint.live_links().filter(|it| it.route == Route::Udp);
+        // The probe shows each sample in its order, whatever becomes of the packets.
+        let is_probed = self.probes.sight(writer.prefix) == Some(&Sight::Live);
+        let visible = (endpoint.live_links()).filter(|it| it.route == Route::Udp && !is_probed);
         let is_local = |prefix| {
             self.participants
                 .all
@@ -80,7 +93,7 @@ impl Graph<'_> {
         let traits = Traits {
             is_older: endpoint.origin == Origin::Initial,
             is_durable: endpoint.data.qos.durability > 0,
-            has_reader: !readers.is_empty(),
+            has_reader: !readers.is_empty() || is_probed,
             is_repaired: readers.iter().any(|it| it.qos.is_reliable),
             is_filtered: !readers.is_empty() && readers.iter().all(|it| it.has_filter),
             is_clock: (self.watches.get(writer))
@@ -107,15 +120,26 @@ impl Graph<'_> {
             is_older: watched.0.origin == Origin::Initial || self.newcomers.is_some(),
             has_sent: self.streams.has_sent(writer),
         };
-        (self.attach.is_none()).then(|| {
-            self.coverage.update(
-                watched,
-                past,
-                &self.endpoints,
-                &mut self.doubts,
-                &mut self.emitter,
-            )
-        })
+        if self.attach.is_some() {
+            return None;
+        }
+        let (doubts, emitter) = (&mut self.doubts, &mut self.emitter);
+        let sight = self.probes.sight(writer.prefix);
+        (self.coverage).update(watched, (past, sight), &self.endpoints, doubts, emitter);
+        match (self.probes.get(writer.prefix)).filter(|_| watched.0.is_probed(sight)) {
+            Some(probing) => {
+                let ((writer, watch), is_older) = (watched, past.is_older);
+                let watched = Watched {
+                    writer,
+                    watch,
+                    probing,
+                    is_older,
+                };
+                self.blind_spots.update(watched, doubts, emitter);
+            }
+            None => self.blind_spots.remove(writer, doubts, emitter),
+        }
+        Some(())
     }
 }
 
@@ -234,8 +258,7 @@ impl Graph<'_> {
             self.watches.get(writer)?,
             self.endpoints.get(writer)?.node.as_ref(),
         );
-        let from = node.map(|node| format!(" from {node}")).unwrap_or_default();
-        let reason = format!("{}{from}: {cause}", watch.subject);
+        let reason = format!("{}: {cause}", watch.describe(node));
         (!self.overflow.is_open())
             .then(|| self.emitter.open_gap(watch.scope(node), reason, is_quiet))
     }

@@ -138,6 +138,7 @@ impl Graph<'_> {
         }
         self.has_found_graph |= participant.data.is_ros && (participant.is_local || !self.is_live);
         self.participants.all.insert(prefix, participant);
+        self.hide_if_secure(prefix);
         self.emitter.review_soon();
     }
 
@@ -158,6 +159,7 @@ impl Graph<'_> {
                 .extend(caller.pid().map(Request::WatchProcess));
             participant.actor = caller.actor;
             (self.older_processes).note_found(participant, &mut self.doubts, &mut self.emitter);
+            self.start_probing(prefix);
         }
     }
 
@@ -169,6 +171,7 @@ impl Graph<'_> {
             .filter(|it| !it.data.is_secure)
         {
             participant.data.is_secure = true;
+            self.hide_if_secure(prefix);
             self.emitter.review_soon();
         }
     }
@@ -213,6 +216,9 @@ impl Graph<'_> {
             self.remove_endpoint(endpoint);
         }
         self.feeds.remove_participant(prefix);
+        self.probes.remove(prefix);
+        self.emitter
+            .request(Request::Forget(prefix.with(EntityId::ANY)));
         self.doubts
             .end(Subject::Participant(prefix), &mut self.emitter);
         let participant = self
@@ -251,7 +257,7 @@ impl Graph<'_> {
             self.deliver(Item::EndpointGone(guid));
             return Some(());
         }
-        let is_writer = announcer.entity == EntityId::PUBLICATIONS_WRITER;
+        let is_writer = announcer.entity.secure() == EntityId::PUBLICATIONS_WRITER.secure();
         let Some(announced) = EndpointData::parse(&sample.known, is_writer) else {
             let notice = format!(
                 "{} has announced an endpoint that can't be read",
@@ -330,6 +336,7 @@ impl Graph<'_> {
                 name
             }
         };
+        self.conflicts.is_stale = true;
         self.endpoints.register(
             (guid, node),
             &self.participants,
@@ -340,6 +347,7 @@ impl Graph<'_> {
     }
 
     pub(super) fn remove_endpoint(&mut self, guid: Guid) {
+        self.conflicts.is_stale = true;
         if self.coverage.may_have_bypassed(guid) {
             self.report_missed(guid, BYPASSED);
         }
@@ -349,6 +357,7 @@ impl Graph<'_> {
             self.stop_watching(guid);
             self.feeds.remove(guid);
             self.latches.forget(guid);
+            self.changes.forget(guid);
             self.emitter.request(Request::Forget(guid));
         }
     }
@@ -374,7 +383,7 @@ impl Graph<'_> {
             }
             return None;
         };
-        participant.list_number = number;
+        (participant.list_number, self.conflicts.is_stale) = (number, true);
         let (come, gone) = participant.replace_nodes(listed);
         for node in come {
             self.nodes.register(

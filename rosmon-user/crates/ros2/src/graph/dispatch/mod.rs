@@ -4,6 +4,7 @@ mod delivery;
 mod discovery;
 mod joinable;
 mod packets;
+mod probed;
 mod review;
 
 use std::net::Ipv4Addr;
@@ -11,14 +12,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rosmon_common::first_bytes::FirstBytes;
-use rosmon_event::{Demand, DemandChange, GapId, NameMap, Observation, Observer, Scope, Time};
+use rosmon_common::probe::Record;
+use rosmon_event::{Demand, DemandChange, GapId, NameMap, Observation, Observer, Pid, Scope, Time};
 use rosmon_net::Segment;
 use rosmon_protocol::{Decoder, Joinable};
 
 use super::attach::{OlderProcesses, Overflow, Wait};
 use super::backlog::Backlog;
+use super::blind_spots::BlindSpots;
 use super::calls::Calls;
+use super::changes::Changes;
 use super::clock::Clock;
+use super::conflicts::Conflicts;
 use super::coverage::Coverage;
 use super::domains::Domains;
 use super::doubts::Doubts;
@@ -30,8 +35,9 @@ use super::nodes::Nodes;
 use super::own::OwnParticipant;
 use super::params::Params;
 use super::participants::{Participant, Participants};
+use super::probes::Probes;
 use super::reach::Reach;
-use super::requests::{Answer, HostReport, Request, Settings};
+use super::requests::{Answer, HostReport, Recalled, Request, Settings};
 use super::streams::Streams;
 use super::unknown_writers::UnknownWriters;
 use super::watches::{Watch, Watches};
@@ -63,8 +69,14 @@ pub struct Graph<'o> {
     calls: Calls,
     latches: Latches,
     params: Params,
+    changes: Changes,
+    conflicts: Conflicts,
     clock: Clock,
     coverage: Coverage,
+    probes: Probes,
+    blind_spots: BlindSpots,
+    /// What was found in a process's memory waits here until its participant has been identified.
+    recalled: Vec<(Pid, Vec<Recalled>)>,
     reach: Reach,
     doubts: Doubts,
     older_processes: OlderProcesses,
@@ -127,8 +139,13 @@ impl<'o> Graph<'o> {
             calls: Calls::default(),
             latches: Latches::default(),
             params,
+            changes: Changes::default(),
+            conflicts: Conflicts::default(),
             clock: Clock::default(),
             coverage: Coverage::default(),
+            probes: Probes::default(),
+            blind_spots: BlindSpots::default(),
+            recalled: Vec::new(),
             reach: Reach::default(),
             doubts: Doubts::default(),
             older_processes: OlderProcesses::default(),
@@ -151,7 +168,8 @@ impl<'o> Graph<'o> {
         let now = self.emitter.now;
         (self.local_addresses, self.addresses_listed) = (report.local_addresses, now);
         self.domains.is_off = report.has_several_domains;
-        self.domains.lesser = report.lesser_domains;
+        (self.domains.lesser, self.domains.strange_processes) =
+            (report.lesser_domains, report.strangers);
         self.has_found_graph |= report.processes.iter().any(|it| it.is_ros);
         let is_late = !report.processes.is_empty();
         if is_late {
@@ -160,15 +178,20 @@ impl<'o> Graph<'o> {
         for pid in report.processes.iter().filter_map(|it| it.pid) {
             self.emitter.request(Request::WatchProcess(pid));
         }
-        self.older_processes = OlderProcesses::new(report.processes);
+        let can_probe = self.settings.has_probes && self.probes.work();
+        self.older_processes =
+            OlderProcesses::new(report.processes, self.settings.is_passive, can_probe);
+        (self.emitter.requests).extend(self.older_processes.to_recall().map(Request::Probe));
         report
             .unreadable
             .into_iter()
             .for_each(|it| self.note_unreadable(it));
-        self.attach = Some(match is_late && !self.settings.is_passive {
-            true => Wait::for_attach(now),
-            false => Wait::none(now),
-        });
+        self.attach = Some(
+            match is_late && (!self.settings.is_passive || self.older_processes.is_awaited()) {
+                true => Wait::for_attach(now),
+                false => Wait::none(now),
+            },
+        );
         if let Some(domain) = self
             .domains
             .watched
@@ -222,9 +245,7 @@ impl<'o> Graph<'o> {
     fn advice(&self) -> &'static str {
         match (self.is_live, &self.own) {
             (false, _) => "capture with -i any before the nodes start",
-            (true, None) => {
-                "leave out --passive, or start rosmon before a robot that uses UDP alone"
-            }
+            (true, None) => "leave out --passive, or start rosmon before the robot",
             (true, Some(_)) => {
                 "it has not answered rosmon, so check the firewall, or start rosmon before nodes that use a discovery server"
             }
@@ -269,6 +290,11 @@ impl Decoder for Graph<'_> {
         self.datagram(time, packet);
     }
 
+    fn probed(&mut self, time: Time, record: &Record, bytes: &[u8]) {
+        self.advance(time);
+        self.take_record(record, bytes);
+    }
+
     fn answer(&mut self, time: Time, answer: Answer) {
         // The others come at once, and their time may be older than the packet that led to them.
         if matches!(
@@ -278,6 +304,9 @@ impl Decoder for Graph<'_> {
                 | Answer::Readable(_)
                 | Answer::Exited(_)
                 | Answer::Definition { .. }
+                | Answer::Probed(..)
+                | Answer::ProbesLost(_)
+                | Answer::Recalled(..)
         ) {
             self.advance(time);
         }
@@ -308,6 +337,9 @@ impl Decoder for Graph<'_> {
                     }
                 }
             }
+            Answer::Probed(pid, answer) => self.take_probe_answer(pid, &answer),
+            Answer::ProbesLost(why) => self.fail_probes(None, &why),
+            Answer::Recalled(pid, samples) => self.take_recalled(pid, samples),
             Answer::Socket(Ok(port)) => _ = self.join(port),
             Answer::Socket(Err(why)) => {
                 _ = self

@@ -60,11 +60,28 @@ impl Graph<'_> {
                         self.take_fed(submessage, is_for_own);
                     }
                     if writer.entity.is_users() && !is_for_own {
-                        self.take_users(writer, Destination { reader, address }, body);
+                        self.note_change(writer, &body);
+                        self.take_users(writer, Some(Destination { reader, address }), body);
                     }
                 }
             }
             self.settle();
+        }
+    }
+
+    #[inline]
+    fn note_change(&mut self, writer: Guid, body: &Body<'_>) {
+        if let Body::Data(data) = body
+            && data.content == Content::Value
+            && let Some(client) = self.endpoints.get(writer)
+        {
+            let request = (client, data.number);
+            (self.changes).note_request(
+                request,
+                &self.endpoints,
+                &self.participants,
+                &mut self.emitter,
+            );
         }
     }
 
@@ -97,7 +114,7 @@ impl Graph<'_> {
         self.review_shortly();
     }
 
-    fn take_fed_data(&mut self, writer: Guid, data: &Data<'_>) -> Option<()> {
+    pub(super) fn take_fed_data(&mut self, writer: Guid, data: &Data<'_>) -> Option<()> {
         let now = self.emitter.now;
         if self.latches.contains(writer) {
             let sample = self
@@ -121,8 +138,9 @@ impl Graph<'_> {
         Some(())
     }
 
+    /// What the probe has shown has no destination.
     #[inline]
-    fn take_users(&mut self, writer: Guid, to: Destination, body: Body<'_>) {
+    pub(super) fn take_users(&mut self, writer: Guid, to: Option<Destination>, body: Body<'_>) {
         let watch = self.watches.get(writer);
         if watch.is_none() {
             if self.endpoints.get(writer).is_some() {
@@ -132,7 +150,7 @@ impl Graph<'_> {
             if is_dropped || !self.may_be_announced_soon(writer.prefix) {
                 if let Body::Data(data) = body {
                     if !is_dropped {
-                        self.drop_unknown(writer, to.address.port());
+                        self.drop_unknown(writer, to.map_or(0, |it| it.address.port()));
                     }
                     self.unknown_writers.note_sample(writer, data.number);
                 }

@@ -11,6 +11,7 @@ use crate::graph::doubts::{Doubt, Loss, Subject};
 use crate::graph::latches::Latched;
 use crate::graph::own::port_at;
 use crate::graph::participants::Participant;
+use crate::rtps::Guid;
 
 /// Discovery data comes in bursts, which are answered together.
 const BURST: Duration = Duration::from_millis(1);
@@ -36,6 +37,7 @@ impl Graph<'_> {
         for datagram in self.datagrams.take_overdue(now) {
             self.take_datagram(&datagram);
         }
+        self.review_recalled();
         if now >= self.next_sweep {
             self.sweep();
         }
@@ -86,6 +88,14 @@ impl Graph<'_> {
         self.streams.sweep(now);
         self.feeds.sweep(now);
         self.domains.sweep(now);
+        if self.attach.is_none() && !self.overflow.is_open() {
+            (self.conflicts).review(
+                false,
+                &self.participants,
+                &self.endpoints,
+                &mut self.emitter,
+            );
+        }
         for (prefix, participant) in self
             .participants
             .all
@@ -208,7 +218,11 @@ impl Graph<'_> {
         let is_listed = participant
             .list_writer
             .is_some_and(|it| self.feeds.is_complete(it));
-        if !announcers(&participant.data).all(|(writer, _)| self.feeds.is_complete(writer)) {
+        let is_told = |writer: Guid| {
+            let secure = writer.prefix.with(writer.entity.secure());
+            self.feeds.is_complete(writer) || self.feeds.is_complete(secure)
+        };
+        if !announcers(&participant.data).all(|(writer, _)| is_told(writer)) {
             Some(Lack::Endpoints)
         } else {
             (participant.data.is_ros && !is_listed).then_some(Lack::Nodes)
@@ -217,12 +231,22 @@ impl Graph<'_> {
 
     fn doubt_of(&self, participant: &Participant, lack: Option<Lack>) -> Option<Doubt> {
         let (who, advice) = (|| participant.describe(), self.advice());
-        if participant.data.is_secure {
+        if participant.data.is_secure && !(participant.is_probed && lack.is_none()) {
             let reason = format!(
-                "the traffic of {} is secured, so it can't be read; switch off ROS_SECURITY_ENABLE for a test",
+                "the traffic of {} is secured, so it can't be read; for Fast DDS on this host, start rosmon before it with --probe-secured",
                 who()
             );
-            return Some(Doubt::certain(Scope::Everything, reason));
+            return Some(
+                match participant.is_probed && participant.origin == Origin::Seen {
+                    true => Doubt::after(
+                        DISCOVERY_TIMEOUT,
+                        Scope::Everything,
+                        reason,
+                        Loss::IfUnresolved,
+                    ),
+                    false => Doubt::certain(Scope::Everything, reason),
+                },
+            );
         }
         // The samples of another host's unknown writers, if they came here, would be seen as such.
         let (scope, what) = match lack? {
@@ -292,7 +316,9 @@ impl Graph<'_> {
 
     fn is_discovering(&self) -> bool {
         let is_lacking = |it: &Participant| !it.data.is_secure && self.lack(it).is_some();
-        !self.backlog.is_empty() || self.participants.all.values().any(is_lacking)
+        !self.backlog.is_empty()
+            || self.probes.is_pending()
+            || self.participants.all.values().any(is_lacking)
     }
 
     fn end_attach(&mut self) {
@@ -304,6 +330,7 @@ impl Graph<'_> {
             self.update_coverage(writer);
         }
         self.review_doubts();
+        (self.conflicts).review(true, &self.participants, &self.endpoints, &mut self.emitter);
         self.emitter.observe(Observation::Ready(self.emitter.now));
     }
 

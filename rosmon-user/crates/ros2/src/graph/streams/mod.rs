@@ -173,15 +173,15 @@ impl Streams {
     /// Gives a sample that is next in its order. All else that has become due comes from `next_item`.
     pub fn take<'a>(
         &mut self,
-        (writer, to): (Guid, Destination),
+        (writer, to): (Guid, Option<Destination>),
         data: &Data<'a>,
         need: &impl Need,
         emitter: &mut Emitter<'_>,
     ) -> Option<Item<'a>> {
         let (stream, output) = (self.all.entry(writer).or_default(), &mut self.output);
         let (now, number) = (emitter.now, data.number);
-        let is_receipt = data.offset == 0 && data.content == Content::Value;
-        let receipt = is_receipt.then_some(Item::Receipt(writer, number, to));
+        let to = to.filter(|_| data.offset == 0 && data.content == Content::Value);
+        let receipt = to.map(|to| Item::Receipt(writer, number, to));
         stream.has_sent = true;
         if self.is_attaching && stream.traits().is_older {
             // The filter cut it to its number, since its writer had yet to be named.
@@ -204,8 +204,8 @@ impl Streams {
             _ => self.assemblies.take(now, writer, data, need).map(Some),
         };
         let is_given = sample.is_some() && place != Place::Early;
-        if !is_given && is_receipt && stream.receipts.len() < MAX_RECEIPTS {
-            stream.receipts.insert((number, to));
+        if !is_given && stream.receipts.len() < MAX_RECEIPTS {
+            stream.receipts.extend(to.map(|to| (number, to)));
         }
         let mut next = None;
         match (sample, place) {
@@ -330,6 +330,10 @@ impl Streams {
         if let Some(stream) = self.all.get_mut(&writer) {
             stream.is_broken |= stream.order.place(number) != Place::Given;
         }
+    }
+
+    pub fn lacks_any_before(&self, writer: Guid, number: Number) -> bool {
+        (self.all.get(&writer)).is_some_and(|it| it.order.first_missing() < number)
     }
 
     /// Whether it has been seen to send anything to a reader.

@@ -72,6 +72,10 @@ impl<T> Order<T> {
         self.has_given() && number > self.last_given + 1
     }
 
+    pub fn first_missing(&self) -> Number {
+        self.given.next_missing(1)
+    }
+
     pub fn has_given(&self) -> bool {
         self.last_given > 0
     }

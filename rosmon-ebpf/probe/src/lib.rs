@@ -1,0 +1,144 @@
+//! The probe on Fast DDS's writers, which copies each sample as it enters a writer's history. It runs in
+//! the publisher's time, and needs Linux 5.8 for its ring.
+#![cfg_attr(target_arch = "bpf", no_std)]
+
+use core::ptr::{read_volatile, write_volatile};
+
+use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
+use aya_ebpf::helpers::generated::{bpf_get_current_task, bpf_probe_read_user as read_into};
+use aya_ebpf::helpers::{
+    bpf_get_current_pid_tgid, bpf_ktime_get_ns, bpf_probe_read_kernel, bpf_probe_read_user,
+};
+use aya_ebpf::macros::{map, uprobe};
+use aya_ebpf::maps::{Array, HashMap, RingBuf};
+use aya_ebpf::programs::ProbeContext;
+use rosmon_common::probe::{Change, Layout, MAX_PIECES, PIECE_BYTES, Record, Scope};
+use rosmon_common::rtps::{WriterKey, WriterMode};
+
+/// Userspace sets its size.
+#[map]
+static SAMPLES: RingBuf = RingBuf::with_byte_size(1 << 20, 0);
+/// How many records have found no room. Only a change in it matters, so it needs no lock.
+#[map]
+static LOST: Array<u32> = Array::with_max_entries(1, 0);
+/// Userspace writes the same as into the filter's.
+#[map]
+static WRITERS: HashMap<WriterKey, WriterMode> =
+    HashMap::with_max_entries(32_768, BPF_F_NO_PREALLOC);
+#[map]
+static SCOPE: Array<Scope> = Array::with_max_entries(1, 0);
+
+#[repr(C)]
+struct Piece<const ROOM: usize> {
+    record: Record,
+    bytes: [u8; ROOM],
+}
+
+macro_rules! programs {
+    ($($name:ident: $layout:ident),*) => {$(
+        #[uprobe]
+        pub fn $name(context: ProbeContext) -> u32 {
+            report(&context, Layout::$layout.start, Layout::$layout.related);
+            0
+        }
+    )*};
+}
+
+programs!(v2_6: V2_6, v2_7: V2_7, v2_8: V2_8, v2_14: V2_14, v3_0: V3_0, v3_3: V3_3);
+
+#[inline(always)]
+fn kernel_word(address: u64) -> Option<u64> {
+    // SAFETY: the helper survives a bad address.
+    unsafe { bpf_probe_read_kernel(address as *const u64) }.ok()
+}
+
+#[inline(always)]
+fn mode_of(change: &Change) -> WriterMode {
+    // SAFETY: an entry replaced meanwhile is still some valid mode.
+    let mode = |key: &WriterKey| unsafe { WRITERS.get(key) }.copied();
+    match mode(&change.writer).unwrap_or(WriterMode::FULL) {
+        WriterMode::SKIP => WriterMode::SKIP,
+        _ if !change.is_of_interest() => WriterMode::SKIP,
+        own => mode(&change.writer.participant()).unwrap_or(own),
+    }
+}
+
+#[inline(always)]
+fn report(context: &ProbeContext, start: u64, related: u64) -> Option<()> {
+    let scope = SCOPE.get(0)?;
+    // SAFETY: the helper has no preconditions.
+    let task = unsafe { bpf_get_current_task() };
+    let namespaces = kernel_word(task + scope.task_namespaces)?;
+    if kernel_word(namespaces + scope.namespaces_network)? != scope.network {
+        return None;
+    }
+    let address = kernel_word(context.regs as u64 + (scope.argument & 0xf8))?;
+    let mut record = Record::default();
+    let (into, size) = ((&raw mut record.change).cast(), size_of::<Change>() as u32);
+    // SAFETY: the destination has that size. A bad address leaves zeros, which are not sound.
+    unsafe { read_into(into, size, (address + start) as *const _) };
+    if record.change.is_sound() {
+        let mode = Some(mode_of(&record.change)).filter(|it| *it != WriterMode::SKIP)?;
+        record.end = (record.change.length.min(mode.bytes())).min(MAX_PIECES * PIECE_BYTES as u32);
+        // SAFETY: the helper survives a bad address.
+        record.related =
+            unsafe { bpf_probe_read_user((address + related) as *const _) }.unwrap_or_default();
+    }
+    record.pid = match scope.pids.task_group_leader {
+        0 => (bpf_get_current_pid_tgid() >> 32) as u32,
+        _ => scope.pids.pid_of(task, kernel_word).unwrap_or(0),
+    };
+    // Room in the ring has a fixed size. Memory outside it could be overwritten while this is preempted.
+    match record.end {
+        0..=128 => copy::<128>(&record, 0),
+        129..=1024 => copy::<1024>(&record, 0),
+        1025..=8192 => copy::<8192>(&record, 0),
+        _ => (0..MAX_PIECES).try_for_each(|it| copy::<PIECE_BYTES>(&record, it)),
+    }
+}
+
+/// Copies one piece. `None` if no more follow.
+#[inline(always)]
+fn copy<const ROOM: usize>(record: &Record, index: u32) -> Option<()> {
+    let lost = LOST.get_ptr_mut(0)?;
+    let Some(mut entry) = SAMPLES.reserve::<Piece<ROOM>>(0) else {
+        // SAFETY: a map value outlives the run.
+        unsafe { write_volatile(lost, read_volatile(lost).wrapping_add(1)) };
+        return None;
+    };
+    let offset = index * ROOM as u32;
+    // SAFETY: the entry is ours until it is submitted, and holds integers only. By the mask, the
+    // bytes fit. A volatile read keeps that mask, which old verifiers need.
+    let has_more = unsafe {
+        let piece = &mut *entry.as_mut_ptr();
+        piece.record = *record;
+        // After the reservation, so that an empty ring means that all up to now has been read.
+        piece.record.time = bpf_ktime_get_ns();
+        (piece.record.lost, piece.record.offset) = (read_volatile(lost), offset);
+        let left = read_volatile(&piece.record.end).wrapping_sub(offset);
+        let last = left.min(ROOM as u32).wrapping_sub(1);
+        let size = (read_volatile(&last) & (ROOM as u32 - 1)) + 1;
+        let from = (record.change.data + u64::from(offset)) as *const _;
+        let is_read = left > 0 && read_into(piece.bytes.as_mut_ptr().cast(), size, from) == 0;
+        match is_read {
+            true => piece.record.copied = size,
+            false => piece.record.end = offset,
+        }
+        is_read && left > ROOM as u32
+    };
+    entry.submit(0);
+    has_more.then_some(())
+}
+
+#[cfg(target_arch = "bpf")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // The verifier refuses an endless loop, so a reachable panic fails the load.
+    loop {}
+}
+
+// The kernel lends `bpf_probe_read` only to programs under a GPL-compatible licence.
+#[cfg(target_arch = "bpf")]
+#[unsafe(link_section = "license")]
+#[unsafe(no_mangle)]
+static LICENSE: [u8; 13] = *b"Dual MIT/GPL\0";
