@@ -116,15 +116,24 @@ fn copy<const ROOM: usize>(record: &Record, index: u32) -> Option<()> {
         piece.record.time = bpf_ktime_get_ns();
         (piece.record.lost, piece.record.offset) = (read_volatile(lost), offset);
         let left = read_volatile(&piece.record.end).wrapping_sub(offset);
-        let last = left.min(ROOM as u32).wrapping_sub(1);
-        let size = (read_volatile(&last) & (ROOM as u32 - 1)) + 1;
         let from = (record.change.data + u64::from(offset)) as *const _;
-        let is_read = left > 0 && read_into(piece.bytes.as_mut_ptr().cast(), size, from) == 0;
-        match is_read {
-            true => piece.record.copied = size,
-            false => piece.record.end = offset,
+        let mut fill = |size: u32| {
+            let is_read = read_into(piece.bytes.as_mut_ptr().cast(), size, from) == 0;
+            match is_read {
+                true => piece.record.copied = size,
+                false => piece.record.end = offset,
+            }
+            is_read
+        };
+        // Just one path leads to the next piece. With more, an old verifier gives up on the loop.
+        if ROOM == PIECE_BYTES && left > ROOM as u32 {
+            fill(ROOM as u32)
+        } else {
+            if left > 0 {
+                fill((read_volatile(&(left - 1)) & (ROOM as u32 - 1)) + 1);
+            }
+            false
         }
-        is_read && left > ROOM as u32
     };
     entry.submit(0);
     has_more.then_some(())
