@@ -154,12 +154,14 @@ pub fn fast_dds_peer(architecture: Architecture) -> Result<PathBuf> {
             },
         )?;
         // Only these two, since that folder's C library is not where its linker script says.
-        let (own, all) = (root.join("own"), root.join("usr/lib").join(system));
+        let (own, all) = (root.join("own"), root.join("usr/lib").join(&system));
         fs::create_dir_all(&own)?;
         for library in ["libfastrtps.so", "libfastcdr.so"] {
             fs::copy(all.join(library), own.join(library))?;
         }
         compiler
+            .arg("-idirafter")
+            .arg(root.join("usr/include").join(system))
             .arg("-L")
             .arg(own)
             .arg("-Wl,--allow-shlib-undefined");
