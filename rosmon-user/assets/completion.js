@@ -1,10 +1,15 @@
-// What can follow at the caret: topics, nodes, services and message fields of the graph.
+// What can follow at the caret: the graph's names and fields, constants and functions.
 
 const MAX_CHOICES = 8;
 /** The last word before the caret. */
 const WORD = /[\p{L}\p{N}_/.[\]]*$/u;
 
-/** @typedef {{graph?: RosGraph, fields: Record<string, string[]>}} Vocabulary */
+/**
+ * @typedef {object} Vocabulary
+ * @property {RosGraph} [graph]
+ * @property {Record<string, string[]>} fields By topic.
+ * @property {Record<string, string>} functions Each with how it is called.
+ */
 /** @typedef {{text: string, note: string}} Choice */
 
 /**
@@ -21,21 +26,46 @@ function aliasesIn(scenario) {
   });
 }
 
+/** @param {string} scenario */
+function constantsIn(scenario) {
+  const sections = /\bconst\s*:([^]*?)(?=\b(?:source|var|event|property|violation|test)\s*:|$)/gi;
+  const bodies = [...scenario.replace(/#.*/g, "").matchAll(sections)].map(([, body]) => body);
+  return [...bodies.join("\n").matchAll(/([\p{L}_][\p{L}\p{N}_]*)\s*:/gu)].map(([, name]) => name);
+}
+
+/**
+ * @param {string} topic It may have a `$` parameter for a namespace.
+ * @param {string} real
+ */
+function standsFor(topic, real) {
+  const [own, other] = [topic.split("/"), real.split("/")];
+  return own.length === other.length && own.every((it, at) => it === other[at] || it[0] === "$");
+}
+
 /**
  * @param {string} label Of the entry that the caret is in.
  * @param {string} scenario
  * @param {Vocabulary} vocabulary
  * @returns {Choice[]}
  */
-function candidates(label, scenario, { graph, fields }) {
+function candidates(label, scenario, { graph, fields, functions }) {
   if (label === "topic")
     return graph?.topics.map((it) => ({ text: it.name, note: it.type ?? "topic" })) ?? [];
   if (label === "node") return graph?.nodes.map((it) => ({ text: it.name, note: "node" })) ?? [];
   if (label === "service")
     return graph?.services.map((it) => ({ text: it.name, note: "service" })) ?? [];
-  return aliasesIn(scenario).flatMap(({ alias, topic }) =>
-    (fields[topic] ?? []).map((path) => ({ text: `${alias}.${path}`, note: topic })),
-  );
+  const paths = aliasesIn(scenario).flatMap(({ alias, topic }) => {
+    const [, own = []] = Object.entries(fields).find(([real]) => standsFor(topic, real)) ?? [];
+    return own.map((path) => ({ text: `${alias}.${path}`, note: topic }));
+  });
+  return [
+    ...paths,
+    ...constantsIn(scenario).map((text) => ({ text, note: "constant" })),
+    ...Object.entries(functions).map(([name, usage]) => ({
+      text: `${name}(`,
+      note: usage.replaceAll("`", ""),
+    })),
+  ];
 }
 
 /**

@@ -18,7 +18,7 @@ const EXAMPLES = {
 };
 
 /** @type {import("./completion.js").Vocabulary} */
-const vocabulary = { fields: {} };
+const vocabulary = { fields: {}, functions: {} };
 /** @type {import("./field.js").Completer} */
 const completer = (before) => complete(before, compose().text, vocabulary);
 const sections = Object.entries(EXAMPLES).map(([name, example]) => ({
@@ -68,7 +68,7 @@ function compose() {
 function load(text) {
   const parts = text
     .replaceAll("\r\n", "\n")
-    .split(/^[ \t]*(source|var|event|property|violation|test)[ \t]*:[ \t]*\n?/im);
+    .split(/^[ \t]*(source|const|var|event|property|violation|test)[ \t]*:[ \t]*\n?/im);
   for (const field of fields) field.text = "";
   const isComment = /^(\s*#.*\n)*\s*$/.test(parts[0]);
   isText ||= !isComment;
@@ -195,10 +195,10 @@ export async function refreshEditor({ properties, episodes }) {
     byId("running"),
     own.length > 0 && drawProperties(own, (it) => latestEpisodeOf(episodes, it)),
   );
-  const [graph, paths, { folder, scenarios }] = await Promise.all(
-    ["graph", "fields", "scenarios"].map(get),
+  const [graph, paths, functions, { folder, scenarios }] = await Promise.all(
+    ["graph", "fields", "functions", "scenarios"].map(get),
   );
-  Object.assign(vocabulary, { graph, fields: paths });
+  Object.assign(vocabulary, { graph, fields: paths, functions });
   /** @param {{name: string, running: boolean}} it */
   const option = (it) =>
     el("option", { value: it.name }, it.running ? `${it.name} (running)` : it.name);

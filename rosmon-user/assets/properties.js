@@ -1,6 +1,6 @@
 // How the properties stand: a headline, and a row for each.
 
-import { badge, counted, el } from "./dom.js";
+import { badge, clock, counted, el, shown } from "./dom.js";
 
 /** @type {Status[]} */
 const WORST_FIRST = ["violated", "blind", "unchecked", "pending", "ok"];
@@ -53,6 +53,15 @@ function coverage({ status, steps, reason, blind_spells, finished, finished_inst
   return steps === 0 ? "No step: nothing that it mentions was seen" : "Never blind";
 }
 
+/** @param {PropertyRow} property */
+function closeness({ margin, margin_time, never_triggered }) {
+  const at = margin_time === undefined ? "" : ` at ${clock(margin_time)}`;
+  return [
+    margin !== undefined && el("div", {}, shown(margin), el("span", "muted", at)),
+    never_triggered && el("div", "muted", "never triggered"),
+  ];
+}
+
 /**
  * @param {PropertyRow[]} properties
  * @param {(property: string) => string | undefined} linkTo The address of one of its episodes.
@@ -77,6 +86,7 @@ export function drawProperties(properties, linkTo) {
         ),
         el("td", {}, property.severity),
         ...[steps, violations, episodes].map((it) => el("td", "number", it.toLocaleString("en"))),
+        el("td", "number margin", ...closeness(property)),
         el(
           "td",
           { class: `muted coverage ${status}`, title: property.reason ?? "" },
@@ -88,7 +98,7 @@ export function drawProperties(properties, linkTo) {
     "tr",
     {},
     ...["Status", "Property", "Severity"].map((it) => el("th", {}, it)),
-    ...["Steps", "Violations", "Episodes"].map((it) => el("th", "number", it)),
+    ...["Steps", "Violations", "Episodes", "Margin"].map((it) => el("th", "number", it)),
     el("th", {}, "Coverage"),
   );
   const table = el("table", "properties", el("thead", {}, head), el("tbody", {}, ...rows));

@@ -15,6 +15,10 @@ interface PropertyRow {
   finished: boolean;
   finished_instances: number;
   reason: string | null;
+  never_triggered: boolean;
+  margin?: number | string;
+  margin_time?: number;
+  triggers?: number;
 }
 
 interface Cause {

@@ -10,13 +10,23 @@ use rosmon_output::{Document, Kind, Outputs};
 use rosmon_report::Output;
 use rosmon_spec::{Property, Scenario};
 
+use super::against::Against;
+use super::constants::Constants;
 use super::{VIOLATED, scenarios};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status: 0 all is well; 1 a test failed or, with --strict, a warning; 2 a scenario has a mistake."
+    after_help = "Exit status: 0 all is well; 1 a test failed, something does not fit --against or, with --strict, a warning; 2 a scenario has a mistake."
 )]
 pub struct Arguments {
+    #[command(flatten)]
+    reviewing: Reviewing,
+    #[command(flatten)]
+    against: Against,
+}
+
+#[derive(clap::Args)]
+struct Reviewing {
     /// Scenario files, or folders of .rosmon files
     #[arg(value_name = "SPEC", required = true)]
     specs: Vec<PathBuf>,
@@ -26,6 +36,8 @@ pub struct Arguments {
     /// Exit with status 1 on a warning, too
     #[arg(long)]
     strict: bool,
+    #[command(flatten)]
+    constants: Constants,
     /// Explain or draw only this property
     #[arg(long, value_name = "NAME")]
     property: Option<String>,
@@ -42,17 +54,20 @@ const STDOUT: &str = "-";
 /// With no document, it goes to standard output.
 type Drawing = (Kind, Option<Document>);
 
-impl Arguments {
+impl Reviewing {
     /// A name that several files use may be given with or without its file's in front.
+    fn wants_name(&self, full: &str) -> bool {
+        let bare = full.rsplit(':').next();
+        (self.property.as_deref()).is_none_or(|name| name == full || Some(name) == bare)
+    }
+
     fn wants(&self, property: &Property) -> bool {
-        let bare = property.name.rsplit(':').next();
-        self.property
-            .as_deref()
-            .is_none_or(|name| name == property.name || Some(name) == bare)
+        self.wants_name(&property.name)
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { reviewing, against }: Arguments) -> Result<ExitCode> {
+    let arguments = &reviewing;
     let drawings = [&arguments.dot, &arguments.svg].into_iter().flatten();
     let drawings_on_stdout = drawings.filter(|path| *path == STDOUT).count();
     ensure!(
@@ -60,8 +75,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         "only one of --json, --dot and --svg can use standard output; name a file, as in --svg=FILE"
     );
     let files = scenarios::find(&arguments.specs)?;
-    let scenarios = scenarios::load(&files)?;
-    let (mut outputs, mut drawings) = (Outputs::reading(&files), Vec::<Drawing>::new());
+    let mut outputs = Outputs::reading(files.iter().chain(against.recording()));
+    let (files, mut drawings) = (scenarios::outermost(&files), Vec::<Drawing>::new());
+    let (scenarios, _) = scenarios::load(&files, &arguments.constants.set)
+        .map_err(|faults| scenarios::give_up(&faults))?;
+    arguments.constants.ensure_known(&scenarios)?;
     for (path, kind) in [(&arguments.dot, Kind::Dot), (&arguments.svg, Kind::Svg)] {
         if let Some(path) = path {
             let document = (path != STDOUT).then(|| outputs.document(kind, path));
@@ -87,10 +105,15 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         rosmon_check::text::write
     };
     let (mut output, mut is_well) = (Output::new(io::stdout()), true);
+    let mut mistakes = Vec::new();
     for (file, scenario) in files.iter().zip(&scenarios) {
         let file = file.display().to_string();
         let review = rosmon_check::review(scenario, |it| arguments.wants(it))
             .with_context(|| file.clone())?;
+        for property in &review.properties {
+            let own = property.warnings.iter().filter(|it| it.is_mistake());
+            mistakes.extend(own.map(|it| format!("{file}: {}: {it}", property.name)));
+        }
         let has_passed = review.tests.iter().all(TestResult::has_passed);
         let is_faulty = !has_passed
             || arguments.strict && review.properties.iter().any(|it| !it.warnings.is_empty());
@@ -104,7 +127,20 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
     }
     draw(arguments, drawings, &scenarios, &mut output)?;
+    if let Some((input, mut misfits)) = against.misfits(&scenarios)? {
+        misfits.retain(|it| arguments.wants_name(&it.property));
+        is_well &= !misfits.iter().any(|it| it.is_certain || arguments.strict);
+        let write = match arguments.json {
+            true => rosmon_check::json::write_misfits,
+            false => rosmon_check::text::write_misfits,
+        };
+        match drawings_on_stdout {
+            0 => output.write(|out| write(&input, &misfits, out)),
+            _ => drop(write(&input, &misfits, &mut io::stderr())),
+        }
+    }
     output.finish().context("can't write the results")?;
+    ensure!(mistakes.is_empty(), "{}", mistakes.join("; "));
     Ok(if is_well {
         ExitCode::SUCCESS
     } else {
@@ -113,7 +149,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 fn draw(
-    arguments: &Arguments,
+    arguments: &Reviewing,
     drawings: Vec<Drawing>,
     scenarios: &[Scenario],
     output: &mut Output,

@@ -16,6 +16,7 @@ use rosmon_record::Choices;
 use rosmon_report::{CaptureStats, Executor, Format, Json, Printer, Terminal, diagnose};
 use rosmon_web::{self, Console, Input};
 
+use super::constants::Constants;
 use super::guards::Guards;
 use super::keeping::UNRECORDED;
 use super::reports::Reports;
@@ -31,10 +32,15 @@ pub struct Checking {
     pub specs: Vec<PathBuf>,
     /// Print JSON records, one a line, with the summary last
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Exit with status 1 if any property is blind or unchecked, a guard included
     #[arg(long)]
     strict: bool,
+    /// Count a rule whose premise never held as unchecked
+    #[arg(long)]
+    require_trigger: bool,
+    #[command(flatten)]
+    constants: Constants,
     #[command(flatten)]
     guards: Guards,
     /// Judge by this clock [default: ros while a live graph has /use_sim_time set, else wall]
@@ -92,6 +98,7 @@ impl Checking {
         let mut selection = Selection {
             specs: self.specs.clone(),
             guards: self.guards.clone(),
+            constants: self.constants.clone(),
             defaults,
             is_live: subject != Subject::Recording,
             handlers: None,
@@ -116,6 +123,7 @@ impl Checking {
         let allowed = choices.allowed.iter();
         let settings = Settings {
             clock,
+            requires_trigger: self.require_trigger,
             exceptions: allowed
                 .map(|(name, glob)| (name.clone(), Glob::new(glob)))
                 .collect(),
@@ -191,7 +199,7 @@ impl Checking {
 
     /// Opens the console's port, if one is asked for.
     pub fn listen(&self, input: Input) -> Result<Option<rosmon_web::Settings>> {
-        self.serving.listen(&self.specs, input)
+        self.serving.listen(&self.specs, &self.constants.set, input)
     }
 
     /// Starts the console, if one is asked for.

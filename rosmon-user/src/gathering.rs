@@ -15,9 +15,9 @@ use super::watching::Watching;
 pub struct Gathering {
     /// Read this recording, not the live graph; `-` is standard input; repeat it for the parts of one
     #[arg(long, value_name = "FILE", conflicts_with = "Watching")]
-    input: Vec<PathBuf>,
+    pub input: Vec<PathBuf>,
     #[command(flatten)]
-    watching: Watching,
+    pub watching: Watching,
 }
 
 impl Gathering {

@@ -11,7 +11,7 @@ use super::watching::parse_seconds;
 
 pub const UNRECORDED: &str = "part of the recording or the evidence could not be written";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Recording")]
 pub struct Recording {
     /// Record all that is watched, as MCAP that replays to the same verdicts

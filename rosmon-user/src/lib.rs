@@ -1,14 +1,18 @@
 //! The command line.
 #![forbid(unsafe_code)]
 
+mod against;
 mod check;
 mod checking;
+mod command;
+mod constants;
 mod doctor;
 mod events;
 mod gathering;
 mod graph;
 mod guards;
 mod keeping;
+mod launching;
 mod learn;
 mod manual;
 mod protocols;
@@ -23,6 +27,7 @@ mod serving;
 mod token;
 mod watching;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -80,6 +85,9 @@ enum Command {
     /// What a live run starts to attach its probes
     #[command(hide = true, name = probe::COMMAND)]
     AttachProbes { ring_bytes: u32 },
+    /// What `run -- COMMAND` starts for its command
+    #[command(hide = true, name = command::keeper::COMMAND)]
+    KeepCommand { words: Vec<OsString> },
     /// Print a script that makes a shell complete rosmon's commands and flags
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command into a folder
@@ -94,11 +102,12 @@ pub fn main() -> ExitCode {
         let bytes = getrlimit(resource).current.unwrap_or(u64::MAX);
         limit_instance_memory((bytes / 4) as usize);
     }
-    let result = match Arguments::parse().command {
+    let words = launching::without_additions(std::env::args_os().collect());
+    let result = match Arguments::parse_from(words).command {
         Command::Run(arguments) => run::run(arguments),
         Command::Events(arguments) => events::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
-        Command::Check(arguments) => check::run(&arguments),
+        Command::Check(arguments) => check::run(arguments),
         Command::Graph(arguments) => graph::run(arguments),
         Command::Learn(arguments) => learn::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
@@ -110,6 +119,7 @@ pub fn main() -> ExitCode {
         Command::AttachProbes { ring_bytes } => {
             probe::attacher::run(ring_bytes).map(|()| ExitCode::SUCCESS)
         }
+        Command::KeepCommand { words } => command::keeper::run(&words).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::ManPages { folder } => manual::write_man_pages(&folder),
     };

@@ -1,5 +1,6 @@
 //! `rosmon run`.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,9 @@ use rosmon_report::{Supervisor, spool_diagnostics};
 use rosmon_spec::GUARDS;
 use rosmon_web::{Console, Folder, Input};
 
+use super::VIOLATED;
 use super::checking::{Checking, Started, Subject};
+use super::command::{Followed, Waiting};
 use super::keeping::Evidence;
 use super::reloading::Hangups;
 use super::watching::Watching;
@@ -26,6 +29,9 @@ pub struct Arguments {
     watching: Watching,
     #[command(flatten)]
     evidence: Evidence,
+    /// Run this as the calling user once rosmon is ready, stop when it ends, and fail if it fails
+    #[arg(last = true, value_name = "COMMAND", help_heading = None::<&str>)]
+    command: Vec<OsString>,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -34,6 +40,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         checking,
         watching,
         evidence,
+        command,
     } = arguments;
     let hangups = Hangups::catch().context("can't catch SIGHUP")?;
     let supervisor = Supervisor::of_this_process().context("can't use NOTIFY_SOCKET")?;
@@ -51,6 +58,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let folder = console.as_ref().and_then(|it| it.folder.as_ref());
     let for_console = folder.map_or(CapabilitySet::empty(), Folder::needed_capabilities);
     let kept = evidence.settings(choices, &outputs);
+    let command = (!command.is_empty()).then(|| Waiting::start(&command, checking.json));
+    let command = command.transpose().context("can't prepare the command")?;
     let mut attached = watching.attach(kept, &mut outputs, for_console)?;
     attached.options.is_service = supervisor.is_some();
 
@@ -58,13 +67,20 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     spool_diagnostics().context("can't start the thread for stderr")?;
     let readings = hangups.answer_with(move || selection.read_again());
     let readings = readings.context("can't start the thread for SIGHUP")?;
-    checker.service = Some(Service::new(supervisor, readings));
-    if let Some(settings) = console {
+    let service = checker.service.insert(Service::new(supervisor, readings));
+    service.when_ready = command.as_ref().map(Waiting::starter);
+    let command = command.map(Waiting::follow).transpose()?;
+    let status = if let Some(settings) = console {
         let mut console =
             Console::open(settings, &mut checker).context("can't start the console")?;
         let (stats, is_all_recorded) = attached.watch(&mut console)?;
-        return checking.finish(console.checker, stats, is_all_recorded);
+        checking.finish(console.checker, stats, is_all_recorded)
+    } else {
+        let (stats, is_all_recorded) = attached.watch(&mut checker)?;
+        checking.finish(&mut checker, stats, is_all_recorded)
+    };
+    match command.map(Followed::has_failed).transpose()? {
+        Some(true) => status.map(|_| ExitCode::from(VIOLATED)),
+        _ => status,
     }
-    let (stats, is_all_recorded) = attached.watch(&mut checker)?;
-    checking.finish(&mut checker, stats, is_all_recorded)
 }

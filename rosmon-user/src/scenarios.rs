@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rosmon_event::printable;
 use rosmon_report::diagnose;
-use rosmon_spec::{self, Scenario};
+use rosmon_spec::{self, Scenario, Surroundings};
 
 const MAX_LISTED_MISTAKES: usize = 100;
 const MAX_FOLDERS: usize = 10_000;
@@ -33,8 +33,47 @@ pub fn find_any(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-pub fn load(files: &[PathBuf]) -> Result<Vec<Scenario>> {
-    Ok(load_with_texts(files).map_err(|faults| give_up(&faults))?.0)
+/// Without those that another of them includes, whose rules would run twice. Files that include
+/// each other stay, so that they are refused.
+pub fn outermost(files: &[PathBuf]) -> Vec<PathBuf> {
+    let included = |file: &PathBuf| {
+        // A pipe can be read only once.
+        let text = file.is_file().then(|| read_text(file).ok()).flatten();
+        let name = full_name(file);
+        let inner = rosmon_spec::included_by(&text.unwrap_or_default(), &surroundings(&name, &[]));
+        (name, inner)
+    };
+    let included: HashMap<_, _> = files.iter().map(included).collect();
+    let includes = |outer: &String, inner| included[outer].contains(inner);
+    let inner: HashSet<_> = (included.iter())
+        .flat_map(|(outer, inner)| inner.iter().map(move |it| (outer, it)))
+        .filter(|(outer, inner)| included.contains_key(*inner) && !includes(inner, outer))
+        .map(|(_, inner)| inner)
+        .collect();
+    let files = files.iter().filter(|it| !inner.contains(&full_name(it)));
+    files.cloned().collect()
+}
+
+fn full_name(file: &Path) -> String {
+    let full = fs::canonicalize(file);
+    full.as_deref().unwrap_or(file).display().to_string()
+}
+
+fn surroundings<'a>(name: &'a str, settings: &'a [(String, String)]) -> Surroundings<'a> {
+    Surroundings {
+        name,
+        read: &read_included,
+        settings,
+    }
+}
+
+fn read_included(from: &str, written: &str) -> Result<(String, String), String> {
+    let path = Path::new(from).with_file_name("").join(written);
+    if path.exists() && !path.is_file() {
+        return Err(format!("{} is no plain file", path.display()));
+    }
+    let text = read_text(&path).map_err(|error| format!("{error:#}"))?;
+    Ok((full_name(&path), text))
 }
 
 /// Why a file can't be loaded.
@@ -79,10 +118,14 @@ pub fn give_up(faults: &[Fault]) -> anyhow::Error {
 /// A scenario's name, which is its file's unless another has that too, and its text.
 type Written = (String, String);
 
-pub fn load_with_texts(files: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<Written>), Vec<Fault>> {
+/// `constants` override those in the files.
+pub fn load(
+    files: &[PathBuf],
+    constants: &[(String, String)],
+) -> Result<(Vec<Scenario>, Vec<Written>), Vec<Fault>> {
     let (mut scenarios, mut texts, mut faults) = (Vec::new(), Vec::<Written>::new(), Vec::new());
     for file in files {
-        match load_file(file) {
+        match load_file(file, constants) {
             Ok((scenario, text)) => {
                 let mut name = file.file_stem().unwrap_or_default().display().to_string();
                 while texts.iter().any(|(taken, _)| *taken == name) {
@@ -167,9 +210,11 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn load_file(path: &Path) -> Result<(Scenario, String), Fault> {
+fn load_file(path: &Path, constants: &[(String, String)]) -> Result<(Scenario, String), Fault> {
     let (name, text) = (path.display().to_string(), read_text(path)?);
-    let mistakes = match rosmon_spec::parse_within(&text, rosmon_engine::fits) {
+    let full_name = full_name(path);
+    let surroundings = surroundings(&full_name, constants);
+    let mistakes = match rosmon_spec::parse_within(&text, &surroundings, rosmon_engine::fits) {
         Ok(scenario) => return Ok((scenario, text)),
         Err(mistakes) => mistakes,
     };
@@ -183,7 +228,7 @@ fn load_file(path: &Path) -> Result<(Scenario, String), Fault> {
         },
         first_mistake: mistakes
             .first()
-            .map(|it| format!("line {}: {}", it.line(&text), it.message)),
+            .map(|it| format!("line {}: {}", it.line(&text), it.headline())),
         listing: rendered.collect(),
     })
 }

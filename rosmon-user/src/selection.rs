@@ -7,12 +7,14 @@ use rosmon_monitor::engine_set::ScenarioSet;
 use rosmon_record::Choices;
 use rosmon_report::ProgramCheck;
 
+use super::constants::Constants;
 use super::guards::Guards;
 use super::scenarios;
 
 pub struct Selection {
     pub specs: Vec<PathBuf>,
     pub guards: Guards,
+    pub constants: Constants,
     pub defaults: Choices,
     /// A service starts with an empty folder, which is filled later.
     pub is_live: bool,
@@ -24,8 +26,8 @@ impl Selection {
     /// With the choices that came of the flags.
     pub fn read(&self) -> Result<(ScenarioSet, Choices)> {
         let files = self.files()?;
-        let (scenarios, texts) =
-            scenarios::load_with_texts(&files).map_err(|faults| scenarios::give_up(&faults))?;
+        let (scenarios, texts) = scenarios::load(&scenarios::outermost(&files), &self.constants())
+            .map_err(|faults| scenarios::give_up(&faults))?;
         self.with_guards(ScenarioSet { scenarios, texts })
     }
 
@@ -38,10 +40,11 @@ impl Selection {
                 file.display()
             );
         }
-        let (scenarios, texts) = match scenarios::load_with_texts(&files) {
-            Ok(loaded) => loaded,
-            Err(faults) => bail!(Vec::from_iter(faults.iter().map(|it| it.brief())).join("; ")),
-        };
+        let (scenarios, texts) =
+            match scenarios::load(&scenarios::outermost(&files), &self.constants()) {
+                Ok(loaded) => loaded,
+                Err(faults) => bail!(Vec::from_iter(faults.iter().map(|it| it.brief())).join("; ")),
+            };
         let (set, _) = self.with_guards(ScenarioSet { scenarios, texts })?;
         self.ensure_runnable(&set)?;
         Ok(set)
@@ -63,8 +66,15 @@ impl Selection {
         }
     }
 
+    /// Those of the flags, after those that a recording was made with.
+    fn constants(&self) -> Vec<(String, String)> {
+        [&self.defaults.constants[..], &self.constants.set].concat()
+    }
+
     fn with_guards(&self, mut set: ScenarioSet) -> Result<(ScenarioSet, Choices)> {
+        self.constants.ensure_known(&set.scenarios)?;
         let mut choices = self.defaults.clone();
+        choices.constants = self.constants();
         self.guards.add_to(&mut set.scenarios, &mut choices)?;
         Ok((set, choices))
     }

@@ -45,7 +45,12 @@ impl Serving {
     }
 
     /// Listens, if it is asked to, and prints the link.
-    pub fn listen(&self, specs: &[PathBuf], input: Input) -> Result<Option<Settings>> {
+    pub fn listen(
+        &self,
+        specs: &[PathBuf],
+        constants: &[(String, String)],
+        input: Input,
+    ) -> Result<Option<Settings>> {
         let Some(address) = self.web else {
             return Ok(None);
         };
@@ -83,6 +88,7 @@ impl Serving {
             token_file: stored,
             access: AccessControl::new(token, self.web_host.clone()),
             folder: folder.map(std::path::absolute).transpose()?.map(Folder),
+            constants: constants.to_vec(),
             input,
             rated: match &self.web_rates[..] {
                 [] => vec![Glob::new("*")],

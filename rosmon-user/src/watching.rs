@@ -152,6 +152,19 @@ impl Setup {
 }
 
 impl Watching {
+    /// With the defaults of all the other flags.
+    pub fn for_a_while(duration: Duration, setup: Setup) -> Self {
+        Self {
+            duration: Some(duration),
+            setup,
+            passive: false,
+            no_probes: false,
+            probe_secured: false,
+            debug_bpf: false,
+            recording: Recording::default(),
+        }
+    }
+
     /// The recording in `input`, or else the live graph.
     pub fn watch_or_play(
         self,

@@ -45,13 +45,29 @@ impl Step<'_> {
 fn assert_ends(process: &mut Process, status: i32, shown: &str) {
     assert_eq!(process.await_exit().unwrap().code(), Some(status));
     let printed = process.lines(Stream::Stdout).join("\n") + "\n";
-    assert!(printed.contains(shown), "the page shows:\n{shown}");
+    // The page leaves out the end of a row where that has the time of day.
+    assert!(
+        printed.contains(shown.trim_end()),
+        "the page shows:\n{shown}"
+    );
 }
 
 #[test]
 fn each_command_prints_what_the_page_shows() {
     let page = fs::read_to_string(in_checkout("docs/tutorial.md")).unwrap();
-    let [bag, replay, check, report, roscore, echo, run, play, again] = &steps(&page)[..] else {
+    let [
+        bag,
+        replay,
+        check,
+        report,
+        roscore,
+        echo,
+        run,
+        play,
+        again,
+        in_ci,
+    ] = &steps(&page)[..]
+    else {
         panic!("the tutorial has other steps than this test");
     };
     let robot = Robot::without_master();
@@ -84,6 +100,11 @@ fn each_command_prints_what_the_page_shows() {
     assert_ends(&mut rosmon, 1, play.shown);
 
     again.run(&robot, 1);
+
+    drop((base, roscore));
+    in_ci.run(&robot, 1);
+    let junit = fs::read_to_string(home.join("rosmon.xml")).unwrap();
+    assert!(junit.contains(r#"failures="1" errors="0""#), "{junit}");
 }
 
 /// Ends with Ctrl-C, because a killed roscore leaves its master running.

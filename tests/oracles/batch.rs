@@ -60,16 +60,20 @@ pub fn output(command: &mut Command, input: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// What `rosmon replay --json` prints.
+pub fn records(scenario: &str, recording: &str) -> Vec<Value> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("batch.rosmon");
+    fs::write(&file, scenario).unwrap();
+    let mut rosmon = Command::new(env!("CARGO_BIN_EXE_rosmon"));
+    let printed = output(rosmon.args(["replay", "--json", "-"]).arg(&file), recording);
+    let parse = |line| serde_json::from_str(line).unwrap();
+    printed.lines().map(parse).collect()
+}
+
 /// For each property, the ticks of its verdicts, and whether each was a validation.
 /// A tick with no letter has no step.
 pub fn replay(properties: &[String], ticks: &[Option<Letter>]) -> Vec<Vec<(usize, bool)>> {
-    let folder = tempfile::tempdir().unwrap();
-    let scenario = folder.path().join("batch.rosmon");
-    fs::write(
-        &scenario,
-        format!("{DECLARATIONS}\n{}", properties.join("\n")),
-    )
-    .unwrap();
     let line = |(tick, letter): (usize, &Option<Letter>)| {
         let [p, q, r] = (*letter)?.map(u8::from);
         let node = format!("/n{p}{q}{r}");
@@ -77,14 +81,8 @@ pub fn replay(properties: &[String], ticks: &[Option<Letter>]) -> Vec<Vec<(usize
         Some(format!("{event}\n"))
     };
     let recording: String = ticks.iter().enumerate().filter_map(line).collect();
-    let mut rosmon = Command::new(env!("CARGO_BIN_EXE_rosmon"));
-    rosmon.args(["replay", "--json", "-"]).arg(&scenario);
-
-    let records = output(&mut rosmon, &recording);
-    let records: Vec<Value> = records
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
+    let scenario = format!("{DECLARATIONS}\n{}", properties.join("\n"));
+    let records = records(&scenario, &recording);
     let mut verdicts = vec![Vec::new(); properties.len()];
     for record in records
         .iter()

@@ -1,5 +1,7 @@
-//! `rosmon replay` beside two other monitors, each run as an outside program.
+//! `rosmon replay` beside other monitors and tf2, each run as an outside program.
 
 mod batch;
 mod reelay;
+mod rtamt;
 mod spot;
+mod tf2;

@@ -222,7 +222,9 @@ fn one_robot_has_fifteen_series_a_property_and_two_a_topic() {
     });
     let [series, properties, rated] =
         ["rosmon_", "rosmon_property_info", "rosmon_topic_rate"].map(|it| count(&page, it));
-    assert_eq!(series, 13 + 15 * properties + 2 * rated);
+    let scores = count(&page, "rosmon_property_margin") + count(&page, "rosmon_triggers");
+    assert!((1..=3 * properties).contains(&scores), "{scores}");
+    assert_eq!(series, 13 + 15 * properties + scores + 2 * rated);
 
     // Each way, with every header, and with a connection of its own.
     let on_the_cable = || -> usize {

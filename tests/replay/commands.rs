@@ -84,7 +84,7 @@ fn the_terminal_shows_local_time_and_keeps_wire_text_harmless() {
 property  status          steps  violations  episodes
 模式      violated            2           1         1
 V2        unchecked           0           0         0  the node /n never appeared
-V3        violated            2           1         1  1 blind spell: t.speed can't be read from /t: there is no field `speed` among {mode}
+V3        violated            2           1         1  margin -1.0 at 06:13:20.250; 1 blind spell: t.speed can't be read from /t: there is no field `speed` among {mode}
 "#;
     assert_eq!(run.stdout, expected);
 }

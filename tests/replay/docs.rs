@@ -65,7 +65,8 @@ fn every_scenario_passes_its_own_tests() {
 
 #[test]
 fn every_example_in_the_references_tables_is_part_of_a_scenario() {
-    let page = read("docs/language.md");
+    let page = ["language", "functions", "reuse"].map(|it| read(&format!("docs/{it}.md")));
+    let page = page.concat();
     let (scenarios, mut examples) = (scenarios(&page).concat(), tabled_examples(&page));
     assert!(examples.len() > 125, "only {examples:?} were found");
     examples.retain(|example| !scenarios.contains(example));

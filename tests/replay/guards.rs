@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::rosmon::{Finished, Folder, SPEED_LIMIT, in_repository};
 
-/// Each guard, in the summary's order, with an event that it alone objects to.
+/// Each guard of ROS 1, in the summary's order, with an event that it alone objects to.
 fn abuses() -> [(&'static str, Value); 8] {
     let master_call = |method: &str, key: &str, value: Value| json!({"type": "master_call", "method": method, "target": "/t", "uri": "http://h:1/", key: value});
     let node_call = |method: &str, sender: &str| json!({"type": "node_call", "method": method, "caller": "/tool", "sender": sender});
@@ -87,7 +87,7 @@ fn each_abuse_fires_its_own_guard_once_and_names_the_process() {
 fn every_file_of_the_folder_is_built_in() {
     let files = fs::read_dir(in_repository("specs/guards")).unwrap();
     let mut files: Vec<_> = files.map(|it| it.unwrap().file_name()).collect();
-    let mut guards = abuses().map(|(name, _)| format!("{name}.rosmon"));
+    let mut guards = rosmon_spec::GUARDS.map(|(name, _)| format!("{name}.rosmon"));
     files.sort();
     guards.sort();
     assert_eq!(files, guards.each_ref().map(String::as_str));

@@ -183,3 +183,68 @@ fn a_path_that_cant_be_written_is_refused_before_the_watching() {
     assert_eq!(refused.status, 2);
     assert!(refused.stderr.contains("can't create missing/robot.rosmon"));
 }
+
+#[test]
+fn logs_get_no_ranges_and_transforms_diagnostics_and_quaternions_get_their_own_forms() {
+    let run = |fault: &str| -> String {
+        let tick = |count: u32| {
+            let (time, is_late) = (f64::from(count) / 10.0, count > 30);
+            let turn = f64::from(count % 7) / if fault == "turns" { 2.0 } else { 70.0 };
+            let lean = if fault == "leans" && is_late {
+                0.4
+            } else {
+                0.01 * f64::from(count % 3)
+            };
+            let rotation = json!({"x": lean, "y": 0.0, "z": turn.sin(), "w": turn.cos()});
+            let child = if count % 2 == 0 || fault == "stale" && is_late {
+                "arm"
+            } else {
+                "base"
+            };
+            let transform =
+                json!({"translation": {"x": count % 9, "y": 0, "z": 0}, "rotation": rotation});
+            let link = json!({"header": {"frame_id": "odom"}, "child_frame_id": child, "transform": transform});
+            let level = if fault == "error" && is_late {
+                2
+            } else {
+                count % 2
+            };
+            let upright = if fault == "turns" {
+                json!({"x": 0.0, "y": 0.0, "z": turn.sin(), "w": turn.cos()})
+            } else {
+                rotation
+            };
+            let messages = [
+                ("/tf", json!({"transforms": [link]})),
+                (
+                    "/rosout",
+                    json!({"line": if fault == "logs" { 900 } else { 10 + count % 3 }}),
+                ),
+                (
+                    "/diagnostics",
+                    json!({"status": [{"name": child, "level": level}]}),
+                ),
+                ("/imu", json!({"orientation": upright})),
+            ];
+            (messages.map(|(topic, it)| line(time, "/robot", "send", topic, Some(it)))).concat()
+        };
+        (0..60).map(tick).collect()
+    };
+
+    let scenario = learn(&run(""), "--topic *");
+
+    for (fault, rules) in [
+        ("", &[][..]),
+        ("logs", &[]),
+        ("turns", &[]),
+        ("stale", &["base_fresh"]),
+        ("error", &["diagnostics_items"]),
+    ] {
+        assert_eq!(fired(&scenario, &run(fault)), rules, "{fault}: {scenario}");
+    }
+    let leaning = fired(&scenario, &run("leans"));
+    assert!(
+        leaning.contains(&"imu_orientation_roll_range".to_owned()),
+        "{leaning:?}"
+    );
+}

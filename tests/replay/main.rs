@@ -1,5 +1,6 @@
 //! Black-box tests of `rosmon replay` and `rosmon events --input`.
 
+mod against;
 mod check;
 mod check_search;
 mod clocks;
@@ -12,15 +13,18 @@ mod explanations;
 mod expressions;
 mod finished;
 mod frames;
+mod functions;
 mod graph;
 mod graph_rules;
 mod guards;
 mod handlers;
 mod input;
 mod learn;
+mod margins;
 mod packaging;
 mod parameters;
 mod quantifiers;
+mod reuse;
 mod rosmon;
 mod stored;
 mod unchecked;

@@ -50,7 +50,8 @@ fn a_bad_drive_gives_these_records() {
     );
     assert_eq!(
         records[7]["properties"][2],
-        json!({"name": "V3", "status": "violated", "steps": 6, "violations": 2, "episodes": 1})
+        json!({"name": "V3", "status": "violated", "steps": 6, "violations": 2, "episodes": 1,
+            "margin": -2.0, "margin_time": 1.1})
     );
 }
 

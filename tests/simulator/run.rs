@@ -228,6 +228,7 @@ fn lineup(rules: &[Rule]) -> ScenarioSet {
 
 pub fn run(case: &Case, world: &World) -> Outcome {
     let settings = Settings {
+        requires_trigger: false,
         clock: ClockChoice::default(),
         memory: Memory::Nothing,
         exceptions: Vec::new(),

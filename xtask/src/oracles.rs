@@ -7,11 +7,13 @@ use crate::shell::{command, run};
 
 const SPOT_VERSION: &str = "2.16";
 const REELAY: &str = "reelay==25.0.0";
+const RTAMT: &str = "rtamt==0.4.10";
 const MCAP: &str = "mcap==1.6.0";
 
 pub fn install() -> Result<()> {
     install_spot()?;
     install_reelay()?;
+    install_from_pypi("oracles/rtamt", RTAMT)?;
     install_mcap()
 }
 

@@ -4,12 +4,18 @@ use std::slice;
 
 use rosmon_engine::{self, Engine};
 use rosmon_files::jsonl::JsonLines;
+use rosmon_spec::Surroundings;
 
 pub fn run(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else {
         return;
     };
-    match rosmon_spec::parse_within(text, rosmon_engine::fits) {
+    let surroundings = Surroundings {
+        name: "fuzz.rosmon",
+        read: &|_, written| Ok((written.to_owned(), "Const: top: 2".to_owned())),
+        ..Surroundings::default()
+    };
+    match rosmon_spec::parse_within(text, &surroundings, rosmon_engine::fits) {
         Err(mistakes) => {
             assert!(!mistakes.is_empty());
             for mistake in &mistakes {

@@ -19,6 +19,11 @@ pub struct Recipe {
 const CMD_VEL: Topic = ("cmd_vel", "geometry_msgs/Twist");
 const ODOM: Topic = ("odom", "nav_msgs/Odometry");
 const SCAN: Topic = ("scan", "sensor_msgs/LaserScan");
+const FLEET: &[Topic] = &[
+    ("alpha/cmd_vel", CMD_VEL.1),
+    ("beta/cmd_vel", CMD_VEL.1),
+    ("gamma/cmd_vel", CMD_VEL.1),
+];
 pub const ACTION: &[Topic] = &[
     ("move_base/goal", "bench/ActionGoal"),
     ("move_base/result", "bench/ActionResult"),
@@ -40,7 +45,7 @@ const fn recipe(
     }
 }
 
-pub const RECIPES: [Recipe; 14] = [
+pub const RECIPES: [Recipe; 22] = [
     recipe("speed_limit", &[CMD_VEL], speed_limit),
     recipe("acceleration_limit", &[ODOM], acceleration_limit),
     recipe("estop", &[("estop", "std_msgs/Bool"), ODOM], estop),
@@ -66,6 +71,22 @@ pub const RECIPES: [Recipe; 14] = [
     },
     recipe("startup_order", &[CMD_VEL], startup_order),
     recipe("reentrancy", &[("balance", "std_msgs/Int32")], reentrancy),
+    recipe("geofence", &[("tf", "tf2_msgs/TFMessage")], geofence),
+    recipe("tilt", &[("imu/data", "sensor_msgs/Imu")], tilt),
+    recipe(
+        "stopping_distance",
+        &[("stop", "std_msgs/Bool"), ODOM],
+        stopping_distance,
+    ),
+    recipe("nearest_echo", &[SCAN], nearest_echo),
+    recipe(
+        "diagnostics",
+        &[("diagnostics", "diagnostic_msgs/DiagnosticArray")],
+        diagnostics,
+    ),
+    recipe("log_errors", &[("rosout", "rosgraph_msgs/Log")], log_errors),
+    recipe("fleet_speed_limit", FLEET, fleet_speed_limit),
+    recipe("jitter", &[("joint_states", "std_msgs/Empty")], jitter),
 ];
 
 /// Acts `times` times, each after a wait.
@@ -251,4 +272,78 @@ fn reentrancy(robot: &mut Robot, _: u64) -> u64 {
     });
     robot.send(0, |it| it.int32(100));
     1
+}
+
+fn geofence(robot: &mut Robot, _: u64) -> u64 {
+    robot.send(0, |it| it.link("map", "odom", [10.0, 5.0]));
+    every(robot, 20, HEALTHY, |robot, index| {
+        robot.send(0, |it| it.link("odom", "base_link", [ramp(index), 6.0]))
+    });
+    robot.send(0, |it| it.link("odom", "base_link", [3.0, 6.0]));
+    robot.send(0, |it| it.link("odom", "base_link", [0.0, 6.0]));
+    1
+}
+
+/// It still leans at the deadline, and is upright in the next message.
+fn tilt(robot: &mut Robot, _: u64) -> u64 {
+    every(robot, 30, 7, |robot, _| robot.send(0, |it| it.rolled(0.5)));
+    every(robot, 30, HEALTHY, |robot, index| {
+        robot.send(0, |it| it.rolled(0.3 * ramp(index)))
+    });
+    1
+}
+
+fn stopping_distance(robot: &mut Robot, _: u64) -> u64 {
+    every(robot, 20, HEALTHY, |robot, index| {
+        robot.send(1, |it| it.position(ramp(index)))
+    });
+    robot.send(0, |it| it.bool(true));
+    every(robot, 20, 4, |robot, index| {
+        robot.send(1, |it| it.position(1.05 + 0.1 * index as f64))
+    });
+    robot.send(0, |it| it.bool(false));
+    1
+}
+
+fn nearest_echo(robot: &mut Robot, _: u64) -> u64 {
+    every(robot, 100, HEALTHY + 1, |robot, index| {
+        robot.send(0, |it| it.scan(if index < HEALTHY { 1.0 } else { 0.2 }))
+    });
+    1
+}
+
+/// Two drivers report two items each. The lidar fails for 6 s, with no message of its own after the deadline.
+fn diagnostics(robot: &mut Robot, _: u64) -> u64 {
+    every(robot, 750, HEALTHY, |robot, index| {
+        let lidar = if (10..18).contains(&index) { 2 } else { 0 };
+        let items = [[("lidar", lidar), ("imu", 0)], [("left", 1), ("right", 0)]];
+        robot.send(0, |it| it.diagnostics(&items[index as usize % 2]))
+    });
+    1
+}
+
+fn log_errors(robot: &mut Robot, _: u64) -> u64 {
+    every(robot, 100, HEALTHY, |robot, _| {
+        robot.send(0, |it| {
+            it.log("Got new plan with 412 poses, and the encoder is fine")
+        })
+    });
+    robot.send(0, |it| it.log("Left motor: overcurrent"));
+    1
+}
+
+fn fleet_speed_limit(robot: &mut Robot, round: u64) -> u64 {
+    every(robot, 20, HEALTHY, |robot, index| {
+        robot.send(index as usize % FLEET.len(), |it| it.twist(ramp(index)))
+    });
+    robot.send(round as usize % FLEET.len(), |it| it.twist(2.0));
+    1
+}
+
+/// One message is late, which spoils the window for itself and the nine after it.
+fn jitter(robot: &mut Robot, _: u64) -> u64 {
+    every(robot, 103, HEALTHY / 2, |robot, _| robot.send(0, |_| {}));
+    every(robot, 309, 1, |robot, _| robot.send(0, |_| {}));
+    every(robot, 103, HEALTHY / 2, |robot, _| robot.send(0, |_| {}));
+    10
 }

@@ -61,6 +61,24 @@ const TYPES: &[(&str, &str)] = &[
         "sensor_msgs/JointState",
         "Header header; string[] name; float64[] position; float64[] velocity; float64[] effort",
     ),
+    (
+        "sensor_msgs/Imu",
+        "Header header; geometry_msgs/Quaternion orientation; float64[33] the_rest",
+    ),
+    ("diagnostic_msgs/KeyValue", "string key; string value"),
+    (
+        "diagnostic_msgs/DiagnosticStatus",
+        "byte level; string name; string message; string hardware_id; KeyValue[] values",
+    ),
+    (
+        "diagnostic_msgs/DiagnosticArray",
+        "Header header; DiagnosticStatus[] status",
+    ),
+    (
+        "rosgraph_msgs/Log",
+        "Header header; byte level; string name; string msg; string file; string function; \
+         uint32 line; string[] topics",
+    ),
     ("actionlib_msgs/GoalID", "time stamp; string id"),
     (
         "actionlib_msgs/GoalStatus",
@@ -164,6 +182,39 @@ impl Body {
                 .text(child)
                 .floats(&[*x, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
         }
+    }
+
+    pub fn link(&mut self, parent: &str, child: &str, [x, y]: [f64; 2]) {
+        self.count(1).count(0).time().text(parent).text(child);
+        self.floats(&[x, y, 0.0, 0.0, 0.0, 0.0, 1.0]);
+    }
+
+    pub fn position(&mut self, x: f64) {
+        self.header().text("base_link").floats(&[x]);
+        self.zeros((6 + 36 + 6 + 36) * 8);
+    }
+
+    pub fn rolled(&mut self, angle: f64) {
+        let (sine, cosine) = (angle / 2.0).sin_cos();
+        self.header()
+            .floats(&[sine, 0.0, 0.0, cosine])
+            .zeros(33 * 8);
+    }
+
+    /// Each is a name and a level.
+    pub fn diagnostics(&mut self, items: &[(&str, u8)]) {
+        self.header().count(items.len());
+        for (name, level) in items {
+            self.raw(&[*level]).text(name).text("no data").zeros(2 * 4);
+        }
+    }
+
+    pub fn log(&mut self, line: &str) {
+        self.header()
+            .raw(&[2])
+            .text("/base")
+            .text(line)
+            .zeros(4 * 4);
     }
 
     pub fn goal(&mut self, number: u64) {

@@ -67,6 +67,40 @@ fn rules_on_values_find_each_fault_and_nothing_else() {
 }
 
 #[test]
+fn rules_on_geometry_text_and_namespaces_find_each_fault_and_nothing_else() {
+    let robot = Robot::without_master();
+    let rules = ["fleet_speed_limit", "log_errors", "nearest_echo", "tilt"];
+    let rosmon = monitor(&robot, &rules);
+    let topics = [
+        ("/alpha/cmd_vel", CMD_VEL.1),
+        ("/beta/cmd_vel", CMD_VEL.1),
+        ("/rosout", "rcl_interfaces/msg/Log"),
+        ("/scan", "sensor_msgs/msg/LaserScan"),
+        ("/imu/data", "sensor_msgs/msg/Imu"),
+    ];
+    let (base, listener) = stage(&robot, Ros2::Jazzy, "/base", &topics);
+    let send = |topic: &str, fields: Value| base.order(&format!("send {topic} {fields}"));
+
+    for (speed, line, echo, lean) in [(1.0, "fine", 3.0, 0.0), (2.0, "overcurrent", 0.2, 0.5)] {
+        send("/alpha/cmd_vel", forward(1.0));
+        send("/beta/cmd_vel", forward(speed));
+        send("/rosout", json!({"msg": line}));
+        send("/scan", json!({"range_min": 0.1, "ranges": [0.0, echo]}));
+        send("/imu/data", json!({"orientation": {"x": lean}}));
+    }
+    topics
+        .iter()
+        .for_each(|(topic, _)| listener.hears_all(topic, &base));
+    rosmon.await_violation("upright");
+
+    let report = rosmon.stop();
+    report.assert_checked("fleet_speed", 4, 1);
+    report.assert_checked("keeps_clear", 2, 1);
+    assert_eq!(report.tally("clean_log").violations, 1);
+    assert_eq!(report.alarms().len(), rules.len());
+}
+
+#[test]
 fn rules_on_time_find_each_fault() {
     let robot = Robot::without_master();
     let rules = [
@@ -132,6 +166,8 @@ fn a_jump_in_tf_is_caught() {
     let robot = Robot::without_master();
     let (odometer, listener) = stage(&robot, Ros2::Peers, "/odometer", &[("/tf", "Transforms")]);
     let rosmon = monitor(&robot, &["tf_jump"]);
+    let chain = "Property: ltl near: [] tf('laser', 'base_link').translation.x > -350";
+    let through_the_tree = Run::start(&robot, chain);
 
     for (second, x) in [(1, 0.0), (2, 1.0), (3, 9.0), (4, 9.5)] {
         odometer.order(&format!("move /tf {second} {x}"));
@@ -139,4 +175,5 @@ fn a_jump_in_tf_is_caught() {
     listener.hears_all("/tf", &odometer);
 
     rosmon.stop().assert_checked("tf_continuous", 3, 1);
+    through_the_tree.stop().assert_checked("near", 4, 1);
 }

@@ -67,6 +67,7 @@ struct Explored {
 }
 
 pub fn automaton(property: &Property) -> Result<Automaton, TooLarge> {
+    let property = &property.as_written();
     let compiled = super::compile(property)?;
     let title = format!("{}: {}", property.name, property.text);
     let lasts = parts::subformulas(&property.rule)

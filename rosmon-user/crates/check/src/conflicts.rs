@@ -4,8 +4,6 @@ use std::cmp::Ordering;
 
 use rosmon_spec::{Comparison, Relation, Scalar, Term, frame_name};
 
-use super::parts::number;
-
 /// Below this size, integers, floats and nanoseconds all order as their `f64`s do.
 const MAX_EXACT: f64 = 1e6;
 
@@ -39,7 +37,8 @@ fn limit(term: &Term) -> Option<Limit<'_>> {
     match &**value {
         Scalar::Bool(flag) => Some(Limit::Flag(*flag)),
         Scalar::Text(text) => Some(Limit::Text(text)),
-        _ => number(value)
+        _ => value
+            .as_number()
             .filter(|it| it.abs() <= MAX_EXACT)
             .map(Limit::Number),
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rosmon_engine::Misfit;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -27,6 +28,12 @@ enum Record<'a> {
         passed: bool,
         failures: Vec<Failure<'a>>,
         bad_lines: &'a [String],
+    },
+    Mismatch {
+        against: &'a str,
+        property: &'a str,
+        reason: &'a str,
+        certain: bool,
     },
 }
 
@@ -70,6 +77,20 @@ struct Verdicts<'a> {
 pub fn write(file: &str, review: &Review, out: &mut dyn Write) -> io::Result<()> {
     let properties = review.properties.iter().map(|it| property(file, it));
     for record in properties.chain(review.tests.iter().map(|it| test(file, it))) {
+        serde_json::to_writer(&mut *out, &record)?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+pub fn write_misfits(against: &str, misfits: &[Misfit], out: &mut dyn Write) -> io::Result<()> {
+    for misfit in misfits {
+        let record = Record::Mismatch {
+            against,
+            property: &misfit.property,
+            reason: &misfit.reason,
+            certain: misfit.is_certain,
+        };
         serde_json::to_writer(&mut *out, &record)?;
         writeln!(out)?;
     }

@@ -15,6 +15,7 @@ mod parts;
 mod playback;
 mod proof;
 pub mod text;
+mod timing;
 mod warnings;
 mod watchdogs;
 mod witness;
@@ -76,8 +77,7 @@ impl Violation {
 pub fn review(scenario: &Scenario, wanted: impl Fn(&Property) -> bool) -> Result<Review, TooLarge> {
     Engine::new(slice::from_ref(scenario))?;
     let chosen: Vec<_> = scenario.properties.iter().filter(|it| wanted(it)).collect();
-    let review_among =
-        |property, count| Ok(review_property(&compile(property)?, Budget::among(count)));
+    let review_among = |property, count| review_property(property, Budget::among(count));
     let reviews = chosen
         .iter()
         .map(|property| review_among(property, chosen.len()));
@@ -113,9 +113,14 @@ fn compile(property: &Property) -> Result<Compiled<'_>, TooLarge> {
     })
 }
 
-fn review_property(compiled: &Compiled<'_>, mut budget: Budget) -> PropertyReview {
-    let (property, terms) = (compiled.property, Terms::of(compiled));
-    let steps = outline::steps(compiled, &terms);
+fn review_property(property: &Property, mut budget: Budget) -> Result<PropertyReview, TooLarge> {
+    let (example, written) = (property.example(), property.as_written());
+    let compiled = &compile(&example)?;
+    let terms = Terms::of(compiled);
+    let steps = match property.splits.is_empty() {
+        true => outline::steps(compiled, &terms),
+        false => compile(&written).map(|it| outline::steps(&it, &Terms::of(&it)))?,
+    };
     let proved = match proof::prove(compiled, budget.split_off(4)) {
         _ if steps.is_empty() => Some(Warning::NeverStepped),
         Some(Proof::NeverViolated { can_be_pending }) => {
@@ -129,20 +134,22 @@ fn review_property(compiled: &Compiled<'_>, mut budget: Budget) -> PropertyRevie
         _ => witness::find(compiled, &terms, budget)
             .map_or_else(|within| Violation::NotFound { within }, Violation::Shown),
     };
-    PropertyReview {
+    Ok(PropertyReview {
         name: property.name.clone(),
         text: property.text.clone(),
         parenthesised: property.parenthesised.clone(),
         steps,
-        memory: outline::memory(compiled, &terms),
+        memory: outline::memory(compiled, &terms, &property.splits),
         violation,
         warnings: proved
             .into_iter()
-            .chain(warnings::from_shape(property))
+            .chain(warnings::from_shape(&example))
             .chain(warnings::absent_keys(compiled, &terms))
-            .chain(watchdogs::over_globs(&property.rule))
-            .chain(warnings::growing_cost(&property.rule))
+            .chain(watchdogs::over_globs(&example.rule))
+            .chain(warnings::growing_cost(&example.rule))
             .chain(warnings::braces_in_arguments(property))
+            .chain(timing::of_bounds(property))
+            .chain(timing::of_durations(compiled, &terms))
             .collect(),
-    }
+    })
 }

@@ -1,8 +1,8 @@
 //! What steps a property, and what it keeps in memory, in words.
 
-use rosmon_engine::{Compiled, MAX_INSTANCES, MAX_SAMPLES};
+use rosmon_engine::{Compiled, MAX_INSTANCES, MAX_MEMBERS, MAX_SAMPLES};
 use rosmon_event::EventKind;
-use rosmon_spec::{Bound, EventPattern, Formula, Measure, Term};
+use rosmon_spec::{Bound, EventPattern, Formula, Measure, Root, Split, Term};
 
 use super::parts::{self, Terms, push_new};
 
@@ -58,16 +58,15 @@ pub fn steps(compiled: &Compiled<'_>, terms: &Terms) -> Vec<String> {
     let lasts = parts::subformulas(&compiled.property.rule)
         .iter()
         .any(|it| matches!(it, Formula::Lasted(..)));
-    let drifts = terms
-        .histories()
-        .any(|it| !matches!(it.measure, Measure::Previous(_) | Measure::Interval(_)));
+    let drifts =
+        terms.reads_age_of_transform() || terms.histories().any(|it| it.measure.is_clock_driven());
     if !steps.is_empty() && (lasts || drifts || terms.expiries().next().is_some()) {
         steps.push("the clock".to_owned());
     }
     steps
 }
 
-pub fn memory(compiled: &Compiled<'_>, terms: &Terms) -> Vec<String> {
+pub fn memory(compiled: &Compiled<'_>, terms: &Terms, splits: &[Split]) -> Vec<String> {
     let mut monitor = compiled.monitor.memory_bound();
     if !compiled.property.parameters.is_empty() {
         let parameters = compiled.property.parameters.join(", $");
@@ -75,16 +74,23 @@ pub fn memory(compiled: &Compiled<'_>, terms: &Terms) -> Vec<String> {
     }
     let mut memory = vec![monitor];
     for history in terms.histories() {
-        let held = match parts::window(&history.measure) {
+        let held = match history.measure.window() {
             Some(window) => format!("the samples of the last {window:?}, up to {MAX_SAMPLES},"),
             None if matches!(history.measure, Measure::Previous(_)) => "two values".to_owned(),
             None if matches!(history.measure, Measure::Interval(_)) => "two times".to_owned(),
+            None if matches!(history.measure, Measure::Held(..)) => "one value".to_owned(),
             None => "one time".to_owned(),
         };
         push_new(&mut memory, format!("{held} for {}", history.text));
     }
+    if (terms.fields()).any(|it| matches!(it.root, Root::Transform(_))) {
+        memory.push("the latest transform of each frame".to_owned());
+    }
     if memory.len() > 1 {
         memory.retain(|held| held != "nothing");
     }
+    memory.extend(splits.iter().map(|Split { parameter, .. }| {
+        format!("its own variables for each of at most {MAX_MEMBERS} values of ${parameter}")
+    }));
     memory
 }

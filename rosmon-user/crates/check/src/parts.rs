@@ -1,13 +1,11 @@
 //! What a rule is made of.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rosmon_engine::Compiled;
 use rosmon_spec::{
-    Bound, Bounds, EventKey, EventPattern, Field, Formula, History, Measure, Occurrences, Root,
-    Rule, Scalar, Term,
+    Bound, Bounds, EventKey, EventPattern, Field, Formula, History, Occurrences, Rule, Scalar, Term,
 };
 
 pub fn operands(formula: &Formula) -> Vec<&Formula> {
@@ -49,27 +47,6 @@ pub fn limits(formula: &Formula) -> Vec<Duration> {
     }
 }
 
-/// The term itself, and every one within it.
-pub fn subterms(term: &Term) -> Vec<Term> {
-    let found = RefCell::new(Vec::new());
-    term.has_part(&|part| {
-        found.borrow_mut().push(part.clone());
-        false
-    });
-    found.into_inner()
-}
-
-/// A time or a duration counts in seconds.
-pub fn number(value: &Scalar) -> Option<f64> {
-    match *value {
-        Scalar::Int(whole) => Some(whole as f64),
-        Scalar::Float(float) => Some(float),
-        Scalar::Float32(float) => Some(float.into()),
-        Scalar::Nanos(nanos) => Some(nanos as f64 / 1e9),
-        Scalar::Bool(_) | Scalar::Text(_) => None,
-    }
-}
-
 pub fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
@@ -86,7 +63,7 @@ impl Terms {
             .iter()
             .flat_map(|it| [&it.left, &it.right]);
         let bound = bound_terms(compiled).map(|(_, term)| term);
-        Self(compared.chain(bound).flat_map(subterms).collect())
+        Self(compared.chain(bound).flat_map(Term::parts).collect())
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Arc<Field>> {
@@ -128,16 +105,18 @@ impl Terms {
         self.0.contains(&Term::Now)
     }
 
+    pub fn reads_age_of_transform(&self) -> bool {
+        self.fields().any(|it| it.is_age_of_transform())
+    }
+
     /// The events that update them.
     pub fn feeding(&self) -> Vec<Arc<EventPattern>> {
         let mut feeding = Vec::new();
-        for field in self.fields() {
-            if let Root::Message(channel) = &field.root {
-                channel.feeding().for_each(|it| push_new(&mut feeding, it));
-            }
+        for channel in self.fields().flat_map(|field| field.root.channels()) {
+            channel.feeding().for_each(|it| push_new(&mut feeding, it));
         }
         for history in self.histories() {
-            if let Some(Occurrences::Events(pattern)) = occurrences(&history.measure) {
+            if let Some(Occurrences::Events(pattern)) = history.measure.occurrences() {
                 push_new(&mut feeding, Arc::clone(pattern));
             }
         }
@@ -152,22 +131,4 @@ pub fn bound_terms<'a>(compiled: &'a Compiled<'_>) -> impl Iterator<Item = (&'a 
         Bound::Value(term) => Some((binding.parameter.as_str(), term)),
         Bound::Node | Bound::Topic => None,
     })
-}
-
-pub fn occurrences(measure: &Measure) -> Option<&Occurrences> {
-    match measure {
-        Measure::Interval(of) | Measure::Age(of) | Measure::Count(of, _) | Measure::Rate(of, _) => {
-            Some(of)
-        }
-        Measure::Previous(_) | Measure::Average(..) => None,
-    }
-}
-
-pub fn window(measure: &Measure) -> Option<Duration> {
-    match measure {
-        Measure::Count(_, window) | Measure::Rate(_, window) | Measure::Average(_, window) => {
-            Some(*window)
-        }
-        Measure::Previous(_) | Measure::Interval(_) | Measure::Age(_) => None,
-    }
 }

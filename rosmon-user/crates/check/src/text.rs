@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rosmon_engine::Misfit;
 use rosmon_event::printable;
 
 use super::{Mismatch, PropertyReview, Review, TestResult, Violation};
@@ -15,6 +16,23 @@ pub fn write(file: &str, review: &Review, out: &mut dyn Write) -> io::Result<()>
     lines
         .iter()
         .try_for_each(|line| writeln!(out, "{}", printable(line)))
+}
+
+pub fn write_misfits(input: &str, misfits: &[Misfit], out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "against {}", printable(input))?;
+    for misfit in misfits {
+        let label = if misfit.is_certain {
+            "MISMATCH"
+        } else {
+            "not checked"
+        };
+        let line = format!("  {label}: {}: {}", misfit.property, misfit.reason);
+        writeln!(out, "{}", printable(&line))?;
+    }
+    match misfits {
+        [] => writeln!(out, "  every name, field and type fits"),
+        _ => Ok(()),
+    }
 }
 
 fn property_lines(property: &PropertyReview) -> Vec<String> {
@@ -51,12 +69,10 @@ fn property_lines(property: &PropertyReview) -> Vec<String> {
         )),
         Violation::Impossible => {}
     }
-    lines.extend(
-        property
-            .warnings
-            .iter()
-            .map(|warning| format!("  warning: {warning}")),
-    );
+    lines.extend(property.warnings.iter().map(|it| match it.is_mistake() {
+        true => format!("  mistake: {it}"),
+        false => format!("  warning: {it}"),
+    }));
     lines
 }
 

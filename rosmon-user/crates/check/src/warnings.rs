@@ -46,9 +46,26 @@ pub enum Warning {
     GrowingCost,
     /// An argument of `exec` that looks as if a value would be filled in, as `print` does.
     BracesInArgument(String),
+    /// A large time bound without a unit.
+    BareBound(String),
+    NoAlways,
+    /// A `[]` whose window starts after the present step.
+    EmptyWindow,
+    /// `max(v, 2s)`, which is no window.
+    ExtremeOfDuration,
+    /// A field that is no time is compared with a duration.
+    NoTime {
+        comparison: String,
+        field: String,
+    },
 }
 
 impl Warning {
+    /// `check` refuses the scenario, although it can be run.
+    pub fn is_mistake(&self) -> bool {
+        matches!(self, Self::NoTime { .. })
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::NeverStepped | Self::NeverViolated { .. } => "never_violated",
@@ -60,6 +77,11 @@ impl Warning {
             Self::WatchdogOverGlob { .. } => "watchdog_over_glob",
             Self::GrowingCost => "growing_cost",
             Self::BracesInArgument(_) => "braces_in_argument",
+            Self::BareBound(_) => "bare_bound",
+            Self::NoAlways => "no_always",
+            Self::EmptyWindow => "empty_window",
+            Self::ExtremeOfDuration => "extreme_of_duration",
+            Self::NoTime { .. } => "no_time",
         }
     }
 }
@@ -113,6 +135,23 @@ impl fmt::Display for Warning {
             Self::BracesInArgument(braces) => write!(
                 f,
                 "`exec` passes `{braces}` on as it is written; the program finds the rule's values in variables such as $ROSMON_VALUE_SPEED, and on its standard input"
+            ),
+            Self::BareBound(bound) => write!(
+                f,
+                "the bound `{bound}` has no unit, so it counts seconds; write `{bound}s`, or `{bound}ms` if that was meant"
+            ),
+            Self::NoAlways => f.write_str(
+                "it has no `[]`, so only its first step is judged; begin it with `[]` to judge every step",
+            ),
+            Self::EmptyWindow => f.write_str(
+                "a `[]` whose window starts later holds if no step falls in that window; if one must, add a `<>` with the same bounds",
+            ),
+            Self::ExtremeOfDuration => f.write_str(
+                "`min(v, 2s)` and `max(v, 2s)` choose between v and the number 2; for a window, write `max(v over 2s)`",
+            ),
+            Self::NoTime { comparison, field } => write!(
+                f,
+                "`{comparison}` compares `{field}`, which is no time, with a duration; write a plain number"
             ),
             Self::GrowingCost => f.write_str(
                 "a time bound inside another future operator makes each step cost as much as the rate of steps times the window, and a rule past its budget is blind; look back for the outer one, as in `[] (<*>[0,10s] a) and b => <>[1s,2s] c` for `[] a => [][0,10s] (b => <>[1s,2s] c)`",

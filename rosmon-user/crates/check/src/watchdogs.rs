@@ -2,12 +2,12 @@
 
 use rosmon_event::Glob;
 use rosmon_spec::{
-    Comparison, Connective, EventPattern, Formula, FutureOperator, Occurrences, PastOperator, Root,
-    Rule, Term, UntilOperator,
+    Comparison, Connective, EventPattern, Formula, FutureOperator, Measure, Occurrences,
+    PastOperator, Root, Rule, Term, UntilOperator,
 };
 
 use super::conflicts::allowed_orders;
-use super::parts::{self, push_new, subterms};
+use super::parts::{self, push_new};
 use super::warnings::Warning;
 
 pub fn over_globs(rule: &Rule) -> Vec<Warning> {
@@ -44,7 +44,7 @@ fn merged_in_term(term: &Term) -> Vec<Glob> {
         }
         _ => None,
     };
-    subterms(term).into_iter().filter_map(glob).collect()
+    term.parts().into_iter().filter_map(glob).collect()
 }
 
 /// `wanted` is the truth that the rule asks of the formula, if it asks for one.
@@ -90,21 +90,22 @@ fn in_comparison(comparison: &Comparison, wanted: Option<bool>, found: &mut Vec<
     let allowed = wanted.map(|truth| allowed_orders(comparison.relation, truth));
     let [below, _, above] = allowed.unwrap_or_default();
     for (side, may_be_low) in [(&comparison.left, below), (&comparison.right, above)] {
-        for part in subterms(side) {
+        for part in side.parts() {
             match &part {
                 Term::Variable(variable) if variable.expires.is_some() => {
                     let watchdog = format!("the `expires` of `{}`", variable.name);
                     note(merged_in_term(&variable.term), &watchdog, found);
                 }
                 // An upper limit on all of them together hides nothing.
-                Term::History(it) if may_be_low && parts::window(&it.measure).is_some() => {}
+                Term::History(it) if may_be_low && it.measure.window().is_some() => {}
+                Term::History(it) if matches!(it.measure, Measure::Held(..)) => {}
                 Term::History(history) => {
-                    let globs = match parts::occurrences(&history.measure) {
+                    let globs = match history.measure.occurrences() {
                         Some(Occurrences::Events(event)) => merged_in_event(event),
                         Some(Occurrences::Updates(term) | Occurrences::Holding(term)) => {
                             merged_in_term(term)
                         }
-                        None => Vec::new(),
+                        Some(Occurrences::Start) | None => Vec::new(),
                     };
                     note(globs, &format!("`{}`", history.text), found);
                 }

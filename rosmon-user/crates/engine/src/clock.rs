@@ -158,6 +158,15 @@ impl Clock {
         self.offset = nanos;
     }
 
+    /// Whether /clock is watched.
+    pub fn is_needed(&self) -> bool {
+        self.field.is_some()
+    }
+
+    pub fn is_moved_by(&self, event: &Event<'_>) -> bool {
+        self.is_simulated && event.topic == Some(&self.topic)
+    }
+
     pub fn is_simulated(&self) -> bool {
         self.is_simulated
     }

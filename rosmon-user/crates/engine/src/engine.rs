@@ -7,10 +7,11 @@ use rosmon_event::{
 };
 use rosmon_spec::{Property, Scenario, Span};
 
-use crate::checkpoint::{self, CompileOrder, Identity, Unrestorable};
+use crate::checkpoint::{self, CompileOrder, Entry, Identity, Unrestorable};
 use crate::clock::{Clock, ClockChoice};
+use crate::family::Family;
 use crate::gauges::Gauges;
-use crate::notice::{Notice, PropertySummary};
+use crate::notice::{Misfit, Notice, PropertySummary};
 use crate::properties::Properties;
 use crate::property::RunningProperty;
 use crate::seen_names::SeenNames;
@@ -32,13 +33,27 @@ pub struct TooLarge {
 
 /// An error says which limit the property is past, once it is compiled.
 pub fn fits(property: &Property) -> Result<(), String> {
-    RunningProperty::compile(property, &mut Variables::default()).map(drop)
+    RunningProperty::compile(&property.example(), &mut Variables::default()).map(drop)
+}
+
+/// Those of the families come with their positions.
+fn in_given_order(
+    mut plain: Vec<PropertySummary>,
+    mut of_families: Vec<(usize, PropertySummary)>,
+) -> Vec<PropertySummary> {
+    of_families.sort_by_key(|(position, _)| *position);
+    for (position, summary) in of_families {
+        plain.insert(position, summary);
+    }
+    plain
 }
 
 pub struct Engine {
-    properties: Properties,
-    shared: Shared,
-    timekeeper: Timekeeper,
+    pub(crate) properties: Properties,
+    /// In the order of the `CompileOrder`. They are not among the `properties`.
+    pub(crate) families: Vec<Family>,
+    pub(crate) shared: Shared,
+    pub(crate) timekeeper: Timekeeper,
     demand: Demand,
     identity: Identity,
 }
@@ -50,16 +65,24 @@ impl Engine {
 
     pub fn with_clock(scenarios: &[Scenario], clock: ClockChoice) -> Result<Self, TooLarge> {
         let (mut variables, mut properties) = (Variables::default(), Vec::new());
-        let order = CompileOrder::of(scenarios);
+        let mut order = CompileOrder::of(scenarios);
+        let too_large = |entry: &Entry<'_>, reason| TooLarge {
+            scenario: entry.scenario,
+            property: entry.property.name.clone(),
+            span: entry.property.span,
+            reason,
+        };
+        let mut families = Vec::new();
         for entry in &order.entries {
-            let compiled = RunningProperty::compile(entry.property, &mut variables);
-            properties.push(compiled.map_err(|reason| TooLarge {
-                scenario: entry.scenario,
-                property: entry.property.name.clone(),
-                span: entry.property.span,
-                reason,
-            })?);
+            match Family::of(entry.property, entry.position, clock) {
+                Some(family) => families.push(family.map_err(|it| too_large(entry, it.reason))?),
+                None => {
+                    let compiled = RunningProperty::compile(entry.property, &mut variables);
+                    properties.push(compiled.map_err(|reason| too_large(entry, reason))?);
+                }
+            }
         }
+        order.leave_out_split();
         let mut identity = order.identity(&properties, &variables, clock);
         let mut properties: Vec<_> = order.entries.iter().zip(properties).collect();
         for (entry, running) in &mut properties {
@@ -70,12 +93,12 @@ impl Engine {
         let properties = properties.into_iter().map(|(_, it)| it).collect();
         Ok(Self {
             identity,
-            ..Self::assemble(properties, variables, clock)
+            ..Self::assemble((properties, families), variables, clock)
         })
     }
 
     pub(crate) fn assemble(
-        properties: Vec<RunningProperty>,
+        (properties, mut families): (Vec<RunningProperty>, Vec<Family>),
         variables: Variables,
         clock: ClockChoice,
     ) -> Self {
@@ -90,12 +113,20 @@ impl Engine {
                 demand.events.push(events);
             }
         }
-        let is_time_read =
-            variables.reads_time() || properties.iter().any(RunningProperty::is_timed);
+        for family in &mut families {
+            let theirs = family.demand();
+            family.first_field = demand.fields.len();
+            demand.reads_actors |= theirs.reads_actors;
+            demand.append(&theirs);
+        }
+        let is_time_read = variables.reads_time()
+            || properties.iter().any(RunningProperty::is_timed)
+            || families.iter().any(Family::reads_time);
         let seen_names = SeenNames::of(properties.iter().flat_map(RunningProperty::names));
         Self {
             timekeeper: Timekeeper::new(Clock::new(clock, is_time_read, &mut demand)),
             properties: Properties::new(properties, &variables),
+            families,
             shared: Shared {
                 variables,
                 seen_names,
@@ -127,8 +158,20 @@ impl Engine {
 
     /// How each property stands so far.
     pub fn summaries(&self) -> Vec<PropertySummary> {
-        let properties = self.properties.iter();
-        properties.map(|it| it.summary(&self.shared)).collect()
+        let plain = self.properties.iter().map(|it| it.summary(&self.shared));
+        let of_families = self.families.iter().map(|it| (it.position, it.summary()));
+        in_given_order(plain.collect(), of_families.collect())
+    }
+
+    /// Once the input has ended: what the properties use, and it has not borne out.
+    pub fn misfits(&self) -> Vec<Misfit> {
+        let plain = self
+            .properties
+            .iter()
+            .flat_map(|it| it.misfits(&self.shared));
+        plain
+            .chain(self.families.iter().flat_map(Family::misfits))
+            .collect()
     }
 
     /// Whether an event came, or a live graph answered.
@@ -146,30 +189,27 @@ impl Engine {
         self.shared.has_ended = true;
         let mut summaries = Vec::new();
         self.for_each_property(&mut |property, shared| summaries.push(property.finish(shared)));
-        summaries
+        let (families, notices) = (self.families.iter_mut(), &mut self.shared.notices);
+        in_given_order(
+            summaries,
+            families
+                .map(|it| (it.position, it.finish(notices)))
+                .collect(),
+        )
     }
 
     /// All that later verdicts depend on. Notices that have not been taken are no part of it.
     pub fn checkpoint(&self) -> Vec<u8> {
-        checkpoint::save(
-            &self.identity,
-            &self.timekeeper,
-            &self.properties,
-            &self.shared,
-        )
+        checkpoint::save(&self.identity, self)
     }
 
     /// Makes a new engine carry on from a checkpoint, with the summary's counts at zero.
     /// An error leaves it as it was.
     pub fn restore(&mut self, bytes: &[u8]) -> Result<(), Unrestorable> {
-        let (timekeeper, properties) = (&mut self.timekeeper, &mut self.properties);
-        checkpoint::restore(
-            bytes,
-            &self.identity,
-            timekeeper,
-            properties,
-            &mut self.shared,
-        )
+        let identity = std::mem::take(&mut self.identity);
+        let result = checkpoint::restore(bytes, &identity, self);
+        self.identity = identity;
+        result
     }
 
     /// For one of its own properties. They read only what the rule reads already.
@@ -182,10 +222,23 @@ impl Engine {
         gauges.read(&self.shared.variables)
     }
 
-    /// Puts in `stepped` the index of each property that such an event steps.
+    /// Puts in `stepped` the index of each property that the latest event, which is this, has stepped.
     pub fn list_stepped(&mut self, event: &Event<'_>, stepped: &mut Vec<usize>) {
         stepped.clear();
         stepped.extend(self.properties.stepped_by(event, &self.shared.variables));
+        let mut skipped: Vec<_> = self.families.iter().map(|it| it.position).collect();
+        skipped.sort_unstable();
+        for index in stepped.iter_mut() {
+            *index = skipped
+                .iter()
+                .fold(*index, |index, it| index + usize::from(*it <= index));
+        }
+        stepped.extend(
+            self.families
+                .iter()
+                .filter(|it| it.was_stepped)
+                .map(|it| it.position),
+        );
     }
 
     /// Of every monitor, with times taken relative to the present. Variables are left out.
@@ -243,7 +296,7 @@ impl Engine {
         self.timekeeper.start_reviews();
     }
 
-    fn open_gap(&mut self, gap: &Gap) {
+    pub(crate) fn open_gap(&mut self, gap: &Gap) {
         if !self.shared.gaps.contains_key(&gap.id) {
             let scope = match self.timekeeper.clock.is_hidden_by(&gap.scope) {
                 true => &Scope::Everything,
@@ -312,6 +365,9 @@ impl Observer for Engine {
             }
             Observation::ClockOffset(nanos) => clock.set_offset(nanos),
             Observation::SimulatedTime(is_simulated) => clock.graph_simulates(is_simulated),
+        }
+        for family in &mut self.families {
+            family.observe(observation, &mut self.shared.notices);
         }
     }
 }

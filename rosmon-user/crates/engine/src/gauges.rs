@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rosmon_event::{EventKind, Name, Value};
 use rosmon_spec::{
     Arithmetic, Binding, Bound, Comparison, Condition, EventPattern, Extreme, Function, Measure,
-    Property, Relation, Scalar, Term,
+    Prepared, Property, Relation, Scalar, Substring, Term,
 };
 
 use crate::expression::Expression;
@@ -39,6 +39,10 @@ pub struct Gauges {
 impl Gauges {
     pub(crate) fn of(property: &Property, variables: &mut Variables) -> Self {
         let mut gauges = Self::default();
+        // Each of its instances has variables of its own.
+        if !property.splits.is_empty() {
+            return gauges;
+        }
         if let Ok((_, alphabet)) = logic::compile(property, &mut Variables::default()) {
             gauges.events = alphabet.events;
             for test in &alphabet.tests {
@@ -103,7 +107,7 @@ impl Gauges {
 
     /// A condition is taken apart as far as it has comparisons of single values.
     fn add_flag(&mut self, flag: &Term, text: Option<&str>, variables: &mut Variables) {
-        let (name, condition) = match (flag, meaning(flag)) {
+        let (name, condition) = match (flag, flag.unnamed()) {
             (Term::Condition(condition), _) => (text.map(str::to_owned), Some(condition)),
             (_, Term::Condition(condition)) => (Some(spell(flag)), Some(condition)),
             _ => (Some(spell(flag)), None),
@@ -139,7 +143,7 @@ impl Gauges {
             return None;
         }
         let is_age =
-            matches!(meaning(term), Term::History(it) if matches!(it.measure, Measure::Age(_)));
+            matches!(term.unnamed(), Term::History(it) if matches!(it.measure, Measure::Age(_)));
         self.drifts |= !is_age && term.has_part(&moves_with_the_clock);
         self.expressions.push(Expression::compile(term, variables));
         self.shown.push(Gauge {
@@ -152,18 +156,12 @@ impl Gauges {
     }
 }
 
-fn meaning(term: &Term) -> &Term {
-    match term {
-        Term::Variable(variable) if variable.is_plain() => meaning(&variable.term),
-        _ => term,
-    }
-}
-
 fn moves_with_the_clock(term: &Term) -> bool {
     match term {
         Term::Now => true,
         Term::Variable(variable) => variable.expires.is_some(),
-        Term::History(it) => !matches!(it.measure, Measure::Previous(_) | Measure::Interval(_)),
+        Term::History(it) => it.measure.is_clock_driven(),
+        Term::Field(field) => field.is_age_of_transform(),
         _ => false,
     }
 }
@@ -226,9 +224,24 @@ fn spell(term: &Term) -> String {
                 Function::Hypot => "hypot",
                 Function::Len => "len",
                 Function::Finite => "finite",
+                Function::Math(math) => math.name(),
+                Function::Has(Substring::Anywhere) => "contains",
+                Function::Has(Substring::AtStart) => "starts_with",
+                Function::Has(Substring::AtEnd) => "ends_with",
+                Function::Number => "number",
             };
             let arguments: Vec<_> = arguments.iter().map(spell).collect();
             format!("{function}({})", arguments.join(", "))
+        }
+        Term::Aggregate(aggregate) => aggregate.text.clone(),
+        Term::Apply(prepared, arguments) => {
+            let arguments = Vec::from_iter(arguments.iter().map(spell)).join(", ");
+            match &**prepared {
+                Prepared::Depth(_) => format!("depth of ({arguments}) inside the polygon"),
+                Prepared::Matches(pattern) => {
+                    format!("matches({arguments}, {:?})", pattern.as_str())
+                }
+            }
         }
         Term::Condition(condition) => match &**condition {
             Condition::Compare(comparison) => comparison.text.clone(),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rosmon_spec::{Handler, Language, Occasion, Piece, Property, Rule, Scalar, Words};
 
 use crate::expression::Expression;
-use crate::variables::Variables;
+use crate::variables::{Variables, number};
 
 enum Part {
     Text(Arc<str>),
-    Value(Expression),
+    /// With so many decimals, if its format says.
+    Value(Expression, Option<u8>),
 }
 
 struct Response {
@@ -36,7 +37,9 @@ impl Response {
             }
             parts.extend(line.iter().map(|piece| match piece {
                 Piece::Text(text) => Part::Text(Arc::clone(text)),
-                Piece::Value(term) => Part::Value(Expression::compile(term, variables)),
+                Piece::Value(term, decimals) => {
+                    Part::Value(Expression::compile(term, variables), *decimals)
+                }
             }));
         }
         Self {
@@ -74,11 +77,17 @@ impl Handlers {
     pub fn message(&self, occasion: Occasion, variables: &Variables) -> String {
         let fill = |part: &Part| match part {
             Part::Text(text) => text.to_string(),
-            Part::Value(expression) => match expression.evaluate(variables).map(Scalar::from_value)
-            {
-                Ok(Ok(value)) => value.to_string(),
-                _ => "unknown".to_owned(),
-            },
+            Part::Value(expression, decimals) => {
+                match expression.evaluate(variables).map(Scalar::from_value) {
+                    Ok(Ok(value)) => {
+                        match decimals.zip(number(value.as_value()).filter(|it| it.is_finite())) {
+                            Some((decimals, number)) => format!("{number:.0$}", decimals.into()),
+                            None => value.to_string(),
+                        }
+                    }
+                    _ => "unknown".to_owned(),
+                }
+            }
         };
         let formula = &self.formula;
         match (self.response(occasion), occasion) {

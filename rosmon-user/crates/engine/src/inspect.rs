@@ -48,6 +48,10 @@ impl<'a> Compiled<'a> {
         let mut running =
             RunningProperty::assemble(self.property, monitor, alphabet, &mut variables);
         running.compile_handlers(self.property, &mut variables);
-        Engine::assemble(vec![running], variables, ClockChoice::default())
+        Engine::assemble(
+            (vec![running], Vec::new()),
+            variables,
+            ClockChoice::default(),
+        )
     }
 }

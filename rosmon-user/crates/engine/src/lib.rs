@@ -3,7 +3,8 @@
 //! For each event, the `Engine` first has its `Timekeeper` pass the deadlines before it. Its
 //! `Properties` then look up the event's `Route`, update the `Variables` on it, and step each
 //! `RunningProperty` on it. That runs its comparisons, hands the results to the `Monitor` of each
-//! instance concerned, and turns the monitor's verdicts into `Notice`s.
+//! instance concerned, and turns the monitor's verdicts into `Notice`s. A property that runs for
+//! each namespace or element is a `Family` of further engines instead.
 #![forbid(unsafe_code)]
 
 mod attribution;
@@ -15,6 +16,7 @@ mod engine;
 mod episode;
 mod explanation;
 mod expression;
+mod family;
 mod first_values;
 mod gauges;
 mod handlers;
@@ -41,10 +43,11 @@ pub use checkpoint::Unrestorable;
 pub use clock::ClockChoice;
 pub use engine::{Engine, TooLarge, fits};
 pub use explanation::{AlertCause, Explanation};
+pub use family::MAX_MEMBERS;
 pub use gauges::{Gauge, Gauges, MAX_GAUGES};
 pub use inspect::Compiled;
 pub use instances::{MAX_INSTANCES, limit_instance_memory};
 pub use logic::{Letter, Monitor, MonitorStatus, Verdict};
-pub use notice::{Alert, News, Notice, PropertySummary, Status};
+pub use notice::{Alert, Margin, Misfit, News, Notice, PropertySummary, Status};
 pub use truth::Truth;
 pub use variables::MAX_SAMPLES;

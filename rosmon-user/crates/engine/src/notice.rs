@@ -96,8 +96,16 @@ impl Status {
     }
 }
 
+/// How close a run came to a violation or, if it is negative, how far it went past.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Margin {
+    pub value: f64,
+    /// Of the step that gave it, unless that is the lack of a step.
+    pub time: Option<Time>,
+}
+
 /// A property's account of the whole run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PropertySummary {
     pub name: String,
     /// The worst among its violations or, unless it is `Violated`, its usual one.
@@ -129,9 +137,46 @@ pub struct PropertySummary {
     pub verdict: Status,
     /// It is one of the guards.
     pub is_built_in: bool,
+    pub margin: Option<Margin>,
+    /// At how many steps its premise held, if it has one.
+    pub triggers: Option<u64>,
 }
 
 impl PropertySummary {
+    /// As for one property, a mere `info` does not hide that a graver violation could have passed unseen.
+    pub fn gravity(&self) -> impl Ord + use<> {
+        let rank = match self.status {
+            Status::Violated => 4,
+            Status::Unchecked => 3,
+            Status::Blind => 2,
+            Status::Pending => 1,
+            Status::Ok => 0,
+        };
+        (
+            rank > 1 && self.severity != Severity::Info,
+            rank,
+            self.severity,
+        )
+    }
+
+    /// Adds the counts of another part of its run, and takes the lesser margin.
+    pub fn add_counts(&mut self, other: &Self) {
+        self.steps += other.steps;
+        self.violations = self.violations.saturating_add(other.violations);
+        self.episodes += other.episodes;
+        self.blind_spells += other.blind_spells;
+        self.triggers = self
+            .triggers
+            .map(|own| own + other.triggers.unwrap_or_default());
+        let margins = self.margin.into_iter().chain(other.margin);
+        self.margin = margins.min_by(|one, other| one.value.total_cmp(&other.value));
+    }
+
+    /// For a guard, that is good news.
+    pub fn was_never_triggered(&self) -> bool {
+        self.triggers == Some(0) && !self.is_built_in
+    }
+
     /// Why it is blind or unchecked, if it is.
     pub fn reason(&self) -> Option<&str> {
         match self.status {
@@ -151,6 +196,15 @@ impl PropertySummary {
                 Status::Ok | Status::Violated | Status::Pending => false,
             }
     }
+}
+
+/// Something that a property uses, and that an input does not bear out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Misfit {
+    pub property: String,
+    pub reason: String,
+    /// Otherwise the input only lacks the messages that would tell.
+    pub is_certain: bool,
 }
 
 /// Notices that wait to be reported.

@@ -100,6 +100,11 @@ impl Properties {
         route.steps.iter().map(|(index, _)| *index)
     }
 
+    pub fn are_concerned_by(&mut self, event: &Event<'_>, variables: &Variables) -> bool {
+        let route = self.routes.of(event, &self.all, variables);
+        !route.steps.is_empty() || !route.updates.is_empty()
+    }
+
     /// Updates the variables that the event feeds, and steps the properties that it concerns.
     #[inline]
     pub fn step(&mut self, event: &Event<'_>, shared: &mut Shared) {
@@ -122,6 +127,9 @@ impl Properties {
             for (index, _) in &route.steps {
                 self.all[*index].allow_for_gaps(shared);
             }
+        }
+        for index in &route.sampled {
+            self.all[*index].sample_margin(shared);
         }
         shared.variables.update(updates, event);
         // This one only says that a parameter is not set: nobody need have deleted it.

@@ -23,6 +23,8 @@ pub struct Route {
     pub updates: Vec<Slot>,
     /// The index of each property that it steps, and how.
     pub steps: Vec<(usize, Plan)>,
+    /// Those of them whose margin is to be taken before the event changes it.
+    pub sampled: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -97,8 +99,13 @@ fn add<'a>(
     let plans = (0..).zip(properties);
     let steps =
         plans.filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
+    let steps: Vec<_> = steps.collect();
+    let stepped = steps.iter().map(|(index, _)| *index);
     let route = Route {
-        steps: steps.collect(),
+        sampled: stepped
+            .filter(|&it| properties[it].needs_samples())
+            .collect(),
+        steps,
         updates,
     };
     let rehash = |(key, _): &(Key, _)| hash_of(key.kind, key.node.as_ref(), key.topic.as_ref());

@@ -81,6 +81,24 @@ impl Timekeeper {
         }
     }
 
+    /// Takes up the time of another engine. A stall is found again at the next review.
+    pub fn inherit(&mut self, other: &Self) {
+        self.clock.resume(other.clock.save());
+        (self.clock.is_live, self.clock.progress) =
+            (other.clock.is_live, other.clock.progress.clone());
+        self.has_started = other.has_started;
+        self.review = Review {
+            startups: Vec::new(),
+            is_stalled: false,
+            ..other.review.clone()
+        };
+    }
+
+    /// By the source's time.
+    pub fn next_review(&self) -> Time {
+        self.review.next
+    }
+
     /// Moves time on to where the source has come.
     #[inline]
     pub fn advance(

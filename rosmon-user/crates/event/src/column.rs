@@ -107,6 +107,45 @@ impl Column {
         self.level(depth).push(cell);
     }
 
+    /// Fills an empty column with what this would be if its outermost array had only the element
+    /// at `index`. Past the end, it has none.
+    pub fn copy_element(&self, index: usize, into: &mut Self) {
+        match self.cell(0, 0) {
+            Cell::Array { start, length } => {
+                let is_there = index < length as usize;
+                if into.begin_array(0, is_there.into()).is_ok() && is_there {
+                    self.copy_cell(1, start as usize + index, into);
+                }
+            }
+            _ => self.copy_cell(0, 0, into),
+        }
+    }
+
+    fn cell(&self, depth: usize, position: usize) -> Cell {
+        let cell = self.levels.get(depth).and_then(|it| it.get(position));
+        cell.copied().unwrap_or(Cell::Unknown)
+    }
+
+    fn copy_cell(&self, depth: usize, position: usize, into: &mut Self) {
+        match self.cell(depth, position) {
+            Cell::Array { start, length } => {
+                if into.begin_array(depth, length as usize).is_ok() {
+                    (start..start + length)
+                        .for_each(|it| self.copy_cell(depth + 1, it as usize, into));
+                }
+            }
+            cell => into.push(depth, self.value(cell)),
+        }
+    }
+
+    /// Of its outermost array. `None` if that can't be read.
+    pub fn length(&self) -> Option<u32> {
+        match self.cell(0, 0) {
+            Cell::Array { length, .. } => Some(length),
+            _ => None,
+        }
+    }
+
     /// In all of its arrays together.
     pub fn elements(&self) -> usize {
         self.elements

@@ -50,6 +50,16 @@ impl Values {
         self.values += 1;
     }
 
+    /// Of the message that is being read, if it had just one.
+    pub fn present(&self) -> Option<f64> {
+        let [least, most] = self.in_message?;
+        (least == most).then_some(least)
+    }
+
+    pub fn greatest(&self) -> Option<f64> {
+        self.seen.map(|[_, most]| most)
+    }
+
     pub fn end_message(&mut self, sender: u64) {
         let Some(extent) = self.in_message.take() else {
             return;

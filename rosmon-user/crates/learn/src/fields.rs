@@ -5,10 +5,13 @@ use std::fmt;
 use std::time::Duration;
 
 use rosmon_event::{Message, Time};
+use rosmon_spec::Math;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::bounds::Values;
 
+/// A robot may face any way, so its yaw has no range.
+pub const TILTS: [Math; 2] = [Math::Roll, Math::Pitch];
 const MAX_FIELDS: usize = 256;
 const MAX_FIELD_NAME_BYTES: usize = 255;
 /// Times, durations, sequence numbers and ids.
@@ -46,6 +49,8 @@ pub struct Field {
     pub element: Option<Box<Field>>,
     /// So its "NaN", if any, was a word.
     pub had_text: bool,
+    /// Of a quaternion: one for each of `TILTS`.
+    pub tilts: Option<Box<[Values; 2]>>,
 }
 
 impl Contents {
@@ -73,7 +78,19 @@ impl Contents {
 }
 
 impl Field {
+    pub fn is_quaternion(&self) -> bool {
+        self.members.keys().eq(["w", "x", "y", "z"])
+    }
+
     fn end_message(&mut self, sender: u64) {
+        if self.is_quaternion() {
+            let part = |name: &str| self.members[name].values.as_ref().and_then(Values::present);
+            let parts = ["x", "y", "z", "w"].map(|it| part(it).unwrap_or(f64::NAN));
+            for (values, angle) in self.tilts.get_or_insert_default().iter_mut().zip(TILTS) {
+                values.take(angle.apply(&parts), false);
+                values.end_message(sender);
+            }
+        }
         self.values.iter_mut().for_each(|it| it.end_message(sender));
         let inner = self.members.values_mut().chain(self.element.as_deref_mut());
         inner.for_each(|it| it.end_message(sender));

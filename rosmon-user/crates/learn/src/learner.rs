@@ -10,6 +10,7 @@ use rosmon_topology::SourceState;
 
 use super::fields::Contents;
 use super::rate_history::RateHistory;
+use super::transforms::Links;
 
 /// Of publishers, of subscribers, and of streams. A scenario has room for far fewer.
 pub const MAX_REMEMBERED: usize = 20_000;
@@ -28,6 +29,7 @@ pub struct Learner {
     pub(super) stream_count: usize,
     /// By generalised topic.
     pub(super) contents: BTreeMap<String, Contents>,
+    pub(super) links: Links,
     pub(super) source: SourceState,
     /// Why more than one topic could not be seen.
     pub(super) general_gaps: BTreeSet<String>,
@@ -76,6 +78,7 @@ impl Learner {
             streams: BTreeMap::new(),
             stream_count: 0,
             contents: BTreeMap::new(),
+            links: Links::default(),
             source: SourceState::default(),
             general_gaps: BTreeSet::new(),
             has_overflowed: false,

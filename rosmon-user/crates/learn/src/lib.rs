@@ -11,6 +11,7 @@ mod ranges;
 mod rate_history;
 mod rates;
 mod rules;
+mod transforms;
 
 pub use learner::Learner;
 pub use rules::Learned;

@@ -4,10 +4,12 @@ use rosmon_event::{
     CLOCK_TOPIC, Event, EventKind, FieldId, Gap, Key, Name, Observation, Observer, Origin, Scope,
     Time, Value,
 };
+use rosmon_spec::TF_TOPIC;
 use rosmon_topology::{Role, cause, has_overlong_name, link_publisher, text_detail};
 
 use super::learner::{Clock, Learner, MAX_REMEMBERED};
 use super::names::generalised;
+use super::ranges::why_unranged;
 use super::rate_history::RateHistory;
 
 const MAX_RANGED_TOPICS: usize = 1000;
@@ -100,8 +102,14 @@ impl Learner {
         let Some(message) = event.message.filter(|_| is_ranged) else {
             return;
         };
+        if let Some(now) = now.filter(|_| topic.as_str() == TF_TOPIC) {
+            let uptime = self.length();
+            self.links.take(message, now, uptime, &mut self.json);
+        }
         let topic = generalised(topic.as_str());
-        if self.contents.len() < MAX_RANGED_TOPICS || self.contents.contains_key(&topic) {
+        if why_unranged(&topic).is_some() {
+            self.contents.entry(topic).or_default();
+        } else if self.contents.len() < MAX_RANGED_TOPICS || self.contents.contains_key(&topic) {
             let contents = self.contents.entry(topic).or_default();
             contents.take(message, sender, event.time, &mut self.json);
         } else {

@@ -1,10 +1,11 @@
 //! The rules on the ranges of fields.
 
-use rosmon_event::Name;
+use rosmon_event::{Housekeeping, Name};
+use rosmon_spec::{Math, STATIC_TF_TOPIC, TF_TOPIC};
 
 use super::bounds::{Bounds, Values, number_text, significant};
 use super::draft::{Draft, Listed, Rule};
-use super::fields::Field;
+use super::fields::{Field, TILTS};
 use super::learner::Learner;
 use super::names::QuotedName;
 
@@ -13,6 +14,20 @@ const MAX_ARRAYS: usize = 8;
 
 /// A field's path, cut after each array: `poses[*].pose.x` is `[".poses", ".pose.x"]`.
 type Path = Vec<String>;
+
+struct Leaf<'a> {
+    path: Path,
+    /// What is taken of the quaternion there.
+    angle: Option<Math>,
+    values: &'a Values,
+}
+
+pub fn why_unranged(topic: &str) -> Option<&'static str> {
+    match topic {
+        TF_TOPIC | STATIC_TF_TOPIC => Some("its messages are about different frames"),
+        _ => Housekeeping::of(topic).map(|_| "they are ROS's own bookkeeping"),
+    }
+}
 
 /// Returns a warning for each `--topic` that gave no message.
 pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Vec<String> {
@@ -27,6 +42,14 @@ pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Ve
         let Some(topic) = QuotedName::new(name) else {
             continue;
         };
+        if let Some(why) = why_unranged(name) {
+            draft.note(&format!("the fields of {topic}: {why}"));
+            continue;
+        }
+        if let Some(worst) = worst_level(&contents.root) {
+            diagnostics(topic, worst, draft);
+            continue;
+        }
         let mut leaves = Vec::new();
         collect(&contents.root, vec![String::new()], &mut leaves);
         let remarks = [
@@ -46,13 +69,13 @@ pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Ve
         for remark in remarks.into_iter().flatten() {
             draft.note(&format!("the fields of {topic}: {remark}"));
         }
-        for (path, values) in leaves {
-            match values.bounds(margin) {
+        for leaf in leaves {
+            match leaf.values.bounds(margin) {
                 Ok(bounds) => {
-                    let rule = rule(topic, &path, &bounds, values.has_non_finite, draft);
+                    let rule = rule(topic, &leaf, &bounds, draft);
                     draft.add(rule);
                 }
-                Err(why) => draft.note(&format!("the range of {topic} {}: {why}", shown(&path))),
+                Err(why) => draft.note(&format!("the range of {topic} {}: {why}", leaf.shown())),
             }
         }
     }
@@ -75,7 +98,15 @@ pub fn write<'a>(learner: &'a Learner, margin: f64, draft: &mut Draft<'a>) -> Ve
         .collect()
 }
 
-fn collect<'a>(field: &'a Field, path: Path, leaves: &mut Vec<(Path, &'a Values)>) {
+fn collect<'a>(field: &'a Field, path: Path, leaves: &mut Vec<Leaf<'a>>) {
+    if let Some(tilts) = &field.tilts {
+        let tilts = tilts.iter().zip(TILTS).filter(|_| path.len() == 1);
+        return leaves.extend(tilts.map(|(values, angle)| Leaf {
+            path: path.clone(),
+            angle: Some(angle),
+            values,
+        }));
+    }
     for (name, member) in &field.members {
         let mut path = path.clone();
         if let Some(last) = path.last_mut() {
@@ -95,27 +126,64 @@ fn collect<'a>(field: &'a Field, path: Path, leaves: &mut Vec<(Path, &'a Values)
             .values
             .as_ref()
             .filter(|_| !field.had_text)
-            .map(|values| (path, values)),
+            .map(|values| Leaf {
+                path,
+                angle: None,
+                values,
+            }),
     );
 }
 
-fn shown(path: &Path) -> String {
-    path.join("[*]").trim_start_matches('.').to_owned()
+impl Leaf<'_> {
+    fn shown(&self) -> String {
+        let angle = self.angle.map(|it| format!(" {}", it.name()));
+        let text = self.path.join("[*]") + &angle.unwrap_or_default();
+        text.trim_start_matches(['.', ' ']).to_owned()
+    }
+}
+
+/// `None` unless the messages are diagnostics.
+fn worst_level(root: &Field) -> Option<f64> {
+    let item = &root.members.get("status")?.element.as_ref()?.members;
+    let level = item.get("level")?.values.as_ref()?;
+    level
+        .greatest()
+        .filter(|_| item.get("name").is_some_and(|it| it.had_text))
+}
+
+fn diagnostics<'a>(topic: QuotedName<'a>, worst: f64, draft: &mut Draft<'a>) {
+    const WARN: f64 = 1.0;
+    if worst > WARN {
+        return draft.note(&format!("the items of {topic}: one was at ERROR or STALE"));
+    }
+    let mut rule = Rule::default();
+    let alias = draft.alias(&mut rule, Listed::Topic, topic);
+    let [level, name] = ["level", "items"].map(|it| draft.fresh(topic.as_str(), it));
+    rule.variables = vec![format!("{level}: {alias}.status[name == $item].level")];
+    rule.comment = format!("no item of {topic} was at ERROR or STALE");
+    rule.lines = vec![
+        format!("ltl {name}: [] {level} <= {WARN}"),
+        "@violation: print \"{$item} is at ERROR or STALE\"".to_owned(),
+    ];
+    draft.add(rule);
 }
 
 fn rule<'a>(
     topic: QuotedName<'a>,
-    path: &Path,
+    leaf: &Leaf<'_>,
     bounds: &Bounds,
-    has_non_finite: bool,
     draft: &mut Draft<'a>,
 ) -> Rule<'a> {
+    let path = &leaf.path;
     let mut rule = Rule::default();
-    let (field, alias) = (shown(path), draft.alias(&mut rule, Listed::Topic, topic));
+    let (field, alias) = (leaf.shown(), draft.alias(&mut rule, Listed::Topic, topic));
     let stem = format!("{topic} {field}");
     // Under Var, a field may be called like an event.
     let variable = draft.fresh(&stem, if path.len() == 1 { "value" } else { "array" });
-    rule.variables = vec![format!("{variable}: {alias}{}", path[0])];
+    rule.variables = vec![match leaf.angle {
+        Some(angle) => format!("{variable}: {}({alias}{})", angle.name(), path[0]),
+        None => format!("{variable}: {alias}{}", path[0]),
+    }];
     let (mut quantifiers, mut value) = (String::new(), variable);
     for (depth, rest) in path.iter().enumerate().skip(1) {
         let element = format!("x{depth}");
@@ -123,7 +191,7 @@ fn rule<'a>(
         value = element + rest;
     }
     let Bounds { least, most, .. } = bounds;
-    let guard = if has_non_finite {
+    let guard = if leaf.values.has_non_finite {
         format!("finite({value}) => ")
     } else {
         String::new()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rosmon_event::Housekeeping;
+use rosmon_spec::TF_TOPIC;
 use rosmon_topology::rate_text;
 
 use super::bounds::{number_text, significant};
@@ -40,7 +41,9 @@ pub fn steady_streams(learner: &Learner, margin: f64) -> Rates {
             .iter()
             .filter(|it| it.rate_history.messages > 0)
             .peekable();
-        let rate = if active.peek().is_some() {
+        let rate = if learner.anyone.is_some() && key.0 == TF_TOPIC {
+            Err("it is many streams; `--topic /tf` gives each transform a rule".to_owned())
+        } else if active.peek().is_some() {
             let slowest = active.try_fold(f64::MAX, |slowest, stream| {
                 stream
                     .rate_history

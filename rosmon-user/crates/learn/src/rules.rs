@@ -76,6 +76,7 @@ fn write(learner: &Learner, margin: f64) -> Result<Learned, Vec<String>> {
         draft.note("who may publish or subscribe: a bag has no registrations");
     }
     rates::write(&steady, &mut draft);
+    (learner.links).write(learner.now().unwrap_or_default(), &mut draft);
     let mut warnings = ranges::write(learner, margin, &mut draft);
     if has_registrations {
         draft.heading(&["SUBSCRIBERS. A new one is only info, since each `rostopic echo` is one."]);

@@ -17,6 +17,7 @@ pub struct Service {
     /// The scenarios, each time that they have been read again.
     readings: Receiver<Result<ScenarioSet, String>>,
     stage: Stage,
+    pub when_ready: Option<Box<dyn FnOnce()>>,
 }
 
 enum Stage {
@@ -34,12 +35,14 @@ impl Service {
             supervisor,
             readings,
             stage: Stage::Attaching,
+            when_ready: None,
         }
     }
 
     pub fn ready(&mut self) {
         self.stage = Stage::Running;
         self.supervisor.iter().for_each(|it| it.ready(MONITORING));
+        self.when_ready.take().into_iter().for_each(|act| act());
     }
 
     pub fn is_attaching(&self) -> bool {

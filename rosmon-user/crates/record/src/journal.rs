@@ -87,6 +87,9 @@ pub struct Choices {
     /// Each a property and a glob.
     pub allowed: Vec<(String, String)>,
     pub clock: Option<String>,
+    /// Each a constant and its value. The last for a name counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<(String, String)>,
 }
 
 impl Choices {
@@ -98,7 +101,11 @@ impl Choices {
         let allowed = (self.allowed.iter())
             .filter(|allowed| is_checked(&allowed.0) && !others.allowed.contains(allowed))
             .map(|(name, glob)| format!("--allow '{name}={glob}'"));
-        let flags = clock.map(|clock| format!("--clock {clock}")).chain(allowed);
+        let constants = (self.constants.iter())
+            .filter(|it| !others.constants.contains(it))
+            .map(|(name, value)| format!("--set '{name}={value}'"));
+        let flags = clock.map(|clock| format!("--clock {clock}"));
+        let flags = flags.chain(allowed).chain(constants);
         flags.collect::<Vec<_>>().join(" ")
     }
 }

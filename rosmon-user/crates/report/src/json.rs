@@ -8,7 +8,7 @@ use rosmon_event::Name;
 use rosmon_spec::Scalar;
 use serde::{Serialize, Serializer};
 
-use super::keys::{Seconds, Shown, SubjectAndActor};
+use super::keys::{Scores, Seconds, Shown, SubjectAndActor};
 use super::{Format, Record};
 
 pub struct Json;
@@ -115,6 +115,8 @@ pub struct Entry<'a> {
     finished_instances: Option<NonZeroUsize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     judged_after: Option<Seconds>,
+    #[serde(flatten)]
+    scores: Scores<'a>,
 }
 
 #[derive(Serialize)]
@@ -217,6 +219,7 @@ fn entry(summary: &PropertySummary) -> Entry<'_> {
         finished: summary.is_finished,
         finished_instances: NonZeroUsize::new(summary.finished_instances),
         judged_after: summary.judged_after.map(Seconds),
+        scores: Scores(summary),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The JSON that events and alerts have in common.
 
+use rosmon_engine::PropertySummary;
 use rosmon_event::{Actor, Name, Subject, Time, UNKNOWN, Value, or_unknown};
 use serde::ser::{Error, SerializeMap};
 use serde::{Serialize, Serializer};
@@ -31,6 +32,25 @@ impl Serialize for Shown<'_> {
             Value::Text(text) => serializer.serialize_str(&String::from_utf8_lossy(text)),
             Value::Unknown(_) => serializer.serialize_str(UNKNOWN),
         }
+    }
+}
+
+/// How close a property came, and how often it was put to the test. Each only where it has one.
+pub struct Scores<'a>(pub &'a PropertySummary);
+
+impl Serialize for Scores<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(margin) = self.0.margin {
+            map.serialize_entry("margin", &Shown(Value::Float(margin.value)))?;
+        }
+        if let Some(time) = self.0.margin.and_then(|it| it.time) {
+            map.serialize_entry("margin_time", &Seconds(time))?;
+        }
+        if let Some(triggers) = self.0.triggers {
+            map.serialize_entry("triggers", &triggers)?;
+        }
+        map.end()
     }
 }
 

@@ -4,6 +4,7 @@ use rosmon_engine::PropertySummary;
 use rosmon_event::Time;
 use serde::Serialize;
 
+use super::keys::Scores;
 use super::{CaptureStats, Episodes};
 
 pub struct RunReport<'a> {
@@ -35,6 +36,9 @@ pub struct PropertyJson<'a> {
     finished_instances: usize,
     /// Why it is blind or unchecked, or else why it last was blind.
     reason: Option<&'a str>,
+    never_triggered: bool,
+    #[serde(flatten)]
+    scores: Scores<'a>,
 }
 
 impl<'a> PropertyJson<'a> {
@@ -51,6 +55,8 @@ impl<'a> PropertyJson<'a> {
             finished: summary.is_finished,
             finished_instances: summary.finished_instances,
             reason: summary.reason().or(summary.blind_reason.as_deref()),
+            never_triggered: summary.was_never_triggered(),
+            scores: Scores(summary),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use rosmon_engine::{Alert, News, PropertySummary, Status};
+use rosmon_engine::{Alert, Margin, News, PropertySummary, Status};
 use rosmon_event::Time;
 use rosmon_event::printable;
 use rosmon_spec::{Scalar, Severity};
@@ -184,6 +184,17 @@ pub fn remark(property: &PropertySummary, clock: &dyn Fn(Time) -> String) -> Str
     // For a guard, that is good news.
     if property.steps == 0 && !property.is_built_in {
         remarks.push("never took a step: nothing that it mentions was seen".to_owned());
+    }
+    if property.was_never_triggered() {
+        remarks.push("never triggered".to_owned());
+    }
+    if let Some(Margin { value, time }) = property.margin.filter(|_| !property.is_built_in) {
+        let at = time.map(|time| format!(" at {}", clock(time)));
+        remarks.push(format!(
+            "margin {}{}",
+            Scalar::Float(value),
+            at.unwrap_or_default()
+        ));
     }
     if (property.status, property.severity) == (Status::Violated, Severity::Info) {
         remarks.push("only info".to_owned());

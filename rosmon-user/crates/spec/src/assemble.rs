@@ -6,11 +6,24 @@ use super::sources::Sources;
 use super::{Handler, Scenario, Span, SpecError, examples, handler, properties};
 
 /// The scenario is complete only if `errors` stays empty.
-pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) -> Scenario {
+pub fn assemble(
+    text: &str,
+    outline: &Outline<'_>,
+    settings: &[(String, String)],
+    errors: &mut Vec<SpecError>,
+) -> Scenario {
     let sources = Sources::read(&outline.sources, errors);
-    let definitions = outline.variables.iter().chain(&outline.events);
+    let definitions = (outline.constants.iter())
+        .chain(&outline.variables)
+        .chain(&outline.events);
     let labels = definitions.map(|entry| entry.label.as_str()).collect();
     let mut resolver = Resolver::new(text, sources, labels, errors);
+    for entry in &outline.constants {
+        let setting = settings.iter().rfind(|(name, _)| *name == entry.label);
+        define(entry, &mut resolver, |entry, resolver| {
+            resolver.constant_entry(entry, setting.map(|(_, value)| value.as_str()))
+        });
+    }
     for entry in &outline.variables {
         define(entry, &mut resolver, |entry, resolver| {
             resolver.variable(entry)
@@ -34,6 +47,11 @@ pub fn assemble(text: &str, outline: &Outline<'_>, errors: &mut Vec<SpecError>) 
     Scenario {
         properties,
         examples,
+        constants: outline
+            .constants
+            .iter()
+            .map(|it| it.label.clone())
+            .collect(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Mistakes in a scenario, and how they are shown.
 
+use std::sync::Arc;
+
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// A range of bytes in the scenario's text.
@@ -24,18 +26,33 @@ pub struct SpecError {
     pub span: Span,
     pub message: String,
     pub help: Option<String>,
+    /// If it is in an included file. `span` is then that of the `include`.
+    pub(super) elsewhere: Option<Box<Elsewhere>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Elsewhere {
+    pub name: String,
+    pub text: Arc<str>,
+    pub span: Span,
+}
+
+fn line_of(span: Span, text: &str) -> usize {
+    let before = text.bytes().take(span.start);
+    1 + before.filter(|byte| *byte == b'\n').count()
 }
 
 impl SpecError {
-    pub(super) fn new(span: Span, message: impl Into<String>) -> Self {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
         Self {
             span,
             message: message.into(),
             help: None,
+            elsewhere: None,
         }
     }
 
-    pub(super) fn help(mut self, help: impl Into<String>) -> Self {
+    pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
     }
@@ -55,16 +72,29 @@ impl SpecError {
 
     /// Counted from 1.
     pub fn line(&self, text: &str) -> usize {
-        let before = text.bytes().take(self.span.start);
-        1 + before.filter(|byte| *byte == b'\n').count()
+        line_of(self.span, text)
+    }
+
+    /// The message, after its place if that is in an included file.
+    pub fn headline(&self) -> String {
+        match self.elsewhere.as_deref() {
+            Some(Elsewhere { name, text, span }) => {
+                format!("in {name}, line {}: {}", line_of(*span, text), self.message)
+            }
+            None => self.message.clone(),
+        }
     }
 
     /// The message with its line, column and a quotation of `text`.
     pub fn render(&self, path: &str, text: &str) -> String {
+        let (path, text, span) = match self.elsewhere.as_deref() {
+            Some(it) => (it.name.as_str(), &*it.text, it.span),
+            None => (path, text, self.span),
+        };
         // An editor shows no column for the byte-order mark.
         let visible = text.strip_prefix('\u{feff}').unwrap_or(text);
         let shift = |offset: usize| offset.saturating_sub(text.len() - visible.len());
-        let place = AnnotationKind::Primary.span(shift(self.span.start)..shift(self.span.end));
+        let place = AnnotationKind::Primary.span(shift(span.start)..shift(span.end));
         let report = Level::ERROR
             .primary_title(&self.message)
             .element(Snippet::source(visible).path(path).annotation(place))

@@ -16,7 +16,7 @@ impl Term {
             }
             Self::Variable(variable) => variable.term.is_frame(),
             Self::History(history) => {
-                matches!(&history.measure, Measure::Previous(term) if term.is_frame())
+                matches!(&history.measure, Measure::Previous(term) | Measure::Held(term, _) if term.is_frame())
             }
             _ => false,
         }

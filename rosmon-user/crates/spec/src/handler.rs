@@ -7,6 +7,7 @@ use super::resolve::{Meaning, Resolver};
 use super::{Handler, Piece, Span, SpecError};
 
 const ACTIONS: &str = "the actions are `print \"text {var}\"`, `System.out.println(\"text\")`, `RESET` and, for any other work, `exec [\"program\", \"argument\"]`";
+const MAX_DECIMALS: u8 = 17;
 const EXEC: &str = "no shell is used, so write it as in `exec [\"logger\", \"-t\", \"rosmon\"]`";
 
 /// Adds the entry's actions to `handler`.
@@ -128,6 +129,18 @@ fn template(string: &Token, resolver: &mut Resolver<'_>) -> Vec<Piece> {
 }
 
 fn placeholder(inside: &str, string: &Token, resolver: &mut Resolver<'_>) -> Option<Piece> {
+    let (inside, decimals) = match inside.rsplit_once(':') {
+        Some((value, format)) if format.trim_start().starts_with('.') => {
+            let digits = format.trim()[1..].trim_end_matches('f');
+            let Some(decimals) = digits.parse().ok().filter(|it| *it <= MAX_DECIMALS) else {
+                let error = SpecError::new(string.span, format!("`{format}` is no number format"));
+                let help = format!("give 0 to {MAX_DECIMALS} decimals, as in `{{speed:.2}}`");
+                return resolver.fail(error.help(help));
+            };
+            (value, Some(decimals))
+        }
+        _ => (inside, None),
+    };
     let earlier_errors = resolver.errors.len();
     let expr = resolver.parse(&tokenize(inside), string.span);
     let meaning = expr.and_then(|expr| resolver.meaning(&expr));
@@ -136,7 +149,7 @@ fn placeholder(inside: &str, string: &Token, resolver: &mut Resolver<'_>) -> Opt
         error.span = string.span;
     }
     match meaning? {
-        Meaning::Value(term) => Some(Piece::Value(term)),
+        Meaning::Value(term) => Some(Piece::Value(term, decimals)),
         Meaning::Condition(_) => resolver.fail(
             SpecError::new(string.span, format!("`{inside}` has no value to print"))
                 .help("name a variable between the braces"),

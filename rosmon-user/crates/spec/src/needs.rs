@@ -161,13 +161,7 @@ fn only_lists(rule: &Rule, comparison: &Arc<Comparison>, truth: bool) -> bool {
 }
 
 fn is_cap(comparison: &Comparison, is_wanted: bool) -> bool {
-    let is_count = |side: &Term| {
-        let side = match side {
-            Term::Variable(variable) if variable.is_plain() => &variable.term,
-            side => side,
-        };
-        matches!(side, Term::History(it) if matches!(it.measure, Measure::Count(..) | Measure::Rate(..)))
-    };
+    let is_count = |side: &Term| matches!(side.unnamed(), Term::History(it) if matches!(it.measure, Measure::Count(..) | Measure::Rate(..)));
     let is_left_smaller = match comparison.relation {
         Relation::Less | Relation::LessOrEqual => is_wanted,
         Relation::Greater | Relation::GreaterOrEqual => !is_wanted,
@@ -193,11 +187,7 @@ fn names_in(term: &Term) -> Vec<Need> {
                 add(&channel.pattern());
             }
             Term::History(history)
-                if let Measure::Interval(of)
-                | Measure::Age(of)
-                | Measure::Count(of, _)
-                | Measure::Rate(of, _) = &history.measure
-                    && let Occurrences::Events(pattern) = of =>
+                if let Some(Occurrences::Events(pattern)) = history.measure.occurrences() =>
             {
                 add(pattern);
             }

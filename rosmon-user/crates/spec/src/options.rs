@@ -1,4 +1,7 @@
-//! A property's `severity:` and `except:`.
+//! A property's `severity:`, `except:` and `grace:`.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use rosmon_event::Glob;
 
@@ -6,20 +9,31 @@ use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token, span_of};
 use super::outline::Entry;
 use super::resolve::Resolver;
-use super::{Property, Severity, Span, SpecError, Term};
+use super::{
+    Comparison, Connective, Formula, Property, Rule, Severity, Span, SpecError, Term, parser,
+};
 
 const SEVERITY: &str = "write `info`, `warning` or `critical`, and any other after it, as in `warning, info if event.initial`";
 const EXCEPT: &str = "list globs in quotes, as in `except: \"/teleop*\", \"/usr/bin/foo\"`";
 const MAX_EXCEPTIONS: usize = 1000;
 
 pub fn is_option(entry: &Entry<'_>) -> bool {
-    entry.prefix.is_none() && (entry.is_labelled("severity") || entry.is_labelled("except"))
+    entry.prefix.is_none()
+        && ["severity", "except", "grace"]
+            .iter()
+            .any(|it| entry.is_labelled(it))
 }
 
 /// It is checked even where the rule has a mistake, and there is no `property`.
 pub fn read(entry: &Entry<'_>, property: Option<&mut Property>, resolver: &mut Resolver<'_>) {
     if entry.is_labelled("severity") {
         return read_severity(entry, property, resolver);
+    }
+    if entry.is_labelled("grace") {
+        let length = parser::duration(entry.body, entry.span, resolver);
+        let added = length
+            .and_then(|length| property.map_or(Ok(()), |it| add_grace(it, length, entry.span)));
+        return resolver.errors.extend(added.err());
     }
     match (exceptions(entry), property) {
         (Err(error), _) => resolver.errors.push(error),
@@ -33,6 +47,28 @@ pub fn read(entry: &Entry<'_>, property: Option<&mut Property>, resolver: &mut R
         (Ok(globs), Some(property)) => property.exceptions.extend(globs),
         (Ok(_), None) => {}
     }
+}
+
+/// `[] f` becomes `[] uptime >= length => f`.
+fn add_grace(property: &mut Property, length: Duration, span: Span) -> Parsed<()> {
+    let (Rule::Always(formula), None) = (&mut property.rule, &property.grace) else {
+        let error = SpecError::new(
+            span,
+            "only a rule that begins with `[]` has a grace period, and only one",
+        );
+        return Err(error.help("write the time into the rule, with `uptime`"));
+    };
+    let premise = Arc::new(Comparison::has_run_for(length));
+    let rest = match property.parenthesised.strip_prefix("[] ") {
+        Some(operand) => operand.to_owned(),
+        None => format!("({})", property.parenthesised),
+    };
+    property.parenthesised = format!("[] (({}) => {rest})", premise.text);
+    let rule = std::mem::replace(formula, Formula::Constant(true));
+    let has_passed = Formula::Compare(Arc::clone(&premise));
+    *formula = Formula::Connect(Connective::Implies, has_passed.into(), rule.into());
+    property.grace = Some(premise);
+    Ok(())
 }
 
 fn exceptions(entry: &Entry<'_>) -> Parsed<Vec<Glob>> {
@@ -69,7 +105,7 @@ fn read_severity(entry: &Entry<'_>, property: Option<&mut Property>, resolver: &
     }
     if let Some(property) = property {
         for (_, condition) in &cases {
-            resolver.require_bound(condition, &property.parameters, span_of(entry.body));
+            resolver.require_bound(condition, property, span_of(entry.body));
         }
         property.severity = usual.unwrap_or(property.severity);
         property.severity_cases.extend(cases);

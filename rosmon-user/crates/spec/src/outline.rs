@@ -2,13 +2,17 @@
 //! part: a body runs up to the next label.
 
 use super::error::nearest;
+use super::include::File;
 use super::lexer::{Kind, Token, join, span_of};
 use super::{Span, SpecError, parser};
 
 pub const LOGICS: [&str; 5] = ["ltl", "ptltl", "fsm", "ere", "cfg"];
+/// Begins a plain pattern. Unlike a logic, it may be a name outside `Property:`.
+pub const PLAIN_RULE: &str = "rule";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Section {
+    Const,
     Source,
     Var,
     Event,
@@ -17,7 +21,8 @@ enum Section {
     Test,
 }
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
+    ("Const", Section::Const),
     ("Source", Section::Source),
     ("Var", Section::Var),
     ("Event", Section::Event),
@@ -55,6 +60,7 @@ impl Entry<'_> {
 
 #[derive(Default)]
 pub struct Outline<'a> {
+    pub constants: Vec<Entry<'a>>,
     pub sources: Vec<Entry<'a>>,
     pub variables: Vec<Entry<'a>>,
     pub events: Vec<Entry<'a>>,
@@ -63,10 +69,25 @@ pub struct Outline<'a> {
     pub tests: Vec<Entry<'a>>,
 }
 
-pub fn outline<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Outline<'a> {
+/// The entries of all the files, in the order in which they stand once each `include` is written out.
+pub fn outline<'a>(files: &'a [File], errors: &mut Vec<SpecError>) -> Outline<'a> {
     let mut outline = Outline::default();
+    add_file(files, 0, &mut outline, errors);
+    outline
+}
+
+fn add_file<'a>(
+    files: &'a [File],
+    index: usize,
+    outline: &mut Outline<'a>,
+    errors: &mut Vec<SpecError>,
+) {
+    let mut included = files[index].included.iter().peekable();
     let mut current = None;
-    for entry in entries(tokens, errors) {
+    for entry in entries(&files[index].tokens, errors) {
+        while let Some((_, inner)) = included.next_if(|(at, _)| at.start < entry.span.start) {
+            add_file(files, *inner, outline, errors);
+        }
         if let Some(section) = heading(&entry, current, errors) {
             current = Some(section);
             if entry.is_empty() {
@@ -78,6 +99,7 @@ pub fn outline<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Outline<
             }
         }
         match current {
+            Some(Section::Const) => outline.constants.push(entry),
             Some(Section::Source) => outline.sources.push(entry),
             Some(Section::Var) => outline.variables.push(entry),
             Some(Section::Event) => outline.events.push(entry),
@@ -90,11 +112,12 @@ pub fn outline<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Outline<
             ),
         }
     }
-    outline
+    included.for_each(|(_, inner)| add_file(files, *inner, outline, errors));
 }
 
 fn unlabelled(body: &[Token], section: Section) -> SpecError {
     let example = match section {
+        Section::Const => "top_speed: 1.5",
         Section::Source => "topic: cmd_vel",
         Section::Var => "speed: cmd_vel.linear.x",
         Section::Event => "too_fast: speed > 16",
@@ -121,9 +144,11 @@ fn heading(
     };
     if let Some(section) = named(&entry.label) {
         // A variable or an event may be called `source` or `violation`.
-        let defines_a_name = matches!(current, Some(Section::Var | Section::Event))
-            && !entry.is_empty()
-            && !entry.body[0].starts_line
+        let defines_a_name = matches!(
+            current,
+            Some(Section::Const | Section::Var | Section::Event)
+        ) && !entry.is_empty()
+            && (section == Section::Const || !entry.body[0].starts_line)
             && !starts_action(&entry.body[0]);
         return (!defines_a_name).then_some(section);
     }
@@ -146,7 +171,7 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
                 .help("a scenario begins with `Source:`; a comment begins with `#`")
         })),
     };
-    let (mut body_start, mut quantifying) = (0, 0_usize);
+    let (mut body_start, mut quantifying, mut is_in_properties) = (0, 0_usize, false);
     for (position, token) in tokens.iter().enumerate() {
         // The colon of `any r in ranges: ...` labels nothing.
         if parser::opens_quantifier(&tokens[position..]) {
@@ -156,8 +181,11 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
         if token.is(":") && quantifying > 0 {
             quantifying -= 1;
         } else if token.is(":")
-            && let Some((body, entry)) = split_label(before, entries.last())
+            && let Some((body, entry)) = split_label(before, entries.last(), is_in_properties)
         {
+            if entry.prefix.is_none() && SECTIONS.iter().any(|(name, _)| entry.is_labelled(name)) {
+                is_in_properties = entry.is_labelled("property");
+            }
             close(&mut entries, body);
             entries.push(entry);
             body_start = position + 1;
@@ -171,6 +199,7 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
 fn split_label<'a>(
     tokens: &'a [Token],
     previous: Option<&Entry<'_>>,
+    is_in_properties: bool,
 ) -> Option<(&'a [Token], Entry<'a>)> {
     let (last, mut body) = tokens.split_last()?;
     if last.kind != Kind::Word {
@@ -188,8 +217,21 @@ fn split_label<'a>(
     let is_in_tests = previous
         .is_some_and(|it| it.is_labelled("test") && body.len() == 1 || it.is_labelled("expect"));
     let is_trace = |token: &Token| token.is_keyword("trace") && (token.starts_line || is_in_tests);
+    // A formula may end in a name `rule`, which only these labels can follow.
+    let may_follow_formula = |word: &Token| {
+        let sections = SECTIONS.map(|(name, _)| name);
+        [&LOGICS[..], &sections, &["severity", "except"]]
+            .iter()
+            .any(|it| word.is_any_keyword(it))
+    };
+    let is_rule = |token: &Token| {
+        token.is_keyword(PLAIN_RULE)
+            && is_in_properties
+            && (token.starts_line || !may_follow_formula(last))
+    };
     let prefix = body.last().filter(|token| {
-        !label[0].starts_line && (token.is("@") || token.is_any_keyword(&LOGICS) || is_trace(token))
+        let is_logic = token.is_any_keyword(&LOGICS) || is_rule(token);
+        !label[0].starts_line && (token.is("@") || is_logic || is_trace(token))
     });
     let (label, span) = join(label);
     let entry = Entry {

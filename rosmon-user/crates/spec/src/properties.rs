@@ -1,7 +1,7 @@
 //! The `Property:` section: each rule with its name, severity and handlers.
 
 use super::lexer::{excerpt, span_of};
-use super::outline::{Entry, LOGICS};
+use super::outline::{Entry, LOGICS, PLAIN_RULE};
 use super::resolve::Resolver;
 use super::{
     Handler, Language, Needs, Occasion, Property, Rule, Severity, SpecError, Words, automata,
@@ -51,7 +51,7 @@ pub fn read(
         }
         properties.extend(read.map(|(mut property, occasions)| {
             if property.handlers.is_empty() {
-                resolver.require_printable(shared, &property.parameters, property.span);
+                resolver.require_printable(shared, &property, property.span);
                 property.handlers.push(Handler {
                     occasion: occasions[0].1[0],
                     ..shared.clone()
@@ -71,9 +71,16 @@ fn rule(
     resolver: &mut Resolver<'_>,
 ) -> Option<(Property, Occasions)> {
     let (span, mut states) = (span_of(entry.body), Vec::new());
-    let (rule, parenthesised, parameters) = match logic(entry, resolver)? {
-        logic @ ("ltl" | "ptltl") => resolver.ltl(entry.body, entry.span, logic == "ptltl")?,
+    let (rule, parenthesised, (parameters, splits)) = match logic(entry, resolver)? {
+        logic @ ("ltl" | "ptltl" | PLAIN_RULE) => {
+            let expr = match logic {
+                PLAIN_RULE => resolver.parse_pattern(entry.body, entry.span)?,
+                _ => resolver.parse(entry.body, entry.span)?,
+            };
+            resolver.ltl(&expr, logic == "ptltl")?
+        }
         logic => {
+            resolver.take_bare_bounds();
             let automaton = automata::read(logic, entry, excerpt(span, text), resolver)?;
             let symbols: Vec<_> = automaton.words.symbols.iter().map(|it| &it.holds).collect();
             let parameters = resolver.parameters(&symbols, span)?;
@@ -119,6 +126,9 @@ fn rule(
         handlers: Vec::new(),
         parameters,
         labels: resolver.take_labels(),
+        splits,
+        grace: None,
+        bare_bounds: resolver.take_bare_bounds().into_iter().collect(),
     };
     Some((property, common.chain(states).collect()))
 }
@@ -129,6 +139,7 @@ fn logic(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<&'static str>
     let word = entry.prefix.map_or(label, |prefix| &prefix.text);
     LOGICS
         .into_iter()
+        .chain([PLAIN_RULE])
         .find(|it| it.eq_ignore_ascii_case(word))
         .or_else(|| {
             let error = |message| SpecError::new(entry.span, message);
@@ -137,9 +148,13 @@ fn logic(entry: &Entry<'_>, resolver: &mut Resolver<'_>) -> Option<&'static str>
             } else if entry.prefix.is_some() || entry.is_labelled("expect") {
                 error("this belongs under `Test:`".to_owned()).help("add that heading above")
             } else {
-                let entries = LOGICS
-                    .into_iter()
-                    .chain(["severity", "except", "@violation"]);
+                let entries = LOGICS.into_iter().chain([
+                    PLAIN_RULE,
+                    "severity",
+                    "except",
+                    "grace",
+                    "@violation",
+                ]);
                 error(format!("`Property:` has no entry `{label}`")).suggest(
                     label,
                     entries,
@@ -160,7 +175,7 @@ fn add_handler(
     let Some((property, occasions)) = read else {
         return;
     };
-    resolver.require_printable(&actions, &property.parameters, span_of(entry.body));
+    resolver.require_printable(&actions, property, span_of(entry.body));
     let exact = occasions.iter().find(|(name, _)| *name == entry.label);
     let Some((_, occasions)) =
         exact.or_else(|| occasions.iter().find(|(name, _)| entry.is_labelled(name)))

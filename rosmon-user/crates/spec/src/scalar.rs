@@ -1,6 +1,7 @@
 //! A single value, as a scenario writes it or an alert shows it.
 
 use std::fmt;
+use std::time::Duration;
 
 use rosmon_event::{Time, Value};
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,27 @@ impl Scalar {
             Self::Nanos(value) => Value::Nanos(*value),
             Self::Text(value) => Value::Text(value),
         }
+    }
+
+    /// A time or a duration counts in seconds.
+    pub fn as_number(&self) -> Option<f64> {
+        match *self {
+            Self::Int(whole) => Some(whole as f64),
+            Self::Float(float) => Some(float),
+            Self::Float32(float) => Some(float.into()),
+            Self::Nanos(nanos) => Some(nanos as f64 / 1e9),
+            Self::Bool(_) | Self::Text(_) => None,
+        }
+    }
+
+    /// A bare number is seconds. It is from 0 to 292 years.
+    pub fn as_duration(&self) -> Option<Duration> {
+        let duration = match *self {
+            Self::Nanos(nanos) => Duration::from_nanos(nanos.try_into().ok()?),
+            Self::Int(seconds) => Duration::from_secs(seconds.try_into().ok()?),
+            _ => Duration::try_from_secs_f64(self.as_number()?).ok()?,
+        };
+        i64::try_from(duration.as_nanos()).ok().map(|_| duration)
     }
 
     /// The error is why the value is unknown.

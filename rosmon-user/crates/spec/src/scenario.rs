@@ -6,12 +6,23 @@ use std::time::Duration;
 use rosmon_event::{EventKind, Glob, NameKind, TopicSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Span, Term, Words};
+use super::{Comparison, Span, Split, Term, Words};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
     pub properties: Vec<Property>,
     pub examples: Vec<Example>,
+    /// The names under `Const:`.
+    pub constants: Vec<String>,
+}
+
+impl From<Vec<Property>> for Scenario {
+    fn from(properties: Vec<Property>) -> Self {
+        Self {
+            properties,
+            ..Self::default()
+        }
+    }
 }
 
 /// A short trace from the `Test:` section, with the verdicts that it must give.
@@ -55,6 +66,12 @@ pub struct Property {
     /// What an ltl rule calls its parts. Of two for one formula, the later is the better.
     pub labels: Vec<Arc<Label>>,
     pub needs: Needs,
+    /// It runs only as its instances, which `Property::instance` makes.
+    pub splits: Vec<Split>,
+    /// The premise that `grace:` has put before the rule.
+    pub grace: Option<Arc<Comparison>>,
+    /// Its time bounds that are a large number without a unit, as they were written.
+    pub bare_bounds: Vec<String>,
 }
 
 /// A name from `Event:` or `Var:`, or a node event as it was written.
@@ -69,6 +86,26 @@ impl Property {
         self.handlers
             .iter()
             .find(|handler| handler.occasion == occasion)
+    }
+
+    /// The left side of each `=>` that the rule demands outright.
+    pub fn premises(&self) -> Vec<&Formula> {
+        let (Rule::Always(formula) | Rule::Initially(formula)) = &self.rule else {
+            return Vec::new();
+        };
+        let mut waiting = vec![match formula {
+            Formula::Connect(_, _, rule) if self.grace.is_some() => rule,
+            _ => formula,
+        }];
+        let mut premises = Vec::new();
+        while let Some(part) = waiting.pop() {
+            match part {
+                Formula::Connect(Connective::Implies, premise, _) => premises.push(&**premise),
+                Formula::Connect(Connective::And, left, right) => waiting.extend([&**right, left]),
+                _ => {}
+            }
+        }
+        premises
     }
 }
 
@@ -198,7 +235,17 @@ pub struct Handler {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(Arc<str>),
-    Value(Term),
+    /// With so many decimals, if the format says.
+    Value(Term, Option<u8>),
+}
+
+impl Piece {
+    pub fn term(&self) -> Option<&Term> {
+        match self {
+            Self::Text(_) => None,
+            Self::Value(term, _) => Some(term),
+        }
+    }
 }
 
 impl Severity {

@@ -6,6 +6,7 @@ use rosmon_event::{Glob, Housekeeping, Name, NameKind, NameSet, Subject, TopicSe
 
 use super::lexer::{Kind, Token, join};
 use super::outline::Entry;
+use super::split::example_of;
 use super::{Need, Span, SpecError};
 
 const MAX_NAMES: usize = 1000;
@@ -24,6 +25,8 @@ pub struct Declared {
     patterns: BTreeMap<String, Glob>,
     by_whole_name: BTreeMap<String, Glob>,
     optional: NameSet<Glob>,
+    /// Those that have a `$` parameter in them, with its name.
+    namespaced: Vec<(Glob, String)>,
 }
 
 impl Declared {
@@ -31,6 +34,16 @@ impl Declared {
     pub fn get(&self, name: &str) -> Option<&Glob> {
         let whole = || self.by_whole_name.get(&Glob::new(name).to_string());
         self.patterns.get(name).or_else(whole)
+    }
+
+    /// One name that it stands for.
+    pub fn example(&self, name: &str) -> Option<String> {
+        let glob = self.get(name)?;
+        let text = glob.to_string().replace(['*', '?'], "1");
+        Some(match self.namespaced.iter().find(|(own, _)| own == glob) {
+            Some((_, it)) => text.replace(&format!("${it}"), &example_of(it)),
+            None => text,
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -46,12 +59,14 @@ impl Declared {
         };
         let (pattern, is_optional) = strip_optional(pattern);
         let (text, span) = read_pattern(pattern, join(item).1)?;
+        let namespace = namespace_of(pattern)?;
         let last_part = text.rsplit('/').next().unwrap_or_default();
         let name = match alias {
             Some(alias) if alias.kind == Kind::Word => alias.text.as_str(),
             Some(alias) => return Err(alias.unexpected("an alias").help("use a plain word")),
             // Nothing can spell such a name, but a topic counts without being named.
             None if last_part.contains(['*', '?']) => &text,
+            None if namespace.is_some() && last_part.contains('$') => &text,
             None => last_part,
         };
         let glob = Glob::new(&text);
@@ -66,6 +81,10 @@ impl Declared {
         }
         self.optional
             .extend((is_optional || is_alias_optional).then(|| glob.clone()));
+        if !self.by_whole_name.contains_key(&glob.to_string()) {
+            self.namespaced
+                .extend(namespace.map(|it| (glob.clone(), it.to_owned())));
+        }
         self.by_whole_name.insert(glob.to_string(), glob.clone());
         self.patterns.insert(name.to_owned(), glob);
         Ok(())
@@ -86,11 +105,34 @@ fn strip_optional(tokens: &[Token]) -> (&[Token], bool) {
     }
 }
 
+/// The name of the `$` parameter in a pattern, if it has one.
+fn namespace_of(pattern: &[Token]) -> Result<Option<&str>, SpecError> {
+    let Some(sign) = pattern.iter().position(|it| it.is("$")) else {
+        return Ok(None);
+    };
+    let has_fixed_start = !pattern[..sign].iter().any(|it| it.is("*") || it.is("?"));
+    match &pattern[sign + 1..] {
+        [name, rest @ ..]
+            if has_fixed_start
+                && name.kind == Kind::Word
+                && rest.first().is_none_or(|it| it.is("/"))
+                && !rest.iter().any(|it| it.is("$")) =>
+        {
+            Ok(Some(&name.text))
+        }
+        _ => Err(SpecError::new(join(pattern).1, "this name can't have a parameter there").help(
+            "it may have one, which ends a part and comes before any `*`, as in `/$robot/cmd_vel`",
+        )),
+    }
+}
+
 fn read_pattern(tokens: &[Token], item: Span) -> Result<(String, Span), SpecError> {
     const FORM: &str = "list names as in `cmd_vel, /base/odom as odom, /talker_* as talker`";
     let is_part = |token: &Token| {
         matches!(token.kind, Kind::Word | Kind::Number)
-            || ["/", "*", "?", "-"].iter().any(|symbol| token.is(symbol))
+            || ["/", "*", "?", "-", "$"]
+                .iter()
+                .any(|symbol| token.is(symbol))
     };
     let is_quoted = matches!(tokens, [only] if only.kind == Kind::Text);
     if let Some(token) = tokens.iter().find(|token| !is_quoted && !is_part(token)) {
@@ -153,6 +195,20 @@ impl Sources {
 
     fn of_kind(&self, kind: NameKind) -> &Declared {
         self.lists()[kind as usize]
+    }
+
+    /// Each name that has a `$` parameter in it, with that parameter.
+    pub fn namespaced(&self) -> Vec<(NameKind, &Glob, &str)> {
+        let of_kind = |kind| {
+            let all = self.of_kind(kind).namespaced.iter();
+            all.map(move |(glob, parameter)| (kind, glob, parameter.as_str()))
+        };
+        NameKind::ALL.into_iter().flat_map(of_kind).collect()
+    }
+
+    pub fn has_namespace(&self, parameter: &str) -> bool {
+        let mut all = self.lists().into_iter().flat_map(|it| &it.namespaced);
+        all.any(|(_, own)| own == parameter)
     }
 
     pub fn is_optional(&self, need: &Need) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::syntax::{Expr, Infix, Prefix, Quantified, Reference, Shape, Step};
+use super::syntax::{Expr, Infix, Prefix, Quantified, Reference, Shape, Step, Walk};
 use super::{
     Arithmetic, Bounds, Connective, FutureOperator, PastOperator, Relation, Scalar, UntilOperator,
 };
@@ -52,7 +52,7 @@ impl Display for Operand<'_> {
             Shape::Literal(_) | Shape::Reference(_) | Shape::Call(..) | Shape::List(_) => {
                 self.0.fmt(f)
             }
-            Shape::Prefix(Prefix::Sign(_), _) => self.0.fmt(f),
+            Shape::Prefix(Prefix::Sign(_), _) | Shape::Member(..) => self.0.fmt(f),
             _ => write!(f, "({})", self.0),
         }
     }
@@ -71,6 +71,13 @@ impl Display for Expr {
             }
             Shape::Lasted(held, span) => write!(f, "{} for {}", Operand(held), WithUnit(*span)),
             Shape::Quantified(quantified) => quantified.fmt(f),
+            Shape::Member(whole, names) => write!(f, "{whole}.{}", names.join(".")),
+            Shape::Over(both) => write!(f, "{} over {}", Operand(&both[0]), Operand(&both[1])),
+            Shape::Generator(it) => {
+                write!(f, "{} for {}", Operand(&it.value), it.walk)?;
+                (it.condition.iter()).try_for_each(|it| write!(f, " if {}", Operand(it)))
+            }
+            Shape::Uptime(length) => write!(f, "uptime >= {}", WithUnit(*length)),
         }
     }
 }
@@ -110,12 +117,17 @@ impl Display for Reference {
 
 impl Display for Quantified {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.all { "all " } else { "any " })?;
+        let word = if self.all { "all" } else { "any" };
+        write!(f, "{word} {}: {}", self.walk, Operand(&self.body))
+    }
+}
+
+impl Display for Walk {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if let Some(index) = &self.index {
             write!(f, "{}, ", index.text)?;
         }
-        let (array, body) = (Operand(&self.array), Operand(&self.body));
-        write!(f, "{} in {array}: {body}", self.element.text)
+        write!(f, "{} in {}", self.element.text, Operand(&self.array))
     }
 }
 

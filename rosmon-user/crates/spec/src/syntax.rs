@@ -3,33 +3,41 @@
 
 use std::time::Duration;
 
+use super::resolve::TESTS;
 use super::{
     Arithmetic, Bounds, Connective, FutureOperator, PastOperator, Relation, Scalar, Span,
     UntilOperator,
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub span: Span,
     pub shape: Shape,
     pub in_parentheses: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Shape {
     Literal(Scalar),
     Reference(Box<Reference>),
     Call(Word, Vec<Expr>),
-    /// Only to the right of `in`.
+    /// Fields of what a call gives: `tf("map", "odom").translation`.
+    Member(Box<Expr>, Vec<String>),
+    /// Only to the right of `in`, as an argument, or as a constant.
     List(Vec<Expr>),
     Prefix(Prefix, Box<Expr>),
     Infix(Infix, Box<Expr>, Box<Expr>),
     Lasted(Box<Expr>, Duration),
     Quantified(Box<Quantified>),
+    /// `v over 2s`, as an argument.
+    Over(Box<[Expr; 2]>),
+    Generator(Box<Generator>),
+    /// `uptime >= 30s`, in the formula for a plain pattern.
+    Uptime(Duration),
 }
 
 /// `speed`, `$n`, `scan.ranges[0]` or `car.publish(cmd_vel)`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Reference {
     pub head: Word,
     pub path: Vec<Step>,
@@ -38,7 +46,7 @@ pub struct Reference {
     pub has_parentheses: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     Field(String),
     /// An index or a filter.
@@ -46,24 +54,38 @@ pub enum Step {
 }
 
 /// `any index, element in array: body`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Quantified {
     pub all: bool,
-    pub index: Option<Word>,
-    pub element: Word,
-    pub array: Expr,
+    pub walk: Walk,
     pub body: Expr,
 }
 
+/// `value for index, element in array if condition`, as an argument.
+#[derive(Clone, Debug)]
+pub struct Generator {
+    pub value: Expr,
+    pub walk: Walk,
+    pub condition: Option<Expr>,
+}
+
+/// `index, element in array`.
+#[derive(Clone, Debug)]
+pub struct Walk {
+    pub index: Option<Word>,
+    pub element: Word,
+    pub array: Expr,
+}
+
 /// The body of an entry under `Var:`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Declaration {
     pub value: Expr,
     pub default: Option<Expr>,
     pub expires: Option<Duration>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Word {
     pub text: String,
     pub span: Span,
@@ -123,6 +145,18 @@ impl Expr {
         }
     }
 
+    /// The value and the window of `v over 2s`.
+    pub fn over(&self) -> Option<[&Self; 2]> {
+        match &self.shape {
+            Shape::Over(both) => Some(both.each_ref()),
+            _ => None,
+        }
+    }
+
+    pub fn is_generator(&self) -> bool {
+        matches!(self.shape, Shape::Generator(_))
+    }
+
     /// The value of a literal, which may have a sign.
     pub fn constant(&self) -> Option<Scalar> {
         match &self.shape {
@@ -142,8 +176,9 @@ impl Expr {
     pub fn is_condition(&self) -> bool {
         match &self.shape {
             Shape::Literal(_) | Shape::Reference(_) | Shape::List(_) => false,
+            Shape::Member(..) | Shape::Over(_) | Shape::Generator(_) => false,
             Shape::Prefix(Prefix::Sign(_), _) | Shape::Infix(Infix::Calculate(_), ..) => false,
-            Shape::Call(name, _) => name.text.eq_ignore_ascii_case("finite"),
+            Shape::Call(name, _) => TESTS.iter().any(|it| name.text.eq_ignore_ascii_case(it)),
             _ => true,
         }
     }

@@ -4,14 +4,19 @@
 //! fields it reads, or an event that it counts or ages. A message in which a
 //! filter or `index` finds no match does not update that field, nor anything
 //! that is made of it alone.
+//!
+//! A checkpoint's fingerprint depends on the order of the variants here, so new ones come last.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use rosmon_event::{EventKind, Glob};
+use rosmon_event::{EventKind, Glob, PathStep};
 use serde::Serialize;
 
-use super::{Connective, EventKey, EventPattern, Formula, Scalar};
+use super::spelling::WithUnit;
+use super::{
+    Connective, EventKey, EventPattern, Formula, Frames, Math, Polygon, Scalar, TextPattern,
+};
 
 /// Any condition without a temporal operator or a node event. One that is not
 /// a comparison, such as `finite(x)`, is compared with `true`: see [`Comparison::holds`].
@@ -60,6 +65,40 @@ pub enum Term {
     History(Arc<History>),
     /// `true` or `false`.
     Condition(Arc<Condition>),
+    Aggregate(Arc<Aggregate>),
+    Apply(Arc<Prepared>, Arc<[Term]>),
+}
+
+/// A function with a fixed argument, which was checked when the scenario was read.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Prepared {
+    /// Of x and y: how far the point is inside.
+    Depth(Polygon),
+    /// Of one string: whether some part of it matches.
+    Matches(TextPattern),
+}
+
+/// `min(r for r in scan.ranges if finite(r))`. NaN if a value is, or if a condition hangs on one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Aggregate {
+    /// As it was written, for messages.
+    #[serde(skip)]
+    pub text: String,
+    pub statistic: Statistic,
+    pub element: Arc<str>,
+    pub array: Arc<Field>,
+    pub value: Term,
+    pub condition: Option<Term>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Statistic {
+    Extreme(Extreme),
+    Sum,
+    Mean,
+    /// The standard deviation of just these numbers, as opposed to an estimate from a sample.
+    Deviation,
+    Count,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -84,6 +123,19 @@ pub enum Function {
     Len,
     /// Whether one number is neither infinite nor NaN. Itself never NaN.
     Finite,
+    Math(Math),
+    /// Whether the first of two strings has the second.
+    Has(Substring),
+    /// What one string spells, or else NaN.
+    Number,
+}
+
+/// Where in a string another is sought.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Substring {
+    Anywhere,
+    AtStart,
+    AtEnd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -108,6 +160,8 @@ pub enum Root {
     Message(Channel),
     /// The element of the nearest enclosing quantifier or filter that has this name.
     Element(Arc<str>),
+    /// Only a message that brings a link of the chain updates it.
+    Transform(Arc<Frames>),
 }
 
 /// Where messages come from: a topic, one side of a service, or a parameter.
@@ -178,6 +232,13 @@ pub enum Measure {
     /// `avg(v, 2s)`: the mean of the samples in the window. Warms up until a
     /// whole window has passed since the start, and while the window is empty.
     Average(Term, Duration),
+    /// `max(v over 2s)`: likewise, but an extreme so far may decide a comparison, and a sum of nothing is 0.
+    Over(Statistic, Term, Duration),
+    /// `integral(v, 2s)`, where each sample lasts until the next. Warms up for a window from the first.
+    Integral(Term, Duration),
+    /// `held(v, stop)`: the value at the latest event, or when the condition last turned true.
+    /// Warms up until then.
+    Held(Term, Occurrences),
 }
 
 /// What is counted or timed.
@@ -189,6 +250,8 @@ pub enum Occurrences {
     Updates(Term),
     /// Each update of a condition that leaves it true: `count(speed > 16, 1min)`.
     Holding(Term),
+    /// There is none, so its age is `uptime`.
+    Start,
 }
 
 /// Three-valued, with the NaN rule, like a formula. An operand is any term that
@@ -246,6 +309,51 @@ impl PartialEq for History {
     }
 }
 
+impl PartialEq for Aggregate {
+    fn eq(&self, other: &Self) -> bool {
+        is_spelt_alike(&self.text, &other.text)
+            && (self.statistic, &self.element, &self.array)
+                == (other.statistic, &other.element, &other.array)
+            && (&self.value, &self.condition) == (&other.value, &other.condition)
+    }
+}
+
+impl Arithmetic {
+    pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+            Self::Remainder => left % right,
+        }
+    }
+}
+
+impl Step {
+    /// The same as a source takes it, unless it depends on a value.
+    pub fn fixed(&self) -> Option<PathStep> {
+        match self {
+            Self::Name(name) => Some(PathStep::Field(name.clone())),
+            Self::Index(Term::Constant(index)) if let Scalar::Int(index) = **index => {
+                index.try_into().ok().map(PathStep::Index)
+            }
+            Self::Index(_) | Self::Filter { .. } => None,
+        }
+    }
+}
+
+impl Root {
+    /// Those whose messages it is read from.
+    pub fn channels(&self) -> Vec<Channel> {
+        match self {
+            Self::Message(channel) => vec![channel.clone()],
+            Self::Element(_) => Vec::new(),
+            Self::Transform(_) => Frames::channels().into(),
+        }
+    }
+}
+
 impl Channel {
     pub fn pattern(&self) -> EventPattern {
         EventPattern {
@@ -267,6 +375,16 @@ impl Channel {
 }
 
 impl Comparison {
+    /// `uptime >= length`.
+    pub fn has_run_for(length: Duration) -> Self {
+        Self {
+            text: format!("uptime >= {}", WithUnit(length)),
+            relation: Relation::GreaterOrEqual,
+            left: Term::uptime(),
+            right: Scalar::Nanos(length.as_nanos() as i64).into(),
+        }
+    }
+
     /// That `flag` is true.
     pub fn holds(text: String, flag: Term) -> Self {
         Self {
@@ -316,89 +434,19 @@ impl Term {
         }
     }
 
-    /// Whether some event updates it, and it has one value for all instances
-    /// and all elements of the quantifiers around it.
-    pub fn can_be_sampled(&self) -> bool {
-        let is_fed = |part: &Self| matches!(part, Self::Field(_) | Self::History(_));
-        self.has_part(&is_fed)
-            && !self.has_part(&|part| matches!(part, Self::Parameter(_) | Self::Event(_)))
-            && self.is_closed()
+    /// The time since the start.
+    pub fn uptime() -> Self {
+        Self::History(Arc::new(History {
+            text: "uptime".to_owned(),
+            measure: Measure::Age(Occurrences::Start),
+        }))
     }
 
-    /// Adds the keys that it reads, and that `keys` lacks.
-    pub fn collect_event_keys(&self, keys: &mut Vec<EventKey>) {
+    /// What a variable that is no more than a name stands for.
+    pub fn unnamed(&self) -> &Self {
         match self {
-            Self::Event(key) if !keys.contains(key) => keys.push(*key),
-            _ => self.for_each_operand(&mut |operand, _| operand.collect_event_keys(keys)),
-        }
-    }
-
-    /// Whether it names no element of a quantifier or filter outside it.
-    pub fn is_closed(&self) -> bool {
-        self.is_closed_within(&mut Vec::new())
-    }
-
-    fn is_closed_within<'a>(&'a self, bound: &mut Vec<&'a str>) -> bool {
-        let mut is_closed = !matches!(self, Self::Position(name) if !bound.contains(&&**name));
-        if let Some(Root::Element(name)) = self.own_field().map(|field| &field.root) {
-            is_closed &= bound.contains(&&**name);
-        }
-        self.for_each_operand(&mut |operand, element| {
-            let outside = bound.len();
-            bound.extend(element);
-            is_closed = is_closed && operand.is_closed_within(bound);
-            bound.truncate(outside);
-        });
-        is_closed
-    }
-
-    /// Whether `test` holds of it or of a term within it. An array that it
-    /// ranges over is shown to `test` as a `Field`.
-    pub fn has_part(&self, test: &dyn Fn(&Self) -> bool) -> bool {
-        let field = self.own_field().map(|field| Self::Field(Arc::clone(field)));
-        let mut is_found = test(self) || field.is_some_and(|field| test(&field));
-        self.for_each_operand(&mut |operand, _| is_found = is_found || operand.has_part(test));
-        is_found
-    }
-
-    fn own_field(&self) -> Option<&Arc<Field>> {
-        match self {
-            Self::Field(field) | Self::Extreme(_, field) | Self::IndexOf(field, _) => Some(field),
-            Self::Condition(condition) => match &**condition {
-                Condition::InArray(_, array) | Condition::Quantify { array, .. } => Some(array),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// Each comes with the name of the element that is bound in it, if one is.
-    fn for_each_operand<'a>(&'a self, visit: &mut dyn FnMut(&'a Self, Option<&'a str>)) {
-        for step in self.own_field().iter().flat_map(|field| &field.steps) {
-            match step {
-                Step::Name(_) => {}
-                Step::Index(index) => visit(index, None),
-                Step::Filter { element, condition } => visit(condition, Some(element)),
-            }
-        }
-        let operands: Vec<&Self> = match self {
-            Self::Variable(variable) => vec![&variable.term],
-            Self::Calculate(_, left, right) => vec![left, right],
-            Self::Call(_, arguments) => arguments.iter().collect(),
-            Self::IndexOf(_, sought) => vec![sought],
-            Self::History(history) => history.measure.sampled().into_iter().collect(),
-            Self::Condition(condition) => match &**condition {
-                Condition::Compare(comparison) => vec![&comparison.left, &comparison.right],
-                Condition::Not(operand) | Condition::InArray(operand, _) => vec![operand],
-                Condition::Connect(_, left, right) => vec![left, right],
-                Condition::InList(sought, list) => [sought].into_iter().chain(list).collect(),
-                Condition::Quantify { element, body, .. } => return visit(body, Some(element)),
-            },
-            Self::Constant(_) | Self::Parameter(_) | Self::Now | Self::Position(_) => Vec::new(),
-            Self::Event(_) | Self::Field(_) | Self::Extreme(..) => Vec::new(),
-        };
-        for operand in operands {
-            visit(operand, None);
+            Self::Variable(variable) if variable.is_plain() => variable.term.unnamed(),
+            _ => self,
         }
     }
 }
@@ -411,14 +459,43 @@ impl Variable {
 }
 
 impl Measure {
-    pub fn sampled(&self) -> Option<&Term> {
+    pub fn occurrences(&self) -> Option<&Occurrences> {
         match self {
-            Self::Previous(term) | Self::Average(term, _) => Some(term),
-            Self::Interval(of) | Self::Age(of) | Self::Count(of, _) | Self::Rate(of, _) => match of
-            {
-                Occurrences::Events(_) => None,
-                Occurrences::Updates(term) | Occurrences::Holding(term) => Some(term),
-            },
+            Self::Interval(of) | Self::Age(of) | Self::Held(_, of) => Some(of),
+            Self::Count(of, _) | Self::Rate(of, _) => Some(of),
+            Self::Previous(_) | Self::Average(..) | Self::Over(..) | Self::Integral(..) => None,
         }
+    }
+
+    /// The term whose values it keeps.
+    pub fn remembered(&self) -> Option<&Term> {
+        match self {
+            Self::Previous(term) | Self::Held(term, _) | Self::Integral(term, _) => Some(term),
+            Self::Average(term, _) | Self::Over(_, term, _) => Some(term),
+            Self::Interval(_) | Self::Age(_) | Self::Count(..) | Self::Rate(..) => None,
+        }
+    }
+
+    pub fn window(&self) -> Option<Duration> {
+        match *self {
+            Self::Count(_, window) | Self::Rate(_, window) | Self::Average(_, window) => {
+                Some(window)
+            }
+            Self::Over(.., window) | Self::Integral(_, window) => Some(window),
+            Self::Previous(_) | Self::Interval(_) | Self::Age(_) | Self::Held(..) => None,
+        }
+    }
+
+    /// Whether its value changes with no event.
+    pub fn is_clock_driven(&self) -> bool {
+        self.window().is_some() || matches!(self, Self::Age(_))
+    }
+
+    pub fn sampled(&self) -> impl Iterator<Item = &Term> {
+        let counted = self.occurrences().and_then(|of| match of {
+            Occurrences::Events(_) | Occurrences::Start => None,
+            Occurrences::Updates(term) | Occurrences::Holding(term) => Some(term),
+        });
+        self.remembered().into_iter().chain(counted)
     }
 }

@@ -120,7 +120,7 @@ fn a_variable_may_share_its_name_with_a_section_an_event_or_an_operator() {
         Property: ltl: [] !violation
         Violation: print \"{R}\"";
     let property = parse(text).unwrap().properties.remove(0);
-    let Piece::Value(Term::Variable(printed)) = &property.handlers[0].lines[0][1] else {
+    let Piece::Value(Term::Variable(printed), _) = &property.handlers[0].lines[0][1] else {
         panic!("{property:?}");
     };
     assert_eq!(printed.term.as_field().unwrap().text, "t.register");

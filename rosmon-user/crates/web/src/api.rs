@@ -1,5 +1,6 @@
 //! The routes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::rejection::QueryRejection;
@@ -10,6 +11,7 @@ use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use rosmon_event::EventKind;
+use rosmon_spec::FUNCTIONS;
 
 use super::api_error::ApiError;
 use super::loop_state::LoopState;
@@ -28,6 +30,10 @@ pub fn router(server: Arc<ServerState>) -> Router {
         .route("/api/properties", json_route(|state| state.properties()))
         .route("/api/graph", json_route(|state| state.graph()))
         .route("/api/fields", json_route(|state| state.fields()))
+        .route(
+            "/api/functions",
+            get(async || Json(BTreeMap::from(FUNCTIONS))),
+        )
         .route("/api/episodes", json_route(|state| state.episodes()))
         .route("/api/episodes/{id}", get(episode))
         .route("/api/scenarios", get(scenarios::list))

@@ -38,7 +38,7 @@ impl Mistake {
                 line: error.line(text),
                 start: error.span.start,
                 end: error.span.end,
-                message: error.message,
+                message: error.headline(),
                 help: error.help,
             });
         mistakes.collect()

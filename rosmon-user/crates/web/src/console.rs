@@ -19,6 +19,7 @@ use tempfile::TempPath;
 use super::hub::Hub;
 use super::loop_state::{LoopState, Stage};
 use super::relay::{Relay, relay_record};
+use super::review::Parser;
 use super::server::Server;
 use super::server_state::{Input, LoopStatus, ServerState, Task};
 use super::{AccessControl, Folder};
@@ -38,6 +39,8 @@ pub struct Settings {
     /// It is removed when the console stops.
     pub token_file: Option<TempPath>,
     pub folder: Option<Folder>,
+    /// Values for the constants of scenarios that come over HTTP.
+    pub constants: Vec<(String, String)>,
     pub input: Input,
     /// Topics whose rates are measured.
     pub rated: Vec<Glob>,
@@ -92,7 +95,10 @@ impl<'c> Console<'c> {
         let (log, changes) = mpsc::channel();
         let shared = ServerState::new(
             settings.access,
-            settings.folder,
+            Parser {
+                folder: settings.folder,
+                constants: settings.constants,
+            },
             settings.input,
             hubs,
             sender,

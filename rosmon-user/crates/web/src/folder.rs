@@ -38,6 +38,10 @@ impl ScenarioName {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    pub fn file(&self) -> String {
+        format!("{}{ENDING}", self.0)
+    }
 }
 
 #[derive(Clone)]
@@ -57,7 +61,7 @@ impl Folder {
     }
 
     fn path(&self, name: &ScenarioName) -> PathBuf {
-        self.0.join(format!("{}{ENDING}", name.0))
+        self.0.join(name.file())
     }
 
     pub fn list(&self) -> io::Result<Vec<String>> {

@@ -99,6 +99,12 @@ impl Page {
         let finished_instances = self.gauge("finished_instances", &["property"], help)?;
         let help = "Episodes from which the property has yet to recover.";
         let open = self.gauge("open_episodes", &["property"], help)?;
+        let help = "Its least robustness so far: how close it came, or how far it went past.";
+        let margin = self.gauge("property_margin", &["property"], help)?;
+        let help = "When it had that margin, by the clock that it is judged by.";
+        let margin_time = self.gauge("property_margin_time_seconds", &["property"], help)?;
+        let help = "Steps at which the property's premise held.";
+        let triggers = self.counter("triggers_total", &["property"], help)?;
         let counter = |name, help| self.counter(name, &["property"], help);
         let counters = [
             counter("steps_total", "Steps that the property has judged.")?,
@@ -128,6 +134,16 @@ impl Page {
                 .set(property.finished_instances as f64);
             open.with_label_values(&[name])
                 .set(property.open_episodes as f64);
+            if let Some(least) = property.margin {
+                margin.with_label_values(&[name]).set(least.value);
+            }
+            if let Some(time) = property.margin.and_then(|it| it.time) {
+                let seconds = time.as_nanos() as f64 / 1e9;
+                margin_time.with_label_values(&[name]).set(seconds);
+            }
+            if let Some(count) = property.triggers {
+                triggers.with_label_values(&[name]).inc_by(count as f64);
+            }
             let counts = [
                 property.steps,
                 property.violations,

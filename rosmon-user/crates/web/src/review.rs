@@ -11,13 +11,14 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use rosmon_check::{self, Automaton};
-use rosmon_spec::{self, MAX_FILE_BYTES, Property, Scenario, SpecError};
+use rosmon_spec::{self, MAX_FILE_BYTES, Property, Scenario, SpecError, Surroundings};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::api_error::{ApiError, Mistake};
+use super::folder::{Folder, ScenarioName};
 use super::server_state::{ApiResult, ServerState};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,49 +44,64 @@ pub async fn text_of(body: Body) -> Result<String, ApiError> {
         .map_err(|_| ApiError::new(StatusCode::BAD_REQUEST, "a scenario is UTF-8 text"))
 }
 
+/// What a client's text is read with.
+#[derive(Clone)]
+pub struct Parser {
+    /// It can include the files in here, and no others.
+    pub folder: Option<Folder>,
+    pub constants: Vec<(String, String)>,
+}
+
 /// Does the work on a thread of its own, when its turn has come.
 pub async fn run_parser<T: Send + 'static>(
     server: &ServerState,
-    text: String,
-    work: fn(&str) -> T,
+    work: impl FnOnce(&Parser) -> T + Send + 'static,
 ) -> Result<T, ApiError> {
     let turn = Arc::clone(&server.parser_permit).acquire_owned().await;
-    let done = spawn_blocking(move || (work(&text), turn).0).await;
+    let parser = server.parser.clone();
+    let done = spawn_blocking(move || (work(&parser), turn).0).await;
     done.map_err(ApiError::internal)
 }
 
-/// The only way by which a client's text becomes a scenario.
-pub fn parse(text: &str) -> Result<Scenario, Vec<Mistake>> {
-    let scenario = rosmon_spec::parse_within(text, rosmon_engine::fits)
-        .map_err(|it| Mistake::list(it, text))?;
-    let runs_program = |it: &&Property| it.handlers.iter().any(|it| !it.commands.is_empty());
-    let refused = scenario
-        .properties
-        .iter()
-        .filter(runs_program)
-        .map(|property| SpecError {
-            span: property.span,
-            message: format!(
-                "{} has an `exec`, which a scenario sent over HTTP may not",
-                property.name
-            ),
-            help: Some(
-                "name the file on rosmon's command line, or follow /api/verdicts".to_owned(),
-            ),
+impl Parser {
+    fn read_included(&self, written: &str) -> Result<(String, String), String> {
+        let folder = self
+            .folder
+            .as_ref()
+            .ok_or("rosmon has no scenario folder")?;
+        let name = (ScenarioName::new(written.trim_start_matches("./")).ok())
+            .filter(|name| written.ends_with(&name.file()))
+            .ok_or("over HTTP, only a .rosmon file in the scenario folder can")?;
+        let text = folder.read(&name).map_err(|error| error.to_string())?;
+        Ok((name.file(), text))
+    }
+
+    /// The only way by which a client's text becomes a scenario. `file` is where it would be saved.
+    pub fn parse(&self, file: &str, text: &str) -> Result<Scenario, Vec<Mistake>> {
+        let surroundings = Surroundings {
+            name: file,
+            read: &|_, written| self.read_included(written),
+            settings: &self.constants,
+        };
+        let scenario = rosmon_spec::parse_within(text, &surroundings, rosmon_engine::fits)
+            .map_err(|it| Mistake::list(it, text))?;
+        let runs_program = |it: &&Property| it.handlers.iter().any(|it| !it.commands.is_empty());
+        let refused = scenario.properties.iter().filter(runs_program).map(|it| {
+            let name = &it.name;
+            let message = format!("{name} has an `exec`, which a scenario sent over HTTP may not");
+            SpecError::new(it.span, message)
+                .help("name the file on rosmon's command line, or follow /api/verdicts")
         });
-    match Mistake::list(refused.collect(), text) {
-        mistakes if mistakes.is_empty() => Ok(scenario),
-        mistakes => Err(mistakes),
+        match Mistake::list(refused.collect(), text) {
+            mistakes if mistakes.is_empty() => Ok(scenario),
+            mistakes => Err(mistakes),
+        }
     }
 }
 
-fn explain(text: &str) -> Result<Value> {
-    let scenario = match parse(text) {
-        Ok(scenario) => scenario,
-        Err(mistakes) => return Ok(json!({"mistakes": mistakes})),
-    };
+fn explain(scenario: &Scenario) -> Result<Value> {
     let mut lines = Vec::new();
-    rosmon_check::json::write("", &rosmon_check::review(&scenario, |_| true)?, &mut lines)?;
+    rosmon_check::json::write("", &rosmon_check::review(scenario, |_| true)?, &mut lines)?;
     let records = serde_json::Deserializer::from_slice(&lines).into_iter::<Value>();
     let mut records = records.collect::<Result<Vec<_>, _>>()?;
     for (record, property) in records.iter_mut().zip(&scenario.properties).take(MAX_DRAWN) {
@@ -109,10 +125,11 @@ pub async fn check(
     query: Result<Query<CheckQuery>, QueryRejection>,
     body: Body,
 ) -> ApiResult {
-    let work = match query?.explain {
-        true => explain,
-        false => |text: &str| Ok(json!({"mistakes": parse(text).err().unwrap_or_default()})),
+    let (explains, text) = (query?.explain, text_of(body).await?);
+    let work = move |parser: &Parser| match parser.parse("", &text) {
+        Ok(scenario) if explains => explain(&scenario),
+        parsed => Ok(json!({"mistakes": parsed.err().unwrap_or_default()})),
     };
-    let answer = run_parser(&server, text_of(body).await?, work).await?;
+    let answer = run_parser(&server, work).await?;
     Ok(Json(answer.map_err(ApiError::internal)?).into_response())
 }

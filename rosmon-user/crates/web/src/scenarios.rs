@@ -62,6 +62,7 @@ async fn in_folder<T: Send + 'static>(
 ) -> Result<io::Result<T>, ApiError> {
     let why = "rosmon has no scenario folder; start it with one, or with --scenario-dir";
     let folder = server
+        .parser
         .folder
         .clone()
         .ok_or_else(|| ApiError::new(StatusCode::CONFLICT, why))?;
@@ -140,7 +141,7 @@ pub async fn list(State(server): State<Arc<ServerState>>) -> ApiResult {
     let running =
         server.in_loop(|state| Vec::from_iter(state.checker.engines.texts.keys().cloned()));
     let running = running.await?;
-    let saved = match server.folder {
+    let saved = match server.parser.folder {
         Some(_) => in_folder(&server, |it| it.list())
             .await?
             .map_err(ApiError::internal)?,
@@ -148,7 +149,11 @@ pub async fn list(State(server): State<Arc<ServerState>>) -> ApiResult {
     };
     let names: BTreeSet<_> = running.iter().chain(&saved).collect();
     let entry = |name| json!({"name": name, "running": running.contains(name), "saved": saved.contains(name)});
-    let folder = server.folder.as_ref().map(|it| it.0.display().to_string());
+    let folder = server
+        .parser
+        .folder
+        .as_ref()
+        .map(|it| it.0.display().to_string());
     let scenarios: Vec<_> = names.into_iter().map(entry).collect();
     Ok(Json(json!({"folder": folder, "scenarios": scenarios})).into_response())
 }
@@ -175,7 +180,8 @@ pub async fn put(
     body: Body,
 ) -> ApiResult {
     let (name, Query(query), text) = (named(&name)?, query?, review::text_of(body).await?);
-    let parsed = review::run_parser(&server, text.clone(), review::parse).await?;
+    let (file, copy) = (name.file(), text.clone());
+    let parsed = review::run_parser(&server, move |it| it.parse(&file, &copy)).await?;
     let scenario = parsed.map_err(ApiError::of_scenario)?;
     if query.save {
         let (file, text) = (name.clone(), text.clone());

@@ -15,9 +15,9 @@ use tokio::time::{sleep, timeout};
 
 use super::access::AccessControl;
 use super::api_error::ApiError;
-use super::folder::Folder;
 use super::hub::Hub;
 use super::loop_state::LoopState;
+use super::review::Parser;
 use super::streams::{self, StreamQuery};
 
 /// A loop that has not run for this long has stalled.
@@ -77,7 +77,7 @@ pub struct LastScrape(pub tokio::sync::Mutex<Option<(Instant, String)>>);
 
 pub struct ServerState {
     pub access: Arc<AccessControl>,
-    pub folder: Option<Folder>,
+    pub parser: Parser,
     pub input: Input,
     pub status: Arc<LoopStatus>,
     pub topic_labels: TopicLabels,
@@ -102,7 +102,7 @@ fn stalled() -> ApiError {
 impl ServerState {
     pub fn new(
         access: AccessControl,
-        folder: Option<Folder>,
+        parser: Parser,
         input: Input,
         [events, verdicts]: [Arc<Hub>; 2],
         tasks: SyncSender<Task>,
@@ -110,7 +110,7 @@ impl ServerState {
     ) -> Self {
         Self {
             access: access.into(),
-            folder,
+            parser,
             input,
             status: Arc::new(LoopStatus {
                 start: Instant::now(),

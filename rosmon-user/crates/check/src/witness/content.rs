@@ -7,8 +7,6 @@ use rosmon_event::printable;
 use rosmon_event::{EventKind, Name, Time};
 use rosmon_spec::{EventKey, Scalar};
 
-use crate::parts::number;
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
     Name(String),
@@ -140,7 +138,9 @@ fn can_have(kind: EventKind, key: EventKey, value: &Scalar) -> bool {
         _ if let Some(choices) = key.choices() => choices.contains(&value.to_string().as_str()),
         (EventKey::Detail(_), Scalar::Text(_), Scalar::Text(text)) => !text.is_empty(),
         (_, Scalar::Int(_), Scalar::Int(whole)) => u32::try_from(*whole).is_ok(),
-        (_, Scalar::Nanos(_), _) => number(value).is_some_and(|it| it.is_finite() && it >= 0.0),
+        (_, Scalar::Nanos(_), _) => value
+            .as_number()
+            .is_some_and(|it| it.is_finite() && it >= 0.0),
         (_, blank, _) => std::mem::discriminant(&blank) == std::mem::discriminant(value),
     };
     is_possible && key.is_of(kind) && !key.is_identity()
@@ -196,7 +196,7 @@ fn write_tree(leaves: &[(Place, Leaf)], depth: usize, now: Time, json: &mut Stri
 
 fn write_value(place: &Place, value: &Scalar, json: &mut String) {
     let is_stamp = matches!(place.last(), Some(Key::Name(name)) if name == "stamp");
-    match (value, number(value)) {
+    match (value, value.as_number()) {
         (Scalar::Text(_), _) => *json += &quoted(&value.to_string()),
         (_, Some(float)) if !float.is_finite() => *json += &quoted(&value.to_string()),
         (_, Some(seconds)) if is_stamp => write_time(nanos(seconds), json),

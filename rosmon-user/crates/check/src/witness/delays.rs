@@ -37,12 +37,9 @@ impl Delays {
             .flat_map(parts::limits)
             .chain(terms.expiries())
             .collect();
-        spans.extend(
-            terms
-                .histories()
-                .filter_map(|it| parts::window(&it.measure)),
-        );
+        spans.extend(terms.histories().filter_map(|it| it.measure.window()));
         let times_itself = terms.reads_now()
+            || terms.reads_age_of_transform()
             || terms
                 .histories()
                 .any(|it| matches!(it.measure, Measure::Age(_) | Measure::Interval(_)));

@@ -7,14 +7,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rosmon_spec::{
-    Arithmetic, Condition, Extreme, Field, Function, Measure, Quantifier, Root, Scalar, Step, Term,
+    Aggregate, Arithmetic, Condition, Extreme, Field, Function, Measure, Prepared, Quantifier,
+    Root, Scalar, Statistic, Step, Term,
 };
 
 use super::content::{Key, Leaf, Leaves, Place};
 use super::names::example;
 use super::near::{self, tidy};
 use super::random::Random;
-use crate::parts::{self, number};
+use crate::parts;
 
 pub const MAX_ELEMENTS: usize = 8192;
 pub const ZERO: Scalar = Scalar::Int(0);
@@ -104,7 +105,9 @@ impl<'a> Draft<'a> {
         place: Place,
         value: &Scalar,
     ) -> Option<Scalar> {
-        let from_now = number(value).filter(|_| self.setting.stamps.contains(field));
+        let from_now = value
+            .as_number()
+            .filter(|_| self.setting.stamps.contains(field));
         match self.fill(
             place,
             from_now.map_or_else(|| Leaf::Value(value.clone()), Leaf::FromNow),
@@ -164,6 +167,7 @@ impl<'a> Draft<'a> {
                 vec![Key::Channel(channel.kind, example(&channel.subject, 0))]
             }
             Root::Element(name) => self.element(name)?.clone(),
+            Root::Transform(frames) => self.link(frames)?,
         };
         for step in &field.steps {
             let key = match step {
@@ -205,7 +209,8 @@ impl<'a> Draft<'a> {
                 .default
                 .clone()
                 .or_else(|| self.sample(&variable.term)),
-            Term::Condition(_) | Term::Call(Function::Finite, _) => Some(FALSE),
+            Term::Condition(_) | Term::Call(Function::Finite | Function::Has(_), _) => Some(FALSE),
+            Term::Apply(prepared, _) if let Prepared::Matches(_) = **prepared => Some(FALSE),
             _ => None,
         }
     }
@@ -218,7 +223,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn number(&mut self, term: &Term, if_free: i128) -> Option<f64> {
-        number(&self.value(term, &Scalar::Int(if_free))?)
+        self.value(term, &Scalar::Int(if_free))?.as_number()
     }
 
     /// A field that is still free is given `if_free`. A condition's truth is not worked out.
@@ -238,6 +243,7 @@ impl<'a> Draft<'a> {
             },
             Term::Now => Some(ZERO),
             Term::Variable(variable) => self.value(&variable.term, if_free),
+            Term::Field(field) if field.is_age_of_transform() => Some(ZERO),
             Term::Field(field) => self
                 .place(field)
                 .and_then(|place| self.fill_field(field, place, if_free)),
@@ -247,13 +253,14 @@ impl<'a> Draft<'a> {
             },
             Term::Calculate(operator, left, right) => {
                 let (left, right) = (self.number(left, 0), self.number(right, neutral(*operator)));
-                Some(tidy(calculate(*operator, left?, right?)))
+                Some(tidy(operator.apply(left?, right?)))
             }
             Term::Call(function, arguments) => self.call(*function, arguments),
             Term::Extreme(extreme, array) => {
                 let place = self.place(array)?;
                 let elements = self.indices(&place).filter_map(|index| {
-                    number(&self.fill_field(array, element_of(&place, index), if_free)?)
+                    self.fill_field(array, element_of(&place, index), if_free)?
+                        .as_number()
                 });
                 Some(tidy(extreme_of(*extreme, elements)))
             }
@@ -266,6 +273,17 @@ impl<'a> Draft<'a> {
                 self.complete(condition);
                 Some(FALSE)
             }
+            Term::Aggregate(aggregate) => self.aggregate(aggregate),
+            Term::Apply(prepared, arguments) => Some(match (&**prepared, &**arguments) {
+                (Prepared::Depth(polygon), [x, y]) => {
+                    let [x, y] = [x, y].map(|it| self.number(it, 0));
+                    tidy(polygon.depth([x?, y?]))
+                }
+                (Prepared::Matches(pattern), [text]) => {
+                    Scalar::Bool(pattern.is_found_in(&self.text(text)?))
+                }
+                _ => return None,
+            }),
         }
     }
 
@@ -278,24 +296,65 @@ impl<'a> Draft<'a> {
                 _ => length,
             } as i128));
         }
-        let numbers: Vec<f64> = arguments
-            .iter()
-            .filter_map(|it| self.number(it, 0))
+        match (function, arguments) {
+            (Function::Has(_), [text, sought]) => {
+                let (text, sought) = (self.text(text), self.text(sought));
+                return Some(Scalar::Bool(text?.starts_with(&sought?)));
+            }
+            (Function::Number, [text]) => {
+                let text = self.value(text, &Scalar::Text("0".into()))?;
+                return text.to_string().parse().ok().map(tidy);
+            }
+            _ => {}
+        }
+        // The fourth is the w of a quaternion, which must not be all zeros.
+        let if_free = |index| (index == 3 && matches!(function, Function::Math(_))).into();
+        let numbers: Vec<f64> = (arguments.iter().enumerate())
+            .filter_map(|(index, it)| self.number(it, if_free(index)))
             .collect();
         Some(match function {
             Function::Finite => Scalar::Bool(numbers.first()?.is_finite()),
             Function::Extreme(extreme) => tidy(extreme_of(extreme, numbers.into_iter())),
-            Function::Abs | Function::Hypot | Function::Len => {
-                tidy(numbers.into_iter().fold(0.0, f64::hypot))
-            }
+            Function::Math(math) => tidy(math.apply(&numbers)),
+            _ => tidy(numbers.into_iter().fold(0.0, f64::hypot)),
         })
+    }
+
+    pub fn text(&mut self, term: &Term) -> Option<Vec<u8>> {
+        match self.value(term, &Scalar::Text(Vec::new()))? {
+            Scalar::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Takes the first element that counts to stand for all.
+    fn aggregate(&mut self, aggregate: &Aggregate) -> Option<Scalar> {
+        let (place, mut values) = (self.place(&aggregate.array)?, Vec::new());
+        let indices = self.indices(&place);
+        for index in indices.clone() {
+            self.within(&aggregate.element, &place, index, |draft| {
+                let counts = aggregate.condition.as_ref().is_none_or(|condition| {
+                    let counts = draft.attempt(|draft| draft.solve_for(condition, true));
+                    draft.value(condition, &FALSE);
+                    counts
+                });
+                values.extend(draft.value(&aggregate.value, &ZERO).filter(|_| counts));
+            });
+        }
+        self.fill(place, Leaf::Length(indices.end));
+        match aggregate.statistic {
+            Statistic::Count => Some(Scalar::Int(values.len() as i128)),
+            _ => values.into_iter().next(),
+        }
     }
 
     /// Supposes that the message before was a blank one, a second earlier.
     fn remembered(&mut self, measure: &Measure, if_free: &Scalar) -> Option<Scalar> {
         match measure {
-            Measure::Previous(_) => Some(near::blank(if_free)),
-            Measure::Average(term, _) => self.value(term, if_free),
+            Measure::Previous(_) | Measure::Held(..) => Some(near::blank(if_free)),
+            Measure::Average(term, _) | Measure::Over(_, term, _) | Measure::Integral(term, _) => {
+                self.value(term, if_free)
+            }
             Measure::Interval(_) | Measure::Age(_) | Measure::Count(..) | Measure::Rate(..) => {
                 parts::push_new(&mut self.hints.delays, 1.0);
                 Some(Scalar::Int(1))
@@ -360,7 +419,8 @@ pub fn element_of(array: &Place, index: usize) -> Place {
 }
 
 pub fn as_index(value: &Scalar) -> Option<usize> {
-    number(value)
+    value
+        .as_number()
         .filter(|it| (0.0..MAX_ELEMENTS as f64).contains(it) && it.fract() == 0.0)
         .map(|it| it as usize)
 }
@@ -368,16 +428,6 @@ pub fn as_index(value: &Scalar) -> Option<usize> {
 /// The right operand that changes least.
 pub fn neutral(operator: Arithmetic) -> i128 {
     (!matches!(operator, Arithmetic::Add | Arithmetic::Subtract)).into()
-}
-
-fn calculate(operator: Arithmetic, left: f64, right: f64) -> f64 {
-    match operator {
-        Arithmetic::Add => left + right,
-        Arithmetic::Subtract => left - right,
-        Arithmetic::Multiply => left * right,
-        Arithmetic::Divide => left / right,
-        Arithmetic::Remainder => left % right,
-    }
 }
 
 fn extreme_of(extreme: Extreme, numbers: impl Iterator<Item = f64>) -> f64 {

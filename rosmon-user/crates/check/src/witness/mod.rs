@@ -7,6 +7,8 @@
 mod content;
 mod delays;
 mod draft;
+mod inverse;
+mod links;
 mod names;
 mod near;
 mod random;
@@ -71,10 +73,7 @@ fn look(
         is_shortest: moves.len() <= searched + 1,
         needs_nan: allows_nan,
     };
-    let alone = Scenario {
-        properties: vec![compiled.property.clone()],
-        examples: Vec::new(),
-    };
+    let alone = Scenario::from(vec![compiled.property.clone()]);
     let is_confirmed = play(&alone, &witness.lines.join("\n")).is_ok_and(|playback| {
         playback.bad_lines.is_empty() && playback.summaries.iter().any(|it| it.violations > 0)
     });

@@ -73,7 +73,7 @@ fn is_number(compiled: &Compiled<'_>, parameter: &str) -> bool {
         matches!(term, Term::Parameter(name) if **name == *parameter) || bound.contains(&term)
     };
     let is_numeric = |term: &Term| match term {
-        Term::Constant(value) => parts::number(value).is_some(),
+        Term::Constant(value) => value.as_number().is_some(),
         _ => matches!(term, Term::Calculate(..) | Term::Call(..)),
     };
     let is_calculated_with =

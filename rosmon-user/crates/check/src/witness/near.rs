@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use rosmon_spec::Scalar;
 
 use super::random::Random;
-use crate::parts::number;
 
 /// Whether a value may be below another, equal to it, and above it.
 pub type Orders = [bool; 3];
@@ -15,7 +14,7 @@ pub fn is_in_order(one: &Scalar, other: &Scalar, orders: Orders) -> bool {
         if let Scalar::Bool(flag) = value {
             Some(f64::from(*flag))
         } else {
-            number(value)
+            value.as_number()
         }
     };
     let order = match (one, other) {
@@ -54,7 +53,10 @@ pub fn blank(like: &Scalar) -> Scalar {
 
 /// The property's numbers, and one between each two of them.
 pub fn thresholds<'a>(constants: impl Iterator<Item = &'a Scalar>) -> Vec<f64> {
-    let mut numbers: Vec<f64> = constants.filter_map(number).chain([0.0]).collect();
+    let mut numbers: Vec<f64> = constants
+        .filter_map(Scalar::as_number)
+        .chain([0.0])
+        .collect();
     numbers.sort_by(f64::total_cmp);
     numbers.dedup();
     let between: Vec<_> = numbers
@@ -73,7 +75,7 @@ pub fn candidates(
     random: &mut Random,
 ) -> Vec<Scalar> {
     let mut values = vec![other.clone()];
-    match (other, number(other)) {
+    match (other, other.as_number()) {
         (Scalar::Text(text), _) => values
             .extend([b"other".to_vec(), [text, &b"~"[..]].concat(), Vec::new()].map(Scalar::Text)),
         (_, Some(float)) => {

@@ -11,7 +11,7 @@ use super::search_space::SearchSpace;
 use super::stimulus::Stimulus;
 use super::trial::{Move, Trial};
 use crate::budget::Budget;
-use crate::parts::{self, Terms};
+use crate::parts::Terms;
 
 const MAX_DEPTH: usize = 200;
 const MAX_WALK_SEGMENTS: usize = 12;
@@ -89,7 +89,8 @@ impl<'a> Search<'a> {
     }
 
     fn relevant_past(&self) -> RelevantPast {
-        let has_history = self.terms.histories().next().is_some();
+        let has_history =
+            self.terms.histories().next().is_some() || self.terms.reads_age_of_transform();
         let is_timed = !self.search_space.delays.horizon.is_zero();
         let mut actions = self
             .search_space
@@ -110,7 +111,7 @@ impl<'a> Search<'a> {
             windows: self
                 .terms
                 .histories()
-                .any(|it| parts::window(&it.measure).is_some()),
+                .any(|it| it.measure.window().is_some()),
         }
     }
 

@@ -223,23 +223,21 @@ fn complete(draft: &mut Draft<'_>, compiled: &Compiled<'_>, terms: &Terms, varie
         draft.complete_pair(&comparison.left, &comparison.right);
     }
     for history in terms.histories() {
-        let is_flag = matches!(
-            parts::occurrences(&history.measure),
-            Some(Occurrences::Holding(_))
-        );
-        if let Some(term) = history.measure.sampled() {
+        let is_flag = matches!(history.measure.occurrences(), Some(Occurrences::Holding(_)));
+        for term in history.measure.sampled() {
+            let is_flag = is_flag && Some(term) != history.measure.remembered();
             draft.value(term, if is_flag { &FALSE } else { &ZERO });
+        }
+    }
+    for field in terms.fields() {
+        if let Root::Transform(frames) = &field.root {
+            draft.complete_link(frames);
         }
     }
 }
 
 fn fields_in(terms: &[&Term]) -> Vec<Arc<Field>> {
-    let all = Terms(
-        terms
-            .iter()
-            .flat_map(|term| parts::subterms(term))
-            .collect(),
-    );
+    let all = Terms(terms.iter().flat_map(|term| term.parts()).collect());
     all.fields().cloned().collect()
 }
 
@@ -248,7 +246,7 @@ fn spans_topics(left: &Term, right: &Term) -> bool {
     let mut topics = fields
         .iter()
         .map(|field| &field.root)
-        .filter(|root| matches!(root, Root::Message(_)));
+        .filter(|root| !matches!(root, Root::Element(_)));
     topics
         .next()
         .is_some_and(|first| topics.any(|topic| topic != first))

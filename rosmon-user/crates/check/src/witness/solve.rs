@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use rosmon_spec::{
     Arithmetic, Comparison, Condition, Connective, Field, Formula, Function, Measure, Occurrences,
-    Quantifier, Relation, Scalar, Term,
+    Quantifier, Relation, Scalar, Statistic, Term,
 };
 
-use super::content::Leaf;
+use super::content::{Leaf, Place};
 use super::draft::{Draft, FALSE, ZERO, as_index, element_of, neutral};
 use super::near::{self, Orders, is_in_order, tidy};
 use crate::conflicts::allowed_orders;
-use crate::parts::{self, number, push_new};
+use crate::parts::{self, push_new};
 
 const EQUAL: Orders = [false, true, false];
 /// Of the values near a limit, for one side of one comparison.
@@ -142,7 +142,7 @@ impl Draft<'_> {
 
     /// Makes the term's value `target`.
     pub fn force(&mut self, term: &Term, target: &Scalar) -> bool {
-        match (term, target, number(target)) {
+        match (term, target, target.as_number()) {
             _ if !self.has_work_left() => false,
             (Term::Variable(variable), ..) => self.force(&variable.term, target),
             (Term::Condition(condition), Scalar::Bool(truth), _) => {
@@ -162,9 +162,24 @@ impl Draft<'_> {
                         || self
                             .value(it, &if_free)
                             .as_ref()
-                            .and_then(number)
+                            .and_then(Scalar::as_number)
                             .is_some_and(|it| it.is_finite() == *is_finite)
                 })
+            }
+            (Term::Call(Function::Has(_), arguments), Scalar::Bool(true), _)
+                if let [text, sought] = &**arguments =>
+            {
+                (self.text(sought)).is_some_and(|it| self.force(text, &Scalar::Text(it)))
+            }
+            (Term::Apply(prepared, arguments), ..) => {
+                self.force_prepared(prepared, arguments, target)
+            }
+            (Term::Aggregate(aggregate), _, Some(target)) => {
+                self.force_aggregate(aggregate, target)
+            }
+            (Term::Field(field), _, Some(seconds)) if field.is_age_of_transform() => {
+                push_new(&mut self.hints.delays, seconds);
+                true
             }
             (Term::Calculate(operator, left, right), _, Some(target)) => {
                 self.force_operand(*operator, left, right, target)
@@ -281,15 +296,28 @@ impl Draft<'_> {
                             && *self.fill(place, Leaf::Length(length)) == Leaf::Length(length)
                     })
             }
-            Function::Finite => false,
+            Function::Math(math) => self.force_math(math, arguments, target),
+            Function::Number => (arguments.iter())
+                .all(|it| self.force(it, &Scalar::Text(target.to_string().into()))),
+            Function::Finite | Function::Has(_) => false,
         }
     }
 
     /// What this message can't do is left as a hint for the trace around it.
     fn force_history(&mut self, measure: &Measure, target: &Scalar) -> bool {
-        let amount = number(target).unwrap_or_default();
+        let amount = target.as_number().unwrap_or_default();
         match measure {
-            Measure::Previous(term) | Measure::Average(term, _) => return self.force(term, target),
+            // Beside blank messages, this varies enough.
+            Measure::Over(Statistic::Deviation, term, _) => {
+                return self.force(term, &tidy(4.0 * amount));
+            }
+            Measure::Integral(term, window) => {
+                return self.force(term, &tidy(amount / window.as_secs_f64()));
+            }
+            Measure::Previous(term)
+            | Measure::Average(term, _)
+            | Measure::Over(_, term, _)
+            | Measure::Held(term, _) => return self.force(term, target),
             _ if amount < 0.0 => return false,
             Measure::Interval(_) | Measure::Age(_) => push_new(&mut self.hints.delays, amount),
             Measure::Count(_, window) | Measure::Rate(_, window) => {
@@ -302,7 +330,7 @@ impl Draft<'_> {
                 push_new(&mut self.hints.bursts, (count.ceil() as usize, window));
             }
         }
-        if let Some(Occurrences::Holding(condition)) = parts::occurrences(measure) {
+        if let Some(Occurrences::Holding(condition)) = measure.occurrences() {
             self.attempt(|draft| draft.solve_for(condition, true));
         }
         true
@@ -369,7 +397,11 @@ impl Draft<'_> {
         if !is_one_enough {
             return self.indices(&place).all(|index| grant(self, index));
         }
-        // A position is mostly compared with constants, so try beside those before trying all.
+        self.positions(&place).any(|index| grant(self, index))
+    }
+
+    /// A position is mostly compared with constants, so those beside them come before all the others.
+    pub fn positions(&self, array: &Place) -> impl Iterator<Item = usize> + use<> {
         let beside = self
             .setting
             .thresholds
@@ -377,13 +409,10 @@ impl Draft<'_> {
             .flat_map(|it| [it - 1.0, *it, it + 1.0]);
         let mut indices: Vec<_> = beside
             .filter_map(|it| as_index(&tidy(it)))
-            .chain([self.length(&place)])
+            .chain([self.length(array)])
             .collect();
         indices.sort_unstable();
         indices.dedup();
-        indices
-            .into_iter()
-            .chain(0..MAX_SCANNED)
-            .any(|index| grant(self, index))
+        indices.into_iter().chain(0..MAX_SCANNED)
     }
 }

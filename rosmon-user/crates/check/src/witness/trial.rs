@@ -52,7 +52,10 @@ fn is_loop(term: &Term) -> bool {
             **condition,
             Condition::Quantify { .. } | Condition::InArray(..)
         ),
-        _ => matches!(term, Term::Extreme(..) | Term::IndexOf(..)),
+        _ => matches!(
+            term,
+            Term::Extreme(..) | Term::IndexOf(..) | Term::Aggregate(_)
+        ),
     }
 }
 
@@ -60,16 +63,10 @@ impl<'a> TraceRunner<'a> {
     pub fn new(compiled: &'a Compiled<'a>, terms: &Terms, start: Time) -> Self {
         let topics: usize = compiled.events.iter().map(|event| event.topics.len()).sum();
         let operators = parts::subformulas(&compiled.property.rule).len() + terms.0.len();
-        let loops_within = |term| {
-            parts::subterms(term)
-                .iter()
-                .filter(|it| is_loop(it))
-                .count()
-        };
-        let quantifiers = terms
-            .0
-            .iter()
-            .filter(|term| matches!(term, Term::Condition(_)) && is_loop(term));
+        let loops_within = |term: &Term| term.parts().iter().filter(|it| is_loop(it)).count();
+        let quantifiers = terms.0.iter().filter(|term| {
+            matches!(term, Term::Condition(_) | Term::Aggregate(_)) && is_loop(term)
+        });
         let nesting = quantifiers.map(loops_within).max().unwrap_or(1) as u32;
         Self {
             compiled,

@@ -111,6 +111,17 @@ impl<'a> CompileOrder<'a> {
         }
     }
 
+    /// Leaves those that run as plain properties, with their positions among themselves.
+    pub fn leave_out_split(&mut self) {
+        let split = self
+            .entries
+            .extract_if(.., |it| !it.property.splits.is_empty());
+        let positions: Vec<_> = split.map(|it| it.position).collect();
+        for entry in &mut self.entries {
+            entry.position -= positions.iter().filter(|it| **it < entry.position).count();
+        }
+    }
+
     /// Once the rules have been compiled, and no handler yet.
     pub fn identity(
         &self,
@@ -127,10 +138,7 @@ impl<'a> CompileOrder<'a> {
         let handlers = self.entries.iter().flat_map(|it| &it.property.handlers);
         let printed = handlers
             .flat_map(|it| it.lines.iter().flatten())
-            .filter_map(|piece| match piece {
-                Piece::Value(term) => Some(term),
-                Piece::Text(_) => None,
-            });
+            .filter_map(Piece::term);
         Identity {
             rules: fingerprint(&(&self.scenarios, spellings, clock)),
             printed: fingerprint(&Vec::from_iter(printed)),

@@ -2,6 +2,7 @@
 //!
 //! In every version the bytes are a version, a body and a CRC-32 of both, the numbers in
 //! four bytes, little-endian. The body is postcard. It holds state only, and no compiled rule.
+//! It ends with one section for each family.
 
 mod coverage;
 mod identity;
@@ -13,12 +14,11 @@ use serde::{Deserialize, Serialize};
 
 use self::coverage::SavedCoverage;
 use self::identity::Fingerprint;
-pub use self::identity::{CompileOrder, Identity};
+pub use self::identity::{CompileOrder, Entry, Identity};
 use crate::clock::SavedClock;
-use crate::properties::Properties;
+use crate::engine::Engine;
+use crate::family::SavedFamily;
 use crate::property::{SavedEvidence, SavedProperty};
-use crate::shared::Shared;
-use crate::timekeeper::Timekeeper;
 use crate::variables::SavedVariables;
 
 /// Of the body's layout and meaning. A test pins each version's bytes.
@@ -62,12 +62,14 @@ fn unseal(bytes: &[u8]) -> Result<(u32, &[u8]), Unrestorable> {
     }
 }
 
-pub fn save(
-    identity: &Identity,
-    timekeeper: &Timekeeper,
-    properties: &Properties,
-    shared: &Shared,
-) -> Vec<u8> {
+pub fn save(identity: &Identity, engine: &Engine) -> Vec<u8> {
+    let Engine {
+        timekeeper,
+        properties,
+        shared,
+        families,
+        ..
+    } = engine;
     let gaps = shared.gaps.iter();
     let mut gaps: Vec<_> = gaps
         .map(|(id, scope)| (*id, Cow::Borrowed(scope)))
@@ -86,7 +88,11 @@ pub fn save(
     let coverage = SavedCoverage::of(identity, timekeeper, properties, shared);
     let evidence: Vec<_> = in_order.map(|it| it.save_evidence()).collect();
     let body = (identity.rules, identity.printed, saved, coverage, evidence);
-    let mut bytes = postcard::to_extend(&body, VERSION.to_le_bytes().to_vec())
+    let head = postcard::to_extend(&body, VERSION.to_le_bytes().to_vec());
+    let mut bytes = (families.iter())
+        .fold(head, |bytes, family| {
+            postcard::to_extend(&family.save(), bytes?)
+        })
         .expect("every list has a length, and a vector has room");
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
@@ -98,11 +104,12 @@ struct Sections<'a> {
     coverage: Option<SavedCoverage>,
     /// One for each property.
     evidence: Vec<Option<SavedEvidence<'a>>>,
+    families: Vec<SavedFamily>,
 }
 
-fn read_sections(version: u32, bytes: &[u8]) -> Option<Sections<'_>> {
+fn read_sections(version: u32, bytes: &[u8], families: usize) -> Option<Sections<'_>> {
     let (saved, rest) = postcard::take_from_bytes::<Saved<'_>>(bytes).ok()?;
-    let (coverage, evidence, rest) = match version {
+    let (coverage, evidence, mut rest) = match version {
         OLDEST_READ => (None, saved.properties.iter().map(|_| None).collect(), rest),
         _ => {
             let ((coverage, evidence), rest): ((_, Vec<_>), _) =
@@ -114,7 +121,10 @@ fn read_sections(version: u32, bytes: &[u8]) -> Option<Sections<'_>> {
             )
         }
     };
+    let family = |_| postcard::take_from_bytes(rest).map(|(saved, more)| (saved, rest = more).0);
+    let families = (0..families).map(family).collect::<Result<_, _>>().ok()?;
     rest.is_empty().then_some(Sections {
+        families,
         saved,
         coverage,
         evidence,
@@ -122,14 +132,14 @@ fn read_sections(version: u32, bytes: &[u8]) -> Option<Sections<'_>> {
 }
 
 /// All is checked before anything is changed.
-pub fn restore(
-    bytes: &[u8],
-    identity: &Identity,
-    timekeeper: &mut Timekeeper,
-    properties: &mut Properties,
-    shared: &mut Shared,
-) -> Result<(), Unrestorable> {
+pub fn restore(bytes: &[u8], identity: &Identity, engine: &mut Engine) -> Result<(), Unrestorable> {
     use Unrestorable::{Damaged, OtherScenarios};
+    let Engine {
+        timekeeper,
+        properties,
+        shared,
+        ..
+    } = engine;
     let (version, body) = unseal(bytes)?;
     let ([rules, printed], rest) =
         postcard::take_from_bytes::<[Fingerprint; 2]>(body).map_err(|_| Damaged)?;
@@ -140,7 +150,10 @@ pub fn restore(
         saved,
         coverage,
         evidence,
-    } = read_sections(version, rest).ok_or(Damaged)?;
+        families,
+    } = read_sections(version, rest, engine.families.len()).ok_or(Damaged)?;
+    let families = (engine.families.iter().zip(families)).map(|(own, saved)| own.restored(saved));
+    let families = families.collect::<Option<_>>().ok_or(Damaged)?;
     let gaps = saved.gaps.into_iter();
     let gaps: NameMap<_, _> = gaps.map(|(id, scope)| (id, scope.into_owned())).collect();
     let slots = match identity.printed == printed {
@@ -171,6 +184,7 @@ pub fn restore(
     }
     checked.sort_by_key(|(index, _)| *index);
 
+    engine.families = families;
     shared.variables.resume(variables, gaps.values());
     timekeeper.clock.resume(saved.clock);
     (shared.now, shared.is_attaching) = (saved.now, saved.is_attaching);
@@ -180,9 +194,9 @@ pub fn restore(
         None => coverage::infer(timekeeper, shared),
     }
     let mut checked = checked.into_iter();
-    properties.for_each(shared, &mut |property, _| {
+    properties.for_each(shared, &mut |property, shared| {
         if let Some((_, checked)) = checked.next() {
-            property.resume(checked);
+            property.resume(checked, shared.now);
         }
     });
     Ok(())

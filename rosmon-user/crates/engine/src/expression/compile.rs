@@ -7,16 +7,18 @@ use std::sync::Arc;
 
 use rosmon_event::{FieldPath, PathStep};
 use rosmon_spec::{
-    Channel, Comparison, Condition, Field, History, Measure, Occurrences, Quantifier, Relation,
-    Root, Scalar, Step, Term, Variable,
+    Channel, Comparison, Condition, Field, Quantifier, Relation, Root, Scalar, Step, Term, Variable,
 };
 
-use super::shape::{fixed_path, fixed_step, measured_field, name_if_kept, sole_channel};
+use super::remembered;
+use super::shape::{fixed_path, measured_field, name_if_kept, sole_channel};
 use crate::slot::Slot;
 use crate::variables::{
-    Array, ArrayCell, Key, MAX_REGISTERS, Memory, Node, Register, Selector, Source, Variables,
+    Aggregation, Array, ArrayCell, Key, MAX_REGISTERS, Memory, Node, Register, Selector, Source,
+    Variables,
 };
 
+const WHOLE_TRANSFORM: &str = "it needs one number of the transform";
 const UNBOUND: &str = "it names an element outside that element's quantifier";
 
 /// The error says why a term can't be evaluated.
@@ -52,7 +54,11 @@ impl<'a> Compiler<'a> {
 
     pub fn term(&mut self, term: &Term) -> Node {
         let slot = match term {
-            Term::History(history) => self.history(term, history),
+            Term::History(history) => remembered::history(term, history, self.variables),
+            Term::Field(field) if let Root::Transform(frames) = &field.root => {
+                let slot = remembered::transform(term, field, frames, self.variables);
+                return slot.map_or(Node::Refused(WHOLE_TRANSFORM), Node::Slot);
+            }
             Term::Variable(variable) if !variable.is_plain() => {
                 self.kept(term, variable.name.clone(), Some(variable))
             }
@@ -129,35 +135,6 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn history(&mut self, term: &Term, history: &History) -> Slot {
-        use Measure::{Age, Average, Count, Interval, Previous, Rate};
-        let key = Key::Term(term.clone());
-        self.variables.find(&key).unwrap_or_else(|| {
-            let mut sample = |term, is_condition| {
-                let (node, inputs) = with_inputs(Compiler::new(self.variables).term(term));
-                if is_condition {
-                    Source::Holding { node, inputs }
-                } else {
-                    Source::Term { node, inputs }
-                }
-            };
-            let source = match &history.measure {
-                Previous(term) | Average(term, _) => sample(term, false),
-                Interval(of) | Age(of) | Count(of, _) | Rate(of, _) => match of {
-                    Occurrences::Events(pattern) => Source::Events(Arc::clone(pattern)),
-                    Occurrences::Updates(term) => sample(term, false),
-                    Occurrences::Holding(term) => sample(term, true),
-                },
-            };
-            self.variables.add(
-                key,
-                history.text.clone(),
-                source,
-                Memory::history(&history.measure),
-            )
-        })
-    }
-
     /// With no slot for the term as a whole, unless it needs a memory.
     fn in_place(&mut self, term: &Term) -> Node {
         let outside = (self.registers_in_use, self.elements.len());
@@ -181,6 +158,7 @@ impl<'a> Compiler<'a> {
             Term::Position(element) => {
                 Node::Position(*self.element(element)?.registers.last().ok_or(UNBOUND)?)
             }
+            Term::Field(field) if let Root::Transform(_) = field.root => self.term(term),
             Term::Field(field) => {
                 let (selectors, place) = self.place(field)?;
                 Node::Element(selectors, self.cell(&place, None))
@@ -190,6 +168,19 @@ impl<'a> Compiler<'a> {
                 Node::Element(selectors, self.cell(&place, Some(PathStep::Length)))
             }
             Term::Call(function, arguments) => Node::Call(*function, self.terms(arguments)),
+            Term::Apply(prepared, arguments) => {
+                Node::Apply(Arc::clone(prepared), self.terms(arguments))
+            }
+            Term::Aggregate(all) => {
+                let (array, place) = self.array(&all.array)?;
+                let mut body = |term| *self.body(&all.element, place.clone(), term);
+                Node::Aggregate(Box::new(Aggregation {
+                    statistic: all.statistic,
+                    array: *array,
+                    value: body(&all.value),
+                    condition: all.condition.as_ref().map(body),
+                }))
+            }
             Term::Calculate(operator, left, right) => {
                 Node::Calculate(*operator, self.pair(left, right))
             }
@@ -267,11 +258,12 @@ impl<'a> Compiler<'a> {
                 registers: Vec::new(),
             },
             Root::Element(name) => self.element(name)?.clone(),
+            Root::Transform(_) => return Err(WHOLE_TRANSFORM),
         };
         let mut selectors = Vec::new();
         for step in &field.steps {
             let index = match step {
-                Step::Index(index) if fixed_step(step).is_none() => {
+                Step::Index(index) if step.fixed().is_none() => {
                     let outside = self.indexed_channel.replace(place.channel.clone());
                     let index = self.term(index);
                     self.indexed_channel = outside;
@@ -284,7 +276,7 @@ impl<'a> Compiler<'a> {
                     search
                 }
                 Step::Name(_) | Step::Index(_) => {
-                    place.path.extend(fixed_step(step));
+                    place.path.extend(step.fixed());
                     continue;
                 }
             };
@@ -348,7 +340,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn with_inputs(node: Node) -> (Node, Vec<Slot>) {
+pub fn with_inputs(node: Node) -> (Node, Vec<Slot>) {
     let mut inputs = Vec::new();
     node.collect_slots(&mut inputs);
     (node, inputs)

@@ -5,7 +5,7 @@ use rosmon_spec::{Relation, Scalar};
 
 use crate::slot::Slot;
 use crate::truth::Truth;
-use crate::variables::{Memory, Node, Variables, compare, number};
+use crate::variables::{Memory, Node, Variables, compare, distance, number};
 
 pub struct Limit {
     slot: Slot,
@@ -33,6 +33,19 @@ impl Limit {
             relation,
             constant,
             level: level.flatten(),
+        })
+    }
+
+    /// How far the variable is from the constant, wherever `evaluate` gives a result.
+    #[inline]
+    pub fn distance(&self, variables: &Variables) -> Option<f64> {
+        let Memory::Latest(latest) = &variables.get(self.slot).memory else {
+            return None;
+        };
+        Some(match (latest.lasting()?, self.level, &self.constant) {
+            (Scalar::Float(value), Some(level), _)
+            | (Scalar::Float(value), _, &Scalar::Float(level)) => (value - level).abs(),
+            (value, _, constant) => distance(value.as_value(), constant.as_value()),
         })
     }
 

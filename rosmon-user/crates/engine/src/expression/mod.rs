@@ -2,12 +2,14 @@
 
 mod compile;
 mod limit;
+mod remembered;
 mod shape;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use rosmon_event::{Time, Value};
-use rosmon_spec::{Comparison, Term};
+use rosmon_spec::{Comparison, Relation, Scalar, Term};
 
 use self::compile::Compiler;
 use self::limit::Limit;
@@ -63,6 +65,10 @@ pub struct Test {
     slots: Vec<Slot>,
     is_clock_driven: bool,
     reads_parameter: bool,
+    /// It is an inequality, and so holds or fails by some margin.
+    pub is_graded: bool,
+    /// Between its sides, when it was last evaluated in full.
+    distance: Cell<f64>,
 }
 
 fn reads(comparison: &Comparison, is_sought: &dyn Fn(&Term) -> bool) -> bool {
@@ -78,7 +84,11 @@ impl Test {
         });
         let mut slots = Vec::new();
         node.collect_slots(&mut slots);
+        let is_equality = matches!(source.relation, Relation::Equal | Relation::NotEqual);
+        let is_of_start = [&source.left, &source.right].contains(&&Term::uptime());
         Self {
+            is_graded: !is_equality && !is_of_start,
+            distance: Cell::new(f64::NAN),
             slots,
             source: Arc::clone(source),
             limit: Limit::of(&node),
@@ -120,9 +130,34 @@ impl Test {
     #[inline(never)]
     fn evaluate_fully(&self, variables: &Variables, if_ill_typed: Cause) -> Truth {
         let mut context = variables.context(if_ill_typed);
-        let truth = context.truth(&self.node);
+        let truth = match &self.node {
+            Node::Compare(relation, sides) if self.is_graded => {
+                let (truth, distance) = context.measure(*relation, sides);
+                self.distance.set(distance);
+                truth
+            }
+            node => context.truth(node),
+        };
         variables.count_visits(context.visits);
         truth
+    }
+
+    /// Between its sides, if it has just been evaluated. NaN if they are no numbers.
+    #[inline]
+    pub fn distance(&self, variables: &Variables) -> f64 {
+        let quick = self.limit.as_ref().and_then(|it| it.distance(variables));
+        quick.unwrap_or(self.distance.get())
+    }
+
+    /// Adds the elements of arrays that decide it, each with its value.
+    pub fn name_deciding_elements(
+        &self,
+        variables: &Variables,
+        named: &mut Vec<(String, Option<Scalar>)>,
+    ) {
+        variables
+            .context(FAULTY)
+            .name_deciding_elements(&self.node, named);
     }
 
     /// Evaluates it again, for the fault that this finds.
@@ -198,10 +233,8 @@ impl Test {
         }
         // An expiry is an edge of its own, at which all is looked at afresh.
         let is_steady = |slot| {
-            !matches!(
-                variables.get(slot).memory,
-                Memory::Age(_) | Memory::Count(_) | Memory::Average(_)
-            )
+            let memory = &variables.get(slot).memory;
+            !memory.is_window() && !matches!(memory, Memory::Age(_))
         };
         self.node.for_each_slot(&mut |slot, side| {
             let memory = &variables.get(slot).memory;

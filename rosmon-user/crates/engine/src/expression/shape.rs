@@ -4,9 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use rosmon_event::{FieldPath, PathStep};
-use rosmon_spec::{
-    Channel, Condition, Extreme, Field, Function, Quantifier, Root, Scalar, Step, Term,
-};
+use rosmon_spec::{Channel, Condition, Extreme, Field, Function, Quantifier, Root, Step, Term};
 
 /// What to call the term, if it is worth a slot and depends on one message alone.
 pub fn name_if_kept(term: &Term) -> Option<String> {
@@ -19,6 +17,7 @@ pub fn name_if_kept(term: &Term) -> Option<String> {
         }
         Term::Variable(variable) => variable.name.clone(),
         Term::Field(field) => field.text.clone(),
+        Term::Aggregate(aggregate) => aggregate.text.clone(),
         Term::Call(..) => format!("len({})", measured_field(term)?.text),
         Term::Extreme(Extreme::Min, array) => format!("min({})", array.text),
         Term::Extreme(Extreme::Max, array) => format!("max({})", array.text),
@@ -57,6 +56,7 @@ pub fn sole_channel(term: &Term) -> Option<Channel> {
         Term::Field(field) if let Root::Message(own) = &field.root => {
             channel.borrow_mut().get_or_insert_with(|| own.clone()) != own
         }
+        Term::Field(field) => matches!(field.root, Root::Transform(_)),
         Term::Variable(variable) => variable.expires.is_some(),
         _ => matches!(
             part,
@@ -78,16 +78,6 @@ pub fn measured_field(term: &Term) -> Option<&Field> {
     }
 }
 
-pub fn fixed_step(step: &Step) -> Option<PathStep> {
-    match step {
-        Step::Name(name) => Some(PathStep::Field(name.clone())),
-        Step::Index(Term::Constant(index)) if let Scalar::Int(index) = **index => {
-            index.try_into().ok().map(PathStep::Index)
-        }
-        Step::Index(_) | Step::Filter { .. } => None,
-    }
-}
-
 /// Where a message has the term's value ready.
 pub fn fixed_path(term: &Term) -> Option<(&Channel, FieldPath)> {
     let (field, last) = match term {
@@ -100,7 +90,7 @@ pub fn fixed_path(term: &Term) -> Option<(&Channel, FieldPath)> {
     let path = field
         .steps
         .iter()
-        .map(fixed_step)
+        .map(Step::fixed)
         .chain(last)
         .collect::<Option<_>>()?;
     Some((channel, FieldPath(path)))

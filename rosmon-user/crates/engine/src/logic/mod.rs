@@ -14,6 +14,7 @@ pub(super) mod words;
 use rosmon_spec::{Property, Rule};
 
 pub use self::alphabet::Alphabet;
+pub use self::ltl::Scorekeeper;
 pub use self::monitor::{Monitor, SavedMonitors};
 pub use self::step::{ANY_TRUTH, Backdated, Letter, MonitorStatus, Verdict};
 use crate::variables::Variables;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::step::{Backdated, Letter, MonitorStatus, Verdict};
 use super::{ltl, words};
 use crate::explanation::ExplanationBuilder;
+use crate::expression::Test;
 use crate::index_limits::IndexLimits;
 use crate::truth::{Cause, Truth};
 
@@ -112,6 +113,11 @@ pub trait Monitor {
 
     /// Says what led to a verdict. It must be called before any monitor of its rule takes another step.
     fn explain(&self, occasion: Occasion, builder: &mut ExplanationBuilder);
+
+    /// For all the monitors of its rule, which reads these tests.
+    fn scorekeeper(&self, _tests: &[Test]) -> Option<ltl::Scorekeeper> {
+        None
+    }
 
     /// Cheap: the compiled rule is shared.
     fn duplicate(&self) -> Box<dyn Monitor>;

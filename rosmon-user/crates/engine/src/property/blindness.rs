@@ -98,6 +98,11 @@ impl Start {
         self.after_attach = Some(WarmUp::begin(shared.now, shared.is_attaching));
     }
 
+    /// Whether what first shows itself at `now` may well have been there before the attach.
+    pub fn is_soon_after_late_join(&self, now: Time) -> bool {
+        self.after_attach.is_some_and(|it| now < it.end())
+    }
+
     pub fn end_attach(&mut self, now: Time) {
         self.periods().for_each(|it| it.end_attach(now));
     }

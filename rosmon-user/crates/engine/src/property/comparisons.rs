@@ -37,6 +37,7 @@ impl Comparisons {
         let is_silence = |slot: Slot| {
             let variable = variables.get(slot);
             matches!(variable.memory, Memory::Age(_) | Memory::Count(_))
+                && !variable.patterns.is_empty()
                 && variable
                     .patterns
                     .iter()

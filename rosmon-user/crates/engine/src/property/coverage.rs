@@ -1,9 +1,10 @@
 //! The evidence that `ok` rests on: each name appeared, each value was read, each filter matched.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rosmon_event::{EventKind, NameKind, Scope, Value, is_absent_field};
-use rosmon_spec::{Need, Needs, Scalar, Step, Term};
+use rosmon_spec::{Comparison, Need, Needs, Property, Scalar, Step, Term};
 use serde::{Deserialize, Serialize};
 
 use super::comparisons::Comparisons;
@@ -12,8 +13,8 @@ use crate::reasons;
 use crate::seen_names::distance;
 use crate::shared::Shared;
 use crate::slot::Slot;
-use crate::truth::Cause;
-use crate::variables::{Key, Memory, Source, Variables};
+use crate::truth::{Cause, Truth};
+use crate::variables::{Key, Lookup, Memory, Source, Variables, describe_fault};
 
 /// Why a property has not been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +49,8 @@ pub struct Coverage {
     values: Vec<Slot>,
     /// The same with all that they are made of.
     slots: Vec<Slot>,
+    has_premise: bool,
+    grace: Option<Arc<Comparison>>,
     pub reported: Reported,
 }
 
@@ -134,12 +137,34 @@ fn nearest_text(terms: &[&Term], slots: &[Slot], variables: &Variables) -> Optio
     nearest.map(|(_, text)| text)
 }
 
+fn broken_chain(lookup: &Lookup, variables: &Variables) -> Shortfall {
+    let tree = variables.get(lookup.inputs[0]);
+    let names: Vec<_> = match &tree.memory {
+        Memory::Tree(tree) => tree.names().map(String::from_utf8_lossy).collect(),
+        _ => Vec::new(),
+    };
+    let typed = [&lookup.frames.target, &lookup.frames.source].into_iter();
+    let absent = typed.filter(|typed| !names.iter().any(|real| real == *typed));
+    let near = absent.flat_map(|typed| {
+        names
+            .iter()
+            .filter_map(|real| Some((distance(typed, real)?, real)))
+    });
+    Shortfall {
+        what: lookup.describe_break(),
+        suggestion: near.min().map(|(_, name)| format!("{name:?}")),
+        is_absence: tree.was_read && tree.gaps == 0,
+    }
+}
+
 impl Coverage {
-    pub fn new(needs: Needs, values: Vec<Slot>, variables: &Variables) -> Self {
+    pub fn new(property: &Property, values: Vec<Slot>, variables: &Variables) -> Self {
         Self {
             slots: with_inputs(&values, variables),
             values,
-            needs,
+            needs: property.needs.clone(),
+            has_premise: !property.premises().is_empty(),
+            grace: property.grace.clone(),
             reported: Reported::default(),
         }
     }
@@ -176,6 +201,80 @@ impl Coverage {
             .or_else(|| self.awaited_stream(comparisons, variables))
     }
 
+    /// For a property that has taken no step since its grace period.
+    pub fn unfinished_grace(
+        &self,
+        comparisons: &Comparisons,
+        shared: &Shared,
+    ) -> Option<Shortfall> {
+        let grace = self.grace.as_ref().filter(|_| shared.has_ended)?;
+        let test = comparisons.tests.iter().find(|it| it.source == *grace)?;
+        (test.evaluate(&shared.variables, Cause::Gap) != Truth::TRUE)
+            .then(|| Shortfall::new("the run ended within its grace period".to_owned(), false))
+    }
+
+    /// Every name, field and type that is wrong, and then the values that never came.
+    pub fn misfits(&self, comparisons: &Comparisons, shared: &Shared) -> Vec<Shortfall> {
+        let variables = &shared.variables;
+        let has_appeared = |slot: &&Slot| {
+            variables
+                .get(**slot)
+                .subjects()
+                .all(|it| shared.seen_names.has(&it))
+        };
+        let present = || self.slots.iter().filter(has_appeared);
+        let ill_typed = comparisons.tests.iter().filter_map(|test| {
+            let (text, context) = (format!("`{}`", test.source.text), test.examine(variables));
+            let is_number = |slot: &Slot| {
+                matches!(
+                    variables.value(*slot),
+                    Some(Scalar::Int(_) | Scalar::Float(_) | Scalar::Float32(_))
+                )
+            };
+            let is_plain = |slot: &Slot| {
+                matches!(variables.get(*slot).source, Source::Field(_)) && is_number(slot)
+            };
+            match test.source.field_beside_duration() {
+                _ if context.has_type_fault() => {
+                    Some(describe_fault(&text, &context, test.slots()))
+                }
+                Some(field)
+                    if !field.may_count_seconds()
+                        && with_inputs(test.slots(), variables).iter().any(is_plain) =>
+                {
+                    Some(format!(
+                        "{text} compares a duration with {}, which is no time",
+                        field.text
+                    ))
+                }
+                _ => None,
+            }
+        });
+        let faulty = present().filter_map(|&slot| {
+            let variable = variables.get(slot);
+            let is_faulty = matches!(
+                variable.source,
+                Source::Term { .. } | Source::Holding { .. } | Source::Held(_)
+            ) && !variable.was_read
+                && !variable.failure().is_empty();
+            is_faulty.then(|| {
+                format!(
+                    "{} can't be worked out: {}",
+                    variable.name,
+                    variable.failure()
+                )
+            })
+        });
+        let absent = self.absent_names(shared);
+        let unread = present().filter_map(|&slot| self.unread_value(slot, variables));
+        let unsent =
+            present().filter_map(|slot| self.unsent_value(std::slice::from_ref(slot), variables));
+        let mistyped = ill_typed
+            .chain(faulty)
+            .map(|what| Shortfall::new(what, true));
+        absent.chain(unread).chain(mistyped).chain(unsent).collect()
+    }
+
     /// A stream that has yet to begin, unless it may be absent.
     fn awaited_stream(
         &self,
@@ -200,24 +299,21 @@ impl Coverage {
     }
 
     fn absent_name(&self, shared: &Shared) -> Option<Shortfall> {
+        self.absent_names(shared).min_by_key(|it| !it.is_absence)
+    }
+
+    fn absent_names(&self, shared: &Shared) -> impl Iterator<Item = Shortfall> {
         let may_hide = |scope: &Scope, kind: NameKind| match scope {
             Scope::Everything => true,
             Scope::Calls | Scope::Kind(_) => kind != NameKind::Topic,
             Scope::Sender(_) => kind == NameKind::Node,
             _ => false,
         };
-        let absent = self.needs.required.iter();
-        let absent = absent
-            .filter(|need| !shared.seen_names.has(need))
-            .map(|need| {
-                let is_certain = !shared.gaps.values().any(|it| may_hide(it, need.kind));
-                (is_certain, need)
-            });
-        let (is_absence, need) = absent.min_by_key(|(is_certain, _)| !is_certain)?;
-        Some(Shortfall {
+        let absent = (self.needs.required.iter()).filter(|need| !shared.seen_names.has(need));
+        absent.map(move |need| Shortfall {
             what: format!("the {} {} never appeared", need.kind.as_str(), need.name),
             suggestion: shared.seen_names.nearest(need).map(ToString::to_string),
-            is_absence,
+            is_absence: !shared.gaps.values().any(|it| may_hide(it, need.kind)),
         })
     }
 
@@ -228,7 +324,10 @@ impl Coverage {
         }
         let (name, topic) = (&variable.name, || reasons::topics(slot, variables));
         match (&variable.source, &variable.key) {
-            (Source::Field(_), _) if variable.updated > 0 && !variable.failure().is_empty() => {
+            (Source::Lookup(lookup), _) => Some(broken_chain(lookup, variables)),
+            (Source::Field(_) | Source::Tree(_), _)
+                if variable.updated > 0 && !variable.failure().is_empty() =>
+            {
                 let what = format!(
                     "{name} can't be read from {}: {}",
                     topic(),
@@ -291,6 +390,13 @@ impl Coverage {
                         suggestion: nearest_text(&sides, test.slots(), variables),
                         is_absence: true,
                     }),
+                    // The summary says that the rule was never triggered.
+                    Cause::WarmingUp(slot)
+                        if self.has_premise
+                            && matches!(variables.get(slot).memory, Memory::Held(_)) =>
+                    {
+                        None
+                    }
                     Cause::WarmingUp(slot)
                         if has_ended
                             && !variables.is_awaited(slot)

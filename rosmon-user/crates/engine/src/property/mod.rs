@@ -40,7 +40,7 @@ use crate::binding::MAX_PARAMETERS;
 use crate::index_limits::IndexLimits;
 use crate::instances::{Instance, InstanceId, Instances};
 use crate::logic::{self, Alphabet, Monitor, MonitorStatus};
-use crate::notice::PropertySummary;
+use crate::notice::{Misfit, PropertySummary};
 use crate::shared::{ClockFault, Shared};
 use crate::slot::Slot;
 use crate::triggers::Triggers;
@@ -86,7 +86,7 @@ impl RunningProperty {
         values.extend(dispatcher.bound_slots());
         Self {
             exceptions: Exceptions::of(property),
-            coverage: Coverage::new(property.needs.clone(), values, variables),
+            coverage: Coverage::new(property, values, variables),
             stepper: Stepper::new(
                 property,
                 (comparisons, reporter),
@@ -199,6 +199,14 @@ impl RunningProperty {
         if self.triggers().step_for(event).is_some() {
             self.stepper.timer.fire_by(instant);
         }
+    }
+
+    pub fn needs_samples(&self) -> bool {
+        self.stepper.needs_samples()
+    }
+
+    pub fn sample_margin(&mut self, shared: &mut Shared) {
+        self.stepper.sample_margin(shared);
     }
 
     pub fn restart_timer(&mut self, shared: &mut Shared) {
@@ -324,7 +332,26 @@ impl RunningProperty {
     }
 
     fn shortfall(&self, shared: &Shared) -> Option<Shortfall> {
-        (self.coverage).shortfall(&self.stepper.comparisons, self.is_finished(), shared)
+        let comparisons = &self.stepper.comparisons;
+        let has_begun = self.stepper.scores.as_ref().is_none_or(|it| it.has_begun);
+        (self
+            .coverage
+            .shortfall(comparisons, self.is_finished(), shared))
+        .or_else(|| {
+            self.coverage
+                .unfinished_grace(comparisons, shared)
+                .filter(|_| !has_begun)
+        })
+    }
+
+    /// All that does not fit the input so far, and all that the input has not shown to fit.
+    pub fn misfits(&self, shared: &Shared) -> impl Iterator<Item = Misfit> {
+        let found = self.coverage.misfits(&self.stepper.comparisons, shared);
+        found.into_iter().map(|it| Misfit {
+            property: self.stepper.reporter.name.clone(),
+            reason: it.reason(),
+            is_certain: it.is_absence,
+        })
     }
 
     /// Reports a shortfall that has lasted since the last review, or its end.
@@ -337,13 +364,21 @@ impl RunningProperty {
     }
 
     pub fn summary(&self, shared: &Shared) -> PropertySummary {
-        summary::summarise(&self.stepper, self.is_finished(), self.shortfall(shared))
+        summary::summarise(
+            &self.stepper,
+            self.is_finished(),
+            self.shortfall(shared),
+            shared.now,
+        )
     }
 
     /// The input has ended.
     pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
         let stepper = &mut self.stepper;
         stepper.wake(false, shared);
+        if stepper.needs_samples() {
+            stepper.sample_margin(shared);
+        }
         stepper.end_warm_up(shared);
         let doubts = stepper
             .instances
@@ -398,7 +433,42 @@ impl RunningProperty {
         saved.check(evidence, gaps, &self.stepper, index_limits)
     }
 
-    pub fn resume(&mut self, checked: CheckedProperty) {
+    pub fn resume(&mut self, checked: CheckedProperty, now: Time) {
         checked.resume(&mut self.stepper, &mut self.coverage.reported);
+        if let Some(scores) = &mut self.stepper.scores {
+            scores.resume(self.stepper.reporter.counts.has_stepped, now);
+        }
+    }
+
+    /// For one that starts in mid-run. `other` is the same rule, and has seen all that it shares with this.
+    pub fn inherit(&mut self, other: &Self, with_memory: bool, shared: &mut Shared) {
+        let Stepper {
+            instances,
+            comparisons,
+            ..
+        } = &mut self.stepper;
+        let index_limits = IndexLimits {
+            tests: comparisons.tests.len(),
+            ..shared.variables.index_limits()
+        };
+        let theirs =
+            with_memory.then(|| instances.restored(other.stepper.instances.save(), index_limits));
+        if let Some(mut theirs) = theirs.flatten() {
+            for id in theirs.ids().collect::<Vec<_>>() {
+                theirs[id].episodes.close();
+            }
+            *instances = theirs;
+            self.stepper
+                .scores
+                .iter_mut()
+                .for_each(|it| it.allow_for_unseen(shared.now, shared.now));
+        } else if other
+            .stepper
+            .blindness
+            .start
+            .is_soon_after_late_join(shared.now)
+        {
+            self.join_late(shared);
+        }
     }
 }

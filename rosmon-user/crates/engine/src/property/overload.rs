@@ -1,6 +1,7 @@
 //! A property past its budget skips steps. It then forgets all that it knew, as after a gap.
 
 use rosmon_event::Time;
+use rosmon_spec::{Prepared, Term};
 
 use super::comparisons::Comparisons;
 use crate::budget::Budget;
@@ -25,10 +26,15 @@ struct Metered {
     knows_nothing: bool,
 }
 
+fn is_search_in_text(term: &Term) -> bool {
+    matches!(term, Term::Apply(prepared, _) if matches!(**prepared, Prepared::Matches(_)))
+}
+
 impl WorkMeter {
     pub fn new(comparisons: &Comparisons, monitor: &dyn Monitor, variables: &Variables) -> Self {
         let can_grow = comparisons.has_parameters()
             || monitor.has_varying_cost()
+            || (comparisons.tests.iter()).any(|it| it.has_part(&is_search_in_text))
             || !(comparisons.read.iter()).all(|&slot| variables.is_single(slot));
         Self(can_grow.then(|| {
             Box::new(Metered {

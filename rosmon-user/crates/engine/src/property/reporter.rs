@@ -94,10 +94,7 @@ impl Reporter {
     pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
         variables.parameters.begin_property(property);
         let pieces = (property.handlers.iter()).flat_map(|it| it.lines.iter().flatten());
-        let printed = pieces.filter_map(|piece| match piece {
-            Piece::Value(term) => Some(term),
-            Piece::Text(_) => None,
-        });
+        let printed = pieces.filter_map(Piece::term);
         let cases = property.severity_cases.iter().map(|(_, it)| it);
         self.keys = variables.parameters.keys_read_by(printed.chain(cases));
         self.handlers = Handlers::compile(property, variables);
@@ -223,6 +220,10 @@ impl Reporter {
         let keys = comparisons.keys.iter().filter_map(|(key, _)| {
             Some((key.to_string(), Scalar::from_value(key.read(event?)?).ok()))
         });
+        let mut elements = Vec::new();
+        for test in &comparisons.tests {
+            test.name_deciding_elements(variables, &mut elements);
+        }
         Alert {
             explanation,
             causes,
@@ -233,7 +234,7 @@ impl Reporter {
             node,
             subject,
             actor: actor.cloned(),
-            values: values.chain(keys).collect(),
+            values: values.chain(elements).chain(keys).collect(),
             binding: self.binding(instance),
             commands: self.handlers.commands(occasion),
         }

@@ -13,7 +13,7 @@ use super::timer::{Timer, Timing};
 use crate::episode::Outcome;
 use crate::first_values::{Call, Replay};
 use crate::instances::{InstanceId, Instances, MIN_INSTANCES_TO_SKIP};
-use crate::logic::{Backdated, Letter, MonitorStatus, Verdict};
+use crate::logic::{Backdated, Letter, MonitorStatus, Scorekeeper, Verdict};
 use crate::shared::{ClockFault, Shared};
 use crate::triggers::{Triggers, is_fleeting};
 use crate::truth::{Cause, Truth};
@@ -27,6 +27,7 @@ pub struct Stepper {
     pub meter: WorkMeter,
     pub blindness: Blindness,
     pub reporter: Reporter,
+    pub scores: Option<Box<Scorekeeper>>,
     pub traits: Traits,
     /// The truth of each named event in the present step. The caller of `step` sets it.
     pub events: Vec<Truth>,
@@ -62,6 +63,7 @@ impl Stepper {
                 can_finish: !matches!(property.rule, Rule::Always(_)),
                 has_one_trigger: triggers.is_single(),
             },
+            scores: monitor.scorekeeper(&comparisons.tests).map(Box::new),
             timer: Timer::new(comparisons.tests.len()),
             hidden: HiddenSteps::new(triggers),
             meter: WorkMeter::new(&comparisons, monitor, variables),
@@ -103,6 +105,12 @@ impl Stepper {
             self.start_replay_if_needed(id, &shared.variables);
         }
         let call = self.step_monitor(id, event, shared);
+        if let Some(scores) = &mut self.scores
+            && call == Call::Step
+            && (!self.comparisons.has_parameters() || self.instances.gives_verdicts(id))
+        {
+            scores.take_step(now, &self.comparisons.tests, &shared.variables);
+        }
         // A window that is still filling is no reason to call a message's step blind.
         if !is_named {
             (self.verdicts)
@@ -156,6 +164,42 @@ impl Stepper {
         (self.comparisons).excuse_awaited_streams(false, &shared.variables);
         self.note_decided(InstanceId::FIRST);
         self.timer.restart(&self.comparisons, &shared.variables)
+    }
+
+    /// Whether a margin shrinks between its steps, as that of an age does.
+    pub fn needs_samples(&self) -> bool {
+        let mut tests = self.comparisons.tests.iter();
+        self.scores.as_ref().is_some_and(|it| it.can_sample())
+            && tests.any(|it| it.is_graded && it.is_clock_driven())
+    }
+
+    /// Takes the margin as it is before an event changes it, or at the end.
+    pub fn sample_margin(&mut self, shared: &mut Shared) {
+        if shared.is_attaching || shared.lacks_time || self.hidden.is_in_gap() {
+            return;
+        }
+        self.run_tests(InstanceId::FIRST, Moment::Clock, &mut shared.variables);
+        (self.comparisons).excuse_awaited_streams(false, &shared.variables);
+        self.events.fill(Truth::FALSE);
+        let letter = Letter {
+            events: &self.events,
+            tests: &self.comparisons.results,
+            event: None,
+        };
+        if let Some(scores) = &mut self.scores {
+            scores.take_sample(
+                shared.now,
+                letter,
+                &self.comparisons.tests,
+                &shared.variables,
+            );
+        }
+    }
+
+    fn allow_for_unseen_scores(&mut self, last: Time, now: Time) {
+        if let Some(scores) = &mut self.scores {
+            scores.allow_for_unseen(last, now);
+        }
     }
 
     pub fn step_all_by_clock(&mut self, shared: &mut Shared) {
@@ -213,6 +257,7 @@ impl Stepper {
     /// The graph was running before the input began.
     pub fn join_late(&mut self, shared: &Shared) {
         self.blindness.start.join_late(shared);
+        self.allow_for_unseen_scores(shared.now, shared.now);
         self.comparisons.set_unknown(Cause::BeforeAttach);
         let (steps, results) = (&self.hidden.before_attach, &self.comparisons.results);
         let monitor = &mut self.instances[InstanceId::FIRST].monitor;
@@ -241,6 +286,7 @@ impl Stepper {
     /// The clock has jumped from `before` to `shared.now`.
     pub fn rewind(&mut self, before: Time, shared: &mut Shared) {
         self.blindness.rewind(before, shared.now);
+        self.allow_for_unseen_scores(before, shared.now);
         for id in self.instances.ids().collect::<Vec<_>>() {
             self.instances[id].monitor.rewind();
             self.instances[id].episodes.rewind(shared.now);
@@ -559,6 +605,7 @@ impl Stepper {
     }
 
     fn allow_for_hidden_steps(&mut self, shared: &mut Shared) {
+        self.allow_for_unseen_scores(shared.now, shared.now);
         // Where time plays no part, the same steps can widen an instance only once it has changed.
         let is_repeatable = self.instances.count() >= MIN_INSTANCES_TO_SKIP
             && !self.traits.timing.is_timed
@@ -591,6 +638,7 @@ impl Stepper {
     #[cold]
     fn drop_state(&mut self, shared: &mut Shared) {
         let is_timed = self.traits.timing.is_timed;
+        self.allow_for_unseen_scores(shared.now, shared.now);
         if let Some(mut monitor) = self.meter.start_over(is_timed) {
             let mut skipped = self.hidden.any.clone();
             if is_timed {

@@ -1,5 +1,6 @@
 //! A property's status, from its violations, its blindness and what it lacks.
 
+use rosmon_event::Time;
 use rosmon_spec::Severity;
 
 use super::coverage::Shortfall;
@@ -11,6 +12,7 @@ pub fn summarise(
     stepper: &Stepper,
     is_finished: bool,
     shortfall: Option<Shortfall>,
+    now: Time,
 ) -> PropertySummary {
     let Stepper {
         instances,
@@ -19,6 +21,7 @@ pub fn summarise(
         ..
     } = stepper;
     let (counts, usual) = (&reporter.counts, reporter.usual_severity);
+    let scores = stepper.scores.as_deref();
     let why_not_ok = blindness.why_not_ok();
     let has_absence = shortfall.as_ref().is_some_and(|it| it.is_absence);
     let is_pending = instances.judged().any(|it| it.is_pending());
@@ -56,6 +59,8 @@ pub fn summarise(
         judged_after: (blindness.start.judged_after)
             .filter(|_| matches!(status, Status::Ok | Status::Pending)),
         is_built_in: false,
+        margin: scores.and_then(|it| it.margin(now, is_finished, counts.worst.is_some())),
+        triggers: scores.and_then(|it| it.triggers()),
         steps: counts.steps,
         violations: counts.violations,
         episodes: counts.episodes,

@@ -60,7 +60,7 @@ fn order_float32(field: f32, other: f64) -> Option<Ordering> {
 
 /// JSON Lines can't tell the string "NaN" from the float, so beside a string
 /// such a float is its spelling.
-fn text(value: Value<'_>) -> Option<&[u8]> {
+pub fn text(value: Value<'_>) -> Option<&[u8]> {
     match value {
         Value::Text(text) => Some(text),
         Value::Float(float) => rosmon_event::spell_non_finite(float).map(str::as_bytes),
@@ -80,7 +80,10 @@ fn flag(value: Value<'_>) -> Option<f64> {
 /// A time or a duration counts in seconds.
 pub fn number(value: Value<'_>) -> Option<f64> {
     match value {
-        Value::Int(whole) => Some(whole as f64),
+        // Converting a wide integer is slow.
+        Value::Int(whole) => {
+            Some(i64::try_from(whole).map_or_else(|_| wide(whole), |it| it as f64))
+        }
         Value::Float(float) => Some(float),
         Value::Float32(float) => Some(float32::decimal(float)),
         Value::Nanos(nanos) => Some(nanos as f64 / 1e9),
@@ -88,9 +91,23 @@ pub fn number(value: Value<'_>) -> Option<f64> {
     }
 }
 
+#[cold]
+fn wide(whole: i128) -> f64 {
+    whole as f64
+}
+
+/// How far apart two numbers are. NaN if they are no numbers.
+#[inline]
+pub fn distance(left: Value<'_>, right: Value<'_>) -> f64 {
+    match (left, right) {
+        (Value::Nanos(left), Value::Nanos(right)) => left.abs_diff(right) as f64 / 1e9,
+        _ => (number(left).zip(number(right))).map_or(f64::NAN, |(a, b)| (a - b).abs()),
+    }
+}
+
 /// Exact where integers or nanoseconds can hold the result.
 pub fn calculate<'a>(operator: Arithmetic, left: Value<'_>, right: Value<'_>) -> Option<Value<'a>> {
-    use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
+    use Arithmetic::{Add, Multiply, Remainder, Subtract};
     let exact = match (left, operator, right) {
         (Value::Int(a), Add, Value::Int(b)) => a.checked_add(b).map(Value::Int),
         (Value::Int(a), Subtract, Value::Int(b)) => a.checked_sub(b).map(Value::Int),
@@ -104,13 +121,7 @@ pub fn calculate<'a>(operator: Arithmetic, left: Value<'_>, right: Value<'_>) ->
     };
     exact.or_else(|| {
         let (a, b) = number(left).zip(number(right))?;
-        Some(Value::Float(match operator {
-            Add => a + b,
-            Subtract => a - b,
-            Multiply => a * b,
-            Divide => a / b,
-            Remainder => a % b,
-        }))
+        Some(Value::Float(operator.apply(a, b)))
     })
 }
 

@@ -1,19 +1,26 @@
 //! The value or the truth of a node.
 
 use rosmon_event::{MAX_ELEMENTS, PastTheEnd, Time, Value};
-use rosmon_spec::{Connective, Function, Quantifier, Relation, frame_name};
+use rosmon_spec::{
+    Connective, Function, Math, Prepared, Quantifier, Relation, Statistic, frame_name,
+};
 
 use super::arithmetic::{self, compare, number};
 use super::memory::Memory;
-use super::node::{Array, ArrayCell, MAX_REGISTERS, Node, Selector, mirrored};
+use super::node::{Aggregation, Array, ArrayCell, MAX_REGISTERS, Node, Selector, mirrored};
 use super::parameters::Parameter;
 use super::reading::Reading;
+use super::sliding::Digest;
+use super::statistics::Moments;
+use super::text;
 use super::variable::Variable;
 use crate::slot::Slot;
 use crate::truth::{Cause, Truth};
 
 /// How many elements one evaluation may visit. Only nested loops can get there.
 pub const MAX_VISITS: usize = 2 * MAX_ELEMENTS;
+
+const MAX_MATCHED_BYTES: usize = 256 << 10;
 
 const NAN: Value<'static> = Value::Float(f64::NAN);
 
@@ -35,7 +42,7 @@ pub struct Context<'a> {
     pub variables: &'a [Variable],
     parameters: &'a [Parameter],
     pub now: Time,
-    positions: [u32; MAX_REGISTERS],
+    pub(super) positions: [u32; MAX_REGISTERS],
     pub visits: usize,
     /// The first one met.
     pub fault: Option<Fault>,
@@ -63,6 +70,10 @@ impl<'a> Context<'a> {
     fn fail(&mut self, fault: Fault) -> Cause {
         self.fault.get_or_insert(fault);
         self.if_faulty
+    }
+
+    pub fn has_type_fault(&self) -> bool {
+        matches!(self.fault, Some(Fault::Types))
     }
 
     fn typed<T>(&mut self, result: Option<T>) -> Outcome<T> {
@@ -108,6 +119,8 @@ impl<'a> Context<'a> {
                     self.typed(arithmetic::extreme(*which, so_far, element))
                 })
             }
+            Node::Aggregate(aggregation) => self.aggregate(aggregation),
+            Node::Apply(prepared, arguments) => self.apply(prepared, arguments),
             Node::Find(array, condition) => self.find(array, condition),
             Node::Refused(why) => Err(self.fail(Fault::Refused(why))),
             Node::Compare(..)
@@ -163,7 +176,37 @@ impl<'a> Context<'a> {
     }
 
     fn compare(&mut self, left: &'a Node, relation: Relation, right: &'a Node) -> Outcome<Truth> {
-        let (range, relation, limit) = match (self.estimate(left), self.estimate(right)) {
+        let (left, right) = (self.estimate(left), self.estimate(right));
+        self.judge(left, relation, right)
+    }
+
+    /// The comparison's truth, and how far apart its sides are.
+    pub fn measure(&mut self, relation: Relation, [left, right]: &'a [Node; 2]) -> (Truth, f64) {
+        let (left, right) = (self.estimate(left), self.estimate(right));
+        let distance = match (&left, &right) {
+            (Reading::Exact(left), Reading::Exact(right)) => arithmetic::distance(*left, *right),
+            (Reading::Within(range), Reading::Exact(limit))
+            | (Reading::Exact(limit), Reading::Within(range)) => {
+                arithmetic::distance(range.least, *limit)
+                    .min(arithmetic::distance(range.most, *limit))
+            }
+            _ => f64::NAN,
+        };
+        (
+            self.judge(left, relation, right)
+                .unwrap_or_else(Truth::unknown),
+            distance,
+        )
+    }
+
+    #[inline(always)]
+    fn judge(
+        &mut self,
+        left: Reading<'a>,
+        relation: Relation,
+        right: Reading<'a>,
+    ) -> Outcome<Truth> {
+        let (range, relation, limit) = match (left, right) {
             (Reading::Within(range), Reading::Exact(limit)) => (range, relation, limit),
             (Reading::Exact(limit), Reading::Within(range)) => (range, mirrored(relation), limit),
             (left, right) => {
@@ -195,9 +238,96 @@ impl<'a> Context<'a> {
                 let extreme = |so_far, next| arithmetic::extreme(which, so_far, next);
                 return self.fold(arguments, arithmetic::no_extreme(which), extreme);
             }
+            (Function::Math(math), _) => {
+                let numbers = self.numbers::<{ Math::MAX_ARGUMENTS }>(arguments)?;
+                numbers
+                    .get(..arguments.len())
+                    .map(|it| Value::Float(math.apply(it)))
+            }
+            (Function::Has(place), [whole, sought]) => {
+                let (whole, sought) = both(self.value(whole), self.value(sought))?;
+                text::has(place, whole, sought)
+            }
+            (Function::Number, [only]) => text::spelled_number(self.value(only)?),
             _ => None,
         };
         self.typed(result)
+    }
+
+    /// Those of the first arguments.
+    fn numbers<const COUNT: usize>(&mut self, arguments: &'a [Node]) -> Outcome<[f64; COUNT]> {
+        let (mut numbers, mut gravest) = ([0.0; COUNT], None);
+        for (place, argument) in numbers.iter_mut().zip(arguments) {
+            match self.value(argument).and_then(|it| self.typed(number(it))) {
+                Ok(value) => *place = value,
+                Err(cause) => gravest = gravest.max(Some(cause)),
+            }
+        }
+        gravest.map_or(Ok(numbers), Err)
+    }
+
+    #[inline(never)]
+    fn apply(&mut self, prepared: &Prepared, arguments: &'a [Node]) -> Outcome<Value<'a>> {
+        match (prepared, arguments) {
+            (Prepared::Depth(polygon), _) => {
+                Ok(Value::Float(polygon.depth(self.numbers(arguments)?)))
+            }
+            (Prepared::Matches(pattern), [only]) => {
+                let whole = self.value(only)?;
+                let whole = self.typed(arithmetic::text(whole))?;
+                if whole.len() > MAX_MATCHED_BYTES {
+                    return Err(self.fail(Fault::Refused(
+                        "its string is longer than the limit of 256 KiB",
+                    )));
+                }
+                self.visits += whole.len();
+                Ok(Value::Bool(pattern.is_found_in(whole)))
+            }
+            _ => Err(self.fail(Fault::Types)),
+        }
+    }
+
+    /// What the present element adds to an aggregate, if it passes the condition.
+    pub(super) fn contribution(
+        &mut self,
+        aggregation: &'a Aggregation,
+    ) -> Outcome<Option<Value<'a>>> {
+        let passes = (aggregation.condition.as_ref()).map_or(Truth::TRUE, |it| self.truth(it));
+        let value = match (passes, passes.cause()) {
+            (_, Some(cause)) => Err(cause),
+            (Truth::FALSE, _) => return Ok(None),
+            (Truth::NAN, _) => Ok(NAN),
+            _ => self.value(&aggregation.value),
+        };
+        match value {
+            Err(Cause::NoMatch) => Ok(None),
+            value => value.map(Some),
+        }
+    }
+
+    #[inline(never)]
+    fn aggregate(&mut self, aggregation: &'a Aggregation) -> Outcome<Value<'a>> {
+        let Aggregation {
+            statistic, array, ..
+        } = aggregation;
+        let Some(length) = self.open(array)? else {
+            return Ok(NAN);
+        };
+        let (mut moments, mut extreme) = (Moments::EMPTY, None);
+        for position in 0..length {
+            self.visit(array, position)?;
+            match (self.contribution(aggregation)?, *statistic) {
+                (None, _) => {}
+                (Some(Value::Float(value)), _) if value.is_nan() => return Ok(NAN),
+                // A `float32` stays one.
+                (Some(value), Statistic::Extreme(which)) => {
+                    let so_far = extreme.unwrap_or(value);
+                    extreme = Some(self.typed(arithmetic::extreme(which, so_far, value))?);
+                }
+                (Some(value), _) => moments = moments.with(Moments::of(self.typed(number(value))?)),
+            }
+        }
+        Ok(extreme.unwrap_or_else(|| moments.value(*statistic)))
     }
 
     fn fold(
@@ -214,7 +344,7 @@ impl<'a> Context<'a> {
         result
     }
 
-    fn cell(&mut self, cell: &ArrayCell) -> Outcome<Value<'a>> {
+    pub(super) fn cell(&mut self, cell: &ArrayCell) -> Outcome<Value<'a>> {
         let Memory::Column(kept) = &self.variables[cell.slot.index()].memory else {
             return Err(self.fail(Fault::Types));
         };
@@ -245,7 +375,7 @@ impl<'a> Context<'a> {
     }
 
     /// The array's length. `None` if which array is meant depends on a NaN.
-    fn open(&mut self, array: &'a Array) -> Outcome<Option<u32>> {
+    pub(super) fn open(&mut self, array: &'a Array) -> Outcome<Option<u32>> {
         if !self.select(&array.selectors)? {
             return Ok(None);
         }
@@ -254,7 +384,7 @@ impl<'a> Context<'a> {
             .map(Some)
     }
 
-    fn visit(&mut self, array: &Array, position: u32) -> Outcome<()> {
+    pub(super) fn visit(&mut self, array: &Array, position: u32) -> Outcome<()> {
         self.positions[array.register.0] = position;
         self.visits += 1;
         if self.visits > MAX_VISITS {

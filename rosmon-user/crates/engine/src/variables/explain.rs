@@ -3,7 +3,7 @@
 use rosmon_event::Time;
 
 use super::memory::Memory;
-use super::variable::Variable;
+use super::variable::{Source, Variable};
 use crate::explanation::{Explanation, ExplanationBuilder};
 use crate::slot::Slot;
 use crate::truth::Cause;
@@ -35,6 +35,12 @@ pub fn explain(
             if kept.expiry().is_some_and(|expiry| expiry <= now) {
                 builder.remark(Explanation::of(format!("{} has expired", variable.name)));
             }
+        }
+        (Memory::Held(_), Some(mark), _) => builder.value(&variable.name, "taken", mark, is_new),
+        (Memory::Age(_), ..) if variable.patterns.is_empty() => {}
+        (Memory::Age(_), latest, _) if let Source::Lookup(_) = variable.source => {
+            let name = variable.name.trim_end_matches(".age");
+            latest.inspect(|mark| builder.value(name, "set", mark, is_new));
         }
         (Memory::Previous(_), _, Some(mark)) => builder.value(&variable.name, "set", mark, false),
         (Memory::Interval(_), Some(latest), Some(before))

@@ -28,7 +28,7 @@ impl State {
 
 /// A sample that outlives its event.
 #[derive(Clone, Serialize, Deserialize)]
-struct Kept {
+pub struct Kept {
     state: State,
     /// Stale unless it is known; kept so that a string's buffer is reused.
     value: Scalar,
@@ -44,7 +44,15 @@ impl Default for Kept {
 }
 
 impl Kept {
-    fn take(&mut self, sample: Sample<'_>) {
+    pub fn is_sound(&self, index_limits: IndexLimits) -> bool {
+        self.state.is_sound(index_limits)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.state == State::Empty
+    }
+
+    pub fn take(&mut self, sample: Sample<'_>) {
         self.state = match sample.or_else(|cause| cause.map_or(Ok(Value::Float(f64::NAN)), Err)) {
             Ok(value) => self
                 .value
@@ -54,7 +62,7 @@ impl Kept {
         };
     }
 
-    fn get(&self, if_empty: Cause) -> Result<Value<'_>, Cause> {
+    pub fn get(&self, if_empty: Cause) -> Result<Value<'_>, Cause> {
         match self.state {
             State::Empty => Err(if_empty),
             State::Known => Ok(self.value.as_value()),

@@ -6,14 +6,21 @@ use rosmon_event::{Time, Value};
 use rosmon_spec::{Measure, Scalar};
 use serde::{Deserialize, Serialize};
 
+use super::average::Average;
+use super::frames::FrameTree;
+use super::held::Held;
+use super::integral::Integral;
 use super::latest::{KeptColumn, Latest, Previous};
 use super::reading::{Reading, Sample, Threshold};
+use super::sliding::Sliding;
+use super::statistics::Windowed;
 use super::timers::{Age, Interval};
-use super::window::{Average, Count};
+use super::window::Count;
 use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
 use crate::truth::Cause;
 
+/// A checkpoint depends on the order of the variants, so new ones come last.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Memory {
     Latest(Latest),
@@ -23,6 +30,10 @@ pub enum Memory {
     Age(Age),
     Count(Count),
     Average(Average),
+    Windowed(Box<Windowed>),
+    Integral(Box<Integral>),
+    Held(Held),
+    Tree(FrameTree),
 }
 
 impl Memory {
@@ -41,7 +52,12 @@ impl Memory {
             Measure::Age(_) => Self::Age(Age::default()),
             Measure::Count(_, length) => Self::Count(Count::new(length, false)),
             Measure::Rate(_, length) => Self::Count(Count::new(length, true)),
-            Measure::Average(_, length) => Self::Average(Average::new(length)),
+            Measure::Average(_, length) => Self::Average(Average(Sliding::new(length))),
+            Measure::Over(statistic, _, length) => {
+                Self::Windowed(Windowed::new(statistic, length).into())
+            }
+            Measure::Integral(_, length) => Self::Integral(Integral::new(length).into()),
+            Measure::Held(..) => Self::Held(Held::default()),
         }
     }
 
@@ -55,8 +71,14 @@ impl Memory {
             (Self::Age(age), Self::Age(_)) => age.is_sound(now, index_limits),
             (Self::Count(count), Self::Count(compiled)) => count.fit(compiled, index_limits),
             (Self::Average(average), Self::Average(compiled)) => {
-                average.fit(compiled, index_limits)
+                average.0.fit(&compiled.0, index_limits)
             }
+            (Self::Windowed(own), Self::Windowed(compiled)) => own.fit(compiled, index_limits),
+            (Self::Integral(own), Self::Integral(compiled)) => {
+                own.ended.fit(&compiled.ended, index_limits)
+            }
+            (Self::Held(held), Self::Held(_)) => held.is_sound(index_limits),
+            (Self::Tree(tree), Self::Tree(_)) => tree.fit(index_limits),
             _ => false,
         }
     }
@@ -65,9 +87,17 @@ impl Memory {
     pub fn is_clock_driven(&self) -> bool {
         match self {
             Self::Latest(latest) => latest.can_expire(),
-            Self::Column(_) | Self::Previous(_) | Self::Interval(_) => false,
-            Self::Age(_) | Self::Count(_) | Self::Average(_) => true,
+            Self::Age(_) => true,
+            _ => self.is_window(),
         }
+    }
+
+    /// Whether samples leave it as time passes.
+    pub fn is_window(&self) -> bool {
+        matches!(
+            self,
+            Self::Count(_) | Self::Average(_) | Self::Windowed(_) | Self::Integral(_)
+        )
     }
 
     /// Of the arrays that it holds.
@@ -87,6 +117,8 @@ impl Memory {
         match (self, sample) {
             (Self::Latest(latest), _) => latest.take(sample, now),
             (Self::Column(kept), _) => kept.take(),
+            (Self::Held(held), _) => held.take(sample),
+            (Self::Tree(_), _) => {}
             // Its term has not begun to have values, so there is nothing to remember.
             (_, Err(Some(Cause::WarmingUp(_) | Cause::NoValueYet(_)))) => {}
             (Self::Previous(previous), _) => previous.take(sample),
@@ -95,6 +127,8 @@ impl Memory {
             (Self::Age(age), _) => age.take(sample, now),
             (Self::Count(count), _) => count.take(sample, now),
             (Self::Average(average), _) => average.take(sample, now),
+            (Self::Windowed(windowed), _) => windowed.take(sample, now),
+            (Self::Integral(integral), _) => integral.take(sample, now),
         }
     }
 
@@ -109,17 +143,28 @@ impl Memory {
             Self::Age(age) => return age.read(now, is_in_gap),
             Self::Count(count) => return count.read(slot, now, is_in_gap),
             Self::Average(average) => average.read(slot, now, is_in_gap),
+            Self::Windowed(windowed) => return windowed.read(slot, now, is_in_gap),
+            Self::Integral(integral) => integral.read(slot, now, is_in_gap),
+            Self::Held(held) => held.read(slot),
+            Self::Tree(_) => Ok(Value::Unknown("")),
         };
         exact.map_or_else(Reading::Missing, Reading::Exact)
     }
 
     pub fn start(&mut self, now: Time) {
         match self {
-            Self::Latest(_) | Self::Column(_) | Self::Previous(_) => {}
+            Self::Latest(_)
+            | Self::Column(_)
+            | Self::Previous(_)
+            | Self::Held(_)
+            | Self::Tree(_) => {}
             Self::Interval(interval) => *interval = Interval::default(),
+            Self::Age(age) if age.is_timeless() => {}
             Self::Age(age) => age.start(now),
             Self::Count(count) => count.start(now),
-            Self::Average(average) => average.start(now),
+            Self::Average(average) => average.0.start(now),
+            Self::Windowed(windowed) => windowed.samples.start(now),
+            Self::Integral(integral) => integral.start(now),
         }
     }
 
@@ -134,6 +179,8 @@ impl Memory {
         match self {
             Self::Latest(latest) => latest.rewind(now),
             Self::Previous(previous) => *previous = Previous::default(),
+            Self::Held(held) => *held = Held::default(),
+            Self::Tree(tree) => tree.rewind(now),
             _ => self.start(now),
         }
     }
@@ -141,7 +188,9 @@ impl Memory {
     pub fn slide(&mut self, now: Time) {
         match self {
             Self::Count(count) => count.slide(now),
-            Self::Average(average) => average.slide(now),
+            Self::Average(average) => average.0.slide(now),
+            Self::Windowed(windowed) => windowed.samples.slide(now),
+            Self::Integral(integral) => integral.ended.slide(now),
             _ => {}
         }
     }
@@ -162,14 +211,20 @@ impl Memory {
             Self::Column(kept) => kept.forget(),
             Self::Previous(previous) => previous.forget(),
             Self::Interval(interval) => interval.forget(),
-            Self::Age(_) | Self::Count(_) | Self::Average(_) => {}
+            Self::Held(held) => held.lose(Cause::Gap),
+            Self::Tree(tree) => tree.doubt(Cause::Gap),
+            Self::Age(_)
+            | Self::Count(_)
+            | Self::Average(_)
+            | Self::Windowed(_)
+            | Self::Integral(_) => {}
         }
     }
 
     pub fn end_gap(&mut self, now: Time) {
         match self {
             Self::Latest(latest) => latest.end_gap(now),
-            Self::Column(_) | Self::Previous(_) | Self::Interval(_) => {}
+            Self::Column(_) | Self::Previous(_) | Self::Interval(_) | Self::Held(_) => {}
             _ => self.take(Err(Some(Cause::Gap)), now, true),
         }
     }
@@ -179,10 +234,16 @@ impl Memory {
     pub fn next_change(&self, now: Time, threshold: Option<&Threshold<'_>>) -> Option<Time> {
         let change = match self {
             Self::Latest(latest) => latest.expiry(),
-            Self::Column(_) | Self::Previous(_) | Self::Interval(_) => None,
+            Self::Column(_)
+            | Self::Previous(_)
+            | Self::Interval(_)
+            | Self::Held(_)
+            | Self::Tree(_) => None,
             Self::Age(age) => age.next_change(now, threshold),
             Self::Count(count) => count.next_change(now, threshold),
             Self::Average(average) => average.next_change(now, threshold),
+            Self::Windowed(windowed) => windowed.next_change(now, threshold),
+            Self::Integral(integral) => integral.next_change(now, threshold),
         };
         change.filter(|&change| change > now)
     }

@@ -5,17 +5,27 @@
 //! so an event updates them in order.
 
 mod arithmetic;
+mod average;
+mod deciding;
 mod evaluate;
 mod explain;
 mod fault;
+mod frames;
+mod held;
+mod integral;
 mod latest;
 mod memory;
 mod node;
 mod parameters;
+mod pose;
 mod reading;
 mod sampling;
 mod saved;
+mod sliding;
+mod statistics;
+mod text;
 mod timers;
+mod transforms;
 mod variable;
 mod window;
 
@@ -26,17 +36,19 @@ use std::sync::Arc;
 use rosmon_event::{Event, EventKind, FieldId, FieldPath, Scope, Time, TopicSet, WantedField};
 use rosmon_spec::{Channel, EventPattern, Need, Scalar};
 
-pub use self::arithmetic::{compare, number};
+pub use self::arithmetic::{compare, distance, number};
 pub use self::evaluate::Context;
 pub use self::fault::describe_fault;
+pub use self::frames::{FrameTree, tree_paths};
 pub use self::memory::Memory;
-pub use self::node::{Array, ArrayCell, MAX_REGISTERS, Node, Register, Selector};
+pub use self::node::{Aggregation, Array, ArrayCell, MAX_REGISTERS, Node, Register, Selector};
 pub use self::parameters::Moment;
 use self::parameters::Parameters;
 pub use self::reading::{Reading, Threshold};
 pub use self::saved::SavedVariables;
 use self::saved::{CheckedVariables, SavedSlot};
-pub use self::variable::{Key, Source, Variable};
+pub use self::transforms::Lookup;
+pub use self::variable::{Key, Latch, Source, Variable};
 pub use self::window::MAX_SAMPLES;
 use crate::explanation::ExplanationBuilder;
 use crate::index_limits::IndexLimits;
@@ -67,7 +79,7 @@ impl Variables {
     pub fn add(&mut self, key: Key, name: String, source: Source, memory: Memory) -> Slot {
         let slot = Slot::at(self.all.len() as u32);
         self.reads_time |= memory.reads_time();
-        if matches!(memory, Memory::Count(_) | Memory::Average(_)) {
+        if memory.is_window() {
             self.windows.push(slot);
         }
         let variable = Variable::new(key, name, source, memory, (&self.all, &self.fields));
@@ -342,6 +354,30 @@ impl Variables {
         for variable in self.all.iter_mut().filter(|it| it.is_hidden_by(scope)) {
             variable.gaps -= 1;
             variable.memory.end_gap(self.now);
+        }
+        for index in 0..self.all.len() {
+            if let (earlier, [variable, ..]) = self.all.split_at_mut(index)
+                && variable.gaps == 0
+                && variable.is_hidden_by(scope)
+            {
+                transforms::recover(variable, earlier, self.now);
+            }
+        }
+    }
+
+    /// Takes over the variables that are the same in both, but for those that `is_own` events feed.
+    pub fn inherit(&mut self, other: &Self, is_own: impl Fn(&EventPattern) -> bool) {
+        // What a variable keeps may name a slot.
+        if self.all.len() != other.all.len() {
+            return;
+        }
+        self.serial = other.serial;
+        for (variable, theirs) in self.all.iter_mut().zip(&other.all) {
+            let patterns = &variable.patterns;
+            let is_shared = !patterns.is_empty() && !patterns.iter().any(|it| is_own(it));
+            if is_shared && variable.key == theirs.key && *patterns == theirs.patterns {
+                variable.inherit(theirs);
+            }
         }
     }
 }

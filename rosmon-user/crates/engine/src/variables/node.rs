@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use rosmon_spec::{Arithmetic, Connective, Extreme, Function, Quantifier, Relation, Scalar};
+use rosmon_spec::{
+    Arithmetic, Connective, Extreme, Function, Prepared, Quantifier, Relation, Scalar, Statistic,
+};
 
 use crate::slot::{ParameterSlot, Slot};
 
@@ -28,6 +30,8 @@ pub enum Node {
     Calculate(Arithmetic, Box<[Node; 2]>),
     Call(Function, Vec<Node>),
     Extreme(Extreme, Box<Array>, ArrayCell),
+    Aggregate(Box<Aggregation>),
+    Apply(Arc<Prepared>, Vec<Node>),
     /// Where the first element is for which the condition holds.
     Find(Box<Array>, Box<Node>),
     Compare(Relation, Box<[Node; 2]>),
@@ -37,6 +41,13 @@ pub enum Node {
     Quantify(Quantifier, Box<Array>, Box<Node>),
     /// It can't be evaluated, for this reason.
     Refused(&'static str),
+}
+
+pub struct Aggregation {
+    pub statistic: Statistic,
+    pub array: Array,
+    pub value: Node,
+    pub condition: Option<Node>,
 }
 
 /// One value of a column.
@@ -100,7 +111,14 @@ impl Node {
             Self::Calculate(_, operands) | Self::Connect(_, operands) => {
                 operands.iter().for_each(|it| it.for_each_slot(visit))
             }
-            Self::Call(_, arguments) => arguments.iter().for_each(|it| it.for_each_slot(visit)),
+            Self::Call(_, arguments) | Self::Apply(_, arguments) => {
+                arguments.iter().for_each(|it| it.for_each_slot(visit))
+            }
+            Self::Aggregate(it) => {
+                it.array.for_each_slot(visit);
+                let operands = [&it.value].into_iter().chain(&it.condition);
+                operands.for_each(|it| it.for_each_slot(visit));
+            }
             Self::Not(operand) | Self::Frame(operand) => operand.for_each_slot(visit),
             Self::InList(sought, list) => {
                 sought.for_each_slot(visit);

@@ -70,9 +70,13 @@ impl<'a> Reading<'a> {
         match self {
             Self::Within(Range {
                 least,
+                most,
                 cause: Some(Cause::WarmingUp(_)),
-                ..
-            }) => Some(least),
+            }) => Some(if least == Value::Float(f64::NEG_INFINITY) {
+                most
+            } else {
+                least
+            }),
             _ => self.exact().ok(),
         }
     }

@@ -4,9 +4,11 @@ use rosmon_event::{Event, EventKind, Origin, Time, Value};
 
 use super::evaluate::Context;
 use super::fault::describe_fault;
+use super::held::Held;
 use super::memory::Memory;
 use super::reading::Sample;
-use super::variable::{Source, Variable};
+use super::transforms;
+use super::variable::{Latch, Source, Variable};
 use crate::slot::Slot;
 use crate::truth::{Cause, Truth};
 
@@ -54,7 +56,22 @@ fn sample(
     now: Time,
     serial: u64,
 ) {
-    variable.is_unmatched = true;
+    match &variable.source {
+        Source::Tree(fields) => {
+            let fields = **fields;
+            return transforms::update_tree((variable, slot), &fields, event, (now, serial));
+        }
+        Source::Lookup(lookup) => {
+            let lookup = lookup.clone();
+            return transforms::update_lookup(
+                (variable, slot),
+                &lookup,
+                (event, earlier),
+                (now, serial),
+            );
+        }
+        _ => variable.is_unmatched = true,
+    }
     let is_deletion = event.kind == EventKind::DeleteParam;
     let sample = match (&variable.source, &mut variable.memory) {
         // What failed brings no message, and changes nothing.
@@ -78,6 +95,17 @@ fn sample(
                 it.field(*field)
             })),
         (Source::Events(_), _) => Ok(Value::Bool(true)),
+        (Source::Held(latch), Memory::Held(held)) => {
+            let mut context = Context::new(earlier, &[], now, OWN_FAULT);
+            let Some(sample) = latch_value(latch, held, slot, &mut context, serial) else {
+                return;
+            };
+            if sample == Err(Cause::Unreadable(slot)) {
+                variable.failure = describe_fault("it", &context, &latch.inputs);
+            }
+            sample.map_err(Some)
+        }
+        (Source::Held(_) | Source::Tree(_) | Source::Lookup(_) | Source::Start, _) => return,
         (Source::Term { node, inputs } | Source::Holding { node, inputs }, _) => {
             if inputs
                 .iter()
@@ -123,6 +151,9 @@ fn sample(
     let sample: Sample<'_> = match (sample, &variable.memory) {
         (Ok(Value::Unknown(why)), _) => unreadable(why),
         (Ok(Value::Text(_)), Memory::Average(_)) => unreadable("strings have no average"),
+        (Ok(Value::Text(_)), Memory::Windowed(_) | Memory::Integral(_)) => {
+            unreadable("it needs numbers, not strings")
+        }
         _ => sample,
     };
     variable.was_read = variable.was_read
@@ -136,7 +167,7 @@ fn sample(
         variable.memory.start(now);
     }
     match (&variable.memory, sample.is_ok()) {
-        (Memory::Latest(_), _) | (Memory::Age(_) | Memory::Count(_), true) => {
+        (Memory::Latest(_), _) | (Memory::Held(_) | Memory::Age(_) | Memory::Count(_), true) => {
             variable.marks[0].set(now, Some(event))
         }
         (Memory::Previous(_) | Memory::Interval(_), true) => {
@@ -152,4 +183,32 @@ fn sample(
             .take(sample, now, event.origin == Origin::Seen),
     }
     (variable.updated, variable.is_unmatched) = (serial, false);
+}
+
+/// What `held` is to keep from now on, if it has been triggered and its term has begun to have values.
+fn latch_value<'a>(
+    latch: &'a Latch,
+    held: &mut Held,
+    slot: Slot,
+    context: &mut Context<'a>,
+    serial: u64,
+) -> Option<Result<Value<'a>, Cause>> {
+    let (of_trigger, of_value) = latch.inputs.split_at(latch.of_trigger);
+    let variables = context.variables;
+    if (of_trigger.iter()).any(|it| variables[it.index()].updated == serial) {
+        match latch.condition.as_ref().map(|it| context.truth(it)) {
+            Some(truth) if truth.cause() == Some(OWN_FAULT) => {
+                return Some(Err(Cause::Unreadable(slot)));
+            }
+            Some(truth) => held.follow(truth),
+            None => held.is_due = true,
+        }
+    }
+    let has_begun = || of_value.iter().all(|it| variables[it.index()].was_read);
+    match held.is_due.then(|| context.value(&latch.value))? {
+        Err(Cause::NoMatch | Cause::WarmingUp(_) | Cause::NoValueYet(_)) => None,
+        Err(Cause::Gap) if !has_begun() => None,
+        Err(OWN_FAULT) => Some(Err(Cause::Unreadable(slot))),
+        sample => Some(sample),
+    }
 }

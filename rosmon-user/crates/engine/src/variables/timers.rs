@@ -31,8 +31,13 @@ impl Age {
     /// One that counted from the future would be polled at the shortest period all the way there.
     pub fn is_sound(&self, now: Time, index_limits: IndexLimits) -> bool {
         self.origins()
-            .all(|origin| origin <= now + Duration::from_nanos(1))
+            .all(|origin| origin <= now + Duration::from_nanos(1) || self.is_timeless())
             && index_limits.has(self.doubt.and_then(|doubt| doubt.cause))
+    }
+
+    /// Of a static transform, which stays at 0.
+    pub fn is_timeless(&self) -> bool {
+        self.latest == Time::MAX
     }
 
     pub fn start(&mut self, now: Time) {
@@ -78,6 +83,9 @@ impl Age {
     }
 
     pub fn next_change(&self, now: Time, threshold: Option<&Threshold<'_>>) -> Option<Time> {
+        if self.is_timeless() {
+            return None;
+        }
         let Some(threshold) = threshold else {
             let youngest = now.since(self.origins().max()?);
             return Some(now + POLL_PERIOD.max(youngest / POLL_FRACTION));

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use rosmon_event::{FieldId, PathStep, Scope, Time, WantedField};
 use rosmon_spec::{Channel, EventPattern, Need, Term};
 
+use super::frames::TreeFields;
 use super::memory::Memory;
 use super::node::Node;
 use super::reading::Reading;
+use super::transforms::Lookup;
 use crate::budget::Budget;
 use crate::explanation::Mark;
 use crate::slot::Slot;
@@ -18,6 +20,9 @@ use crate::triggers::Triggers;
 pub enum Key {
     Term(Term),
     Column(FieldId),
+    /// That such an event has come.
+    Events(Arc<EventPattern>),
+    Tree,
 }
 
 impl Key {
@@ -39,6 +44,41 @@ pub enum Source {
         node: Node,
         inputs: Vec<Slot>,
     },
+    Held(Box<Latch>),
+    /// Of /tf, and of /tf_static.
+    Tree(Box<[TreeFields; 2]>),
+    Lookup(Lookup),
+    /// Nothing feeds it.
+    Start,
+}
+
+/// What `held` keeps, and when.
+pub struct Latch {
+    pub value: Node,
+    /// `None` if each update of the trigger counts.
+    pub condition: Option<Node>,
+    /// Those of the trigger, and then those of the value.
+    pub inputs: Vec<Slot>,
+    pub of_trigger: usize,
+}
+
+impl Source {
+    fn inputs(&self) -> &[Slot] {
+        match self {
+            Self::Field(_) | Self::Events(_) | Self::Tree(_) | Self::Start => &[],
+            Self::Term { inputs, .. } | Self::Holding { inputs, .. } => inputs,
+            Self::Held(latch) => &latch.inputs,
+            Self::Lookup(lookup) => &lookup.inputs,
+        }
+    }
+
+    fn own_fields(&self) -> &[FieldId] {
+        match self {
+            Self::Field(field) => std::slice::from_ref(field),
+            Self::Tree(fields) => fields.as_flattened(),
+            _ => &[],
+        }
+    }
 }
 
 pub struct Variable {
@@ -87,21 +127,21 @@ impl Variable {
         memory: Memory,
         (earlier, wanted): (&[Variable], &[WantedField]),
     ) -> Self {
-        let (mut patterns, mut fields) = (Vec::new(), Vec::new());
-        match &source {
-            Source::Field(field) => {
-                let WantedField { kind, topic, .. } = &wanted[field.0];
-                let (kind, subject) = (*kind, topic.clone());
-                patterns.extend(Channel { kind, subject }.feeding());
-                fields.push(*field);
-            }
-            Source::Events(pattern) => patterns.push(Arc::clone(pattern)),
-            Source::Term { inputs, .. } | Source::Holding { inputs, .. } => {
-                for &input in inputs {
-                    add_missing(&mut patterns, &earlier[input.index()].patterns);
-                    add_missing(&mut fields, &earlier[input.index()].fields);
-                }
-            }
+        let (mut patterns, mut fields) = (Vec::new(), source.own_fields().to_vec());
+        for field in &fields {
+            let WantedField { kind, topic, .. } = &wanted[field.0];
+            let (kind, subject) = (*kind, topic.clone());
+            add_missing(
+                &mut patterns,
+                &Vec::from_iter(Channel { kind, subject }.feeding()),
+            );
+        }
+        if let Source::Events(pattern) = &source {
+            patterns.push(Arc::clone(pattern));
+        }
+        for input in source.inputs() {
+            add_missing(&mut patterns, &earlier[input.index()].patterns);
+            add_missing(&mut fields, &earlier[input.index()].fields);
         }
         let is_length = matches!(source, Source::Field(FieldId(field)) if wanted[field].path.0.last() == Some(&PathStep::Length));
         Self {
@@ -129,10 +169,7 @@ impl Variable {
     }
 
     pub fn inputs(&self) -> &[Slot] {
-        match &self.source {
-            Source::Field(_) | Source::Events(_) => &[],
-            Source::Term { inputs, .. } | Source::Holding { inputs, .. } => inputs,
-        }
+        self.source.inputs()
     }
 
     /// The topics, services and parameters that feed it.
@@ -142,7 +179,16 @@ impl Variable {
 
     pub fn is_of_params(&self) -> bool {
         let mut kinds = self.patterns.iter().map(|it| it.kind);
-        kinds.all(|kind| kind.subject() == Some(rosmon_event::Subject::Param))
+        !self.patterns.is_empty()
+            && kinds.all(|kind| kind.subject() == Some(rosmon_event::Subject::Param))
+    }
+
+    /// Takes over what the same variable of another engine has gathered.
+    pub(super) fn inherit(&mut self, other: &Self) {
+        (self.memory, self.marks) = (other.memory.clone(), other.marks.clone());
+        (self.updated, self.was_read) = (other.updated, other.was_read);
+        (self.is_awaited, self.is_unmatched) = (other.is_awaited, other.is_unmatched);
+        self.failure.clone_from(&other.failure);
     }
 
     pub fn failure(&self) -> &str {

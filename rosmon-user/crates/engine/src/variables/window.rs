@@ -1,4 +1,4 @@
-//! Memories of a sliding span of time: `count`, `rate` and `avg`.
+//! A sliding span of time, and the memory of `count` and `rate`.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -6,7 +6,6 @@ use std::time::Duration;
 use rosmon_event::{Time, Value};
 use serde::{Deserialize, Serialize};
 
-use super::arithmetic::number;
 use super::reading::{Doubt, Range, Reading, Sample, Threshold};
 use crate::index_limits::IndexLimits;
 use crate::slot::Slot;
@@ -16,19 +15,19 @@ use crate::truth::Cause;
 pub const MAX_SAMPLES: usize = 1 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Window<T> {
+pub struct Window<T> {
     #[serde(skip)]
-    length: Duration,
+    pub length: Duration,
     /// With the time at which each leaves, oldest first.
-    samples: VecDeque<(Time, T)>,
+    pub samples: VecDeque<(Time, T)>,
     /// When a whole length has passed since the start.
-    full_at: Time,
+    pub full_at: Time,
     /// Its `until` is when it leaves the window.
     doubt: Option<Doubt>,
 }
 
 impl<T> Window<T> {
-    fn new(length: Duration) -> Self {
+    pub fn new(length: Duration) -> Self {
         Self {
             length,
             samples: VecDeque::new(),
@@ -37,18 +36,18 @@ impl<T> Window<T> {
         }
     }
 
-    fn start(&mut self, now: Time) {
+    pub fn start(&mut self, now: Time) {
         self.samples.clear();
         (self.full_at, self.doubt) = (now + self.length, None);
     }
 
-    fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
+    pub fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
         self.length = compiled.length;
         self.samples.len() < MAX_SAMPLES
             && index_limits.has(self.doubt.and_then(|doubt| doubt.cause))
     }
 
-    fn doubt(&mut self, now: Time, cause: Option<Cause>) {
+    pub fn doubt(&mut self, now: Time, cause: Option<Cause>) {
         // Before its first sample, a gap only puts off its start.
         let has_not_begun = self.samples.is_empty() && self.doubt.is_none() && now < self.full_at;
         if cause == Some(Cause::Gap) && has_not_begun {
@@ -58,7 +57,7 @@ impl<T> Window<T> {
     }
 
     /// Whether the oldest sample must go, since it is too old or the window too full.
-    fn must_drop_oldest(&mut self, now: Time) -> bool {
+    pub fn must_drop_oldest(&mut self, now: Time) -> bool {
         self.doubt.take_if(|doubt| doubt.until <= now);
         match self.samples.front() {
             Some(&(leaves, _)) if leaves <= now => true,
@@ -71,14 +70,14 @@ impl<T> Window<T> {
     }
 
     /// Why there may be more than it holds. The inner `None` is a NaN.
-    fn lack(&self, slot: Slot, now: Time, is_in_gap: bool) -> Option<Option<Cause>> {
+    pub fn lack(&self, slot: Slot, now: Time, is_in_gap: bool) -> Option<Option<Cause>> {
         let gap = is_in_gap.then_some(Some(Cause::Gap));
         let filling = (now < self.full_at).then_some(Some(Cause::WarmingUp(slot)));
         self.doubt.map(|doubt| doubt.cause).max(gap).max(filling)
     }
 
     /// `crossing` is the position of the next sample whose leaving matters.
-    fn next_change(&self, now: Time, crossing: Option<usize>) -> Option<Time> {
+    pub fn next_change(&self, now: Time, crossing: Option<usize>) -> Option<Time> {
         let leaves = crossing.and_then(|position| Some(self.samples.get(position)?.0));
         let changes = [
             leaves,
@@ -178,122 +177,5 @@ impl Count {
             Some(held - left - 1)
         });
         self.window.next_change(now, crossing)
-    }
-}
-
-/// Of some samples. A NaN among them shows in `sum`.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Summary {
-    sum: f64,
-    least: f64,
-    most: f64,
-}
-
-impl Summary {
-    const EMPTY: Self = Self {
-        sum: 0.0,
-        least: f64::INFINITY,
-        most: f64::NEG_INFINITY,
-    };
-
-    fn with(self, other: Self) -> Self {
-        Self {
-            sum: self.sum + other.sum,
-            least: self.least.min(other.least),
-            most: self.most.max(other.most),
-        }
-    }
-}
-
-/// A queue made of two stacks. Nothing is ever subtracted from a sum, so a
-/// sample that has left, be it huge or NaN, leaves no trace.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Average {
-    /// Each of the `older` first sums up itself and the older ones after it; the rest, themselves.
-    window: Window<Summary>,
-    older: usize,
-    newer: Summary,
-}
-
-impl Average {
-    pub fn new(length: Duration) -> Self {
-        Self {
-            window: Window::new(length),
-            older: 0,
-            newer: Summary::EMPTY,
-        }
-    }
-
-    pub fn fit(&mut self, compiled: &Self, index_limits: IndexLimits) -> bool {
-        self.window.fit(&compiled.window, index_limits) && self.older <= self.window.samples.len()
-    }
-
-    pub fn start(&mut self, now: Time) {
-        self.window.start(now);
-        (self.older, self.newer) = (0, Summary::EMPTY);
-    }
-
-    pub fn slide(&mut self, now: Time) {
-        while self.window.must_drop_oldest(now) {
-            if self.older == 0 {
-                let mut later = Summary::EMPTY;
-                for (_, summary) in self.window.samples.iter_mut().rev() {
-                    later = later.with(*summary);
-                    *summary = later;
-                }
-                (self.older, self.newer) = (self.window.samples.len(), Summary::EMPTY);
-            }
-            self.window.samples.pop_front();
-            self.older -= 1;
-        }
-    }
-
-    pub fn take(&mut self, sample: Sample<'_>, now: Time) {
-        let value = match sample {
-            Ok(Value::Bool(flag)) => flag.into(),
-            Ok(value) => number(value).unwrap_or(f64::NAN),
-            Err(cause) => return self.window.doubt(now, cause),
-        };
-        let summary = Summary {
-            sum: value,
-            least: value,
-            most: value,
-        };
-        self.window
-            .samples
-            .push_back((now + self.window.length, summary));
-        self.newer = self.newer.with(summary);
-        self.slide(now);
-    }
-
-    fn summary(&self) -> Summary {
-        let older = self.window.samples.front().filter(|_| self.older > 0);
-        older.map_or(self.newer, |(_, older)| older.with(self.newer))
-    }
-
-    pub fn read(&self, slot: Slot, now: Time, is_in_gap: bool) -> Result<Value<'static>, Cause> {
-        match self.window.lack(slot, now, is_in_gap) {
-            Some(Some(cause)) => return Err(cause),
-            _ if self.window.samples.is_empty() => return Err(Cause::WarmingUp(slot)),
-            _ => {}
-        }
-        let Summary { sum, least, most } = self.summary();
-        let mean = sum / self.window.samples.len() as f64;
-        // Rounding must not lift a steady 0.1 over a limit of 0.1.
-        Ok(Value::Float(if mean.is_nan() {
-            mean
-        } else {
-            mean.max(least).min(most)
-        }))
-    }
-
-    pub fn next_change(&self, now: Time, threshold: Option<&Threshold<'_>>) -> Option<Time> {
-        let Summary { sum, least, most } = self.summary();
-        let is_one_sided = threshold.is_some_and(|it| {
-            !sum.is_nan() && (least == most || it.level < least || most < it.level)
-        });
-        let last = self.window.samples.len().saturating_sub(1);
-        self.window
-            .next_change(now, Some(if is_one_sided { last } else { 0 }))
     }
 }

@@ -175,10 +175,7 @@ impl EngineSet {
                 properties.push(property);
             }
         }
-        let scenario = Scenario {
-            properties,
-            examples: Vec::new(),
-        };
+        let scenario = Scenario::from(properties);
         Ok((unchanged, self.group_for(&[name.to_owned()], &[scenario])?))
     }
 

@@ -1,7 +1,6 @@
 //! What properties found before they were replaced or stopped, which the run still answers for.
 
 use rosmon_engine::{PropertySummary, Status};
-use rosmon_spec::Severity;
 
 pub const DROPPED_OBLIGATION: &str = "it was replaced or stopped while an obligation was open";
 
@@ -12,32 +11,16 @@ pub type Ending = (String, PropertySummary);
 #[derive(Default)]
 pub struct History(Vec<Ending>);
 
-/// As for one property, a mere `info` does not hide that a graver violation could have passed unseen.
-fn gravity(summary: &PropertySummary) -> (bool, u8, Severity) {
-    let rank = match summary.status {
-        Status::Violated => 4,
-        Status::Unchecked => 3,
-        Status::Blind => 2,
-        Status::Pending => 1,
-        Status::Ok => 0,
-    };
-    let counts = rank > 1 && summary.severity != Severity::Info;
-    (counts, rank, summary.severity)
-}
-
 /// The counts of both, with the graver one's status.
 pub fn merge(earlier: &PropertySummary, later: &mut PropertySummary) {
-    if gravity(earlier) > gravity(later) {
+    if earlier.gravity() > later.gravity() {
         (later.status, later.severity) = (earlier.status, earlier.severity);
         later.unchecked_reason.clone_from(&earlier.unchecked_reason);
     }
     if earlier.status == Status::Blind || later.blind_reason.is_none() {
         later.blind_reason.clone_from(&earlier.blind_reason);
     }
-    later.steps += earlier.steps;
-    later.violations = later.violations.saturating_add(earlier.violations);
-    later.episodes += earlier.episodes;
-    later.blind_spells += earlier.blind_spells;
+    later.add_counts(earlier);
 }
 
 impl History {

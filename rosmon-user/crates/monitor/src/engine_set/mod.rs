@@ -13,7 +13,7 @@ use group::Group;
 pub use group::Member;
 pub use history::Ending;
 use history::History;
-use rosmon_engine::{ClockChoice, Notice, PropertySummary, TooLarge, Unrestorable};
+use rosmon_engine::{ClockChoice, Notice, PropertySummary, Status, TooLarge, Unrestorable};
 use rosmon_event::{Demand, Glob, Observation, Time};
 use rosmon_report::Episodes;
 use rosmon_spec::Scenario;
@@ -60,6 +60,8 @@ pub struct Settings {
     pub memory: Memory,
     /// Each with the name of the property that gets it, if that starts later.
     pub exceptions: Vec<(String, Glob)>,
+    /// A property whose premise never held ends unchecked.
+    pub requires_trigger: bool,
 }
 
 impl Settings {
@@ -164,6 +166,15 @@ impl EngineSet {
         let running = self.standings();
         let mut endings = Vec::from_iter(running.map(|(it, own)| (it.property.text.clone(), own)));
         self.history.complete(&mut endings);
+        for (_, it) in endings
+            .iter_mut()
+            .filter(|_| self.settings.requires_trigger)
+        {
+            if it.was_never_triggered() && matches!(it.status, Status::Ok | Status::Pending) {
+                it.status = Status::Unchecked;
+                it.unchecked_reason = Some("never triggered: its premise never held".to_owned());
+            }
+        }
         endings
     }
 

@@ -254,7 +254,7 @@ fn what_falls_due_comes_in_order_of_time_with_each_marker_once() {
     let b = [(2, JoinLate), (2, Send), (5, Ready), (6, Send)];
     assert_eq!(
         observed(&a, &b, until(9)),
-        "late, /a@1, /b@2, /a@4, ready@5, /b@6, /a@7, tick@9"
+        "late, /a@1, Both, /b@2, /a@4, ready@5, /b@6, /a@7, tick@9"
     );
 }
 
@@ -264,7 +264,7 @@ fn an_input_for_one_comes_after_what_is_due_for_the_other() {
         joined.answer(second(4), Either::First(Send));
         joined.answer(second(6), Either::Second(Send));
     });
-    assert_eq!(log, "/a@1, /b@3, /a@4, /a@5, /b@6");
+    assert_eq!(log, "/a@1, Both, /b@3, /a@4, /a@5, /b@6");
 }
 
 #[test]
@@ -295,7 +295,7 @@ fn they_count_again_once_it_has_a_graph_of_its_own() {
 fn the_second_ones_doubts_wait_for_its_graph() {
     let (a, b) = ([(1, Send)], [(2, Open(2)), (4, Find)]);
     assert_eq!(observed(&a, &b, until(3)), "/a@1, tick@3");
-    assert_eq!(observed(&a, &b, until(5)), "/a@1, open 2@1, tick@5");
+    assert_eq!(observed(&a, &b, until(5)), "/a@1, Both, open 2@1, tick@5");
 }
 
 #[test]
@@ -334,7 +334,7 @@ fn a_loss_is_one_gap_until_both_have_recovered() {
     });
     assert_eq!(
         log,
-        "/a@1, /b@1, tick@2, open 10@2, offset 7, open 11@2, missed 11@2, missed 10@5, recap /a, tick@6"
+        "/a@1, Both, /b@1, tick@2, open 10@2, offset 7, open 11@2, missed 11@2, missed 10@5, recap /a, tick@6"
     );
 }
 
@@ -361,7 +361,7 @@ fn time_is_simulated_while_either_graph_says_so() {
     let b = [(1, Simulate(true)), (3, Simulate(false)), (3, Find)];
     assert_eq!(
         observed(&a, &b, until(5)),
-        "simulated true, simulated true, simulated false, simulated false, tick@5"
+        "simulated true, simulated true, simulated false, simulated false, Both, tick@5"
     );
 }
 
@@ -378,6 +378,6 @@ fn newcomers_get_one_run_when_both_can_give_theirs() {
     });
     assert_eq!(
         log,
-        "tick@3, (attaching), (late), (recap /a), (recap /b), (ready@5), tick@5, tick@6"
+        "Both, tick@3, (attaching), (late), (recap /a), (recap /b), (ready@5), tick@5, tick@6"
     );
 }

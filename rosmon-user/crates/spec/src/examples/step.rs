@@ -18,8 +18,8 @@ pub struct Step<'a> {
 
 /// A name from Source, or any that starts with a slash. A glob stands for one of its names.
 fn global_name(declared: &Declared, (name, span): &(String, Span), what: &str) -> Parsed<String> {
-    match declared.get(name) {
-        Some(glob) => Ok(glob.to_string().replace(['*', '?'], "1")),
+    match declared.example(name) {
+        Some(example) => Ok(example),
         None if name.starts_with('/') => Ok(name.clone()),
         None => {
             let error = SpecError::new(*span, format!("`Source:` has no {what} `{name}`"));

@@ -3,17 +3,22 @@
 //! Few words are reserved. `S`, `in` or `for` is an operator only after an
 //! operand, and `any` only before `x in`, so each can be a name as well.
 
+mod argument;
 mod literal;
 mod operator;
+mod pattern;
 mod reference;
 
-pub use literal::number;
+pub use literal::{bare_bounds, number};
 use operator::not_an_operator;
+pub use pattern::pattern;
+
+use std::time::Duration;
 
 use super::lexer::{Kind, Token};
 use super::spelling::Operand;
-use super::syntax::{Binding, Declaration, Expr, Infix, Prefix, Quantified, Shape, Word};
-use super::{Bounds, Connective, FutureOperator, Span, SpecError};
+use super::syntax::{Binding, Declaration, Expr, Infix, Prefix, Quantified, Shape, Walk, Word};
+use super::{Bounds, Connective, FutureOperator, Scalar, Span, SpecError};
 
 const MAX_NESTING: usize = 100;
 const MAX_TOKENS: usize = 2000;
@@ -30,6 +35,8 @@ pub trait Names {
     fn is_variable(&self, name: &str) -> bool;
     /// Tells a name `o` from the operator.
     fn is_taken(&self, name: &str) -> bool;
+    /// One may stand for a duration.
+    fn constant(&self, name: &str) -> Option<&Scalar>;
 }
 
 /// Parses all of `tokens`, which follow what stands at `after`.
@@ -39,7 +46,21 @@ pub fn expression(tokens: &[Token], after: Span, names: &dyn Names) -> Parsed<Ex
     parser.finish(expr)
 }
 
-/// The same, with `default` and `expires` allowed at the end.
+/// The same, or a list.
+pub fn constant(tokens: &[Token], after: Span, names: &dyn Names) -> Parsed<Expr> {
+    let mut parser = Parser::new(tokens, after, names)?;
+    let expr = parser.item()?;
+    parser.finish(expr)
+}
+
+/// One duration, and nothing else.
+pub fn duration(tokens: &[Token], after: Span, names: &dyn Names) -> Parsed<Duration> {
+    let mut parser = Parser::new(tokens, after, names)?;
+    let duration = parser.duration()?;
+    parser.finish(duration)
+}
+
+/// An expression, with `default` and `expires` allowed at the end.
 pub fn declaration(tokens: &[Token], after: Span, names: &dyn Names) -> Parsed<Declaration> {
     let mut parser = Parser::new(tokens, after, names)?;
     let value = parser.above(Binding::Always)?;
@@ -61,12 +82,17 @@ pub fn declaration(tokens: &[Token], after: Span, names: &dyn Names) -> Parsed<D
 
 /// Whether `tokens` begin as `any r in` or `all i, r in` do.
 pub fn opens_quantifier(tokens: &[Token]) -> bool {
+    opens_walk(tokens, &["any", "all"])
+}
+
+/// Whether `tokens` begin with one of the `keywords`, and go on as `r in` or `i, r in`.
+fn opens_walk(tokens: &[Token], keywords: &[&str]) -> bool {
     let names_element = |tokens: &[Token]| match tokens {
         [name, keyword, ..] => name.kind == Kind::Word && keyword.is_keyword("in"),
         _ => false,
     };
     match tokens {
-        [keyword, rest @ ..] if keyword.is_any_keyword(&["any", "all"]) => match rest {
+        [keyword, rest @ ..] if keyword.is_any_keyword(keywords) => match rest {
             [index, comma, rest @ ..] if comma.is(",") => {
                 index.kind == Kind::Word && names_element(rest)
             }
@@ -139,18 +165,26 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// An expression of the operators that bind tighter than `floor`.
-    fn above(&mut self, floor: Binding) -> Parsed<Expr> {
+    fn descend(&mut self) -> Parsed<()> {
         if self.nesting > MAX_NESTING {
             let message = format!("an expression nests at most {MAX_NESTING} levels deep");
             return Err(SpecError::new(self.last, message).help("name its parts under `Event:`"));
         }
         self.nesting += 1;
+        Ok(())
+    }
+
+    /// An expression of the operators that bind tighter than `floor`.
+    fn above(&mut self, floor: Binding) -> Parsed<Expr> {
+        self.descend()?;
         let mut left = self.operand()?;
         let mut previous = None;
         loop {
             let start = left.span;
-            let shape = if Binding::For > floor && self.eat_keyword("for") {
+            let shape = if Binding::For > floor
+                && !opens_walk(self.rest, &["for"])
+                && self.eat_keyword("for")
+            {
                 self.require_no_chain(previous.replace(Binding::For), Binding::For)?;
                 Shape::Lasted(Box::new(left), self.duration()?)
             } else if let Some(operator) = self.infix(floor)? {
@@ -188,26 +222,9 @@ impl<'a> Parser<'a> {
         {
             Some(empty) if empty.is("[]") => Err(SpecError::new(empty.span, "this list is empty")
                 .help("list the values, as in `[1, 2]`")),
-            Some(opening) if opening.is("[") => {
-                self.take(1);
-                let items = self.items(opening, "]")?;
-                Ok(Expr::new(opening.span.to(self.last), Shape::List(items)))
-            }
+            Some(opening) if opening.is("[") => self.item(),
             _ => self.above(operator.right_operand_above()),
         }
-    }
-
-    /// Expressions between commas, up to `closing`.
-    fn items(&mut self, opening: &Token, closing: &str) -> Parsed<Vec<Expr>> {
-        let mut items = Vec::new();
-        while !self.at(closing) {
-            items.push(self.above(Binding::Always)?);
-            if !self.eat(",") {
-                break;
-            }
-        }
-        self.close(opening, closing)?;
-        Ok(items)
     }
 
     fn operand(&mut self) -> Parsed<Expr> {
@@ -264,13 +281,7 @@ impl<'a> Parser<'a> {
     /// What `opens_quantifier` found.
     fn quantified(&mut self) -> Parsed<Box<Quantified>> {
         let all = self.word().text.eq_ignore_ascii_case("all");
-        let first = self.word();
-        let (index, element) = match self.eat(",") {
-            true => (Some(first), self.word()),
-            false => (None, first),
-        };
-        self.take(1);
-        let array = self.above(Binding::Sign)?;
+        let walk = self.walk()?;
         if !self.eat(":") {
             let help = "write it as in `any r in scan.ranges: r < 0.4`";
             return Err(self.expected("`:`").help(help));
@@ -288,13 +299,23 @@ impl<'a> Parser<'a> {
                     .help("add parentheses: `(any x in array: a) => b`"),
             );
         }
-        Ok(Box::new(Quantified {
-            all,
+        Ok(Box::new(Quantified { all, walk, body }))
+    }
+
+    /// What `opens_walk` found after the keyword.
+    fn walk(&mut self) -> Parsed<Walk> {
+        let first = self.word();
+        let (index, element) = match self.eat(",") {
+            true => (Some(first), self.word()),
+            false => (None, first),
+        };
+        self.take(1);
+        let array = self.above(Binding::Sign)?;
+        Ok(Walk {
             index,
             element,
             array,
-            body,
-        }))
+        })
     }
 }
 

@@ -149,8 +149,11 @@ pub fn not_an_operator(token: &Token) -> SpecError {
         "u" | "until" => "the operator until is a capital `U`".to_owned(),
         "w" | "unless" => "the operator weak until is a capital `W`".to_owned(),
         "r" | "release" => "the operator release is a capital `R`".to_owned(),
-        "within" => "a deadline is written as in `<>[0,100ms] b`".to_owned(),
-        "^" => "write `xor` for conditions, and `x * x` for a square".to_owned(),
+        "within" => {
+            "a deadline is written as in `<>[0,100ms] b`, or in plain words after `rule NAME:`"
+                .to_owned()
+        }
+        "^" => "write `xor` for conditions, and `pow(x, 2)` for a power".to_owned(),
         "]" => "remove it, or add its `[`".to_owned(),
         "&" => "write `and` or `&&`".to_owned(),
         "|" => "write `or` or `||`".to_owned(),

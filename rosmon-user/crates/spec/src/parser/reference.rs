@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser, RESERVED};
 use crate::lexer::{Kind, Token, join};
-use crate::syntax::{Binding, Reference, Shape, Step, Word};
+use crate::syntax::{Binding, Expr, Reference, Shape, Step, Word};
 
 /// Keeps a long `r-r-r-...` from being joined anew at each `r`.
 const MAX_NAME_PARTS: usize = 64;
@@ -20,7 +20,16 @@ impl Parser<'_> {
             && self.eat("(")
         {
             if path.is_empty() {
-                return Ok(Shape::Call(head, self.items(opening, ")")?));
+                let start = head.span;
+                let call = Shape::Call(head, self.items(opening, ")", Self::argument)?);
+                let (span, mut names) = (start.to(self.last), Vec::new());
+                while self.eat(".") {
+                    names.push(self.field_name()?);
+                }
+                return Ok(match names.is_empty() {
+                    true => call,
+                    false => Shape::Member(Box::new(Expr::new(span, call)), names),
+                });
             }
             if !self.eat(")") {
                 argument = Some(self.name()?);
@@ -52,9 +61,9 @@ impl Parser<'_> {
                 let pairs = self.rest.windows(2).take(MAX_NAME_PARTS);
                 let joined = |pair: &&[Token]| pair[0].touches(&pair[1]) && is_part(&pair[1]);
                 let length = 1 + pairs.take_while(joined).count();
-                // `r-1` under a quantifier, and `now-stamp`.
-                let may_be_value =
-                    first.kind == Kind::Word && self.scopes > 0 || first.is_keyword("now");
+                // `r-1` under a quantifier, `now-stamp` and `pi/2`.
+                let may_be_value = first.kind == Kind::Word && self.scopes > 0
+                    || first.is_any_keyword(&["now", "pi", "uptime"]);
                 let is_arithmetic = may_be_value
                     && (length > MAX_NAME_PARTS
                         || !self.names.is_taken(&join(&self.rest[..length]).0));
@@ -66,15 +75,19 @@ impl Parser<'_> {
         Ok(Word { text, span })
     }
 
+    fn field_name(&mut self) -> Parsed<String> {
+        if self.rest.first().is_none_or(|next| next.kind != Kind::Word) {
+            let help = "write `topic.field`, `topic.array[0]` or `node.publish`";
+            return Err(self.expected("a field or an event").help(help));
+        }
+        Ok(self.word().text)
+    }
+
     fn path(&mut self) -> Parsed<Vec<Step>> {
         let mut path = Vec::new();
         while let Some(token) = self.rest.first() {
             if self.eat(".") {
-                if self.rest.first().is_none_or(|next| next.kind != Kind::Word) {
-                    let help = "write `topic.field`, `topic.array[0]` or `node.publish`";
-                    return Err(self.expected("a field or an event").help(help));
-                }
-                path.push(Step::Field(self.word().text));
+                path.push(Step::Field(self.field_name()?));
             } else if self.eat("[") {
                 self.scopes += 1;
                 path.push(Step::Select(self.above(Binding::Always)?));

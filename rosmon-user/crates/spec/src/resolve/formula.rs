@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::parameter::Parameters;
 use super::sort::Sort;
 use super::{Meaning, Resolver};
-use crate::lexer::Token;
 use crate::spelling::{Operand, WithUnit};
 use crate::syntax::{Expr, Infix, Prefix, Shape, Word};
 use crate::{Bounds, Condition, Formula, FutureOperator, Rule, Scalar, Span, SpecError, Term};
@@ -12,14 +12,8 @@ use crate::{Bounds, Condition, Formula, FutureOperator, Rule, Scalar, Span, Spec
 impl Resolver<'_> {
     /// The body of an `ltl` entry, or of a `ptltl` one if `always`: its rule,
     /// its text with every grouping explicit, and its parameters.
-    pub fn ltl(
-        &mut self,
-        body: &[Token],
-        after: Span,
-        always: bool,
-    ) -> Option<(Rule, String, Vec<String>)> {
-        let expr = self.parse(body, after)?;
-        let formula = self.condition(&expr)?;
+    pub fn ltl(&mut self, expr: &Expr, always: bool) -> Option<(Rule, String, Parameters)> {
+        let formula = self.condition(expr)?;
         let parameters = self.parameters(&[&formula], expr.span)?;
         let rule = match formula {
             Formula::Future(FutureOperator::Always, bounds, body)

@@ -1,24 +1,20 @@
-//! Calls: the functions of values, and those that look back over a topic's history.
+//! Calls: which function is meant, and those on plain numbers and strings.
 
 use std::sync::Arc;
-use std::time::Duration;
-
-use rosmon_event::EventKind;
 
 use super::sort::Sort;
 use super::{Meaning, Resolver};
-use crate::lexer::excerpt;
 use crate::syntax::{Expr, Word};
 use crate::{
-    Channel, Extreme, Formula, Function, History, Measure, Occurrences, Scalar, Span, SpecError,
-    Term,
+    Extreme, Function, Math, Prepared, Scalar, Span, SpecError, Statistic, Substring, Term,
+    TextPattern,
 };
 
 /// Each with how it is called.
-const FUNCTIONS: [(&str, &str); 13] = [
+pub const FUNCTIONS: [(&str, &str); 46] = [
     ("abs", "`abs(v)`"),
-    ("min", "`min(a, b)` or `min(scan.ranges)`"),
-    ("max", "`max(a, b)` or `max(scan.ranges)`"),
+    ("min", "`min(a, b)`, `min(scan.ranges)` or `min(v over 2s)`"),
+    ("max", "`max(a, b)`, `max(scan.ranges)` or `max(v over 2s)`"),
     ("hypot", "`hypot(x, y)`"),
     ("len", "`len(scan.ranges)`"),
     ("finite", "`finite(v)`"),
@@ -26,59 +22,119 @@ const FUNCTIONS: [(&str, &str); 13] = [
     ("prev", "`prev(v)`"),
     ("dt", "`dt(v)`"),
     ("age", "`age(scan)`"),
-    ("count", "`count(retry, 1min)`"),
+    (
+        "count",
+        "`count(retry, 1min)` or `count(r for r in scan.ranges if r < 1)`",
+    ),
     ("rate", "`rate(scan, 1s)`"),
     ("avg", "`avg(v, 2s)`"),
+    ("sum", "`sum(js.effort)` or `sum(v, 2s)`"),
+    ("mean", "`mean(scan.ranges)` or `mean(v, 2s)`"),
+    ("stddev", "`stddev(scan.ranges)` or `stddev(v, 2s)`"),
+    ("integral", "`integral(v, 2s)`"),
+    ("held", "`held(v, stop)`"),
+    ("sqrt", "`sqrt(x)`"),
+    ("sin", "`sin(angle)`"),
+    ("cos", "`cos(angle)`"),
+    ("tan", "`tan(angle)`"),
+    ("asin", "`asin(x)`"),
+    ("acos", "`acos(x)`"),
+    ("atan", "`atan(x)`"),
+    ("atan2", "`atan2(y, x)`"),
+    ("exp", "`exp(x)`"),
+    ("log", "`log(x)`"),
+    ("pow", "`pow(x, 2)`"),
+    ("floor", "`floor(x)`"),
+    ("ceil", "`ceil(x)`"),
+    ("round", "`round(x)`"),
+    ("sign", "`sign(x)`"),
+    ("clamp", "`clamp(x, low, high)`"),
+    ("angle_diff", "`angle_diff(a, b)`"),
+    ("roll", "`roll(imu.orientation)`"),
+    ("pitch", "`pitch(imu.orientation)`"),
+    ("yaw", "`yaw(imu.orientation)`"),
+    ("distance", "`distance(p, q)` or `distance(p, [4, 0])`"),
+    ("inside", "`inside(x, y, [[0,0], [4,0], [4,3]])`"),
+    ("tf", "`tf(\"map\", \"base_link\")`"),
+    ("contains", "`contains(s, \"x\")`"),
+    ("starts_with", "`starts_with(s, \"x\")`"),
+    ("ends_with", "`ends_with(s, \"x\")`"),
+    ("matches", "`matches(s, \"lost|timed out\")`"),
+    ("number", "`number(s)`"),
 ];
 
+/// Those that are true or false.
+pub const TESTS: [&str; 6] = [
+    "finite",
+    "inside",
+    "contains",
+    "starts_with",
+    "ends_with",
+    "matches",
+];
+
+fn statistic(name: &str) -> Option<Statistic> {
+    Some(match name {
+        "min" => Statistic::Extreme(Extreme::Min),
+        "max" => Statistic::Extreme(Extreme::Max),
+        "sum" => Statistic::Sum,
+        "mean" | "avg" => Statistic::Mean,
+        "stddev" => Statistic::Deviation,
+        "count" => Statistic::Count,
+        _ => return None,
+    })
+}
+
 impl Resolver<'_> {
-    pub(super) fn call(&mut self, name: &Word, arguments: &[Expr], span: Span) -> Option<Meaning> {
-        let function = name.text.to_ascii_lowercase();
-        let term = match (function.as_str(), arguments) {
-            ("abs", [_]) => self.of_numbers(Function::Abs, arguments)?,
-            ("hypot", [_, ..]) => self.of_numbers(Function::Hypot, arguments)?,
-            ("min", [_, ..]) => self.extreme(Extreme::Min, arguments)?,
-            ("max", [_, ..]) => self.extreme(Extreme::Max, arguments)?,
-            ("len", [sized]) => self.length(sized)?,
-            ("finite", [_]) => {
-                let flag = self.of_numbers(Function::Finite, arguments)?;
-                return Some(Meaning::Condition(self.holds(flag, span)));
+    pub(super) fn call(
+        &mut self,
+        name: &Word,
+        arguments: &[Expr],
+        whole: &Expr,
+    ) -> Option<Meaning> {
+        let (function, span) = (name.text.to_ascii_lowercase(), whole.span);
+        let is_windowed = matches!(arguments, [only] if only.over().is_some());
+        let term = match (function.as_str(), arguments, statistic(&function)) {
+            _ if is_windowed => self.history(name, arguments, statistic(&function), span)?,
+            ("abs", [_], _) => self.of_numbers(Function::Abs, arguments)?,
+            ("hypot", [_, ..], _) => self.of_numbers(Function::Hypot, arguments)?,
+            ("finite", [_], _) => self.of_numbers(Function::Finite, arguments)?,
+            (_, [_, _, ..], Some(Statistic::Extreme(which))) => {
+                self.of_numbers(Function::Extreme(which), arguments)?
             }
-            ("index", [array, sought]) => {
+            (_, [only], Some(statistic))
+                if statistic != Statistic::Count || only.is_generator() =>
+            {
+                self.aggregate(statistic, only, span)?
+            }
+            ("len", [sized], _) => self.length(sized)?,
+            ("index", [array, sought], _) => {
                 let (array, sought) = self.array(array).zip(self.term(sought))?;
                 Term::IndexOf(array, sought.into())
             }
-            _ => Term::History(Arc::new(History {
-                measure: self.measure(name, arguments, span)?,
-                text: excerpt(span, self.text),
-            })),
+            ("contains", [_, _], _) => self.has(Substring::Anywhere, arguments)?,
+            ("starts_with", [_, _], _) => self.has(Substring::AtStart, arguments)?,
+            ("ends_with", [_, _], _) => self.has(Substring::AtEnd, arguments)?,
+            ("matches", [text, pattern], _) => self.matches(text, pattern)?,
+            ("number", [text], _) => Term::Call(Function::Number, [self.string(text)?].into()),
+            ("tf", [target, source], _) => self.transform(target, source, whole)?,
+            ("distance", [one, other], _) => self.distance(one, other, whole)?,
+            ("inside", [point @ .., polygon], _) if matches!(point.len(), 1 | 2) => {
+                return self.inside(point, polygon, span).map(Meaning::Condition);
+            }
+            _ => match (Math::named(&function), arguments) {
+                (Some(angle @ (Math::Roll | Math::Pitch | Math::Yaw)), [rotation]) => {
+                    self.angle(angle, rotation, whole)?
+                }
+                (Some(math), _) if arguments.len() == math.arity() => {
+                    self.of_numbers(Function::Math(math), arguments)?
+                }
+                _ => self.history(name, arguments, statistic(&function), span)?,
+            },
         };
-        Some(Meaning::Value(term))
-    }
-
-    fn measure(&mut self, name: &Word, arguments: &[Expr], span: Span) -> Option<Measure> {
-        Some(match (name.text.to_ascii_lowercase().as_str(), arguments) {
-            ("prev", [value]) => {
-                let term = self.term(value)?;
-                self.require_sampled(&term, value.span)?;
-                Measure::Previous(term)
-            }
-            ("dt", [of]) => Measure::Interval(self.occurrences(of)?),
-            ("age", [of]) => Measure::Age(self.occurrences(of)?),
-            ("count", [of, window]) => {
-                let (of, window) = self.occurrences(of).zip(self.window(window))?;
-                Measure::Count(of, window)
-            }
-            ("rate", [of, window]) => {
-                let (of, window) = self.occurrences(of).zip(self.window(window))?;
-                Measure::Rate(of, window)
-            }
-            ("avg", [value, window]) => {
-                let (term, window) = self.number(value).zip(self.window(window))?;
-                self.require_sampled(&term, value.span)?;
-                Measure::Average(term, window)
-            }
-            _ => return self.fail(bad_call(name, span)),
+        Some(match TESTS.contains(&function.as_str()) {
+            true => Meaning::Condition(self.holds(term, span)),
+            false => Meaning::Value(term),
         })
     }
 
@@ -87,13 +143,6 @@ impl Resolver<'_> {
             function,
             self.each(arguments, Self::number)?.into(),
         ))
-    }
-
-    fn extreme(&mut self, extreme: Extreme, arguments: &[Expr]) -> Option<Term> {
-        match arguments {
-            [array] => Some(Term::Extreme(extreme, self.array(array)?)),
-            _ => self.of_numbers(Function::Extreme(extreme), arguments),
-        }
     }
 
     fn length(&mut self, sized: &Expr) -> Option<Term> {
@@ -105,75 +154,55 @@ impl Resolver<'_> {
         Some(Term::Call(Function::Len, [term].into()))
     }
 
-    fn occurrences(&mut self, expr: &Expr) -> Option<Occurrences> {
-        let name = expr
-            .as_name()
-            .filter(|name| !self.definitions.contains_key(&name.text));
-        let lists = [
-            (EventKind::Send, &self.sources.topics),
-            (EventKind::Call, &self.sources.services),
-        ];
-        let channel = lists.into_iter().find_map(|(kind, list)| {
-            let subject = list.get(&name?.text)?.clone();
-            Some(Channel { kind, subject })
-        });
-        if let Some(channel) = channel {
-            return Some(Occurrences::Events(Arc::new(channel.pattern())));
+    fn string(&mut self, expr: &Expr) -> Option<Term> {
+        let term = self.term(expr)?;
+        if !Sort::Text.may_be_that_of(&term) {
+            let error = SpecError::new(expr.span, "a string is needed here");
+            return self.fail(error.help("name such a field, or write one in quotes"));
         }
-        if let Some(name) =
-            name.filter(|name| self.is_undefined(name) && !self.sources.has(&name.text))
-        {
-            return self.fail(self.undeclared(name));
-        }
-        let (term, occurrences): (_, fn(Term) -> Occurrences) = match self.meaning(expr)? {
-            Meaning::Condition(Formula::Occurs(pattern)) if pattern.bindings.is_empty() => {
-                return Some(Occurrences::Events(pattern));
+        Some(term)
+    }
+
+    /// One that is known when the scenario is read.
+    pub(super) fn fixed_string(&mut self, expr: &Expr, example: &str) -> Option<String> {
+        match self.term(expr)? {
+            Term::Constant(text) if let Scalar::Text(_) = *text => Some(text.to_string()),
+            _ => {
+                let error = SpecError::new(expr.span, "a fixed string is needed here");
+                self.fail(error.help(format!("write it in quotes, as in `\"{example}\"`")))
             }
-            Meaning::Value(term) => (Some(term), Occurrences::Updates),
-            Meaning::Condition(formula) => (Term::from_formula(&formula), Occurrences::Holding),
-        };
-        let Some(term) = term else {
-            return self.fail(
-                SpecError::new(expr.span, "this cannot be counted or timed").help(
-                    "name a topic, a variable, a condition on variables, or one node event \
-                 without a `$` parameter",
-                ),
-            );
-        };
-        self.require_sampled(&term, expr.span)?;
-        Some(occurrences(term))
-    }
-
-    pub(super) fn require_sampled(&mut self, term: &Term, span: Span) -> Option<()> {
-        if term.can_be_sampled() {
-            return Some(());
         }
-        self.fail(SpecError::new(span, "this has no history of its own").help(
-            "it must read a topic, and no `$` parameter, `event.KEY` nor any name of a \
-             quantifier or filter around it",
-        ))
     }
 
-    /// A bare number is seconds.
-    fn window(&mut self, expr: &Expr) -> Option<Duration> {
-        let window = match self.meaning(expr)? {
-            Meaning::Value(Term::Constant(length)) => match *length {
-                Scalar::Nanos(nanos) => u64::try_from(nanos).ok().map(Duration::from_nanos),
-                Scalar::Int(seconds) => u64::try_from(seconds).ok().map(Duration::from_secs),
-                Scalar::Float(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-                _ => None,
-            },
-            _ => None,
-        };
-        let fits = |window: &Duration| i64::try_from(window.as_nanos()).is_ok_and(|it| it > 0);
-        window.filter(fits).or_else(|| {
-            let message = "a window is a fixed duration, above 0 and at most 292 years";
-            self.fail(SpecError::new(expr.span, message).help("write it as in `500ms` or `1min`"))
-        })
+    fn has(&mut self, place: Substring, arguments: &[Expr]) -> Option<Term> {
+        let strings = self.each(arguments, Self::string)?;
+        Some(Term::Call(Function::Has(place), strings.into()))
+    }
+
+    fn matches(&mut self, text: &Expr, pattern: &Expr) -> Option<Term> {
+        // Compiling one takes as long as reading many other parts.
+        const PARTS_OF_A_PATTERN: usize = 200;
+        let (text, written) = self
+            .string(text)
+            .zip(self.fixed_string(pattern, "lost|timed out"))?;
+        self.spend_on_file(PARTS_OF_A_PATTERN, pattern.span)?;
+        match TextPattern::new(&written) {
+            Ok(pattern) => Some(Term::Apply(
+                Arc::new(Prepared::Matches(pattern)),
+                [text].into(),
+            )),
+            Err(why) => self.fail(
+                SpecError::new(
+                    pattern.span,
+                    format!("this is no regular expression: {why}"),
+                )
+                .help("for plain text, write `contains(s, \"x\")`"),
+            ),
+        }
     }
 }
 
-fn bad_call(name: &Word, span: Span) -> SpecError {
+pub fn bad_call(name: &Word, span: Span) -> SpecError {
     let typed = &name.text;
     let mut functions = FUNCTIONS.into_iter();
     if let Some((_, usage)) = functions.find(|(it, _)| it.eq_ignore_ascii_case(typed)) {

@@ -2,28 +2,35 @@
 //! are told from values.
 
 mod channel;
+mod constant;
 mod event_key;
 mod formula;
 mod function;
+mod geometry;
+mod history;
 mod parameter;
 mod path;
 mod pattern;
 mod scope;
 mod sort;
+mod split;
 mod value;
 mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::f64::consts::PI;
+use std::rc::Rc;
 use std::sync::Arc;
 
 pub use formula::parts;
+pub use function::{FUNCTIONS, TESTS};
 use scope::Scopes;
 
 use super::lexer::{Token, excerpt};
 use super::parser::{self, Names};
 use super::sources::{Declared, Sources};
 use super::syntax::{Expr, Shape, Word};
-use super::{Formula, Label, Span, SpecError, Term};
+use super::{Comparison, Formula, Label, Scalar, Span, SpecError, Term};
 
 /// Both count operators and operands with every name written out, since a few
 /// definitions that each use the last one twice make a huge formula.
@@ -43,6 +50,7 @@ struct Definition {
     /// Its place among the definitions.
     order: usize,
     named_parts: Vec<Arc<Label>>,
+    bare_bounds: BTreeSet<String>,
 }
 
 /// Its methods return `None` once they have put the reason in `errors`.
@@ -53,7 +61,11 @@ pub struct Resolver<'a> {
     /// Every name that the file defines, further down too.
     labels: BTreeSet<&'a str>,
     definitions: BTreeMap<String, Definition>,
+    /// The constants that are lists. As definitions, they have no meaning.
+    lists: BTreeMap<String, Rc<[Expr]>>,
     scopes: Scopes,
+    /// Of the present entry.
+    bare_bounds: BTreeSet<String>,
     /// Of the present entry, at most one for each of its parts.
     named_parts: Vec<Arc<Label>>,
     entry_parts: usize,
@@ -73,6 +85,8 @@ impl<'a> Resolver<'a> {
             sources,
             labels,
             definitions: BTreeMap::new(),
+            lists: BTreeMap::new(),
+            bare_bounds: BTreeSet::new(),
             scopes: Scopes::default(),
             named_parts: Vec::new(),
             entry_parts: 0,
@@ -87,9 +101,25 @@ impl<'a> Resolver<'a> {
 
     /// Begins a new entry.
     pub fn parse(&mut self, tokens: &[Token], after: Span) -> Option<Expr> {
+        self.begin_entry(tokens);
+        parser::expression(tokens, after, self).map_or_else(|error| self.fail(error), Some)
+    }
+
+    /// The same for a plain pattern, which gives the formula that it stands for.
+    pub fn parse_pattern(&mut self, tokens: &[Token], after: Span) -> Option<Expr> {
+        self.begin_entry(tokens);
+        parser::pattern(tokens, after, self).map_or_else(|error| self.fail(error), Some)
+    }
+
+    fn begin_entry(&mut self, tokens: &[Token]) {
         self.entry_parts = 0;
         self.named_parts.clear();
-        parser::expression(tokens, after, self).map_or_else(|error| self.fail(error), Some)
+        self.bare_bounds = parser::bare_bounds(tokens).collect();
+    }
+
+    /// Those of the entry parsed last.
+    pub fn take_bare_bounds(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.bare_bounds)
     }
 
     /// Names the meaning of the entry parsed last.
@@ -108,6 +138,7 @@ impl<'a> Resolver<'a> {
                 parts,
                 order,
                 named_parts: self.take_labels(),
+                bare_bounds: self.take_bare_bounds(),
             };
             self.definitions.insert(name.to_owned(), definition);
             return;
@@ -181,7 +212,22 @@ impl<'a> Resolver<'a> {
         match &expr.shape {
             Shape::Literal(value) => Some(Meaning::Value(value.clone().into())),
             Shape::Reference(reference) => self.reference(reference, expr.span),
-            Shape::Call(name, arguments) => self.call(name, arguments, expr.span),
+            Shape::Call(name, arguments) => self.call(name, arguments, expr),
+            Shape::Member(whole, names) => {
+                let whole = self.term(whole)?;
+                let mut names = names.iter();
+                let part = names.try_fold(whole, |it, name| self.member(&it, name, expr.span));
+                part.map(Meaning::Value)
+            }
+            Shape::Uptime(length) => {
+                let has_passed = Comparison::has_run_for(*length).into();
+                Some(Meaning::Condition(Formula::Compare(has_passed)))
+            }
+            Shape::Over(_) | Shape::Generator(_) => self.fail(
+                SpecError::new(expr.span, "this must be all that a function is given").help(
+                    "write it as in `max(v over 2s)` or `min(r for r in scan.ranges if finite(r))`",
+                ),
+            ),
             Shape::Prefix(operator, operand) => self.prefix(*operator, operand),
             Shape::Infix(operator, left, right) => self.infix(expr, *operator, left, right),
             Shape::Lasted(held, span) => self.lasted(held, *span).map(Meaning::Condition),
@@ -207,15 +253,26 @@ impl<'a> Resolver<'a> {
 
     fn definition(&mut self, name: &Word) -> Option<Meaning> {
         let Word { text, span } = name;
+        if self.lists.contains_key(text) {
+            let error = SpecError::new(*span, format!("`{text}` is a list, not a value"));
+            return self.fail(error.help(format!("write `x in {text}` or `inside(x, y, {text})`")));
+        }
         if let Some(parts) = self.definitions.get(text).map(|found| found.parts) {
             self.definitions.get(text)?.meaning.as_ref()?;
             self.spend(parts.saturating_sub(1), *span)?;
             let found = self.definitions.get(text)?;
             self.named_parts.extend_from_slice(&found.named_parts);
+            self.bare_bounds.extend(found.bare_bounds.iter().cloned());
             return found.meaning.clone();
         }
         if let Some(value) = self.param_value(text) {
             return Some(Meaning::Value(value));
+        }
+        match text.to_ascii_lowercase().as_str() {
+            _ if self.is_taken(text) => {}
+            "pi" => return Some(Meaning::Value(Scalar::Float(PI).into())),
+            "uptime" => return Some(Meaning::Value(Term::uptime())),
+            _ => {}
         }
         let error = |problem: &str| SpecError::new(*span, format!("`{text}` {problem}"));
         let error = if self.labels.contains(text.as_str()) {
@@ -261,5 +318,12 @@ impl Names for Resolver<'_> {
 
     fn is_taken(&self, name: &str) -> bool {
         self.labels.contains(name) || self.sources.has(name)
+    }
+
+    fn constant(&self, name: &str) -> Option<&Scalar> {
+        match self.definitions.get(name)?.meaning.as_ref()? {
+            Meaning::Value(Term::Constant(value)) => Some(value),
+            _ => None,
+        }
     }
 }

@@ -9,7 +9,10 @@ use super::{Meaning, Resolver};
 use crate::error::nearest;
 use crate::parser::Names;
 use crate::syntax::{self, Expr, Reference, Word};
-use crate::{Field, Formula, Root, Scalar, Span, SpecError, Step, Term, Variable};
+use crate::{
+    Field, Formula, History, Measure, Root, Scalar, Span, SpecError, Step, Term, TransformPart,
+    Variable,
+};
 
 impl Resolver<'_> {
     pub(super) fn reference(&mut self, reference: &Reference, span: Span) -> Option<Meaning> {
@@ -85,29 +88,65 @@ impl Resolver<'_> {
         if reference.path.is_empty() {
             return Some(base);
         }
-        let (start, expires) = match &base {
-            Term::Variable(variable) if variable.default.is_none() => {
-                (variable.term.as_field(), variable.expires)
-            }
-            _ => (base.as_field(), None),
-        };
-        let Some(start) = start else {
-            let message = format!("`{}` has no fields or elements", reference.head.text);
-            return self.fail(SpecError::new(span, message).help(
-                "a path continues from a topic, an element, or a variable that is a field \
-                 without a default",
-            ));
-        };
         let further = self.each(&reference.path[taken..], Self::step)?;
-        let steps = self.copy_steps(&start.steps, further, span)?;
-        let name = reference.to_string();
-        let term = field(start.root.clone(), steps, &name);
+        self.extend(&base, further, &reference.to_string(), span)
+    }
+
+    /// The field of this name in a message.
+    pub(super) fn member(&mut self, whole: &Term, name: &str, span: Span) -> Option<Term> {
+        self.spend(1, span)?;
+        let text = format!("{}.{name}", name_of(whole));
+        self.extend(whole, vec![Step::Name(name.to_owned())], &text, span)
+    }
+
+    /// What further steps lead to from `base`. `name` is how that is written.
+    fn extend(&mut self, base: &Term, further: Vec<Step>, name: &str, span: Span) -> Option<Term> {
+        let (start, expires) = match base {
+            Term::Variable(variable) if variable.default.is_none() => {
+                (variable.term.unnamed(), variable.expires)
+            }
+            _ => (base, None),
+        };
+        let term = match start {
+            Term::Field(start) => {
+                let steps = self.copy_steps(&start.steps, further, span)?;
+                if matches!(start.root, Root::Transform(_)) && !TransformPart::is_reachable(&steps)
+                {
+                    let error = SpecError::new(span, format!("`{name}` is no part of a transform"));
+                    return self.fail(error.help(
+                        "it has `translation` with x, y and z, `rotation` with x, y, z and w, and `age`",
+                    ));
+                }
+                field(start.root.clone(), steps, name)
+            }
+            // A part of an earlier message is that part as it was then.
+            Term::History(history)
+                if let Measure::Previous(whole) | Measure::Held(whole, _) = &history.measure =>
+            {
+                let inner = name_of(whole) + name.strip_prefix(&name_of(base)).unwrap_or_default();
+                let part = self.extend(whole, further, &inner, span)?;
+                self.require_sampled(&part, span)?;
+                let measure = match &history.measure {
+                    Measure::Held(_, trigger) => Measure::Held(part, trigger.clone()),
+                    _ => Measure::Previous(part),
+                };
+                let text = name.to_owned();
+                Term::History(Arc::new(History { text, measure }))
+            }
+            _ => {
+                let message = format!("`{}` has no fields or elements", name_of(base));
+                return self.fail(SpecError::new(span, message).help(
+                    "a path continues from a topic, an element, or a variable that is a field \
+                     without a default",
+                ));
+            }
+        };
         if expires.is_none() {
             return Some(term);
         }
         self.require_sampled(&term, span)?;
         Some(Term::Variable(Arc::new(Variable {
-            name,
+            name: name.to_owned(),
             term,
             default: None,
             expires,
@@ -149,7 +188,10 @@ impl Resolver<'_> {
 
     pub(super) fn array(&mut self, expr: &Expr) -> Option<Arc<Field>> {
         let help = match &self.meaning(expr)? {
-            Meaning::Value(term) if let Some(field) = term.as_field() => {
+            Meaning::Value(term)
+                if let Some(field) = term.as_field()
+                    && !matches!(field.root, Root::Transform(_)) =>
+            {
                 return Some(field.clone());
             }
             Meaning::Value(Term::Variable(variable)) if !variable.is_plain() => {
@@ -171,7 +213,9 @@ impl Resolver<'_> {
             Term::Variable(variable) => variable.term.as_field(),
             _ => known.as_field(),
         }?;
-        if matches!(&beside.root, Root::Message(channel) if channel.kind == EventKind::SetParam) {
+        if matches!(&beside.root, Root::Message(channel) if channel.kind == EventKind::SetParam)
+            || matches!(beside.root, Root::Transform(_))
+        {
             return None;
         }
         let last_name = beside
@@ -184,6 +228,18 @@ impl Resolver<'_> {
             name.span,
         )?;
         Some(field(beside.root.clone(), steps, text))
+    }
+}
+
+fn name_of(term: &Term) -> String {
+    match term {
+        Term::Field(field) => field.text.clone(),
+        Term::Variable(variable) => variable.name.clone(),
+        Term::History(history) => history.text.clone(),
+        Term::Constant(value) => value.to_string(),
+        Term::Parameter(name) => format!("${name}"),
+        Term::Now => "now".to_owned(),
+        _ => "this".to_owned(),
     }
 }
 

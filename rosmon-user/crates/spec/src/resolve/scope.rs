@@ -1,10 +1,14 @@
-//! The names that quantifiers and filters bring with them.
+//! Quantifiers, aggregates and filters, and the names that they bring with them.
 
 use std::sync::Arc;
 
 use super::Resolver;
-use crate::syntax::{Expr, Quantified};
-use crate::{Condition, Quantifier, SpecError, Step, Term};
+use super::path::field;
+use crate::lexer::excerpt;
+use crate::syntax::{Expr, Quantified, Shape, Walk};
+use crate::{
+    Aggregate, Condition, Field, Quantifier, Root, Scalar, Span, SpecError, Statistic, Step, Term,
+};
 
 /// From the outermost in.
 #[derive(Default)]
@@ -63,9 +67,14 @@ impl Scopes {
 }
 
 impl Resolver<'_> {
-    pub(super) fn quantified(&mut self, quantified: &Quantified) -> Option<Term> {
-        let Quantified { index, element, .. } = quantified;
-        let array = self.array(&quantified.array);
+    /// The array, the name of its element, and what `read` makes of a body in which that has a meaning.
+    fn for_element<T>(
+        &mut self,
+        walk: &Walk,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<(Arc<Field>, Arc<str>, T)> {
+        let Walk { index, element, .. } = walk;
+        let array = self.array(&walk.array);
         let mut names = index.iter().chain([element]);
         let repeated = index.as_ref().filter(|index| index.text == element.text);
         if let Some(name) =
@@ -79,8 +88,14 @@ impl Resolver<'_> {
             index: index.as_ref().map(|index| index.text.clone()),
             element: element.clone(),
         });
-        let body = self.flag(&quantified.body);
+        let body = read(self);
         self.scopes.quantifiers.pop();
+        Some((array?, element, body?))
+    }
+
+    pub(super) fn quantified(&mut self, quantified: &Quantified) -> Option<Term> {
+        let (array, element, body) =
+            self.for_element(&quantified.walk, |resolver| resolver.flag(&quantified.body))?;
         let condition = Condition::Quantify {
             quantifier: if quantified.all {
                 Quantifier::All
@@ -88,10 +103,56 @@ impl Resolver<'_> {
                 Quantifier::Any
             },
             element,
-            array: array?,
-            body: body?,
+            array,
+            body,
         };
         Some(condition.into())
+    }
+
+    /// Of an array, or of `VALUE for x in ARRAY if CONDITION`.
+    pub(super) fn aggregate(
+        &mut self,
+        statistic: Statistic,
+        of: &Expr,
+        span: Span,
+    ) -> Option<Term> {
+        let (array, element, (value, condition)) = match (&of.shape, statistic) {
+            (Shape::Generator(generator), _) => self.for_element(&generator.walk, |resolver| {
+                let value = match statistic {
+                    Statistic::Count => resolver.counted(&generator.value),
+                    _ => resolver.number(&generator.value),
+                };
+                let condition = generator.condition.as_ref().map(|it| resolver.flag(it));
+                value.zip(condition.map_or(Some(None), |it| it.map(Some)))
+            })?,
+            (_, Statistic::Extreme(which)) => return Some(Term::Extreme(which, self.array(of)?)),
+            _ => {
+                let element: Arc<str> = "[each]".into();
+                let value = field(Root::Element(element.clone()), Vec::new(), &of.to_string());
+                (self.array(of)?, element, (value, None))
+            }
+        };
+        Some(Term::Aggregate(Arc::new(Aggregate {
+            text: excerpt(span, self.text),
+            statistic,
+            element,
+            array,
+            value,
+            condition,
+        })))
+    }
+
+    /// A count reads no value, so a condition in its place would be passed over unnoticed.
+    fn counted(&mut self, value: &Expr) -> Option<Term> {
+        if value
+            .as_name()
+            .is_none_or(|it| self.scopes.local(&it.text).is_none())
+        {
+            let error = SpecError::new(value.span, "`count` counts the elements themselves");
+            return self
+                .fail(error.help("write it as in `count(r for r in scan.ranges if r < 1)`"));
+        }
+        Some(Scalar::Int(1).into())
     }
 
     pub(super) fn filter(&mut self, condition: &Expr) -> Option<Step> {

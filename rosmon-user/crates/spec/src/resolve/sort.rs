@@ -1,26 +1,36 @@
 //! What can be told of a value's type before any message definition is known.
 
-use crate::{Function, Measure, Scalar, Term};
+use crate::{Function, Measure, Prepared, Root, Scalar, Term, TransformPart};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sort {
     Bool,
     Number,
     Text,
+    /// A transform, or one of its halves.
+    Message,
 }
 
 impl Sort {
     /// `None` for a field or a parameter, whose type only messages tell.
     pub fn of(term: &Term) -> Option<Self> {
         match term {
+            Term::Field(field) if let Root::Transform(_) = field.root => {
+                Some(TransformPart::at(&field.steps).map_or(Self::Message, |_| Self::Number))
+            }
             Term::Field(_) | Term::Parameter(_) => None,
             Term::Variable(variable) => Self::of(&variable.term),
-            Term::History(history) if let Measure::Previous(term) = &history.measure => {
+            Term::History(history)
+                if let Measure::Previous(term) | Measure::Held(term, _) = &history.measure =>
+            {
                 Self::of(term)
             }
             Term::Constant(value) => Some(Self::of_value(value)),
             Term::Event(key) => Some(Self::of_value(&key.blank())),
-            Term::Condition(_) | Term::Call(Function::Finite, _) => Some(Self::Bool),
+            Term::Condition(_) | Term::Call(Function::Finite | Function::Has(_), _) => {
+                Some(Self::Bool)
+            }
+            Term::Apply(prepared, _) if let Prepared::Matches(_) = **prepared => Some(Self::Bool),
             _ => Some(Self::Number),
         }
     }
@@ -39,5 +49,6 @@ impl Sort {
 }
 
 pub fn may_be_alike(first: &Term, second: &Term) -> bool {
-    Sort::of(first).is_none_or(|sort| sort.may_be_that_of(second))
+    ![first, second].map(Sort::of).contains(&Some(Sort::Message))
+        && Sort::of(first).is_none_or(|sort| sort.may_be_that_of(second))
 }

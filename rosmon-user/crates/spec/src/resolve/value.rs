@@ -7,7 +7,7 @@ use rosmon_event::Key;
 use super::sort::{Sort, may_be_alike};
 use super::{Meaning, Resolver, parameter};
 use crate::lexer::excerpt;
-use crate::syntax::{Expr, Infix, Shape, Word};
+use crate::syntax::{Expr, Infix, Word};
 use crate::{
     Arithmetic, Comparison, Condition, Connective, EventKey, Formula, Relation, Scalar, Span,
     SpecError, Term,
@@ -83,7 +83,11 @@ impl Resolver<'_> {
                 if is_equality {
                     self.require_possible(&left, &right, span)?;
                 }
-                let may_bind = relation == Relation::Equal && self.scopes.is_empty();
+                let is_namespace = |side: &Term| matches!(side, Term::Parameter(name) if self.sources.has_namespace(name));
+                let may_bind = relation == Relation::Equal
+                    && self.scopes.is_empty()
+                    && !is_namespace(&left)
+                    && !is_namespace(&right);
                 let binding = may_bind.then(|| parameter::bound_by(&left, &right));
                 Some(match binding.flatten() {
                     Some(pattern) => Formula::Occurs(pattern.into()),
@@ -114,12 +118,12 @@ impl Resolver<'_> {
     pub(super) fn membership(&mut self, sought: &Expr, among: &Expr) -> Option<Term> {
         self.scopes.begin_comparison();
         let value = self.term(sought);
-        let Shape::List(items) = &among.shape else {
+        let Some(items) = self.list(among) else {
             let (value, array) = value.zip(self.array(among))?;
             return Some(Condition::InArray(value, array).into());
         };
         let value = value?;
-        let list = self.each(items, |resolver, item| {
+        let list = self.each(&items, |resolver, item| {
             let meaning = resolver.meaning_beside(&value, item)?;
             let term = resolver.require_term(meaning, item.span)?;
             resolver.require_alike(&value, &term, item.span)?;
@@ -165,7 +169,12 @@ impl Resolver<'_> {
             return Some(());
         }
         let error = SpecError::new(span, "these are values of different types");
-        self.fail(error.help("a number is written without quotes"))
+        self.fail(error.help(
+            match [first, second].map(Sort::of).contains(&Some(Sort::Message)) {
+                true => "compare one number of the transform, such as its `translation.x`",
+                false => "a number is written without quotes",
+            },
+        ))
     }
 
     /// The condition that `flag` is true.

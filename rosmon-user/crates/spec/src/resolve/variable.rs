@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::sort::may_be_alike;
 use super::{Meaning, Resolver};
 use crate::outline::Entry;
+use crate::parser::Names;
 use crate::syntax::{Declaration, Expr, Shape};
 use crate::{Scalar, SpecError, Term, Variable, parser};
 
 impl Resolver<'_> {
     pub fn variable(&mut self, entry: &Entry<'_>) -> Option<Meaning> {
-        self.entry_parts = 0;
+        self.begin_entry(entry.body);
         let Declaration {
             value,
             default,
@@ -30,6 +31,10 @@ impl Resolver<'_> {
         };
         let is_plain = default.is_none() && expires.is_none();
         let term = match meaning {
+            // Its own name is the better one.
+            Meaning::Value(Term::Variable(call)) if matches!(value.shape, Shape::Call(..)) => {
+                call.term.clone()
+            }
             Meaning::Condition(_) | Meaning::Value(Term::Constant(_) | Term::Variable(_))
                 if is_plain =>
             {
@@ -57,7 +62,8 @@ impl Resolver<'_> {
     }
 
     fn default_value(&mut self, expr: &Expr) -> Option<Scalar> {
-        expr.constant().or_else(|| {
+        let named = || self.constant(&expr.as_name()?.text).cloned();
+        expr.constant().or_else(named).or_else(|| {
             let error = SpecError::new(expr.span, "a default is a plain value");
             self.fail(
                 error.help("write a number, a duration, a string in quotes, `true` or `false`"),

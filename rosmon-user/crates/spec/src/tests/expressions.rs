@@ -100,7 +100,7 @@ fn what_is_wrong_whatever_the_definition_is_refused_at_load() {
         ("ltl: t.a[0 > 1", "[", "add a `]`"),
         ("ltl: x > MAX_X", "MAX_X", "`TOPIC.MAX_X`"),
         ("ltl: x == MODE_B Var: MODE_A: 1", "MODE_B", "`MODE_A`"),
-        ("ltl: x < 2m", "2m", "only a duration"),
+        ("ltl: x < 2m", "2m", "the units are"),
         ("ltl: a Var: v: 3 default 1", "3", "read a topic"),
         ("ltl: a Var: v: x + 1 default 'a'", "'a'", "type"),
         ("ltl: a Var: v: t.x default y", "y", "plain value"),

@@ -11,6 +11,7 @@ mod endings;
 mod explain;
 mod initial;
 mod inspect;
+mod margin;
 mod marks;
 mod names;
 mod past;
@@ -18,6 +19,7 @@ mod program;
 mod progress;
 mod remainder;
 mod residual;
+mod scorekeeper;
 mod state;
 mod table;
 mod tally;
@@ -37,11 +39,13 @@ use self::cohorts::{MAX_COHORTS, MAX_MEMBERS};
 use self::explain::{Explainer, PastExplainer};
 use self::program::Program;
 use self::residual::MAX_OBLIGATIONS;
+pub use self::scorekeeper::Scorekeeper;
 pub use self::state::Saved;
 use self::state::State;
 use self::window::MAX_SPANS;
 use super::{Alphabet, Backdated, Letter, Monitor, MonitorStatus, SavedMonitors, Verdict};
 use crate::explanation::ExplanationBuilder;
+use crate::expression::Test;
 use crate::index_limits::IndexLimits;
 use crate::truth::{Cause, Truth};
 use crate::variables::Variables;
@@ -197,6 +201,10 @@ impl Monitor for LtlMonitor {
             builder,
         };
         Explainer { past }.verdict(&scratch.buffers.endings, occasion == Occasion::Validation);
+    }
+
+    fn scorekeeper(&self, tests: &[Test]) -> Option<Scorekeeper> {
+        Scorekeeper::of(&self.program, tests)
     }
 
     fn duplicate(&self) -> Box<dyn Monitor> {

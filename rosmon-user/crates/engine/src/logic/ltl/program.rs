@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use rosmon_spec::{Property, Rule};
+use rosmon_spec::{Formula, Property, Rule};
 
 use super::circuit::{Circuit, CircuitBuilder, GateId};
 use super::cohorts::{Buffers, Workspace};
@@ -30,6 +30,10 @@ pub struct Program {
     pub handling: Handling,
     pub horizon: Duration,
     pub has_parameters: bool,
+    /// Those that look no further than the present step.
+    pub premises: Vec<GateId>,
+    /// True once the grace period is over.
+    pub grace: Option<GateId>,
     pub names: Names,
     pub descriptions: Descriptions,
     pub scratch: RefCell<Scratch>,
@@ -63,6 +67,17 @@ impl Program {
             labels: &property.labels,
         };
         let tree = Tree::build(formula, &mut circuit_builder)?;
+        // The tree has made these gates already.
+        let mut gate_of = |formula: &Formula| circuit_builder.add_formula(formula).ok();
+        let premises = property
+            .premises()
+            .into_iter()
+            .filter_map(&mut gate_of)
+            .collect();
+        let grace = property
+            .grace
+            .clone()
+            .and_then(|it| gate_of(&Formula::Compare(it)));
         let CircuitBuilder {
             circuit, alphabet, ..
         } = circuit_builder;
@@ -74,6 +89,8 @@ impl Program {
                 .then(|| Table::build(&tree, &circuit))
                 .transpose()?,
             repeats,
+            premises,
+            grace,
             handling,
             horizon: tree.horizon(),
             has_parameters: !property.parameters.is_empty(),
@@ -88,6 +105,11 @@ impl Program {
             circuit,
             tree,
         })
+    }
+
+    /// Whether each step is judged by itself.
+    pub fn is_memoryless(&self) -> bool {
+        self.tree.as_gate().is_some() && self.circuit.operators().next().is_none()
     }
 
     /// Lends `work` the shared buffers, and room for the truth of every gate. It does not nest.

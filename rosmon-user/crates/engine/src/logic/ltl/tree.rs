@@ -67,10 +67,7 @@ impl Tree {
             nodes: builder.nodes,
             root,
         };
-        let size = tree.fold(1, usize::saturating_add, |_, left, right| {
-            left.saturating_add(right).saturating_add(1)
-        });
-        if size > MAX_SIZE {
+        if tree.size() > MAX_SIZE {
             return Err(format!(
                 "with `xor`, `<=>` and `W` written out, its future part has more than {MAX_SIZE} operators and operands; split it into several properties"
             ));
@@ -99,6 +96,13 @@ impl Tree {
             });
         }
         values[self.root.positive]
+    }
+
+    /// Its operators and operands, with each counted as often as it is used.
+    pub fn size(&self) -> usize {
+        self.fold(1, usize::saturating_add, |_, left, right| {
+            left.saturating_add(right).saturating_add(1)
+        })
     }
 
     /// The longest that an instance can stay open.

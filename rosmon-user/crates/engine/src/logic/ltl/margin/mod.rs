@@ -1,0 +1,95 @@
+//! A rule's least robustness, as signal temporal logic defines it. docs/dev/semantics.md gives the meaning.
+
+mod delayed;
+mod endless;
+mod present;
+mod score;
+
+use rosmon_event::Time;
+
+use self::delayed::Progress;
+use self::endless::Endless;
+pub use self::present::Letters;
+use self::present::{Builder, ItemId, Present};
+pub use self::score::Score;
+use super::program::Program;
+use crate::expression::Test;
+
+pub struct Robustness {
+    present: Present,
+    least: Least,
+}
+
+enum Least {
+    /// Of a `[]` formula with no other future operator: its item, and the least so far.
+    AtOnce(ItemId, Score),
+    Later(Box<Endless>),
+}
+
+impl Robustness {
+    /// `None` if the rule has no inequality, or if its score can't be followed in bounded memory.
+    pub fn of(program: &Program, tests: &[Test]) -> Option<Self> {
+        let mut builder = Builder::new(&program.circuit, tests);
+        // The steps of many instances mingle, so no operator could tell its own.
+        let mingles = program.has_parameters && !program.is_memoryless();
+        (builder.is_graded.contains(&true) && !mingles).then_some(())?;
+        let least = match program.tree.as_gate().filter(|_| program.repeats) {
+            Some(gate) => Least::AtOnce(builder.add(gate, true), Score::BEST),
+            None => {
+                Least::Later(Endless::build(&program.tree, program.repeats, &mut builder)?.into())
+            }
+        };
+        let present = builder.present;
+        Some(Self { present, least })
+    }
+
+    /// False if it has run out of room, and is of no more use.
+    #[inline]
+    pub fn take(&mut self, letters: Letters<'_>, now: Time) -> bool {
+        self.present.take(Some(letters), now);
+        let scores = &self.present.scores[..];
+        let has_room = match &mut self.least {
+            Least::AtOnce(item, least) => {
+                *least = least.and(scores[*item]);
+                true
+            }
+            Least::Later(endless) => endless.advance(Progress {
+                now,
+                scores: Some(scores),
+                ending: None,
+            }),
+        };
+        has_room && !self.present.has_overflowed
+    }
+
+    /// Steps may have passed unseen since `last`. Each counts as the best that it could be.
+    pub fn allow_for_unseen(&mut self, last: Time, now: Time) -> bool {
+        if let Least::Later(endless) = &mut self.least {
+            endless.advance(Progress {
+                now: last,
+                scores: None,
+                ending: Some(Score::BEST),
+            });
+            endless.close();
+        }
+        if now < last {
+            self.present.forget_times();
+        }
+        self.present.take(None, now);
+        !self.present.has_overflowed
+    }
+
+    /// `is_met` is for a rule whose one verdict is in, and is that it holds.
+    pub fn least(&self, now: Time, is_met: bool) -> Score {
+        let mut endless = match &self.least {
+            Least::AtOnce(_, least) => return *least,
+            Least::Later(endless) => endless.clone(),
+        };
+        endless.advance(Progress {
+            now,
+            scores: None,
+            ending: Some(Score::BEST.negated_if(is_met)),
+        });
+        endless.at_end()
+    }
+}
