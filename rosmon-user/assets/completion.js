@@ -28,7 +28,7 @@ function aliasesIn(scenario) {
 
 /** @param {string} scenario */
 function constantsIn(scenario) {
-  const sections = /\bconst\s*:([^]*?)(?=\b(?:source|var|event|property|violation|test)\s*:|$)/gi;
+  const sections = /\bconst\s*:(.*?)(?=\b(?:source|var|event|property|violation|test)\s*:|$)/gis;
   const bodies = [...scenario.replace(/#.*/g, "").matchAll(sections)].map(([, body]) => body);
   return [...bodies.join("\n").matchAll(/([\p{L}_][\p{L}\p{N}_]*)\s*:/gu)].map(([, name]) => name);
 }

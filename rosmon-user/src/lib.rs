@@ -87,7 +87,7 @@ enum Command {
     AttachProbes { ring_bytes: u32 },
     /// What `run -- COMMAND` starts for its command
     #[command(hide = true, name = command::keeper::COMMAND)]
-    KeepCommand { words: Vec<OsString> },
+    RunForCaller { words: Vec<OsString> },
     /// Print a script that makes a shell complete rosmon's commands and flags
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command into a folder
@@ -119,7 +119,7 @@ pub fn main() -> ExitCode {
         Command::AttachProbes { ring_bytes } => {
             probe::attacher::run(ring_bytes).map(|()| ExitCode::SUCCESS)
         }
-        Command::KeepCommand { words } => command::keeper::run(&words).map(|()| ExitCode::SUCCESS),
+        Command::RunForCaller { words } => command::keeper::run(&words).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::ManPages { folder } => manual::write_man_pages(&folder),
     };

@@ -1,4 +1,4 @@
-"""Reads {"formulas": [...], "signals": {...}}, and prints each formula's robustness at each tick."""
+"""Reads {"formulas": [...], "signals": {...}}, and prints each robustness at each tick."""
 
 from __future__ import annotations
 

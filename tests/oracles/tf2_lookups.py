@@ -1,4 +1,4 @@
-"""Reads a list of cases, and prints what tf2's buffer gives for each pair of frames after each round."""
+"""Reads a list of cases, and prints tf2's transform for each pair of frames after each round."""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ mod metrics;
 mod prometheus;
 mod replay;
 mod report;
+mod reuse;
 mod security;
 mod served;
 mod swapping;

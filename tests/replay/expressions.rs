@@ -254,7 +254,10 @@ fn a_quantifier_is_judged_again_when_another_topic_changes() {
         &lines,
     );
     assert_counts(&run, "violated", 3, 1);
-    assert_eq!(run.each("values"), json!([{"speed": 2.0, "ranges[1]": 1.0}]));
+    assert_eq!(
+        run.each("values"),
+        json!([{"speed": 2.0, "ranges[1]": 1.0}])
+    );
 }
 
 #[test]

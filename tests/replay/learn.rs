@@ -196,7 +196,7 @@ fn logs_get_no_ranges_and_transforms_diagnostics_and_quaternions_get_their_own_f
                 0.01 * f64::from(count % 3)
             };
             let rotation = json!({"x": lean, "y": 0.0, "z": turn.sin(), "w": turn.cos()});
-            let child = if count % 2 == 0 || fault == "stale" && is_late {
+            let child = if count.is_multiple_of(2) || fault == "stale" && is_late {
                 "arm"
             } else {
                 "base"

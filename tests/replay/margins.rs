@@ -18,7 +18,12 @@ fn rule(formula: &str) -> String {
 fn the_margin_is_the_nearest_approach_or_the_worst_excess_with_its_time() {
     for (values, margin, time, remark) in [
         (["3", "15.2", "9"], json!(0.8), 2.0, "margin 0.8 at 2.0 s"),
-        (["16.5", "3", "17"], json!(-1.0), 3.0, "margin -1.0 at 3.0 s"),
+        (
+            ["16.5", "3", "17"],
+            json!(-1.0),
+            3.0,
+            "margin -1.0 at 3.0 s",
+        ),
         (["3", "\"NaN\"", "3"], json!("-Infinity"), 2.0, "at 2.0 s"),
     ] {
         let run = replay(SPEED_LIMIT, xs(&values));

@@ -74,11 +74,13 @@ fn rules_on_geometry_text_and_namespaces_find_each_fault_and_nothing_else() {
     let topics = [
         ("/alpha/cmd_vel", CMD_VEL.1),
         ("/beta/cmd_vel", CMD_VEL.1),
-        ("/rosout", "rcl_interfaces/msg/Log"),
         ("/scan", "sensor_msgs/msg/LaserScan"),
         ("/imu/data", "sensor_msgs/msg/Imu"),
     ];
     let (base, listener) = stage(&robot, Ros2::Jazzy, "/base", &topics);
+    base.order("advertise rcl_interfaces/msg/Log /rosout");
+    listener.order("subscribe rcl_interfaces/msg/Log /rosout");
+    base.order("await-subscribers /rosout 1");
     let send = |topic: &str, fields: Value| base.order(&format!("send {topic} {fields}"));
 
     for (speed, line, echo, lean) in [(1.0, "fine", 3.0, 0.0), (2.0, "overcurrent", 0.2, 0.5)] {
@@ -92,6 +94,7 @@ fn rules_on_geometry_text_and_namespaces_find_each_fault_and_nothing_else() {
         .iter()
         .for_each(|(topic, _)| listener.hears_all(topic, &base));
     rosmon.await_violation("upright");
+    rosmon.await_violation("clean_log");
 
     let report = rosmon.stop();
     report.assert_checked("fleet_speed", 4, 1);
