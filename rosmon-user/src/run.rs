@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
         journal,
         checking,
-        watching,
+        mut watching,
         evidence,
         command,
     } = arguments;
@@ -60,6 +60,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let kept = evidence.settings(choices, &outputs);
     let command = (!command.is_empty()).then(|| Waiting::start(&command, checking.json));
     let command = command.transpose().context("can't prepare the command")?;
+    watching.setup.awaits_command = command.is_some();
     let mut attached = watching.attach(kept, &mut outputs, for_console)?;
     attached.options.is_service = supervisor.is_some();
 

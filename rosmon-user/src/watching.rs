@@ -12,7 +12,7 @@ use rosmon_output::Outputs;
 use rosmon_privileges::CapabilitySet;
 use rosmon_record::{Recorder, Settings};
 use rosmon_report::{CaptureStats, diagnose};
-use rosmon_ros1::api::Endpoint;
+use rosmon_ros1::api::{DEFAULT_MASTER_PORT, Endpoint};
 use rosmon_ros1_source::MASTER_VARIABLE;
 use rosmon_ros2_source::probe::Attacher;
 use rosmon_ros2_source::{DOMAIN_VARIABLE, Environment, MAX_DOMAIN, NamedDomain};
@@ -31,7 +31,7 @@ pub struct Watching {
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub duration: Option<Duration>,
     #[command(flatten)]
-    setup: Setup,
+    pub setup: Setup,
     /// Never connect to a ROS 1 publisher or send to a ROS 2 graph, even if rules go blind for it
     #[arg(long)]
     passive: bool,
@@ -69,6 +69,9 @@ pub struct Setup {
     /// The packet ring's size; a larger one rides out longer bursts
     #[arg(long, value_name = "MIB", default_value_t = 128, value_parser = clap::value_parser!(u16).range(1..=2048))]
     ring_size: u16,
+    /// A command is to be run, which may start a master on any port, as rostest does.
+    #[arg(skip)]
+    pub awaits_command: bool,
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration> {
@@ -119,7 +122,9 @@ impl Setup {
         };
         let variable = self.describe_variable(MASTER_VARIABLE);
         let master = parse_master(&uri).with_context(|| format!("{variable} is {uri}"))?;
-        Ok(Some((master, variable)))
+        // A sourced workspace sets this, and the search prefers it anyway.
+        let is_usual = master.is_loopback() && master.port == DEFAULT_MASTER_PORT;
+        Ok(Some((master, variable)).filter(|_| !(is_usual && self.awaits_command)))
     }
 
     /// The domain, unless it is to be looked for.

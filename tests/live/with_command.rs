@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rosmon_bed::{Process, Signal, Stream, WAIT_TIMEOUT};
+use rosmon_bed::{Process, Signal, Stream, WAIT_TIMEOUT, in_checkout};
 
 use crate::rig::{POLITE, ROSMON, Robot, Run};
 
@@ -39,6 +39,27 @@ fn a_launch_file_with_its_own_master_passes_or_fails_by_the_rules() {
 
         assert_eq!((report.exit_status, &report.alarms()[..]), (status, alarms));
         assert!(report.tally("polite").steps >= 3);
+    }
+}
+
+#[test]
+fn a_rostest_that_passes_still_fails_the_run_if_a_rule_does() {
+    let robot = Robot::without_master();
+    fs::write(robot.host.home().join("polite.rosmon"), POLITE).unwrap();
+    let package = in_checkout("tests/nodes/workaday");
+    let graph = (robot.graph()).searching("ROS_PACKAGE_PATH", &package, "/usr/share");
+
+    for (word, status, alarms) in [("word:=hello", 0, &[][..]), ("word:=rude", 1, &["polite"])] {
+        let mut rosmon = graph.command(ROSMON);
+        rosmon.args(["run", "--json", "polite.rosmon", "--"]);
+        let report =
+            Run::ready(rosmon.args(["rostest", "workaday", "chat.test", word])).await_end();
+
+        report
+            .process
+            .await_text(Stream::Stderr, "SUCCESS")
+            .unwrap();
+        assert_eq!((report.exit_status, &report.alarms()[..]), (status, alarms));
     }
 }
 

@@ -18,13 +18,13 @@ pub const TARGETS: [&str; 12] = [
     "cdr",
     "engine",
     "files",
+    "libraries",
     "messages",
     "rosbag2",
     "rtps",
     "scenarios",
     "streams",
     "trimming",
-    "libraries",
 ];
 
 #[derive(clap::Args)]

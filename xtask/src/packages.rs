@@ -37,6 +37,7 @@ const ROS_FOR_TESTS: &[&str] = &[
     "python3-roslaunch",
     "python3-rosparam",
     "python3-rosservice",
+    "python3-rostest",
     "python3-std-srvs",
     "ros-actionlib-msgs",
     "ros-std-srvs",

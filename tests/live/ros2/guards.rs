@@ -120,13 +120,14 @@ fn a_healthy_day_raises_nothing_but_a_note_of_the_crash() {
     talker.order("advertise String /scan best-effort");
     listener.order("subscribe String /scan plain");
     listener.order("subscribe String /scan best-effort");
+    // After the crash, a request could go to the dead node and be lost.
+    talker.order("declare max_speed 1.0");
+    listener.order("set-parameter /talker max_speed 2.0");
     talker.process.signal(Signal::KILL).unwrap();
     rosmon.await_violation("node_crashed");
     let respawned = Puppet::ros2(&domain, "/talker");
     respawned.order("serve /arm");
     respawned.order("advertise String /scan best-effort");
-    respawned.order("declare max_speed 1.0");
-    listener.order("set-parameter /talker max_speed 2.0");
     // A mistake is told within 4 s.
     std::thread::sleep(std::time::Duration::from_secs(4));
 

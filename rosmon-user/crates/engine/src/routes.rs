@@ -103,7 +103,7 @@ fn add<'a>(
     let stepped = steps.iter().map(|(index, _)| *index);
     let route = Route {
         sampled: stepped
-            .filter(|&it| properties[it].needs_samples())
+            .filter(|&it| properties[it].needs_samples(variables))
             .collect(),
         steps,
         updates,

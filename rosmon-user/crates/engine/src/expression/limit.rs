@@ -5,13 +5,13 @@ use rosmon_spec::{Relation, Scalar};
 
 use crate::slot::Slot;
 use crate::truth::Truth;
-use crate::variables::{Memory, Node, Variables, compare, distance, number};
+use crate::variables::{Memory, Node, Reading, Variables, compare, distance, holds, number};
 
 pub struct Limit {
     slot: Slot,
     relation: Relation,
     constant: Scalar,
-    /// The constant as a float, since converting a wide integer is slow.
+    /// The constant as a float, if it is a plain number. Converting a wide integer is slow.
     level: Option<f64>,
 }
 
@@ -27,7 +27,8 @@ impl Limit {
             },
             _ => return None,
         };
-        let level = matches!(constant, Scalar::Int(_)).then(|| number(constant.as_value()));
+        let level = matches!(constant, Scalar::Int(_) | Scalar::Float(_))
+            .then(|| number(constant.as_value()));
         Some(Self {
             slot,
             relation,
@@ -36,36 +37,49 @@ impl Limit {
         })
     }
 
-    /// How far the variable is from the constant, wherever `evaluate` gives a result.
+    /// Its truth, and how far the variable is from the constant. `None` leaves it to the evaluator,
+    /// which knows of ranges, gaps and faults.
     #[inline]
-    pub fn distance(&self, variables: &Variables) -> Option<f64> {
+    pub fn evaluate(&self, variables: &Variables) -> Option<(Truth, f64)> {
         let Memory::Latest(latest) = &variables.get(self.slot).memory else {
-            return None;
-        };
-        Some(match (latest.lasting()?, self.level, &self.constant) {
-            (Scalar::Float(value), Some(level), _)
-            | (Scalar::Float(value), _, &Scalar::Float(level)) => (value - level).abs(),
-            (value, _, constant) => distance(value.as_value(), constant.as_value()),
-        })
-    }
-
-    /// `None` leaves it to the evaluator, which knows of ranges, gaps and faults.
-    #[inline]
-    pub fn evaluate(&self, variables: &Variables) -> Option<Truth> {
-        let Memory::Latest(latest) = &variables.get(self.slot).memory else {
-            return None;
+            return self.evaluate_history(variables);
         };
         match (latest.lasting()?, self.relation, &self.constant) {
-            (Scalar::Bool(flag), Relation::Equal, Scalar::Bool(wanted)) => {
-                Some((flag == wanted).into())
-            }
             (Scalar::Float(value), relation, _) if let Some(level) = self.level => {
-                compare(Value::Float(*value), relation, Value::Float(level))
+                let truth =
+                    (value.partial_cmp(&level)).map_or(Truth::NAN, |it| holds(relation, it));
+                Some((truth, (value - level).abs()))
             }
-            (Scalar::Float32(value), relation, _) if let Some(level) = self.level => {
-                compare(Value::Float32(*value), relation, Value::Float(level))
+            (Scalar::Bool(flag), Relation::Equal, Scalar::Bool(wanted)) => {
+                Some(((flag == wanted).into(), f64::NAN))
             }
-            (value, relation, constant) => compare(value.as_value(), relation, constant.as_value()),
+            (value, ..) => self.measure(value.as_value()),
         }
+    }
+
+    #[inline(never)]
+    fn evaluate_history(&self, variables: &Variables) -> Option<(Truth, f64)> {
+        match variables.read(self.slot) {
+            Reading::Exact(value) => self.measure(value),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn measure(&self, value: Value<'_>) -> Option<(Truth, f64)> {
+        let constant = match (value, self.level) {
+            (Value::Float(_) | Value::Float32(_), Some(level)) => Value::Float(level),
+            _ => self.constant.as_value(),
+        };
+        let truth = compare(value, self.relation, constant)?;
+        let is_equality = matches!(self.relation, Relation::Equal | Relation::NotEqual);
+        Some((
+            truth,
+            if is_equality {
+                f64::NAN
+            } else {
+                distance(value, constant)
+            },
+        ))
     }
 }

@@ -67,7 +67,7 @@ pub struct Test {
     reads_parameter: bool,
     /// It is an inequality, and so holds or fails by some margin.
     pub is_graded: bool,
-    /// Between its sides, when it was last evaluated in full.
+    /// Between its sides, when it was last evaluated.
     distance: Cell<f64>,
 }
 
@@ -124,7 +124,11 @@ impl Test {
             .limit
             .as_ref()
             .and_then(|limit| limit.evaluate(variables));
-        quick.unwrap_or_else(|| self.evaluate_fully(variables, if_ill_typed))
+        let Some((truth, distance)) = quick else {
+            return self.evaluate_fully(variables, if_ill_typed);
+        };
+        self.distance.set(distance);
+        truth
     }
 
     #[inline(never)]
@@ -144,9 +148,8 @@ impl Test {
 
     /// Between its sides, if it has just been evaluated. NaN if they are no numbers.
     #[inline]
-    pub fn distance(&self, variables: &Variables) -> f64 {
-        let quick = self.limit.as_ref().and_then(|it| it.distance(variables));
-        quick.unwrap_or(self.distance.get())
+    pub fn distance(&self) -> f64 {
+        self.distance.get()
     }
 
     /// Adds the elements of arrays that decide it, each with its value.
@@ -184,6 +187,17 @@ impl Test {
     /// Whether an instance's result changes only with the keys of the event.
     pub fn reads_no_variable(&self) -> bool {
         self.slots.is_empty() && !reads(&self.source, &|part| *part == Term::Now)
+    }
+
+    /// Whether its margin is least just before an event, as that of an age or a rate is.
+    pub fn wears_down(&self, variables: &Variables) -> bool {
+        let is_silence = |slot: &Slot| {
+            matches!(
+                variables.get(*slot).memory,
+                Memory::Age(_) | Memory::Count(_)
+            )
+        };
+        self.is_graded && self.slots.iter().any(is_silence)
     }
 
     pub fn is_clock_driven(&self) -> bool {

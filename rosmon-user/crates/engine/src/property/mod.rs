@@ -201,8 +201,8 @@ impl RunningProperty {
         }
     }
 
-    pub fn needs_samples(&self) -> bool {
-        self.stepper.needs_samples()
+    pub fn needs_samples(&self, variables: &Variables) -> bool {
+        self.stepper.needs_samples(variables)
     }
 
     pub fn sample_margin(&mut self, shared: &mut Shared) {
@@ -376,7 +376,7 @@ impl RunningProperty {
     pub fn finish(&mut self, shared: &mut Shared) -> PropertySummary {
         let stepper = &mut self.stepper;
         stepper.wake(false, shared);
-        if stepper.needs_samples() {
+        if stepper.needs_samples(&shared.variables) {
             stepper.sample_margin(shared);
         }
         stepper.end_warm_up(shared);

@@ -109,7 +109,7 @@ impl Stepper {
             && call == Call::Step
             && (!self.comparisons.has_parameters() || self.instances.gives_verdicts(id))
         {
-            scores.take_step(now, &self.comparisons.tests, &shared.variables);
+            scores.take_step(now, &self.comparisons.tests);
         }
         // A window that is still filling is no reason to call a message's step blind.
         if !is_named {
@@ -167,10 +167,10 @@ impl Stepper {
     }
 
     /// Whether a margin shrinks between its steps, as that of an age does.
-    pub fn needs_samples(&self) -> bool {
+    pub fn needs_samples(&self, variables: &Variables) -> bool {
         let mut tests = self.comparisons.tests.iter();
         self.scores.as_ref().is_some_and(|it| it.can_sample())
-            && tests.any(|it| it.is_graded && it.is_clock_driven())
+            && tests.any(|it| it.wears_down(variables))
     }
 
     /// Takes the margin as it is before an event changes it, or at the end.
@@ -187,12 +187,7 @@ impl Stepper {
             event: None,
         };
         if let Some(scores) = &mut self.scores {
-            scores.take_sample(
-                shared.now,
-                letter,
-                &self.comparisons.tests,
-                &shared.variables,
-            );
+            scores.take_sample(shared.now, letter, &self.comparisons.tests);
         }
     }
 

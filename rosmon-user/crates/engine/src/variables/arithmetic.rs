@@ -9,27 +9,32 @@ use crate::truth::Truth;
 
 struct IllTyped;
 
-pub fn compare(left: Value<'_>, relation: Relation, right: Value<'_>) -> Option<Truth> {
-    let holds = |order: Ordering| match relation {
+#[inline]
+pub fn holds(relation: Relation, order: Ordering) -> Truth {
+    Truth::from(match relation {
         Relation::Equal => order.is_eq(),
         Relation::NotEqual => order.is_ne(),
         Relation::Less => order.is_lt(),
         Relation::LessOrEqual => order.is_le(),
         Relation::Greater => order.is_gt(),
         Relation::GreaterOrEqual => order.is_ge(),
+    })
+}
+
+#[inline]
+pub fn compare(left: Value<'_>, relation: Relation, right: Value<'_>) -> Option<Truth> {
+    let order = match (left, right) {
+        (Value::Float(left), Value::Float(right)) => left.partial_cmp(&right),
+        (Value::Nanos(left), Value::Nanos(right)) => Some(left.cmp(&right)),
+        _ => order(left, right).ok()?,
     };
-    Some(
-        order(left, right)
-            .ok()?
-            .map_or(Truth::NAN, |order| holds(order).into()),
-    )
+    Some(order.map_or(Truth::NAN, |order| holds(relation, order)))
 }
 
 /// `None` where a NaN leaves them unordered.
 fn order(left: Value<'_>, right: Value<'_>) -> Result<Option<Ordering>, IllTyped> {
     let order = match (left, right) {
         (Value::Int(left), Value::Int(right)) => Some(left.cmp(&right)),
-        (Value::Nanos(left), Value::Nanos(right)) => Some(left.cmp(&right)),
         (Value::Float32(left), Value::Float32(right)) => left.partial_cmp(&right),
         (Value::Float32(left), Value::Float(right)) => order_float32(left, right),
         (Value::Float32(left), Value::Int(right)) => order_float32(left, right as f64),
@@ -101,6 +106,7 @@ fn wide(whole: i128) -> f64 {
 pub fn distance(left: Value<'_>, right: Value<'_>) -> f64 {
     match (left, right) {
         (Value::Nanos(left), Value::Nanos(right)) => left.abs_diff(right) as f64 / 1e9,
+        (Value::Float(left), Value::Float(right)) => (left - right).abs(),
         _ => (number(left).zip(number(right))).map_or(f64::NAN, |(a, b)| (a - b).abs()),
     }
 }

@@ -36,7 +36,7 @@ use std::sync::Arc;
 use rosmon_event::{Event, EventKind, FieldId, FieldPath, Scope, Time, TopicSet, WantedField};
 use rosmon_spec::{Channel, EventPattern, Need, Scalar};
 
-pub use self::arithmetic::{compare, distance, number};
+pub use self::arithmetic::{compare, distance, holds, number};
 pub use self::evaluate::Context;
 pub use self::fault::describe_fault;
 pub use self::frames::{FrameTree, tree_paths};

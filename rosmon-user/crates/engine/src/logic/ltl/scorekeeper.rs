@@ -10,7 +10,6 @@ use crate::expression::Test;
 use crate::logic::Letter;
 use crate::notice::Margin;
 use crate::truth::Truth;
-use crate::variables::Variables;
 
 /// The difference of two decimals is not quite a decimal, so it is cut to so many digits.
 const DIGITS: usize = 10;
@@ -40,7 +39,7 @@ impl Scorekeeper {
 
     /// Straight after a step of a monitor that gives verdicts.
     #[inline]
-    pub fn take_step(&mut self, now: Time, tests: &[Test], variables: &Variables) {
+    pub fn take_step(&mut self, now: Time, tests: &[Test]) {
         let program = &*self.program;
         let truths = &program.scratch.borrow().truths[..];
         if program.grace.is_none_or(|it| truths[it] == Truth::TRUE) {
@@ -49,12 +48,10 @@ impl Scorekeeper {
                 *count += u64::from(truths[*premise] == Truth::TRUE);
             }
         }
-        let letters = Letters {
-            truths,
-            tests,
-            variables,
-        };
-        self.robustness.take_if(|it| !it.take(letters, now));
+        let letters = Letters { truths, tests };
+        if (self.robustness.as_ref()).is_some_and(|it| it.may_change(letters)) {
+            self.robustness.take_if(|it| !it.take(letters, now));
+        }
     }
 
     /// Whether its margin can be taken between steps.
@@ -67,22 +64,12 @@ impl Scorekeeper {
     }
 
     /// The comparisons have just been run, in a moment that is no step.
-    pub fn take_sample(
-        &mut self,
-        now: Time,
-        letter: Letter<'_>,
-        tests: &[Test],
-        variables: &Variables,
-    ) {
+    pub fn take_sample(&mut self, now: Time, letter: Letter<'_>, tests: &[Test]) {
         let truths = &mut self.program.scratch.borrow_mut().truths[..];
         for (index, gate) in self.program.circuit.gates.iter().enumerate() {
             truths[index] = gate.stateless_truth(letter, truths);
         }
-        let letters = Letters {
-            truths,
-            tests,
-            variables,
-        };
+        let letters = Letters { truths, tests };
         self.robustness.take_if(|it| !it.take(letters, now));
     }
 

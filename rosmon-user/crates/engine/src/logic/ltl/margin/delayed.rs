@@ -116,7 +116,18 @@ impl Delayed {
     }
 
     /// False if too many steps wait.
-    pub fn advance(&mut self, progress: Progress<'_>) -> bool {
+    #[inline(always)]
+    pub fn advance(&mut self, progress: &Progress<'_>) -> bool {
+        let Kind::Present(item) = self.kind else {
+            return self.advance_operator(progress);
+        };
+        if let Some(scores) = progress.scores {
+            self.ready.push_back((progress.now, scores[item]));
+        }
+        true
+    }
+
+    fn advance_operator(&mut self, progress: &Progress<'_>) -> bool {
         let Self {
             kind,
             operands,
@@ -124,9 +135,7 @@ impl Delayed {
         } = self;
         let has_room = operands.iter_mut().all(|it| it.advance(progress));
         match kind {
-            Kind::Present(item) => {
-                ready.extend(progress.scores.map(|it| (progress.now, it[*item])))
-            }
+            Kind::Present(_) => {}
             Kind::Join { is_and } => {
                 while let Some((time, [left, right])) = pop_pair(operands) {
                     ready.push_back((time, left.join(right, *is_and)));
@@ -159,12 +168,17 @@ impl Delayed {
                 }
             }
             Kind::Until(until) => {
+                let mut settled = None;
                 while let Some((time, both)) = pop_pair(operands) {
+                    settled = Some(time);
                     until.settle(Some(time), Score::WORST, ready);
                     let [held, met] = both.map(|it| it.negated_if(until.is_negated));
                     until.far.push(time, Stretch { held, met });
                 }
-                until.settle(Some(next_time(operands, progress.now)), Score::WORST, ready);
+                // After a step of the present moment, nothing more has fallen due.
+                if settled != Some(progress.now) {
+                    until.settle(Some(next_time(operands, progress.now)), Score::WORST, ready);
+                }
                 if let Some(later) = progress.ending {
                     until.settle(
                         None,
@@ -191,6 +205,7 @@ fn next_time(operands: &[Delayed], now: Time) -> Time {
 }
 
 /// The scores of one step, if both operands have it.
+#[inline(always)]
 fn pop_pair(operands: &mut [Delayed]) -> Option<(Time, [Score; 2])> {
     let [left, right] = operands else {
         return None;

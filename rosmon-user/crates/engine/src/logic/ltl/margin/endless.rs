@@ -94,7 +94,12 @@ impl Endless {
 
     /// False if too many steps wait.
     pub fn advance(&mut self, progress: Progress<'_>) -> bool {
-        let has_room = self.leaves.iter_mut().all(|it| it.advance(progress));
+        let has_room = self.leaves.iter_mut().all(|it| it.advance(&progress));
+        if let ([only], [_], true) = (&mut self.leaves[..], &self.parts[..], self.repeats) {
+            while let Some((_, score)) = only.ready.pop_front() {
+                self.least[0] = self.least[0].and(score);
+            }
+        }
         while has_room && self.leaves.iter().all(|it| !it.ready.is_empty()) {
             self.take_step();
             self.leaves

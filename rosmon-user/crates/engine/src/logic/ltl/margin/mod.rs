@@ -12,12 +12,16 @@ use self::endless::Endless;
 pub use self::present::Letters;
 use self::present::{Builder, ItemId, Present};
 pub use self::score::Score;
+use super::circuit::GateId;
 use super::program::Program;
 use crate::expression::Test;
+use crate::truth::Truth;
 
 pub struct Robustness {
     present: Present,
     least: Least,
+    /// The whole formula's, if no step has a bearing on the score of another.
+    lone_gate: Option<GateId>,
 }
 
 enum Least {
@@ -40,11 +44,27 @@ impl Robustness {
             }
         };
         let present = builder.present;
-        Some(Self { present, least })
+        let lone_gate = program.tree.as_gate().filter(|_| program.is_memoryless());
+        Some(Self {
+            present,
+            least,
+            lone_gate,
+        })
+    }
+
+    /// A step that holds scores one of its distances or more, so most need no closer look.
+    #[inline(always)]
+    pub fn may_change(&self, letters: Letters<'_>) -> bool {
+        match (self.lone_gate, &self.least) {
+            (Some(gate), Least::AtOnce(_, least)) if letters.truths[gate] == Truth::TRUE => {
+                letters.tests.iter().any(|it| it.distance() < least.value)
+            }
+            _ => true,
+        }
     }
 
     /// False if it has run out of room, and is of no more use.
-    #[inline]
+    #[inline(never)]
     pub fn take(&mut self, letters: Letters<'_>, now: Time) -> bool {
         self.present.take(Some(letters), now);
         let scores = &self.present.scores[..];

@@ -11,7 +11,6 @@ use super::score::{MAX_STEPS, Score, Steps, Stretch};
 use crate::expression::Test;
 use crate::logic::ltl::circuit::{Circuit, Gate, GateId, Operator};
 use crate::truth::Truth;
-use crate::variables::Variables;
 
 pub type ItemId = usize;
 
@@ -89,14 +88,13 @@ pub struct Letters<'a> {
     /// Of the circuit's gates.
     pub truths: &'a [Truth],
     pub tests: &'a [Test],
-    pub variables: &'a Variables,
 }
 
 impl Letters<'_> {
     #[inline]
     fn score(&self, gate: GateId, wanted: bool, test: Option<usize>) -> f64 {
         let distance = || {
-            let distance = test.map(|it| self.tests[it].distance(self.variables));
+            let distance = test.map(|it| self.tests[it].distance());
             distance.filter(|it| !it.is_nan()).unwrap_or(f64::INFINITY)
         };
         match self.truths[gate].plain() {
