@@ -291,6 +291,11 @@ fn stop_watching(container: &Container) {
     diagnose(format_args!(
         "stopping: no process is left in {container}. A restarted container needs a new rosmon"
     ));
+    stop();
+}
+
+/// Ends the watching from any thread, as Ctrl-C would.
+pub fn stop() {
     // A process may always signal itself.
     let _ = kill_process(getpid(), Signal::TERM);
 }

@@ -18,7 +18,8 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, bail};
 use keeper::Ending;
 use rosmon_report::{Supervisor, diagnose};
-use rustix::process::{Signal, getpid, kill_process};
+
+use super::watching;
 
 /// A command that waits for rosmon to be ready.
 pub struct Waiting {
@@ -67,8 +68,7 @@ impl Waiting {
             let mut report = Vec::new();
             let _ = (&*socket).read_to_end(&mut report);
             if !has_stopped.load(Ordering::SeqCst) {
-                // A process may always signal itself.
-                let _ = kill_process(getpid(), Signal::TERM);
+                watching::stop();
             }
             serde_json::from_slice(&report).ok()
         };
