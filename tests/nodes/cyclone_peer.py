@@ -162,6 +162,11 @@ class Peer:
         )
         self.announce()
 
+    def stop_listening(self) -> None:
+        # A Python that is ending kills a thread that enters a listener, and Cyclone waits for it.
+        for reader in self.readers.values():
+            reader.set_listener(None)
+
     def advertise(self, kind: str, topic: str, qos: str = "plain") -> None:
         self.write_to(f"rt{topic}", TYPES[kind], qos)
 
@@ -260,6 +265,7 @@ def main() -> None:
             break
         getattr(peer, order.replace("-", "_"))(*arguments)
         tell("done")
+    peer.stop_listening()
 
 
 if __name__ == "__main__":
