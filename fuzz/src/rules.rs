@@ -26,7 +26,7 @@ pub static PROPERTIES: LazyLock<Vec<Scenario>> = LazyLock::new(|| {
         singles.extend(scenario.properties.iter().map(|property| Scenario {
             properties: vec![property.clone()],
             examples: scenario.examples.clone(),
-            constants: Vec::new(),
+            ..Scenario::default()
         }));
     }
     singles

@@ -6,6 +6,7 @@ pub mod cursor;
 pub mod datagram;
 pub mod first_bytes;
 pub mod flow;
+pub mod gate;
 pub mod opening;
 pub mod owners;
 pub mod portrait;
@@ -14,7 +15,7 @@ pub mod rtps;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{datagram, first_bytes, flow, opening, owners, portrait, probe, rtps};
+    use crate::{datagram, first_bytes, flow, gate, opening, owners, portrait, probe, rtps};
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -33,6 +34,10 @@ mod plain_data {
         flow::FlowKey,
         flow::Mode,
         flow::Excerpt,
+        gate::Dropped,
+        gate::Field,
+        gate::Half,
+        gate::Lease,
         opening::TopicKey,
         owners::Listener,
         owners::Home,

@@ -4,8 +4,8 @@ use aya_ebpf::macros::map;
 use aya_ebpf::maps::LruHashMap;
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
+use rosmon_packet::segment::{ETHERTYPE_IPV4, Ipv4Header};
 
-use crate::segment::{ETHERTYPE_IPV4, Ipv4Header};
 use crate::{rtps, udpros};
 
 const PROTOCOL_ICMP: u8 = 1;

@@ -10,8 +10,8 @@ use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{Opening, TopicKey};
+use rosmon_packet::segment::{ACK, FIN, RST, SYN, Segment};
 
-use crate::segment::{ACK, FIN, RST, SYN, Segment};
 use crate::{datagram, opening, udpros};
 
 const LOOPBACK_INDEX: u32 = 1;

@@ -9,12 +9,10 @@
 mod datagram;
 mod entry;
 mod filter;
-mod memory;
 mod opening;
 mod owners;
 mod portrait;
 mod rtps;
-mod segment;
 mod udpros;
 
 #[cfg(target_arch = "bpf")]

@@ -6,8 +6,7 @@ use rosmon_common::cursor::Payload;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::FlowKey;
 use rosmon_common::opening::{Fields, Opening, recognise_using};
-
-use crate::segment::Segment;
+use rosmon_packet::segment::Segment;
 
 /// By segment, and of use only while that segment is read.
 #[map]

@@ -8,10 +8,10 @@ use aya_ebpf::maps::{Array, LruHashMap};
 use aya_ebpf::programs::RawTracePointContext;
 use rosmon_common::flow::FlowKey;
 use rosmon_common::owners::{Home, Listener, Opener, Outgoing};
+use rosmon_packet::memory::read;
+use rosmon_packet::segment::mapped;
 
-use crate::memory::read;
 use crate::portrait::{inner_pid, portray};
-use crate::segment::mapped;
 
 const TCP_ESTABLISHED: i32 = 1;
 const TCP_SYN_SENT: i32 = 2;

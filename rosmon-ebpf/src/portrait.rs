@@ -7,8 +7,8 @@ use aya_ebpf::maps::{Array, LruHashMap, PerCpuArray};
 use aya_ebpf::programs::RawTracePointContext;
 use rosmon_common::owners::Opener;
 use rosmon_common::portrait::{Dentry, PidLayout, Portrait, ProgramLayout, Window};
+use rosmon_packet::memory::{masked, read, read_into};
 
-use crate::memory::{masked, read, read_into};
 use crate::owners::is_rosmon;
 
 const SUPER_BLOCK_DEVICE: u64 = 16;

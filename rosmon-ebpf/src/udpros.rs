@@ -6,9 +6,9 @@ use aya_ebpf::maps::{HashMap, LruHashMap};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
 use rosmon_common::datagram::{Inbox, offered_port, starts_message};
+use rosmon_packet::segment::{Ipv4Header, Segment};
 
 use crate::datagram::{Datagram, HEADER, PROTOCOL_UDP, UdpHeader};
-use crate::segment::{Ipv4Header, Segment};
 
 const PORT_UNREACHABLE: [u8; 2] = [3, 3];
 

@@ -21,7 +21,7 @@ pub struct Against {
     #[arg(long, value_name = "SECONDS", default_value = "3", requires = "against", value_parser = parse_seconds)]
     duration: Duration,
     #[command(flatten)]
-    setup: Setup,
+    pub setup: Setup,
 }
 
 /// It gives no verdicts.

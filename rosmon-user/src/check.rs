@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use rosmon_check::{self, Automaton, TestResult, drawing};
+use rosmon_node::Outlets;
 use rosmon_output::{Document, Kind, Outputs};
-use rosmon_report::Output;
-use rosmon_spec::{Property, Scenario};
+use rosmon_report::{Output, diagnose};
+use rosmon_spec::{Property, Scenario, feedback_loops};
 
 use super::against::Against;
 use super::constants::Constants;
@@ -80,6 +81,11 @@ pub fn run(Arguments { reviewing, against }: Arguments) -> Result<ExitCode> {
     let (scenarios, _) = scenarios::load(&files, &arguments.constants.set)
         .map_err(|faults| scenarios::give_up(&faults))?;
     arguments.constants.ensure_known(&scenarios)?;
+    Outlets::of(&scenarios, &against.setup.msg_paths)?;
+    let loops = feedback_loops(&scenarios, None);
+    loops
+        .iter()
+        .for_each(|it| diagnose(format_args!("warning: {it}")));
     for (path, kind) in [(&arguments.dot, Kind::Dot), (&arguments.svg, Kind::Svg)] {
         if let Some(path) = path {
             let document = (path != STDOUT).then(|| outputs.document(kind, path));
@@ -104,7 +110,10 @@ pub fn run(Arguments { reviewing, against }: Arguments) -> Result<ExitCode> {
     } else {
         rosmon_check::text::write
     };
-    let (mut output, mut is_well) = (Output::new(io::stdout()), true);
+    let (mut output, mut is_well) = (
+        Output::new(io::stdout()),
+        loops.is_empty() || !arguments.strict,
+    );
     let mut mistakes = Vec::new();
     for (file, scenario) in files.iter().zip(&scenarios) {
         let file = file.display().to_string();

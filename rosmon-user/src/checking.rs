@@ -10,17 +10,18 @@ use clap::ValueEnum;
 use rosmon_engine::{ClockChoice, Engine};
 use rosmon_event::Glob;
 use rosmon_monitor::engine_set::{Memory, ScenarioSet, Settings};
-use rosmon_monitor::{Checker, EngineSet, Outcome, Reporting};
+use rosmon_monitor::{Actors, Checker, EngineSet, Outcome, Reporting};
 use rosmon_output::{Kind, Outputs};
 use rosmon_record::Choices;
 use rosmon_report::{CaptureStats, Executor, Format, Json, Printer, Terminal, diagnose};
+use rosmon_spec::{Handler, Protection};
 use rosmon_web::{self, Console, Input};
 
 use super::constants::Constants;
 use super::guards::Guards;
 use super::keeping::UNRECORDED;
 use super::reports::Reports;
-use super::selection::Selection;
+use super::selection::{Selection, Speaking};
 use super::serving::Serving;
 use super::watching::parse_seconds;
 use super::{INCONCLUSIVE, VIOLATED};
@@ -52,10 +53,10 @@ pub struct Checking {
     /// Run `exec` handlers as this user [default: nobody if rosmon is root, else its own]
     #[arg(long, value_name = "USER")]
     exec_user: Option<String>,
-    /// Run `exec` handlers in a replay too, where they could command a live robot
+    /// Run the handlers' `exec`, `publish` and `call` in a replay too, where they could command a live robot
     #[arg(long, overrides_with = "no_exec")]
     exec: bool,
-    /// Run no `exec` handler, even on a live graph
+    /// Run no handler's `exec`, `publish`, `call` or `cut`, even on a live graph
     #[arg(long, overrides_with = "exec")]
     no_exec: bool,
     #[command(flatten)]
@@ -84,6 +85,7 @@ pub struct Started {
     /// The defaults, as the flags have changed them.
     pub choices: Choices,
     pub selection: Selection,
+    pub protections: Vec<Protection>,
     pub outputs: Outputs,
 }
 
@@ -94,13 +96,17 @@ impl Checking {
         defaults: Choices,
         subject: Subject,
         recordings: &[PathBuf],
+        speaking: Speaking,
     ) -> Result<Started> {
+        let is_live = subject != Subject::Recording;
         let mut selection = Selection {
             specs: self.specs.clone(),
             guards: self.guards.clone(),
             constants: self.constants.clone(),
             defaults,
-            is_live: subject != Subject::Recording,
+            is_live,
+            runs_handlers: self.exec || !self.no_exec && is_live,
+            speaking,
             handlers: None,
         };
         let (set, mut choices) = selection.read()?;
@@ -135,18 +141,23 @@ impl Checking {
         };
         let engines = EngineSet::new(&set, settings)?;
         let reporting = (!files.is_empty()).then(|| Reporting::new(files, self.strict));
-        let executor = self.start_executor(&set, &mut selection)?;
+        let mut actors = Actors::default();
+        actors.runs_handlers = selection.runs_handlers;
+        actors.executor = self.start_executor(&set, &mut selection)?;
+        actors.prepare(&set);
+        let protections = set.protections();
         let checker = Checker::new(
             engines,
             Arc::new(move || Engine::with_clock(&set.scenarios, clock).ok()),
             self.printer(subject).context("can't write the results")?,
-            executor,
+            actors,
             reporting,
         );
         Ok(Started {
             checker,
             choices,
             selection,
+            protections,
             outputs,
         })
     }
@@ -159,9 +170,19 @@ impl Checking {
     ) -> Result<Option<Executor>> {
         let may_reload = selection.is_live && !selection.specs.is_empty();
         let programs = set.programs();
-        let runs_handlers = self.exec || !self.no_exec && selection.is_live;
-        if !runs_handlers && !self.no_exec && !programs.is_empty() {
-            diagnose("a replay runs no `exec` handler unless --exec is given");
+        let runs_handlers = selection.runs_handlers;
+        let handlers = set
+            .scenarios
+            .iter()
+            .flat_map(|it| &it.properties)
+            .flat_map(|it| &it.handlers);
+        let unrun = handlers
+            .filter_map(Handler::outward_action)
+            .find(|it| *it != "cut");
+        if let Some(action) = unrun.filter(|_| !runs_handlers && !self.no_exec) {
+            diagnose(format_args!(
+                "a replay runs no `{action}` handler unless --exec is given"
+            ));
         }
         if !runs_handlers || !may_reload && programs.is_empty() {
             return Ok(None);

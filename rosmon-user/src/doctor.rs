@@ -63,6 +63,10 @@ fn examine(setup: &Setup) -> io::Result<Vec<Section>> {
     let is_in_place = outcome.is_none_or(|it| it.is_ok());
     let (privileges, msg_paths) = (Privileges::ours()?, &setup.msg_paths[..]);
     let mut sections = doctor::examine(&privileges, outcome, setup.ring_bytes());
+    let of_kernel = sections.iter_mut().find(|it| it.name == "kernel");
+    of_kernel
+        .into_iter()
+        .for_each(|it| it.checks.push(rosmon_gate::doctor::examine()));
 
     let domain = setup.named_domain();
     let is_misnamed = domain.is_err();

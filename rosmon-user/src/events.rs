@@ -35,7 +35,9 @@ pub struct Arguments {
 
 impl Arguments {
     fn demand(&self) -> Demand {
-        let is_printed = |kind: &EventKind| self.kinds.is_empty() || self.kinds.contains(kind);
+        // Only a recording of a run with a gate has refusals.
+        let is_usual = |kind: &EventKind| self.kinds.is_empty() && *kind != EventKind::Refuse;
+        let is_printed = |kind: &EventKind| is_usual(kind) || self.kinds.contains(kind);
         let mut demand = Demand::of_kinds(
             EventKind::ALL
                 .into_iter()

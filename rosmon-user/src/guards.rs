@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail};
 use rosmon_event::Glob;
 use rosmon_record::Choices;
-use rosmon_spec::{self, GUARDS, Scenario};
+use rosmon_spec::{self, GATE_GUARD, GUARDS, Scenario, gate_guard};
 
 #[derive(Clone, clap::Args)]
 pub struct Guards {
@@ -50,7 +50,12 @@ impl Guards {
 
     /// Puts the guards after the user's scenarios, and gives all of them their exceptions.
     /// `choices` holds the defaults, and then what came of them.
-    pub fn add_to(&self, scenarios: &mut Vec<Scenario>, choices: &mut Choices) -> Result<()> {
+    pub fn add_to(
+        &self,
+        scenarios: &mut Vec<Scenario>,
+        choices: &mut Choices,
+        has_gate: bool,
+    ) -> Result<()> {
         let by_default = std::mem::take(&mut choices.guards);
         // With those that are off, so that switching one off makes no `--allow` a mistake.
         let mut known: Vec<String> = scenarios
@@ -58,6 +63,15 @@ impl Guards {
             .flat_map(|scenario| &scenario.properties)
             .map(|property| property.name.clone())
             .collect();
+        // It is how the gate reports, so it is on with no other guard too.
+        if let Some(mut guard) = gate_guard(scenarios) {
+            guard.properties[0].name = unused_name(GATE_GUARD, &known);
+            known.push(guard.properties[0].name.clone());
+            choices
+                .guards
+                .extend(has_gate.then(|| GATE_GUARD.to_owned()));
+            scenarios.extend(has_gate.then_some(guard));
+        }
         for (name, text) in GUARDS {
             let shown_as = unused_name(name, &known);
             if self.is_on(name, &by_default) {

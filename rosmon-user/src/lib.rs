@@ -15,6 +15,7 @@ mod keeping;
 mod launching;
 mod learn;
 mod manual;
+mod ordering;
 mod protocols;
 mod recording;
 mod reloading;
@@ -72,6 +73,12 @@ enum Command {
     Learn(learn::Arguments),
     /// Say whether rosmon can run here and, if not, how to fix it
     Doctor(doctor::Arguments),
+    /// Hold back one property's alerts and handlers in a live run, for a while
+    Mute(ordering::Mute),
+    /// End a mute before its time
+    Unmute(ordering::Unmute),
+    /// Let a sender that the gate has cut off in again
+    Release(ordering::Release),
     /// What `run` and `replay` start for their `exec` handlers
     #[command(hide = true)]
     RunHandlers {
@@ -111,6 +118,9 @@ pub fn main() -> ExitCode {
         Command::Graph(arguments) => graph::run(arguments),
         Command::Learn(arguments) => learn::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Mute(arguments) => ordering::mute(arguments),
+        Command::Unmute(arguments) => ordering::unmute(arguments),
+        Command::Release(arguments) => ordering::release(arguments),
         Command::RunHandlers {
             timeout,
             user,

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rosmon_capture::{Host, LiveResponder};
 use rosmon_event::Transport;
+use rosmon_gate::Keeper;
+use rosmon_node::Directions;
 use rosmon_protocol::{Both, Responder};
 use rosmon_report::diagnose;
 use rosmon_ros1::api::Endpoint;
@@ -20,6 +22,10 @@ pub struct Options {
     pub attacher: Option<ros2::probe::Attacher>,
     pub reads_secured: bool,
     pub is_service: bool,
+    pub is_enforcing: bool,
+    pub keeper: Option<Keeper>,
+    /// For rosmon's own node.
+    pub directions: Directions,
 }
 
 pub fn notify(text: &str) {
@@ -35,10 +41,13 @@ pub fn declare() {
 }
 
 pub fn for_host(host: &mut Host, options: Options) -> Result<impl LiveResponder + use<>> {
+    let [to_master, to_peers] = [options.directions.clone(), options.directions];
     let of_ros1 = ros1::Options {
         master: options.master,
         msg_paths: options.msg_paths.clone(),
         passive: options.passive,
+        keeper: options.keeper,
+        on_master: Box::new(move |it| to_master.set_master(it)),
         notify,
     };
     let of_ros2 = ros2::Options {
@@ -48,6 +57,8 @@ pub fn for_host(host: &mut Host, options: Options) -> Result<impl LiveResponder 
         attacher: options.attacher,
         reads_secured: options.reads_secured,
         is_service: options.is_service,
+        is_enforcing: options.is_enforcing,
+        on_peers: Box::new(move |domain, peers| to_peers.set_domain(domain, Some(peers))),
         notify,
     };
     Ok(Both {

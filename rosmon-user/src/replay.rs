@@ -3,18 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rosmon_event::Observer;
 use rosmon_files::{Format, Input};
-use rosmon_monitor::{Checker, Consumer};
+use rosmon_monitor::{Actors, Checker, Consumer};
 use rosmon_record::{Choices, PartReader, Recorder, Settings};
 use rosmon_report::{CaptureStats, diagnose};
+use rosmon_ros1_source::MASTER_VARIABLE;
+use rosmon_ros2_source::DOMAIN_VARIABLE;
 
 use super::VIOLATED;
 use super::checking::{Checking, Started, Subject};
 use super::keeping::Evidence;
 use super::recording::{self, Ending, Reading};
-use super::watching::{parse_domain, parse_folder};
+use super::selection::Speaking;
+use super::watching::{named_host, parse_domain, parse_folder, parse_master};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,12 +51,17 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     let mut files = vec![arguments.file];
     files.extend((arguments.checking.specs).extract_if(.., |path| Input::is_recording(path)));
     let defaults = recorded_choices(&files[0]).unwrap_or_default();
+    let speaking = Speaking {
+        msg_paths: arguments.msg_paths.clone(),
+        ..Speaking::default()
+    };
     let Started {
         mut checker,
         choices,
         outputs,
         ..
-    } = (arguments.checking).start(defaults, Subject::Recording, &files)?;
+    } = (arguments.checking).start(defaults, Subject::Recording, &files, speaking)?;
+    join_live_graph(&mut checker.actors)?;
     let kept = arguments.evidence.settings(choices, &outputs);
     let reading = Reading {
         msg_paths: &arguments.msg_paths,
@@ -74,6 +82,28 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     }
     let played = play(&files, reading, kept, &mut checker)?;
     conclude(&arguments.checking, &mut checker, played)
+}
+
+/// Only if a handler is to send something: to the master that the environment names, or else to its domain.
+fn join_live_graph(actors: &mut Actors) -> Result<()> {
+    if actors.unheard.is_empty() {
+        return Ok(());
+    }
+    let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
+    let directions = &actors.node.directions;
+    directions.set_host(named_host());
+    match variable(MASTER_VARIABLE) {
+        Some(uri) => directions.set_master(parse_master(&uri).context(MASTER_VARIABLE)?),
+        None => directions.set_domain(
+            variable(DOMAIN_VARIABLE)
+                .map_or(Ok(0), |it| parse_domain(&it))
+                .context(DOMAIN_VARIABLE)?,
+            None,
+        ),
+    }
+    actors.start_node();
+    actors.await_links();
+    Ok(())
 }
 
 fn console_input(files: &[PathBuf]) -> Result<rosmon_web::Input> {

@@ -1,15 +1,28 @@
 //! The scenarios and guards that a command line selects, at its start and on each reload.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use rosmon_monitor::engine_set::ScenarioSet;
+use rosmon_node::Outlets;
 use rosmon_record::Choices;
-use rosmon_report::ProgramCheck;
+use rosmon_report::{ProgramCheck, diagnose};
+use rosmon_spec::{GATE_GUARD, Target, feedback_loops};
 
 use super::constants::Constants;
 use super::guards::Guards;
 use super::scenarios;
+
+/// What rosmon's own node needs.
+#[derive(Default)]
+pub struct Speaking {
+    pub msg_paths: Vec<PathBuf>,
+    /// It may send nothing.
+    pub is_passive: bool,
+    /// The topics of `--diagnostics`, the one for the states first.
+    pub diagnostics: Vec<Arc<Target>>,
+}
 
 pub struct Selection {
     pub specs: Vec<PathBuf>,
@@ -18,7 +31,9 @@ pub struct Selection {
     pub defaults: Choices,
     /// A service starts with an empty folder, which is filled later.
     pub is_live: bool,
-    /// `None` if no handler is to run. An error says why none can.
+    pub runs_handlers: bool,
+    pub speaking: Speaking,
+    /// `None` if no `exec` is to run. An error says why none can.
     pub handlers: Option<Result<ProgramCheck, String>>,
 }
 
@@ -28,7 +43,11 @@ impl Selection {
         let files = self.files()?;
         let (scenarios, texts) = scenarios::load(&scenarios::outermost(&files), &self.constants())
             .map_err(|faults| scenarios::give_up(&faults))?;
-        self.with_guards(ScenarioSet { scenarios, texts })
+        self.with_guards(ScenarioSet {
+            scenarios,
+            texts,
+            outlets: Vec::new(),
+        })
     }
 
     pub fn read_again(&mut self) -> Result<ScenarioSet> {
@@ -45,7 +64,11 @@ impl Selection {
                 Ok(loaded) => loaded,
                 Err(faults) => bail!(Vec::from_iter(faults.iter().map(|it| it.brief())).join("; ")),
             };
-        let (set, _) = self.with_guards(ScenarioSet { scenarios, texts })?;
+        let (set, _) = self.with_guards(ScenarioSet {
+            scenarios,
+            texts,
+            outlets: Vec::new(),
+        })?;
         self.ensure_runnable(&set)?;
         Ok(set)
     }
@@ -75,7 +98,42 @@ impl Selection {
         self.constants.ensure_known(&set.scenarios)?;
         let mut choices = self.defaults.clone();
         choices.constants = self.constants();
-        self.guards.add_to(&mut set.scenarios, &mut choices)?;
+        // Only a run that had the gate has recorded its refusals.
+        let has_gate = self.is_live || choices.guards.iter().any(|it| it == GATE_GUARD);
+        self.guards
+            .add_to(&mut set.scenarios, &mut choices, has_gate)?;
+        self.add_outlets(&mut set)?;
         Ok((set, choices))
+    }
+
+    fn add_outlets(&self, set: &mut ScenarioSet) -> Result<()> {
+        let Speaking {
+            msg_paths,
+            is_passive,
+            diagnostics,
+        } = &self.speaking;
+        let acting = if self.runs_handlers {
+            &set.scenarios[..]
+        } else {
+            &[]
+        };
+        let mut outlets = Outlets::of(acting, msg_paths)?;
+        for target in diagnostics {
+            outlets.add(target, true)?;
+        }
+        set.outlets = outlets.finish();
+        if let Some(outlet) = set.outlets.first().filter(|_| *is_passive) {
+            bail!(
+                "--passive forbids a handler's `{}`; leave it out, or give --no-exec",
+                outlet.target
+            );
+        }
+        if self.is_live && !set.outlets.is_empty() {
+            let loops = feedback_loops(&set.scenarios, diagnostics.first().map(|it| &**it));
+            loops
+                .iter()
+                .for_each(|it| diagnose(format_args!("warning: {it}")));
+        }
+        Ok(())
     }
 }

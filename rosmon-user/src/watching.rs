@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 use rosmon_capture::namespace::{Container, Entered};
 use rosmon_capture::{Host, LiveCapture};
 use rosmon_event::Pid;
+use rosmon_gate::{Gate, Keeper};
 use rosmon_monitor::{Checker, Consumer, watch};
+use rosmon_node::Directions;
 use rosmon_output::Outputs;
 use rosmon_privileges::CapabilitySet;
 use rosmon_record::{Recorder, Settings};
@@ -34,7 +36,7 @@ pub struct Watching {
     pub setup: Setup,
     /// Never connect to a ROS 1 publisher or send to a ROS 2 graph, even if rules go blind for it
     #[arg(long)]
-    passive: bool,
+    pub passive: bool,
     /// Never probe Fast DDS or read a node's memory, even if rules go blind for it
     #[arg(long)]
     no_probes: bool,
@@ -82,7 +84,14 @@ pub fn parse_seconds(text: &str) -> Result<Duration> {
     seconds.context("expected a number of seconds, such as 30 or 0.5")
 }
 
-fn parse_master(uri: &str) -> Result<Endpoint> {
+/// By which ROS 1 nodes reach this host, as they would be told it themselves.
+pub fn named_host() -> Option<String> {
+    ["ROS_HOSTNAME", "ROS_IP"]
+        .into_iter()
+        .find_map(|it| std::env::var(it).ok().filter(|it| !it.is_empty()))
+}
+
+pub fn parse_master(uri: &str) -> Result<Endpoint> {
     Endpoint::parse(uri).context("expected a host and a port, such as http://localhost:11311")
 }
 
@@ -184,8 +193,12 @@ impl Watching {
             };
             return recording::play(input, reading, consumer);
         }
-        let mut attached =
-            self.attach(Settings::default(), &mut outputs, CapabilitySet::empty())?;
+        let mut attached = self.attach(
+            Settings::default(),
+            &mut outputs,
+            CapabilitySet::empty(),
+            None,
+        )?;
         // As when an SSH session breaks. `nohup` asks for the run to go on.
         let ignored = procfs::process::Process::myself().and_then(|it| it.status());
         attached.stops_on_hangup = ignored.is_ok_and(|it| it.sigign & 1 == 0);
@@ -204,6 +217,7 @@ impl Watching {
         kept: Settings,
         outputs: &mut Outputs,
         for_console: CapabilitySet,
+        gate: Option<Gate>,
     ) -> Result<Attached> {
         let kept = self.recording.settings(kept, outputs)?;
         ensure!(
@@ -220,6 +234,8 @@ impl Watching {
         let master = self.setup.named_master(entered.as_ref())?;
         let domain = self.setup.named_domain()?;
         let capture = LiveCapture::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
+        let is_enforcing = gate.as_ref().is_some_and(Gate::is_enforcing);
+        let keeper = gate.map(Keeper::new).transpose()?;
         // A folder may be a user's, to whom its files are then given.
         let writes_files = kept.keeps_anything() || outputs.has_files();
         capture.drop_privileges(
@@ -242,6 +258,9 @@ impl Watching {
             reads_secured: self.probe_secured,
             domain,
             is_service: false,
+            is_enforcing,
+            keeper,
+            directions: Directions::default(),
         };
         Ok(Attached {
             capture,

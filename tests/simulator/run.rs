@@ -150,7 +150,7 @@ impl Recorder {
 
     fn take_notices(&mut self, now: Micros) {
         let between = [std::mem::replace(&mut self.now, now), now];
-        for notice in self.engines.notices.drain(..) {
+        for notice in self.engines.output.notices.drain(..) {
             match notice.news {
                 News::Violation(alert) => self.outcome.alerts.push(Alert {
                     property: alert.property,
@@ -223,6 +223,7 @@ fn lineup(rules: &[Rule]) -> ScenarioSet {
     ScenarioSet {
         scenarios: vec![rosmon_spec::parse(&text).expect("the model's rules are well formed")],
         texts: vec![("model".to_owned(), text)],
+        outlets: Vec::new(),
     }
 }
 

@@ -12,14 +12,16 @@ use crate::shell::{self, as_root, cargo, command};
 use crate::{packages, seeds};
 
 const CARGO_FUZZ_VERSION: &str = "0.13.1";
-pub const TARGETS: [&str; 12] = [
+pub const TARGETS: [&str; 14] = [
     "calls",
     "captures",
     "cdr",
     "engine",
     "files",
+    "gate",
     "libraries",
     "messages",
+    "node",
     "rosbag2",
     "rtps",
     "scenarios",

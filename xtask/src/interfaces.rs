@@ -1,17 +1,20 @@
-//! Writes the built-in ROS 2 definitions, from the releases of ROS's own repositories.
+//! Writes the built-in definitions: ROS 2's from the releases of its own repositories, and ROS 1's
+//! from Debian's packages.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rosmon_bed::{in_checkout, in_target, output_of};
 
+use crate::packages;
 use crate::shell::{command, run};
 
 pub const FOLDER: &str = "rosmon-user/crates/files/interfaces";
 /// The newest first. Each later file holds only what differs from the one before.
 const DISTRIBUTIONS: [&str; 4] = ["jazzy", "humble", "galactic", "foxy"];
+const HEADING: &str = "# Written by `cargo xtask interfaces`.";
 const APACHE: &str = "the Apache License 2.0 (/usr/share/common-licenses/Apache-2.0)";
 
 struct Repository {
@@ -57,8 +60,20 @@ const REPOSITORIES: [Repository; 5] = [
     },
 ];
 
+/// Those that handlers mostly speak in.
+const ROS1_PACKAGES: [&str; 5] = [
+    "actionlib_msgs",
+    "diagnostic_msgs",
+    "geometry_msgs",
+    "std_msgs",
+    "std_srvs",
+];
+
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Write only those of ROS 1, which takes no clone
+    #[arg(long)]
+    ros1: bool,
     /// Where to clone from; `{}` stands for a repository's name
     #[arg(long, default_value = "https://github.com/ros2/{}.git")]
     from: String,
@@ -67,13 +82,16 @@ pub struct Arguments {
 pub fn write(arguments: &Arguments) -> Result<()> {
     let folder = in_checkout(FOLDER);
     fs::create_dir_all(&folder)?;
+    write_ros1(&folder)?;
+    if arguments.ros1 {
+        return Ok(());
+    }
     for repository in &REPOSITORIES {
         repository.fetch(&arguments.from)?;
     }
     let mut newer = BTreeMap::new();
     for (index, distribution) in DISTRIBUTIONS.into_iter().enumerate() {
-        let mut text =
-            "# Written by `cargo xtask interfaces`. LICENSE names the sources.\n".to_owned();
+        let mut text = format!("{HEADING} LICENSE names the sources.\n");
         for repository in &REPOSITORIES {
             for (file, lines) in repository.definitions(repository.releases[index])? {
                 if newer.insert(file.clone(), lines.clone()).as_ref() != Some(&lines) {
@@ -88,6 +106,34 @@ pub fn write(arguments: &Arguments) -> Result<()> {
                    Robotics Foundation\nand the other contributors to ROS. Their comments are left out.";
     let licence = format!("{opening}\n\n{}", credits?.join("\n"));
     Ok(fs::write(folder.join("LICENSE"), licence)?)
+}
+
+fn write_ros1(folder: &Path) -> Result<()> {
+    let mut text = format!("{HEADING} LICENSE.ros1 names the sources.\n");
+    for package in ROS1_PACKAGES {
+        let debian = format!("ros-{}", package.replace('_', "-"));
+        packages::install(&[&debian])?;
+        for path in output_of(command("dpkg").args(["--listfiles", &debian]))?.lines() {
+            if let Some(file) = path.strip_prefix("/usr/share/")
+                && (file.ends_with(".msg") || file.ends_with(".srv"))
+            {
+                text += &format!("\n@{file}\n{}", declarations(&fs::read_to_string(path)?));
+            }
+        }
+    }
+    fs::write(folder.join("noetic.txt"), text)?;
+    let copyright = fs::read_to_string("/usr/share/doc/ros-std-msgs/copyright")?;
+    let terms = copyright
+        .rsplit("\nLicense: BSD-3-clause\n")
+        .next()
+        .unwrap_or_default();
+    let licence = format!(
+        "The built-in ROS 1 definitions are those of {},\nby Willow Garage, Inc. and the other \
+         contributors to ROS. Their comments are left out. They are under these terms:\n\n{}",
+        ROS1_PACKAGES.join(", "),
+        terms.replace("\n .\n", "\n\n")
+    );
+    Ok(fs::write(folder.join("LICENSE.ros1"), licence)?)
 }
 
 impl Repository {

@@ -32,6 +32,7 @@ const ROS_FOR_TESTS: &[&str] = &[
     "libnodeletlib-tools",
     "libstd-srvs-dev",
     "python3-actionlib",
+    "python3-diagnostic-msgs",
     "python3-dynamic-reconfigure",
     "python3-rosbag",
     "python3-roslaunch",

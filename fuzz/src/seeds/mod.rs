@@ -121,6 +121,7 @@ impl Seeds {
 
         let header = Header::encode(&[("topic", "/chatter"), ("md5sum", "*"), ("callerid", "/a")]);
         self.add_stream(&header);
+        self.add("gate", &[&[3], &header]);
         self.add("trimming", &[trimming::SEED]);
         self.add_datagrams(&Vec::from_iter(rtps::packets().iter().map(Vec::as_slice)));
         self.add_stream(&b"\x06\0\0\0\x02\0\0\0hi".repeat(8));
@@ -134,6 +135,11 @@ impl Seeds {
         for packet in packets.iter().filter(is_rtps) {
             self.add("trimming", &[&[8, 0], &packet[28..]]);
         }
+        let datagrams = packets.iter().filter(is_rtps).take(40);
+        self.add(
+            "node",
+            &Vec::from_iter(datagrams.flat_map(|it| [&it[28..], DIVIDER])),
+        );
         for flags in [0, LIVE, LIVE | LATE, LIVE | PROBED] {
             let mut seed = input(flags, packets.iter().copied());
             seed.truncate(MAX_SEED_BYTES);
@@ -237,15 +243,20 @@ fn the_rtps_seed_is_read_to_its_samples() {
 }
 
 #[test]
-fn damaged_rtps_seeds_pass() {
+fn damaged_seeds_of_the_wire_pass() {
     let seeds = Seeds::of(&[]).unwrap();
-    for number in 0..3_000 {
+    let of_wire = targets::ALL
+        .into_iter()
+        .filter(|(name, _)| ["gate", "node", "rtps"].contains(name));
+    for ((name, target), number) in
+        of_wire.flat_map(|it| (0..3_000).map(move |number| (it, number)))
+    {
         let mut random = fastrand::Rng::with_seed(number);
-        let mut input = random.choice(&seeds.0["rtps"]).unwrap().clone();
+        let mut input = random.choice(&seeds.0[name]).unwrap().clone();
         for _ in 0..random.usize(1..12) {
             let at = random.usize(..input.len());
             input[at] = [0, 0x7f, 0xff, random.u8(..)][random.usize(..4)];
         }
-        targets::rtps::run(&input);
+        target(&input);
     }
 }

@@ -5,8 +5,10 @@ pub mod captures;
 pub mod cdr;
 pub mod engine;
 pub mod files;
+pub mod gate;
 pub mod libraries;
 pub mod messages;
+pub mod node;
 pub mod rosbag2;
 pub mod rtps;
 pub mod scenarios;
@@ -15,13 +17,15 @@ pub mod trimming;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 12] = [
+pub const ALL: [(&str, Target); 14] = [
     ("calls", calls::run),
     ("captures", captures::run),
     ("cdr", cdr::run),
     ("engine", engine::run),
     ("files", files::run),
+    ("gate", gate::run),
     ("messages", messages::run),
+    ("node", node::run),
     ("rosbag2", rosbag2::run),
     ("rtps", rtps::run),
     ("scenarios", scenarios::run),

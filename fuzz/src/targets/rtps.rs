@@ -112,7 +112,9 @@ impl Host {
                 assert!(self.may_send && to.port() >= 1024, "it sent to {to}");
                 assert!(bytes.starts_with(b"RTPS") && bytes.len() < 65_000);
             }
-            Request::OpenSocket | Request::SendAtExit { .. } => assert!(self.may_send),
+            Request::OpenSocket | Request::Peers(..) | Request::SendAtExit { .. } => {
+                assert!(self.may_send)
+            }
             Request::Notice(text) => assert!(self.notices.insert(text), "a notice came twice"),
             _ => {}
         }

@@ -169,12 +169,16 @@ impl EventLog {
 fn digest(message: &Value) -> String {
     let fields = message.as_object().expect("a send comes with its message");
     if let Some(text) = message["data"].as_str() {
-        let mut crc = flate2::Crc::new();
-        crc.update(text.as_bytes());
-        format!("{}:{}", text.len(), crc.sum())
+        text_digest(text)
     } else if fields.is_empty() {
         "-".to_owned()
     } else {
         message["width"].to_string()
     }
+}
+
+pub fn text_digest(text: &str) -> String {
+    let mut crc = flate2::Crc::new();
+    crc.update(text.as_bytes());
+    format!("{}:{}", text.len(), crc.sum())
 }

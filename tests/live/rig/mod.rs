@@ -55,3 +55,15 @@ Event:
 Property:
     ltl polite: [] !insult
 "#;
+
+/// `POLITE`, which tells /estop of each insult and of its end.
+pub const STOPPING: &str = r#"
+Source:
+    topic: chatter
+Var:
+    text: chatter.data
+Property:
+    ltl polite: [] text != "rude"
+    @violation: publish "/estop" std_msgs/String {data: "stop, {text}"}
+    @recovered: publish "/estop" std_msgs/String {data: "go"}
+"#;

@@ -2,6 +2,8 @@
 
 use rosmon_bed::{Domain, Graph, Process, Stream};
 
+use super::events::text_digest;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Library {
     Roscpp,
@@ -17,12 +19,23 @@ pub struct Puppet {
 
 impl Puppet {
     pub fn start(graph: &Graph, library: Library, name: &str) -> Self {
-        let source = match library {
-            Library::Roscpp => "tests/nodes/puppet.cpp",
-            Library::Rospy => "tests/nodes/puppet.py",
+        Self::of_kind("puppet", graph, library, name)
+    }
+
+    /// A node of tests/nodes/service_puppet.py, which has orders of its own.
+    pub fn for_services(graph: &Graph, library: Library, name: &str) -> Self {
+        Self::of_kind("service_puppet", graph, library, name)
+    }
+
+    fn of_kind(kind: &str, graph: &Graph, library: Library, name: &str) -> Self {
+        let ending = match library {
+            Library::Roscpp => "cpp",
+            Library::Rospy => "py",
         };
         let (namespace, base) = name.rsplit_once('/').expect("a resolved name");
-        let mut program = graph.program(source).unwrap();
+        let mut program = graph
+            .program(&format!("tests/nodes/{kind}.{ending}"))
+            .unwrap();
         program.arg(format!("__name:={base}"));
         if !namespace.is_empty() {
             program.env("ROS_NAMESPACE", namespace);
@@ -134,6 +147,17 @@ impl Puppet {
     /// A digest of each message that its callback was given.
     pub fn got(&self, topic: &str) -> Vec<String> {
         self.reported(&format!("got {topic} "))
+    }
+
+    /// Waits for this many Strings, and checks that they are these.
+    #[track_caller]
+    pub fn hears(&self, topic: &str, texts: &[&str]) {
+        self.await_messages(topic, texts.len());
+        assert_eq!(
+            self.got(topic),
+            Vec::from_iter(texts.iter().map(|it| text_digest(it))),
+            "{texts:?}"
+        );
     }
 
     /// The rest of each line that starts so.

@@ -97,6 +97,16 @@ impl Robot {
     pub fn rosmon(&self) -> Command {
         self.host.command(ROSMON)
     }
+
+    /// What a command such as `mute polite 1h` prints, on stderr if it fails.
+    pub fn give(&self, order: &str) -> Result<String, String> {
+        let output = self.rosmon().args(order.split(' ')).output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
+        match output.status.success() {
+            true => Ok(text(&output.stdout)),
+            false => Err(text(&output.stderr)),
+        }
+    }
 }
 
 /// When rosmon starts: before the nodes, or once they are linked.

@@ -10,6 +10,7 @@ mod domains;
 mod filter;
 mod guards;
 mod habits;
+mod handlers;
 mod hidden;
 mod lifecycle;
 mod network;

@@ -309,7 +309,10 @@ impl<'a> Host<'a> for RtpsHost<'a> {
                 }
             }
             Request::Probe(_) | Request::Recall(_) => panic!("the model has no probes"),
-            Request::LocalAddresses | Request::SendAtExit { .. } | Request::Notice(_) => {}
+            Request::LocalAddresses
+            | Request::Peers(..)
+            | Request::SendAtExit { .. }
+            | Request::Notice(_) => {}
         }
         None
     }

@@ -107,6 +107,9 @@ fn copyright() -> Result<String> {
         text += &fs::read_to_string(licence)?;
     }
     text += "\n\n";
-    text += &fs::read_to_string(in_checkout(crate::interfaces::FOLDER).join("LICENSE"))?;
+    for file in ["LICENSE", "LICENSE.ros1"] {
+        text += &fs::read_to_string(in_checkout(crate::interfaces::FOLDER).join(file))?;
+        text.push('\n');
+    }
     Ok(text)
 }

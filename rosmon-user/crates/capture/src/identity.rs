@@ -14,7 +14,7 @@ use rosmon_net::Flow;
 
 use self::executable::OwnExecutable;
 use self::users::UserNames;
-use super::kernel::{Kernel, Owners, Traced};
+use super::kernel::{Kernel, OlderConnections, Owners, Traced};
 use super::process_info::ProcessInfo;
 use super::processes::{self, Sockets};
 use super::{TimeBudget, hosts};
@@ -43,7 +43,18 @@ impl Default for Identities {
 impl Identities {
     /// Who held the flow's source end at `at`, in monotonic nanoseconds.
     pub fn caller(&mut self, flow: Flow, at: u64, kernel: &Kernel) -> Caller {
-        let info = self.find_process(flow, at, kernel);
+        self.caller_by(flow, at, kernel.owners.as_ref(), &kernel.older_connections)
+    }
+
+    /// The same, on a thread that has only these parts of the kernel.
+    pub fn caller_by(
+        &mut self,
+        flow: Flow,
+        at: u64,
+        owners: Option<&Owners>,
+        older: &OlderConnections,
+    ) -> Caller {
+        let info = self.find_process(flow, at, owners, older);
         let is_rosmon = (info.as_ref()).is_some_and(|it| self.own_executable.is_run_by(it, at));
         let actor = Actor {
             peer: Some(flow.source.ip().to_string()),
@@ -75,13 +86,17 @@ impl Identities {
     }
 
     /// `None` for a caller on another host.
-    fn find_process(&mut self, flow: Flow, at: u64, kernel: &Kernel) -> Option<ProcessInfo> {
-        let traced = kernel.owners.as_ref().map(|it| (it, it.caller(flow, at)));
+    fn find_process(
+        &mut self,
+        flow: Flow,
+        at: u64,
+        owners: Option<&Owners>,
+        older: &OlderConnections,
+    ) -> Option<ProcessInfo> {
+        let traced = owners.map(|it| (it, it.caller(flow, at)));
         match traced {
             Some((owners, Traced::By(opener))) => Some(opener_info(&opener, owners)),
-            Some((_, Traced::Never))
-                if let Some(earlier) = kernel.older_connections.process(flow) =>
-            {
+            Some((_, Traced::Never)) if let Some(earlier) = older.process(flow) => {
                 Some(earlier.clone())
             }
             _ if !self.is_local(flow.source.ip()) => None,

@@ -19,10 +19,12 @@ use rosmon_common::flow::{Excerpt, FlowKey, Mode};
 use rosmon_net::{Flow, Segment};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-use self::keys::{key, segment_key};
-use self::older_connections::OlderConnections;
+pub use self::keys::key;
+use self::keys::segment_key;
+pub use self::older_connections::OlderConnections;
 pub use self::owners::{Owners, STAMP_TOLERANCE, Traced};
-use self::programs::{attach_filter, take_map};
+use self::programs::attach_filter;
+pub use self::programs::take_map;
 pub use self::writers::{WriterMode, Writers};
 
 const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");

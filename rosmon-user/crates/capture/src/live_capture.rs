@@ -24,18 +24,23 @@ impl LiveCapture {
         Ok(Self { ring, kernel })
     }
 
-    /// Gives up all but `also` and what watching takes. docs/security.md explains each.
-    pub fn drop_privileges(&self, also: CapabilitySet) -> Result<()> {
+    /// What watching takes. docs/security.md explains each.
+    pub fn needed_capabilities() -> Result<CapabilitySet> {
         let version = KernelVersion::current().context("can't tell the kernel's version")?;
-        let mut kept = also
-            | CapabilitySet::SYS_PTRACE
+        let mut needed = CapabilitySet::SYS_PTRACE
             | CapabilitySet::DAC_READ_SEARCH
             | CapabilitySet::SYS_CHROOT
             | for_maps(version, rosmon_privileges::held()?);
         if namespace::resolver().is_some() {
-            kept |= CapabilitySet::SYS_ADMIN;
+            needed |= CapabilitySet::SYS_ADMIN;
         }
-        rosmon_privileges::keep_only(kept).context("can't give up privileges")?;
+        Ok(needed)
+    }
+
+    /// Gives up all but those and `also`.
+    pub fn drop_privileges(&self, also: CapabilitySet) -> Result<()> {
+        rosmon_privileges::keep_only(also | Self::needed_capabilities()?)
+            .context("can't give up privileges")?;
         (self.kernel.try_maps()).context("the kernel's maps are out of reach without privileges")
     }
 }

@@ -202,6 +202,20 @@ pub fn inbox_holders(port: u16) -> Option<Vec<Pid>> {
     Some(held.map(|(pid, _)| pid).collect())
 }
 
+/// What follows `start` in the names of this network namespace's abstract sockets.
+pub fn abstract_sockets(start: &str) -> Vec<String> {
+    // Anyone may give a socket a name that is no text.
+    let (table, start) = (
+        fs::read("/proc/net/unix").unwrap_or_default(),
+        format!(" @{start}"),
+    );
+    let table = String::from_utf8_lossy(&table);
+    table
+        .lines()
+        .filter_map(|line| Some(line.split_once(&start)?.1.to_owned()))
+        .collect()
+}
+
 /// Of those that the kernel chooses for a listener that asks for none.
 pub fn lowest_ephemeral_port() -> u16 {
     let range = fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();

@@ -49,6 +49,13 @@ impl<A> AnswerSender<A> {
             wake(&self.wakeup);
         }
     }
+
+    /// Says whether there was room for it.
+    pub fn try_send(&self, answer: A) -> bool {
+        let is_sent = self.queue.try_send((self.clock.now(), answer)).is_ok();
+        wake(&self.wakeup);
+        is_sent
+    }
 }
 
 fn wake(wakeup: &OwnedFd) {

@@ -1,17 +1,18 @@
 //! The engine's interface: observations in, notices and summaries out.
 
 use std::hash::Hasher;
+use std::time::Duration;
 
 use rosmon_event::{
     Demand, Event, EventKind, Gap, GapId, Observation, Observer, Scope, Time, Value,
 };
-use rosmon_spec::{Property, Scenario, Span};
+use rosmon_spec::{Occasion, Property, Scenario, Span};
 
 use crate::checkpoint::{self, CompileOrder, Entry, Identity, Unrestorable};
 use crate::clock::{Clock, ClockChoice};
 use crate::family::Family;
 use crate::gauges::Gauges;
-use crate::notice::{Misfit, Notice, PropertySummary};
+use crate::notice::{Actions, Cut, Misfit, Notice, PropertySummary};
 use crate::properties::Properties;
 use crate::property::RunningProperty;
 use crate::seen_names::SeenNames;
@@ -153,7 +154,11 @@ impl Engine {
     }
 
     pub fn has_notices(&self) -> bool {
-        !self.shared.notices.0.is_empty()
+        !self.shared.notices.0.is_empty() || !self.shared.notices.1.is_empty()
+    }
+
+    pub fn take_cuts(&mut self) -> Vec<Cut> {
+        std::mem::take(&mut self.shared.notices.1)
     }
 
     /// How each property stands so far.
@@ -161,6 +166,32 @@ impl Engine {
         let plain = self.properties.iter().map(|it| it.summary(&self.shared));
         let of_families = self.families.iter().map(|it| (it.position, it.summary()));
         in_given_order(plain.collect(), of_families.collect())
+    }
+
+    /// How one of them stands.
+    pub fn summary(&self, property: &str) -> Option<PropertySummary> {
+        let plain = self.properties.iter().find(|it| it.name() == property);
+        let family = || self.families.iter().find(|it| it.name() == property);
+        (plain.map(|it| it.summary(&self.shared))).or_else(|| family().map(Family::summary))
+    }
+
+    /// What a property's `@recovered:` or `@blind:` says and does at present, if it has that handler.
+    pub fn respond(&self, property: &str, occasion: Occasion) -> Option<(String, Actions)> {
+        let Some(plain) = self.properties.iter().find(|it| it.name() == property) else {
+            let family = self.families.iter().find(|it| it.name() == property)?;
+            return family.blank().respond(property, occasion);
+        };
+        let (handlers, variables) = (plain.handlers(), &self.shared.variables);
+        let actions = handlers.actions(occasion, variables)?;
+        Some((handlers.message(occasion, variables), actions))
+    }
+
+    /// How soon a verdict may come with no event. Simulated time moves by events alone.
+    pub fn time_to_deadline(&self) -> Duration {
+        match self.timekeeper.clock.is_simulated() {
+            true => Duration::MAX,
+            false => self.due().deadline.since(self.now()),
+        }
     }
 
     /// Once the input has ended: what the properties use, and it has not borne out.

@@ -48,6 +48,8 @@ pub use gauges::{Gauge, Gauges, MAX_GAUGES};
 pub use inspect::Compiled;
 pub use instances::{MAX_INSTANCES, limit_instance_memory};
 pub use logic::{Letter, Monitor, MonitorStatus, Verdict};
-pub use notice::{Alert, Margin, Misfit, News, Notice, PropertySummary, Status};
+pub use notice::{
+    Actions, Alert, Cut, Margin, Misfit, News, Notice, Offender, PropertySummary, Status,
+};
 pub use truth::Truth;
 pub use variables::MAX_SAMPLES;

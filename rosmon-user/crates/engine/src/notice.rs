@@ -1,7 +1,9 @@
 //! What the engine reports.
 
-use rosmon_event::{Actor, Name, Subject, Time};
-use rosmon_spec::{Scalar, Severity};
+use std::sync::Arc;
+
+use rosmon_event::{Actor, Content, Name, Pid, Subject, Time, Usage};
+use rosmon_spec::{Scalar, Severity, Target};
 
 use crate::explanation::{AlertCause, Explanation};
 
@@ -42,6 +44,31 @@ pub enum News {
     },
 }
 
+/// Live only: a verdict whose handler has `cut`, also in an open episode. It is no record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cut {
+    pub property: String,
+    /// `None` if no node's message or call brought the verdict.
+    pub offender: Option<Offender>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offender {
+    pub usage: Usage,
+    pub name: Name,
+    pub node: Name,
+    pub pid: Option<Pid>,
+}
+
+/// What a handler does outside rosmon.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Actions {
+    /// For each `exec`, a program and its arguments.
+    pub commands: Vec<Vec<String>>,
+    /// For each `publish` and `call`, its fields or why they can't be given.
+    pub messages: Vec<(Arc<Target>, Filled)>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Alert {
     pub property: String,
@@ -61,8 +88,7 @@ pub struct Alert {
     pub explanation: Option<Explanation>,
     /// The events that the explanation names, oldest first.
     pub causes: Vec<AlertCause>,
-    /// For each `exec`, a program and its arguments.
-    pub commands: Vec<Vec<String>>,
+    pub actions: Actions,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -209,9 +235,17 @@ pub struct Misfit {
 
 /// Notices that wait to be reported.
 #[derive(Default)]
-pub struct Notices(pub Vec<Notice>);
+pub struct Notices(pub Vec<Notice>, pub Vec<Cut>);
 
 impl Notices {
+    /// An engine that only follows another is never asked for them.
+    pub fn push_cut(&mut self, cut: Cut) {
+        const MAX_WAITING: usize = 256;
+        if self.1.len() < MAX_WAITING && !self.1.contains(&cut) {
+            self.1.push(cut);
+        }
+    }
+
     /// Properties that go blind for one reason, or see again together, share a notice.
     pub fn push(&mut self, time: Time, mut news: News) {
         let recent = self.0.iter_mut().rev();
@@ -243,3 +277,6 @@ impl Notices {
         self.0.push(Notice { time, news });
     }
 }
+
+/// A message with the values of its expressions, or why one has none.
+type Filled = Result<Content<Scalar>, String>;

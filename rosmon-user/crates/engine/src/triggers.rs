@@ -161,10 +161,13 @@ impl Triggers {
 
 /// Whether it leaves no trace in the graph's registrations and links.
 pub fn is_fleeting(kind: EventKind) -> bool {
-    use EventKind::{Call, MasterCall, MasterRestart, NodeCall, Reply};
+    use EventKind::{Call, MasterCall, MasterRestart, NodeCall, Refuse, Reply};
     kind.is_traffic()
         || kind.subject() == Some(Subject::Param)
-        || matches!(kind, Call | Reply | MasterCall | NodeCall | MasterRestart)
+        || matches!(
+            kind,
+            Call | Reply | MasterCall | NodeCall | MasterRestart | Refuse
+        )
 }
 
 fn any_contains(sets: &[TopicSet], topic: &Name) -> bool {

@@ -35,12 +35,13 @@ pub enum Key {
     Qos,
     Rival,
     Mismatch,
+    Enforced,
 }
 
 pub type Details<'a> = &'a [(Key, Value<'a>)];
 
 impl Key {
-    const NAMED: [(Self, &'static str); 25] = [
+    const NAMED: [(Self, &'static str); 26] = [
         (Self::Publisher, "publisher"),
         (Self::Transport, "transport"),
         (Self::Subscribed, "subscribed"),
@@ -66,6 +67,7 @@ impl Key {
         (Self::Qos, "qos"),
         (Self::Rival, "rival"),
         (Self::Mismatch, "mismatch"),
+        (Self::Enforced, "enforced"),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {

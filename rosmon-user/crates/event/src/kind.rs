@@ -31,6 +31,31 @@ pub enum EventKind {
     /// A call to the API of the event's node.
     NodeCall,
     MasterRestart,
+    /// The gate keeps the node from a name, or would with `--enforce`.
+    Refuse,
+}
+
+/// What a node may do with a protected name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Usage {
+    Publish,
+    Subscribe,
+    Call,
+}
+
+impl Usage {
+    pub const ALL: [Self; 3] = [Self::Publish, Self::Subscribe, Self::Call];
+
+    pub fn as_str(self) -> &'static str {
+        ["publish", "subscribe", "call"][self as usize]
+    }
+
+    pub fn subject(self) -> Subject {
+        match self {
+            Self::Publish | Self::Subscribe => Subject::Topic,
+            Self::Call => Subject::Service,
+        }
+    }
 }
 
 /// What the name in an event's `topic` stands for.
@@ -80,7 +105,7 @@ impl Subject {
 }
 
 impl EventKind {
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 21] = [
         Self::Register,
         Self::Unregister,
         Self::Publish,
@@ -101,6 +126,7 @@ impl EventKind {
         Self::MasterCall,
         Self::NodeCall,
         Self::MasterRestart,
+        Self::Refuse,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -125,6 +151,7 @@ impl EventKind {
             Self::MasterCall => "master_call",
             Self::NodeCall => "node_call",
             Self::MasterRestart => "master_restart",
+            Self::Refuse => "refuse",
         }
     }
 
@@ -153,7 +180,8 @@ impl EventKind {
             | Self::Unregister
             | Self::MasterCall
             | Self::NodeCall
-            | Self::MasterRestart => None,
+            | Self::MasterRestart
+            | Self::Refuse => None,
         }
     }
 
@@ -181,7 +209,12 @@ impl EventKind {
         !self.is_traffic()
             && !matches!(
                 self,
-                Self::Connect | Self::Disconnect | Self::Call | Self::Reply | Self::NodeCall
+                Self::Connect
+                    | Self::Disconnect
+                    | Self::Call
+                    | Self::Reply
+                    | Self::NodeCall
+                    | Self::Refuse
             )
     }
 }

@@ -3,6 +3,7 @@
 
 mod caller;
 mod column;
+mod content;
 mod demand;
 mod detail;
 pub mod float32;
@@ -23,6 +24,7 @@ mod visibility;
 
 pub use caller::{Caller, Pid};
 pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
+pub use content::Content;
 pub use demand::{
     Demand, DemandChange, FieldId, FieldPath, PathStep, TopicDemand, TopicSet, WantedField,
 };
@@ -31,7 +33,7 @@ pub use gap::{Gap, GapId, GapIds, Issuer, Scope};
 pub use glob::Glob;
 pub use graphs::Graphs;
 pub use housekeeping::{CLOCK_TOPIC, Housekeeping, LOG_TOPIC};
-pub use kind::{EventKind, NameKind, Subject};
+pub use kind::{EventKind, NameKind, Subject, Usage};
 pub use message::{Encoded, Message};
 pub use name::{NAMELESS, Name, NameMap, NameSet};
 pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};

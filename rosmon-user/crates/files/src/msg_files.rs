@@ -8,8 +8,7 @@ mod ros2;
 use std::path::{Path, PathBuf};
 
 use rosmon_event::Pid;
-use rosmon_msg::PartialDefinition;
-use rosmon_msg::{Definition, ServiceType};
+use rosmon_msg::{Definition, DefinitionError, PartialDefinition, ServiceType};
 
 use self::folder::SearchFolder;
 pub use self::ros2::find_ros2;
@@ -86,6 +85,29 @@ pub fn find_service(
     }
     Err(first_fault
         .unwrap_or_else(|| format!("no .srv file for {type_name} was found (see --msg-path)")))
+}
+
+/// A type that rosmon sends: from `--msg-path` or the share folders, and else built in.
+pub fn find_own(type_name: &str, msg_paths: &[PathBuf]) -> Result<Definition, String> {
+    let folders = SearchFolder::all(msg_paths, None);
+    let load = |name: &str| load_own(name, "msg", &folders);
+    Definition::assemble(type_name, load).map_err(|error| format!("{error} (see --msg-path)"))
+}
+
+pub fn find_own_service(type_name: &str, msg_paths: &[PathBuf]) -> Result<ServiceType, String> {
+    let folders = SearchFolder::all(msg_paths, None);
+    let text = load_own(type_name, "srv", &folders);
+    let text = text.ok_or_else(|| DefinitionError::Missing(type_name.to_owned()));
+    text.and_then(|it| {
+        ServiceType::assemble(type_name, &it, |name| load_own(name, "msg", &folders))
+    })
+    .map_err(|error| format!("{error} (see --msg-path)"))
+}
+
+fn load_own(type_name: &str, kind: &str, folders: &[SearchFolder]) -> Option<String> {
+    let file = file_of(type_name, kind)?;
+    let found = folders.iter().find_map(|folder| folder.read(&file));
+    found.or_else(|| Some(built_in::of_ros1(file.to_str()?)?.to_owned()))
 }
 
 /// As in `std_srvs/srv/Empty.srv`.

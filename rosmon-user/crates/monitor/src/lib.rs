@@ -1,15 +1,23 @@
 //! The loops that join a source to the engine and a report.
 #![forbid(unsafe_code)]
 
+mod actors;
 mod checker;
+pub mod control;
+mod diagnostics;
 pub mod engine_set;
 mod live;
+mod mutes;
+mod reactions;
 mod reporting;
 mod service;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+pub use actors::Actors;
 pub use checker::{Checker, Health, Outcome};
+pub use diagnostics::Diagnostics;
 pub use engine_set::EngineSet;
 pub use live::watch;
 pub use reporting::{Reporting, command_line};
@@ -36,6 +44,11 @@ pub trait Consumer: Observer {
     /// Ends one recorded run and begins the next, if it can judge each by itself.
     fn start_over(&mut self) -> bool {
         false
+    }
+
+    /// How soon after the last tick it needs another.
+    fn patience(&self) -> Duration {
+        Duration::MAX
     }
 
     /// What the capture has cost and lost so far, or what a recording says of that.

@@ -29,12 +29,13 @@ pub fn watch(
     consumer: &mut impl Consumer,
 ) -> Result<CaptureStats> {
     let demand = consumer.demand().clone();
-    let (ends_at, stats) = (Cell::new(Time::MAX), Cell::default());
+    let (ends_at, next_tick, stats) = (Cell::new(Time::MAX), Cell::new(Time::MAX), Cell::default());
     let observer = Deadline {
         stats: &stats,
         consumer,
         duration,
         ends_at: &ends_at,
+        next_tick: &next_tick,
     };
     let mut monitor = Monitor {
         decoder: responder.decoder(demand, host.clock.now(), observer),
@@ -64,7 +65,7 @@ pub fn watch(
         if monitor.reached >= end {
             break;
         }
-        monitor.step(&mut ring, end)?;
+        monitor.step(&mut ring, || end.min(next_tick.get()))?;
         stats.set(monitor.stats);
     }
     monitor.report_drops(&ring)?;
@@ -72,11 +73,12 @@ pub fn watch(
     Ok(monitor.stats)
 }
 
-/// Passes observations on, and works out from them when the run ends.
+/// Passes observations on, and works out from them when the run ends, and when it needs a tick.
 struct Deadline<'a, C> {
     consumer: &'a mut C,
     duration: Option<Duration>,
     ends_at: &'a Cell<Time>,
+    next_tick: &'a Cell<Time>,
     stats: &'a Cell<CaptureStats>,
 }
 
@@ -89,6 +91,9 @@ impl<C: Consumer> Observer for Deadline<'_, C> {
         match (observation, self.duration) {
             (Observation::Ready(time), Some(duration)) => self.ends_at.set(time + duration),
             (Observation::Tick(time), _) if self.consumer.output_closed() => self.ends_at.set(time),
+            (Observation::Tick(time), _) => self
+                .next_tick
+                .set(time + self.consumer.patience().max(STAMP_LEAD)),
             _ => {}
         }
     }
@@ -110,8 +115,8 @@ struct Monitor<'o, R: LiveResponder> {
 }
 
 impl<R: LiveResponder> Monitor<'_, R> {
-    /// Reads one block, or else moves time on and waits.
-    fn step(&mut self, ring: &mut Ring, end: Time) -> Result<()> {
+    /// Reads one block, or else moves time on and waits, at most until `wake_by`.
+    fn step(&mut self, ring: &mut Ring, wake_by: impl Fn() -> Time) -> Result<()> {
         if let Some(offset) = self.host.clock.detect_step() {
             self.decoder.clock_stepped(offset);
         }
@@ -137,7 +142,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
             self.collect_answers();
             wake = (self.responder.next_answer_at())
                 .min(self.decoder.next_deadline())
-                .min(end);
+                .min(wake_by());
         }
         let is_batching = self.next_batch > now + STAMP_LEAD;
         if is_empty && is_batching {

@@ -3,9 +3,10 @@
 use std::sync::mpsc::{self, Receiver};
 
 use rosmon_report::Supervisor;
+use rosmon_spec::Protection;
 
-use super::EngineSet;
 use super::engine_set::{Change, Edit, ScenarioSet};
+use super::{Actors, EngineSet};
 
 const MONITORING: &str = "monitoring";
 
@@ -22,8 +23,10 @@ pub struct Service {
 
 enum Stage {
     Attaching,
+    /// The attach is over, and the handlers' links are awaited.
+    Linking,
     Running,
-    Reloading(Receiver<Outcome>),
+    Reloading(Receiver<Outcome>, Vec<Protection>),
 }
 
 impl Service {
@@ -39,10 +42,19 @@ impl Service {
         }
     }
 
-    pub fn ready(&mut self) {
-        self.stage = Stage::Running;
-        self.supervisor.iter().for_each(|it| it.ready(MONITORING));
-        self.when_ready.take().into_iter().for_each(|act| act());
+    pub fn end_attach(&mut self) {
+        self.stage = Stage::Linking;
+    }
+
+    /// Says whether it has become ready now.
+    pub fn try_ready(&mut self, actors: &Actors) -> bool {
+        let is_due = matches!(self.stage, Stage::Linking) && actors.has_links();
+        if is_due {
+            self.stage = Stage::Running;
+            self.supervisor.iter().for_each(|it| it.ready(MONITORING));
+            self.when_ready.take().into_iter().for_each(|act| act());
+        }
+        is_due
     }
 
     pub fn is_attaching(&self) -> bool {
@@ -50,19 +62,29 @@ impl Service {
     }
 
     /// To be called on each tick. Gives the outcome of a reload, when one ends.
-    pub fn poll(&mut self, engines: &mut EngineSet) -> Option<Outcome> {
+    pub fn poll(&mut self, engines: &mut EngineSet, actors: &mut Actors) -> Option<Outcome> {
         if let Some(supervisor) = &mut self.supervisor {
             supervisor.feed_watchdog();
         }
-        let outcome = match &self.stage {
-            Stage::Attaching => return None,
-            Stage::Reloading(outcome) => outcome.try_recv().ok()?,
+        let outcome = match &mut self.stage {
+            Stage::Attaching | Stage::Linking => return None,
+            Stage::Reloading(outcome, protections) => {
+                let outcome = outcome.try_recv().ok()?;
+                actors.follow(
+                    engines,
+                    outcome.is_ok().then(|| std::mem::take(protections)),
+                );
+                outcome
+            }
             Stage::Running => {
                 let reading = self.readings.try_recv().ok()?;
                 self.supervisor.iter().for_each(Supervisor::reloading);
                 match reading {
                     Ok(set) => {
-                        self.stage = Stage::Reloading(propose(set, engines));
+                        actors.prepare(&set);
+                        actors.start_node();
+                        let protections = set.protections();
+                        self.stage = Stage::Reloading(propose(set, engines), protections);
                         return None;
                     }
                     Err(why) => Err(why),

@@ -20,6 +20,7 @@ mod stretch;
 mod syntax;
 mod text;
 mod walk;
+mod writer;
 
 pub use decoding::Decoding;
 pub use definition::{Definition, Fit, PartialDefinition};

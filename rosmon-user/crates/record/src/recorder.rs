@@ -320,6 +320,10 @@ impl<C: Consumer> Consumer for Recorder<'_, C> {
         self.consumer.output_closed()
     }
 
+    fn patience(&self) -> Duration {
+        self.consumer.patience()
+    }
+
     fn start_over(&mut self) -> bool {
         let has_started_over = self.consumer.start_over();
         self.batch

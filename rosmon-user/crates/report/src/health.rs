@@ -23,13 +23,20 @@ pub struct Storage {
     pub fault: Option<String>,
 }
 
-/// `exec` handlers that did not do their work.
+/// Handlers' actions that did not do their work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LostHandlers {
     /// They were never started.
     pub dropped: u64,
-    /// They could not be started, ended with an error or were killed.
+    /// They could not be started, ended with an error, were killed or reached nobody.
     pub failed: u64,
+}
+
+impl std::ops::AddAssign for LostHandlers {
+    fn add_assign(&mut self, more: Self) {
+        self.dropped += more.dropped;
+        self.failed += more.failed;
+    }
 }
 
 /// What someone did to a scenario through the API.

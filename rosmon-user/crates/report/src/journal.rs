@@ -11,7 +11,7 @@ use rosmon_spec::Severity;
 use serde_json::Value;
 
 use super::terminal::headline;
-use super::{Format, Json, Record};
+use super::{Act, Format, Json, Record};
 
 const SOCKET: &str = "/run/systemd/journal/socket";
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
@@ -45,7 +45,11 @@ fn priority(record: Record<'_>) -> Priority {
         },
         Record::Storage(_, storage) if storage.fault.is_some() => Priority::Error,
         Record::Reload(_, Err(_)) | Record::LostHandlers(..) => Priority::Error,
-        Record::Dropped(_) => Priority::Warning,
+        Record::Act(_, Act::Target { ok: false, .. }) => Priority::Error,
+        Record::Dropped(_) | Record::Act(_, Act::Loop { .. } | Act::Muted { .. }) => {
+            Priority::Warning
+        }
+        Record::Act(..) => Priority::Notice,
         Record::Reload(_, Ok(())) | Record::Storage(..) | Record::Change(..) => Priority::Notice,
         Record::Ready(_) | Record::Summary(..) => Priority::Info,
     }

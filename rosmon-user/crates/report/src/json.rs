@@ -9,7 +9,7 @@ use rosmon_spec::Scalar;
 use serde::{Serialize, Serializer};
 
 use super::keys::{Scores, Seconds, Shown, SubjectAndActor};
-use super::{Format, Record};
+use super::{Act, Format, Record};
 
 pub struct Json;
 
@@ -98,6 +98,13 @@ pub enum Line<'a> {
         bytes_copied: u64,
         properties: Vec<Entry<'a>>,
     },
+}
+
+#[derive(Serialize)]
+struct Timed<'a> {
+    #[serde(flatten)]
+    act: &'a Act,
+    time: Seconds,
 }
 
 #[derive(Serialize)]
@@ -250,6 +257,16 @@ impl Format for Json {
                 action: change.action,
                 peer: change.peer,
             },
+            Record::Act(time, act) => {
+                serde_json::to_writer(
+                    &mut *out,
+                    &Timed {
+                        act,
+                        time: Seconds(time),
+                    },
+                )?;
+                return writeln!(out);
+            }
             Record::Dropped(records) => Line::Dropped { records },
             Record::Summary(properties, stats) => Line::Summary {
                 packets_lost: stats.packets_lost,

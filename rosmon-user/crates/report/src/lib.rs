@@ -1,6 +1,7 @@
 //! Verdicts and events, written for people and for programs.
 #![forbid(unsafe_code)]
 
+mod act;
 mod diagnostics;
 mod document;
 mod episodes;
@@ -21,6 +22,7 @@ mod spool;
 mod supervisor;
 mod terminal;
 
+pub use act::Act;
 pub use diagnostics::{diagnose, finish_diagnostics, spool_diagnostics};
 pub use episodes::{Episode, Episodes, LIMITS, Window};
 pub use events::{EventPrinter, write_event};

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use rosmon_engine::{Notice, PropertySummary};
 use rosmon_event::Time;
 
+use super::act::Act;
 use super::health::{ApiChange, LostHandlers, Storage};
 
 /// What a capture cost and lost. All zero for a file.
@@ -25,6 +26,7 @@ pub enum Record<'a> {
     /// Since the last such record.
     LostHandlers(Time, LostHandlers),
     Change(Time, &'a ApiChange),
+    Act(Time, &'a Act),
     /// This many records found no room behind a reader that had stalled.
     Dropped(u64),
     Summary(&'a [PropertySummary], CaptureStats),

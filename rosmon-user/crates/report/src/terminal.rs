@@ -46,6 +46,7 @@ impl Format for Terminal {
             | Record::Reload(time, _)
             | Record::Storage(time, _)
             | Record::LostHandlers(time, _)
+            | Record::Act(time, _)
             | Record::Change(time, _) => self.clock(time),
             Record::Notice(notice) => self.clock(notice.time),
             Record::Dropped(_) => String::new(),
@@ -96,6 +97,7 @@ pub fn headline(record: Record<'_>) -> (&'static str, String) {
             "changed",
             format!("the scenario {scenario} was {action} over HTTP, from {peer}"),
         ),
+        Record::Act(_, act) => act.headline(),
         Record::Dropped(count) => (
             "DROPPED",
             format!("{} while the output was blocked", counted(count, "record")),

@@ -13,7 +13,7 @@ mod live;
 mod node_process;
 mod options;
 mod ownership;
-mod rpc;
+pub mod rpc;
 mod service_survey;
 mod snapshot;
 mod survey;

@@ -7,7 +7,11 @@ use rosmon_capture::processes::{ListenerHolders, Sockets};
 use rosmon_capture::resolver::CachedResolver;
 use rosmon_capture::{BackgroundTasks, Host, LiveResponder, Started, hosts};
 use rosmon_event::{Demand, Name, Observer, Pid, Time};
-use rosmon_ros1::graph::{Answer, Graph, MasterState, Request, ServiceAnswer, ServiceRequest};
+use rosmon_gate::{Keeper, Wiring};
+use rosmon_ros1::api::Endpoint;
+use rosmon_ros1::graph::{
+    Answer, GateNews, Graph, MasterReport, MasterState, Request, ServiceAnswer, ServiceRequest,
+};
 
 use crate::api_checks::ApiChecks;
 use crate::callers::Callers;
@@ -25,6 +29,8 @@ pub struct Live {
     definitions: DefinitionSearches,
     queries: GraphQueries,
     api_checks: ApiChecks,
+    keeper: Option<Keeper>,
+    on_master: Box<dyn Fn(Endpoint)>,
     /// From just before the capture until its start.
     listeners: ListenerHolders,
 }
@@ -51,10 +57,19 @@ impl Live {
             definitions: DefinitionSearches::new(settings.clone()),
             queries: GraphQueries::new(options.master, settings.clone()),
             api_checks: ApiChecks::default(),
+            keeper: options.keeper,
+            on_master: options.on_master,
             listeners: ListenerHolders::default(),
             settings,
             tasks,
         })
+    }
+
+    fn review_report(&mut self, report: &mut MasterReport, host: &mut Host) {
+        self.callers.describe_nodes(report, &mut host.kernel);
+        if matches!(report.state, MasterState::Running(_)) {
+            (self.on_master)(report.endpoint.clone());
+        }
     }
 
     fn respond_about_service(&mut self, request: ServiceRequest) -> Option<ServiceAnswer> {
@@ -105,7 +120,7 @@ impl LiveResponder for Live {
         let listeners = std::mem::take(&mut self.listeners);
         let mut master = (self.queries).first_snapshot(&read_sockets()?, &listeners, &self.tasks);
         self.callers.set_older_listeners(listeners);
-        self.callers.describe_nodes(&mut master, &mut host.kernel);
+        self.review_report(&mut master, host);
         let addresses = Answer::LocalAddresses(hosts::local_addresses());
         Ok(Started {
             has_graph: master.was_named || !matches!(master.state, MasterState::Absent),
@@ -148,6 +163,17 @@ impl LiveResponder for Live {
             Request::WatchApi(api) => self.api_checks.watch(api, tasks),
             Request::WatchProcess(pid) => host.watch_process(pid, self.settings.notify),
             Request::PollLink(poll) => link_poll::start(poll, tasks),
+            Request::Judge(links) => {
+                let wiring = || {
+                    let answers = tasks.sender();
+                    Wiring {
+                        owners: kernel.owners.clone(),
+                        tell: Box::new(move |news| answers.try_send(Answer::Gate(news))),
+                    }
+                };
+                let error = self.keeper.as_mut()?.judge(links, wiring).err()?;
+                return Some(Answer::Gate(GateNews::Lapsed(format!("{error:#}"))));
+            }
             Request::ReadParams(names) => self.queries.read_params(names),
             Request::Snapshot(plan) => self.queries.snapshot(plan, tasks),
             Request::Survey(plan) => self.queries.survey(plan, tasks),
@@ -185,7 +211,7 @@ impl LiveResponder for Live {
     fn take_answer(&mut self, host: &mut Host) -> Option<Answer> {
         let mut answer = self.tasks.take_answer()?;
         match &mut answer {
-            Answer::Master(report) => self.callers.describe_nodes(report, &mut host.kernel),
+            Answer::Master(report) => self.review_report(report, host),
             Answer::Survey(survey) => {
                 host.needs_heap_trim = true;
                 self.callers.identify_holders(survey, &host.kernel);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use rosmon_event::Name;
+use rosmon_gate::Keeper;
 use rosmon_ros1::api::Endpoint;
 
 pub struct Options {
@@ -11,6 +12,10 @@ pub struct Options {
     pub msg_paths: Vec<PathBuf>,
     /// Never connect to a publisher.
     pub passive: bool,
+    /// `None` where nothing is checked.
+    pub keeper: Option<Keeper>,
+    /// It is given the master, each time that has answered.
+    pub on_master: Box<dyn Fn(Endpoint)>,
     /// Tells the user something. The text may quote the wire.
     pub notify: fn(&str),
 }

@@ -1,4 +1,4 @@
-//! rosmon's own calls to the master and to nodes. All of them only read.
+//! rosmon's own calls to the master and to nodes, and the frames of its own TCPROS connections.
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -109,7 +109,11 @@ pub async fn call_optional(server: &Endpoint, method: &str) -> Result<Option<Val
 }
 
 /// `None` if the master answers with a failure.
-async fn call_with(server: &Endpoint, method: &str, arguments: &[&str]) -> Result<Option<Value>> {
+pub async fn call_with(
+    server: &Endpoint,
+    method: &str,
+    arguments: &[&str],
+) -> Result<Option<Value>> {
     let arguments: Vec<_> = arguments.iter().copied().map(text).collect();
     let response = ask_master(server, xmlrpc::encode_call(method, &arguments)).await?;
     Ok(successes(&response, false).pop().flatten())
@@ -187,7 +191,7 @@ pub async fn tcpros_port(publisher: &Endpoint, topic: &str, budget: &Budget) -> 
     port().context("it refused requestTopic")
 }
 
-fn text(text: &str) -> Value {
+pub fn text(text: &str) -> Value {
     Value::Text(text.to_owned())
 }
 
@@ -248,4 +252,17 @@ async fn post(
     // It may have been compressed.
     budget.spend(body.len().saturating_sub(received))?;
     Ok(xmlrpc::parse_response(&body)?)
+}
+
+pub async fn read_frame(socket: &mut TcpStream, limit: u32, budget: &Budget) -> Result<Vec<u8>> {
+    let length = socket.read_u32_le().await?;
+    ensure!(
+        length <= limit,
+        "it sent {length} bytes, past the limit of {limit}"
+    );
+    budget.spend(length as usize)?;
+    let mut frame = Vec::new();
+    socket.take(length.into()).read_to_end(&mut frame).await?;
+    ensure!(frame.len() == length as usize, "it hung up");
+    Ok(frame)
 }

@@ -18,3 +18,4 @@ pub use domains::{MAX_DOMAIN, NamedDomain};
 pub use live::{Live, Options};
 pub use program::{DOMAIN_VARIABLE, Environment};
 pub use rosmon_ros2::transports::ALL as TRANSPORTS;
+pub use socket::{ParticipantSocket, local_addresses, random_prefix};

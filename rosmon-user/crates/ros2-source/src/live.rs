@@ -1,22 +1,20 @@
 //! The responder on a live host. It hands each of the graph's requests to the part that answers it.
 
-use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use rosmon_capture::kernel::{self, Writers};
-use rosmon_capture::{BackgroundTasks, Host, LiveResponder, Started, hosts};
+use rosmon_capture::{BackgroundTasks, Host, LiveResponder, Started};
 use rosmon_event::{Demand, Observer, Pid, Time};
-use rosmon_ros2::graph::{Answer, Graph, HostReport, Request, Settings, WriterMode};
+use rosmon_ros2::graph::{Answer, Contact, Graph, HostReport, Request, Settings, WriterMode};
 use rosmon_ros2::rtps::GuidPrefix;
-use rustix::rand::{GetRandomFlags, getrandom};
 
 use crate::definitions::DefinitionSearches;
 use crate::domains::{self, Choice, NamedDomain};
 use crate::holders::Holders;
 use crate::probe::{self, Attacher, Probes};
 use crate::scan::{self, Participant};
-use crate::socket::ParticipantSocket;
+use crate::socket::{ParticipantSocket, local_addresses, random_prefix};
 use crate::unreadable::Search;
 
 pub struct Options {
@@ -31,6 +29,10 @@ pub struct Options {
     pub reads_secured: bool,
     /// Nobody is there to choose among several domains, so the run goes on with none of them.
     pub is_service: bool,
+    /// The run is of no use without a ROS 1 graph.
+    pub is_enforcing: bool,
+    /// It is given the domain and its participants, whenever they change.
+    pub on_peers: Box<dyn Fn(u32, Vec<Contact>)>,
     /// Tells the user something. The text may quote the wire.
     pub notify: fn(&str),
 }
@@ -45,29 +47,6 @@ pub struct Live {
     socket: Option<ParticipantSocket>,
     /// `None` until the start.
     probes: Option<Probes>,
-}
-
-fn local_addresses() -> Vec<Ipv4Addr> {
-    let addresses = hosts::local_addresses().into_iter();
-    let v4 = addresses.filter_map(|address| match address {
-        IpAddr::V4(address) => Some(address),
-        IpAddr::V6(_) => None,
-    });
-    v4.collect()
-}
-
-/// Its first two bytes name the vendor, and zero is the standard's for an unknown one.
-fn random_prefix() -> Result<GuidPrefix> {
-    let mut prefix = GuidPrefix::default();
-    // Early in a boot, the kernel may have to wait for entropy. The time and the id will do then.
-    if getrandom(&mut prefix.0[2..], GetRandomFlags::NONBLOCK).is_err() {
-        let now = std::time::UNIX_EPOCH
-            .elapsed()
-            .context("the clock is before 1970")?;
-        prefix.0[2..6].copy_from_slice(&std::process::id().to_le_bytes());
-        prefix.0[6..].copy_from_slice(&now.as_nanos().to_le_bytes()[..6]);
-    }
-    Ok(prefix)
 }
 
 fn lost(error: anyhow::Error) -> Answer {
@@ -159,7 +138,8 @@ impl Live {
         if self.options.passive {
             return Err("--passive forbids it".to_owned());
         }
-        let opened = ParticipantSocket::open().and_then(|it| self.socket.insert(it).port());
+        let opened =
+            ParticipantSocket::open_for_sending().and_then(|it| self.socket.insert(it).port());
         opened.map_err(|error| error.to_string())
     }
 }
@@ -185,6 +165,12 @@ impl LiveResponder for Live {
         let participants = scan::participants()?;
         self.holders.note_older(&participants);
         let mut report = self.choose_domain(&participants, has_other_graph)?;
+        if self.options.is_enforcing && report.domain.is_some() && !has_other_graph {
+            bail!(
+                "--enforce works only on ROS 1, and this is a ROS 2 graph. Its nodes open no connection \
+                 that could be refused, and mostly talk through shared memory; use SROS2's access control"
+            );
+        }
         report.local_addresses = local_addresses();
         if !report.has_several_domains {
             report.unreadable = self.seek_unreadable(self.options.domain.as_ref().map(|it| it.id));
@@ -227,6 +213,7 @@ impl LiveResponder for Live {
             Request::OpenSocket => return Some(Answer::Socket(self.open_socket())),
             Request::Send { to, bytes } => self.socket.as_ref()?.send(to, &bytes),
             Request::SendAtExit { to, bytes } => self.socket.as_mut()?.goodbye = (to, bytes),
+            Request::Peers(domain, contacts) => (self.options.on_peers)(domain, contacts),
             Request::Notice(text) => (self.options.notify)(&text),
         }
         None

@@ -1,13 +1,40 @@
-//! The socket of rosmon's own participant. It only sends, since the replies are read from the capture.
+//! The socket of one of rosmon's own participants, and what that calls itself.
 
 use std::fs;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddrV4, UdpSocket};
 
+use anyhow::{Context, Result};
+use rosmon_capture::hosts;
+use rosmon_ros2::rtps::GuidPrefix;
 use rustix::net::sockopt::{set_ip_multicast_if, set_socket_recv_buffer_size};
+use rustix::rand::{GetRandomFlags, getrandom};
+
+pub fn local_addresses() -> Vec<Ipv4Addr> {
+    let addresses = hosts::local_addresses().into_iter();
+    let v4 = addresses.filter_map(|address| match address {
+        IpAddr::V4(address) => Some(address),
+        IpAddr::V6(_) => None,
+    });
+    v4.collect()
+}
+
+/// Its first two bytes name the vendor, and zero is the standard's for an unknown one.
+pub fn random_prefix() -> Result<GuidPrefix> {
+    let mut prefix = GuidPrefix::default();
+    // Early in a boot, the kernel may have to wait for entropy. The time and the id will do then.
+    if getrandom(&mut prefix.0[2..], GetRandomFlags::NONBLOCK).is_err() {
+        let now = std::time::UNIX_EPOCH
+            .elapsed()
+            .context("the clock is before 1970")?;
+        prefix.0[2..6].copy_from_slice(&std::process::id().to_le_bytes());
+        prefix.0[6..].copy_from_slice(&now.as_nanos().to_le_bytes()[..6]);
+    }
+    Ok(prefix)
+}
 
 pub struct ParticipantSocket {
-    socket: UdpSocket,
+    pub socket: UdpSocket,
     /// What is sent when it closes, and to whom.
     pub goodbye: (Vec<SocketAddrV4>, Vec<u8>),
 }
@@ -17,12 +44,18 @@ impl ParticipantSocket {
     pub fn open() -> io::Result<Self> {
         let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
         socket.set_nonblocking(true)?;
-        // The kernel drops what does not fit, and tells the sender nothing.
-        set_socket_recv_buffer_size(&socket, 0)?;
         Ok(Self {
             socket,
             goodbye: Default::default(),
         })
+    }
+
+    /// For a participant whose replies are read from the capture.
+    pub fn open_for_sending() -> io::Result<Self> {
+        let own = Self::open()?;
+        // The kernel drops what does not fit, and tells the sender nothing.
+        set_socket_recv_buffer_size(&own.socket, 0)?;
+        Ok(own)
     }
 
     pub fn port(&self) -> io::Result<u16> {

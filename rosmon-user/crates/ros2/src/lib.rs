@@ -2,5 +2,6 @@
 #![forbid(unsafe_code)]
 
 pub mod graph;
+pub mod node;
 pub mod rtps;
 pub mod transports;

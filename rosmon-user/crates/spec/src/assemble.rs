@@ -3,7 +3,7 @@
 use super::outline::{Entry, Outline};
 use super::resolve::{Meaning, Resolver};
 use super::sources::Sources;
-use super::{Handler, Scenario, Span, SpecError, examples, handler, properties};
+use super::{Handler, Scenario, Span, SpecError, examples, gate, handler, properties};
 
 /// The scenario is complete only if `errors` stays empty.
 pub fn assemble(
@@ -38,7 +38,8 @@ pub fn assemble(
     let shared = shared_handler(outline, &mut resolver);
     let (properties, names) = properties::read(text, &outline.properties, &shared, &mut resolver);
     let examples = examples::read(&outline.tests, &names, &mut resolver);
-    if properties.is_empty() && errors.is_empty() {
+    let gate = gate::read(&outline.gate, &mut resolver);
+    if properties.is_empty() && gate.is_empty() && errors.is_empty() {
         errors.push(
             SpecError::new(Span::default(), "this scenario has no property")
                 .help("add one, as in `Property:` and then `ltl: [] !too_fast`"),
@@ -47,6 +48,7 @@ pub fn assemble(
     Scenario {
         properties,
         examples,
+        gate,
         constants: outline
             .constants
             .iter()

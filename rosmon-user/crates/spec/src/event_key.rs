@@ -64,12 +64,14 @@ impl EventKey {
     /// What it reads as in an event that lacks it, which also shows its type.
     pub fn blank(self) -> Scalar {
         use Key::{
-            Bytes, Defined, Duration, Forged, Monitor, Persistent, Subscribed, Success, TakesName,
+            Bytes, Defined, Duration, Enforced, Forged, Monitor, Persistent, Subscribed, Success,
+            TakesName,
         };
         match self {
             Self::Initial
             | Self::Detail(
-                Defined | Forged | Monitor | Persistent | Subscribed | Success | TakesName,
+                Defined | Enforced | Forged | Monitor | Persistent | Subscribed | Success
+                | TakesName,
             ) => Scalar::Bool(false),
             Self::Pid | Self::Detail(Bytes) => Scalar::Int(0),
             Self::Detail(Duration) => Scalar::Nanos(0),
@@ -109,7 +111,9 @@ impl EventKey {
 
     /// Whether an event of this kind may have it.
     pub fn is_of(self, kind: EventKind) -> bool {
-        use EventKind::{Call, Connect, Disconnect, MasterCall, NodeCall, Publish, Reply, Send};
+        use EventKind::{
+            Call, Connect, Disconnect, MasterCall, NodeCall, Publish, Refuse, Reply, Send,
+        };
         let kinds: &[_] = match self {
             Self::Subject(subject) => return kind.subject() == Some(subject),
             Self::Reason => &[EventKind::Unregister],
@@ -125,8 +129,10 @@ impl EventKey {
             Self::Detail(Key::Subscribed | Key::Monitor | Key::Hidden | Key::Defined) => &[Connect],
             Self::Detail(Key::Server) => &[Call],
             Self::Detail(Key::Persistent) => &[Call, Reply],
-            Self::Detail(Key::Client | Key::Duration | Key::Error) => &[Reply],
-            Self::Detail(Key::Method | Key::Target) => &[MasterCall, NodeCall],
+            Self::Detail(Key::Client | Key::Duration) => &[Reply],
+            Self::Detail(Key::Error) => &[Reply, Refuse],
+            Self::Detail(Key::Enforced) => &[Refuse],
+            Self::Detail(Key::Method | Key::Target) => &[MasterCall, NodeCall, Refuse],
             Self::Detail(Key::Uri | Key::Forged | Key::TakesName | Key::TakesFrom) => &[MasterCall],
             Self::Detail(Key::Caller | Key::Sender) => &[NodeCall],
             _ => return true,

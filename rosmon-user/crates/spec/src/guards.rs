@@ -27,7 +27,7 @@ pub const GUARDS: [(&str, &str); 12] = embedded![
 /// Where a guard has anything to check.
 pub fn guarded_by(guard: &str) -> Graphs {
     match guard {
-        "node_crashed" => Graphs::Both,
+        "node_crashed" | super::GATE_GUARD => Graphs::Both,
         "duplicate_node" | "duplicate_server" | "incompatible_link" | "remote_change" => {
             Graphs::Ros2
         }

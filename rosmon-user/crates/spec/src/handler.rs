@@ -4,9 +4,9 @@ use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token, span_of, tokenize};
 use super::outline::{Entry, starts_action};
 use super::resolve::{Meaning, Resolver};
-use super::{Handler, Piece, Span, SpecError};
+use super::{Handler, Piece, Span, SpecError, outgoing};
 
-const ACTIONS: &str = "the actions are `print \"text {var}\"`, `System.out.println(\"text\")`, `RESET` and, for any other work, `exec [\"program\", \"argument\"]`";
+const ACTIONS: &str = "the actions are `print \"text {var}\"`, `System.out.println(\"text\")`, `RESET`, `publish \"/topic\" pkg/Type {field: value}`, `call \"/service\" pkg/Type {}`, `cut` and, for any other work, `exec [\"program\", \"argument\"]`";
 const MAX_DECIMALS: u8 = 17;
 const EXEC: &str = "no shell is used, so write it as in `exec [\"logger\", \"-t\", \"rosmon\"]`";
 
@@ -15,12 +15,14 @@ pub fn read(entry: &Entry<'_>, handler: &mut Handler, resolver: &mut Resolver<'_
     if entry.is_empty() {
         return;
     }
-    let lines = entry
-        .body
-        .chunk_by(|_, next| !(next.starts_line && starts_action(next)));
-    for action in lines.flat_map(|line| line.split(|token| token.is(";"))) {
+    for action in actions(entry.body) {
         match action {
             [] => {}
+            [cut] if cut.is_keyword("cut") => handler.cuts = true,
+            _ if outgoing::starts_outgoing(action) => match outgoing::read(action, resolver) {
+                Ok(message) => handler.messages.push(message),
+                Err(error) => resolver.errors.push(error),
+            },
             [reset] if reset.is_any_keyword(&["reset", "__reset"]) => handler.reset = true,
             [print, argument @ ..]
                 if print.is_keyword("print")
@@ -43,6 +45,23 @@ pub fn read(entry: &Entry<'_>, handler: &mut Handler, resolver: &mut Resolver<'_
     }
 }
 
+/// An action ends at a `;`, and before a line that starts another, but not within a message's braces.
+fn actions(body: &[Token]) -> Vec<&[Token]> {
+    let (mut actions, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+    for (at, token) in body.iter().enumerate() {
+        let is_cut = token.starts_line && token.is_keyword("cut");
+        if token.is(";")
+            || depth == 0 && (is_cut || token.starts_line && starts_action(&body[at..]))
+        {
+            actions.push(&body[start..at]);
+            (start, depth) = (at + usize::from(token.is(";")), 0);
+        }
+        depth = (depth + usize::from(token.is("{"))).saturating_sub(token.is("}").into());
+    }
+    actions.push(&body[start..]);
+    actions
+}
+
 /// Counts copies of a handler, read since the file had `parts_before`, against the file's limit.
 pub fn spend_on_copies(
     handler: &Handler,
@@ -52,14 +71,16 @@ pub fn spend_on_copies(
     resolver: &mut Resolver<'_>,
 ) -> Option<()> {
     const BYTES_PER_PART: usize = 64;
-    let pieces: usize = handler.lines.iter().map(Vec::len).sum();
+    let sent = handler.messages.iter().flat_map(|it| it.content.values());
+    let pieces: usize = handler.lines.iter().chain(sent).map(Vec::len).sum();
     let arguments: usize = handler
         .commands
         .iter()
         .flatten()
         .map(|it| 1 + it.len() / BYTES_PER_PART)
         .sum();
-    let parts = 1 + pieces + arguments + resolver.file_parts() - parts_before;
+    let parts =
+        1 + handler.messages.len() + pieces + arguments + resolver.file_parts() - parts_before;
     resolver.spend_on_file(parts.saturating_mul(copies), span)
 }
 
@@ -105,7 +126,7 @@ fn println_argument(action: &[Token]) -> Option<&Token> {
 }
 
 /// Splits a string at each `{var}`. A doubled brace stands for itself.
-fn template(string: &Token, resolver: &mut Resolver<'_>) -> Vec<Piece> {
+pub fn template(string: &Token, resolver: &mut Resolver<'_>) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut rest = string.text.as_str();
     while let Some(at) = rest.find(['{', '}']) {

@@ -4,6 +4,7 @@
 use super::error::nearest;
 use super::include::File;
 use super::lexer::{Kind, Token, join, span_of};
+use super::outgoing::starts_outgoing;
 use super::{Span, SpecError, parser};
 
 pub const LOGICS: [&str; 5] = ["ltl", "ptltl", "fsm", "ere", "cfg"];
@@ -18,16 +19,18 @@ enum Section {
     Event,
     Property,
     Violation,
+    Gate,
     Test,
 }
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("Const", Section::Const),
     ("Source", Section::Source),
     ("Var", Section::Var),
     ("Event", Section::Event),
     ("Property", Section::Property),
     ("Violation", Section::Violation),
+    ("Gate", Section::Gate),
     ("Test", Section::Test),
 ];
 
@@ -66,6 +69,7 @@ pub struct Outline<'a> {
     pub events: Vec<Entry<'a>>,
     pub properties: Vec<Entry<'a>>,
     pub violations: Vec<Entry<'a>>,
+    pub gate: Vec<Entry<'a>>,
     pub tests: Vec<Entry<'a>>,
 }
 
@@ -105,6 +109,7 @@ fn add_file<'a>(
             Some(Section::Event) => outline.events.push(entry),
             Some(Section::Property) => outline.properties.push(entry),
             Some(Section::Violation) => outline.violations.push(entry),
+            Some(Section::Gate) => outline.gate.push(entry),
             Some(Section::Test) => outline.tests.push(entry),
             None => errors.push(
                 SpecError::new(entry.span, format!("`{}` is in no section", entry.label))
@@ -122,6 +127,7 @@ fn unlabelled(body: &[Token], section: Section) -> SpecError {
         Section::Var => "speed: cmd_vel.linear.x",
         Section::Event => "too_fast: speed > 16",
         Section::Property | Section::Violation => "ltl: [] !too_fast",
+        Section::Gate => "topic: /cmd_vel",
         Section::Test => "trace speeding: at 0 cmd_vel linear.x = 17",
     };
     SpecError::new(span_of(&body[..1]), "this entry has no label")
@@ -148,8 +154,8 @@ fn heading(
             current,
             Some(Section::Const | Section::Var | Section::Event)
         ) && !entry.is_empty()
-            && (section == Section::Const || !entry.body[0].starts_line)
-            && !starts_action(&entry.body[0]);
+            && (matches!(section, Section::Const | Section::Gate) || !entry.body[0].starts_line)
+            && !starts_action(entry.body);
         return (!defines_a_name).then_some(section);
     }
     if !entry.is_empty() {
@@ -172,7 +178,17 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
         })),
     };
     let (mut body_start, mut quantifying, mut is_in_properties) = (0, 0_usize, false);
+    // How deep in the braces of a message that is sent, where a colon labels nothing.
+    let mut in_message = None::<usize>;
     for (position, token) in tokens.iter().enumerate() {
+        in_message = match in_message {
+            _ if starts_outgoing(&tokens[position..]) => Some(0),
+            _ if token.is("@") => None,
+            Some(depth) if token.is("{") => Some(depth + 1),
+            Some(depth) if token.is("}") => depth.checked_sub(1).filter(|it| *it > 0),
+            Some(0) if token.is(":") => None,
+            other => other,
+        };
         // The colon of `any r in ranges: ...` labels nothing.
         if parser::opens_quantifier(&tokens[position..]) {
             quantifying += 1;
@@ -181,6 +197,7 @@ fn entries<'a>(tokens: &'a [Token], errors: &mut Vec<SpecError>) -> Vec<Entry<'a
         if token.is(":") && quantifying > 0 {
             quantifying -= 1;
         } else if token.is(":")
+            && in_message.is_none()
             && let Some((body, entry)) = split_label(before, entries.last(), is_in_properties)
         {
             if entry.prefix.is_none() && SECTIONS.iter().any(|(name, _)| entry.is_labelled(name)) {
@@ -252,6 +269,6 @@ fn without_separators(mut body: &[Token]) -> &[Token] {
     body
 }
 
-pub fn starts_action(token: &Token) -> bool {
-    token.is_any_keyword(&["print", "system", "reset", "exec"])
+pub fn starts_action(tokens: &[Token]) -> bool {
+    tokens[0].is_any_keyword(&["print", "system", "reset", "exec"]) || starts_outgoing(tokens)
 }

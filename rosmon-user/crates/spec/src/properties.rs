@@ -4,7 +4,7 @@ use super::lexer::{excerpt, span_of};
 use super::outline::{Entry, LOGICS, PLAIN_RULE};
 use super::resolve::Resolver;
 use super::{
-    Handler, Language, Needs, Occasion, Property, Rule, Severity, SpecError, Words, automata,
+    Handler, Language, Needs, Occasion, Property, Rule, Severity, SpecError, Term, Words, automata,
     handler, options,
 };
 
@@ -50,7 +50,7 @@ pub fn read(
             }
         }
         properties.extend(read.map(|(mut property, occasions)| {
-            if property.handlers.is_empty() {
+            if !property.handlers.iter().any(|it| it.occasion.is_verdict()) {
                 resolver.require_printable(shared, &property, property.span);
                 property.handlers.push(Handler {
                     occasion: occasions[0].1[0],
@@ -130,7 +130,13 @@ fn rule(
         grace: None,
         bare_bounds: resolver.take_bare_bounds().into_iter().collect(),
     };
-    Some((property, common.chain(states).collect()))
+    // Last, since a state may have either name.
+    let of_whole = [
+        ("recovered", Occasion::Recovered),
+        ("blind", Occasion::Blind),
+    ];
+    let of_whole = of_whole.map(|(name, occasion)| (name.to_owned(), vec![occasion]));
+    Some((property, common.chain(states).chain(of_whole).collect()))
 }
 
 /// The logic that an entry's label names.
@@ -176,7 +182,8 @@ fn add_handler(
         return;
     };
     resolver.require_printable(&actions, property, span_of(entry.body));
-    let exact = occasions.iter().find(|(name, _)| *name == entry.label);
+    let of_verdicts = &occasions[..occasions.len() - 2];
+    let exact = of_verdicts.iter().find(|(name, _)| *name == entry.label);
     let Some((_, occasions)) =
         exact.or_else(|| occasions.iter().find(|(name, _)| entry.is_labelled(name)))
     else {
@@ -193,6 +200,11 @@ fn add_handler(
             .errors
             .push(error.suggest(&entry.label, names, &some));
     };
+    if !occasions.iter().all(|it| it.is_verdict()) {
+        resolver
+            .errors
+            .extend(unfit_for_whole(&actions, property, entry));
+    }
     if handler::spend_on_copies(
         &actions,
         occasions.len().saturating_sub(1),
@@ -213,7 +225,9 @@ fn add_handler(
             Some(known) => {
                 known.commands.extend_from_slice(&actions.commands);
                 known.lines.extend_from_slice(&actions.lines);
+                known.messages.extend_from_slice(&actions.messages);
                 known.reset |= actions.reset;
+                known.cuts |= actions.cuts;
             }
             None => property.handlers.push(Handler {
                 occasion,
@@ -221,4 +235,29 @@ fn add_handler(
             }),
         }
     }
+}
+
+/// `@recovered:` and `@blind:` have no event, and are of no one instance.
+fn unfit_for_whole(actions: &Handler, property: &Property, entry: &Entry<'_>) -> Option<SpecError> {
+    let is_of_step = |term: &Term| matches!(term, Term::Parameter(_) | Term::Event(_));
+    let with_actions = Property {
+        handlers: vec![actions.clone()],
+        ..property.clone()
+    };
+    let what = if actions.reset {
+        "`RESET`"
+    } else if actions.cuts {
+        "`cut`"
+    } else if actions.terms().any(|it| it.has_part(&is_of_step))
+        || with_actions.example().handlers != with_actions.as_written().handlers
+    {
+        "a `$` parameter or an event's key"
+    } else {
+        return None;
+    };
+    let message = format!("`@{}:` can't use {what}", entry.label);
+    Some(
+        SpecError::new(entry.span, message)
+            .help("it runs for the whole property, and for no event"),
+    )
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rosmon_event::{EventKind, Glob, NameKind, TopicSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Span, Split, Term, Words};
+use super::{Comparison, Outgoing, Protection, Span, Split, Term, Words};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
@@ -14,6 +14,7 @@ pub struct Scenario {
     pub examples: Vec<Example>,
     /// The names under `Const:`.
     pub constants: Vec<String>,
+    pub gate: Vec<Protection>,
 }
 
 impl From<Vec<Property>> for Scenario {
@@ -219,6 +220,16 @@ pub enum Occasion {
     Fail,
     /// Entry to the fsm state with this index.
     State(usize),
+    /// The property's last open episode has ended.
+    Recovered,
+    Blind,
+}
+
+impl Occasion {
+    /// The others are about the property as a whole, and change nothing in it.
+    pub fn is_verdict(self) -> bool {
+        !matches!(self, Self::Recovered | Self::Blind)
+    }
 }
 
 /// What a verdict sets off.
@@ -229,7 +240,26 @@ pub struct Handler {
     pub commands: Vec<Vec<String>>,
     /// One entry for each `print`.
     pub lines: Vec<Vec<Piece>>,
+    /// One entry for each `publish` and `call`.
+    pub messages: Vec<Outgoing>,
     pub reset: bool,
+    pub cuts: bool,
+}
+
+impl Handler {
+    /// Those that it prints or sends.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        let sent = self.messages.iter().flat_map(|it| it.content.values());
+        let pieces = self.lines.iter().chain(sent).flatten();
+        pieces.filter_map(Piece::term)
+    }
+
+    /// The first of its actions that reaches outside rosmon.
+    pub fn outward_action(&self) -> Option<&'static str> {
+        let exec = (!self.commands.is_empty()).then_some("exec");
+        let message = self.messages.first().map(|it| it.target.action());
+        exec.or(message).or(self.cuts.then_some("cut"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

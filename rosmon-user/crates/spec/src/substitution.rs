@@ -28,9 +28,12 @@ impl Substitution<'_> {
         for (_, condition) in &mut copy.severity_cases {
             self.term(condition);
         }
-        for piece in (copy.handlers.iter_mut()).flat_map(|it| it.lines.iter_mut().flatten()) {
-            if let Piece::Value(term, _) = piece {
-                self.term(term);
+        for handler in &mut copy.handlers {
+            for line in &mut handler.lines {
+                *line = self.pieces(line);
+            }
+            for message in &mut handler.messages {
+                message.content = message.content.map(|it| self.pieces(it));
             }
         }
         for label in &mut copy.labels {
@@ -43,6 +46,16 @@ impl Substitution<'_> {
             need.name = (self.glob)(&need.name);
         }
         needs.caps.iter_mut().for_each(|it| self.comparison(it));
+        copy
+    }
+
+    fn pieces(&self, pieces: &[Piece]) -> Vec<Piece> {
+        let mut copy = pieces.to_vec();
+        for piece in &mut copy {
+            if let Piece::Value(term, _) = piece {
+                self.term(term);
+            }
+        }
         copy
     }
 

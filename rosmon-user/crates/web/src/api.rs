@@ -8,7 +8,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use axum::routing::{MethodRouter, get, post};
+use axum::routing::{MethodRouter, delete, get, post, put};
 use axum::{Json, Router};
 use rosmon_event::EventKind;
 use rosmon_spec::FUNCTIONS;
@@ -18,7 +18,7 @@ use super::loop_state::LoopState;
 use super::relay::VERDICT_TYPES;
 use super::server_state::{ApiResult, STALL_TIMEOUT, ServerState};
 use super::streams::StreamQuery;
-use super::{access, assets, metrics, review, scenarios};
+use super::{access, assets, metrics, orders, review, scenarios};
 
 pub fn router(server: Arc<ServerState>) -> Router {
     let scenario = get(scenarios::read)
@@ -38,6 +38,11 @@ pub fn router(server: Arc<ServerState>) -> Router {
         .route("/api/episodes/{id}", get(episode))
         .route("/api/scenarios", get(scenarios::list))
         .route("/api/scenarios/{name}", scenario)
+        .route(
+            "/api/mutes/{property}",
+            put(orders::mute).delete(orders::unmute),
+        )
+        .route("/api/cuts", delete(orders::release))
         .route("/api/check", post(review::check))
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is nothing at this path"))
         .layer(from_fn_with_state(

@@ -266,6 +266,10 @@ impl Consumer for Console<'_> {
         Some(self.checker)
     }
 
+    fn patience(&self) -> Duration {
+        self.checker.patience()
+    }
+
     fn start_over(&mut self) -> bool {
         self.checker.start_over()
     }

@@ -14,6 +14,7 @@ mod folder;
 mod hub;
 mod loop_state;
 mod metrics;
+mod orders;
 mod relay;
 mod review;
 mod scenarios;

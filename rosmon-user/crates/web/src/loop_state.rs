@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rosmon_gate::{Gate, GateState};
 use rosmon_monitor::{Checker, command_line};
 use rosmon_report::{Episode, LIMITS, PropertyJson, notice_line};
 use rosmon_topology::Topology;
@@ -36,6 +37,9 @@ impl LoopState<'_> {
             packets_lost: u64,
             bytes_copied: u64,
             properties: Vec<Row<'a>>,
+            /// Where it protects anything.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            gate: Option<GateState>,
         }
         #[derive(Serialize)]
         struct Row<'a> {
@@ -43,11 +47,19 @@ impl LoopState<'_> {
             property: PropertyJson<'a>,
             /// `None` for a built-in guard.
             scenario: Option<&'a str>,
+            /// How much longer, in seconds.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            muted: Option<f64>,
         }
         let standings: Vec<_> = self.checker.engines.standings().collect();
         let rows = standings.iter().map(|(member, summary)| Row {
             property: PropertyJson::new(summary, &member.property.text),
             scenario: Some(member.scenario.as_str()).filter(|it| !it.is_empty()),
+            muted: self
+                .checker
+                .mutes
+                .time_left(&summary.name)
+                .map(|it| it.as_secs_f64()),
         });
         serde_json::to_vec(&Overview {
             state: self.stage,
@@ -55,6 +67,13 @@ impl LoopState<'_> {
             packets_lost: self.checker.losses.packets_lost,
             bytes_copied: self.checker.losses.bytes_copied,
             properties: rows.collect(),
+            gate: self
+                .checker
+                .actors
+                .gate
+                .as_ref()
+                .map(Gate::state)
+                .filter(|it| !it.protected.is_empty() || !it.cut.is_empty()),
         })
     }
 

@@ -13,7 +13,7 @@ use flate2::write::GzEncoder;
 use procfs::process::Process;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
 use rosmon_engine::{PropertySummary, Status};
-use rosmon_event::printable;
+use rosmon_event::{Name, printable};
 use rosmon_monitor::Health;
 use rosmon_report::{CaptureStats, Store};
 
@@ -29,6 +29,11 @@ struct Readings {
     health: Health,
     is_ready: bool,
     properties: Vec<PropertySummary>,
+    /// For each of them.
+    muted: Vec<bool>,
+    /// What handlers send to: an action, a name, and whether it would reach nobody.
+    targets: Vec<(&'static str, Name, bool)>,
+    cut_senders: usize,
     stats: CaptureStats,
     nodes: usize,
     /// Each with its rate and bandwidth.
@@ -38,15 +43,21 @@ struct Readings {
 fn read(state: &mut LoopState<'_>) -> Readings {
     let view = state.topology.view();
     let topics = view.topics.iter();
+    let (actors, mutes) = (&state.checker.actors, &state.checker.mutes);
+    let properties = Vec::from_iter(state.checker.engines.standings().map(|(_, it)| it));
+    let targets = actors.unheard.iter();
     Readings {
+        muted: properties
+            .iter()
+            .map(|it| mutes.contains(&it.name))
+            .collect(),
+        targets: targets
+            .map(|(it, is_unheard)| (it.action(), it.name.clone(), *is_unheard))
+            .collect(),
+        cut_senders: actors.gate.as_ref().map_or(0, |it| it.state().cut.len()),
         health: state.checker.health.clone(),
         is_ready: state.stage != Stage::Attaching,
-        properties: state
-            .checker
-            .engines
-            .standings()
-            .map(|(_, it)| it)
-            .collect(),
+        properties,
         stats: state.checker.losses,
         nodes: view.nodes.len(),
         topics: topics
@@ -198,6 +209,31 @@ impl Page {
         )
     }
 
+    fn add_acting(&self, readings: &Readings) -> Result<()> {
+        let muted = self.gauge(
+            "property_muted",
+            &["property"],
+            "1 while its alerts and handlers are held back.",
+        )?;
+        for (property, is_muted) in readings.properties.iter().zip(&readings.muted) {
+            muted
+                .with_label_values(&[printable(&property.name)])
+                .set((*is_muted).into());
+        }
+        let help = "1 while what a handler would send there would reach nobody.";
+        let unheard = self.gauge("target_unheard", &["action", "name"], help)?;
+        for (action, name, is_unheard) in &readings.targets {
+            unheard
+                .with_label_values(&[action, name.as_str()])
+                .set((*is_unheard).into());
+        }
+        self.level(
+            "cut_senders",
+            readings.cut_senders as f64,
+            "Senders that a `cut` keeps out.",
+        )
+    }
+
     fn add_health(&self, health: &Health) -> Result<()> {
         let help = "1 while the recording or the evidence can't be written.";
         let failing = self.gauge("storage_failing", &["output"], help)?;
@@ -207,7 +243,7 @@ impl Page {
         }
         let (lost, help) = (health.lost_handlers, "Handlers that were never started.");
         self.total("handlers_dropped_total", lost.dropped as f64, help)?;
-        let help = "Handlers that could not be started, ended with an error or were killed.";
+        let help = "Handlers that could not be started, ended with an error, were killed or reached nobody.";
         self.total("handlers_failed_total", lost.failed as f64, help)
     }
 
@@ -253,6 +289,7 @@ fn write(readings: &Readings, labels: &TopicLabels) -> Result<String> {
     page.level("nodes", readings.nodes as f64, "Nodes in the graph.")?;
     page.add_properties(&readings.properties)?;
     page.add_topics(&readings.topics, labels)?;
+    page.add_acting(readings)?;
     page.add_health(&readings.health)?;
     page.add_own_cost(readings.stats)?;
     Ok(TextEncoder::new().encode_to_string(&page.0.gather())?)

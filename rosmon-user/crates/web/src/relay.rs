@@ -18,7 +18,7 @@ const MAX_TOPICS: usize = 4096;
 const MAX_FIELDS: usize = 200;
 const MAX_FIELD_BYTES: usize = 200;
 
-pub const VERDICT_TYPES: [&str; 13] = [
+pub const VERDICT_TYPES: [&str; 19] = [
     "ready",
     "violation",
     "recovered",
@@ -31,6 +31,12 @@ pub const VERDICT_TYPES: [&str; 13] = [
     "storage",
     "handlers",
     "change",
+    "reaction",
+    "target",
+    "loop",
+    "muted",
+    "unmuted",
+    "released",
     "summary",
 ];
 
@@ -42,6 +48,7 @@ pub fn relay_record(record: Record<'_>, hub: &Hub) {
         Record::Storage(..) => ("storage", Vec::new()),
         Record::LostHandlers(..) => ("handlers", Vec::new()),
         Record::Change(..) => ("change", Vec::new()),
+        Record::Act(_, act) => (act.kind(), act.property().cloned().into_iter().collect()),
         Record::Dropped(_) => ("dropped", Vec::new()),
         Record::Summary(..) => ("summary", Vec::new()),
         Record::Notice(notice) => match &notice.news {

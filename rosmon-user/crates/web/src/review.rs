@@ -11,7 +11,7 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use rosmon_check::{self, Automaton};
-use rosmon_spec::{self, MAX_FILE_BYTES, Property, Scenario, SpecError, Surroundings};
+use rosmon_spec::{self, Handler, MAX_FILE_BYTES, Scenario, Span, SpecError, Surroundings};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -85,12 +85,21 @@ impl Parser {
         };
         let scenario = rosmon_spec::parse_within(text, &surroundings, rosmon_engine::fits)
             .map_err(|it| Mistake::list(it, text))?;
-        let runs_program = |it: &&Property| it.handlers.iter().any(|it| !it.commands.is_empty());
-        let refused = scenario.properties.iter().filter(runs_program).map(|it| {
-            let name = &it.name;
-            let message = format!("{name} has an `exec`, which a scenario sent over HTTP may not");
-            SpecError::new(it.span, message)
-                .help("name the file on rosmon's command line, or follow /api/verdicts")
+        let acting = scenario.properties.iter().filter_map(|it| {
+            let action = it.handlers.iter().find_map(Handler::outward_action)?;
+            let article = if action == "exec" { "an" } else { "a" };
+            Some((it.span, format!("{} has {article} `{action}`", it.name)))
+        });
+        let gate = scenario
+            .gate
+            .first()
+            .map(|_| (Span::default(), "this has a `Gate:`".to_owned()));
+        let refused = acting.chain(gate).map(|(span, what)| {
+            SpecError::new(
+                span,
+                format!("{what}, which a scenario sent over HTTP may not"),
+            )
+            .help("name the file on rosmon's command line, or follow /api/verdicts")
         });
         match Mistake::list(refused.collect(), text) {
             mistakes if mistakes.is_empty() => Ok(scenario),

@@ -1,6 +1,7 @@
 //! The socket tracer's records.
 
 use std::net::{IpAddr, Ipv4Addr, TcpListener};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use aya::Ebpf;
@@ -23,10 +24,11 @@ pub const STAMP_TOLERANCE: u64 = 50_000;
 /// How long after a connection's end a decoder may still ask about it.
 const KEPT_AFTER_CLOSE: u64 = 100_000_000;
 
+#[derive(Clone)]
 pub struct Owners {
-    callers: HashMap<MapData, FlowKey, Outgoing>,
-    listeners: HashMap<MapData, u32, Listener>,
-    portraits: HashMap<MapData, Opener, Portrait>,
+    callers: Arc<HashMap<MapData, FlowKey, Outgoing>>,
+    listeners: Arc<HashMap<MapData, u32, Listener>>,
+    portraits: Arc<HashMap<MapData, Opener, Portrait>>,
     /// False in a PID namespace, where a process outside it has no id that we could use.
     pub shares_our_pids: bool,
     /// A local port that is forwarded to another host. If NAT does that, the wire shows
@@ -59,9 +61,9 @@ impl Owners {
         drop(TcpListener::bind(probe)?);
         let home = home.get(&0, 0)?;
         let mut owners = Self {
-            callers: take_map(programs, "CALLERS")?,
-            listeners: take_map(programs, "LISTENERS")?,
-            portraits: take_map(programs, "PORTRAITS")?,
+            callers: Arc::new(take_map(programs, "CALLERS")?),
+            listeners: Arc::new(take_map(programs, "LISTENERS")?),
+            portraits: Arc::new(take_map(programs, "PORTRAITS")?),
             shares_our_pids: home.pid == std::process::id(),
             forwarded_port: None,
             probe_scope: None,

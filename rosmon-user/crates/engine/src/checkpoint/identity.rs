@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 use md5::{Digest, Md5};
 use postcard::ser_flavors::Flavor;
-use rosmon_spec::{Piece, Property, Scenario};
+use rosmon_spec::{Handler, Property, Scenario};
 use serde::Serialize;
 
 use crate::clock::ClockChoice;
@@ -56,7 +56,10 @@ fn fingerprint(value: &impl Serialize) -> Fingerprint {
 }
 
 fn meaning(property: &Property) -> impl Serialize {
-    let handlers = property.handlers.iter();
+    let handlers = property
+        .handlers
+        .iter()
+        .filter(|it| it.occasion.is_verdict());
     let mut handled: Vec<_> = handlers.map(|it| (it.occasion, it.reset)).collect();
     handled.sort_unstable();
     let severities = (property.severity, &property.severity_cases);
@@ -136,9 +139,7 @@ impl<'a> CompileOrder<'a> {
             .map(|it| crc32fast::hash(it.replace(' ', "").as_bytes()))
             .collect();
         let handlers = self.entries.iter().flat_map(|it| &it.property.handlers);
-        let printed = handlers
-            .flat_map(|it| it.lines.iter().flatten())
-            .filter_map(Piece::term);
+        let printed = handlers.flat_map(Handler::terms);
         Identity {
             rules: fingerprint(&(&self.scenarios, spellings, clock)),
             printed: fingerprint(&Vec::from_iter(printed)),

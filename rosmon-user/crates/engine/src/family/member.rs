@@ -21,7 +21,7 @@ impl Engine {
         self.timekeeper.clock.is_needed()
     }
 
-    pub(super) fn due(&self) -> Due {
+    pub(crate) fn due(&self) -> Due {
         let own = Due {
             deadline: self.properties.next_deadline(),
             review: self.timekeeper.next_review(),

@@ -6,6 +6,7 @@ use rosmon_spec::SplitBy;
 use serde::{Deserialize, Serialize};
 
 use super::Family;
+use crate::engine::Engine;
 use crate::notice::{Misfit, News, Notice, Notices, PropertySummary, Status};
 
 /// Stands for the blank, or for the family itself, among the members' indices.
@@ -52,6 +53,7 @@ impl Told {
 impl Family {
     pub(super) fn forward_notices(&mut self, index: usize, notices: &mut Notices) {
         let member = &mut self.members[index];
+        (member.engine.take_cuts().into_iter()).for_each(|it| notices.push_cut(it));
         for Notice { time, mut news } in member.engine.take_notices() {
             let binding = match &mut news {
                 News::Violation(alert) => Some(&mut alert.binding),
@@ -72,6 +74,7 @@ impl Family {
         if !self.blank.has_notices() {
             return;
         }
+        self.blank.take_cuts();
         for Notice { time, news } in self.blank.take_notices() {
             let is_of_coverage = matches!(news, News::Unchecked { .. } | News::Checked { .. });
             if is_of_coverage && self.members.is_empty() && self.told.take(NO_MEMBER, &news) {
@@ -96,6 +99,15 @@ impl Family {
             let reason = self.unseen.insert(reason.to_owned()).clone();
             self.say(|properties| News::Blind { properties, reason }, notices);
         }
+    }
+
+    /// Its handlers for the whole property read only what the members share.
+    pub fn blank(&self) -> &Engine {
+        &self.blank
+    }
+
+    pub fn name(&self) -> &str {
+        &self.template.name
     }
 
     pub fn summary(&self) -> PropertySummary {

@@ -37,6 +37,7 @@ use self::saved::CheckedProperty;
 pub use self::saved::{SavedEvidence, SavedProperty};
 use self::stepper::Stepper;
 use crate::binding::MAX_PARAMETERS;
+use crate::handlers::Handlers;
 use crate::index_limits::IndexLimits;
 use crate::instances::{Instance, InstanceId, Instances};
 use crate::logic::{self, Alphabet, Monitor, MonitorStatus};
@@ -101,6 +102,14 @@ impl RunningProperty {
     /// Apart from the rule, so that what is printed has no bearing on which slots the rules get.
     pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
         self.stepper.reporter.compile_handlers(property, variables);
+    }
+
+    pub fn name(&self) -> &str {
+        &self.stepper.reporter.name
+    }
+
+    pub fn handlers(&self) -> &Handlers {
+        &self.stepper.reporter.handlers
     }
 
     pub fn triggers(&self) -> &Triggers {

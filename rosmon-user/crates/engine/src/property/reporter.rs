@@ -1,7 +1,7 @@
 //! From the verdicts that a monitor reaches to counts, episodes and alerts.
 
-use rosmon_event::{Event, Name, Subject, Time, Value};
-use rosmon_spec::{EventKey, Occasion, Piece, Property, Scalar, Severity, Term};
+use rosmon_event::{Event, EventKind, Name, Pid, Subject, Time, Usage, Value};
+use rosmon_spec::{EventKey, Handler, Occasion, Property, Scalar, Severity, Term};
 use serde::{Deserialize, Serialize};
 
 use super::comparisons::Comparisons;
@@ -10,7 +10,7 @@ use crate::expression::Expression;
 use crate::handlers::Handlers;
 use crate::instances::Instance;
 use crate::logic::{Letter, MonitorStatus, Verdict};
-use crate::notice::{Alert, News, Notices};
+use crate::notice::{Alert, Cut, News, Notices, Offender};
 use crate::reasons;
 use crate::shared::Shared;
 use crate::slot::{ParameterSlot, Slot};
@@ -59,13 +59,27 @@ pub struct Reporter {
     pub counts: Counts,
     pub usual_severity: Severity,
     severity_cases: Vec<(Severity, Expression)>,
-    handlers: Handlers,
+    pub handlers: Handlers,
     /// The `event.KEY`s that the severity and the handlers read.
     keys: Vec<(EventKey, ParameterSlot)>,
     parameters: Vec<String>,
     bound_names: BoundNames,
     /// A violation's cause may be a variable, which must be seen to be good again.
     watches_state: bool,
+}
+
+fn offender(event: &Event<'_>) -> Option<Offender> {
+    let usage = match event.kind {
+        EventKind::Send => Usage::Publish,
+        EventKind::Call => Usage::Call,
+        _ => return None,
+    };
+    Some(Offender {
+        usage,
+        name: event.topic?.clone(),
+        node: event.node?.clone(),
+        pid: event.actor.and_then(Pid::of),
+    })
 }
 
 impl Reporter {
@@ -93,8 +107,7 @@ impl Reporter {
 
     pub fn compile_handlers(&mut self, property: &Property, variables: &mut Variables) {
         variables.parameters.begin_property(property);
-        let pieces = (property.handlers.iter()).flat_map(|it| it.lines.iter().flatten());
-        let printed = pieces.filter_map(Piece::term);
+        let printed = property.handlers.iter().flat_map(Handler::terms);
         let cases = property.severity_cases.iter().map(|(_, it)| it);
         self.keys = variables.parameters.keys_read_by(printed.chain(cases));
         self.handlers = Handlers::compile(property, variables);
@@ -142,6 +155,10 @@ impl Reporter {
                 alert.message += &reasons::explain_nan(&occurrence.comparisons.read, variables);
             }
             shared.notices.push(time, News::Violation(alert.into()));
+        }
+        if shared.is_live && self.handlers.cuts(occasion) {
+            let (property, offender) = (self.name.clone(), occurrence.event.and_then(offender));
+            shared.notices.push_cut(Cut { property, offender });
         }
     }
 
@@ -236,7 +253,10 @@ impl Reporter {
             actor: actor.cloned(),
             values: values.chain(elements).chain(keys).collect(),
             binding: self.binding(instance),
-            commands: self.handlers.commands(occasion),
+            actions: self
+                .handlers
+                .actions(occasion, variables)
+                .unwrap_or_default(),
         }
     }
 }

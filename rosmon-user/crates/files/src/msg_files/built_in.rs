@@ -1,4 +1,4 @@
-//! The definitions of ROS 2's common interfaces, which `cargo xtask interfaces` writes.
+//! The definitions of ROS's common interfaces, which `cargo xtask interfaces` writes.
 
 /// The newest first. Each later one holds only what differs from the one before.
 const TEXTS: [&str; 4] = [
@@ -23,9 +23,16 @@ impl Distribution {
 
     /// `file` is as in `std_msgs/msg/Header.msg`. A file that it lacks is a newer release's.
     pub fn read(self, file: &str) -> Option<&'static str> {
-        let opening = format!("\n@{file}\n");
-        let mut texts = TEXTS[..=self as usize].iter().rev();
-        let (_, rest) = texts.find_map(|text| text.split_once(&opening))?;
-        rest.split("\n@").next()
+        (TEXTS[..=self as usize].iter().rev()).find_map(|text| section(text, file))
     }
+}
+
+/// Only for what rosmon sends. What it reads comes with its definition.
+pub fn of_ros1(file: &str) -> Option<&'static str> {
+    section(include_str!("../../interfaces/noetic.txt"), file)
+}
+
+fn section(text: &'static str, file: &str) -> Option<&'static str> {
+    let (_, rest) = text.split_once(&format!("\n@{file}\n"))?;
+    rest.split("\n@").next()
 }

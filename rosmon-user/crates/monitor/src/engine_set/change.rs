@@ -212,7 +212,8 @@ impl EngineSet {
                     None => {}
                 }
                 if !has_ended {
-                    self.notices
+                    self.output
+                        .notices
                         .extend(notices_of_leaving(&summary, group.engine.now()));
                     self.history.add(&member.property.text, summary);
                 }
@@ -254,7 +255,7 @@ impl EngineSet {
             return;
         };
         let mut emit = |observation: Observation<'_>| {
-            group.observe(observation, self.episodes.as_mut(), &mut self.notices);
+            group.observe(observation, self.episodes.as_mut(), &mut self.output);
         };
         match observation {
             Observation::Attaching => {

@@ -1,10 +1,13 @@
 //! An engine, and the properties that started with it.
 
-use rosmon_engine::{ClockChoice, Engine, News, Notice, PropertySummary, TooLarge};
+use std::collections::HashSet;
+
+use rosmon_engine::{ClockChoice, Engine, News, PropertySummary, TooLarge};
 use rosmon_event::{Column, Event, FieldId, Graphs, Message, Observation, Observer, Value};
 use rosmon_report::{Episodes, Window};
 use rosmon_spec::{Property, Scenario, guarded_by};
 
+use super::Output;
 use super::history::merge;
 
 pub struct Member {
@@ -29,6 +32,8 @@ pub struct Group {
     pub members: Vec<Member>,
     /// Where its fields begin in the demand of all groups.
     pub first_field: usize,
+    /// The properties that have a `@recovered:` or a `@blind:`.
+    pub reacting: HashSet<String>,
     windows: Vec<Window>,
     graphs: Graphs,
     /// Once its input has ended.
@@ -56,7 +61,11 @@ impl Group {
             }));
         }
         let drawn = members.iter().filter(|_| keeps_steps);
+        let properties = members.iter().map(|it| &it.property);
+        let reacting =
+            properties.filter(|it| it.handlers.iter().any(|it| !it.occasion.is_verdict()));
         Ok(Self {
+            reacting: reacting.map(|it| it.name.clone()).collect(),
             windows: drawn
                 .map(|it| Window::new(&it.property, &mut engine))
                 .collect(),
@@ -99,7 +108,7 @@ impl Group {
         &mut self,
         observation: Observation<'_>,
         episodes: Option<&mut Episodes>,
-        notices: &mut Vec<Notice>,
+        output: &mut Output,
     ) {
         match observation {
             _ if self.has_ended() => return,
@@ -123,13 +132,13 @@ impl Group {
             Observation::Event(event) => Some(event),
             _ => None,
         };
-        self.forward_notices(event, episodes, notices);
+        self.forward_notices(event, episodes, output);
     }
 
-    pub fn end(&mut self, episodes: Option<&mut Episodes>, notices: &mut Vec<Notice>) {
+    pub fn end(&mut self, episodes: Option<&mut Episodes>, output: &mut Output) {
         if !self.has_ended() {
             self.final_summaries = Some(self.engine.finish());
-            self.forward_notices(None, episodes, notices);
+            self.forward_notices(None, episodes, output);
         }
     }
 
@@ -137,14 +146,18 @@ impl Group {
         &mut self,
         event: Option<&Event<'_>>,
         episodes: Option<&mut Episodes>,
-        notices: &mut Vec<Notice>,
+        output: &mut Output,
     ) {
         let mut own = self.engine.take_notices();
         own.retain_mut(|notice| self.keep_active(&mut notice.news));
         if let Some(episodes) = episodes {
             episodes.follow(&mut self.engine, &mut self.windows, event, &own);
         }
-        notices.append(&mut own);
+        output.notices.append(&mut own);
+        let cuts = self.engine.take_cuts().into_iter();
+        output
+            .cuts
+            .extend(cuts.filter(|it| self.runs(&it.property)));
     }
 
     /// Takes the properties that are retired or left out from the news, and says whether any is left.
@@ -170,6 +183,14 @@ impl Group {
                 !properties.is_empty()
             }
         }
+    }
+
+    pub fn runs(&self, property: &str) -> bool {
+        !self.has_ended()
+            && self
+                .members
+                .iter()
+                .any(|it| !it.is_retired && it.property.name == property)
     }
 
     pub fn retire(&mut self, is_leaving: impl Fn(&Member) -> bool) {

@@ -6,17 +6,22 @@ mod group;
 mod history;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 use change::PendingChange;
 pub use change::{Change, Edit};
 use group::Group;
 pub use group::Member;
-pub use history::Ending;
 use history::History;
-use rosmon_engine::{ClockChoice, Notice, PropertySummary, Status, TooLarge, Unrestorable};
+pub use history::{DROPPED_OBLIGATION, Ending};
+use rosmon_engine::{
+    ClockChoice, Cut, Engine, Notice, PropertySummary, Status, TooLarge, Unrestorable,
+};
 use rosmon_event::{Demand, Glob, Observation, Time};
+use rosmon_node::Outlet;
 use rosmon_report::Episodes;
-use rosmon_spec::Scenario;
+use rosmon_spec::{Protection, Scenario};
 use rosmon_topology::SourceState;
 
 /// How much is remembered of episodes.
@@ -28,11 +33,13 @@ pub enum Memory {
 }
 
 /// All that is to run.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ScenarioSet {
     pub scenarios: Vec<Scenario>,
     /// A name and a text for each of the first scenarios. The others are built in.
     pub texts: Vec<(String, String)>,
+    /// What their handlers send to, if they are to run.
+    pub outlets: Vec<Arc<Outlet>>,
 }
 
 impl ScenarioSet {
@@ -41,6 +48,13 @@ impl ScenarioSet {
         let mut names: Vec<_> = self.texts.iter().map(|(name, _)| name.clone()).collect();
         names.resize(self.scenarios.len(), String::new());
         names
+    }
+
+    pub fn protections(&self) -> Vec<Protection> {
+        self.scenarios
+            .iter()
+            .flat_map(|it| it.gate.iter().cloned())
+            .collect()
     }
 
     /// Those that `exec` handlers name.
@@ -82,8 +96,14 @@ pub struct EngineSet {
     /// Of each running scenario but the built-in ones, by its name.
     pub texts: BTreeMap<String, String>,
     pub episodes: Option<Episodes>,
-    /// Those that have yet to be taken.
+    pub output: Output,
+}
+
+/// What the engines have said, and has yet to be taken.
+#[derive(Default)]
+pub struct Output {
     pub notices: Vec<Notice>,
+    pub cuts: Vec<Cut>,
 }
 
 impl EngineSet {
@@ -99,7 +119,7 @@ impl EngineSet {
             history: History::default(),
             texts: set.texts.iter().cloned().collect(),
             episodes: (settings.memory > Memory::Nothing).then(Episodes::default),
-            notices: Vec::new(),
+            output: Output::default(),
             settings,
         })
     }
@@ -128,7 +148,7 @@ impl EngineSet {
         }
         self.source.follow(observation);
         for group in &mut self.groups {
-            group.observe(observation, self.episodes.as_mut(), &mut self.notices);
+            group.observe(observation, self.episodes.as_mut(), &mut self.output);
         }
     }
 
@@ -140,7 +160,7 @@ impl EngineSet {
     /// The input has ended for those that run now.
     pub fn end(&mut self) {
         for group in &mut self.groups {
-            group.end(self.episodes.as_mut(), &mut self.notices);
+            group.end(self.episodes.as_mut(), &mut self.output);
         }
         self.episodes.iter_mut().for_each(Episodes::recall_former);
     }
@@ -148,7 +168,7 @@ impl EngineSet {
     /// For the next run of a recording.
     pub fn start_over(&mut self) {
         for group in self.groups.iter_mut().filter(|it| !it.has_ended()) {
-            group.end(self.episodes.as_mut(), &mut self.notices);
+            group.end(self.episodes.as_mut(), &mut self.output);
             group.start_over();
             for member in &group.members {
                 (self.episodes.iter_mut()).for_each(|it| it.set_aside(&member.property.name));
@@ -183,7 +203,23 @@ impl EngineSet {
         Some(self.groups.first()?.engine.now())
     }
 
-    fn members(&self) -> impl Iterator<Item = &Member> {
+    /// The one in which the property runs.
+    pub fn engine_of(&self, property: &str) -> Option<&Engine> {
+        Some(&self.groups.iter().find(|it| it.runs(property))?.engine)
+    }
+
+    /// Whether it has a `@recovered:` or a `@blind:`.
+    pub fn reacts(&self, property: &str) -> bool {
+        self.groups.iter().any(|it| it.reacting.contains(property))
+    }
+
+    /// How soon a verdict may come with no event.
+    pub fn time_to_deadline(&self) -> Duration {
+        let each = self.groups.iter().map(|it| it.engine.time_to_deadline());
+        each.fold(Duration::MAX, Duration::min)
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
         let members = self.groups.iter().flat_map(|group| &group.members);
         members.filter(|it| !it.is_retired)
     }

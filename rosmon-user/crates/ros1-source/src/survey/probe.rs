@@ -14,13 +14,13 @@ use rosmon_net::Flow;
 use rosmon_ros1::api::Endpoint;
 use rosmon_ros1::graph::Contact;
 use rosmon_ros1::tcpros::Header;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::activity;
-use crate::rpc::{self, Budget, CALL_TIMEOUT};
+use crate::rpc::{self, Budget, CALL_TIMEOUT, read_frame};
 
 const MAX_LATCHED: u32 = 64 << 20;
 /// A latching publisher that has yet to publish sends nothing.
@@ -116,17 +116,4 @@ async fn ensure_own(port: SocketAddr, api: &Endpoint, pid: Option<Pid>) -> Resul
     };
     ensure!(is_own, "{port} is not its own port");
     Ok(())
-}
-
-async fn read_frame(socket: &mut TcpStream, limit: u32, budget: &Budget) -> Result<Vec<u8>> {
-    let length = socket.read_u32_le().await?;
-    ensure!(
-        length <= limit,
-        "it sent {length} bytes, past the limit of {limit}"
-    );
-    budget.spend(length as usize)?;
-    let mut frame = Vec::new();
-    socket.take(length.into()).read_to_end(&mut frame).await?;
-    ensure!(frame.len() == length as usize, "it hung up");
-    Ok(frame)
 }

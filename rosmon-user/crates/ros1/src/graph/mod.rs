@@ -14,6 +14,7 @@ mod connections;
 mod datagrams;
 mod dispatch;
 mod emitter;
+mod gate;
 mod link_events;
 mod link_id;
 mod liveness;

@@ -1,4 +1,4 @@
-//! Writes calls, in the forms that both XmlRpc++ and Python read.
+//! Writes calls and responses, in the forms that both XmlRpc++ and Python read.
 
 use std::fmt::{self, Display};
 
@@ -19,6 +19,12 @@ pub fn encode_call(method: &str, params: &[Value]) -> Vec<u8> {
          <params>{params}</params></methodCall>\n"
     )
     .into_bytes()
+}
+
+pub fn encode_response(value: &Value) -> Vec<u8> {
+    let value = Xml(value);
+    format!("<?xml version=\"1.0\"?>\n<methodResponse><params><param>{value}</param></params></methodResponse>\n")
+        .into_bytes()
 }
 
 struct Xml<'a>(&'a Value);

@@ -6,7 +6,7 @@ mod parse;
 mod value;
 
 pub use call::{Call, Reply, Response};
-pub use encode::encode_call;
+pub use encode::{encode_call, encode_response};
 pub use parse::{XmlRpcError, parse_call, parse_response};
 pub use value::Value;
 

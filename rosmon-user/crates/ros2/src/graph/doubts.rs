@@ -24,6 +24,7 @@ pub enum Subject {
     Backlog,
     Limit,
     Params(EventKind),
+    Gate,
 }
 
 /// When a reported doubt has hidden something for good.

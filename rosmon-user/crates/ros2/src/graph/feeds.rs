@@ -2,14 +2,14 @@
 //!
 //! A sample counts as received whoever it was sent to. rosmon's own participant asks for the rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use rosmon_event::Time;
 
 use super::assemblies::{Assemblies, Need, Sample};
-use super::emitter::Emitter;
 use super::numbers::NumberSet;
 use super::own::{OwnParticipant, Retry};
+use super::requests::Request;
 use crate::rtps::{Bitmap, Data, EntityId, Guid, GuidPrefix, Number, Vendor};
 
 struct Feed {
@@ -125,7 +125,12 @@ impl Feeds {
     }
 
     /// Acknowledges what has come and asks for the rest. Says when to ask again.
-    pub fn review(&mut self, own: &mut OwnParticipant, emitter: &mut Emitter<'_>) -> Time {
+    pub fn review(
+        &mut self,
+        own: &mut OwnParticipant,
+        now: Time,
+        requests: &mut VecDeque<Request>,
+    ) -> Time {
         let mut next = Time::MAX;
         for (&writer, feed) in &mut self.all {
             let Some(vendor) = own
@@ -134,7 +139,7 @@ impl Feeds {
             else {
                 continue;
             };
-            if (feed.owes_reply || !feed.is_complete()) && feed.retry.take_turn(emitter.now) {
+            if (feed.owes_reply || !feed.is_complete()) && feed.retry.take_turn(now) {
                 feed.owes_reply = false;
                 let first = feed.received.next_missing(1);
                 let missing = (first..=feed.last.unwrap_or(0).min(first + 255))
@@ -150,7 +155,7 @@ impl Feeds {
                 if let Some(fragments) = self.assemblies.missing(writer, first) {
                     message = message.nack_frag(first, fragments, count);
                 }
-                own.send(writer, feed.port, message, emitter);
+                own.send(writer, feed.port, message, requests);
             }
             if feed.owes_reply || !feed.is_complete() {
                 next = next.min(feed.retry.due());

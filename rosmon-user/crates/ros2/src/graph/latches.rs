@@ -86,6 +86,7 @@ impl Latches {
                 dds_type: &data.dds_type,
                 is_reliable: data.qos.is_reliable,
                 is_durable: true,
+type_hash: None,
             })
         });
         feeds.add(data.guid, reader, port);

@@ -5,26 +5,26 @@
 //! are put in order by `Streams`, and wait in the `Backlog` only while their writer's node or
 //! definition is not yet known.
 
-mod assemblies;
+pub(crate) mod assemblies;
 mod attach;
 mod backlog;
 mod blind_spots;
-mod calls;
+pub(crate) mod calls;
 mod changes;
 mod clock;
 mod conflicts;
 mod coverage;
 mod dispatch;
-mod domains;
+pub(crate) mod domains;
 mod doubts;
 mod emitter;
 mod endpoints;
-mod feeds;
+pub(crate) mod feeds;
 mod latches;
 mod links;
 mod nodes;
 mod numbers;
-mod own;
+pub(crate) mod own;
 mod params;
 mod participants;
 mod probes;

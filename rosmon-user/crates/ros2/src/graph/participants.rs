@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rosmon_event::{Actor, Name, Origin, Pid, Time};
 
+use super::own::Contact;
 use crate::rtps::announcements::{ListedNode, ParticipantData};
 use crate::rtps::{EntityId, Guid, GuidPrefix, Number, Vendor};
 
@@ -90,6 +91,10 @@ impl Participant {
         } else if is_overdue {
             self.origin = Origin::Initial;
         }
+    }
+
+    pub fn contact(&self) -> Option<Contact> {
+        Contact::of(&self.data, self.vendor, self.address)
     }
 
     pub fn pid(&self) -> Option<Pid> {

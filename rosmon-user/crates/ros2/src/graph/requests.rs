@@ -7,6 +7,7 @@ use rosmon_common::probe::Change;
 use rosmon_event::{Caller, Pid};
 use rosmon_msg::Definition;
 
+pub use super::own::Contact;
 use crate::rtps::{Guid, GuidPrefix};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,6 +79,8 @@ pub enum Request {
         to: Vec<SocketAddrV4>,
         bytes: Vec<u8>,
     },
+    /// The domain and all its participants, for the node that handlers speak by. Each replaces the last.
+    Peers(u32, Vec<Contact>),
     /// For stderr.
     Notice(String),
 }

@@ -39,6 +39,12 @@ impl Channel {
     }
 }
 
+/// The other way from `ros_type`.
+pub fn dds_type(ros_type: &str) -> String {
+    let (scope, name) = ros_type.rsplit_once('/').unwrap_or_default();
+    format!("{}::dds_::{name}_", scope.replace('/', "::"))
+}
+
 /// `std_msgs::msg::dds_::String_` is `std_msgs/msg/String`.
 pub fn ros_type(dds_type: &str) -> String {
     match dds_type.rsplit_once("::dds_::") {

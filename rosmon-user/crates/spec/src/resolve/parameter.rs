@@ -3,8 +3,8 @@
 use super::Resolver;
 use super::formula::parts;
 use crate::{
-    Binding, Bound, Comparison, Condition, EventPattern, Formula, Handler, Piece, Property,
-    Relation, Root, Scalar, Span, SpecError, Split, Term,
+    Binding, Bound, Comparison, Condition, EventPattern, Formula, Handler, Property, Relation,
+    Root, Scalar, Span, SpecError, Split, Term,
 };
 
 /// `term == $id` as an event: a message that gives the term that value. It is
@@ -72,7 +72,7 @@ impl Resolver<'_> {
         if self.spend_on_file(0, span).is_none() {
             return;
         }
-        for term in handler.lines.iter().flatten().filter_map(Piece::term) {
+        for term in handler.terms() {
             self.require_bound(term, property, span);
         }
     }

@@ -15,7 +15,7 @@ use crate::{
 
 impl Resolver<'_> {
     /// A value, or a condition as a bool.
-    pub(super) fn term(&mut self, expr: &Expr) -> Option<Term> {
+    pub fn term(&mut self, expr: &Expr) -> Option<Term> {
         let meaning = self.meaning(expr)?;
         self.require_term(meaning, expr.span)
     }

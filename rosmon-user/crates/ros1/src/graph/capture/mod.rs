@@ -52,6 +52,10 @@ impl Capture {
         if !std::mem::replace(&mut self.has_begun, true) {
             (emitter.now, emitter.next_review) = (time, time);
             emitter.observe(Observation::JoinedLate(time));
+            if emitter.demand.wants(EventKind::Refuse) {
+                let reason = "the gate judges only the links of a live graph".to_owned();
+                emitter.open_gap(Scope::Kind(EventKind::Refuse), reason);
+            }
         }
     }
 
@@ -173,7 +177,7 @@ impl Capture {
 
     pub fn note_link_change(&mut self, change: &LinkChange, now: Time) {
         match change {
-            LinkChange::Opened(ends) => {
+            LinkChange::Opened(ends, _) => {
                 self.has_seen_link = true;
                 self.closed.retain(|(_, it)| it.names() != ends.names());
             }

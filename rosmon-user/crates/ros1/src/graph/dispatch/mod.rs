@@ -23,6 +23,7 @@ use super::connections::Connections;
 use super::connections::entry::{Entry, Purpose};
 use super::datagrams::Datagrams;
 use super::emitter::Emitter;
+use super::gate;
 use super::link_events::{LinkChange, LinkEvents};
 use super::link_id::LinkId;
 use super::liveness::Liveness;
@@ -91,6 +92,7 @@ impl<'o> Graph<'o> {
     }
 
     fn with(mut emitter: Emitter<'o>, own_name: Name) -> Self {
+        gate::follow_demand(&mut emitter);
         Self {
             services: Services::new(&mut emitter),
             params: Params::new(emitter.demand.clone(), &mut emitter),
@@ -198,6 +200,14 @@ impl Decoder for Graph<'_> {
             Answer::Service(answer) => {
                 (self.services).take_answer(answer, connections, registry, master, emitter);
             }
+            Answer::Gate(news) => gate::take_news(
+                news,
+                connections,
+                &self.link_events,
+                registry,
+                topics,
+                emitter,
+            ),
             Answer::Exited(pid) => {
                 master.process_exited(pid, emitter);
                 registry.process_exited(pid, emitter.now);
@@ -261,6 +271,7 @@ impl Decoder for Graph<'_> {
         emitter.review_soon();
         self.params.set_demand(emitter.demand.clone(), emitter);
         services.follow_demand(connections, emitter);
+        gate::follow_demand(emitter);
         for id in topics.follow_demand(connections, emitter) {
             (self.datagrams).stop_watching(id, connections, registry, master, emitter);
         }
@@ -342,7 +353,9 @@ impl Graph<'_> {
             (None, LinkChange::Closed(ends)) => {
                 (self.liveness).note_closed_link(ends, registry, master, emitter);
             }
-            (None, LinkChange::Opened(_)) => {}
+            (None, LinkChange::Opened(ends, flow)) => {
+                gate::show_topic_link(ends, *flow, registry, emitter)
+            }
         }
     }
 

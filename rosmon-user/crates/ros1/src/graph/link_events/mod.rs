@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rosmon_event::{Event, EventKind, Key, Name, NameMap, Observation, Origin, Pid, Value};
+use rosmon_net::Flow;
 
 use super::connections::Connections;
 use super::connections::ends::LinkEnds;
@@ -31,7 +32,8 @@ pub struct LinkDetails {
 }
 
 pub enum LinkChange {
-    Opened(LinkEnds),
+    /// With its flow, if its packets can be seen.
+    Opened(LinkEnds, Option<Flow>),
     Closed(LinkEnds),
 }
 
@@ -57,7 +59,8 @@ impl LinkEvents {
     ) {
         if emitter.wants_connections(&ends.topic) {
             emit_connect(&ends, details, emitter);
-            self.changes.push_back(LinkChange::Opened(ends.clone()));
+            self.changes
+                .push_back(LinkChange::Opened(ends.clone(), Some(entry.flow)));
             entry.ends = Some(Box::new(ends));
         }
     }
@@ -104,6 +107,8 @@ impl LinkEvents {
             && registry.holds(&ends.subscriber, Role::Subscriber, topic)
         {
             emit_connect(&ends, &details, emitter);
+            self.changes
+                .push_back(LinkChange::Opened(ends.clone(), None));
             self.hidden.entry(topic.clone()).or_default().push(ends);
         }
     }
@@ -148,6 +153,10 @@ impl LinkEvents {
         }
     }
 
+    pub fn hidden(&self) -> impl Iterator<Item = &LinkEnds> {
+        self.hidden.values().flatten()
+    }
+
     pub fn forget_hidden(&mut self) {
         self.hidden.clear();
     }
@@ -177,7 +186,7 @@ impl LinkEvents {
             let is_defined = (entry.link()).map(|link| link.decoding().definition().is_some());
             Some((entry.ends.as_deref()?, None, is_defined))
         });
-        let hidden = self.hidden.values().flatten().map(|ends| {
+        let hidden = self.hidden().map(|ends| {
             let hidden = match ends.transport == transports::INTRAPROCESS {
                 true => Hidden::InsideProcess,
                 false => Hidden::NoPorts,

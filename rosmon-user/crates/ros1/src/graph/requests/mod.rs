@@ -1,5 +1,6 @@
 //! What the graph asks of the outside world, and the answers that it gets back.
 
+mod gate;
 mod services;
 mod surveys;
 
@@ -12,6 +13,7 @@ use rosmon_msg::Definition;
 use rosmon_msg::PartialDefinition;
 use rosmon_net::Flow;
 
+pub use self::gate::*;
 pub use self::services::*;
 pub use self::surveys::*;
 use super::link_id::LinkId;
@@ -76,6 +78,8 @@ pub enum Request {
     },
     Survey(SurveyPlan),
     PollLink(LinkPoll),
+    /// For the gate, if refusals are wanted. One that is empty says just that.
+    Judge(Vec<OpenLink>),
     /// The time at which all earlier requests have taken effect. A file gives no answer.
     Now,
     /// A line for stderr. It may quote the wire.
@@ -114,6 +118,7 @@ pub enum Answer {
     },
     Survey(Survey),
     LinkStatus(LinkId, LinkStatus),
+    Gate(GateNews),
     Now(Time),
 }
 

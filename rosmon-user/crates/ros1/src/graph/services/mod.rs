@@ -23,6 +23,7 @@ use self::session::Session;
 use super::connections::Connections;
 use super::connections::entry::{Entry, Purpose};
 use super::emitter::Emitter;
+use super::gate;
 use super::link_id::LinkId;
 use super::master::Master;
 use super::other_graphs::OtherGraphs;
@@ -317,6 +318,7 @@ fn start_session(
         session.push(from, chunk, &entry.caller.actor, &mut link.gaps, emitter);
     }
     link.stage = Stage::Open(session);
+    gate::show_service_link(entry, emitter);
     match entry.tcp.is_over() {
         true => connections.close(id, emitter),
         // The filter's own claim runs out.

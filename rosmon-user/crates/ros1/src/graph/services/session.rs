@@ -22,7 +22,7 @@ const WORTH_SKIPPING: u64 = 256 << 10;
 pub struct Session {
     pub signature: Arc<Signature>,
     pub codec: Arc<Codec>,
-    client: Name,
+    pub client: Name,
     server: Arc<Actor>,
     is_persistent: bool,
     framer: Framer,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use rosmon_event::{GapId, Name, NameSet, Scope, Time};
+use rosmon_event::{GapId, Name, NameMap, NameSet, Scope, Time};
 
 use super::feeds::Feeds;
 use crate::api::Role;
@@ -34,6 +34,8 @@ pub struct Coverage {
     unlinked: BTreeMap<Name, Unlinked>,
     /// Publishers that have just lost their last link, by topic, and when to stop trusting their silence.
     just_unlinked: VecDeque<(Time, Name, Name)>,
+    /// Whom the gate has just kept from a topic, and when. The span may begin a little later.
+    just_barred: NameMap<(Name, (Role, Name)), Time>,
 }
 
 #[derive(Default)]
@@ -52,6 +54,8 @@ struct UnlinkedSpan {
     quiet_gap: Option<GapId>,
     /// A link was there all along, and has only now been found.
     was_overlooked: bool,
+    /// The gate keeps the node out, so it is right that it has no link.
+    is_barred: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -99,6 +103,9 @@ impl UnlinkedSpan {
         topic: &Name,
         emitter: &mut Emitter<'_>,
     ) {
+        if self.is_barred && !cause.hides_deliveries() {
+            return self.excuse(emitter);
+        }
         if self
             .reported
             .as_ref()
@@ -117,6 +124,14 @@ impl UnlinkedSpan {
             .replace((emitter.open_gap(scope, reason), cause))
         {
             emitter.close_gap(gap, earlier.hides_deliveries());
+        }
+    }
+
+    /// Closes the gaps that stand only for the lack of a link.
+    fn excuse(&mut self, emitter: &mut Emitter<'_>) {
+        let reported = (self.reported).take_if(|(_, cause)| !cause.hides_deliveries());
+        for gap in [self.quiet_gap.take(), reported.map(|it| it.0)] {
+            gap.inspect(|&it| emitter.close_gap(it, false));
         }
     }
 
@@ -177,6 +192,16 @@ impl Coverage {
         }
     }
 
+    /// The gate has refused or cut a link of this node.
+    pub fn note_barred(&mut self, topic: &Name, who: (Role, Name), emitter: &mut Emitter<'_>) {
+        if let Some(span) = (self.unlinked.get_mut(topic)).and_then(|it| it.spans.get_mut(&who)) {
+            span.is_barred = true;
+            span.excuse(emitter);
+        } else if emitter.watches(topic) {
+            self.just_barred.insert((topic.clone(), who), emitter.now);
+        }
+    }
+
     /// Starts and ends spans, and says when the next one needs a cause.
     pub fn review(
         &mut self,
@@ -188,6 +213,7 @@ impl Coverage {
     ) -> Time {
         self.update(feeds, connections, registry, emitter);
         let now = emitter.now;
+        self.just_barred.retain(|_, at| now < *at + GRACE);
         let due = (self.unlinked.iter_mut())
             .filter_map(|(topic, it)| it.due.take_if(|due| *due <= now).map(|_| topic.clone()));
         for topic in due.collect::<Vec<_>>() {
@@ -239,6 +265,8 @@ impl Coverage {
                         reported: None,
                         quiet_gap: None,
                         was_overlooked: false,
+                        is_barred: (self.just_barred.remove(&(topic.clone(), who.clone())))
+                            .is_some(),
                     }
                 });
             }
@@ -263,7 +291,7 @@ impl Coverage {
                 .unlinked
                 .get_mut(&topic)
                 .and_then(|u| u.spans.get_mut(&(Role::Publisher, node.clone())));
-            if let Some(span) = span.filter(|span| span.quiet_gap.is_none()) {
+            if let Some(span) = span.filter(|it| it.quiet_gap.is_none() && !it.is_barred) {
                 let reason = Cause::NoSubscriber.describe(Role::Publisher, &node, &topic);
                 span.quiet_gap =
                     Some(emitter.open_quiet_gap(Scope::Publisher { node, topic }, reason));

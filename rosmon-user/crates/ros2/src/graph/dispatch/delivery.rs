@@ -15,7 +15,6 @@ use crate::graph::coverage::Past;
 use crate::graph::doubts::{Doubt, Subject};
 use crate::graph::emitter::text;
 use crate::graph::links::Route;
-use crate::graph::params::Query;
 use crate::graph::probes::Sight;
 use crate::graph::requests::{Request, WriterMode};
 use crate::graph::streams::Traits;
@@ -313,7 +312,7 @@ impl Graph<'_> {
                 &[(Key::Server, server), (Key::Persistent, Value::Bool(true))]
             }
             _ if (sample.related.zip(self.own.as_ref()))
-                .is_some_and(|(id, own)| Query::is_own(id, own)) =>
+                .is_some_and(|(id, own)| own.has_made(id)) =>
             {
                 return None;
             }

@@ -13,12 +13,10 @@ use crate::graph::coverage::BYPASSED;
 use crate::graph::domains;
 use crate::graph::doubts::{Doubt, Subject};
 use crate::graph::endpoints::{Endpoint, MAX_ENDPOINTS, MAX_LINKS};
-use crate::graph::own::{NODES_READER, port_at};
+use crate::graph::own::{NODES_READER, announcers, port_at};
 use crate::graph::participants::{MAX_PARTICIPANTS, Participant};
 use crate::graph::requests::Request;
-use crate::rtps::announcements::{
-    self, ANNOUNCES_PUBLICATIONS, ANNOUNCES_SUBSCRIPTIONS, EndpointData, ParticipantData,
-};
+use crate::rtps::announcements::{self, EndpointData, ParticipantData};
 use crate::rtps::names::Channel;
 use crate::rtps::{Content, Data, EntityId, Guid, GuidPrefix, Number, Vendor};
 
@@ -26,25 +24,6 @@ use crate::rtps::{Content, Data, EntityId, Guid, GuidPrefix, Number, Vendor};
 const ADDRESSES_AGE: Duration = Duration::from_millis(100);
 /// In one process.
 const MAX_NODES: usize = 4096;
-
-/// Its writers of discovery data, each with rosmon's reader for it.
-pub(super) fn announcers(data: &ParticipantData) -> impl Iterator<Item = (Guid, EntityId)> {
-    [
-        (
-            ANNOUNCES_PUBLICATIONS,
-            EntityId::PUBLICATIONS_WRITER,
-            EntityId::PUBLICATIONS_READER,
-        ),
-        (
-            ANNOUNCES_SUBSCRIPTIONS,
-            EntityId::SUBSCRIPTIONS_WRITER,
-            EntityId::SUBSCRIPTIONS_READER,
-        ),
-    ]
-    .into_iter()
-    .filter(|(bit, ..)| data.builtin_endpoints & bit != 0)
-    .map(|(_, writer, reader)| (data.prefix.with(writer), reader))
-}
 
 /// Participants.
 impl Graph<'_> {
@@ -120,10 +99,12 @@ impl Graph<'_> {
         if self.attach.is_some() {
             participant.origin = Origin::Initial;
         }
-        for (writer, reader) in announcers(&participant.data) {
+        for (writer, reader) in announcers(prefix, participant.data.builtin_endpoints) {
             self.feeds.add(writer, reader, None);
         }
-        self.own.as_mut().and_then(|own| own.add_peer(&participant));
+        if let Some((own, contact)) = self.own.as_mut().zip(participant.contact()) {
+            own.add_peer(contact);
+        }
         if participant.is_local {
             let locators = [&participant.data.discovery, &participant.data.data];
             self.emitter.request(Request::Identify {

@@ -90,6 +90,7 @@ pub struct Graph<'o> {
     holds_newcomers: bool,
     has_begun: bool,
     has_found_graph: bool,
+    has_listed_peers: bool,
     local_addresses: Vec<Ipv4Addr>,
     /// When they were last listed, and the participant that waits for that.
     addresses_listed: Time,
@@ -156,6 +157,7 @@ impl<'o> Graph<'o> {
             holds_newcomers: false,
             has_begun: false,
             has_found_graph: false,
+            has_listed_peers: false,
             local_addresses: Vec::new(),
             addresses_listed: Time::MIN,
             unplaced: Vec::new(),
@@ -236,7 +238,8 @@ impl<'o> Graph<'o> {
         self.participants
             .all
             .values()
-            .for_each(|it| _ = own.add_peer(it));
+            .filter_map(|it| it.contact())
+            .for_each(|it| own.add_peer(it));
         self.own = Some(own);
         Some(())
     }

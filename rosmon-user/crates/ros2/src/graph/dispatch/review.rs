@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use rosmon_event::{Departure, Observation, Origin, Scope, Time};
+use rosmon_event::{Departure, EventKind, Observation, Origin, Scope, Time};
 use rosmon_protocol::Joinable;
 
 use super::Graph;
-use super::discovery::announcers;
 use crate::graph::doubts::{Doubt, Loss, Subject};
 use crate::graph::latches::Latched;
-use crate::graph::own::port_at;
+use crate::graph::own::{announcers, port_at};
 use crate::graph::participants::Participant;
+use crate::graph::requests::Request;
 use crate::rtps::Guid;
 
 /// Discovery data comes in bursts, which are answered together.
@@ -145,10 +145,16 @@ impl Graph<'_> {
         let Some(own) = &mut self.own else {
             return Time::MAX;
         };
-        let sending = own.review(&self.local_addresses, &mut self.emitter);
+        let (now, requests) = (self.emitter.now, &mut self.emitter.requests);
+        if self.has_found_graph && (own.has_new_peers || !self.has_listed_peers) {
+            self.has_listed_peers = true;
+            let contacts = own.contacts().chain([own.as_contact()]).collect();
+            requests.push_back(Request::Peers(own.domain, contacts));
+        }
+        let sending = own.review(now, &self.local_addresses, requests);
         latches
             .min(sending)
-            .min(self.feeds.review(own, &mut self.emitter))
+            .min(self.feeds.review(own, now, requests))
     }
 
     fn fetch_latched(&mut self) {
@@ -222,7 +228,9 @@ impl Graph<'_> {
             let secure = writer.prefix.with(writer.entity.secure());
             self.feeds.is_complete(writer) || self.feeds.is_complete(secure)
         };
-        if !announcers(&participant.data).all(|(writer, _)| is_told(writer)) {
+        if !announcers(participant.data.prefix, participant.data.builtin_endpoints)
+            .all(|(writer, _)| is_told(writer))
+        {
             Some(Lack::Endpoints)
         } else {
             (participant.data.is_ros && !is_listed).then_some(Lack::Nodes)
@@ -296,6 +304,10 @@ impl Graph<'_> {
             self.recap();
         }
         if self.has_found_graph {
+            let reason = || "the gate judges only the links of ROS 1".to_owned();
+            let unjudged = (self.emitter.demand.wants(EventKind::Refuse))
+                .then(|| Doubt::certain(Scope::Kind(EventKind::Refuse), reason()));
+            self.doubts.set(Subject::Gate, unjudged, &mut self.emitter);
             self.params.review_doubts(
                 &self.nodes,
                 self.own.is_some(),

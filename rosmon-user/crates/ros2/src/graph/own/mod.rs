@@ -1,26 +1,27 @@
-//! rosmon's own participant, which asks for discovery data. It is no node.
+//! What a participant of rosmon's own sends. Whoever owns it reads the replies.
 //!
-//! It only writes. The replies are read from the capture, like any other packet.
+//! The graph has one that is no node. It asks for discovery data, which is read from the capture
+//! like any other packet. The node that handlers speak by has another.
 
+mod calling;
 mod history;
 mod retry;
 mod samples;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::net::{Ipv4Addr, SocketAddrV4};
 
 use rosmon_event::Time;
 
-use self::history::History;
+pub use self::history::{History, Terms};
 pub use self::retry::Retry;
-pub use self::samples::Wanted;
+pub use self::samples::{VENDOR, Wanted};
 use super::domains::multicast_port;
-use super::emitter::Emitter;
-use super::participants::Participant;
 use super::requests::Request;
-use crate::rtps::announcements::Locators;
+use crate::rtps::announcements::{
+    ANNOUNCES_PUBLICATIONS, ANNOUNCES_SUBSCRIPTIONS, Locators, ParticipantData,
+};
 use crate::rtps::builder::{Builder, Change};
-use crate::rtps::names::{NODES_TOPIC, NODES_TYPE};
 use crate::rtps::{EntityId, Guid, GuidPrefix, Number, Vendor};
 
 const DISCOVERY_GROUP: Ipv4Addr = Ipv4Addr::new(239, 255, 0, 1);
@@ -40,19 +41,65 @@ const DETECTS_SUBSCRIPTIONS: u32 = 1 << 5;
 /// Its reader of `ros_discovery_info`.
 pub const NODES_READER: EntityId = EntityId([OWN_KEY, 0, 1, READER_KIND]);
 
-struct Peer {
-    vendor: Vendor,
+/// How another participant is reached.
+#[derive(Clone, Copy, Debug)]
+pub struct Contact {
+    pub prefix: GuidPrefix,
+    pub vendor: Vendor,
     /// Only this address is ever sent to, whatever its locators say.
-    address: Ipv4Addr,
+    pub address: Ipv4Addr,
     discovery_port: u16,
     data_port: u16,
+    pub builtin_endpoints: u32,
+}
+
+impl Contact {
+    /// `None` for one that rosmon can't talk to.
+    pub fn of(data: &ParticipantData, vendor: Vendor, address: Ipv4Addr) -> Option<Self> {
+        let discovery_port = port_at(&data.discovery, address).filter(|_| !data.is_secure)?;
+        Some(Self {
+            prefix: data.prefix,
+            vendor,
+            address,
+            discovery_port,
+            data_port: port_at(&data.data, address).unwrap_or(discovery_port),
+            builtin_endpoints: data.builtin_endpoints,
+        })
+    }
+}
+
+/// A participant's writers of discovery data, each with rosmon's reader for it.
+pub fn announcers(
+    prefix: GuidPrefix,
+    builtin_endpoints: u32,
+) -> impl Iterator<Item = (Guid, EntityId)> {
+    [
+        (
+            ANNOUNCES_PUBLICATIONS,
+            EntityId::PUBLICATIONS_WRITER,
+            EntityId::PUBLICATIONS_READER,
+        ),
+        (
+            ANNOUNCES_SUBSCRIPTIONS,
+            EntityId::SUBSCRIPTIONS_WRITER,
+            EntityId::SUBSCRIPTIONS_READER,
+        ),
+    ]
+    .into_iter()
+    .filter(move |(bit, ..)| builtin_endpoints & bit != 0)
+    .map(move |(_, writer, reader)| (prefix.with(writer), reader))
+}
+
+struct Peer {
+    contact: Contact,
     hello: Retry,
 }
 
 pub struct OwnParticipant {
     pub prefix: GuidPrefix,
     pub port: u16,
-    domain: u32,
+    pub domain: u32,
+    is_node: bool,
     peers: BTreeMap<GuidPrefix, Peer>,
     writers: BTreeMap<EntityId, History>,
     /// The number of each endpoint's announcement.
@@ -64,7 +111,8 @@ pub struct OwnParticipant {
     unheard: Vec<SocketAddrV4>,
     opening_calls: u8,
     opening: Retry,
-    has_new_peers: bool,
+    /// Since the last review.
+    pub has_new_peers: bool,
 }
 
 /// The port of the locator at this address, or else of the first.
@@ -81,54 +129,74 @@ fn announcer_of(entity: EntityId) -> EntityId {
 }
 
 impl OwnParticipant {
-    /// `local_ports` are those of this host's participants.
+    /// It knows nobody, and has no endpoint yet.
+    pub fn new(prefix: GuidPrefix, port: u16, domain: u32, is_node: bool) -> Self {
+        let announcers = [
+            EntityId::PUBLICATIONS_WRITER,
+            EntityId::SUBSCRIPTIONS_WRITER,
+        ];
+        Self {
+            prefix,
+            port,
+            domain,
+            is_node,
+            peers: BTreeMap::new(),
+            writers: announcers.map(|it| (it, History::default())).into(),
+            announced: BTreeMap::new(),
+            last_entity: 0,
+            count: 0,
+            unheard: Vec::new(),
+            opening_calls: 0,
+            opening: Retry::default(),
+            has_new_peers: false,
+        }
+    }
+
+    /// The graph's. `local_ports` are those of this host's participants.
     pub fn join(
         prefix: GuidPrefix,
         port: u16,
         domain: u32,
         local_ports: impl Iterator<Item = u16>,
     ) -> Self {
-        let local = local_ports.map(|port| SocketAddrV4::new(Ipv4Addr::LOCALHOST, port));
-        let announcers = [
-            EntityId::PUBLICATIONS_WRITER,
-            EntityId::SUBSCRIPTIONS_WRITER,
-        ];
-        let mut own = Self {
-            prefix,
-            port,
-            domain,
-            peers: BTreeMap::new(),
-            writers: announcers.map(|it| (it, History::default())).into(),
-            announced: BTreeMap::new(),
-            last_entity: 0,
-            count: 0,
-            unheard: Vec::from_iter(
-                local.chain([SocketAddrV4::new(DISCOVERY_GROUP, multicast_port(domain))]),
-            ),
-            opening_calls: OPENING_CALLS,
-            opening: Retry::default(),
-            has_new_peers: false,
-        };
-        own.add_reader(Wanted {
-            topic: NODES_TOPIC,
-            dds_type: NODES_TYPE,
-            is_reliable: true,
-            is_durable: true,
-        });
+        let mut own = Self::new(prefix, port, domain, false);
+        own.call_out(local_ports);
+        own.add_reader(Wanted::nodes());
         own
     }
 
-    pub fn add_peer(&mut self, participant: &Participant) -> Option<()> {
-        let (data, address) = (&participant.data, participant.address);
-        let discovery_port = port_at(&data.discovery, address).filter(|_| !data.is_secure)?;
-        let peer = Peer {
-            vendor: participant.vendor,
-            address,
-            discovery_port,
-            data_port: port_at(&data.data, address).unwrap_or(discovery_port),
-            hello: Retry::default(),
-        };
-        self.peers.insert(data.prefix, peer);
+    /// Asks those at these ports of this host, and the domain's group, to show themselves.
+    pub fn call_out(&mut self, local_ports: impl Iterator<Item = u16>) {
+        let local = local_ports.map(|port| SocketAddrV4::new(Ipv4Addr::LOCALHOST, port));
+        let group = SocketAddrV4::new(DISCOVERY_GROUP, multicast_port(self.domain));
+        (self.unheard, self.opening_calls) = (local.chain([group]).collect(), OPENING_CALLS);
+    }
+
+    pub fn is_calling_out(&self) -> bool {
+        self.opening_calls > 0
+    }
+
+    pub fn contacts(&self) -> impl Iterator<Item = Contact> {
+        self.peers.values().map(|it| it.contact)
+    }
+
+    /// How another of rosmon's participants reaches this one.
+    pub fn as_contact(&self) -> Contact {
+        Contact {
+            prefix: self.prefix,
+            vendor: VENDOR,
+            address: Ipv4Addr::LOCALHOST,
+            discovery_port: self.port,
+            data_port: self.port,
+            builtin_endpoints: DETECTS_PUBLICATIONS
+                | DETECTS_SUBSCRIPTIONS
+                | ANNOUNCES_SUBSCRIPTIONS,
+        }
+    }
+
+    pub fn add_peer(&mut self, contact: Contact) {
+        let hello = Retry::default();
+        self.peers.insert(contact.prefix, Peer { contact, hello });
         self.has_new_peers = true;
         for (bit, writer, reader) in [
             (
@@ -142,25 +210,33 @@ impl OwnParticipant {
                 EntityId::SUBSCRIPTIONS_READER,
             ),
         ] {
-            if data.builtin_endpoints & bit != 0 {
-                self.writers
-                    .get_mut(&writer)?
-                    .add_reader(data.prefix.with(reader), None);
+            if contact.builtin_endpoints & bit != 0 {
+                (self.history(writer))
+                    .add_reader(contact.prefix.with(reader), Terms::everything(None));
             }
         }
-        Some(())
     }
 
     pub fn remove_peer(&mut self, prefix: GuidPrefix) {
         self.has_new_peers |= self.peers.remove(&prefix).is_some();
-        self.writers
-            .values_mut()
-            .for_each(|it| it.remove_readers(prefix));
+        self.remove_readers(|it| it.prefix == prefix);
+    }
+
+    pub fn remove_readers(&mut self, is_gone: impl Fn(Guid) -> bool) {
+        (self.writers.values_mut()).for_each(|it| it.remove_readers(&is_gone));
     }
 
     /// `None` for a participant that it does not talk to.
+    pub fn contact(&self, prefix: GuidPrefix) -> Option<Contact> {
+        Some(self.peers.get(&prefix)?.contact)
+    }
+
     pub fn vendor_of(&self, prefix: GuidPrefix) -> Option<Vendor> {
-        Some(self.peers.get(&prefix)?.vendor)
+        Some(self.contact(prefix)?.vendor)
+    }
+
+    pub fn history(&mut self, writer: EntityId) -> &mut History {
+        self.writers.entry(writer).or_default()
     }
 
     fn add_endpoint(&mut self, kind: u8, wanted: Wanted<'_>) -> EntityId {
@@ -177,14 +253,15 @@ impl OwnParticipant {
         self.add_endpoint(READER_KIND, wanted)
     }
 
-    /// It sends only to this reader, at this port.
-    pub fn add_writer(&mut self, wanted: Wanted<'_>, reader: Guid, port: Option<u16>) -> EntityId {
-        let entity = self.add_endpoint(WRITER_KIND, wanted);
-        self.writers
-            .entry(entity)
-            .or_default()
-            .add_reader(reader, port);
-        entity
+    /// It sends only to the readers that are added to its history.
+    pub fn add_writer(&mut self, wanted: Wanted<'_>) -> EntityId {
+        self.add_endpoint(WRITER_KIND, wanted)
+    }
+
+    pub fn is_announced_to(&self, entity: EntityId, peer: GuidPrefix) -> bool {
+        let announcer = self.writers.get(&announcer_of(entity));
+        (announcer.zip(self.announced.get(&entity)))
+            .is_some_and(|(it, number)| it.has_reached(peer, *number))
     }
 
     pub fn remove_endpoint(&mut self, entity: EntityId) {
@@ -198,22 +275,19 @@ impl OwnParticipant {
     }
 
     pub fn write(&mut self, writer: EntityId, change: Change) -> Number {
-        self.writers.entry(writer).or_default().write(change)
+        self.history(writer).write(change)
     }
 
     /// Has the peer answer, by a heartbeat that it must acknowledge.
     pub fn ping(&mut self, peer: GuidPrefix) {
-        let announcer = self
-            .writers
-            .entry(EntityId::SUBSCRIPTIONS_WRITER)
-            .or_default();
+        let announcer = self.history(EntityId::SUBSCRIPTIONS_WRITER);
         announcer.ask_again(peer.with(EntityId::SUBSCRIPTIONS_READER));
     }
 
     pub fn is_acknowledged(&self, writer: EntityId, by: GuidPrefix) -> bool {
         self.writers
             .get(&writer)
-            .is_some_and(|it| it.is_acknowledged(by))
+            .is_some_and(|it| it.has_reached(by, it.last))
     }
 
     pub fn note_acknack(&mut self, writer: EntityId, reader: Guid, base: Number) {
@@ -228,12 +302,18 @@ impl OwnParticipant {
     }
 
     pub fn message_to(&self, destination: GuidPrefix) -> Builder {
-        Builder::new(samples::VENDOR, self.prefix, destination)
+        Builder::new(VENDOR, self.prefix, destination)
     }
 
     /// `port` is the endpoint's own, if it has one.
-    pub fn send(&self, to: Guid, port: Option<u16>, message: Builder, emitter: &mut Emitter<'_>) {
-        send(&self.peers, to, port, message, emitter);
+    pub fn send(
+        &self,
+        to: Guid,
+        port: Option<u16>,
+        message: Builder,
+        requests: &mut VecDeque<Request>,
+    ) {
+        send(&self.peers, to, port, message, requests);
     }
 
     fn of_itself(&self, number: Number, change: &Change) -> Vec<u8> {
@@ -244,7 +324,7 @@ impl OwnParticipant {
 
     /// A peer is told only the address that is nearest to its own. That has the higher number, and so
     /// replaces the list that went to everyone.
-    fn say_hello(&self, to: SocketAddrV4, local: &[Ipv4Addr], emitter: &mut Emitter<'_>) {
+    fn say_hello(&self, to: SocketAddrV4, local: &[Ipv4Addr], requests: &mut VecDeque<Request>) {
         let mut addresses = local.to_vec();
         let number = if to.ip().is_multicast() {
             addresses.sort_by_key(Ipv4Addr::is_loopback);
@@ -267,14 +347,20 @@ impl OwnParticipant {
             self.domain,
             &addresses,
             self.port,
+            self.is_node,
         ));
         let bytes = self.of_itself(number, &hello);
-        emitter.request(Request::Send { to, bytes });
+        requests.push_back(Request::Send { to, bytes });
     }
 
     /// Sends what is due, and says when more is.
-    pub fn review(&mut self, local: &[Ipv4Addr], emitter: &mut Emitter<'_>) -> Time {
-        let (now, mut next, mut due) = (emitter.now, Time::MAX, Vec::new());
+    pub fn review(
+        &mut self,
+        now: Time,
+        local: &[Ipv4Addr],
+        requests: &mut VecDeque<Request>,
+    ) -> Time {
+        let (mut next, mut due) = (Time::MAX, Vec::new());
         if self.opening_calls > 0 && self.opening.take_turn(now) {
             self.opening_calls -= 1;
             due.clone_from(&self.unheard);
@@ -282,24 +368,25 @@ impl OwnParticipant {
         if self.opening_calls > 0 {
             next = self.opening.due();
         }
-        let address = |peer: &Peer| SocketAddrV4::new(peer.address, peer.discovery_port);
+        let address =
+            |peer: &Peer| SocketAddrV4::new(peer.contact.address, peer.contact.discovery_port);
         for peer in self.peers.values_mut() {
             due.extend(peer.hello.take_turn(now).then(|| address(peer)));
             next = next.min(peer.hello.due());
         }
         due.into_iter()
-            .for_each(|to| self.say_hello(to, local, emitter));
+            .for_each(|to| self.say_hello(to, local, requests));
         if std::mem::take(&mut self.has_new_peers) {
             let bytes = self.of_itself(3, &Change::End(self.prefix.with(EntityId::PARTICIPANT)));
             let to = self.peers.values().map(address).collect();
-            emitter.request(Request::SendAtExit { to, bytes });
+            requests.push_back(Request::SendAtExit { to, bytes });
         }
         let (count, prefix) = (self.next_count(), self.prefix);
         for (&writer, history) in &mut self.writers {
             let begin = |reader: Guid| {
-                Builder::new(samples::VENDOR, prefix, reader.prefix).between(reader.entity, writer)
+                Builder::new(VENDOR, prefix, reader.prefix).between(reader.entity, writer)
             };
-            let send = |to, port, message| send(&self.peers, to, port, message, emitter);
+            let send = |to, port, message| send(&self.peers, to, port, message, requests);
             next = next.min(history.review(now, count, begin, send));
         }
         next
@@ -311,15 +398,15 @@ fn send(
     to: Guid,
     port: Option<u16>,
     message: Builder,
-    emitter: &mut Emitter<'_>,
+    requests: &mut VecDeque<Request>,
 ) {
-    if let Some(peer) = peers.get(&to.prefix) {
+    if let Some(peer) = peers.get(&to.prefix).map(|it| it.contact) {
         let usual = if to.entity.is_users() {
             peer.data_port
         } else {
             peer.discovery_port
         };
-        emitter.request(Request::Send {
+        requests.push_back(Request::Send {
             to: SocketAddrV4::new(peer.address, port.unwrap_or(usual)),
             bytes: message.finish(),
         });

@@ -104,6 +104,7 @@ impl Params {
                 dds_type: EVENTS_TYPE,
                 is_reliable: true,
                 is_durable: false,
+                type_hash: None,
             }));
         }
         let Some(reader) = self.reader else {

@@ -6,15 +6,11 @@ use rosmon_event::Name;
 
 use super::value::{ParamValue, Setting};
 use crate::graph::assemblies::Sample;
-use crate::graph::calls::{cyclone_id, lift_header};
 use crate::graph::endpoints::{Endpoint, Endpoints};
 use crate::graph::feeds::Feeds;
-use crate::graph::own::{OwnParticipant, Wanted, port_at};
-use crate::rtps::builder::{Change, Writer};
-use crate::rtps::{Cursor, EntityId, Guid, Number, SampleId, Vendor};
-
-/// What Fast DDS's clients write for a number that they leave to the writer.
-const UNKNOWN_NUMBER: Number = -1 << 32;
+use crate::graph::own::{OwnParticipant, Terms, Wanted, port_at};
+use crate::rtps::builder::Writer;
+use crate::rtps::{Cursor, EntityId, Guid, Number};
 
 pub struct Query {
     pub node: Name,
@@ -31,6 +27,7 @@ fn wanted(peer: &Endpoint) -> Wanted<'_> {
         dds_type: &peer.data.dds_type,
         is_reliable: true,
         is_durable: false,
+        type_hash: None,
     }
 }
 
@@ -58,17 +55,14 @@ impl Query {
         let query = Self {
             node: node.clone(),
             reader: own.add_reader(wanted(replies)),
-            writer: own.add_writer(wanted(requests), requests.data.guid, port(requests)),
+            writer: own.add_writer(wanted(requests)),
             unsent: names,
             unanswered: BTreeMap::new(),
         };
+        (own.history(query.writer))
+            .add_reader(requests.data.guid, Terms::everything(port(requests)));
         feeds.add(replies.data.guid, query.reader, port(replies));
         Some((replies.data.guid, query))
-    }
-
-    /// The first 8 bytes of a prefix are random.
-    fn client(own: &OwnParticipant) -> [u8; 8] {
-        std::array::from_fn(|at| own.prefix.0[at])
     }
 
     /// A request that came before both ends had matched would be dropped.
@@ -76,22 +70,10 @@ impl Query {
         if !feeds.is_complete(replies) || !own.is_acknowledged(self.writer, replies.prefix) {
             return;
         }
-        let has_header = own.vendor_of(replies.prefix) == Some(Vendor::CYCLONE);
-        for (number, name) in (1..).zip(std::mem::take(&mut self.unsent)) {
-            let mut request = Writer::sample();
-            if has_header {
-                request.bytes(&Self::client(own)).i64(number);
-            }
+        for name in std::mem::take(&mut self.unsent) {
             let own_name = name.as_str()[self.node.as_str().len() + 1..].replace('/', ".");
-            let request = request.u32(1).string(&own_name).finish();
-            let change = match has_header {
-                true => Change::Value(request),
-                false => Change::Related(
-                    SampleId(own.prefix.with(self.reader), UNKNOWN_NUMBER),
-                    request,
-                ),
-            };
-            own.write(self.writer, change);
+            let request = Writer::sample().u32(1).string(&own_name).finish();
+            let number = own.call((self.writer, self.reader), replies.prefix, request);
             self.unanswered.insert(number, name);
         }
     }
@@ -103,19 +85,12 @@ impl Query {
         mut sample: Sample<'_>,
         own: &OwnParticipant,
     ) -> Option<(Name, Setting)> {
-        if own.vendor_of(replies.prefix) == Some(Vendor::CYCLONE) {
-            lift_header(&mut sample)?;
-        }
-        let SampleId(_, number) = sample.related.filter(|it| Self::is_own(*it, own))?;
+        let number = own.answered_call(replies.prefix, &mut sample)?;
         let values = Cursor::of_sample(&sample.known)?.sequence(ParamValue::read)?;
         Some((
             self.unanswered.remove(&number)?,
             values.into_iter().next().flatten(),
         ))
-    }
-
-    pub fn is_own(call: SampleId, own: &OwnParticipant) -> bool {
-        call.0.prefix == own.prefix || call == cyclone_id(Self::client(own), call.1)
     }
 
     pub fn is_answered(&self) -> bool {

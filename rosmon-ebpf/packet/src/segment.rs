@@ -1,10 +1,11 @@
-//! Reading a TCP segment out of a packet that starts at its IP header.
+//! Reading a TCP segment out of a packet.
 
 use aya_ebpf::helpers::generated::bpf_skb_load_bytes;
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::{Excerpt, FlowKey};
+use rosmon_common::gate::{FIELD_BYTES, Pieces};
 
 use crate::memory::masked;
 
@@ -24,7 +25,7 @@ pub struct Segment<'a> {
     pub sequence: u32,
     pub acknowledged: u32,
     pub flags: u8,
-    /// Of the IP and TCP headers together.
+    /// Of all the headers before the payload.
     pub header_length: u32,
     payload_length: u32,
 }
@@ -82,12 +83,19 @@ pub fn mapped(address: u32) -> [u32; 4] {
 }
 
 impl<'a> Segment<'a> {
+    /// The packet starts at its IP header.
     #[inline(always)]
     pub fn parse(packet: &'a SkBuffContext) -> Option<Self> {
+        Self::parse_at(packet, 0)
+    }
+
+    /// The IP header is at `start`.
+    #[inline(always)]
+    pub fn parse_at(packet: &'a SkBuffContext, start: u32) -> Option<Self> {
         let (source, destination, ip_length, stated_length) =
             match u16::from_be(packet.skb.protocol() as u16) {
                 ETHERTYPE_IPV4 => {
-                    let ip: Ipv4Header = packet.load(0).ok()?;
+                    let ip: Ipv4Header = packet.load(start as usize).ok()?;
                     if ip.protocol != PROTOCOL_TCP || u16::from_be(ip.fragment) & 0x3fff != 0 {
                         return None;
                     }
@@ -100,13 +108,13 @@ impl<'a> Segment<'a> {
                     )
                 }
                 ETHERTYPE_IPV6 => {
-                    let ip: Ipv6Header = packet.load(0).ok()?;
+                    let ip: Ipv6Header = packet.load(start as usize).ok()?;
                     let (mut protocol, mut length) = (ip.next_header, 40);
                     // BIG TCP may put its jumbo option in such a header.
                     if protocol == PROTOCOL_HOP_BY_HOP {
-                        let start = u16::from_be(packet.load(40).ok()?);
-                        protocol = (start >> 8) as u8;
-                        length += 8 + u32::from(start & 0xff) * 8;
+                        let first = u16::from_be(packet.load(start as usize + 40).ok()?);
+                        protocol = (first >> 8) as u8;
+                        length += 8 + u32::from(first & 0xff) * 8;
                     }
                     if protocol != PROTOCOL_TCP {
                         return None;
@@ -116,11 +124,11 @@ impl<'a> Segment<'a> {
                 }
                 _ => return None,
             };
-        let tcp: TcpHeader = packet.load(ip_length as usize).ok()?;
-        let header_length = ip_length + u32::from(tcp.words >> 4) * 4;
+        let tcp: TcpHeader = packet.load((start + ip_length) as usize).ok()?;
+        let header_length = start + ip_length + u32::from(tcp.words >> 4) * 4;
         // Ethernet pads short packets, and one past 64 KiB states no length.
         let total = if stated_length > ip_length {
-            stated_length.min(packet.len())
+            (start + stated_length).min(packet.len())
         } else {
             packet.len()
         };
@@ -189,5 +197,19 @@ impl Payload for Segment<'_> {
             .load((self.header_length + offset) as usize)
             .ok()
             .map(u32::from_le)
+    }
+}
+
+impl Pieces for Segment<'_> {
+    #[inline(always)]
+    fn copy(&self, offset: u32, length: u32, into: &mut [u8; 2 * FIELD_BYTES], at: u32) -> bool {
+        // SAFETY: by the mask, a whole field's room is left.
+        let rest = unsafe {
+            &mut *into
+                .as_mut_ptr()
+                .add(masked::<FIELD_BYTES>(at as usize))
+                .cast()
+        };
+        self.read::<FIELD_BYTES>(offset, length, rest)
     }
 }

@@ -1,17 +1,22 @@
 //! The engine joined to a report: what `run` and `replay` feed.
 
+mod acting;
+mod orders;
+
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rosmon_engine::{News, PropertySummary, Status};
-use rosmon_event::{Demand, DemandChange, Observation, Observer, Time};
-use rosmon_report::{
-    ApiChange, CaptureStats, Executor, Format, Json, LostHandlers, Printer, Record, Storage, Store,
-};
+use rosmon_engine::{PropertySummary, Status};
+use rosmon_event::{Demand, DemandChange, Event, Observation, Observer, Time};
+use rosmon_report::{ApiChange, CaptureStats, LostHandlers, Printer, Record, Storage, Store};
 use rosmon_spec::Severity;
 
-use super::{Consumer, EngineFactory, EngineSet, Reporting, Service};
+use super::control::Control;
+use super::mutes::Mutes;
+use super::reactions::Reactions;
+use super::{Actors, Consumer, Diagnostics, EngineFactory, EngineSet, Reporting, Service};
 
 /// How a run ended, leaving out properties of severity `info`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +46,12 @@ pub struct Checker {
     /// It is given each record too.
     pub listener: Option<Listener>,
     pub new_engine: EngineFactory,
+    pub actors: Actors,
+    pub mutes: Mutes,
+    /// These two are of a live run.
+    pub diagnostics: Option<Diagnostics>,
+    pub control: Option<Control>,
+    reactions: Reactions,
     also_wanted: Demand,
     demand_readers: Vec<Sender<DemandChange>>,
     episode: Option<(String, Severity)>,
@@ -48,8 +59,6 @@ pub struct Checker {
     reached: Time,
     printer: Printer,
     clock_offset: i64,
-    /// `None` where `exec` handlers are not to run.
-    executor: Option<Executor>,
     reporting: Option<Reporting>,
 }
 
@@ -58,7 +67,7 @@ impl Checker {
         engines: EngineSet,
         new_engine: EngineFactory,
         printer: Printer,
-        executor: Option<Executor>,
+        actors: Actors,
         reporting: Option<Reporting>,
     ) -> Self {
         Self {
@@ -73,7 +82,11 @@ impl Checker {
             engines,
             listener: None,
             reporting,
-            executor,
+            actors,
+            mutes: Mutes::default(),
+            diagnostics: None,
+            control: None,
+            reactions: Reactions::default(),
             printer,
             clock_offset: 0,
         }
@@ -83,7 +96,7 @@ impl Checker {
     pub fn end_input(&mut self, stats: CaptureStats) -> Vec<PropertySummary> {
         self.engines.end();
         self.report_notices();
-        if let Some(lost) = self.executor.take().and_then(Executor::finish) {
+        if let Some(lost) = self.actors.finish() {
             self.report_lost_handlers(lost);
         }
         let properties: Vec<_> = self
@@ -160,8 +173,7 @@ impl Checker {
     }
 
     fn report_lost_handlers(&mut self, lost: LostHandlers) {
-        self.health.lost_handlers.dropped += lost.dropped;
-        self.health.lost_handlers.failed += lost.failed;
+        self.health.lost_handlers += lost;
         self.report(Record::LostHandlers(self.wall_time(self.reached), lost));
     }
 
@@ -170,22 +182,22 @@ impl Checker {
         Time::from_nanos(time.as_nanos().saturating_add(self.clock_offset))
     }
 
-    fn report_notices(&mut self) {
-        for notice in std::mem::take(&mut self.engines.notices) {
-            self.report(Record::Notice(&notice));
-            if let News::Violation(alert) = &notice.news
-                && (self.episode.as_ref()).is_none_or(|(_, severity)| *severity < alert.severity)
-            {
-                self.episode = Some((alert.property.clone(), alert.severity));
-            }
-            if let (News::Violation(alert), Some(executor)) = (&notice.news, &mut self.executor) {
-                for command in &alert.commands {
-                    let mut verdict = Vec::new();
-                    if Json.write(Record::Notice(&notice), &mut verdict).is_ok() {
-                        executor.run(command.clone(), String::from_utf8_lossy(&verdict).into());
-                    }
-                }
-            }
+    /// What a live run does on each tick.
+    fn serve(&mut self, time: Time) {
+        let Some(service) = &mut self.service else {
+            return;
+        };
+        let is_attaching = service.is_attaching();
+        if service.try_ready(&self.actors) {
+            self.report(Record::Ready(self.wall_time(time)));
+        } else if let Some(outcome) = service.poll(&mut self.engines, &mut self.actors) {
+            let outcome = outcome.as_ref().copied().map_err(String::as_str);
+            self.report(Record::Reload(self.wall_time(time), outcome));
+        }
+        if !is_attaching {
+            self.send_demand_change();
+            self.take_orders();
+            self.publish_diagnostics();
         }
     }
 }
@@ -193,41 +205,33 @@ impl Checker {
 impl Observer for Checker {
     fn observe(&mut self, observation: Observation<'_>) {
         self.engines.observe(observation);
-        if !self.engines.notices.is_empty() {
+        if let Observation::Event(Event { time, .. }) | Observation::Tick(time) = observation {
+            self.reached = time;
+            if let Some((reporting, now)) = self
+                .reporting
+                .as_mut()
+                .and_then(|it| Some((it, self.engines.now()?)))
+            {
+                reporting.note_time(now);
+            }
+        }
+        if !self.engines.output.notices.is_empty() || !self.engines.output.cuts.is_empty() {
             self.report_notices();
         }
-        if let (Some(reporting), Observation::Event(_) | Observation::Tick(_)) =
-            (&mut self.reporting, observation)
-        {
-            self.engines
-                .now()
-                .into_iter()
-                .for_each(|now| reporting.note_time(now));
-        }
-        match observation {
-            Observation::Event(event) => self.reached = event.time,
-            Observation::Tick(time) => {
-                self.reached = time;
-                if let Some(lost) = self.executor.as_mut().and_then(Executor::take_losses) {
-                    self.report_lost_handlers(lost);
-                }
-            }
-            _ => {}
+        if self.reactions.next_review <= self.reached {
+            self.react();
         }
         match observation {
             Observation::Ready(time) if let Some(service) = &mut self.service => {
-                service.ready();
-                self.report(Record::Ready(self.wall_time(time)));
+                service.end_attach();
+                self.actors.start_node();
+                if service.try_ready(&self.actors) {
+                    self.report(Record::Ready(self.wall_time(time)));
+                }
             }
-            Observation::Tick(time) if let Some(service) = &mut self.service => {
-                let is_attaching = service.is_attaching();
-                if let Some(outcome) = service.poll(&mut self.engines) {
-                    let outcome = outcome.as_ref().copied().map_err(String::as_str);
-                    self.report(Record::Reload(self.wall_time(time), outcome));
-                }
-                if !is_attaching {
-                    self.send_demand_change();
-                }
+            Observation::Tick(time) => {
+                self.report_acts();
+                self.serve(time);
             }
             Observation::ClockOffset(nanos) => self.clock_offset = nanos,
             _ => {}
@@ -251,8 +255,12 @@ impl Consumer for Checker {
     fn start_over(&mut self) -> bool {
         self.engines.start_over();
         self.report_notices();
-        self.clock_offset = 0;
+        (self.clock_offset, self.reactions) = (0, Reactions::default());
         true
+    }
+
+    fn patience(&self) -> Duration {
+        self.time_to_act()
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {
