@@ -19,9 +19,15 @@ groups:
               rosmon:violations and resets(rosmon_steps_total[5m]) > 0
           )
 
-      # Its severity is the property's own.
+      # Its severity is the property's own. A mute's violations are past once it has been over for
+      # 5 minutes, and until then only an open episode counts.
       - alert: RosmonViolation
-        expr: rosmon:violating
+        expr: |
+          rosmon:violating unless on (instance, property) (
+              rosmon_property_muted == 1
+            or
+              max_over_time(rosmon_property_muted[6m]) == 1 unless rosmon_open_episodes > 0
+          )
         annotations:
           summary: "{{ $labels.instance }} violates {{ $labels.property }}"
 
@@ -79,6 +85,14 @@ groups:
           severity: warning
         annotations:
           summary: "A handler on {{ $labels.instance }} was dropped or failed"
+
+      - alert: RosmonUnheard
+        expr: rosmon_target_unheard == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A handler on {{ $labels.instance }} would reach nobody on {{ $labels.name }}"
 
       # A monitor that its service restarts between scrapes never looks down.
       - alert: RosmonRestarting

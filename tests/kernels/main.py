@@ -13,6 +13,7 @@ from typing import Callable
 
 import dds
 import faults
+import gate
 import probe
 import service
 import wire
@@ -48,7 +49,7 @@ def main() -> None:
     if kind != "service":
         prepare_system()
         shell(f"tar -xf {TRIAL}/rosmon_*.tar.gz -C / --strip-components=1 --no-overwrite-dir")
-        passed = run(wire.TESTS + faults.TESTS + dds.TESTS + probe.TESTS)
+        passed = run(wire.TESTS + faults.TESTS + gate.TESTS + dds.TESTS + probe.TESTS)
     elif not PROGRESS.exists():
         prepare_system()
         PROGRESS.write_text(str(run(service.BEFORE_REBOOT)))

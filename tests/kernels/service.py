@@ -10,6 +10,7 @@ import signal
 from pathlib import Path
 from typing import Any, Callable
 
+from gate import gate, intrude, stranger
 from probe import Peer
 from stage import (
     PYTHON,
@@ -222,6 +223,30 @@ def the_watchdog_replaces_a_frozen_rosmon() -> None:
     await_alert("polite_chatter")
 
 
+def with_the_manuals_drop_in_the_gate_shuts_and_a_handler_publishes() -> None:
+    talker, listener = robot()
+    manual = shell("zcat -f /usr/share/doc/rosmon/docs/gate.md*")
+    drop_in = "[Service]" + manual.split("[Service]")[1]
+    Path("/etc/systemd/system/rosmon.service.d/gate.conf").write_text(drop_in)
+    Path("/etc/rosmon/options").write_text('ROSMON_OPTIONS="--enforce"')
+    (SCENARIOS / "gate.rosmon").write_text(
+        gate("/cmd_vel")
+        + ' Source: topic: cmd_vel Property: ltl calm: [] cmd_vel.data != "wild"'
+        + ' @violation: publish "/estop" std_msgs/String {data: "stop"} latched'
+    )
+    shell("systemctl daemon-reload; systemctl restart rosmon")
+    listener.order("subscribe String /estop")
+    talker.link("String", "/cmd_vel", listener)
+
+    intrude("/cmd_vel", stranger())
+
+    assert await_alert("gate")["MESSAGE"].count("The link was refused")
+    talker.say("/cmd_vel", "wild", listener)
+    listener.until(lambda: listener.starting("got /estop 4:"), "the stop")
+    Path("/etc/rosmon/options").write_text(OPTIONS)
+    (SCENARIOS / "gate.rosmon").unlink()
+
+
 def a_stop_after_violations_is_no_failure() -> None:
     shell("systemctl stop rosmon")
 
@@ -276,6 +301,7 @@ AFTER_REBOOT: list[Callable[[], None]] = [
     the_recording_of_the_killed_run_replays_to_its_violations,
     the_token_is_in_a_private_file_and_not_in_the_journal,
     the_watchdog_replaces_a_frozen_rosmon,
+    with_the_manuals_drop_in_the_gate_shuts_and_a_handler_publishes,
     a_stop_after_violations_is_no_failure,
     purging_leaves_only_the_operators_scenarios,
 ]

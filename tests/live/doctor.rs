@@ -132,7 +132,14 @@ fn without_root_it_checks_the_graph_and_says_what_it_could_not() {
     found.assert("CAP_NET_RAW", "failed", "sudo");
     assert_eq!(
         found.named("unchecked"),
-        ["packet socket", "ring", "filter", "tracer", "process ids"]
+        [
+            "packet socket",
+            "ring",
+            "filter",
+            "tracer",
+            "process ids",
+            "gate"
+        ]
     );
     found.assert("nodes", "ok", "1 of 1");
     found.assert(".msg files", "ok", "2 of 2");

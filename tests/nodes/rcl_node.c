@@ -4,7 +4,8 @@
 //   subscribe Twist|Image TOPIC
 //   await-subscribers COUNT
 //   run COUNT HERTZ     publishes, flat out if HERTZ is 0, and prints "took MEDIAN_NANOSECONDS"
-//   await COUNT         waits for that many messages, and prints "got COUNT FAULTS"
+//   await COUNT         waits for that many messages, and prints "got COUNT FAULTS", and for Twists
+//                       the median and the p99 of their latencies in nanoseconds
 //
 // Every tenth message is at fault: a Twist's linear.x is 17.5, or an Image's width is 640. An Image
 // has 2.76 MB. Its argument is its name, and it prints "up NAME" first.
@@ -23,7 +24,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { IMAGE_BYTES = 1280 * 720 * 3, SECOND = 1000000000 };
+enum { IMAGE_BYTES = 1280 * 720 * 3, SECOND = 1000000000, MOST_TIMED = 4096 };
 
 static rcl_context_t context;
 static rcl_node_t node;
@@ -33,6 +34,7 @@ static bool is_image;
 static geometry_msgs__msg__Twist twist;
 static sensor_msgs__msg__Image image;
 static atomic_long received, faults;
+static long latencies[MOST_TIMED];
 
 static void must(rcl_ret_t result) {
   if (result != RCL_RET_OK) {
@@ -76,6 +78,7 @@ static void *listen_for_good(void *unused) {
     must(rcl_wait(&waits, -1));
     while (rcl_take(&subscription, message(), NULL, NULL) == RCL_RET_OK) {
       faults += is_image ? image.width == 640 : twist.linear.x > 16;
+      latencies[received % MOST_TIMED] = now() - (long)twist.angular.x;
       ++received;
     }
   }
@@ -105,7 +108,7 @@ static void run(long count, long hertz) {
   const long start = now();
   for (long serial = 0; spans && serial < count; ++serial) {
     twist.linear.x = serial % 10 == 9 ? 17.5 : 1.0;
-    twist.linear.y = (double)serial;
+    twist.linear.y = (double)(serial % 100);
     image.width = serial % 10 == 9 ? 640 : 1280;
     if (hertz > 0) {
       const long due = start + serial * SECOND / hertz;
@@ -113,6 +116,7 @@ static void run(long count, long hertz) {
       clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
     }
     const long before = now();
+    twist.angular.x = (double)before;
     // It fails while its history is full of what a subscriber has yet to take.
     while (rcl_publish(&publisher, message(), NULL) != RCL_RET_OK) {
       rcl_reset_error();
@@ -130,7 +134,10 @@ static void await(long count) {
   while (received < count) {
     usleep(20000);
   }
-  printf("got %ld %ld\n", atomic_exchange(&received, 0), atomic_exchange(&faults, 0));
+  const long timed = count < MOST_TIMED ? count : MOST_TIMED;
+  qsort(latencies, timed, sizeof *latencies, compare);
+  printf("got %ld %ld %ld %ld\n", atomic_exchange(&received, 0), atomic_exchange(&faults, 0),
+         latencies[timed / 2], latencies[timed * 99 / 100]);
 }
 
 int main(int count, const char *arguments[]) {

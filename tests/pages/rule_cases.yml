@@ -38,6 +38,29 @@ tests:
             exp_annotations: { summary: restarted violates p }
       - { alertname: RosmonViolation, eval_time: 16m, exp_alerts: [*open] }
 
+  - name: what happens during a mute alerts only if it outlasts it
+    interval: 1m
+    input_series:
+      - { series: 'rosmon_property_info{instance="over", property="p", severity="warning"}', values: 1x20 }
+      - { series: 'rosmon_violations_total{instance="over", property="p"}', values: 0x4 1x15 }
+      - { series: 'rosmon_property_muted{instance="over", property="p"}', values: 1x6 stale }
+      - { series: 'rosmon_property_info{instance="open", property="p", severity="warning"}', values: 1x20 }
+      - { series: 'rosmon_open_episodes{instance="open", property="p"}', values: 1x20 }
+      - { series: 'rosmon_property_muted{instance="open", property="p"}', values: 1x6 stale }
+      - { series: 'rosmon_target_unheard{instance="open", action="publish", name="/estop"}', values: 1x20 }
+    alert_rule_test:
+      - { alertname: RosmonViolation, eval_time: 6m, exp_alerts: [] }
+      - alertname: RosmonViolation
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { instance: open, property: p, severity: warning }
+            exp_annotations: { summary: open violates p }
+      - alertname: RosmonUnheard
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { instance: open, action: publish, name: /estop, severity: warning }
+            exp_annotations: { summary: A handler on open would reach nobody on /estop }
+
   - name: a robot that comes back in reach alerts only of what it did meanwhile
     interval: 1m
     input_series:

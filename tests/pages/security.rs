@@ -165,6 +165,22 @@ fn a_bad_scenario_or_one_with_exec_leaves_the_running_and_the_saved_one_in_place
             400,
             "has an `exec`",
         ),
+        (
+            format!("{SLOW}\n@blind: publish \"/a\" std_msgs/Bool {{}}"),
+            400,
+            "has a `publish`",
+        ),
+        (
+            format!("{SLOW}\n@recovered: call \"/a\" std_srvs/Empty {{}}"),
+            400,
+            "has a `call`",
+        ),
+        (format!("{SLOW}\n@violation: cut"), 400, "has a `cut`"),
+        (
+            format!("{SLOW}\nGate: topic: /a publish: none"),
+            400,
+            "has a `Gate:`",
+        ),
         (format!("{SLOW} and and"), 400, "line 1"),
         (
             format!("{SLOW}\n#{}", "x".repeat(1 << 20)),

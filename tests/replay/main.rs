@@ -1,5 +1,6 @@
 //! Black-box tests of `rosmon replay` and `rosmon events --input`.
 
+mod acting;
 mod against;
 mod check;
 mod check_search;

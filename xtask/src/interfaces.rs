@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rosmon_bed::{in_checkout, in_target, output_of};
 
 use crate::packages;
@@ -123,10 +123,9 @@ fn write_ros1(folder: &Path) -> Result<()> {
     }
     fs::write(folder.join("noetic.txt"), text)?;
     let copyright = fs::read_to_string("/usr/share/doc/ros-std-msgs/copyright")?;
-    let terms = copyright
-        .rsplit("\nLicense: BSD-3-clause\n")
-        .next()
-        .unwrap_or_default();
+    let terms = (copyright.split("\n\n"))
+        .find_map(|it| it.strip_prefix("License: BSD-3-clause\n"))
+        .context("Debian's copyright file has no BSD licence")?;
     let licence = format!(
         "The built-in ROS 1 definitions are those of {},\nby Willow Garage, Inc. and the other \
          contributors to ROS. Their comments are left out. They are under these terms:\n\n{}",

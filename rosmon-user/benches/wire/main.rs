@@ -1,5 +1,6 @@
 //! rosmon beside its peers, on real ROS graphs and files. Each run checks its verdicts too.
 
+mod acting;
 mod builds;
 mod bulk;
 mod camera;
@@ -35,6 +36,12 @@ enum Work {
     Flood,
     /// From the packet to the printed alert
     Alert,
+    /// From a bad command to the arrival of a handler's stop, on ROS 1
+    Stop,
+    /// The same on ROS 2
+    StopRos2,
+    /// The gate's latency, and how soon it stands open without rosmon
+    Gate,
     /// 50 nodes, 200 topics and 50 properties: busy, idle, and beside a tenth of that
     Robot,
     /// Replay of JSON Lines under timed past properties
@@ -77,7 +84,7 @@ fn main() -> Result<()> {
     }
     let builds = Builds::with(beside);
     for work in works {
-        let rig = Rig::start(&builds, rounds.into())?;
+        let mut rig = Rig::start(&builds, rounds.into())?;
         // Timing eBPF programs slows them, so it is on only where their time is wanted.
         let timed = || enable_stats(Stats::RunTime);
         match work {
@@ -87,6 +94,9 @@ fn main() -> Result<()> {
             Work::Latency => twist::latency(&rig),
             Work::Probe => probe::run(&rig),
             Work::Alert => twist::alert(&rig),
+            Work::Stop => acting::stop(&rig),
+            Work::StopRos2 => acting::stop_ros2(&mut rig),
+            Work::Gate => acting::gate(&rig),
             Work::Bulk => bulk::run(&rig),
             Work::Timescales => timescales::run(&rig),
             Work::Bag => files::bag(&rig),

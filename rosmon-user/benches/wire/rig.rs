@@ -14,7 +14,7 @@ pub const SPEED_LIMIT: &str =
     "Source:\n topic: cmd_vel\nProperty:\n ltl limit: [] cmd_vel.linear.x <= 16\n";
 
 pub struct Rig<'a> {
-    _master: Process,
+    master: Process,
     pub host: Host,
     ros: Ros,
     pub builds: &'a Builds,
@@ -37,12 +37,18 @@ impl<'a> Rig<'a> {
         let (host, ros) = (Host::boot("robot")?, Ros::find()?);
         let master = Graph::on(&host, &ros).start_master()?;
         Ok(Self {
-            _master: master,
+            master,
             host,
             ros,
             builds,
             rounds,
         })
+    }
+
+    /// rosmon's own node joins each graph that it finds.
+    pub fn end_master(&mut self) -> Result<()> {
+        self.master.signal(Signal::KILL)?;
+        self.master.await_exit().map(drop)
     }
 
     pub fn graph(&self) -> Graph<'_> {

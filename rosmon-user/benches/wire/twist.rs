@@ -11,7 +11,7 @@ use crate::camera::compare_latencies;
 use crate::figures::{Figures, in_turn, percentile};
 use crate::rig::{Rig, SPEED_LIMIT, receipt};
 
-fn pair(rig: &Rig) -> Result<(Process, Process)> {
+pub fn pair(rig: &Rig) -> Result<(Process, Process)> {
     let base = rig.node("base", &["subscribe Twist /cmd_vel"])?;
     Ok((
         rig.node(
@@ -22,7 +22,7 @@ fn pair(rig: &Rig) -> Result<(Process, Process)> {
     ))
 }
 
-fn scenario(formulas: impl Iterator<Item = String>) -> String {
+pub fn scenario(formulas: impl Iterator<Item = String>) -> String {
     let properties: String = formulas
         .enumerate()
         .map(|(index, formula)| format!(" ltl p{index}: {formula}\n"))

@@ -37,7 +37,7 @@ struct Guest {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Trial {
-    /// tests/kernels/wire.py, faults.py, dds.py and probe.py, with the tarball.
+    /// tests/kernels/wire.py, faults.py, gate.py, dds.py and probe.py, with the tarball.
     Wire,
     /// tests/kernels/service.py, with the Debian package.
     Service,

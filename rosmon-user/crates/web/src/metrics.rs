@@ -215,10 +215,11 @@ impl Page {
             &["property"],
             "1 while its alerts and handlers are held back.",
         )?;
-        for (property, is_muted) in readings.properties.iter().zip(&readings.muted) {
+        // Most robots have no mute and no cut, and need no series for them.
+        for (property, _) in (readings.properties.iter().zip(&readings.muted)).filter(|it| *it.1) {
             muted
                 .with_label_values(&[printable(&property.name)])
-                .set((*is_muted).into());
+                .set(1.0);
         }
         let help = "1 while what a handler would send there would reach nobody.";
         let unheard = self.gauge("target_unheard", &["action", "name"], help)?;
@@ -226,6 +227,9 @@ impl Page {
             unheard
                 .with_label_values(&[action, name.as_str()])
                 .set((*is_unheard).into());
+        }
+        if readings.cut_senders == 0 {
+            return Ok(());
         }
         self.level(
             "cut_senders",
