@@ -21,7 +21,7 @@ export const token = {
 };
 
 /** @param {string} path @param {RequestInit} options */
-export async function request(path, options = {}) {
+async function request(path, options = {}) {
   const headers = { Authorization: `Bearer ${token.get()}` };
   const response = await fetch(`api/${path}`, { ...options, headers });
   if (!response.ok) throw new Refusal(response.status, await response.json().catch(() => ({})));
@@ -34,17 +34,19 @@ export async function get(path) {
   return parse(await response.text());
 }
 
-/** @param {string} method @param {string} path @param {string} [body] */
-export async function send(method, path, body) {
-  return parse(await (await request(path, { method, body })).text());
+/** @param {string} method @param {string} path @param {string} [body] @param {AbortSignal} [signal] */
+export async function send(method, path, body, signal) {
+  return parse(await (await request(path, { method, body, signal })).text());
 }
 
 /**
  * Gives a stream's lines, as many at a time as have come.
- * @param {string} path
+ * @param {string} path @param {AbortSignal} signal
  */
-export async function* follow(path) {
-  const reader = (await request(path)).body?.pipeThrough(new TextDecoderStream()).getReader();
+export async function* follow(path, signal) {
+  const reader = (await request(path, { signal })).body
+    ?.pipeThrough(new TextDecoderStream())
+    .getReader();
   let unfinished = "";
   while (reader) {
     const { value } = await reader.read();

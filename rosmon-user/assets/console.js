@@ -1,135 +1,146 @@
-// The console: its views, and its connection to rosmon.
+// The console: which view is shown, and its connection to rosmon.
 
 import { get, Refusal, token } from "./api.js";
-import { badge, byId, card, clock, el, fill, inputById, offerThemes, refill } from "./dom.js";
-import { refreshEditor } from "./editor.js";
-import { addressedEpisode, describeLimits, drawEpisode, drawEpisodeList } from "./episode.js";
-import { refreshGraph } from "./graph.js";
-import { refreshOverview } from "./overview.js";
+import {
+  badge,
+  button,
+  byId,
+  clock,
+  el,
+  fill,
+  inputById,
+  offerThemes,
+  onAction,
+  refill,
+} from "./dom.js";
+import * as editor from "./editor.js";
+import { addressedEpisode } from "./episode.js";
+import * as episodes from "./episodes.js";
+import { followFeed, stopFeed } from "./feed.js";
+import * as graph from "./graph.js";
+import * as overview from "./overview.js";
+import { drawBy, ofNoRun, refresh, state, update } from "./store.js";
 
 const POLL_MS = 1000;
-/** @type {Record<string, (snapshot: Snapshot) => void | Promise<void>>} */
-const VIEWS = {
-  overview: refreshOverview,
-  editor: refreshEditor,
-  graph: refreshGraph,
-  episodes: refreshEpisodes,
-};
-const STATES = {
-  attaching: badge("pending", "Attaching"),
-  live: badge("ok", "Live"),
-  replaying: badge("pending", "Replaying"),
-  finished: badge("ok", "Recording read"),
+/** `load` asks for what the view needs besides the snapshot. @type {Record<string, {load: (snapshot: Snapshot) => Promise<void>, draw: (snapshot: Snapshot) => void}>} */
+const VIEWS = { overview, editor, graph, episodes };
+const STAGES = {
+  attaching: ["pending", "Attaching"],
+  live: ["ok", "Live"],
+  replaying: ["pending", "Replaying"],
+  finished: ["ok", "Recording read"],
 };
 
-/** @type {number | undefined} */
-let heardAt;
-let drawn = { key: "", end: new AbortController() };
-let wake = () => {};
-
-function addressedView() {
-  const name = addressedEpisode() === undefined ? location.hash.slice(1) : "episodes";
-  return Object.hasOwn(VIEWS, name) ? name : "overview";
-}
-
-function showView() {
+function followAddress() {
   const linked = /^#token=([!-~]+)$/.exec(location.hash)?.[1];
   if (linked) {
     token.set(linked);
     history.replaceState(null, "", "#overview");
   }
-  const current = token.get() ? addressedView() : undefined;
-  byId("login").hidden = current !== undefined;
-  for (const name of Object.keys(VIEWS)) {
-    byId(`view-${name}`).hidden = name !== current;
-    document
-      .querySelector(`.tabs [href="#${name}"]`)
-      ?.setAttribute("aria-current", String(name === current));
-  }
-  wake();
+  const name = addressedEpisode() === undefined ? location.hash.slice(1) : "episodes";
+  update({ view: !token.get() ? "login" : Object.hasOwn(VIEWS, name) ? name : "overview" });
+  refresh();
 }
 
-/** @param {Snapshot} snapshot */
-async function refreshEpisodes({ episodes, limits, properties }) {
-  const id = addressedEpisode() ?? episodes.at(-1)?.id;
-  const chosen = episodes.find((it) => it.id === id);
-  const begun = properties.reduce((total, it) => total + it.episodes, 0);
-  refill(byId("episode-list"), episodes.length > 0 && drawEpisodeList(episodes.toReversed(), id));
-  refill(byId("limits"), describeLimits(limits, episodes.length, begun));
-  const place = byId("episode");
-  // A reader who has opened its folds is not interrupted.
-  const isSettled =
-    drawn.key === `${id} over` ||
-    (drawn.key.startsWith(`${id} `) && place.contains(document.activeElement));
-  if (chosen && isSettled) return;
-  /** @type {Episode | undefined} */
-  const episode = chosen && (await get(`episodes/${id}`));
-  const key = episode
-    ? `${id} ${episode.end === null ? episode.last_number : "over"}`
-    : `none ${id}`;
-  if (key === drawn.key) return;
-  drawn.end.abort();
-  drawn = { key, end: new AbortController() };
-  const why =
-    id === undefined ? "No property has been violated." : "That episode is no longer kept.";
-  fill(
-    place,
-    episode ? drawEpisode(episode, drawn.end.signal) : card("No episode", el("p", "muted", why)),
+function drawBanners() {
+  const { loss, note, heardAt, snapshot } = state;
+  const age =
+    heardAt && snapshot
+      ? ` What you see is from ${clock(heardAt)}, and may no longer be true.`
+      : "";
+  /** @param {string} text */
+  const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+  refill(
+    byId("banners"),
+    loss &&
+      el("p", { id: "lost", class: "violated", "data-key": "lost" }, `${loss}${age} Trying again…`),
+    ...(snapshot?.outages ?? []).map((it) => el("p", "outage blind", sentence(it))),
+    note &&
+      el(
+        "p",
+        { id: "note", class: "pending", "data-key": "note" },
+        note,
+        button("Dismiss", "dismiss"),
+      ),
   );
+  const [kind, word] = loss
+    ? ["violated", "Not connected"]
+    : snapshot
+      ? STAGES[snapshot.state]
+      : [];
+  refill(byId("state"), kind && badge(kind, word));
+}
+
+function draw() {
+  const { view, snapshot } = state;
+  byId("login").hidden = view !== "login";
+  for (const name of Object.keys(VIEWS)) {
+    // The editor holds the draft, which is of no run.
+    byId(`view-${name}`).hidden = name !== view || (!snapshot && name !== "editor");
+    document
+      .querySelector(`.tabs [href="#${name}"]`)
+      ?.setAttribute("aria-current", String(name === view));
+  }
+  drawBanners();
+  if (snapshot) VIEWS[view]?.draw(snapshot);
 }
 
 /** @param {unknown} error */
-function showLoss(error) {
-  if (error instanceof Refusal && error.status === 401) {
+function noteLoss(error) {
+  if (!(error instanceof Refusal)) {
+    console.error(error);
+    update({ loss: "The connection to rosmon is lost." });
+  } else if (error.status !== 401) {
+    update({ loss: `rosmon says: ${error.message}.` });
+  } else {
     token.forget();
+    stopFeed();
     fill(
       byId("login-hint"),
       "That token is not this rosmon's. Each start makes a new one, unless it has a --token-file.",
     );
-    byId("lost").hidden = true;
-    refill(byId("state"));
-    return showView();
+    update({ ...ofNoRun(), loss: "", view: "login" });
   }
-  const cause =
-    error instanceof Refusal
-      ? `rosmon says: ${error.message}.`
-      : "The connection to rosmon is lost.";
-  const age = heardAt
-    ? ` What you see is from ${clock(heardAt).slice(0, 8)}, and may no longer be true.`
-    : "";
-  refill(byId("lost"), `${cause}${age} Trying again…`);
-  refill(byId("state"), badge("violated", "Not connected"));
-  byId("lost").hidden = false;
 }
 
-async function refresh() {
-  const [overview, list] = await Promise.all([get("properties"), get("episodes")]);
+/** The tab remembers it, so that a reload does not take an old episode's number for a new one's. @param {string} run */
+function noteRun(run) {
+  const earlier = sessionStorage.getItem("run");
+  sessionStorage.setItem("run", run);
+  if (earlier === null || earlier === run) return;
+  stopFeed();
+  if (addressedEpisode() !== undefined) history.replaceState(null, "", "#episodes");
+  update({ ...ofNoRun(), note: "rosmon has restarted. This page shows only the new run." });
+}
+
+async function poll() {
+  // In this order, episodes can be of a later run than the one that is named, but of no earlier.
+  const properties = await get("properties");
+  noteRun(properties.run);
   /** @type {Snapshot} */
-  const snapshot = { ...overview, ...list };
-  heardAt = Date.now() / 1000;
-  byId("lost").hidden = true;
-  refill(byId("state"), STATES[snapshot.state].cloneNode(true));
-  await VIEWS[addressedView()](snapshot);
+  const snapshot = { ...properties, ...(await get("episodes")) };
+  update({ snapshot, loss: "", heardAt: Date.now() / 1000 });
+  followFeed();
+  await VIEWS[state.view]?.load(snapshot);
 }
 
+let wake = () => {};
+drawBy(draw);
 offerThemes();
-addEventListener("hashchange", showView);
+addEventListener("hashchange", followAddress);
 addEventListener("refresh", () => wake());
+onAction(document, "dismiss", () => update({ note: "" }));
 byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
   token.set(inputById("token").value.trim());
   inputById("token").value = "";
-  showView();
+  followAddress();
 });
-showView();
+followAddress();
 for (;;) {
-  const woken = Promise.withResolvers();
-  wake = () => woken.resolve(undefined);
-  if (token.get()) {
-    await refresh().catch((error) => {
-      showLoss(error);
-      if (!(error instanceof Refusal)) console.error(error);
-    });
-  }
-  await Promise.race([woken.promise, new Promise((resolve) => setTimeout(resolve, POLL_MS))]);
+  const { promise, resolve } = Promise.withResolvers();
+  wake = () => resolve(undefined);
+  if (token.get()) await poll().catch(noteLoss);
+  setTimeout(resolve, POLL_MS);
+  await promise;
 }

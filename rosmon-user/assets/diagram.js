@@ -6,6 +6,7 @@ import { printable } from "./dom.js";
 export const LEAST_FIT = 0.78;
 const LINE_HEIGHT = 15;
 const MAX_LINE = 44;
+const layouts = new Worker("layout.js");
 const ruler = document.createElement("canvas").getContext("2d");
 
 /** @typedef {Point & {width: number}} Frame */
@@ -32,7 +33,6 @@ export function shortened(line) {
 
 /** @param {string[]} lines @param {number} margin @param {number} least */
 function sizeOf(lines, margin, least = 0) {
-  if (ruler) ruler.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
   const widths = lines.map((line) => ruler?.measureText(shortened(line)).width ?? 0);
   return {
     width: Math.max(least, ...widths) + 2 * margin,
@@ -103,31 +103,37 @@ function drawSideways(points, frames, from, to) {
  * @param {Arrow[]} arrows
  * @param {{rankdir: "LR" | "TB"} & Record<string, unknown>} options For dagre.
  */
-export function drawDiagram(boxes, arrows, options) {
-  const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ marginx: 10, marginy: 10, ...options });
-  // dagre keeps ids as the keys of objects, so it is given none from the wire.
-  const numbers = new Map(boxes.map((box, index) => [box.id, String(index)]));
-  /** @param {Arrow} arrow @returns {[string, string]} */
-  const endsOf = ({ from, to }) => [numbers.get(from) ?? "", numbers.get(to) ?? ""];
-  boxes.forEach((box, index) => void graph.setNode(String(index), sizeOf(box.lines, 10, 48)));
-  arrows.forEach((arrow, index) => {
-    const label = arrow.lines.length > 0 ? { ...sizeOf(arrow.lines, 3), labelpos: "c" } : {};
-    graph.setEdge(...endsOf(arrow), label, String(index));
+export async function drawDiagram(boxes, arrows, options) {
+  if (ruler) ruler.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
+  const numbers = new Map(boxes.map((box, index) => [box.id, index]));
+  /** @type {LayoutJob} */
+  const job = {
+    options,
+    boxes: boxes.map((box) => sizeOf(box.lines, 10, 48)),
+    arrows: arrows.map(({ from, to, lines }) => ({
+      from: numbers.get(from) ?? 0,
+      to: numbers.get(to) ?? 0,
+      label: lines.length > 0 ? { ...sizeOf(lines, 3), labelpos: "c" } : {},
+    })),
+  };
+  const { port1, port2 } = new MessageChannel();
+  layouts.postMessage(job, [port2]);
+  /** @type {Layout} */
+  const { frames, edges, width, height } = await new Promise((resolve) => {
+    port1.onmessage = ({ data }) => resolve(data);
   });
-  dagre.layout(graph);
-  const frames = boxes.map((_, index) => graph.node(String(index)));
+  port1.close();
   const drawnArrows = arrows.map((arrow, index) => {
-    const edge = graph.edge(...endsOf(arrow), String(index));
+    const [edge, ends] = [edges[index], job.arrows[index]];
     const about = { class: `edge ${arrow.kind}`, "data-from": arrow.from, "data-to": arrow.to };
     const title = svg("title", {}, printable(arrow.title ?? arrow.lines.join(", ")));
-    const [from, to] = endsOf(arrow).map((it) => graph.node(it));
+    const [from, to] = [frames[ends.from], frames[ends.to]];
     const isSideways = options.rankdir === "LR" && from !== to;
     const line = isSideways ? drawSideways(edge.points, frames, from, to) : drawCurve(edge.points);
     return svg("g", about, title, ...line, ...drawLines(arrow.lines, edge));
   });
   const drawnBoxes = boxes.map((box, index) => {
-    const { x, y, width, height } = graph.node(String(index));
+    const { x, y, width, height } = frames[index];
     const frame = svg("rect", { x: x - width / 2, y: y - height / 2, width, height });
     const title = svg("title", {}, printable(box.title ?? box.lines.join(" ")));
     return svg(
@@ -138,7 +144,6 @@ export function drawDiagram(boxes, arrows, options) {
       ...drawLines(box.lines, { x, y }),
     );
   });
-  const { width, height } = graph.graph();
   const about = { class: "diagram", width, height, viewBox: `0 0 ${width} ${height}` };
   return svg("svg", about, ...drawnArrows, ...drawnBoxes);
 }

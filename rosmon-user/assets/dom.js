@@ -53,11 +53,11 @@ export function parse(json) {
     typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
       ? (context?.source ?? value)
       : value;
-  return JSON.parse(json, /\d{16}/.test(json) ? revive : undefined);
+  return JSON.parse(json, /[^.\d]\d{16}/.test(json) ? revive : undefined);
 }
 
 /** @type {Record<string, string>} */
-const SIGNS = { ok: "✓", violated: "✕", pending: "…", blind: "?" };
+const SIGNS = { ok: "✓", violated: "✕", pending: "…", blind: "?", unchecked: "∅", recovered: "↺" };
 
 /** @param {string} kind @param {string} word */
 export function badge(kind, word = kind) {
@@ -80,15 +80,24 @@ export function shown(value) {
 /** Earlier times count from a recording's or a simulation's start. */
 export const EARLIEST_UNIX_TIME = 1e9;
 
-/** @param {number} seconds */
-export function clock(seconds) {
-  if (seconds < EARLIEST_UNIX_TIME) return `${seconds.toFixed(3)} s`;
-  return new Date(seconds * 1000).toLocaleTimeString("en-GB", {
-    hour: "2-digit",
-    minute: "2-digit",
-    second: "2-digit",
-    fractionalSecondDigits: 3,
-  });
+/** @type {Intl.DateTimeFormatOptions} */
+const TIME = { hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits: 3 };
+/** @type {Intl.DateTimeFormatOptions} */
+const DATE = { day: "numeric", month: "short", year: "numeric", timeZoneName: "short" };
+const [TIME_FORMAT, FULL_FORMAT] = [TIME, { ...DATE, ...TIME }].map(
+  (it) => new Intl.DateTimeFormat("en-GB", it),
+);
+
+/** With its date and zone. @param {number} seconds */
+export function clock(seconds, format = FULL_FORMAT) {
+  // A recording may have a time that no calendar reaches.
+  const isDate = seconds >= EARLIEST_UNIX_TIME && seconds < 1e12;
+  return isDate ? format.format(seconds * 1000) : `${seconds.toFixed(3)} s`;
+}
+
+/** For a time that stands beside one with a date. @param {number} seconds */
+export function timeOfDay(seconds) {
+  return clock(seconds, TIME_FORMAT);
 }
 
 /** @param {number} seconds */
@@ -122,23 +131,86 @@ export function offerThemes() {
   choose(system.matches);
 }
 
+/** @param {Node | null} node */
+function keyOf(node) {
+  return node instanceof Element ? node.getAttribute("data-key") : null;
+}
+
+/** @param {Node} old @param {Node} fresh Of the same kind. */
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) {
+    old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const { name } of [...old.attributes])
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    // The page's policy forbids a style as an attribute.
+    if (name === "style") old.style.cssText = fresh.style.cssText;
+    else if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  if (!fresh.hasAttribute("data-drawn-apart")) patchChildren(old, [...fresh.childNodes]);
+}
+
+/** @param {Element} parent @param {ChildNode[]} wanted */
+function patchChildren(parent, wanted) {
+  const keyed = new Map([...parent.children].map((it) => [keyOf(it), it]));
+  const keys = new Set(wanted.map(keyOf));
+  for (const [key, old] of keyed) if (key !== null && !keys.has(key)) old.remove();
+  const held = [document.activeElement, getSelection()?.anchorNode ?? null];
+  let at = parent.firstChild;
+  const drop = () => {
+    const gone = at;
+    at = at?.nextSibling ?? null;
+    gone?.remove();
+  };
+  for (const fresh of wanted) {
+    const key = keyOf(fresh);
+    const match = key === null ? keyOf(at) === null && at : keyed.get(key);
+    const old = match && match.nodeName === fresh.nodeName ? match : undefined;
+    if (old) patch(old, fresh);
+    // A node that is moved loses the focus and the selection, so the others move around it.
+    if (old && held.some((it) => old.contains(it))) while (at && at !== old) drop();
+    if (old && old === at) at = old.nextSibling;
+    else parent.insertBefore(old ?? fresh, at);
+  }
+  while (at) drop();
+}
+
 /**
- * Like `fill`, but nothing moves if nothing has changed, and the focus and scrolling stay.
+ * Like `fill`, but it changes only what differs, so the selection, focus and scrolling stay. A child
+ * that may change its place has a `data-key`. Elements get no listeners this way.
  * @param {HTMLElement} parent
  * @param {...Child} children
  */
 export function refill(parent, ...children) {
-  const fresh = fill(/** @type {HTMLElement} */ (parent.cloneNode()), ...children);
-  if (fresh.isEqualNode(parent)) return;
-  /** @param {Element | null} it */
-  const keyOf = (it) => it?.getAttribute("href") ?? it?.getAttribute("data-key");
-  const focused = parent.contains(document.activeElement) && keyOf(document.activeElement);
-  const scrolled = parent.firstElementChild?.scrollTop ?? 0;
-  parent.replaceChildren(...fresh.childNodes);
-  if (parent.firstElementChild) parent.firstElementChild.scrollTop = scrolled;
-  /** @type {HTMLElement[]} */
-  const controls = focused ? Array.from(parent.querySelectorAll("[href], [data-key]")) : [];
-  controls.find((it) => keyOf(it) === focused)?.focus({ preventScroll: true });
+  patchChildren(parent, [...fill(el("div"), ...children).childNodes]);
+}
+
+/** @param {string} text @param {string} action @param {Record<string, string>} attributes */
+export function button(text, action, attributes = {}) {
+  return el("button", { type: "button", "data-action": action, ...attributes }, text);
+}
+
+/**
+ * Listens for each `button` with this action that is or will be inside `place`.
+ * @param {EventTarget} place @param {string} action @param {(data: DOMStringMap) => unknown} act
+ */
+export function onAction(place, action, act) {
+  place.addEventListener("click", ({ target }) => {
+    const pressed = target instanceof Element && target.closest(`[data-action="${action}"]`);
+    if (pressed instanceof HTMLElement) act(pressed.dataset);
+  });
+}
+
+/** The keyboard can scroll it. @param {string} label @param {...Child} children */
+export function scroller(label, ...children) {
+  return el(
+    "div",
+    { class: "scrolls", tabindex: "0", role: "group", "aria-label": label },
+    ...children,
+  );
 }
 
 /** @param {string} id */

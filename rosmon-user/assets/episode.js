@@ -1,7 +1,7 @@
 // One episode, and a list to choose it from.
 
-import { badge, clock, counted, el, lasting, shown } from "./dom.js";
-import { drawPlots } from "./plots.js";
+import { badge, clock, counted, el, lasting, onAction, refill, shown, timeOfDay } from "./dom.js";
+import { chartOf, Plots } from "./plots.js";
 import { drawSequence } from "./sequence.js";
 
 /** @param {number} id */
@@ -22,7 +22,7 @@ export function messageOf(alert) {
 
 /** With its Unix times as the page writes them. @param {Alert} alert */
 function whyOf({ explanation = "" }) {
-  return explanation.replace(/\b\d{10}\.\d+\b/g, (seconds) => clock(Number(seconds)));
+  return explanation.replace(/\b\d{10}\.\d+\b/g, (seconds) => timeOfDay(Number(seconds)));
 }
 
 /**
@@ -33,7 +33,7 @@ export function drawEpisodeList(episodes, chosen) {
   const links = episodes.map(({ id, alerts: [alert] }) =>
     el(
       "a",
-      { href: episodeAddress(id), "aria-current": String(id === chosen) },
+      { href: episodeAddress(id), "data-key": String(id), "aria-current": String(id === chosen) },
       el("b", {}, alert.property),
       el("time", "muted", clock(alert.time)),
       el("span", "muted", messageOf(alert)),
@@ -61,14 +61,13 @@ function factsOf({ alerts: [alert], end, violations }) {
   return facts.map(([name, text]) => text && el("div", {}, el("dt", {}, name), el("dd", {}, text)));
 }
 
-/** @param {Episode} episode @param {AbortSignal} signal Given when it leaves the page. */
-export function drawEpisode(episode, signal) {
+/** @param {Episode} episode @param {number[][]} unfolded */
+function drawEpisode(episode, unfolded) {
   const [alert, ...later] = episode.alerts;
-  const plots = drawPlots(episode, signal);
   const unshown = episode.gauges_left_out;
   return el(
     "article",
-    { class: "card episode", "data-episode": String(episode.id) },
+    { class: "card episode", "data-key": String(episode.id) },
     el("h2", {}, badge("violated", alert.severity), `${episode.property}: ${messageOf(alert)}`),
     el("code", "formula", episode.formula),
     alert.explanation && el("p", "explanation", el("b", {}, "Why: "), whyOf(alert)),
@@ -76,10 +75,39 @@ export function drawEpisode(episode, signal) {
       el("p", {}, `Then, at ${clock(it.time)} (${it.severity}): ${messageOf(it)}`),
     ),
     el("dl", "facts", ...factsOf(episode)),
-    plots.length > 0 && el("div", "plots", ...plots),
-    drawSequence(episode),
+    Plots.place(),
+    drawSequence(episode, unfolded),
     unshown > 0 && el("p", "muted", `Left out: ${counted(unshown, "more variable")}.`),
   );
+}
+
+/** It can be shown again as the episode goes on, and the reader's folds stay open. */
+export class EpisodeView {
+  element = el("div");
+  #plots = new Plots();
+  /** @type {number[][]} */
+  #unfolded = [];
+  /** @type {Episode | undefined} */
+  #episode;
+
+  constructor() {
+    onAction(this.element, "unfold", ({ from, to }) => {
+      this.#unfolded.push([Number(from), Number(to)]);
+      /** @type {HTMLElement | null} */
+      const chart = this.element.querySelector(".scrolls");
+      chart?.focus({ preventScroll: true });
+      if (this.#episode) refill(this.element, drawEpisode(this.#episode, this.#unfolded));
+    });
+  }
+
+  /** @param {Episode | undefined} episode @param {number | null} now */
+  show(episode, now) {
+    if (episode?.id !== this.#episode?.id) this.#unfolded = [];
+    if (episode !== this.#episode)
+      refill(this.element, episode && drawEpisode(episode, this.#unfolded));
+    this.#episode = episode;
+    this.#plots.draw(this.element.querySelector(".plots"), episode ? [chartOf(episode, now)] : []);
+  }
 }
 
 /** @param {Limits} limits @param {number} kept @param {number} all */
@@ -90,6 +118,7 @@ export function describeLimits(limits, kept, all) {
     `At most ${limits.episodes} episodes are kept, with each property's first and latest.`,
     `Each has up to ${limits.steps_before} steps before its alert,`,
     `${limits.rare_steps} older ones that are not messages, ${limits.steps_after} after it,`,
+    "which in a long episode are its extremes and its latest,",
     `and ${limits.gauges} variables. Strings are cut at ${limits.text_bytes} bytes.`,
   ].join(" ");
 }

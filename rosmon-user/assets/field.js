@@ -1,6 +1,6 @@
 // A text field that underlines its mistakes and offers completions.
 
-import { el, fill } from "./dom.js";
+import { el, fill, refill } from "./dom.js";
 
 /** @typedef {(before: string) => {word: string, choices: import("./completion.js").Choice[]}} Completer */
 
@@ -71,7 +71,7 @@ export class Field {
         help && el("span", "muted", help),
       );
     });
-    fill(this.#notes, ...notes);
+    refill(this.#notes, ...notes);
     this.input.setAttribute("aria-invalid", String(mistakes.length > 0));
   }
 
@@ -102,7 +102,8 @@ export class Field {
       return option;
     });
     fill(this.#menu, ...options);
-    this.input.setAttribute("aria-activedescendant", options[chosen]?.id ?? "");
+    if (options[chosen]) this.input.setAttribute("aria-activedescendant", options[chosen].id);
+    else this.input.removeAttribute("aria-activedescendant");
     const written = this.#mirror.firstChild;
     if (options.length > 0 && written instanceof Text) {
       const caret = new Range();

@@ -3,22 +3,18 @@
 import { get } from "./api.js";
 import { drawDiagram, LEAST_FIT, shortened } from "./diagram.js";
 import { badge, byId, counted, el, fill, inputById, refill } from "./dom.js";
+import { state, update } from "./store.js";
 import { blindness, nodeId, rateText, topicId, topology } from "./topology.js";
 
 const LOGGING = inputById("logging").value.split(" ");
-const MAX_LISTED = 400;
+const MAX_LISTED = 200;
 
 const ZOOM_STEP = 1.25;
 
 const map = byId("map");
-/** @type {RosGraph} */
-let graph = { nodes: [], topics: [], services: [], blind: [], omitted: 0 };
-/** @type {Set<string | null>} */
-let offenders = new Set();
-/** @type {string | undefined} */
-let focus;
 /** What the layout depends on, so that a change of rate moves nothing. */
 let shape = "";
+let isBeingLaidOut = false;
 let zoom = 1;
 
 function scale() {
@@ -40,32 +36,40 @@ function drawMap(plan) {
     const why = plan
       ? "No node has been seen."
       : "This is too large to draw. Pick a node or a topic from the list.";
-    return refill(map, el("p", "muted", why));
+    return fill(map, el("p", "muted", why));
   }
   const outline = JSON.stringify([
-    focus,
+    state.around,
     plan.boxes.map((it) => [it.id, it.kind, it.lines.length]),
     plan.arrows,
   ]);
+  if (isBeingLaidOut) return;
   if (outline !== shape) {
-    shape = outline;
-    fill(
-      map,
-      drawDiagram(plan.boxes, plan.arrows, { rankdir: "LR", nodesep: 16, edgesep: 7, ranksep: 44 }),
-    );
-    scale();
+    isBeingLaidOut = true;
+    drawDiagram(plan.boxes, plan.arrows, {
+      rankdir: "LR",
+      nodesep: 16,
+      edgesep: 7,
+      ranksep: 44,
+    }).then((diagram) => {
+      [shape, isBeingLaidOut] = [outline, false];
+      fill(map, diagram);
+      scale();
+      update({});
+    });
+    return;
   }
   map.querySelectorAll(".box").forEach((box, index) => {
     const { id, lines } = plan.boxes[index];
-    box.classList.toggle("first", id === focus);
-    box
-      .querySelectorAll("text")
-      .forEach((text, line) => void text.replaceChildren(shortened(lines[line])));
+    box.classList.toggle("first", id === state.around);
+    box.querySelectorAll("text").forEach((text, line) => {
+      if (text.textContent !== shortened(lines[line])) text.textContent = shortened(lines[line]);
+    });
   });
 }
 
-/** @param {string[]} nodes @param {Topic[]} topics */
-function drawDirectory(nodes, topics) {
+/** @param {string[]} nodes @param {Topic[]} topics @param {import("./topology.js").Marked} marked */
+function drawDirectory(nodes, topics, { offenders, dead }) {
   const sought = inputById("search").value.trim().toLowerCase();
   /** @type {(heading: string, entries: {id: string, name: string, note: import("./dom.js").Child}[]) => Node[]} */
   const list = (heading, entries) => {
@@ -74,13 +78,13 @@ function drawDirectory(nodes, topics) {
       const about = {
         type: "button",
         "data-key": id,
-        "aria-pressed": String(id === focus),
+        "aria-pressed": String(id === state.around),
         title: name,
       };
       return el("button", about, el("span", {}, name), note);
     });
     const more = found.length > MAX_LISTED ? `, the first ${MAX_LISTED}` : "";
-    return [el("h3", {}, `${heading} (${found.length}${more})`), ...buttons];
+    return [el("h3", { "data-key": heading }, `${heading} (${found.length}${more})`), ...buttons];
   };
   const byOffence = nodes.toSorted((a, b) => Number(offenders.has(b)) - Number(offenders.has(a)));
   refill(
@@ -90,7 +94,9 @@ function drawDirectory(nodes, topics) {
       byOffence.map((name) => ({
         id: nodeId(name),
         name,
-        note: offenders.has(name) && badge("violated", "offender"),
+        note: dead.includes(name)
+          ? badge("violated", "dead")
+          : offenders.has(name) && badge("violated", "offender"),
       })),
     ),
     ...list(
@@ -104,10 +110,13 @@ function drawDirectory(nodes, topics) {
   );
 }
 
-function draw() {
-  // An offender stays in sight after it has left the graph.
-  const named = [...graph.nodes.map((it) => it.name), ...offenders];
-  const nodes = [...new Set(named.filter((it) => it !== null))];
+/** @param {Snapshot} snapshot */
+export function draw({ episodes }) {
+  const { graph, around: focus } = state;
+  if (!graph) return;
+  const alerts = episodes.flatMap((it) => it.alerts).filter((it) => it.severity !== "info");
+  const marked = { offenders: new Set(alerts.map((it) => it.node)), dead: graph.dead };
+  const nodes = [...new Set([...graph.dead, ...graph.nodes.map((it) => it.name)])];
   const topics = graph.topics.filter(
     (it) => inputById("logging").checked || !LOGGING.includes(it.name),
   );
@@ -119,19 +128,22 @@ function draw() {
     ...(graph.omitted > 0 ? [`${graph.omitted} entries are past a limit`] : []),
   ];
   refill(byId("unseen-links"), ...reasons.map((it) => el("p", {}, badge("blind"), ` ${it}`)));
-  drawMap(topology(nodes, topics, offenders, focus));
-  drawDirectory(nodes, topics);
+  drawMap(topology(nodes, topics, marked, focus));
+  drawDirectory(nodes, topics, marked);
 }
 
 /** @param {string | undefined} id */
 function choose(id) {
-  [focus, zoom] = [id === focus ? undefined : id, 1];
-  draw();
+  zoom = 1;
+  update({ around: id === state.around ? undefined : id });
 }
 
 /** @param {Event} event @param {string} key */
 function picked({ target }, key) {
-  return (target instanceof Element && target.closest(`[${key}]`)?.getAttribute(key)) || undefined;
+  return (
+    (target instanceof Element && target.closest(`:is(button, g)[${key}]`)?.getAttribute(key)) ||
+    undefined
+  );
 }
 
 /** Brings out one box's own arrows. @param {string | undefined} id */
@@ -145,11 +157,8 @@ function highlight(id) {
   }
 }
 
-/** @param {Snapshot} snapshot */
-export async function refreshGraph({ episodes }) {
-  graph = await get("graph");
-  offenders = new Set(episodes.flatMap((it) => it.alerts.map((alert) => alert.node)));
-  draw();
+export async function load() {
+  update({ graph: await get("graph") });
 }
 
 for (const [place, key] of [
@@ -164,8 +173,8 @@ for (const [place, key] of [
 map.addEventListener("pointerover", (event) => highlight(picked(event, "data-id")));
 map.addEventListener("pointerleave", () => highlight(undefined));
 byId("whole").addEventListener("click", () => choose(undefined));
-byId("search").addEventListener("input", draw);
-byId("logging").addEventListener("change", draw);
+byId("search").addEventListener("input", () => update({}));
+byId("logging").addEventListener("change", () => update({}));
 for (const [id, factor] of Object.entries({ "zoom-in": ZOOM_STEP, "zoom-out": 1 / ZOOM_STEP })) {
   byId(id).addEventListener("click", () => {
     zoom = Math.min(4, Math.max(0.2, zoom * factor));

@@ -1,114 +1,78 @@
-// The overview: how the properties stand, and the feed of alerts.
+// The overview: what is wrong now.
 
-import { follow } from "./api.js";
-import { badge, byId, card, clock, counted, el, refill } from "./dom.js";
-import { episodeAddress, messageOf } from "./episode.js";
-import { drawProperties, drawVerdict } from "./properties.js";
+import { get } from "./api.js";
+import { button, byId, card, counted, el, inputById, onAction, refill } from "./dom.js";
+import { drawFeed } from "./feed.js";
+import { drawGate } from "./orders.js";
+import { drawHeadline } from "./properties.js";
+import { census, conditionsOf, drawStandings, worstFirst } from "./standing.js";
+import { state, update } from "./store.js";
+import { drawTimeline } from "./timeline.js";
 
-const FEED_LENGTH = 200;
-const FEED_TYPES = "violation,recovered,blind,sighted,unchecked,checked,finished";
+/** The table grows by so many rows, so that a large robot's page stays quick. */
+const PAGE = state.rows;
+const TILES = ["failing", "blind", "unchecked", "recovered", "ok"];
 
-/** @type {Verdict[]} */
-let feed = [];
-/** @type {Snapshot["episodes"]} */
-let episodes = [];
-let isFollowing = false;
-
-/** @param {Snapshot["episodes"]} kept @param {string} property */
-export function latestEpisodeOf(kept, property) {
-  const latest = kept.findLast((it) => it.alerts[0].property === property);
-  return latest && episodeAddress(latest.id);
-}
-
-/** @param {Alert} alert */
-function describeAlert(alert) {
-  /** @param {Alert} it */
-  const isSame = (it) =>
-    it.property === alert.property && it.time === alert.time && it.node === alert.node;
-  const episode = episodes.find((it) => it.alerts.some(isSame));
-  const name = episode
-    ? el("a", { href: episodeAddress(episode.id) }, alert.property)
-    : alert.property;
-  const node = alert.node && el("code", "muted", alert.node);
-  return [
-    badge("violated", alert.severity),
-    el("span", {}, el("b", {}, name), messageOf(alert), node),
-  ];
-}
-
-/** @param {Verdict} verdict */
-function drawEntry(verdict) {
-  if (verdict.type === "missed") {
-    return el(
-      "li",
-      "muted",
-      el("time"),
-      el("span"),
-      `${counted(verdict.count, "verdict")} went by too fast`,
-    );
-  }
-  /** @type {(kind: string, names: string[], text: string) => Node[]} */
-  const plain = (kind, names, text) => [
-    badge(kind, verdict.type),
-    el("span", {}, el("b", {}, names.join(", ")), text),
-  ];
-  const parts = () => {
-    switch (verdict.type) {
-      case "violation":
-        return describeAlert(verdict);
-      case "recovered":
-        return plain("ok", [verdict.property], `after ${counted(verdict.violations, "violation")}`);
-      case "blind":
-      case "unchecked":
-        return plain(verdict.type, verdict.properties, verdict.reason);
-      case "finished":
-        return plain("unchecked", [verdict.property], "no longer watches: its verdict was final");
-      case "checked":
-        return plain("ok", verdict.properties, "has all that it needs");
-      default:
-        return plain("ok", verdict.properties, "can see again");
-    }
-  };
-  return el("li", {}, el("time", "muted", clock(verdict.time)), ...parts());
-}
-
-function drawFeed() {
-  const entries = feed.toReversed().map(drawEntry);
-  refill(byId("feed"), ...entries, feed.length === 0 && el("p", "muted", "None yet."));
-}
-
-/** A broken stream is started over by the next refresh, since rosmon may be another by then. */
-async function followVerdicts() {
-  [isFollowing, feed] = [true, []];
-  try {
-    for await (const verdicts of follow(`verdicts?type=${FEED_TYPES}`)) {
-      feed = [...feed, ...verdicts].slice(-FEED_LENGTH);
-      drawFeed();
-    }
-  } catch {
-    // The next poll tells of the lost connection.
-  }
-  isFollowing = false;
+/** @param {Snapshot} snapshot */
+function drawSummary({ properties, command, packets_lost, state: stage }) {
+  const counts = census(properties);
+  const all = counted(properties.length, "property", "properties");
+  const worst = counts.find((it) => it.count > 0);
+  const when = worst?.name !== "failing" ? "" : stage === "finished" ? " at the end" : " now";
+  const headline = !worst
+    ? { status: "blind", text: "Nothing is checked" }
+    : ["ok", "pending"].includes(worst.name)
+      ? { status: "ok", text: `No violation of ${all}` }
+      : {
+          status: worst.kind,
+          text: `${worst.count.toLocaleString("en")} of ${all} ${worst.name}${when}`,
+        };
+  const tiles = counts.filter((it) => it.count > 0 || TILES.includes(it.name));
+  /** @type {[string, number][]} */
+  const figures = tiles.map(({ name, count }) => [name[0].toUpperCase() + name.slice(1), count]);
+  return drawHeadline(headline, `rosmon ${command}`, [...figures, ["Packets lost", packets_lost]]);
 }
 
 /** @param {Snapshot} snapshot */
-export function refreshOverview(snapshot) {
-  const { properties, command, packets_lost } = snapshot;
-  episodes = snapshot.episodes;
-  if (!isFollowing) followVerdicts();
-  const guardsLast = properties.toSorted((a, b) => Number(!a.scenario) - Number(!b.scenario));
-  const table = drawProperties(guardsLast, (name) => latestEpisodeOf(episodes, name));
-  const invitation = el(
-    "p",
-    "muted",
-    "Write a scenario in the ",
-    el("a", { href: "#editor" }, "editor"),
-    ".",
-  );
-  refill(
-    byId("standing"),
-    drawVerdict(properties, `rosmon ${command}`, [["Packets lost", packets_lost]]),
-    card("Properties", properties.length > 0 ? table : invitation),
-  );
-  drawFeed();
+export async function load({ state: stage, properties }) {
+  const key = JSON.stringify([stage, properties.map((it) => [it.name, it.formula, it.steps])]);
+  if (["replaying", "finished"].includes(stage) && key !== state.timeline?.key)
+    update({ timeline: { key, value: await get("timeline") } });
 }
+
+/** @param {Snapshot} snapshot */
+export function draw(snapshot) {
+  const { properties, episodes, gate } = snapshot;
+  const { sought, rows, timeline } = state;
+  /** @param {Standing} it */
+  const isSought = (it) =>
+    [it.name, it.scenario, ...conditionsOf(it).map(({ name }) => name)]
+      .join(" ")
+      .toLowerCase()
+      .includes(sought);
+  const found = worstFirst(sought ? properties.filter(isSought) : properties);
+  const [listed, more] = [found.slice(0, rows), found.length - rows];
+  refill(byId("standing"), drawSummary(snapshot));
+  refill(byId("gate"), gate && drawGate(gate));
+  refill(byId("timeline"), timeline && card("The recording", drawTimeline(timeline.value, listed)));
+  refill(
+    byId("properties"),
+    listed.length > 0 && drawStandings(listed, episodes, snapshot.state === "live"),
+    more > 0 &&
+      el(
+        "p",
+        "row",
+        button(`Show ${Math.min(more, PAGE)} more`, "more"),
+        `${more} are not shown, and none of them stands worse.`,
+      ),
+    properties.length > 0 && listed.length === 0 && el("p", "muted", "No property matches."),
+    properties.length === 0 &&
+      el("p", "muted", "Write a scenario in the ", el("a", { href: "#editor" }, "editor"), "."),
+  );
+  refill(byId("feed"), ...drawFeed(snapshot));
+}
+
+onAction(document, "more", () => update({ rows: state.rows + PAGE }));
+byId("sought").addEventListener("input", () =>
+  update({ sought: inputById("sought").value.trim().toLowerCase(), rows: PAGE }),
+);

@@ -1,6 +1,6 @@
-// An episode's variables over time, against their limits.
+// A rule's variables over time, against their limits.
 
-import { colour, el, printable, shown } from "./dom.js";
+import { colour, EARLIEST_UNIX_TIME, el, fill, printable, shown } from "./dom.js";
 
 const PLOT_HEIGHT = 170;
 const PLOT_FONT = "11px system-ui, sans-serif";
@@ -13,43 +13,125 @@ function asNumber(value) {
   return Number.isFinite(number) ? number : null;
 }
 
+/** An episode's plot starts this long before its alert, at least. */
+const LEAD_SECONDS = 10;
+
 /**
- * The times, from the alert, and then each gauge's values. An age climbs between its samples.
- * @param {Episode} episode
+ * @typedef {object} Chart
+ * @property {Gauge[]} gauges
+ * @property {Pick<Step, "time" | "number" | "type" | "values">[]} steps
+ * @property {number} from
+ * @property {number} to
+ * @property {number} origin The axis counts from it.
+ * @property {number[]} alerts
+ */
+
+/** @param {Episode} episode @param {number | null} now @returns {Chart} */
+export function chartOf({ steps, gauges, alerts: [alert], before, end, is_raised_by_event }, now) {
+  const origin = alert.time;
+  /** @type {Chart["steps"]} */
+  const all = [...steps];
+  if (!is_raised_by_event) {
+    const values = gauges.map((it) => alert.values[it.name]);
+    all.splice(before, 0, {
+      time: origin,
+      number: steps[before - 1]?.number ?? 0,
+      type: "alert",
+      values,
+    });
+  }
+  const to = Math.max(end ?? now ?? origin, all.at(-1)?.time ?? origin);
+  // A simulated clock stands at zero until its first message.
+  const earlier = steps
+    .slice(0, before)
+    .filter((it) => it.time < EARLIEST_UNIX_TIME === origin < EARLIEST_UNIX_TIME);
+  const previous = earlier.findLast((it) => it.time < origin)?.time ?? origin;
+  const lead = Math.max(LEAD_SECONDS, to - origin, origin - previous);
+  const from = Math.max(earlier.at(0)?.time ?? origin, origin - lead);
+  return { gauges, steps: all, from, to, origin, alerts: [origin] };
+}
+
+/** @param {Chart} chart @returns {[number, number][]} Their times count from the origin. */
+function blindSpells({ steps, from, to, origin }) {
+  /** @type {[number, number][]} */
+  const spells = [];
+  let isBlind = false;
+  for (const { type, time } of steps) {
+    if (type === "blind" && !isBlind) spells.push([Math.max(time, from), to]);
+    if (type === "sighted" && isBlind) spells[spells.length - 1][1] = time;
+    isBlind = type === "blind" || (isBlind && type !== "sighted");
+  }
+  return spells
+    .filter(([, end]) => end >= from)
+    .map(([start, end]) => [start - origin, end - origin]);
+}
+
+/**
+ * The times, from the origin, and then each gauge's values. A value holds until the next step, and
+ * an age climbs meanwhile. Neither is known through a blind spell, or across steps that were not kept.
+ * @param {Chart} chart
  * @param {number[]} indices
  */
-function plotData({ steps, gauges, alerts, before, is_raised_by_event }, indices) {
-  const origin = alerts[0].time;
-  const samples = steps.map(({ time, values }) => ({ time, values }));
-  if (!is_raised_by_event) {
-    const values = gauges.map((it) => alerts[0].values[it.name] ?? null);
-    if (indices.every((it) => values[it] !== null))
-      samples.splice(before, 0, { time: origin, values });
-  }
+function plotData({ steps, gauges, from, to, origin }, indices) {
   /** @type {number[]} */
   const times = [];
   /** @type {(number | null)[][]} */
   const lines = indices.map(() => []);
-  for (const { time, values } of samples.filter((it) => it.values.length > 0)) {
-    const passed = time - origin - (times.at(-1) ?? 0);
-    if (times.length > 0) {
-      times.push(time - origin);
-      indices.forEach((gauge, line) => {
-        const held = lines[line].at(-1) ?? null;
-        lines[line].push(held !== null && gauges[gauge].is_age ? held + passed : held);
-      });
-    }
+  /** @type {(number | null)[]} */
+  let held = indices.map(() => null);
+  let reached = { time: from, number: 0 };
+  /** @param {number} time */
+  const heldAt = (time) =>
+    held.map((it, line) =>
+      it !== null && gauges[indices[line]].is_age ? it + time - reached.time : it,
+    );
+  /** @type {(time: number, values: (number | null)[]) => void} */
+  const add = (time, values) => {
+    if (time < from) return;
     times.push(time - origin);
-    indices.forEach((gauge, line) => void lines[line].push(asNumber(values[gauge])));
+    values.forEach((value, line) => void lines[line].push(value));
+  };
+  for (const step of steps.filter((it) => it.type !== "sighted")) {
+    const carried = heldAt(step.time);
+    if (times.length === 0 && step.time > from) add(from, heldAt(from));
+    if (step.number <= reached.number + 1) add(step.time, carried);
+    held = indices.map((gauge, line) =>
+      step.type === "alert" && step.values[gauge] === undefined
+        ? carried[line]
+        : asNumber(step.values[gauge]),
+    );
+    reached = step;
+    add(step.time, held);
   }
+  if (times.length === 0) add(from, heldAt(from));
+  add(to, heldAt(to));
   return { times, lines };
+}
+
+/** @param {uPlot} plot @param {[number, number][]} spells */
+function shade(plot, spells) {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.fillStyle = colour("--blind");
+  ctx.font = `600 ${11 * devicePixelRatio}px system-ui, sans-serif`;
+  ctx.textAlign = "center";
+  for (const spell of spells) {
+    const [left, right] = spell.map((it) => plot.valToPos(it, "x", true));
+    ctx.globalAlpha = 0.2;
+    ctx.fillRect(left, bbox.top, Math.max(right - left, 2), bbox.height);
+    ctx.globalAlpha = 1;
+    if (right - left > 36 * devicePixelRatio)
+      ctx.fillText("blind", (left + right) / 2, bbox.top + bbox.height / 2);
+  }
+  ctx.restore();
 }
 
 /**
  * @param {uPlot} plot
  * @param {[string, number][]} limits
+ * @param {number[]} alerts
  */
-function drawMarks(plot, limits) {
+function drawMarks(plot, limits, alerts) {
   const { ctx, bbox } = plot;
   const ratio = devicePixelRatio;
   /** @type {(name: string, dashes: number[], ends: number[]) => void} */
@@ -71,10 +153,11 @@ function drawMarks(plot, limits) {
     rule("--blind", [5, 4], [bbox.left, y, bbox.left + bbox.width, y]);
     ctx.fillText(`${relation} ${shown(limit)}`, bbox.left + 4 * ratio, y - 2 * ratio);
   }
-  const x = plot.valToPos(0, "x", true);
-  rule("--violated", [], [x, bbox.top, x, bbox.top + bbox.height]);
   ctx.textAlign = "center";
-  ctx.fillText("alert", x, bbox.top - ratio);
+  for (const x of alerts.map((it) => plot.valToPos(it, "x", true))) {
+    rule("--violated", [], [x, bbox.top, x, bbox.top + bbox.height]);
+    ctx.fillText(alerts.length > 3 ? "✕" : "alert", x, bbox.top - ratio);
+  }
   ctx.restore();
 }
 
@@ -90,16 +173,17 @@ function padded(values, share = 0.15) {
 
 /**
  * `undefined` if none of the values is a number or a flag.
- * @param {Episode} episode
+ * @param {Chart} chart
  * @param {number[]} indices Of gauges that share a scale.
  * @param {AbortSignal} signal Ends the plot.
  */
-function drawPlot(episode, indices, signal) {
-  const gauges = indices.map((it) => episode.gauges[it]);
-  const { times, lines } = plotData(episode, indices);
+function drawPlot(chart, indices, signal) {
+  const gauges = indices.map((it) => chart.gauges[it]);
+  const [{ times, lines }, spells] = [plotData(chart, indices), blindSpells(chart)];
+  const span = [chart.from, chart.to].map((it) => it - chart.origin);
   const numbers = lines.flat().filter((it) => it !== null);
   if (numbers.length === 0) return undefined;
-  const isFlag = episode.steps.some((it) => typeof it.values[indices[0]] === "boolean");
+  const isFlag = chart.steps.some((it) => typeof it.values[indices[0]] === "boolean");
   /** @type {[string, number][]} */
   const limits = [];
   for (const [relation, limit] of gauges.flatMap((it) => it.limits)) {
@@ -108,7 +192,7 @@ function drawPlot(episode, indices, signal) {
   const names = gauges.map((it) => it.name).join(", ");
   const bounds = limits.map(([relation, limit]) => `${relation} ${shown(limit)}`).join(", ");
   const label = `${names} over time${bounds && `, compared as ${bounds}`}`;
-  const figure = el("figure", { class: "plot", role: "img", "aria-label": label });
+  const figure = el("div", { class: "plot", role: "img", "aria-label": label });
   const axis = {
     stroke: () => colour("--muted"),
     grid: { stroke: () => colour("--line"), width: 1 },
@@ -125,7 +209,7 @@ function drawPlot(episode, indices, signal) {
       padding: [16, 16, 0, 0],
       cursor: { y: false, drag: { x: false }, sync: { key: "episode" } },
       scales: {
-        x: { time: false, range: padded([0, ...times], 0.02) },
+        x: { time: false, range: padded(span, 0.02) },
         y: { range: padded(heights) },
       },
       axes: [
@@ -144,13 +228,23 @@ function drawPlot(episode, indices, signal) {
           value: (_, it) => (it === null ? "" : shown(isFlag ? it === 1 : it)),
         })),
       ],
-      hooks: { draw: [(drawn) => drawMarks(drawn, limits)] },
+      hooks: {
+        drawAxes: [(drawn) => shade(drawn, spells)],
+        draw: [
+          (drawn) =>
+            drawMarks(
+              drawn,
+              limits,
+              chart.alerts.map((it) => it - chart.origin),
+            ),
+        ],
+      },
     },
     [times, ...lines],
     figure,
   );
   const sizes = new ResizeObserver(() =>
-    requestAnimationFrame(() => plot.setSize({ width: figure.clientWidth, height: PLOT_HEIGHT })),
+    plot.setSize({ width: figure.clientWidth, height: PLOT_HEIGHT }),
   );
   sizes.observe(figure);
   addEventListener("theme", () => plot.redraw(false, true), { signal });
@@ -158,14 +252,37 @@ function drawPlot(episode, indices, signal) {
     sizes.disconnect();
     plot.destroy();
   });
-  return figure;
+  /** @param {number[]} ends */
+  const stretch = (ends) => ends.map((it) => `${shown(Number(it.toFixed(2)))} s`).join(" to ");
+  const caption = [
+    `From ${stretch(span)}.`,
+    !isFlag && `Least ${shown(Math.min(...numbers))}, greatest ${shown(Math.max(...numbers))}.`,
+    spells.length > 0 && `Blind from ${spells.slice(-3).map(stretch).join(", ")}.`,
+  ];
+  return el("figure", {}, figure, el("figcaption", "muted", caption.filter((it) => it).join(" ")));
 }
 
-/** @param {Episode} episode @param {AbortSignal} signal Ends the plots. */
-export function drawPlots(episode, signal) {
-  const scales = new Set(episode.gauges.map((it) => it.scale));
-  return [...scales].flatMap((scale) => {
-    const indices = episode.gauges.flatMap((it, index) => (it.scale === scale ? [index] : []));
-    return drawPlot(episode, indices, signal) ?? [];
-  });
+/** Draws into a place that `refill` leaves alone, and only if there is something new. */
+export class Plots {
+  #end = new AbortController();
+  #drawn = "";
+  /** @type {Element | null} */
+  #place = null;
+
+  static place = () => el("div", { class: "plots", "data-key": "plots", "data-drawn-apart": "" });
+
+  /** @param {Element | null} place @param {Chart[]} charts */
+  draw(place, charts) {
+    const drawn = JSON.stringify(charts.map((it) => ({ ...it, steps: it.steps.at(-1) })));
+    if (drawn === this.#drawn && place === this.#place) return;
+    this.#end.abort();
+    [this.#end, this.#drawn, this.#place] = [new AbortController(), drawn, place];
+    const figures = charts.flatMap((chart) =>
+      [...new Set(chart.gauges.map((it) => it.scale))].map((scale) => {
+        const indices = chart.gauges.flatMap((it, index) => (it.scale === scale ? [index] : []));
+        return drawPlot(chart, indices, this.#end.signal);
+      }),
+    );
+    if (place) fill(place, ...figures);
+  }
 }

@@ -1,6 +1,6 @@
-// How the properties stand: a headline, and a row for each.
+// How the properties stand after a whole run: a headline, and a row for each.
 
-import { badge, clock, counted, el, shown } from "./dom.js";
+import { badge, clock, counted, el, scroller, shown } from "./dom.js";
 
 /** @type {Status[]} */
 const WORST_FIRST = ["violated", "blind", "unchecked", "pending", "ok"];
@@ -17,24 +17,18 @@ function headline(properties) {
 }
 
 /**
- * @param {PropertyRow[]} properties
+ * @param {{status: string, text: string}} headline
  * @param {string} subtitle
- * @param {[string, number][]} figures To go beside the counts of violations and episodes.
+ * @param {[string, number][]} figures
  */
-export function drawVerdict(properties, subtitle, figures) {
-  const { status, text } = headline(properties);
-  /** @param {"violations" | "episodes"} key */
-  const sum = (key) => properties.reduce((total, it) => total + it[key], 0);
-  /** @type {[string, number][]} */
-  const all = [
-    ["Violations", sum("violations")],
-    ["Episodes", sum("episodes")],
-    ["Blind", properties.filter((it) => it.status === "blind").length],
-    ["Unchecked", properties.filter((it) => it.status === "unchecked").length],
-    ...figures,
-  ];
-  const tiles = all.map(([name, count]) =>
-    el("div", {}, el("dt", {}, name), el("dd", {}, count.toLocaleString("en"))),
+export function drawHeadline({ status, text }, subtitle, figures) {
+  const tiles = figures.map(([name, count]) =>
+    el(
+      "div",
+      { "data-figure": name },
+      el("dt", {}, name),
+      el("dd", {}, count.toLocaleString("en")),
+    ),
   );
   return el(
     "section",
@@ -44,8 +38,21 @@ export function drawVerdict(properties, subtitle, figures) {
   );
 }
 
+/** Of a whole run. @param {PropertyRow[]} properties @param {string} subtitle @param {number} lost */
+export function drawVerdict(properties, subtitle, lost) {
+  /** @param {"violations" | "episodes"} key */
+  const sum = (key) => properties.reduce((total, it) => total + it[key], 0);
+  return drawHeadline(headline(properties), subtitle, [
+    ["Violations", sum("violations")],
+    ["Episodes", sum("episodes")],
+    ["Blind", properties.filter((it) => it.status === "blind").length],
+    ["Unchecked", properties.filter((it) => it.status === "unchecked").length],
+    ["Packets lost", lost],
+  ]);
+}
+
 /** @param {PropertyRow} property */
-function coverage({ status, steps, reason, blind_spells, finished, finished_instances }) {
+export function coverage({ status, steps, reason, blind_spells, finished, finished_instances }) {
   if (status === "blind" || status === "unchecked") return reason;
   if (finished) return "No longer watches: its verdict was final";
   if (finished_instances > 0) return `No longer watches ${counted(finished_instances, "instance")}`;
@@ -54,11 +61,12 @@ function coverage({ status, steps, reason, blind_spells, finished, finished_inst
 }
 
 /** @param {PropertyRow} property */
-function closeness({ margin, margin_time, never_triggered }) {
+export function closeness({ margin, margin_time, never_triggered, triggers }) {
   const at = margin_time === undefined ? "" : ` at ${clock(margin_time)}`;
   return [
     margin !== undefined && el("div", {}, shown(margin), el("span", "muted", at)),
     never_triggered && el("div", "muted", "never triggered"),
+    !!triggers && el("div", "muted", counted(triggers, "trigger")),
   ];
 }
 
@@ -102,5 +110,5 @@ export function drawProperties(properties, linkTo) {
     el("th", {}, "Coverage"),
   );
   const table = el("table", "properties", el("thead", {}, head), el("tbody", {}, ...rows));
-  return el("div", "scrolls", table);
+  return scroller("Properties", table);
 }

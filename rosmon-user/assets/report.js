@@ -1,35 +1,22 @@
 // The page of `--report`.
 
-import {
-  byId,
-  card,
-  clock,
-  EARLIEST_UNIX_TIME,
-  el,
-  fill,
-  lasting,
-  offerThemes,
-  parse,
-} from "./dom.js";
+import { byId, card, clock, el, fill, lasting, offerThemes, parse, refill } from "./dom.js";
 import {
   addressedEpisode,
   describeLimits,
-  drawEpisode,
   drawEpisodeList,
+  EpisodeView,
   episodeAddress,
 } from "./episode.js";
 import { drawProperties, drawVerdict } from "./properties.js";
 
 /** @type {Run} */
 const run = parse(byId("run").textContent ?? "");
-const browser = el("div", "browser");
-let shownEpisode = new AbortController();
+const [list, view] = [el("div", "episode-list"), new EpisodeView()];
 
 function describeSpan() {
   if (run.start === null || run.end === null) return "Nothing was observed";
-  const day = new Date(run.start * 1000).toLocaleDateString("en-GB", { dateStyle: "long" });
-  const on = run.start < EARLIEST_UNIX_TIME ? "" : ` on ${day}`;
-  return `${lasting(run.end - run.start)} checked, from ${clock(run.start)}${on}`;
+  return `${lasting(run.end - run.start)} checked, from ${clock(run.start)}`;
 }
 
 function drawBlindSpells() {
@@ -37,18 +24,14 @@ function drawBlindSpells() {
     el("li", {}, el("time", "muted", clock(time)), el("b", {}, properties.join(", ")), reason),
   );
   const more = run.blind_left_out > 0 && el("p", "muted", `Left out: ${run.blind_left_out} more.`);
-  return card("Blind spells", el("ul", "spells", ...items), more);
+  return card("Blind spells", el("ul", { class: "spells", tabindex: "0" }, ...items), more);
 }
 
 function showEpisode() {
   const episode = run.episodes.find((it) => it.id === addressedEpisode()) ?? run.episodes.at(0);
   if (!episode) return;
-  shownEpisode.abort();
-  shownEpisode = new AbortController();
-  const scrolled = browser.firstElementChild?.scrollTop ?? 0;
-  const list = drawEpisodeList(run.episodes, episode.id);
-  fill(browser, list, drawEpisode(episode, shownEpisode.signal));
-  list.scrollTop = scrolled;
+  refill(list, drawEpisodeList(run.episodes, episode.id));
+  view.show(episode, run.end);
 }
 
 offerThemes();
@@ -56,7 +39,7 @@ const begun = run.properties.reduce((total, it) => total + it.episodes, 0);
 fill(byId("command"), run.command);
 fill(
   byId("report"),
-  drawVerdict(run.properties, describeSpan(), [["Packets lost", run.packets_lost]]),
+  drawVerdict(run.properties, describeSpan(), run.packets_lost),
   card(
     "Properties",
     drawProperties(run.properties, (name) => {
@@ -65,7 +48,7 @@ fill(
     }),
   ),
   run.blind.length > 0 && drawBlindSpells(),
-  browser,
+  run.episodes.length > 0 && el("div", "browser", list, view.element),
   el(
     "footer",
     "muted",
@@ -76,6 +59,6 @@ showEpisode();
 addEventListener("hashchange", () => {
   showEpisode();
   /** @type {HTMLElement | null} */
-  const current = browser.querySelector("a[aria-current=true]");
+  const current = list.querySelector("a[aria-current=true]");
   current?.focus();
 });

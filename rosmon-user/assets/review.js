@@ -29,17 +29,16 @@ function drawAutomaton({ states, edges }) {
     lines: wrapped(conditions.join(" | ")),
     title: conditions.join(" | "),
   }));
-  const diagram = drawDiagram(boxes, arrows, { rankdir: "TB", nodesep: 30, ranksep: 30 });
-  diagram.style.minWidth = `${LEAST_FIT * Number(diagram.getAttribute("width"))}px`;
-  return el(
-    "div",
-    {
-      class: "scrolls automaton",
-      role: "img",
-      "aria-label": `An automaton of ${counted(states.length, "state")}`,
-    },
-    diagram,
-  );
+  const about = { class: "scrolls automaton", tabindex: "0", role: "img" };
+  const place = el("div", {
+    ...about,
+    "aria-label": `An automaton of ${counted(states.length, "state")}`,
+  });
+  drawDiagram(boxes, arrows, { rankdir: "TB", nodesep: 30, ranksep: 30 }).then((diagram) => {
+    diagram.style.minWidth = `${LEAST_FIT * Number(diagram.getAttribute("width"))}px`;
+    place.append(diagram);
+  });
+  return place;
 }
 
 /** @param {unknown} value @param {string} path @returns {string[]} */

@@ -1,6 +1,6 @@
 // An episode's events as a message-sequence chart: a table, with a lifeline for each node.
 
-import { badge, clock, counted, el, shown } from "./dom.js";
+import { badge, button, clock, counted, el, scroller, shown } from "./dom.js";
 
 const MAX_LANES = 7;
 const OTHERS = "other nodes";
@@ -138,7 +138,7 @@ function drawRow(row, lanes, { gauges, alerts }) {
   const mark = row.isAlert ? "alert" : row.causes ? "cause" : "";
   return el(
     "tr",
-    `step ${mark}`,
+    { class: `step ${mark}`, ...(endsOf(row) && { "data-key": String(row.number) }) },
     el(
       "td",
       { class: "number", title: clock(row.time) },
@@ -155,8 +155,8 @@ function drawRow(row, lanes, { gauges, alerts }) {
   );
 }
 
-/** @param {Row[]} rows */
-function openAtFirst(rows) {
+/** @param {Row[]} rows @param {number[][]} unfolded */
+function openRows(rows, unfolded) {
   const at = rows.findIndex((it) => it.isAlert);
   /** @param {Row[]} some */
   const rare = (some) => some.filter((it) => !TRAFFIC.includes(it.type));
@@ -165,13 +165,19 @@ function openAtFirst(rows) {
     ...rare(rows.slice(0, at)).slice(-RARE_ROWS),
     ...rare(rows.slice(at)).slice(0, NEAR_ROWS),
     ...rows.filter((it) => it.causes || it.isRecalled),
+    ...rows.filter(({ number }) => unfolded.some(([from, to]) => from <= number && number <= to)),
+    // The latest, while the episode goes on.
+    ...(rows.at(-1)?.type === "recovered" ? [] : rows.slice(-NEAR_ROWS)),
   ]);
 }
 
-/** @param {Episode} episode */
-export function drawSequence(episode) {
+/**
+ * @param {Episode} episode
+ * @param {number[][]} unfolded The first and the last number of each fold that has been opened.
+ */
+export function drawSequence(episode, unfolded) {
   const rows = rowsOf(episode);
-  const [lanes, open] = [lanesOf(rows), openAtFirst(rows)];
+  const [lanes, open] = [lanesOf(rows), openRows(rows, unfolded)];
   const body = el("tbody");
   /** @param {import("./dom.js").Child} content */
   const aside = (content) =>
@@ -186,22 +192,24 @@ export function drawSequence(episode) {
   let folded = [];
   const endFold = () => {
     const hidden = folded;
-    const unfolded = () => hidden.map((row) => drawRow(row, lanes, episode));
     folded = [];
-    if (hidden.length < 2) return body.append(...unfolded());
-    const button = el("button", { type: "button" }, `Show ${hidden.length} more events`);
-    const fold = body.appendChild(aside(button));
-    button.addEventListener("click", () => {
-      const drawn = unfolded();
-      fold.replaceWith(...drawn);
-      drawn[0].tabIndex = -1;
-      drawn[0].focus();
-    });
+    if (hidden.length < 2) return body.append(...hidden.map((row) => drawRow(row, lanes, episode)));
+    const [from, to] = [hidden[0], hidden[hidden.length - 1]].map((it) => String(it.number));
+    const fold = aside(
+      button(`Show ${hidden.length} more events`, "unfold", { "data-from": from, "data-to": to }),
+    );
+    body.appendChild(fold).dataset.key = `fold ${from}`;
   };
-  let reached = 0;
+  // A long episode keeps its extremes alone, and a row for each hole between them would bury them.
+  const rest = rows.slice(rows.findIndex((it) => it.isAlert));
+  const isThinned =
+    rest.filter(
+      (it, at) => at > 0 && it.number > rest[at - 1].number + 1 && !rest[at - 1].isRecalled,
+    ).length > NEAR_ROWS;
+  let [reached, hasAlerted] = [0, false];
   /** @param {number} number Of the last event before the next row. */
   const account = (number) => {
-    if (number <= reached) return;
+    if (number <= reached || (isThinned && hasAlerted)) return;
     endFold();
     const why = episode.alerts[0].binding ? "not kept, or of other instances" : "not kept";
     body.append(aside(`${counted(number - reached, "event")} ${why}`));
@@ -213,6 +221,7 @@ export function drawSequence(episode) {
       account(endsOf(row) ? row.number - 1 : row.number);
       reached = row.number;
     }
+    hasAlerted ||= row.isAlert === true;
     if (open.has(row)) {
       endFold();
       body.append(drawRow(row, lanes, episode));
@@ -222,6 +231,7 @@ export function drawSequence(episode) {
   }
   endFold();
   account(episode.last_number);
+  if (isThinned) body.append(aside("Some events after the alert are left out"));
   const heads = lanes.map((name) => el("span", { title: name }, el("b", {}, name)));
   const head = el(
     "tr",
@@ -234,5 +244,5 @@ export function drawSequence(episode) {
   const table = el("table", "sequence", el("thead", {}, head), body);
   table.style.setProperty("--lanes", String(Math.max(lanes.length, 1)));
   table.style.setProperty("--gauges", String(episode.gauges.length));
-  return el("div", "scrolls", table);
+  return scroller("Events", table);
 }

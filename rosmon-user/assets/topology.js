@@ -6,11 +6,15 @@ import { counted } from "./dom.js";
 const MAX_DETAILED = 45;
 /** With more arrows than this, the layout takes too long to be of use. */
 const MAX_ARROWS = 800;
+/** A topic's box has a line for each of so many. */
+const MAX_PUBLISHERS = 6;
 /** Kinds of coverage that hide no message from a rule. */
 const VISIBLE = ["seen", "no publisher", "not recorded", "no definition"];
 
 /** @typedef {import("./diagram.js").Box} Box */
 /** @typedef {import("./diagram.js").Arrow} Arrow */
+
+/** @typedef {{offenders: Set<string | null>, dead: string[]}} Marked */
 
 /** A node and a topic may have the same name. */
 export const nodeId = (/** @type {string} */ name) => `node ${name}`;
@@ -57,6 +61,9 @@ function topicBox(topic) {
   const lines = [
     topic.name,
     why && topic.rate !== null ? `${rateText(topic.rate)} · ? blind` : detail,
+    ...(topic.publishers.length > 1 ? topic.publishers : [])
+      .slice(0, MAX_PUBLISHERS)
+      .map((it) => `${it.node}: ${rateText(it.rate)}`),
   ];
   return {
     id: topicId(topic.name),
@@ -117,32 +124,33 @@ function condensed(topics) {
   };
 }
 
-/** @param {string} name @param {Topic[]} topics @param {boolean} offends @param {boolean} sums @returns {Box} */
-function nodeBox(name, topics, offends, sums) {
+/** @param {string} name @param {Topic[]} topics @param {Marked} marked @param {boolean} sums @returns {Box} */
+function nodeBox(name, topics, { offenders, dead }, sums) {
+  const [offends, isDead] = [offenders.has(name), dead.includes(name)];
   const own = sums ? topics.filter((topic) => topic.publishers.some((it) => it.node === name)) : [];
   const rates = own.flatMap((topic) =>
     topic.publishers.flatMap((it) => (it.node === name ? (it.rate ?? []) : [])),
   );
   const total = rates.length > 0 ? rates.reduce((sum, it) => sum + it) : null;
   const hidden = own.filter((topic) => blindness(topic, name)).length;
-  const marks = [offends && "✕ offender", hidden > 0 && `? ${hidden} blind`]
+  const marks = [isDead && "† dead", offends && "✕ offender", hidden > 0 && `? ${hidden} blind`]
     .filter((it) => it)
     .join(" · ");
   const sum = own.length > 0 ? `${counted(own.length, "topic")}, ${rateText(total)}` : "";
   const lines = [name, sum, marks].filter((it) => it);
   return {
     id: nodeId(name),
-    kind: `node ${offends ? "violated" : hidden > 0 ? "blind" : ""}`,
+    kind: `node ${isDead ? "dead violated" : offends ? "violated" : hidden > 0 ? "blind" : ""}`,
     lines,
   };
 }
 
 /**
  * `undefined` if it is too large to draw.
- * @param {string[]} nodes @param {Topic[]} topics @param {Set<string | null>} offenders
+ * @param {string[]} nodes @param {Topic[]} topics @param {Marked} marked
  * @param {string | undefined} focus The id of a node or topic.
  */
-export function topology(nodes, topics, offenders, focus) {
+export function topology(nodes, topics, marked, focus) {
   const isCondensed = focus === undefined && nodes.length + topics.length > MAX_DETAILED;
   const only = nodes.find((it) => nodeId(it) === focus);
   /** @param {Topic} topic */
@@ -159,7 +167,7 @@ export function topology(nodes, topics, offenders, focus) {
   const drawn = [...named].filter((it) => focus === undefined || ends.has(nodeId(it)));
   if (arrows.length + drawn.length > MAX_ARROWS) return undefined;
   return {
-    boxes: [...drawn.map((it) => nodeBox(it, topics, offenders.has(it), isCondensed)), ...boxes],
+    boxes: [...drawn.map((it) => nodeBox(it, topics, marked, isCondensed)), ...boxes],
     arrows,
   };
 }

@@ -1,4 +1,4 @@
-// The JSON that rosmon gives its pages, and the part of dagre that they use.
+// The JSON that rosmon gives its pages, and the parts of libraries that they use.
 
 type Scalar = number | string | boolean;
 type Status = "ok" | "violated" | "pending" | "blind" | "unchecked";
@@ -110,12 +110,71 @@ interface Run {
   limits: Limits;
 }
 
+interface Standing extends PropertyRow {
+  scenario: string | null;
+  open_episodes: number;
+  blind: string | null;
+  unchecked: string | null;
+  recovered: number | null;
+  muted?: number;
+}
+
+interface GateState {
+  enforcing: boolean;
+  protected: string[];
+  cut: { node: string; name: string; property: string }[];
+}
+
+type Span = [number, number | null];
+
+interface Track {
+  failing: Span[];
+  blind: Span[];
+}
+
+interface Timeline {
+  extent: [number, number] | null;
+  tracks: Record<string, Track>;
+}
+
+interface Trial {
+  whole: boolean;
+  mismatches: Mistake[];
+  properties: Standing[];
+  timeline: Timeline;
+  traces: { gauges: Gauge[]; steps: Step[] }[];
+}
+
+interface ScenarioList {
+  folder: string | null;
+  scenarios: { name: string; running: boolean }[];
+}
+
+interface Versions {
+  saved: string | null;
+  running: string | null;
+  tag: string | null;
+}
+
+interface Draft {
+  id: string;
+  name: string;
+  text: string;
+  isEdited: boolean;
+  /** What its author last saw under that name. */
+  known?: { name: string; saved: string | null; running: string | null };
+}
+
 interface Overview {
+  run: string;
+  time: number | null;
+  outages: string[];
+  gate?: GateState;
   state: "attaching" | "live" | "replaying" | "finished";
   command: string;
   packets_lost: number;
   bytes_copied: number;
-  properties: (PropertyRow & { scenario: string | null })[];
+  properties: Standing[];
 }
 
 interface EpisodeList {
@@ -130,7 +189,10 @@ type Verdict = { cursor: number } & (
   | Alert
   | BlindNotice
   | { type: "recovered"; time: number; property: string; violations: number }
-  | { type: "finished"; time: number; property: string }
+  | { type: "muted" | "unmuted"; time: number; property: string; by: string | null }
+  | { type: "released"; time: number; node: string; by: string }
+  | { type: "target"; time: number; name: string; ok: boolean; reason?: string }
+  | { type: "finished" | "loop"; time: number; property: string }
   | { type: "sighted" | "checked"; time: number; properties: string[] }
   | { type: "missed"; count: number }
 );
@@ -149,6 +211,7 @@ interface RosGraph {
   topics: Topic[];
   services: { name: string }[];
   blind: string[];
+  dead: string[];
   omitted: number;
 }
 
@@ -198,6 +261,27 @@ interface Point {
   x: number;
   y: number;
 }
+
+interface LayoutJob {
+  options: object;
+  boxes: object[];
+  arrows: { from: number; to: number; label: object }[];
+}
+
+interface Layout {
+  frames: ReturnType<DagreGraph["node"]>[];
+  edges: ReturnType<DagreGraph["edge"]>[];
+  width: number;
+  height: number;
+}
+
+declare function importScripts(address: string): void;
+
+declare const Diff: {
+  structuredPatch(
+    ...namesAndTexts: [string, string, string, string, string, string, object]
+  ): { hunks: { newStart: number; lines: string[] }[] } | undefined;
+};
 
 interface DagreGraph {
   setGraph(options: object): void;

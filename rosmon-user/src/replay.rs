@@ -72,6 +72,12 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         false => rosmon_web::Input::Files,
     };
     if let Some(mut console) = arguments.checking.serve(&mut checker, input)? {
+        let (parts, msg_paths, domain) =
+            (files.clone(), arguments.msg_paths.clone(), arguments.domain);
+        console.try_by(move |trial| {
+            let msg_paths = &msg_paths;
+            recording::play(&parts, Reading { msg_paths, domain }, trial).map(drop)
+        });
         console.await_input();
         let played = play(&files, reading, kept, &mut console)?;
         console.catch_signals()?;

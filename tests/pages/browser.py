@@ -1,98 +1,79 @@
-"""A headless Chromium that takes orders on stdin, and answers each with a line of JSON.
+"""A headless browser that takes orders on stdin, and answers each with a line of JSON.
 
-An order is a JSON array: the name of one of Browser's methods, and its arguments.
+An order is a JSON array: the name of one of the browser's methods, and its arguments.
 """
 
 from __future__ import annotations
 
+import builtins
 import json
-import os
-import shutil
 import sys
-from typing import Any
-
-from selenium import webdriver
-from selenium.common.exceptions import (
-    NoSuchElementException,
-    StaleElementReferenceException,
-    WebDriverException,
-)
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import WebDriverWait
+import time
+from abc import ABC, abstractmethod
+from typing import Any, Callable
 
 TIMEOUT_SECONDS = 45
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-dev-shm-usage",
-    "--hide-scrollbars",
-]
+ENTER = "\ue007"
 TEXTS = """
     return [...document.querySelectorAll(arguments[0])]
         .filter((it) => it.checkVisibility())
         .map((it) => it.matches("input, textarea") ? it.value : it.textContent)
 """
+BUTTON = """
+    return [...(document.querySelector("dialog") ?? document).querySelectorAll("button:enabled")]
+        .find((it) => it.checkVisibility() && (it.ariaLabel ?? it.textContent) === arguments[0])
+"""
 
 
-class Browser:
-    def __init__(self) -> None:
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        service = Service(shutil.which("chromedriver"))
-        self.driver = webdriver.Chrome(service=service, options=options)
-        self.driver.set_window_size(1280, 1240)
-        redrawn = [NoSuchElementException, StaleElementReferenceException]
-        self.wait = WebDriverWait(self.driver, TIMEOUT_SECONDS, 0.05, redrawn)
+class Browser(ABC):
+    # What its driver raises, as for an element that is not there yet.
+    failure: builtins.type[Exception]
 
-    def open(self, address: str) -> None:
-        self.driver.get(address)
+    @abstractmethod
+    def run(self, script: str, *arguments: Any) -> Any: ...
 
-    def run(self, script: str) -> Any:
-        return self.driver.execute_script(script)
-
-    def texts(self, selector: str) -> Any:
-        return self.driver.execute_script(TEXTS, selector)
-
-    def await_text(self, selector: str, text: str) -> None:
-        self.wait.until(lambda _: any(text in it for it in self.texts(selector)))
-
-    def click(self, selector: str) -> None:
-        self.wait.until(lambda _: not self.driver.find_element(By.CSS_SELECTOR, selector).click())
-
-    def type(self, selector: str, keys: str) -> None:
-        self.driver.find_element(By.CSS_SELECTOR, selector).send_keys(keys)
+    @abstractmethod
+    def find(self, selector: str) -> Any: ...
 
     def complaints(self) -> list[str]:
-        entries = self.driver.get_log("browser")
-        return [it["message"] for it in entries if it["level"] in ("SEVERE", "WARNING")]
+        return []
 
-    def photograph(self, path: str) -> None:
-        two_frames = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-        self.driver.execute_async_script(two_frames)
-        self.driver.save_screenshot(path)
+    def until(self, is_done: Callable[[], object]) -> None:
+        deadline, last = time.monotonic() + TIMEOUT_SECONDS, None
+        while time.monotonic() < deadline:
+            try:
+                if is_done():
+                    return
+            except self.failure as error:
+                last = error
+            time.sleep(0.05)
+        raise TimeoutError(str(last)[:300])
 
+    def texts(self, selector: str) -> Any:
+        return self.run(TEXTS, selector)
 
-def main() -> None:
-    browser = Browser()
-    for line in sys.stdin:
-        name, *arguments = json.loads(line)
-        try:
-            answer = {"result": getattr(browser, name)(*arguments)}
-        except WebDriverException as error:
-            page = browser.run("return document.body.innerText")[:3000]
-            answer = {"error": f"{error!r} {error.msg} {browser.complaints()}\n{page}"}
-        print(json.dumps(answer), flush=True)
-    browser.driver.quit()
+    def await_text(self, selector: str, text: str) -> None:
+        self.until(lambda: any(text in it for it in self.texts(selector)))
 
+    def await_no_text(self, selector: str, text: str) -> None:
+        self.until(lambda: not any(text in it for it in self.texts(selector)))
 
-if __name__ == "__main__":
-    main()
+    def click(self, selector: str) -> None:
+        self.until(lambda: not self.find(selector).click())
+
+    def type(self, selector: str, keys: str) -> None:
+        self.await_text(selector, "")
+        self.find(selector).send_keys(keys)
+
+    def press(self, name: str) -> None:
+        self.until(lambda: (button := self.run(BUTTON, name)) and not button.send_keys(ENTER))
+
+    def serve(self) -> None:
+        for line in sys.stdin:
+            name, *arguments = json.loads(line)
+            try:
+                answer = {"result": getattr(self, name)(*arguments)}
+            except (self.failure, TimeoutError) as error:
+                page = self.run("return document.body.innerText")[:3000]
+                answer = {"error": f"{error!r} {error} {self.complaints()}\n{page}"}
+            print(json.dumps(answer), flush=True)

@@ -1,12 +1,12 @@
-//! The console, in Chromium.
+//! The console's main paths.
 
 use std::fs;
 
+use rosmon_bed::browser::{Browser, DOWN, ENTER};
 use rosmon_bed::crossroads::Drive;
 use rosmon_bed::{Graph, Host, Ros, Signal, Stream};
 use serde_json::{Value, json};
 
-use crate::browser::{Browser, DOWN, ENTER};
 use crate::replay::{ECHO, HOSTILE, HOSTILE_AS_SHOWN, Replay, lines, send};
 use crate::served::{ADDRESS, Served, eventually};
 
@@ -26,25 +26,32 @@ const CROSSROADS: [(&str, &str); 4] = [
     ),
 ];
 
-fn visit(browser: &Browser, view: &str) {
-    browser.type_in(&format!(".tabs [href='#{view}']"), ENTER);
+#[test]
+fn the_papers_scenario_is_typed_generated_monitored_and_reset_on_a_live_graph() {
+    main_path(Browser::on);
 }
 
 #[test]
-fn the_papers_scenario_is_typed_generated_monitored_and_reset_on_a_live_graph() {
+fn so_it_is_in_firefox() {
+    main_path(Browser::firefox_on);
+}
+
+fn main_path(start: fn(&Host) -> Browser) {
     let host = Host::boot("robot").unwrap();
     let graph = Graph::on(&host, &Ros::find().unwrap());
     let _master = graph.start_master().unwrap();
-    let (served, browser) = (Served::live(&host, &[]), Browser::on(&host));
+    let (served, browser) = (Served::live(&host, &[]), start(&host));
     browser.open(&served.link);
     browser.await_text("#state", "Live");
 
-    visit(&browser, "editor");
+    browser.visit("editor");
     for (field, text) in CROSSROADS {
         browser.type_in(field, text);
     }
     browser.click("#generate");
-    browser.await_text("#outcome", "4 properties, with no mistake");
+    browser.await_text("#outcome", "4 properties. What does not fit");
+    browser.await_text("#source-mistakes", "the topic /cmd_vel never appeared");
+    browser.await_text(".card:last-child .automaton svg", "");
     assert_eq!(browser.texts(".automaton").len(), 4);
     browser.await_text(".trace", "/car subscribe /cmd_vel");
     browser.click("#monitor");
@@ -64,13 +71,13 @@ fn the_papers_scenario_is_typed_generated_monitored_and_reset_on_a_live_graph() 
     }
     browser.run("scrollTo(0, 0)");
     browser.photograph("console-editor");
-    visit(&browser, "graph");
-    browser.await_text("#map .box.violated", "/car_control");
+    browser.visit("graph");
+    browser.await_text("#map .box.node", "/car");
     browser.await_text("#map .box.topic", "/cmd_vel");
     browser.photograph("console-graph");
-    visit(&browser, "overview");
+    browser.visit("overview");
     browser.await_text("#feed", "a closed node is sending");
-    browser.await_text("h1", "3 of 12 properties violated");
+    browser.await_text("[data-property=V3] .details", "Recovered 1 time");
     browser.photograph("console-overview");
     browser.click("#feed [href='#episode-1']");
     browser.await_text(".episode h2", "V3: too fast: 17.5");
@@ -78,10 +85,12 @@ fn the_papers_scenario_is_typed_generated_monitored_and_reset_on_a_live_graph() 
     assert_eq!(browser.texts(".step.alert .value"), ["17.5"]);
     browser.photograph("console-episode");
 
-    visit(&browser, "editor");
+    browser.visit("editor");
     browser.type_in("#var", "\nclimb: cmd_vel.linear.");
     browser.await_text(".choices", "cmd_vel.linear.z");
     browser.click("#reset");
+    browser.await_text("dialog", "will be discarded");
+    browser.press("Reset");
     browser.await_text("#outcome", "no longer checked");
     assert_eq!(browser.texts("textarea"), [""; 4]);
     assert!(served.property("V3").is_null());
@@ -123,7 +132,7 @@ fn the_editor_completes_marks_mistakes_saves_and_tells_of_a_lost_connection() {
     // The mistake is selected, so typing replaces it.
     browser.type_in("#property", "turn");
     browser.click("#monitor");
-    browser.await_text("#running [data-property=gentle]", "violated");
+    browser.await_text("#running [data-property=gentle]", "recovered");
 
     browser.click("#save");
     browser.await_text("#outcome", "Saved");
@@ -152,8 +161,8 @@ fn the_editor_completes_marks_mistakes_saves_and_tells_of_a_lost_connection() {
     browser.photograph("console-text");
     browser.assert_no_complaint();
 
-    visit(&browser, "overview");
-    browser.await_text("h1", "4 of 5 properties violated");
+    browser.visit("overview");
+    browser.await_text("h1", "of 5 properties");
     served.process.signal(Signal::TERM).unwrap();
     browser.await_text("#lost", "The connection to rosmon is lost");
     browser.await_text("#state", "Not connected");
@@ -209,11 +218,11 @@ fn a_large_graph_is_drawn_by_its_nodes_and_opens_around_any_of_them() {
     );
     let (served, browser) = (Served::replaying(&replay, ""), Browser::on(&replay.host));
     browser.open(&served.link);
-    visit(&browser, "graph");
+    browser.visit("graph");
 
     browser.await_text("#scope", "50 nodes, 200 topics");
-    assert_eq!(browser.texts("#map .box").len(), 50);
     browser.await_text("#map .box.violated", "/fusion_4");
+    assert_eq!(browser.texts("#map .box").len(), 50);
     browser.await_text("#map .box.blind", "? 1 blind");
     browser.await_text(
         "#map .edge.blind",
@@ -251,14 +260,14 @@ fn text_from_the_wire_stays_text_in_every_view_and_in_the_terminal() {
     };
 
     await_escaped("#feed code");
-    visit(&browser, "episodes");
+    browser.visit("episodes");
     await_escaped(".facts dd");
     await_escaped(".step .value");
-    visit(&browser, "graph");
+    browser.visit("graph");
     for place in ["#map .box.node", "#map .box.topic", "#directory button"] {
         await_escaped(place);
     }
-    visit(&browser, "editor");
+    browser.visit("editor");
     browser.await_text("#open", "rules");
     browser.type_in("#source", "topic: ");
     await_escaped(".choices");

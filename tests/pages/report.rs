@@ -1,8 +1,8 @@
 //! `--report`, opened in Chromium on a host with no network.
 
+use rosmon_bed::browser::{Browser, ENTER};
 use serde_json::json;
 
-use crate::browser::{Browser, ENTER};
 use crate::replay::{HOSTILE_AS_SHOWN, Replay, lines, send};
 
 const PLOT_LABELS: &str =
@@ -107,6 +107,7 @@ fn a_long_run_keeps_its_first_and_last_episodes_and_says_what_it_left_out() {
     assert_eq!([&listed[0], &listed[99]], ["peak 1000", "peak 1149"]);
     browser.click("[data-property=once] a");
     browser.await_text(".aside", "1,120 events not kept");
+    assert_eq!(browser.faults(), json!([]));
     browser.photograph("report-long");
     browser.assert_no_complaint();
 }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rosmon_bed::browser::{Browser, DOWN, ENTER};
 use serde_json::json;
 
-use crate::browser::{Browser, DOWN, ENTER};
 use crate::replay::{Replay, lines, send};
 use crate::served::Served;
 
@@ -51,6 +51,9 @@ fn a_margin_is_shown_with_its_time_and_the_editor_knows_constants_and_functions(
     browser.click("[href='#editor']");
     browser.await_text("#open", "rules (running)");
     browser.click("#open [value=rules]");
+    browser.await_text("#text", "top_speed: 16");
+    browser.press("Edit as fields");
+    browser.press("Use fields");
     browser.await_text("#rest", "top_speed: 16");
     let keys = format!("\nltl root: [] sqr{DOWN}{ENTER}cmd.sp{DOWN}{ENTER}) < top{DOWN}{ENTER}");
     browser.type_in("#property", &keys);

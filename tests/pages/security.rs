@@ -368,7 +368,7 @@ fn a_console_keeps_only_the_capabilities_that_its_saves_need() {
     const USER: u32 = 1234;
     let replay = Replay::crossroads();
     for (sudo_user, mode, needed) in [
-        (None, 755, Set::empty()),
+        (None, 755, Set::CHOWN),
         (Some(USER), 755, Set::CHOWN),
         (Some(USER), 1777, Set::CHOWN | Set::FOWNER),
     ] {

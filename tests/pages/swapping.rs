@@ -2,31 +2,13 @@
 
 use std::fs;
 
-use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, Summary};
+use rosmon_bed::{Graph, Host, Ros, Signal, Stream, Summary};
 
+use crate::puppets::{link, node};
 use crate::replay::Replay;
 use crate::served::{Served, eventually};
 
 const STEADY: &str = "Source: topic: chat  Property: ltl steady: [] chat.data != \"rude\"";
-
-fn node(graph: &Graph, source: &str, name: &str) -> Process {
-    let mut command = graph.program(&format!("tests/nodes/{source}")).unwrap();
-    let node = Process::start(name, command.arg(format!("__name:={name}"))).unwrap();
-    node.await_text(Stream::Stdout, "up").unwrap();
-    node
-}
-
-fn link(talker: &Process, listener: &Process, kind: &str, topic: &str, mode: &str) {
-    talker
-        .order(&format!("advertise {kind} {topic} {mode}"))
-        .unwrap();
-    listener
-        .order(&format!("subscribe {kind} {topic}"))
-        .unwrap();
-    talker
-        .order(&format!("await-subscribers {topic} 1"))
-        .unwrap();
-}
 
 fn verdict(status: &str, violations: u64) -> (String, u64) {
     (status.to_owned(), violations)

@@ -70,7 +70,14 @@ pub fn run(Arguments { dev, benchmark }: Arguments) -> Result<()> {
             packages::install(
                 &[
                     &packages::for_tests()[..],
-                    &["iperf3", "python3-venv", "time"],
+                    &[
+                        "chromium",
+                        "chromium-driver",
+                        "iperf3",
+                        "python3-selenium",
+                        "python3-venv",
+                        "time",
+                    ],
                 ]
                 .concat(),
             )?;

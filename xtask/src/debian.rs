@@ -30,7 +30,8 @@ const SYSTEM: &str = "base-passwd,bash,coreutils,dash,gzip,iproute2,libc-bin,lib
 /// Debian 11's is too old for the probe.
 const FAST_DDS: &str = "libfastrtps2.9";
 /// For the disk, and for a bad network.
-const MODULES: &str = "virtio_pci virtio_blk crc32c_generic ext4 veth sch_netem";
+const MODULES: &str =
+    "virtio_pci virtio_blk crc32c_generic ext4 veth sch_netem sch_ingress cls_bpf";
 
 const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 

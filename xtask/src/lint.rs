@@ -6,7 +6,7 @@ use anyhow::Result;
 use rosmon_bed::{Ros, Ros2, in_checkout, in_target, output_of};
 
 use crate::jobs::Log;
-use crate::shell::{cargo, command};
+use crate::shell::{cargo, command, npm_install};
 
 /// Pinned, so that a new release's new rules fail nobody's unchanged code.
 const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
@@ -46,18 +46,7 @@ pub fn python(log: &Log) -> Result<()> {
 /// The pages' JavaScript and style sheets.
 pub fn scripts(log: &Log) -> Result<()> {
     let prefix = in_target("script-linters");
-    log.run(
-        command("npm")
-            .args([
-                "install",
-                "--no-audit",
-                "--no-fund",
-                "--ignore-scripts",
-                "--prefix",
-            ])
-            .arg(&prefix)
-            .args(SCRIPT_LINTERS),
-    )?;
+    log.run(&mut npm_install(&prefix, &SCRIPT_LINTERS))?;
     let tool = |name: &str| {
         let mut tool = command(prefix.join("node_modules/.bin").join(name));
         tool.current_dir(in_checkout("rosmon-user/assets"));

@@ -1,19 +1,24 @@
-//! The outside monitors that `tests/oracles` compares rosmon with, and the MCAP writer of `tests/files`.
+//! The outside monitors that `tests/oracles` compares rosmon with, and the other tests' outside tools.
 
 use anyhow::{Result, ensure};
+use rosmon_bed::browser::{AXE, MARIONETTE};
 use rosmon_bed::{in_target, output_of};
 
-use crate::shell::{command, run};
+use crate::shell::{command, npm_install, run};
 
 const SPOT_VERSION: &str = "2.16";
 const REELAY: &str = "reelay==25.0.0";
 const RTAMT: &str = "rtamt==0.4.10";
 const MCAP: &str = "mcap==1.6.0";
+const MARIONETTE_DRIVER: &str = "marionette-driver==3.8.0";
+const AXE_CORE: &str = "axe-core@4.14.1";
 
 pub fn install() -> Result<()> {
     install_spot()?;
     install_reelay()?;
     install_from_pypi("oracles/rtamt", RTAMT)?;
+    install_from_pypi(MARIONETTE, MARIONETTE_DRIVER)?;
+    run(&mut npm_install(&in_target(AXE), &[AXE_CORE]))?;
     install_mcap()
 }
 

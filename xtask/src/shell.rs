@@ -54,3 +54,16 @@ pub fn line_of(command: &Command) -> String {
 pub fn as_root(chore: &str) -> String {
     format!(r#"sudo -E env "PATH=$PATH" cargo xtask {chore}"#)
 }
+
+pub fn npm_install(prefix: &std::path::Path, packages: &[&str]) -> Command {
+    let mut npm = command("npm");
+    npm.args([
+        "install",
+        "--no-audit",
+        "--no-fund",
+        "--ignore-scripts",
+        "--prefix",
+    ]);
+    npm.arg(prefix).args(packages);
+    npm
+}

@@ -31,6 +31,7 @@ const READERS: &[&str] = &[
     "chromium",
     "chromium-driver",
     "curl",
+    "firefox-esr",
     "prometheus",
     "prometheus-alertmanager",
     "python3-junitparser",

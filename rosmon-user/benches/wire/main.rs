@@ -4,6 +4,7 @@ mod acting;
 mod builds;
 mod bulk;
 mod camera;
+mod console;
 mod figures;
 mod files;
 mod meter;
@@ -50,6 +51,8 @@ enum Work {
     Bag,
     /// Replay at ten times the usual sizes
     Scale,
+    /// The console with 1,000 properties, for 6 minutes a round. It runs only if it is named
+    Console,
 }
 
 #[derive(Parser)]
@@ -74,7 +77,7 @@ fn main() -> Result<()> {
         ..
     } = Arguments::parse();
     let works = if works.is_empty() {
-        Work::value_variants()
+        &Work::value_variants()[..Work::Console as usize]
     } else {
         &works
     };
@@ -97,6 +100,7 @@ fn main() -> Result<()> {
             Work::Stop => acting::stop(&rig),
             Work::StopRos2 => acting::stop_ros2(&mut rig),
             Work::Gate => acting::gate(&rig),
+            Work::Console => console::run(&rig),
             Work::Bulk => bulk::run(&rig),
             Work::Timescales => timescales::run(&rig),
             Work::Bag => files::bag(&rig),

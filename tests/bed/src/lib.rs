@@ -3,6 +3,7 @@
 //! Everything that is started here runs on a [`Host`] of its own making, and
 //! ends with the value that stands for it. Making a host needs root.
 
+pub mod browser;
 pub mod compiled;
 pub mod crossroads;
 mod host;

@@ -101,7 +101,7 @@ fn copyright() -> Result<String> {
         .filter(|line| !line.trim_start().starts_with("rosmon"))
         .collect();
     text += &Vec::from_iter(crates).join("\n");
-    for library in ["dagre", "uplot"] {
+    for library in ["dagre", "diff", "uplot"] {
         let licence = in_checkout(&format!("rosmon-user/assets/vendor/{library}/LICENSE"));
         text += &format!("\n\nIts pages hold {library}:\n\n");
         text += &fs::read_to_string(licence)?;

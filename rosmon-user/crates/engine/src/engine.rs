@@ -373,7 +373,8 @@ impl Observer for Engine {
             }
             Observation::Listed(kind, name) => self.shared.seen_names.note(kind, name),
             Observation::Tick(time) => self.advance(time),
-            Observation::ForNewcomers(_) | Observation::Graphs(_) => {}
+            Observation::ForNewcomers(_) | Observation::Graphs(_) | Observation::MasterEnded(_) => {
+            }
             Observation::Attaching => self.begin_attach(),
             Observation::Ready(time) => {
                 self.advance(time);

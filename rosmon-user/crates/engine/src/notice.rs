@@ -229,6 +229,8 @@ impl PropertySummary {
 pub struct Misfit {
     pub property: String,
     pub reason: String,
+    /// The name or the value that it is about, if it is about one.
+    pub culprit: Option<String>,
     /// Otherwise the input only lacks the messages that would tell.
     pub is_certain: bool,
 }

@@ -73,6 +73,8 @@ pub enum Observation<'a> {
     SimulatedTime(bool),
     /// Which graphs have been found, if not just the default.
     Graphs(Graphs),
+    /// Live only: whether the ROS 1 master has ended. That hides nothing, so no verdict hangs on it.
+    MasterEnded(bool),
     /// Live only: attached, and the snapshot merged.
     Ready(Time),
     /// Live only: the wall clock was stepped. Times go on steadily; from here

@@ -37,11 +37,6 @@ fn caller() -> Option<(u32, Option<u32>)> {
     ))
 }
 
-/// Whether `give_to_caller` changes a file's owner.
-pub fn has_sudo_caller() -> bool {
-    caller().is_some()
-}
-
 /// The caller can then read it without root. A FAT stick knows no owners, and is written all the same.
 pub fn give_to_caller(file: &File) {
     if let Some((user, group)) = caller() {

@@ -10,5 +10,5 @@ mod outputs;
 mod stream;
 
 pub use self::document::{Document, Kind};
-pub use self::folder::{FileId, Folder, PRIVATE, READABLE, give_to_caller, has_sudo_caller, id_of};
+pub use self::folder::{FileId, Folder, PRIVATE, READABLE, give_to_caller, id_of};
 pub use self::outputs::{Outputs, Place};

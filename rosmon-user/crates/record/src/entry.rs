@@ -220,6 +220,8 @@ impl Entry {
 /// Makes entries, which share their actors and definitions.
 #[derive(Default)]
 pub struct Copier {
+    /// Of a message, if less than all is to be copied.
+    most_bytes: Option<usize>,
     /// The last of each node.
     actors: NameMap<Name, Arc<Actor>>,
     /// By name: the last one, with its type hash.
@@ -227,13 +229,20 @@ pub struct Copier {
 }
 
 impl Copier {
+    pub fn of_at_most(bytes: usize) -> Self {
+        Self {
+            most_bytes: Some(bytes),
+            ..Self::default()
+        }
+    }
+
     /// `None` for what only repeats earlier entries.
     pub fn copy(&mut self, observation: Observation<'_>) -> Option<Entry> {
         Some(Entry::Marker(match observation {
             Observation::Event(event) => return Some(Entry::Event(Box::new(self.event(&event)))),
             Observation::GapOpened(time, gap) => return Some(Entry::GapOpened(time, gap.clone())),
             Observation::Listed(kind, name) => return Some(Entry::Listed(kind, name.clone())),
-            Observation::ForNewcomers(_) => return None,
+            Observation::ForNewcomers(_) | Observation::MasterEnded(_) => return None,
             Observation::Tick(time) => Marker::Tick(time),
             Observation::JoinedLate(time) => Marker::JoinedLate(time),
             Observation::GapClosed { time, id, missed } => Marker::GapClosed { time, id, missed },
@@ -247,7 +256,8 @@ impl Copier {
 
     fn event(&mut self, event: &Event<'_>) -> OwnedEvent {
         if self.actors.len().max(self.schemas.len()) >= MAX_SHARED {
-            *self = Self::default();
+            self.actors.clear();
+            self.schemas.clear();
         }
         OwnedEvent {
             time: event.time,
@@ -308,7 +318,11 @@ impl Copier {
         Content::Encoded {
             schema,
             length: encoded.length,
-            known: encoded.known.to_vec(),
+            known: encoded.known[..encoded
+                .known
+                .len()
+                .min(self.most_bytes.unwrap_or(usize::MAX))]
+                .to_vec(),
         }
     }
 }

@@ -111,6 +111,10 @@ impl RunState {
         }
     }
 
+    pub fn forget_crashed(&mut self) {
+        self.crashed.clear();
+    }
+
     /// The events that rebuild the graph, in the order in which an attach gives them.
     fn graph_events(&self) -> impl Iterator<Item = &OwnedEvent> {
         let crashed = || self.crashed.values();

@@ -197,6 +197,7 @@ impl Observer for EventPrinter {
             Observation::JoinedLate(time) => Note::JoinedLate(self.advance(time)),
             Observation::Listed(..) | Observation::ForNewcomers(_) => return,
             Observation::Attaching => Note::Attaching {},
+            Observation::MasterEnded(_) => return,
             Observation::Graphs(graphs) => Note::Graphs(graphs),
             Observation::SimulatedTime(is_on) => Note::SimulatedTime(is_on),
         };

@@ -43,7 +43,7 @@ impl std::ops::AddAssign for LostHandlers {
 #[derive(Clone, Debug)]
 pub struct ApiChange {
     pub scenario: String,
-    /// `started`, `stopped`, `saved` or `removed`.
+    /// `started`, `stopped`, `saved` or `removed`; or `renamed`, and then `named` for its new name.
     pub action: &'static str,
     pub peer: SocketAddr,
 }

@@ -24,11 +24,12 @@ mod terminal;
 
 pub use act::Act;
 pub use diagnostics::{diagnose, finish_diagnostics, spool_diagnostics};
-pub use episodes::{Episode, Episodes, LIMITS, Window};
+pub use episodes::{Episode, Episodes, LIMITS, SAMPLE_PERIOD, Timeline, Window};
 pub use events::{EventPrinter, write_event};
 pub use exec::{Executor, ProgramCheck, run_handlers};
 pub use health::{ApiChange, LostHandlers, Storage, Store};
 pub use json::{Json, notice_line};
+pub use keys::Seconds;
 pub use output::Output;
 pub use printer::Printer;
 pub use record::{CaptureStats, Format, Record};

@@ -14,6 +14,7 @@ pub struct SourceState {
     pub listed: BTreeSet<(NameKind, Name)>,
     pub is_live: bool,
     pub is_ready: bool,
+    pub has_master_ended: bool,
 }
 
 impl SourceState {
@@ -29,6 +30,7 @@ impl SourceState {
             Observation::Listed(kind, name) if self.listed.len() < MAX_LISTED => {
                 self.listed.insert((kind, name.clone()));
             }
+            Observation::MasterEnded(has_ended) => self.has_master_ended = has_ended,
             Observation::Attaching => self.is_live = true,
             Observation::Ready(_) => self.is_ready = true,
             _ => {}

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use rosmon_event::{
-    Actor, Demand, Event, EventKind, Gap, Key, NAMELESS, Name, Observation, Observer, Origin,
-    Scope, Time, Value,
+    Actor, Demand, Departure, Event, EventKind, Gap, Key, NAMELESS, Name, Observation, Observer,
+    Origin, Scope, Time, Value,
 };
 
 use super::graph::{Change, Graph};
@@ -17,6 +17,9 @@ use super::registrations::Role;
 use super::source_state::{SourceState, is_general};
 
 const MAX_RECENT_GAPS: usize = 8;
+/// How long a crashed node is still named.
+const DEAD_TIME: Duration = Duration::from_secs(15);
+const MAX_DEAD: usize = 256;
 /// Of one publication. Further ones show as not connected.
 const MAX_MISMATCHES: usize = 64;
 
@@ -32,6 +35,8 @@ pub struct Topology {
     pub(super) recent_gaps: VecDeque<(Time, String)>,
     /// Without registrations, as in a bag, sends show who publishes what.
     pub(super) has_registrations: bool,
+    /// The latest first.
+    crashes: VecDeque<(Time, Name)>,
 }
 
 pub struct Publication {
@@ -72,7 +77,24 @@ impl Topology {
             source: SourceState::default(),
             recent_gaps: VecDeque::new(),
             has_registrations: false,
+            crashes: VecDeque::new(),
         }
+    }
+
+    /// The nodes that have crashed lately, and have not come back.
+    pub fn dead(&self) -> impl Iterator<Item = &Name> {
+        let recent =
+            (self.crashes.iter()).take_while(|(time, _)| self.now.since(*time) < DEAD_TIME);
+        (recent.map(|(_, node)| node)).filter(|it| !self.graph.nodes().contains_key(*it))
+    }
+
+    /// What is wrong with the whole graph at present.
+    pub fn outages(&self) -> impl Iterator<Item = &str> {
+        let master = "the ROS master has ended, so no node can join. Open links are still watched";
+        let gaps = self.source.gaps.values();
+        let total = gaps.filter(|it| it.scope == Scope::Everything && !it.is_quiet);
+        (self.source.has_master_ended.then_some(master).into_iter())
+            .chain(total.map(|it| it.reason.as_str()))
     }
 
     /// Every topic's sends, but no field of any.
@@ -109,6 +131,12 @@ impl Topology {
                 if event.kind == EventKind::Connect && !self.has_visible_link(&publisher, topic) {
                     self.restart_meter(&publisher, topic);
                 }
+            }
+            (EventKind::Unregister, _)
+                if (event.origin, event.reason) == (Origin::Seen, Some(Departure::Crashed)) =>
+            {
+                self.crashes.push_front((self.now, node.clone()));
+                self.crashes.truncate(MAX_DEAD);
             }
             (EventKind::Subscribe, Some(topic)) => _ = self.note_mismatch(event, node, topic),
             _ => {}

@@ -18,7 +18,7 @@ use super::loop_state::LoopState;
 use super::relay::VERDICT_TYPES;
 use super::server_state::{ApiResult, STALL_TIMEOUT, ServerState};
 use super::streams::StreamQuery;
-use super::{access, assets, metrics, orders, review, scenarios};
+use super::{access, assets, metrics, orders, review, scenarios, trial};
 
 pub fn router(server: Arc<ServerState>) -> Router {
     let scenario = get(scenarios::read)
@@ -36,6 +36,13 @@ pub fn router(server: Arc<ServerState>) -> Router {
         )
         .route("/api/episodes", json_route(|state| state.episodes()))
         .route("/api/episodes/{id}", get(episode))
+        .route(
+            "/api/timeline",
+            json_route(|state| serde_json::to_vec(&state.timeline())),
+        )
+        .route("/api/trial", post(trial::run))
+        .route("/api/scenarios/{name}/versions", get(scenarios::versions))
+        .route("/api/scenarios/{name}/name", put(scenarios::rename))
         .route("/api/scenarios", get(scenarios::list))
         .route("/api/scenarios/{name}", scenario)
         .route(

@@ -22,6 +22,7 @@ use super::relay::{Relay, relay_record};
 use super::review::Parser;
 use super::server::Server;
 use super::server_state::{Input, LoopStatus, ServerState, Task};
+use super::trial::{Past, Trial};
 use super::{AccessControl, Folder};
 
 const MAX_WAITING_TASKS: usize = 128;
@@ -52,6 +53,7 @@ pub struct Console<'c> {
     pub checker: &'c mut Checker,
     topology: Topology,
     relay: Relay,
+    past: Past,
     stage: Stage,
 
     input: Input,
@@ -75,6 +77,17 @@ impl<'c> Console<'c> {
         own_demand
             .events
             .retain(|(kind, _)| *kind != EventKind::Send);
+        // A recording's definitions are read only for topics whose messages are wanted.
+        let is_live = settings.input == Input::Live;
+        let described = settings.rated.iter().filter(|_| !is_live);
+        own_demand
+            .whole
+            .extend(described.map(|glob| (EventKind::Send, glob.clone())));
+        checker
+            .engines
+            .episodes
+            .iter_mut()
+            .for_each(|it| it.timeline.keeps_all = !is_live);
         let rated = settings.rated.into_iter();
         own_demand
             .events
@@ -121,6 +134,10 @@ impl<'c> Console<'c> {
             checker,
             topology: Topology::new(window),
             relay,
+            past: match is_live {
+                true => Past::Recent(Box::default(), own_demand),
+                false => Past::Nothing,
+            },
             stage,
 
             input: settings.input,
@@ -136,6 +153,16 @@ impl<'c> Console<'c> {
         })
     }
 
+    /// `play` reads the recording on another thread, for a scenario that is only tried.
+    pub fn try_by(
+        &mut self,
+        play: impl Fn(&mut Trial) -> anyhow::Result<()> + Send + Sync + 'static,
+    ) {
+        if self.input == Input::Files {
+            self.past = Past::Recording(Arc::new(play));
+        }
+    }
+
     fn report_changes(&mut self) {
         for change in self.changes.try_iter() {
             self.checker.report_change(&change);
@@ -147,6 +174,7 @@ impl<'c> Console<'c> {
             checker: self.checker,
             topology: &self.topology,
             relay: &self.relay,
+            past: &mut self.past,
             stage: self.stage,
         });
     }
@@ -240,6 +268,9 @@ impl Observer for Console<'_> {
         }
         if !self.is_repeat {
             self.topology.observe(observation);
+        }
+        if let Past::Recent(recent, _) = &mut self.past {
+            recent.take(observation);
         }
     }
 

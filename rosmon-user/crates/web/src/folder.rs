@@ -1,13 +1,14 @@
 //! The scenario folder, and the names that can't lead out of it.
 
 use std::fs::{self, OpenOptions, Permissions};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::PathBuf;
 
-use rosmon_output::{give_to_caller, has_sudo_caller};
+use rosmon_output::give_to_caller;
 use rosmon_spec::MAX_FILE_BYTES;
-use rustix::fs::Mode;
+use rustix::fs::{CWD, Mode, RenameFlags, renameat_with};
 use rustix::process::geteuid;
 use rustix::thread::CapabilitySet;
 
@@ -54,8 +55,7 @@ impl Folder {
         let restricts_renames = fs::metadata(&self.0).is_ok_and(|it| {
             Mode::from_raw_mode(it.mode()).contains(Mode::SVTX) && it.uid() != geteuid().as_raw()
         });
-        let mut needed = CapabilitySet::DAC_OVERRIDE;
-        needed.set(CapabilitySet::CHOWN, has_sudo_caller());
+        let mut needed = CapabilitySet::DAC_OVERRIDE | CapabilitySet::CHOWN;
         needed.set(CapabilitySet::FOWNER, restricts_renames);
         needed
     }
@@ -88,7 +88,8 @@ impl Folder {
         Ok(text)
     }
 
-    /// The file is whole or as it was, whatever happens. A symbolic link is replaced, not followed.
+    /// The file is whole or as it was, whatever happens, and keeps its owner and mode. A symbolic
+    /// link is replaced, not followed.
     pub fn save(&self, name: &ScenarioName, text: &str) -> io::Result<()> {
         let names = self.list()?;
         if names.len() >= MAX_FILES && !names.contains(&name.0) {
@@ -100,11 +101,44 @@ impl Folder {
         let mut file = builder
             .permissions(Permissions::from_mode(0o644))
             .tempfile_in(&self.0)?;
-        give_to_caller(file.as_file());
+        match fs::symlink_metadata(self.path(name))
+            .ok()
+            .filter(fs::Metadata::is_file)
+        {
+            Some(old) => {
+                file.as_file()
+                    .set_permissions(Permissions::from_mode(old.mode() & 0o777))?;
+                fchown(file.as_file(), Some(old.uid()), Some(old.gid())).map_err(|error| {
+                    io::Error::other(format!("it would lose its owner: {error}"))
+                })?;
+            }
+            None => give_to_caller(file.as_file()),
+        }
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(self.path(name))?;
         fs::File::open(&self.0)?.sync_all()
+    }
+
+    /// It replaces nothing.
+    pub fn rename(&self, from: &ScenarioName, to: &ScenarioName) -> io::Result<()> {
+        Ok(renameat_with(
+            CWD,
+            self.path(from),
+            CWD,
+            self.path(to),
+            RenameFlags::NOREPLACE,
+        )?)
+    }
+
+    /// Differs between two states of the file, also if they are no text. `none` if there is no file.
+    pub fn tag(&self, name: &ScenarioName) -> String {
+        let Ok(file) = fs::symlink_metadata(self.path(name)) else {
+            return "none".to_owned();
+        };
+        let mut hasher = DefaultHasher::new();
+        (file.ino(), file.modified().ok(), self.read(name).ok()).hash(&mut hasher);
+        format!("{:016x}", hasher.finish())
     }
 
     pub fn remove(&self, name: &ScenarioName) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -9,6 +10,9 @@ use rosmon_event::Name;
 
 const MAX_LINES: usize = 65_536;
 const MAX_BYTES: usize = 16 << 20;
+/// Beyond so many lines, none is kept for longer. Memory would else grow for hours.
+const OLD_LINES: usize = 1024;
+const MAX_AGE: Duration = Duration::from_secs(300);
 /// What a reader takes at once, so that it holds the lock briefly and pins little memory.
 const BATCH_LINES: usize = 512;
 const BATCH_BYTES: usize = 64 << 10;
@@ -28,6 +32,7 @@ pub struct Line {
     pub labels: Labels,
     /// An object and a line break.
     pub json: Bytes,
+    came: Instant,
 }
 
 #[derive(Default)]
@@ -50,7 +55,7 @@ pub struct Batch {
 
 impl Hub {
     pub fn push(&self, labels: Labels, json: &[u8]) {
-        let json = Bytes::copy_from_slice(json);
+        let (json, came) = (Bytes::copy_from_slice(json), Instant::now());
         let mut buffer = self.0.lock();
         buffer.latest += 1;
         buffer.bytes += json.len();
@@ -59,8 +64,11 @@ impl Hub {
             cursor,
             labels,
             json,
+            came,
         }));
-        while (buffer.lines.len() > MAX_LINES || buffer.bytes > MAX_BYTES)
+        let has_old =
+            |lines: &VecDeque<Arc<Line>>| lines.len() > OLD_LINES && came - lines[0].came > MAX_AGE;
+        while (buffer.lines.len() > MAX_LINES || buffer.bytes > MAX_BYTES || has_old(&buffer.lines))
             && let Some(oldest) = buffer.lines.pop_front()
         {
             buffer.bytes -= oldest.json.len();

@@ -20,9 +20,12 @@ mod review;
 mod scenarios;
 mod server;
 mod server_state;
+mod standing;
 mod streams;
+mod trial;
 
 pub use access::AccessControl;
 pub use console::{Console, Settings};
 pub use folder::Folder;
 pub use server_state::Input;
+pub use trial::Trial;

@@ -1,14 +1,22 @@
 //! The part of the monitor loop's state that the API can reach, and its JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use rosmon_gate::{Gate, GateState};
 use rosmon_monitor::{Checker, command_line};
-use rosmon_report::{Episode, LIMITS, PropertyJson, notice_line};
+use rosmon_report::{Episode, LIMITS, Seconds, Timeline, notice_line};
 use rosmon_topology::Topology;
 use serde::Serialize;
 
 use super::relay::Relay;
+use super::standing::Standing;
+use super::trial::Past;
+
+/// Tells this run from any other.
+static RUN: LazyLock<String> =
+    LazyLock::new(|| format!("{:016x}", RandomState::new().hash_one(())));
 
 type Json = serde_json::Result<Vec<u8>>;
 
@@ -25,44 +33,37 @@ pub struct LoopState<'a> {
     pub checker: &'a mut Checker,
     pub topology: &'a Topology,
     pub relay: &'a Relay,
+    pub past: &'a mut Past,
     pub stage: Stage,
 }
 
 impl LoopState<'_> {
-    pub fn properties(&self) -> Json {
+    pub fn properties(&mut self) -> Json {
         #[derive(Serialize)]
         struct Overview<'a> {
             state: Stage,
+            run: &'a str,
+            time: Option<Seconds>,
+            outages: Vec<&'a str>,
             command: String,
             packets_lost: u64,
             bytes_copied: u64,
-            properties: Vec<Row<'a>>,
+            properties: Vec<Standing<'a>>,
             /// Where it protects anything.
             #[serde(skip_serializing_if = "Option::is_none")]
             gate: Option<GateState>,
         }
-        #[derive(Serialize)]
-        struct Row<'a> {
-            #[serde(flatten)]
-            property: PropertyJson<'a>,
-            /// `None` for a built-in guard.
-            scenario: Option<&'a str>,
-            /// How much longer, in seconds.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            muted: Option<f64>,
-        }
-        let standings: Vec<_> = self.checker.engines.standings().collect();
-        let rows = standings.iter().map(|(member, summary)| Row {
-            property: PropertyJson::new(summary, &member.property.text),
-            scenario: Some(member.scenario.as_str()).filter(|it| !it.is_empty()),
-            muted: self
-                .checker
-                .mutes
-                .time_left(&summary.name)
-                .map(|it| it.as_secs_f64()),
+        self.past.want();
+        let Checker { engines, mutes, .. } = &*self.checker;
+        let standings: Vec<_> = engines.standings().collect();
+        let rows = (standings.iter()).map(|(member, it)| {
+            Standing::new(member, it, self.timeline(), mutes.time_left(&it.name))
         });
         serde_json::to_vec(&Overview {
             state: self.stage,
+            run: &RUN,
+            time: engines.now().map(Seconds),
+            outages: self.topology.outages().collect(),
             command: command_line(),
             packets_lost: self.checker.losses.packets_lost,
             bytes_copied: self.checker.losses.bytes_copied,
@@ -75,6 +76,10 @@ impl LoopState<'_> {
                 .map(Gate::state)
                 .filter(|it| !it.protected.is_empty() || !it.cut.is_empty()),
         })
+    }
+
+    pub fn timeline(&self) -> Option<&Timeline> {
+        Some(&self.checker.engines.episodes.as_ref()?.timeline)
     }
 
     pub fn kept_episodes(&self) -> impl Iterator<Item = &Episode> {
@@ -105,7 +110,16 @@ impl LoopState<'_> {
     }
 
     pub fn graph(&self) -> Json {
-        serde_json::to_vec(&self.topology.view())
+        #[derive(Serialize)]
+        struct Graph<'a, View> {
+            #[serde(flatten)]
+            view: View,
+            dead: BTreeSet<&'a str>,
+        }
+        serde_json::to_vec(&Graph {
+            view: self.topology.view(),
+            dead: self.topology.dead().map(|it| it.as_str()).collect(),
+        })
     }
 
     pub fn fields(&self) -> Json {

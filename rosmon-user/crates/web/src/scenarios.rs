@@ -35,6 +35,8 @@ pub struct PutQuery {
     start: Option<bool>,
     #[serde(default)]
     save: bool,
+    /// Save only if the file still has this tag.
+    over: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -172,6 +174,66 @@ pub async fn read(State(server): State<Arc<ServerState>>, Path(name): Path<Strin
         .into_response())
 }
 
+pub async fn versions(
+    State(server): State<Arc<ServerState>>,
+    Path(name): Path<String>,
+) -> ApiResult {
+    let name = named(&name)?;
+    let running = running_text(&server, &name).await?;
+    // The tag comes first, so that a change between the two is a conflict.
+    let file = in_folder(&server, move |it| Ok((it.tag(&name), it.read(&name).ok()))).await;
+    let (tag, saved) = file.ok().and_then(Result::ok).unzip();
+    Ok(Json(json!({"running": running, "saved": saved.flatten(), "tag": tag})).into_response())
+}
+
+/// Both its file and its running rules get the name that is the body.
+pub async fn rename(
+    State(server): State<Arc<ServerState>>,
+    Path(name): Path<String>,
+    Extension(peer): Extension<SocketAddr>,
+    body: Body,
+) -> ApiResult {
+    let names = [named(&name)?, named(review::text_of(body).await?.trim())?];
+    // In a task of its own, so that a client that leaves does not stop it halfway.
+    let renamed = tokio::spawn(async move { rename_both(&server, names, peer).await });
+    renamed.await.map_err(ApiError::internal)?
+}
+
+async fn rename_both(
+    server: &ServerState,
+    [from, to]: [ScenarioName; 2],
+    peer: SocketAddr,
+) -> ApiResult {
+    let conflict = |why| ApiError::new(StatusCode::CONFLICT, why);
+    let rename_running = async |from: &ScenarioName, to: &ScenarioName| {
+        let (from, to) = (from.clone(), to.clone());
+        let renamed =
+            server.in_loop(move |state| state.checker.engines.rename(from.as_str(), to.as_str()));
+        renamed.await?.map_err(conflict)
+    };
+    let runs = running_text(server, &from).await?.is_some();
+    rename_running(&from, &to).await?;
+    let (old, new) = (from.clone(), to.clone());
+    let moved = in_folder(server, move |it| match it.tag(&new).as_str() {
+        "none" => it.rename(&old, &new),
+        _ => Err(ErrorKind::AlreadyExists.into()),
+    });
+    match moved
+        .await
+        .unwrap_or_else(|_| Err(ErrorKind::NotFound.into()))
+    {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            rename_running(&to, &from).await?;
+            return Err(conflict(format!("it can't become {}: {error}", to.file())));
+        }
+        Err(_) if !runs => return Err(missing(&from)),
+        _ => {}
+    }
+    logger(server, &from, "renamed", peer)();
+    logger(server, &to, "named", peer)();
+    Ok(Json(json!({"name": to.as_str()})).into_response())
+}
+
 pub async fn put(
     State(server): State<Arc<ServerState>>,
     Path(name): Path<String>,
@@ -186,8 +248,19 @@ pub async fn put(
     if query.save {
         let (file, text) = (name.clone(), text.clone());
         let log = logger(&server, &name, "saved", peer);
-        let saved = in_folder(&server, move |it| it.save(&file, &text).map(|()| log())).await?;
-        saved.map_err(|error| ApiError::internal(format!("it can't be saved: {error}")))?;
+        let saved = in_folder(&server, move |it| match query.over {
+            Some(tag) if tag != it.tag(&file) => Ok(None),
+            _ => it.save(&file, &text).map(|()| log()).map(Some),
+        });
+        let saved = saved
+            .await?
+            .map_err(|error| ApiError::internal(format!("it can't be saved: {error}")))?;
+        saved.ok_or_else(|| {
+            ApiError::new(
+                StatusCode::PRECONDITION_FAILED,
+                "the file has changed meanwhile",
+            )
+        })?;
     }
     let starts = query.start != Some(false);
     let status = match starts {

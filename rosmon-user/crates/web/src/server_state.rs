@@ -86,6 +86,8 @@ pub struct ServerState {
     pub changes: Sender<ApiChange>,
     /// Scenarios are parsed and searched one at a time.
     pub parser_permit: Arc<Semaphore>,
+    /// They are tried one at a time too.
+    pub trial_permit: Arc<Semaphore>,
     pub events: Arc<Hub>,
     pub verdicts: Arc<Hub>,
     stream_permits: Arc<Semaphore>,
@@ -122,6 +124,7 @@ impl ServerState {
             last_scrape: LastScrape::default(),
             changes,
             parser_permit: Arc::new(Semaphore::new(1)),
+            trial_permit: Arc::new(Semaphore::new(1)),
             events,
             verdicts,
             stream_permits: Arc::new(Semaphore::new(MAX_STREAMS as usize)),

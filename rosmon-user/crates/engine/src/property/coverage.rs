@@ -213,8 +213,13 @@ impl Coverage {
             .then(|| Shortfall::new("the run ended within its grace period".to_owned(), false))
     }
 
-    /// Every name, field and type that is wrong, and then the values that never came.
-    pub fn misfits(&self, comparisons: &Comparisons, shared: &Shared) -> Vec<Shortfall> {
+    /// Every name, field and type that is wrong, and then the values that never came. Each comes
+    /// with the name that it is about, if there is one.
+    pub fn misfits(
+        &self,
+        comparisons: &Comparisons,
+        shared: &Shared,
+    ) -> Vec<(Shortfall, Option<String>)> {
         let variables = &shared.variables;
         let has_appeared = |slot: &&Slot| {
             variables
@@ -265,14 +270,21 @@ impl Coverage {
                 )
             })
         });
-        let absent = self.absent_names(shared);
-        let unread = present().filter_map(|&slot| self.unread_value(slot, variables));
+        let absent =
+            (self.absent_names(shared)).map(|(it, need)| (it, Some(need.name.to_string())));
+        let unread = present().filter_map(|&slot| {
+            Some((
+                self.unread_value(slot, variables)?,
+                Some(variables.get(slot).name.clone()),
+            ))
+        });
         let unsent =
             present().filter_map(|slot| self.unsent_value(std::slice::from_ref(slot), variables));
         let mistyped = ill_typed
             .chain(faulty)
             .map(|what| Shortfall::new(what, true));
-        absent.chain(unread).chain(mistyped).chain(unsent).collect()
+        let others = mistyped.chain(unsent).map(|it| (it, None));
+        absent.chain(unread).chain(others).collect()
     }
 
     /// A stream that has yet to begin, unless it may be absent.
@@ -299,10 +311,10 @@ impl Coverage {
     }
 
     fn absent_name(&self, shared: &Shared) -> Option<Shortfall> {
-        self.absent_names(shared).min_by_key(|it| !it.is_absence)
+        (self.absent_names(shared).map(|it| it.0)).min_by_key(|it| !it.is_absence)
     }
 
-    fn absent_names(&self, shared: &Shared) -> impl Iterator<Item = Shortfall> {
+    fn absent_names(&self, shared: &Shared) -> impl Iterator<Item = (Shortfall, &Need)> {
         let may_hide = |scope: &Scope, kind: NameKind| match scope {
             Scope::Everything => true,
             Scope::Calls | Scope::Kind(_) => kind != NameKind::Topic,
@@ -310,11 +322,12 @@ impl Coverage {
             _ => false,
         };
         let absent = (self.needs.required.iter()).filter(|need| !shared.seen_names.has(need));
-        absent.map(move |need| Shortfall {
+        let shortfall = move |need: &Need| Shortfall {
             what: format!("the {} {} never appeared", need.kind.as_str(), need.name),
             suggestion: shared.seen_names.nearest(need).map(ToString::to_string),
             is_absence: !shared.gaps.values().any(|it| may_hide(it, need.kind)),
-        })
+        };
+        absent.map(move |need| (shortfall(need), need))
     }
 
     fn unread_value(&self, slot: Slot, variables: &Variables) -> Option<Shortfall> {

@@ -356,7 +356,8 @@ impl RunningProperty {
     /// All that does not fit the input so far, and all that the input has not shown to fit.
     pub fn misfits(&self, shared: &Shared) -> impl Iterator<Item = Misfit> {
         let found = self.coverage.misfits(&self.stepper.comparisons, shared);
-        found.into_iter().map(|it| Misfit {
+        found.into_iter().map(|(it, culprit)| Misfit {
+            culprit,
             property: self.stepper.reporter.name.clone(),
             reason: it.reason(),
             is_certain: it.is_absence,

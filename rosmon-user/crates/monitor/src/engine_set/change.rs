@@ -211,6 +211,9 @@ impl EngineSet {
                     Some(episodes) => episodes.set_aside(name),
                     None => {}
                 }
+                self.episodes
+                    .iter_mut()
+                    .for_each(|it| it.timeline.forget(name));
                 if !has_ended {
                     self.output
                         .notices
@@ -237,6 +240,21 @@ impl EngineSet {
             },
             Edit::All(set) => self.texts = set.texts.drain(..).collect(),
         }
+    }
+
+    /// Its properties go on as they are. An error says why it can't be.
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<(), String> {
+        if self.pending.is_some() || !self.waiting.is_empty() {
+            return Err("another change is under way".to_owned());
+        }
+        if self.texts.contains_key(to) {
+            return Err(format!("a scenario `{to}` runs already"));
+        }
+        let text = self.texts.remove(from);
+        self.texts.extend(text.map(|it| (to.to_owned(), it)));
+        let members = self.groups.iter_mut().flat_map(|it| &mut it.members);
+        (members.filter(|it| it.scenario == from)).for_each(|it| to.clone_into(&mut it.scenario));
+        Ok(())
     }
 
     pub fn conclude(&mut self) {

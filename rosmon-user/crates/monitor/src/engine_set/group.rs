@@ -1,14 +1,18 @@
 //! An engine, and the properties that started with it.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use rosmon_engine::{ClockChoice, Engine, News, PropertySummary, TooLarge};
-use rosmon_event::{Column, Event, FieldId, Graphs, Message, Observation, Observer, Value};
-use rosmon_report::{Episodes, Window};
+use rosmon_event::{Column, Event, FieldId, Graphs, Message, Observation, Observer, Time, Value};
+use rosmon_report::{Episodes, SAMPLE_PERIOD, Window};
 use rosmon_spec::{Property, Scenario, guarded_by};
 
-use super::Output;
 use super::history::merge;
+use super::{Memory, Output};
+
+/// Between two observations.
+const MAX_FILLING_TICKS: usize = 4096;
 
 pub struct Member {
     /// The name of its scenario, which is empty for a guard.
@@ -34,7 +38,12 @@ pub struct Group {
     pub first_field: usize,
     /// The properties that have a `@recovered:` or a `@blind:`.
     pub reacting: HashSet<String>,
-    windows: Vec<Window>,
+    pub windows: Vec<Window>,
+    memory: Memory,
+    /// A value in one of the windows changes between events.
+    drifts: bool,
+    /// The source's time of the latest event or tick, if anything drifts.
+    reached: Option<Time>,
     graphs: Graphs,
     /// Once its input has ended.
     final_summaries: Option<Vec<PropertySummary>>,
@@ -49,7 +58,7 @@ impl Group {
         names: &[String],
         scenarios: &[Scenario],
         clock: ClockChoice,
-        keeps_steps: bool,
+        memory: Memory,
     ) -> Result<Self, TooLarge> {
         let mut engine = Engine::with_clock(scenarios, clock)?;
         let mut members = Vec::new();
@@ -60,15 +69,19 @@ impl Group {
                 is_retired: false,
             }));
         }
-        let drawn = members.iter().filter(|_| keeps_steps);
+        let drawn = members.iter().filter(|_| memory >= Memory::Steps);
+        let windows = Vec::from_iter(
+            drawn.map(|it| Window::new(&it.property, &mut engine, memory == Memory::Traces)),
+        );
         let properties = members.iter().map(|it| &it.property);
         let reacting =
             properties.filter(|it| it.handlers.iter().any(|it| !it.occasion.is_verdict()));
         Ok(Self {
             reacting: reacting.map(|it| it.name.clone()).collect(),
-            windows: drawn
-                .map(|it| Window::new(&it.property, &mut engine))
-                .collect(),
+            drifts: windows.iter().any(|it| it.gauges.drifts),
+            windows,
+            memory,
+            reached: None,
             engine,
             members,
             first_field: 0,
@@ -85,10 +98,14 @@ impl Group {
         self.earlier_runs = self.summaries();
         self.engine = Engine::with_clock(&self.scenarios, self.clock).expect("it compiled before");
         for (window, member) in self.windows.iter_mut().zip(&self.members) {
-            *window = Window::new(&member.property, &mut self.engine);
+            *window = Window::new(
+                &member.property,
+                &mut self.engine,
+                self.memory == Memory::Traces,
+            );
             window.is_closed = member.is_retired;
         }
-        (self.final_summaries, self.graphs) = (None, Graphs::default());
+        (self.final_summaries, self.graphs, self.reached) = (None, Graphs::default(), None);
     }
 
     fn summaries(&self) -> Vec<PropertySummary> {
@@ -107,11 +124,18 @@ impl Group {
     pub fn observe(
         &mut self,
         observation: Observation<'_>,
-        episodes: Option<&mut Episodes>,
+        mut episodes: Option<&mut Episodes>,
         output: &mut Output,
     ) {
+        if self.has_ended() {
+            return;
+        }
+        if self.drifts
+            && let Observation::Event(Event { time, .. }) | Observation::Tick(time) = observation
+        {
+            self.fill_until(time, episodes.as_deref_mut(), output);
+        }
         match observation {
-            _ if self.has_ended() => return,
             Observation::Graphs(graphs) => self.graphs = graphs,
             Observation::Event(
                 event @ Event {
@@ -133,6 +157,24 @@ impl Group {
             _ => None,
         };
         self.forward_notices(event, episodes, output);
+    }
+
+    /// A recording has no ticks, so a rate would seem to stand still through a silence. These come
+    /// just after each deadline too, for the plots to show what was judged.
+    #[inline(never)]
+    fn fill_until(&mut self, time: Time, mut episodes: Option<&mut Episodes>, output: &mut Output) {
+        let mut reached = self.reached.replace(time).unwrap_or(time);
+        let start = reached;
+        for _ in 0..MAX_FILLING_TICKS {
+            let period = SAMPLE_PERIOD.max(reached.since(start) / 8);
+            reached =
+                reached + period.min(self.engine.time_to_deadline()) + Duration::from_nanos(1);
+            if reached >= time {
+                return;
+            }
+            self.engine.observe(Observation::Tick(reached));
+            self.forward_notices(None, episodes.as_deref_mut(), output);
+        }
     }
 
     pub fn end(&mut self, episodes: Option<&mut Episodes>, output: &mut Output) {

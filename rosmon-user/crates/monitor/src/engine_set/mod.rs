@@ -16,11 +16,11 @@ pub use group::Member;
 use history::History;
 pub use history::{DROPPED_OBLIGATION, Ending};
 use rosmon_engine::{
-    ClockChoice, Cut, Engine, Notice, PropertySummary, Status, TooLarge, Unrestorable,
+    ClockChoice, Cut, Engine, Misfit, Notice, PropertySummary, Status, TooLarge, Unrestorable,
 };
 use rosmon_event::{Demand, Glob, Observation, Time};
 use rosmon_node::Outlet;
-use rosmon_report::Episodes;
+use rosmon_report::{Episodes, Window};
 use rosmon_spec::{Protection, Scenario};
 use rosmon_topology::SourceState;
 
@@ -30,6 +30,8 @@ pub enum Memory {
     Nothing,
     Alerts,
     Steps,
+    /// Also each property's values throughout.
+    Traces,
 }
 
 /// All that is to run.
@@ -80,7 +82,7 @@ pub struct Settings {
 
 impl Settings {
     fn group(&self, names: &[String], scenarios: &[Scenario]) -> Result<Group, TooLarge> {
-        Group::new(names, scenarios, self.clock, self.memory == Memory::Steps)
+        Group::new(names, scenarios, self.clock, self.memory)
     }
 }
 
@@ -174,6 +176,9 @@ impl EngineSet {
                 (self.episodes.iter_mut()).for_each(|it| it.set_aside(&member.property.name));
             }
         }
+        self.episodes
+            .iter_mut()
+            .for_each(|it| it.timeline.end_run());
     }
 
     /// Whether there was anything to check.
@@ -217,6 +222,19 @@ impl EngineSet {
     pub fn time_to_deadline(&self) -> Duration {
         let each = self.groups.iter().map(|it| it.engine.time_to_deadline());
         each.fold(Duration::MAX, Duration::min)
+    }
+
+    pub fn clock(&self) -> ClockChoice {
+        self.settings.clock
+    }
+
+    /// Once the input has ended.
+    pub fn misfits(&self) -> impl Iterator<Item = Misfit> {
+        self.groups.iter().flat_map(|it| it.engine.misfits())
+    }
+
+    pub fn windows(&self) -> impl Iterator<Item = &Window> {
+        self.groups.iter().flat_map(|it| &it.windows)
     }
 
     pub fn members(&self) -> impl Iterator<Item = &Member> {

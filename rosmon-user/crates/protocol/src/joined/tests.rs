@@ -197,6 +197,7 @@ fn words(observation: Observation<'_>) -> String {
         Observation::Listed(..) => "listed".to_owned(),
         Observation::Attaching => "attaching".to_owned(),
         Observation::SimulatedTime(is_on) => format!("simulated {is_on}"),
+        Observation::MasterEnded(has_ended) => format!("ended {has_ended}"),
         Observation::Graphs(graphs) => format!("{graphs:?}"),
         Observation::Ready(time) => format!("ready@{}", at(time)),
         Observation::ClockOffset(nanos) => format!("offset {nanos}"),

@@ -51,7 +51,7 @@ struct GaugeJson<'a> {
     is_age: bool,
 }
 
-fn gauge_json(gauge: &Gauge) -> GaugeJson<'_> {
+pub(super) fn gauge_json(gauge: &Gauge) -> impl Serialize {
     let limits = gauge.limits.iter();
     GaugeJson {
         name: &gauge.name,

@@ -2,8 +2,11 @@
 
 mod episode;
 mod step;
+mod thinning;
+mod timeline;
 mod window;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub use episode::Episode;
@@ -11,7 +14,8 @@ use rosmon_engine::{Alert, Engine, MAX_GAUGES, News, Notice};
 use rosmon_event::{Event, NameMap, Origin, Time};
 use serde::Serialize;
 use step::{Peers, Step, StepKind};
-pub use window::Window;
+pub use timeline::Timeline;
+pub use window::{SAMPLE_PERIOD, Window};
 
 const MAX_EPISODES: usize = 100;
 const STEPS_AFTER: usize = 200;
@@ -47,7 +51,9 @@ pub struct Episodes {
     /// The first of the times that properties went blind.
     pub blind: Vec<Notice>,
     pub blind_left_out: u64,
+    pub timeline: Timeline,
     begun: u64,
+    sampled: Time,
     peers: Peers,
     stepped: Vec<usize>,
 }
@@ -68,17 +74,28 @@ impl Episodes {
             self.take_notice(notice, windows, false);
         }
         self.stepped.clear();
-        match event.filter(|_| !windows.is_empty()) {
-            Some(event) => self.take_event(event, engine, windows),
-            None => {
-                for window in windows.iter_mut().filter(|it| it.is_due_for_sample(now)) {
-                    let step = window.push(now, StepKind::Clock, window.values(engine));
-                    extend_open(&mut self.kept, window, &step);
-                }
-            }
+        if let Some(event) = event.filter(|_| !windows.is_empty()) {
+            self.take_event(event, engine, windows);
+        }
+        // Until the engine has been told a time, its clock stands at zero.
+        if event.is_some() || now != Time::default() {
+            self.timeline.reach(now);
+            self.sample(engine, windows, !notices.is_empty());
         }
         for notice in present {
             self.take_notice(notice, windows, true);
+        }
+    }
+
+    /// Looks at the values that change between events. `has_news` says that they may just have been judged.
+    fn sample(&mut self, engine: &Engine, windows: &mut [Window], has_news: bool) {
+        let now = engine.now();
+        if has_news || !(self.sampled..self.sampled + SAMPLE_PERIOD).contains(&now) {
+            self.sampled = now;
+            for window in windows.iter_mut().filter(|it| it.is_due_for_sample(now)) {
+                let step = window.push(now, StepKind::Clock, window.values(engine));
+                extend_open(&mut self.kept, window, &step);
+            }
         }
     }
 
@@ -116,6 +133,7 @@ impl Episodes {
     }
 
     fn take_notice(&mut self, notice: &Notice, windows: &mut [Window], is_present: bool) {
+        self.timeline.note(notice);
         match &notice.news {
             News::Violation(alert) => {
                 let index = windows.iter().position(|it| it.property == alert.property);
@@ -218,7 +236,9 @@ fn make_room(episodes: &mut Vec<Episode>) {
                 .or_default()
                 .push(position);
         }
-        let most = positions.into_values().max_by_key(|it| (it.len(), it[0]));
+        let most = positions
+            .into_values()
+            .max_by_key(|it| (it.len(), Reverse(it[0])));
         episodes.remove(most.map_or(0, |it| it[it.len() / 2]));
     }
 }
@@ -231,11 +251,14 @@ fn extend_open(episodes: &mut [Episode], window: &Window, step: &Arc<Step>) {
             .steps
             .last()
             .is_none_or(|last| last.time <= step.time);
-        if episode.steps.len() < episode.before + STEPS_AFTER
-            && is_in_order
-            && window.may_concern(&episode.binding, step)
-        {
+        if is_in_order && window.may_concern(&episode.binding, step) {
             episode.steps.push(Arc::clone(step));
+            thinning::thin(
+                &mut episode.steps,
+                episode.before,
+                STEPS_AFTER,
+                &episode.gauges,
+            );
         }
     }
 }

@@ -7,14 +7,18 @@ use std::time::Duration;
 use rosmon_engine::{Engine, Gauges};
 use rosmon_event::Time;
 use rosmon_spec::{Property, Scalar};
+use serde::Serialize;
 
+use super::episode::gauge_json;
 use super::step::{Step, StepKind, keep};
+use super::thinning::thin;
 
 pub const STEPS_BEFORE: usize = 400;
 /// Registrations and calls that a fast topic would push out.
 pub const RARE_STEPS: usize = 20;
 /// How often a value that changes between events is looked at.
-const SAMPLE_PERIOD: Duration = Duration::from_millis(100);
+pub const SAMPLE_PERIOD: Duration = Duration::from_millis(100);
+const MAX_TRACED: usize = 800;
 
 pub struct Window {
     pub property: String,
@@ -24,18 +28,21 @@ pub struct Window {
     pub count: u64,
     /// Its property has stopped, and another may have its name.
     pub is_closed: bool,
+    /// If it is asked for: all steps so far, thinned.
+    trace: Option<Vec<Arc<Step>>>,
     recent: VecDeque<Arc<Step>>,
     rare: VecDeque<Arc<Step>>,
 }
 
 impl Window {
-    pub fn new(property: &Property, engine: &mut Engine) -> Self {
+    pub fn new(property: &Property, engine: &mut Engine, keeps_trace: bool) -> Self {
         Self {
             property: property.name.clone(),
             formula: property.text.clone(),
             gauges: engine.gauges(property),
             count: 0,
             is_closed: false,
+            trace: keeps_trace.then(Vec::new),
             recent: VecDeque::new(),
             rare: VecDeque::new(),
         }
@@ -43,9 +50,7 @@ impl Window {
 
     pub fn is_due_for_sample(&self, now: Time) -> bool {
         let last = self.recent.back();
-        self.gauges.drifts
-            && !self.is_closed
-            && last.is_none_or(|last| now.since(last.time) >= SAMPLE_PERIOD)
+        self.gauges.drifts && !self.is_closed && last.is_none_or(|last| last.time != now)
     }
 
     pub fn values(&self, engine: &Engine) -> Vec<Option<Scalar>> {
@@ -57,6 +62,7 @@ impl Window {
         if self.recent.back().is_some_and(|last| last.time > time) && !values.is_empty() {
             self.recent.clear();
             self.rare.clear();
+            self.trace.iter_mut().for_each(Vec::clear);
         }
         if self.recent.len() == STEPS_BEFORE {
             let oldest = self.recent.pop_front();
@@ -73,7 +79,24 @@ impl Window {
             values,
         });
         self.recent.push_back(Arc::clone(&step));
+        if let Some(trace) = &mut self.trace {
+            trace.push(Arc::clone(&step));
+            thin(trace, 0, MAX_TRACED, &self.gauges.shown);
+        }
         step
+    }
+
+    /// What a page needs to plot all of it.
+    pub fn trace(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Trace<'a, G> {
+            gauges: Vec<G>,
+            steps: Vec<&'a Step>,
+        }
+        Trace {
+            gauges: self.gauges.shown.iter().map(gauge_json).collect(),
+            steps: self.trace.iter().flatten().map(|it| &**it).collect(),
+        }
     }
 
     /// Oldest first.

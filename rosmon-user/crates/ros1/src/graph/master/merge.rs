@@ -66,7 +66,8 @@ impl Master {
     }
 
     fn report_restart(&mut self, registry: &mut Registry, emitter: &mut Emitter<'_>) {
-        (self.has_ended, self.identity) = (false, None);
+        self.set_ended(false, emitter);
+        self.identity = None;
         let orphans = registry.orphan_all();
         emitter.request(Request::Notice(format!(
             "the ROS master has restarted; nodes that it does not know, whose links are still watched: {orphans}"
@@ -210,7 +211,7 @@ impl Master {
             .map(|it| it.may_be(&snapshot.identity));
         if self.has_ended && is_same == Some(true) {
             // It was taken before that master's end was known.
-            self.has_ended = !self.is_remote();
+            self.set_ended(!self.is_remote(), emitter);
             return false;
         }
         if self.has_ended || is_same == Some(false) {

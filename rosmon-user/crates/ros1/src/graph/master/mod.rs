@@ -7,7 +7,7 @@ pub mod snapshots;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use rosmon_event::{Actor, GapId, Name, NameSet, Pid, Scope, Visibility};
+use rosmon_event::{Actor, GapId, Name, NameSet, Observation, Pid, Scope, Visibility};
 
 use self::polled_topics::PolledTopics;
 use self::snapshots::Snapshots;
@@ -265,7 +265,8 @@ impl Master {
         self.end_switch(emitter);
         // A robot on the chosen port would go unchecked from now on.
         self.switch = Some((gap, !self.is_of_a_test()));
-        (self.has_ended, self.identity, self.pid) = (false, None, None);
+        self.set_ended(false, emitter);
+        (self.identity, self.pid) = (None, None);
         self.adopt(server, emitter);
         if self.is_of_any_host {
             self.end_switch(emitter);
@@ -316,9 +317,16 @@ impl Master {
         }
     }
 
+    fn set_ended(&mut self, has_ended: bool, emitter: &mut Emitter<'_>) {
+        if std::mem::replace(&mut self.has_ended, has_ended) != has_ended {
+            emitter.observe(Observation::MasterEnded(has_ended));
+        }
+    }
+
     fn note_end(&mut self, emitter: &mut Emitter<'_>) {
         self.pid = None;
-        if self.was_found && !std::mem::replace(&mut self.has_ended, true) {
+        if self.was_found && !self.has_ended {
+            self.set_ended(true, emitter);
             let notice = "the ROS master has ended: its nodes' links are still watched";
             emitter.request(Request::Notice(notice.to_owned()));
         }
