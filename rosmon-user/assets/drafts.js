@@ -6,6 +6,8 @@ import { refresh, state, update } from "./store.js";
 
 const PREFIX = "draft ";
 
+const newId = () => `${Date.now()} ${Math.random()}`;
+
 /** @returns {Draft[]} */
 function stored() {
   const keys = Object.keys(localStorage).filter((it) => it.startsWith(PREFIX));
@@ -18,6 +20,8 @@ export const draftName = () => state.draft.name.trim().replace(/\.rosmon$/, "") 
 /** @param {Partial<Draft>} change */
 export function changeDraft(change) {
   const draft = { ...state.draft, ...change };
+  // Another tab has gone on with it, so they part.
+  if (stored().some((it) => it.id === draft.id && it.text !== state.draft.text)) draft.id = newId();
   try {
     // Each tab comes back to its own after a reload.
     sessionStorage.setItem("draft", JSON.stringify(draft));
@@ -34,8 +38,10 @@ export function changeDraft(change) {
 
 /** The one before it stays among the drafts, if it was edited. @param {Partial<Draft>} draft */
 export function openDraft(draft) {
-  const id = `${Date.now()} ${Math.random()}`;
-  update({ draft: { id, name: "draft", text: "", isEdited: false, ...draft }, review: undefined });
+  update({
+    draft: { id: newId(), name: "draft", text: "", isEdited: false, ...draft },
+    review: undefined,
+  });
   changeDraft({});
   inputById("name").value = state.draft.name;
   showAsItIs(state.draft.text);

@@ -100,7 +100,11 @@ export function drawStandings(properties, episodes, canMute = false) {
       ...[steps, violations, episodes].map((it, at) =>
         el("td", { class: "number", "data-label": counts[at] }, it.toLocaleString("en")),
       ),
-      el("td", { class: "margin", "data-label": "Margin" }, ...closeness(property)),
+      el(
+        "td",
+        { class: "margin", "data-label": property.margin === undefined ? "" : "Margin" },
+        ...closeness(property),
+      ),
       canMute && drawMute(property),
     );
   });

@@ -42,8 +42,12 @@ fn a_draft_survives_and_nothing_is_replaced_or_discarded_without_a_question() {
     browser.type_in("#source", "topic: t");
     browser.type_in("#property", "ltl mine: [] t.x < 2");
 
+    // As another tab would, which has the same draft.
+    browser.run("for (const key of Object.keys(localStorage)) localStorage[key] = localStorage[key].replace('mine', 'theirs').replace('\"draft', '\"other')");
+
     browser.open(&format!("http://{ADDRESS}/#editor"));
     browser.await_text("#property", "ltl mine");
+    browser.await_text("#open", "other (unsaved draft)");
     open(&browser, "rules (running)");
     browser.await_text("#text", "ltl limit");
     open(&browser, "draft (unsaved draft)");

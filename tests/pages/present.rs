@@ -102,6 +102,7 @@ fn failing_recovered_and_blind_are_told_apart_and_an_open_episode_follows() {
     browser.visit("overview");
     browser.await_text("[data-figure=Blind] dd", "1");
     browser.await_text("[data-property=short] .details", "it has no subscriber");
+    browser.run("getSelection().empty(); document.activeElement.blur()");
     browser.photograph("console-present");
     listener.order("subscribe String /chat").unwrap();
     browser.await_text("[data-figure=Blind] dd", "0");

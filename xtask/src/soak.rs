@@ -22,10 +22,9 @@ const LOAD: Load = Load {
 };
 const WEB: &str = "127.0.0.1:9311";
 
-/// Each rosmon's name and flags, and how many KiB the last third may lie above the middle one.
-/// The hub's verdicts take hours to fill.
-const MONITORS: [(&str, &[&str], u64); 2] =
-    [("run", &[], 1024), ("run --web", &["--web", WEB], 2048)];
+const MONITORS: [(&str, &[&str]); 2] = [("run", &[]), ("run --web", &["--web", WEB])];
+/// How far the last third may lie above the middle one.
+const SLACK_KIB: u64 = 1024;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -95,7 +94,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let graph = Graph::on(&host, &Ros::find()?);
     let _master = graph.start_master()?;
     let mut monitors = Vec::new();
-    for (_, flags, _) in MONITORS {
+    for (_, flags) in MONITORS {
         let rosmon = Shift::watch(&graph, host.command(&program), flags)?;
         monitors.push((rosmon, Vec::new()));
     }
@@ -125,13 +124,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     );
     println!("{nodes} nodes came and went, and sent {messages} watched messages.");
     let mut is_flat = true;
-    for ((name, _, kib), (_, samples)) in MONITORS.iter().zip(&monitors) {
+    for ((name, _), (_, samples)) in MONITORS.iter().zip(&monitors) {
         let [first, middle, last] = Footprint::thirds(samples);
         println!(
             "{name}, median of each third: {:?}",
             [first.0, middle.0, last.0]
         );
-        is_flat &= last.stays_within(middle, *kib);
+        is_flat &= last.stays_within(middle, SLACK_KIB);
     }
     for (rosmon, _) in &mut monitors {
         shift.check(rosmon)?;
