@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import signal
-from typing import Callable
+from typing import Any, Callable
 
 from stage import Puppet, Rosmon, expect, shell, until
 from wire import robot
@@ -35,14 +35,22 @@ def strangers_here_and_on_another_host_are_kept_out() -> None:
     rosmon = Rosmon(gate("/cmd_vel"), "--enforce", "--no-guards")
     talker.link("String", "/cmd_vel", base)
 
-    for number, puppet in enumerate([stranger(), remote], 1):
-        intrude("/cmd_vel", puppet)
-        assert rosmon.await_alert("gate", number)["message"].endswith("was refused"), rosmon
+    def refusal(node: str) -> dict[str, Any]:
+        """A subscriber tries again and again, so there may be several."""
+        alerts = rosmon.until(
+            lambda: [it for it in rosmon.alerts("gate") if it["node"] == node], node
+        )
+        assert alerts[0]["message"].endswith("was refused"), rosmon
+        return alerts[0]
+
+    intrude("/cmd_vel", stranger())
+    intrude("/cmd_vel", remote)
+    expect(refusal("/stranger")["pid"], stranger().process.pid, rosmon)
+    expect(refusal("/remote")["peer"], "10.0.0.2", rosmon)
     talker.order("publish /cmd_vel 300 40 numbered")
 
     base.hears_all("/cmd_vel", talker)
-    local, distant = rosmon.alerts("gate")
-    expect((local["pid"], distant["peer"]), (stranger().process.pid, "10.0.0.2"), rosmon)
+    expect({it["node"] for it in rosmon.alerts("gate")}, {"/stranger", "/remote"}, rosmon)
     talker.link("String", "/unprotected", listener)
     rosmon.stop()
     expect(shell("tc filter show dev lo egress; tc filter show dev near ingress"), "")

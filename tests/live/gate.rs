@@ -101,18 +101,33 @@ fn keeps_strangers_out(library: Library) {
         }
     }
     // Each takes the name from the planner, which is then started again.
-    let (mut sent, mut alerts) = (Vec::new(), rosmon.count("violation"));
+    let is_of_planner = |kind: &str, line: &str| {
+        let record: Value = serde_json::from_str(line).unwrap();
+        record["type"] == kind && record["binding"]["n"] == "/planner"
+    };
+    let await_planners = |kind, count| {
+        (rosmon
+            .0
+            .await_lines(Stream::Stdout, count, |it| is_of_planner(kind, it)))
+        .unwrap();
+    };
+    let (mut sent, mut alerts) = (Vec::new(), 0);
     let thieves = [&here, &there].map(|it| ["roscpp", "rospy", "rostopic"].map(|kind| (it, kind)));
-    for (number, (graph, kind)) in (1..).zip(thieves.concat()) {
+    for (graph, kind) in thieves.concat() {
         strangers.push(stranger(graph, kind, "/planner"));
-        alerts += 1;
-        rosmon.await_nth(alerts, "violation", "gate");
+        await_planners("violation", alerts + 1);
         strangers.pop();
         let planner = planner(&here);
         drive(&planner, if sent.is_empty() { COMMANDS } else { 10 });
         sent.extend(planner.sent("/cmd_vel"));
         base.await_messages("/cmd_vel", sent.len());
-        rosmon.await_nth(number, "recovered", "gate");
+        // The next thief is to begin an episode of its own.
+        let told = rosmon.0.lines(Stream::Stdout);
+        alerts = told
+            .iter()
+            .filter(|it| is_of_planner("violation", it))
+            .count();
+        await_planners("recovered", alerts);
     }
     assert!(
         base.got("/cmd_vel") == sent,
@@ -179,10 +194,9 @@ fn the_rules_go_on_seeing_the_planner_while_a_stranger_is_kept_out() {
 
     let report = rosmon.stop();
     report.assert_checked("counted", 200, 0);
-    assert_eq!(
-        (report.alarms(), report.tally("counted").status.as_str()),
-        (vec!["gate"], "ok")
-    );
+    // The base tries again and again, so the gate may have several episodes.
+    assert!(report.alarms().iter().all(|it| *it == "gate"));
+    assert_eq!(report.tally("counted").status, "ok");
 }
 
 #[test]
