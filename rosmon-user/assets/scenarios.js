@@ -72,7 +72,8 @@ async function generate() {
   const failed = review.records
     .filter((it) => it.type === "test" && !it.passed)
     .map((it) => it.name);
-  const mismatches = (state.trial?.text === text && state.trial.value?.mismatches) || [];
+  const tried = state.trial?.text === text ? state.trial.value : undefined;
+  const mismatches = tried?.mismatches ?? [];
   if (failed.length > 0)
     tell("violated", counted(failed.length, "test fails", "tests fail"), failed.join(", "), text);
   else if (mismatches.length > 0)
@@ -82,6 +83,8 @@ async function generate() {
       `${all}. What does not fit the robot is underlined.`,
       text,
     );
+  else if (!tried?.whole)
+    tell("pending", "Checked", `${all}. Their names could not be compared with the robot's.`, text);
   else tell("ok", "Checked", `${all}, with no mistake.`, text);
 }
 

@@ -30,7 +30,7 @@ export const state = {
   heardAt: undefined,
   /** What the overview's table is narrowed to, and how many rows it may have. */
   sought: "",
-  rows: 100,
+  rows: 30,
   /** The id of the node or topic that the graph is drawn around. @type {string | undefined} */
   around: undefined,
   /** @type {ScenarioList} */

@@ -67,7 +67,7 @@ pub fn run(rig: &Rig) -> Result<()> {
         }
         let [heap, nodes, listeners] = browser.footprint();
         samples.push([
-            meter::resident(rosmon.process.id())? / 1e6,
+            meter::resident(rosmon.process.id())?,
             heap / 1e6,
             nodes,
             listeners,

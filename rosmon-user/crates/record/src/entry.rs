@@ -7,8 +7,10 @@ use rosmon_event::{
     NameMap, Observation, Origin, Time, Value,
 };
 
-/// The tables here only save memory, and are emptied when they grow past this.
-const MAX_SHARED: usize = 8192;
+/// The tables here only save memory, and are emptied when they grow past these. Anonymous nodes
+/// would fill a larger one for hours.
+const MAX_ACTORS: usize = 512;
+const MAX_SCHEMAS: usize = 8192;
 
 #[derive(Clone)]
 pub enum Entry {
@@ -255,8 +257,10 @@ impl Copier {
     }
 
     fn event(&mut self, event: &Event<'_>) -> OwnedEvent {
-        if self.actors.len().max(self.schemas.len()) >= MAX_SHARED {
+        if self.actors.len() >= MAX_ACTORS {
             self.actors.clear();
+        }
+        if self.schemas.len() >= MAX_SCHEMAS {
             self.schemas.clear();
         }
         OwnedEvent {
