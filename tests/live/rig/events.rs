@@ -80,11 +80,19 @@ impl Events {
     }
 
     /// Stops rosmon, which must have missed nothing.
-    pub fn stop(mut self) -> EventLog {
+    pub fn stop(self) -> EventLog {
+        self.stop_excusing(None)
+    }
+
+    /// It may have been blind to this process's topics.
+    pub fn stop_excusing(mut self, process: Option<&Process>) -> EventLog {
         self.0.signal(Signal::INT).unwrap();
         assert_eq!(self.0.await_exit().unwrap().code(), Some(0));
         let mut faults = self.0.lines(Stream::Stderr);
         faults.retain(|line| line.contains("rosmon: blind") && !line.contains("no subscriber"));
+        if let Some(process) = process {
+            faults.retain(|line| !line.contains(&format!("topics of process {} ", process.id())));
+        }
         assert_eq!(faults, [""; 0]);
         let stdout = self.0.lines(Stream::Stdout);
         EventLog {

@@ -204,7 +204,7 @@ fn nodes_that_answer_no_question_are_named_from_their_memory() {
     ] {
         let robot = Robot::without_master();
         let mut domain = as_shipped(&robot, ros);
-        let _server = has_server.then(|| {
+        let server = has_server.then(|| {
             domain = domain
                 .clone()
                 .with("ROS_DISCOVERY_SERVER", "127.0.0.1:11811");
@@ -225,7 +225,8 @@ fn nodes_that_answer_no_question_are_named_from_their_memory() {
 
         talker.say(&["hello", "again"], &listener);
 
-        let log = rosmon.stop();
+        // The server is no node, and answers no question either.
+        let log = rosmon.stop_excusing(server.as_ref());
         log.assert_exact("/chatter", &talker, &[]);
         assert_eq!(log.nodes("subscribe", "/chatter"), ["/listener"]);
         assert_eq!(log.nodes("publish", "/former"), [""; 0]);

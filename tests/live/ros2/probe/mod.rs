@@ -42,5 +42,10 @@ fn planner_and_base(domain: &Domain) -> [Puppet; 2] {
 fn assert_got(subscriber: &Puppet, count: usize) {
     subscriber.order(&format!("await {count}"));
     let expected = format!("{count} {}", count / 10);
-    assert_eq!(subscriber.reported("got ").pop(), Some(expected));
+    // Its latencies follow.
+    let got = subscriber.reported("got ").pop().unwrap();
+    assert!(
+        got.starts_with(&format!("{expected} ")),
+        "{got} for {expected}"
+    );
 }
