@@ -2,6 +2,7 @@
 //! the filter's decisions as pure functions, so that they are tested on the host.
 #![cfg_attr(not(test), no_std)]
 
+pub mod batch;
 pub mod cursor;
 pub mod datagram;
 pub mod first_bytes;
@@ -12,10 +13,13 @@ pub mod owners;
 pub mod portrait;
 pub mod probe;
 pub mod rtps;
+pub mod sieve;
 
 #[cfg(feature = "user")]
 mod plain_data {
-    use crate::{datagram, first_bytes, flow, gate, opening, owners, portrait, probe, rtps};
+    use crate::{
+        batch, datagram, first_bytes, flow, gate, opening, owners, portrait, probe, rtps, sieve,
+    };
 
     macro_rules! plain_data {
         ($($kind:ty),*) => {$(
@@ -29,6 +33,8 @@ mod plain_data {
     }
 
     plain_data!(
+        batch::PacketRecord,
+        batch::RingState,
         datagram::Inbox,
         first_bytes::FirstBytes,
         flow::FlowKey,
@@ -51,6 +57,7 @@ mod plain_data {
         probe::Record,
         probe::Scope,
         rtps::WriterKey,
-        rtps::WriterMode
+        rtps::WriterMode,
+        sieve::Sieve
     );
 }

@@ -1,4 +1,4 @@
-//! The socket filter. It returns how many bytes of each packet are copied to
+//! The socket filter. It decides how many bytes of each packet are copied to
 //! the ring, and runs in the sender's time, so it copies as few as it can.
 //!
 //! It keeps nothing in a per-CPU slot: under PREEMPT_RT, another run may interrupt it on the same CPU.
@@ -7,15 +7,15 @@ use aya_ebpf::bindings::{BPF_F_NO_PREALLOC, BPF_NOEXIST};
 use aya_ebpf::macros::{map, socket_filter};
 use aya_ebpf::maps::{Array, HashMap, LruHashMap};
 use aya_ebpf::programs::SkBuffContext;
+use rosmon_common::batch::order;
 use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{Opening, TopicKey};
+use rosmon_common::sieve::HEAD;
+use rosmon_packet::order::set_word;
 use rosmon_packet::segment::{ACK, FIN, RST, SYN, Segment};
 
-use crate::{datagram, opening, udpros};
-
-const LOOPBACK_INDEX: u32 = 1;
-const PACKET_OUTGOING: u32 = 4;
+use crate::{datagram, entry, opening, udpros};
 
 /// Written by userspace.
 #[map]
@@ -29,21 +29,15 @@ static CLAIMS: LruHashMap<FlowKey, Claim> = LruHashMap::with_max_entries(16_384,
 static CURSORS: LruHashMap<FlowKey, Cursor> = LruHashMap::with_max_entries(8_192, 0);
 
 #[map]
-static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(2_048, 0);
+static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(1_024, 0);
 /// Never written. An excerpt is too large for the stack, so each starts as a copy of this one.
 #[map]
 static BLANK_EXCERPT: Array<Excerpt> = Array::with_max_entries(1, 0);
 
 #[socket_filter]
 pub fn filter(packet: SkBuffContext) -> i64 {
-    // SAFETY: the context is a valid `__sk_buff` for the whole run.
-    let (interface, direction) = unsafe { ((*packet.skb.skb).ifindex, (*packet.skb.skb).pkt_type) };
-    // Loopback shows each packet twice. On its way out, a flow's are in order.
-    if interface == LOOPBACK_INDEX && direction != PACKET_OUTGOING {
-        return 0;
-    }
     let Some(segment) = Segment::parse(&packet) else {
-        return datagram::decide(&packet).unwrap_or(0).into();
+        return entry::copy(&packet, datagram::decide(&packet).unwrap_or(0));
     };
     let Some(keep) = decide(&segment) else {
         return 0;
@@ -60,7 +54,7 @@ pub fn filter(packet: SkBuffContext) -> i64 {
         keep,
         segment.length()
     );
-    i64::from(segment.header_length + keep)
+    entry::copy(&packet, segment.header_length + keep)
 }
 
 /// How many payload bytes to copy after the headers, or `None` to copy nothing.
@@ -84,10 +78,31 @@ fn decide(segment: &Segment) -> Option<u32> {
             Some(claim) => claim.mode,
         },
     };
-    if mode.is_full() || segment.length() == 0 {
-        return Some(segment.length());
+    let keep = match mode.is_full() || segment.length() == 0 {
+        true => segment.length(),
+        false => keep_prefixes(segment, &mode),
+    };
+    if closing.is_none() {
+        describe(segment, keep, mode.prefix);
     }
-    Some(keep_prefixes(segment, &mode))
+    Some(keep)
+}
+
+/// Tells the copier what it needs to judge whether the segment can wait.
+#[inline(always)]
+fn describe(segment: &Segment, keep: u32, prefix: u32) {
+    let content = if keep == 0 {
+        order::NO_MESSAGE
+    } else if keep < segment.length() && keep == prefix.saturating_add(HEAD) {
+        order::PREFIX
+    } else {
+        order::SOME_BYTES
+    };
+    let (packet, flow) = (segment.packet, segment.flow.digest());
+    set_word(packet, order::CONTENT, content);
+    set_word(packet, order::PAYLOAD, segment.header_length);
+    set_word(packet, order::FLOW, flow as u32);
+    set_word(packet, order::FLOW + 1, (flow >> 32) as u32);
 }
 
 /// Whether a SYN-ACK is the one with which the claimed connection began.

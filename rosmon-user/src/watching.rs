@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rosmon_capture::namespace::{Container, Entered};
-use rosmon_capture::{Host, LiveCapture};
+use rosmon_capture::{Host, LARGE_RING_BYTES, LiveCapture};
 use rosmon_event::Pid;
 use rosmon_gate::{Gate, Keeper};
 use rosmon_monitor::{Checker, Consumer, watch};
@@ -68,9 +68,9 @@ pub struct Setup {
     /// Watch the graph in this process's container, with its ROS_MASTER_URI and ROS_DOMAIN_ID
     #[arg(long, value_name = "PID", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pid: Option<u32>,
-    /// The packet ring's size; a larger one rides out longer bursts
-    #[arg(long, value_name = "MIB", default_value_t = 128, value_parser = clap::value_parser!(u16).range(1..=2048))]
-    ring_size: u16,
+    /// Give the packet ring this size from the start [default: 8, and 128 once the traffic needs it]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=2048))]
+    ring_size: Option<u16>,
     /// A command is to be run, which may start a master on any port, as rostest does.
     #[arg(skip)]
     pub awaits_command: bool,
@@ -112,8 +112,13 @@ impl Setup {
         by_path.or(self.pid.map(Container::Pid))
     }
 
+    fn given_ring_bytes(&self) -> Option<usize> {
+        self.ring_size.map(|it| usize::from(it) << 20)
+    }
+
+    /// At its largest.
     pub fn ring_bytes(&self) -> usize {
-        usize::from(self.ring_size) << 20
+        self.given_ring_bytes().unwrap_or(LARGE_RING_BYTES)
     }
 
     /// The master, unless it is to be looked for, and what names it.
@@ -233,7 +238,7 @@ impl Watching {
             .transpose()?;
         let master = self.setup.named_master(entered.as_ref())?;
         let domain = self.setup.named_domain()?;
-        let capture = LiveCapture::open(self.setup.ring_bytes(), self.debug_bpf, notify)?;
+        let capture = LiveCapture::open(self.setup.given_ring_bytes(), self.debug_bpf, notify)?;
         let is_enforcing = gate.as_ref().is_some_and(Gate::is_enforcing);
         let keeper = gate.map(Keeper::new).transpose()?;
         // A folder may be a user's, to whom its files are then given.
@@ -285,17 +290,17 @@ impl Attached {
     /// Also says whether all that was to be recorded could be written.
     pub fn watch(self, consumer: &mut impl Consumer) -> Result<(CaptureStats, bool)> {
         let changes = consumer.checker().map(Checker::demand_changes);
-        let LiveCapture { ring, kernel } = self.capture;
+        let LiveCapture { rings, kernel } = self.capture;
         let mut host = Host::new(kernel, self.stops_on_hangup)?;
         let responder = protocols::for_host(&mut host, self.options)?;
         if !self.kept.keeps_anything() {
-            let stats = watch(responder, (host, ring), self.duration, changes, consumer)?;
+            let stats = watch(responder, (host, rings), self.duration, changes, consumer)?;
             return Ok((stats, true));
         }
         let mut recorder = Recorder::start(self.kept, consumer)?;
         let stats = watch(
             responder,
-            (host, ring),
+            (host, rings),
             self.duration,
             changes,
             &mut recorder,

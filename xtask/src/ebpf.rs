@@ -22,9 +22,10 @@ const BUILD: &str = "rustc --locked --crate-type cdylib --profile ebpf \
                      --target bpfel-unknown-none -Z build-std=core --target-dir target/ebpf-build";
 const BUILT: &str = "target/ebpf-build/bpfel-unknown-none/ebpf";
 /// Each object, with its package and features.
-const VARIANTS: [[&str; 3]; 4] = [
+const VARIANTS: [[&str; 3]; 5] = [
     ["rosmon.o", "rosmon-ebpf", ""],
     ["rosmon-diagnostic.o", "rosmon-ebpf", "diagnostic"],
+    ["rosmon-copier.o", "rosmon-copier", ""],
     ["rosmon-gate.o", "rosmon-hook", ""],
     ["rosmon-probe.o", "rosmon-probe", ""],
 ];

@@ -138,15 +138,4 @@ fn begin(answer: &Segment) -> Option<()> {
     add(&answer.flow, first, true)
 }
 
-#[cfg(target_arch = "bpf")]
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
-    // The verifier refuses an endless loop, so a reachable panic fails the load.
-    loop {}
-}
-
-// The kernel lends `bpf_perf_event_output` only to programs under a GPL-compatible licence.
-#[cfg(target_arch = "bpf")]
-#[unsafe(link_section = "license")]
-#[unsafe(no_mangle)]
-static LICENSE: [u8; 13] = *b"Dual MIT/GPL\0";
+rosmon_packet::object!();

@@ -20,7 +20,7 @@ pub const RST: u8 = 0x04;
 pub const ACK: u8 = 0x10;
 
 pub struct Segment<'a> {
-    packet: &'a SkBuffContext,
+    pub packet: &'a SkBuffContext,
     pub flow: FlowKey,
     pub sequence: u32,
     pub acknowledged: u32,

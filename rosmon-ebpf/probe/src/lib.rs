@@ -2,7 +2,7 @@
 //! the publisher's time, and needs Linux 5.8 for its ring.
 #![cfg_attr(target_arch = "bpf", no_std)]
 
-use core::ptr::{read_volatile, write_volatile};
+use core::ptr::read_volatile;
 
 use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::helpers::generated::{bpf_get_current_task, bpf_probe_read_user as read_into};
@@ -12,19 +12,25 @@ use aya_ebpf::helpers::{
 use aya_ebpf::macros::{map, uprobe};
 use aya_ebpf::maps::{Array, HashMap, RingBuf};
 use aya_ebpf::programs::ProbeContext;
+use rosmon_common::batch::RingState;
+use rosmon_common::cursor::Payload;
 use rosmon_common::probe::{Change, Layout, MAX_PIECES, PIECE_BYTES, Record, Scope};
 use rosmon_common::rtps::{WriterKey, WriterMode};
+use rosmon_common::sieve::Sieve;
+use rosmon_packet::bell::{self, SILENTLY};
 
 /// Userspace sets its size.
 #[map]
 static SAMPLES: RingBuf = RingBuf::with_byte_size(1 << 20, 0);
-/// How many records have found no room. Only a change in it matters, so it needs no lock.
 #[map]
-static LOST: Array<u32> = Array::with_max_entries(1, 0);
+static STATE: Array<RingState> = Array::with_max_entries(1, 0);
 /// Userspace writes the same as into the filter's.
 #[map]
 static WRITERS: HashMap<WriterKey, WriterMode> =
     HashMap::with_max_entries(32_768, BPF_F_NO_PREALLOC);
+/// Written by userspace. Each sample of a writer without one wakes it.
+#[map]
+static SIEVES: HashMap<WriterKey, Sieve> = HashMap::with_max_entries(4_096, BPF_F_NO_PREALLOC);
 #[map]
 static SCOPE: Array<Scope> = Array::with_max_entries(1, 0);
 
@@ -32,6 +38,25 @@ static SCOPE: Array<Scope> = Array::with_max_entries(1, 0);
 struct Piece<const ROOM: usize> {
     record: Record,
     bytes: [u8; ROOM],
+}
+
+/// A serialised sample in its publisher's memory.
+struct Sample<'a>(&'a Change);
+
+impl Payload for Sample<'_> {
+    #[inline(always)]
+    fn length(&self) -> u32 {
+        self.0.length
+    }
+
+    #[inline(always)]
+    fn u32_at(&self, offset: u32) -> Option<u32> {
+        if u64::from(offset) + 4 > u64::from(self.0.length) {
+            return None;
+        }
+        // SAFETY: the helper survives a bad address.
+        unsafe { bpf_probe_read_user((self.0.data + u64::from(offset)) as *const u32) }.ok()
+    }
 }
 
 macro_rules! programs {
@@ -88,22 +113,37 @@ fn report(context: &ProbeContext, start: u64, related: u64) -> Option<()> {
         0 => (bpf_get_current_pid_tgid() >> 32) as u32,
         _ => scope.pids.pid_of(task, kernel_word).unwrap_or(0),
     };
+    let state = STATE.get_ptr_mut(0)?;
     // Room in the ring has a fixed size. Memory outside it could be overwritten while this is preempted.
     match record.end {
-        0..=128 => copy::<128>(&record, 0),
-        129..=1024 => copy::<1024>(&record, 0),
-        1025..=8192 => copy::<8192>(&record, 0),
-        _ => (0..MAX_PIECES).try_for_each(|it| copy::<PIECE_BYTES>(&record, it)),
-    }
+        0..=128 => copy::<128>(&record, 0, state),
+        129..=1024 => copy::<1024>(&record, 0, state),
+        1025..=8192 => copy::<8192>(&record, 0, state),
+        _ => (0..MAX_PIECES).try_for_each(|it| copy::<PIECE_BYTES>(&record, it, state)),
+    };
+    // SAFETY: it is a map value.
+    unsafe { bell::ring_if(!can_wait(&record.change), &SAMPLES, state) };
+    Some(())
+}
+
+#[inline(always)]
+fn can_wait(change: &Change) -> bool {
+    const LITTLE_ENDIAN_CDR: u32 = 0x0100;
+    // SAFETY: an entry replaced meanwhile is still some valid sieve.
+    let Some(sieve) = (unsafe { SIEVES.get(&change.writer) }) else {
+        return false;
+    };
+    let sample = Sample(change);
+    let is_plain = || sample.u32_at(0).unwrap_or(0) & 0xffff == LITTLE_ENDIAN_CDR;
+    sieve.passes_all() || is_plain() && sieve.passes(&sample)
 }
 
 /// Copies one piece. `None` if no more follow.
 #[inline(always)]
-fn copy<const ROOM: usize>(record: &Record, index: u32) -> Option<()> {
-    let lost = LOST.get_ptr_mut(0)?;
+fn copy<const ROOM: usize>(record: &Record, index: u32, state: *mut RingState) -> Option<()> {
     let Some(mut entry) = SAMPLES.reserve::<Piece<ROOM>>(0) else {
-        // SAFETY: a map value outlives the run.
-        unsafe { write_volatile(lost, read_volatile(lost).wrapping_add(1)) };
+        // SAFETY: it is a map value.
+        unsafe { bell::count_loss(state) };
         return None;
     };
     let offset = index * ROOM as u32;
@@ -114,7 +154,8 @@ fn copy<const ROOM: usize>(record: &Record, index: u32) -> Option<()> {
         piece.record = *record;
         // After the reservation, so that an empty ring means that all up to now has been read.
         piece.record.time = bpf_ktime_get_ns();
-        (piece.record.lost, piece.record.offset) = (read_volatile(lost), offset);
+        (piece.record.lost, piece.record.offset) =
+            (read_volatile(&raw const (*state).lost), offset);
         let left = read_volatile(&piece.record.end).wrapping_sub(offset);
         let from = (record.change.data + u64::from(offset)) as *const _;
         let mut fill = |size: u32| {
@@ -135,19 +176,8 @@ fn copy<const ROOM: usize>(record: &Record, index: u32) -> Option<()> {
             false
         }
     };
-    entry.submit(0);
+    entry.submit(SILENTLY);
     has_more.then_some(())
 }
 
-#[cfg(target_arch = "bpf")]
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
-    // The verifier refuses an endless loop, so a reachable panic fails the load.
-    loop {}
-}
-
-// The kernel lends `bpf_probe_read` only to programs under a GPL-compatible licence.
-#[cfg(target_arch = "bpf")]
-#[unsafe(link_section = "license")]
-#[unsafe(no_mangle)]
-static LICENSE: [u8; 13] = *b"Dual MIT/GPL\0";
+rosmon_packet::object!();

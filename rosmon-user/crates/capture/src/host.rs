@@ -1,27 +1,32 @@
 //! What the protocols on a live host share: the clock, the kernel's programs and all that is waited for.
 
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rosmon_common::probe::Record;
 use rosmon_event::{Pid, Time};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, epoll, poll};
 use rustix::io::Errno;
 
 use crate::exits::Exits;
 use crate::kernel::Kernel;
 use crate::tasks::Background;
-use crate::{BackgroundTasks, Clock, Ring, SampleRing, heap};
+use crate::{BackgroundTasks, Clock, RecordRing, Ring, heap};
 
-/// The ring is not part of it, since that lends out packets while requests are served.
+/// The rings of packets are not part of it, since they lend out packets while requests are served.
 pub struct Host {
     pub clock: Clock,
     pub kernel: Kernel,
     pub exits: Exits,
     /// `None` until a probe is attached, and while the loop reads it.
-    pub samples: Option<SampleRing>,
+    pub samples: Option<RecordRing<Record>>,
     /// Some work has left much freed memory behind.
     pub needs_heap_trim: bool,
     background: Background,
+    /// Readable once a ring's bell has rung. The ring itself is so whenever it holds anything.
+    bells: OwnedFd,
 }
 
 impl Host {
@@ -32,6 +37,7 @@ impl Host {
         Ok(Self {
             background: Background::start(clock, stops_on_hangup)?,
             exits: Exits::new()?,
+            bells: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             samples: None,
             needs_heap_trim: false,
             clock,
@@ -49,19 +55,37 @@ impl Host {
         self.background.interrupted_at()
     }
 
-    /// Sleeps until the ring or a background task has something, or for `longest`. Samples end the sleep
-    /// only if they are wanted.
-    pub fn wait(&mut self, ring: &Ring, wants_samples: bool, longest: Duration) -> Result<()> {
+    /// Its bell can end a `wait` from now on.
+    pub fn listen_to(&self, ring: impl AsFd) -> Result<()> {
+        let on_bell = epoll::EventFlags::IN | epoll::EventFlags::ET;
+        epoll::add(&self.bells, ring, epoll::EventData::new_u64(0), on_bell)
+            .context("can't listen to a ring")
+    }
+
+    /// Sleeps until the large ring or a background task has something, or for `longest`. A bell ends
+    /// the sleep only if that is wanted.
+    pub fn wait(
+        &mut self,
+        large: Option<&Ring>,
+        wants_bell: bool,
+        longest: Duration,
+    ) -> Result<()> {
         if std::mem::take(&mut self.needs_heap_trim) {
             heap::trim();
         }
-        let samples = self.samples.as_ref().filter(|_| wants_samples);
+        let when = |is_wanted| {
+            if is_wanted {
+                PollFlags::IN
+            } else {
+                PollFlags::empty()
+            }
+        };
         let mut sources = [
-            PollFd::new(ring, PollFlags::IN),
             PollFd::new(&self.background, PollFlags::IN),
+            PollFd::new(&self.bells, when(wants_bell)),
             PollFd::new(&self.exits, PollFlags::IN),
-            match samples {
-                Some(samples) => PollFd::new(samples, PollFlags::IN),
+            match large {
+                Some(ring) => PollFd::new(ring, PollFlags::IN),
                 None => PollFd::new(&self.exits, PollFlags::empty()),
             },
         ];
@@ -69,8 +93,13 @@ impl Host {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error).context("can't wait for packets"),
         }
-        if !sources[1].revents().is_empty() {
+        let [has_answer, has_rung, ..] = sources.map(|it| !it.revents().is_empty());
+        if has_answer {
             self.background.clear_wakeup();
+        }
+        if has_rung {
+            let mut events = [MaybeUninit::uninit(); 2];
+            let _ = epoll::wait(&self.bells, &mut events, Some(&Timespec::default()));
         }
         self.kernel.flush_log();
         Ok(())

@@ -10,12 +10,14 @@ mod writers;
 use std::io;
 use std::os::fd::AsFd;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use aya::maps::{HashMap, Map, MapData, MapError};
-use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
+use aya::{Ebpf, EbpfLoader, Pod, include_bytes_aligned};
 use aya_log::EbpfLogger;
+use rosmon_common::batch::PacketRecord;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::{Excerpt, FlowKey, Mode};
+use rosmon_common::sieve::Sieve;
 use rosmon_net::{Flow, Segment};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
@@ -23,18 +25,22 @@ pub use self::keys::key;
 use self::keys::segment_key;
 pub use self::older_connections::OlderConnections;
 pub use self::owners::{Owners, STAMP_TOLERANCE, Traced};
-use self::programs::attach_filter;
-pub use self::programs::take_map;
+use self::programs::{Stage, attach_entry, load_stage, set_stage};
+pub use self::programs::{descriptor, take_map};
 pub use self::writers::{WriterMode, Writers};
+use crate::RecordRing;
 
 const ORDINARY: &[u8] = include_bytes_aligned!("../../../bpf/rosmon.o");
 const DIAGNOSTIC: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-diagnostic.o");
+const COPIER: &[u8] = include_bytes_aligned!("../../../bpf/rosmon-copier.o");
 
 pub struct Kernel {
     modes: HashMap<MapData, FlowKey, Mode>,
     cursors: HashMap<MapData, FlowKey, u64>,
     excerpts: HashMap<MapData, u64, Excerpt>,
     withheld: HashMap<MapData, u64, FirstBytes>,
+    /// `None` without the small ring.
+    sieves: Option<HashMap<MapData, u64, Sieve>>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
     pub older_connections: OlderConnections,
@@ -81,7 +87,9 @@ impl Kernel {
         let load = || {
             let object = if is_diagnostic { DIAGNOSTIC } else { ORDINARY };
             let mut programs = EbpfLoader::new().btf(None).load(object)?;
-            attach_filter(&mut programs, socket)?;
+            let filter = load_stage(&mut programs, "filter")?;
+            set_stage(&mut programs, Stage::Filter, &filter)?;
+            attach_entry(&mut programs, "enter_large", socket)?;
             Ok(programs)
         };
         let mut programs = load().map_err(|error| explain(error, "load the kernel filter"))?;
@@ -97,6 +105,7 @@ impl Kernel {
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
             withheld: take_map(&mut programs, "WITHHELD")?,
+            sieves: None,
             older_connections: owners
                 .as_ref()
                 .map(|_| OlderConnections::read())
@@ -105,6 +114,30 @@ impl Kernel {
             logger: logger.transpose()?,
             programs,
         })
+    }
+
+    /// Has what the filter wants of this socket's packets copied to a ring of so many bytes.
+    pub fn add_small_ring(
+        &mut self,
+        socket: impl AsFd,
+        bytes: usize,
+    ) -> Result<RecordRing<PacketRecord>> {
+        let mut loader = EbpfLoader::new();
+        let mut copier =
+            (loader.btf(None).map_max_entries("PACKETS", bytes as u32)).load(COPIER)?;
+        let program = load_stage(&mut copier, "copy")?;
+        let own = |name| {
+            let map = copier.map(name).and_then(descriptor);
+            anyhow::Ok(
+                map.context("the copier lacks a map")?
+                    .try_clone_to_owned()?,
+            )
+        };
+        let ring = RecordRing::open(own("PACKETS")?, own("STATE")?)?;
+        set_stage(&mut self.programs, Stage::Copier, &program)?;
+        attach_entry(&mut self.programs, "enter_small", socket)?;
+        self.sieves = Some(take_map(&mut copier, "SIEVES")?);
+        Ok(ring)
     }
 
     /// Checks once that the maps can be used, since later uses ignore their errors.
@@ -126,8 +159,16 @@ impl Kernel {
         let _ = self.modes.insert(key, mode, 0);
     }
 
+    /// A link that finds no room for its sieve wakes the loop with each message.
+    pub fn set_sieve(&mut self, flow: Flow, sieve: Option<&Sieve>) {
+        if let Some(sieves) = &mut self.sieves {
+            replace(sieves, &key(flow).digest(), sieve);
+        }
+    }
+
     pub fn forget(&mut self, flow: Flow) {
         for flow in [flow, flow.reversed()] {
+            self.set_sieve(flow, None);
             let _ = self.modes.remove(&key(flow));
         }
     }
@@ -155,6 +196,13 @@ impl Kernel {
         if let Some(logger) = &mut self.logger {
             logger.flush();
         }
+    }
+}
+
+/// Leaves no older sieve in place, even if the new one finds no room.
+fn replace<K: Pod>(sieves: &mut HashMap<MapData, K, Sieve>, key: &K, sieve: Option<&Sieve>) {
+    if sieve.is_none_or(|it| sieves.insert(key, it, 0).is_err()) {
+        let _ = sieves.remove(key);
     }
 }
 

@@ -5,23 +5,36 @@ use aya::util::KernelVersion;
 use rosmon_privileges::{self, CapabilitySet};
 
 use super::kernel::{self, Kernel};
-use super::{Ring, namespace};
+use super::rings::{LARGE_RING_BYTES, SMALL_RING_BYTES};
+use super::{Ring, Rings, namespace};
 
-/// A ring with its filter, which captures nothing yet.
+/// The rings with their filter, which captures nothing yet.
 pub struct LiveCapture {
-    pub ring: Ring,
+    pub rings: Rings,
     pub kernel: Kernel,
 }
 
 impl LiveCapture {
-    /// Starts no thread.
-    pub fn open(ring_bytes: usize, debug_bpf: bool, notify: fn(&str)) -> Result<Self> {
-        let mut ring =
-            Ring::open().map_err(|error| kernel::explain(error.into(), "open a packet socket"))?;
-        let kernel = Kernel::load(&ring, debug_bpf, notify)?;
-        ring.allocate(ring_bytes)
-            .context("can't allocate the packet ring; try a smaller --ring-size")?;
-        Ok(Self { ring, kernel })
+    /// Without `ring_bytes`, it starts on the small ring where the kernel has that. Starts no thread.
+    pub fn open(ring_bytes: Option<usize>, debug_bpf: bool, notify: fn(&str)) -> Result<Self> {
+        let open = || Ring::open().map_err(|it| kernel::explain(it.into(), "open a packet socket"));
+        let large = open()?;
+        let mut kernel = Kernel::load(&large, debug_bpf, notify)?;
+        let is_new = KernelVersion::current().is_ok_and(|it| it >= KernelVersion::new(5, 8, 0));
+        if ring_bytes.is_none() && is_new {
+            let small = open()?;
+            match kernel.add_small_ring(&small, SMALL_RING_BYTES) {
+                Ok(ring) => {
+                    let rings = Rings::small(ring, small, large);
+                    return Ok(Self { rings, kernel });
+                }
+                Err(error) => notify(&format!(
+                    "can't use the small ring, so rosmon takes more memory and CPU: {error:#}"
+                )),
+            }
+        }
+        let rings = Rings::large(large, ring_bytes.unwrap_or(LARGE_RING_BYTES))?;
+        Ok(Self { rings, kernel })
     }
 
     /// What watching takes. docs/security.md explains each.

@@ -23,6 +23,9 @@ pub struct Ring {
     next: usize,
 }
 
+// SAFETY: its mapping is plain memory, and belongs to no thread.
+unsafe impl Send for Ring {}
+
 /// Packets lent by the kernel, which gets the block back when this is dropped.
 pub struct Block<'a> {
     ring: &'a mut Ring,

@@ -85,6 +85,11 @@ impl Episodes {
         self.good_since = self.good_since.map(|_| now);
     }
 
+    /// The open episode lasts until then, whatever happens.
+    pub fn earliest_end(&self) -> Option<Time> {
+        self.is_open().then(|| self.quiet_since + QUIET)
+    }
+
     /// When the open episode ends, unless something happens first.
     pub fn end(&self) -> Option<Time> {
         let good_since = self.good_since.filter(|_| self.is_open())?;

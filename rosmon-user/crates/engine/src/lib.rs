@@ -10,6 +10,7 @@
 mod attribution;
 mod binding;
 mod budget;
+mod calm;
 mod checkpoint;
 mod clock;
 mod engine;

@@ -17,6 +17,8 @@ pub struct Properties {
     next_deadline: Time,
     /// The indices of those that have a polled test.
     polled: Vec<usize>,
+    /// For each, when its lull is to be reviewed. Anything that moves it makes that due at once.
+    lull_reviews: Vec<Time>,
 }
 
 impl Deref for Properties {
@@ -33,6 +35,7 @@ impl Properties {
             polled: (0..all.len())
                 .filter(|&it| all[it].is_polled(variables))
                 .collect(),
+            lull_reviews: vec![Time::MIN; all.len()],
             all,
             routes: Routes::default(),
             next_deadline: Time::MAX,
@@ -56,6 +59,7 @@ impl Properties {
         act: &mut dyn FnMut(&mut RunningProperty, &mut Shared),
     ) {
         self.next_deadline = Time::MAX;
+        self.lull_reviews.fill(Time::MIN);
         for property in &mut self.all {
             act(property, shared);
             self.next_deadline = self.next_deadline.min(property.deadline());
@@ -88,6 +92,20 @@ impl Properties {
             property.poll_before(event, instant);
             self.next_deadline = self.next_deadline.min(property.deadline());
         }
+    }
+
+    /// Says whether any has changed, and when the next is due.
+    pub fn review_lulls(&mut self, variables: &Variables) -> (bool, Time) {
+        let (mut has_any_changed, mut next) = (false, Time::MAX);
+        for (property, due) in self.all.iter_mut().zip(&mut self.lull_reviews) {
+            if *due <= variables.now() {
+                let has_changed;
+                (has_changed, *due) = property.review_lull(variables);
+                has_any_changed |= has_changed;
+            }
+            next = next.min(*due);
+        }
+        (has_any_changed, next)
     }
 
     /// The index of each property that such an event steps.
@@ -145,6 +163,7 @@ impl Properties {
         for (index, _) in &route.steps {
             let property = &mut self.all[*index];
             property.allow_for_gaps(shared);
+            self.lull_reviews[*index] = Time::MIN;
             self.next_deadline = self.next_deadline.min(property.deadline());
         }
     }

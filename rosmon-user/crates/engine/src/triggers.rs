@@ -79,6 +79,12 @@ impl Triggers {
         self.triggers.iter().map(|it| (it.kind, it.topics.clone()))
     }
 
+    /// The topics whose messages step it.
+    pub fn traffic(&self) -> impl Iterator<Item = &TopicSet> {
+        let traffic = self.triggers.iter().filter(|it| it.kind.is_traffic());
+        traffic.filter_map(|it| it.topics.as_ref())
+    }
+
     /// What the first parameter that is bound to an event's subject stands for.
     pub fn bound_subject(&self) -> Option<Subject> {
         let binds =

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod caller;
+mod calm;
 mod column;
 mod content;
 mod demand;
@@ -23,6 +24,7 @@ mod value;
 mod visibility;
 
 pub use caller::{Caller, Pid};
+pub use calm::{Band, Calm};
 pub use column::{Column, MAX_ELEMENTS, PastTheEnd, TooLong};
 pub use content::Content;
 pub use demand::{

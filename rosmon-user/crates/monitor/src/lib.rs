@@ -18,7 +18,7 @@ use std::time::Duration;
 pub use actors::Actors;
 pub use checker::{Checker, Health, Outcome};
 pub use diagnostics::Diagnostics;
-pub use engine_set::EngineSet;
+pub use engine_set::{CalmReview, EngineSet};
 pub use live::watch;
 pub use reporting::{Reporting, command_line};
 use rosmon_engine::Engine;
@@ -49,6 +49,11 @@ pub trait Consumer: Observer {
     /// How soon after the last tick it needs another.
     fn patience(&self) -> Duration {
         Duration::MAX
+    }
+
+    /// Comes after a tick. Until it says otherwise, each message is wanted at once.
+    fn review_calm(&mut self) -> CalmReview {
+        CalmReview::default()
     }
 
     /// What the capture has cost and lost so far, or what a recording says of that.

@@ -1,6 +1,7 @@
 //! Messages read by a definition, or left unread for lack of one.
 
-use rosmon_event::{FieldId, Message, Value};
+use rosmon_common::sieve::Sieve;
+use rosmon_event::{Calm, FieldId, Message, Name, Value};
 
 use crate::{Definition, Reader};
 
@@ -31,6 +32,16 @@ impl Decoding {
         match self {
             Self::Reader(reader) => reader.extent(known),
             Self::Undefined(_) => Ok(0),
+        }
+    }
+
+    /// For a stream on this topic. `None` if each of its messages is to wake rosmon.
+    pub fn sieve(&self, topic: &Name, calm: Option<&Calm>) -> Option<Sieve> {
+        let calm = calm.filter(|it| !it.is_urgent(topic))?;
+        match self {
+            Self::Reader(reader) => reader.sieve(calm),
+            // What is unknown raises no alert.
+            Self::Undefined(_) => Some(Sieve::default()),
         }
     }
 

@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::sync::Arc;
 
-use rosmon_event::{Column, Encoded, FieldId, Message, TopicDemand, Value};
+use rosmon_common::sieve::Sieve;
+use rosmon_event::{Calm, Column, Encoded, FieldId, Message, TopicDemand, Value};
 
 use super::definition::Definition;
 use super::encoding::Encoding;
@@ -99,6 +100,17 @@ impl Reader {
         } else {
             Err(end)
         }
+    }
+
+    /// What passes the messages whose fields are within their bands, if the kernel can tell those.
+    pub fn sieve(&self, calm: &Calm) -> Option<Sieve> {
+        let mut banded = self.routes.iter().filter_map(|(field, route)| {
+            let route = route.as_ref().ok().filter(|it| !it.is_constant())?;
+            Some((route, calm.band(*field)?))
+        });
+        banded.try_fold(Sieve::default(), |sieve, (route, band)| {
+            sieve.and(route.check(band, self.definition.encoding())?)
+        })
     }
 
     /// The body of `len` bytes that starts with `known`.

@@ -4,9 +4,11 @@
 
 mod joined;
 
+use std::sync::Arc;
+
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::probe::Record;
-use rosmon_event::{Demand, DemandChange, Observer, Time};
+use rosmon_event::{Calm, Demand, DemandChange, Observer, Time};
 use rosmon_net::Segment;
 
 pub use self::joined::{Both, Either, Joinable, Joined, Tap};
@@ -60,6 +62,10 @@ pub trait Decoder {
     /// fields by the new demand. If there are newcomers, the decoder owes them an attach of their
     /// own, as `Observation::ForNewcomers`, and no other change comes until that has ended.
     fn set_demand(&mut self, change: DemandChange);
+
+    /// Says which messages the kernel may leave to wait. Before this, and for `None`, each wakes
+    /// the loop. It is `None` across each change of demand.
+    fn set_calm(&mut self, _calm: Option<Arc<Calm>>) {}
 
     /// Whether events wait for an input that comes soon. A live run that is to end goes on for it.
     fn is_waiting(&self) -> bool {

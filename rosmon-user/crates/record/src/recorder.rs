@@ -11,7 +11,7 @@ use rosmon_event::{
     Demand, DemandChange, Event, EventKind, Gap, GapId, GapIds, Glob, Issuer, Observation,
     Observer, Scope, Time,
 };
-use rosmon_monitor::{Checker, Consumer};
+use rosmon_monitor::{CalmReview, Checker, Consumer};
 use rosmon_report::{CaptureStats, Storage, Store, diagnose};
 
 use super::entry::{Copier, Entry, Marker};
@@ -322,6 +322,10 @@ impl<C: Consumer> Consumer for Recorder<'_, C> {
 
     fn patience(&self) -> Duration {
         self.consumer.patience()
+    }
+
+    fn review_calm(&mut self) -> CalmReview {
+        self.consumer.review_calm()
     }
 
     fn start_over(&mut self) -> bool {

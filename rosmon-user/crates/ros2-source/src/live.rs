@@ -191,6 +191,9 @@ impl LiveResponder for Live {
                 };
                 self.writers.set_mode(writer.to_bytes(), mode);
             }
+            Request::SetSieve(writer, sieve) => {
+                self.writers.set_sieve(writer.to_bytes(), sieve.as_deref());
+            }
             Request::Forget(writer) => self.writers.forget(writer.to_bytes()),
             Request::LocalAddresses => return Some(Answer::LocalAddresses(local_addresses())),
             Request::Identify {

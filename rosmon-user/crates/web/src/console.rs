@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rosmon_event::{
     Demand, DemandChange, EventKind, Gap, GapIds, Glob, Issuer, Observation, Observer, Scope, Time,
 };
-use rosmon_monitor::{Checker, Consumer};
+use rosmon_monitor::{CalmReview, Checker, Consumer};
 use rosmon_report::{ApiChange, CaptureStats, Record};
 use rosmon_topology::Topology;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -28,6 +28,9 @@ use super::{AccessControl, Folder};
 const MAX_WAITING_TASKS: usize = 128;
 /// A file has no ticks, so tasks are looked for after this many observations too.
 const POLL_INTERVAL: u32 = 256;
+/// Tasks wake nobody, so the loop looks for them this often while a client is at work.
+const TASK_PERIOD: Duration = Duration::from_millis(10);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(3);
 /// After a round of tasks, the loop has this many times as long to itself.
 const PAUSE_FACTOR: u32 = 9;
 const LONGEST_ROUND: Duration = Duration::from_millis(5);
@@ -62,6 +65,7 @@ pub struct Console<'c> {
     demand: Demand,
     demand_changes: Receiver<DemandChange>,
     tasks: Receiver<Task>,
+    last_task: Option<Instant>,
     status: Arc<LoopStatus>,
     until_poll: u32,
     paused_until: Instant,
@@ -144,6 +148,7 @@ impl<'c> Console<'c> {
             is_repeat: false,
             demand,
             tasks,
+            last_task: None,
             status: Arc::clone(&shared.status),
             until_poll: 0,
             paused_until: Instant::now(),
@@ -187,6 +192,7 @@ impl<'c> Console<'c> {
         while start >= self.paused_until
             && let Ok(task) = self.tasks.try_recv()
         {
+            self.last_task = Some(start);
             self.run_task(task);
             if start.elapsed() > LONGEST_ROUND {
                 break;
@@ -298,7 +304,17 @@ impl Consumer for Console<'_> {
     }
 
     fn patience(&self) -> Duration {
-        self.checker.patience()
+        match self
+            .last_task
+            .is_some_and(|it| it.elapsed() < CLIENT_TIMEOUT)
+        {
+            true => self.checker.patience().min(TASK_PERIOD),
+            false => self.checker.patience(),
+        }
+    }
+
+    fn review_calm(&mut self) -> CalmReview {
+        self.checker.review_calm()
     }
 
     fn start_over(&mut self) -> bool {

@@ -1,12 +1,12 @@
 //! Loading and attaching the programs of the eBPF object.
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 
 use anyhow::{Context, Result};
 use aya::Ebpf;
 use aya::maps::{Map, MapError, ProgramArray};
 use aya::programs::raw_trace_point::RawTracePointLinkId;
-use aya::programs::{RawTracePoint, SocketFilter};
+use aya::programs::{ProgramFd, RawTracePoint, SocketFilter};
 
 pub fn take_map<M: TryFrom<Map, Error = MapError>>(programs: &mut Ebpf, name: &str) -> Result<M> {
     Ok(programs
@@ -24,14 +24,34 @@ fn load_socket_program<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut
     Ok(program)
 }
 
-/// By way of `enter`, since the filter may be too large for a socket.
-pub fn attach_filter(programs: &mut Ebpf, socket: impl AsFd) -> Result<()> {
-    let filter = load_socket_program(programs, "filter")?.fd()?.try_clone()?;
+/// The places of the programs that are reached by a tail call.
+pub enum Stage {
+    Filter,
+    Copier,
+}
+
+pub fn load_stage(object: &mut Ebpf, name: &str) -> Result<ProgramFd> {
+    Ok(load_socket_program(object, name)?.fd()?.try_clone()?)
+}
+
+pub fn set_stage(programs: &mut Ebpf, stage: Stage, program: &ProgramFd) -> Result<()> {
     // The kernel empties this map once its descriptor is closed, so it stays in `programs`.
-    let slot = programs.map_mut("FILTER").context("no map FILTER")?;
-    ProgramArray::try_from(slot)?.set(0, &filter, 0)?;
-    load_socket_program(programs, "enter")?.attach(socket)?;
+    let stages = programs.map_mut("PROGRAMS").context("no map PROGRAMS")?;
+    Ok(ProgramArray::try_from(stages)?.set(stage as u32, program, 0)?)
+}
+
+/// An entry leads to the filter, which may be too large for a socket.
+pub fn attach_entry(programs: &mut Ebpf, name: &str, socket: impl AsFd) -> Result<()> {
+    load_socket_program(programs, name)?.attach(socket)?;
     Ok(())
+}
+
+/// For a map that is read through its descriptor.
+pub fn descriptor(map: &Map) -> Option<BorrowedFd<'_>> {
+    match map {
+        Map::RingBuf(data) | Map::Array(data) | Map::HashMap(data) => Some(data.fd().as_fd()),
+        _ => None,
+    }
 }
 
 pub fn tracer<'a>(programs: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {

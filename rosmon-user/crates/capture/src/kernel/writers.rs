@@ -1,4 +1,4 @@
-//! How much the filter and the probe copy of each RTPS writer.
+//! How much the filter and the probe copy of each RTPS writer, and which of its samples can wait.
 
 use std::os::fd::OwnedFd;
 
@@ -6,11 +6,17 @@ use anyhow::Result;
 use aya::maps::{Array, HashMap, Map, MapData};
 use rosmon_common::rtps::WriterKey;
 pub use rosmon_common::rtps::WriterMode;
+use rosmon_common::sieve::Sieve;
 
-use super::Kernel;
+use super::{Kernel, replace};
 
-/// The filter's map, and then the probe's.
-pub struct Writers(Vec<HashMap<MapData, WriterKey, WriterMode>>);
+pub struct Writers {
+    /// The filter's map, and then the probe's.
+    modes: Vec<HashMap<MapData, WriterKey, WriterMode>>,
+    /// The probe's map, and what waits for it.
+    sieves: Option<HashMap<MapData, WriterKey, Sieve>>,
+    early_sieves: foldhash::HashMap<[u8; 16], Sieve>,
+}
 
 impl Writers {
     /// The filter copies no RTPS before this.
@@ -18,28 +24,45 @@ impl Writers {
         let modes = kernel.take_map("WRITERS")?;
         let mut switch: Array<MapData, u32> = kernel.take_map("READS_RTPS")?;
         switch.set(0, 1, 0)?;
-        Ok(Self(vec![modes]))
+        Ok(Self {
+            modes: vec![modes],
+            sieves: None,
+            early_sieves: Default::default(),
+        })
     }
 
-    /// From now on, this map has the same modes.
-    pub fn mirror(&mut self, map: OwnedFd) -> Result<()> {
-        let mut mirror = HashMap::try_from(Map::HashMap(MapData::from_fd(map)?))?;
-        for (writer, mode) in self.0[0].iter().flatten() {
+    /// From now on, the probe's maps are kept up to date too.
+    pub fn mirror(&mut self, modes: OwnedFd, sieves: OwnedFd) -> Result<()> {
+        let mut mirror = HashMap::try_from(Map::HashMap(MapData::from_fd(modes)?))?;
+        for (writer, mode) in self.modes[0].iter().flatten() {
             mirror.insert(writer, mode, 0)?;
         }
-        self.0.push(mirror);
+        self.modes.push(mirror);
+        self.sieves = Some(Map::HashMap(MapData::from_fd(sieves)?).try_into()?);
+        for (guid, sieve) in std::mem::take(&mut self.early_sieves) {
+            self.set_sieve(guid, Some(&sieve));
+        }
         Ok(())
     }
 
     /// A map holds 32,768 writers. One that finds no room is copied in full.
     pub fn set_mode(&mut self, guid: [u8; 16], mode: WriterMode) {
-        for map in &mut self.0 {
+        for map in &mut self.modes {
             let _ = map.insert(WriterKey::new(guid), mode, 0);
         }
     }
 
+    pub fn set_sieve(&mut self, guid: [u8; 16], sieve: Option<&Sieve>) {
+        match (&mut self.sieves, sieve) {
+            (Some(sieves), _) => replace(sieves, &WriterKey::new(guid), sieve),
+            (None, Some(sieve)) => _ = self.early_sieves.insert(guid, *sieve),
+            (None, None) => _ = self.early_sieves.remove(&guid),
+        }
+    }
+
     pub fn forget(&mut self, guid: [u8; 16]) {
-        for map in &mut self.0 {
+        self.set_sieve(guid, None);
+        for map in &mut self.modes {
             let _ = map.remove(&WriterKey::new(guid));
         }
     }

@@ -4,6 +4,7 @@ mod compile;
 mod limit;
 mod remembered;
 mod shape;
+mod steadiness;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use rosmon_spec::{Comparison, Relation, Scalar, Term};
 
 use self::compile::Compiler;
 use self::limit::Limit;
+pub use self::steadiness::Steadiness;
 use crate::slot::Slot;
 use crate::truth::{Cause, Truth};
 use crate::variables::{Context, Memory, Node, Threshold, Variables, compare, number};

@@ -48,6 +48,11 @@ pub trait Monitor {
     /// Whether such a step, at any time, surely brings no verdict and changes no later one.
     fn is_unmoved_by(&self, letter: Letter<'_>) -> bool;
 
+    /// Whether any number of such steps surely bring no verdict, and set no deadline.
+    fn is_silent_under(&self, letter: Letter<'_>) -> bool {
+        self.is_unmoved_by(letter)
+    }
+
     /// Whether a step can cost more than the size of the rule accounts for.
     fn has_varying_cost(&self) -> bool;
 

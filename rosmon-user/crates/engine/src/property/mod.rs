@@ -10,6 +10,7 @@ mod dispatch;
 mod exceptions;
 mod hidden;
 mod idleness;
+mod lull;
 mod overload;
 mod reporter;
 mod saved;
@@ -22,7 +23,7 @@ mod warm_up;
 
 use std::hash::{Hash, Hasher};
 
-use rosmon_event::{Event, EventKind, Gap, GapId, NameMap, NameSet, Scope, Time};
+use rosmon_event::{Calm, Event, EventKind, Gap, GapId, NameMap, NameSet, Scope, Time};
 use rosmon_spec::{EventKey, Need, Property};
 
 use self::comparisons::{Comparisons, slots_read_by};
@@ -32,6 +33,7 @@ pub use self::dispatch::Plan;
 use self::exceptions::Exceptions;
 use self::hidden::Steps;
 use self::idleness::IdlePolicy;
+use self::lull::Lull;
 use self::reporter::Reporter;
 use self::saved::CheckedProperty;
 pub use self::saved::{SavedEvidence, SavedProperty};
@@ -53,6 +55,7 @@ pub struct RunningProperty {
     dispatcher: Dispatcher,
     stepper: Stepper,
     coverage: Coverage,
+    lull: Lull,
 }
 
 /// Compiling, and what is fixed by that.
@@ -86,6 +89,7 @@ impl RunningProperty {
         let idle_policy = IdlePolicy::of(property, &instances, binds_values);
         values.extend(dispatcher.bound_slots());
         Self {
+            lull: Lull::new(property),
             exceptions: Exceptions::of(property),
             coverage: Coverage::new(property, values, variables),
             stepper: Stepper::new(
@@ -188,6 +192,20 @@ impl RunningProperty {
         self.stepper.hidden.is_in_gap()
             && ((!event.has_sure_sender() && self.asks_who_sends())
                 || (self.exceptions.names_actors && event.kind == EventKind::Send && lacks_actor()))
+    }
+}
+
+/// Which messages can wait.
+impl RunningProperty {
+    /// Says whether that has changed, and when it must be reviewed even if nothing happens.
+    pub fn review_lull(&mut self, variables: &Variables) -> (bool, Time) {
+        let has_changed = self.triggers().traffic().next().is_some()
+            && (self.lull).review(&self.stepper, !self.exceptions.is_empty(), variables);
+        (has_changed, self.lull.expires)
+    }
+
+    pub fn add_lull_to(&self, calm: &mut Calm, first_field: usize, variables: &Variables) {
+        (self.lull).add_to(calm, first_field, self.triggers(), variables);
     }
 }
 

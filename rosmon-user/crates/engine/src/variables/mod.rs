@@ -41,7 +41,9 @@ pub use self::evaluate::Context;
 pub use self::fault::describe_fault;
 pub use self::frames::{FrameTree, tree_paths};
 pub use self::memory::Memory;
-pub use self::node::{Aggregation, Array, ArrayCell, MAX_REGISTERS, Node, Register, Selector};
+pub use self::node::{
+    Aggregation, Array, ArrayCell, MAX_REGISTERS, Node, Register, Selector, mirrored,
+};
 pub use self::parameters::Moment;
 use self::parameters::Parameters;
 pub use self::reading::{Reading, Threshold};

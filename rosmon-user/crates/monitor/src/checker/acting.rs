@@ -89,10 +89,10 @@ impl Checker {
         }
     }
 
-    /// A silence that is to stop a robot can't wait for the next packet or sweep.
+    /// A verdict by the clock can't wait for the next batch.
     pub(super) fn time_to_act(&self) -> Duration {
         if !self.actors.node.is_running() {
-            return Duration::MAX;
+            return self.engines.time_to_deadline();
         }
         let beat = self
             .diagnostics

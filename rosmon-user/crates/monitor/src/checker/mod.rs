@@ -16,7 +16,9 @@ use rosmon_spec::Severity;
 use super::control::Control;
 use super::mutes::Mutes;
 use super::reactions::Reactions;
-use super::{Actors, Consumer, Diagnostics, EngineFactory, EngineSet, Reporting, Service};
+use super::{
+    Actors, CalmReview, Consumer, Diagnostics, EngineFactory, EngineSet, Reporting, Service,
+};
 
 /// How a run ended, leaving out properties of severity `info`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -261,6 +263,13 @@ impl Consumer for Checker {
 
     fn patience(&self) -> Duration {
         self.time_to_act()
+    }
+
+    fn review_calm(&mut self) -> CalmReview {
+        match self.service.as_ref().is_some_and(Service::is_attaching) {
+            true => CalmReview::default(),
+            false => self.engines.review_calm(),
+        }
     }
 
     fn note_losses(&mut self, stats: CaptureStats) {

@@ -1,6 +1,7 @@
 //! The properties that run. Those that start together share an engine, so a later
 //! one starts, and an earlier one stops, without a touch to the state of the rest.
 
+mod calm;
 mod change;
 mod group;
 mod history;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use calm::CalmReview;
 use change::PendingChange;
 pub use change::{Change, Edit};
 use group::Group;
@@ -91,6 +93,8 @@ pub struct EngineSet {
     groups: Vec<Group>,
     demand: Demand,
     is_demand_stale: bool,
+    /// The source has not been told which messages are calm under the present demand.
+    is_calm_stale: bool,
     waiting: VecDeque<Change>,
     pending: Option<PendingChange>,
     source: SourceState,
@@ -115,6 +119,7 @@ impl EngineSet {
             demand: group.engine.demand().clone(),
             groups: vec![group],
             is_demand_stale: false,
+            is_calm_stale: true,
             waiting: VecDeque::new(),
             pending: None,
             source: SourceState::default(),
@@ -131,7 +136,7 @@ impl EngineSet {
     }
 
     fn gather_demand(&mut self) {
-        self.demand = Demand::default();
+        (self.demand, self.is_calm_stale) = (Demand::default(), true);
         let pending = self.pending.as_mut().and_then(|it| it.group.as_mut());
         for group in self
             .groups

@@ -1,5 +1,6 @@
 //! A field path compiled into the skips that lead to its values.
 
+mod check;
 mod compile;
 
 use std::sync::Arc;

@@ -8,10 +8,11 @@ mod tests;
 
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::probe::Record;
-use rosmon_event::{DemandChange, Observer, Time};
+use rosmon_event::{Calm, DemandChange, Observer, Time};
 use rosmon_net::Segment;
 
 use self::gaps::Loss;
@@ -258,6 +259,11 @@ impl<A: Joinable, B: Joinable> Decoder for Joined<'_, A, B> {
     fn set_demand(&mut self, change: DemandChange) {
         self.first.set_demand(change.clone());
         self.second.set_demand(change);
+    }
+
+    fn set_calm(&mut self, calm: Option<Arc<Calm>>) {
+        self.first.set_calm(calm.clone());
+        self.second.set_calm(calm);
     }
 
     fn is_waiting(&self) -> bool {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
 use rosmon_event::{
-    Actor, Demand, Details, Event, EventKind, Gap, GapId, GapIds, Issuer, Key, Name, Observation,
-    Observer, Origin, Scope, Time, Value, Visibility,
+    Actor, Calm, Demand, Details, Event, EventKind, Gap, GapId, GapIds, Issuer, Key, Name,
+    Observation, Observer, Origin, Scope, Time, Value, Visibility,
 };
 use rosmon_net::Flow;
 
@@ -50,6 +50,8 @@ pub struct Emitter<'o> {
     pub next_review: Time,
     /// What the observer wants.
     pub demand: Arc<Demand>,
+    /// Which of those messages can wait.
+    pub calm: Option<Arc<Calm>>,
     /// What the packets' source can show.
     pub visibility: Visibility,
     /// Until then the attach is under way, and a message may go by unclaimed.
@@ -77,6 +79,7 @@ impl<'o> Emitter<'o> {
             now,
             next_review: now,
             demand: Arc::new(demand),
+            calm: None,
             visibility,
             explained: Vec::new(),
             is_ready: false,

@@ -12,11 +12,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use aya::maps::{Array, Map};
+use aya::maps::Array;
 use aya::programs::UProbe;
 use aya::programs::uprobe::{UProbeLink, UProbeScope};
 use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use object::ReadCache;
+use rosmon_capture::kernel::descriptor;
 use rosmon_common::probe::Scope;
 use rosmon_event::Pid;
 use rosmon_privileges::CapabilitySet;
@@ -175,11 +176,7 @@ impl Attacher {
         }
         let maps = (self.programs.iter().filter(|_| !was_loaded))
             .flat_map(|programs| MAPS.iter().filter_map(|it| programs.map(it)));
-        let maps = maps.filter_map(|map| match map {
-            Map::RingBuf(data) | Map::Array(data) | Map::HashMap(data) => Some(data.fd().as_fd()),
-            _ => None,
-        });
-        reply.send(socket, &Vec::from_iter(maps))
+        reply.send(socket, &Vec::from_iter(maps.filter_map(descriptor)))
     }
 
     /// Gives the library's version, unless it was probed already.

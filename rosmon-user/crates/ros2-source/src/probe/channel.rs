@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 const MAX_BYTES: usize = 16 << 10;
 /// The probe's maps that rosmon uses, in the order in which it gets them.
-pub const MAPS: [&str; 3] = ["SAMPLES", "LOST", "WRITERS"];
+pub const MAPS: [&str; 4] = ["SAMPLES", "STATE", "WRITERS", "SIEVES"];
 
 /// The answer to a process id. The first comes unasked, for the libraries of the usual installs.
 #[derive(Default, Serialize, Deserialize)]

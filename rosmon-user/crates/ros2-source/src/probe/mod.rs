@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use aya::util::KernelVersion;
 use rosmon_capture::kernel::Writers;
-use rosmon_capture::{AnswerSender, BackgroundTasks, Host, SampleRing};
+use rosmon_capture::{AnswerSender, BackgroundTasks, Host, RecordRing};
 use rosmon_event::Pid;
 use rosmon_ros2::graph::{Answer, Probed};
 use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType, send, socketpair};
@@ -155,9 +155,13 @@ impl Probes {
 
     /// Comes before the graph hears of a probe.
     pub fn take_maps(&self, host: &mut Host, writers: &mut Writers) -> Result<()> {
-        if let Ok(Ok([samples, lost, modes])) = self.maps.try_recv().map(<[_; 3]>::try_from) {
-            writers.mirror(modes)?;
-            host.samples = Some(SampleRing::open(samples, lost)?);
+        if let Ok(Ok([samples, state, modes, sieves])) =
+            self.maps.try_recv().map(<[_; 4]>::try_from)
+        {
+            writers.mirror(modes, sieves)?;
+            let samples = RecordRing::open(samples, state)?;
+            host.listen_to(&samples)?;
+            host.samples = Some(samples);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rosmon_event::{
-    Actor, Demand, Event, EventKind, Gap, GapId, GapIds, Issuer, Name, NameSet, Observation,
+    Actor, Calm, Demand, Event, EventKind, Gap, GapId, GapIds, Issuer, Name, NameSet, Observation,
     Observer, Origin, Scope, Time, Value,
 };
 
@@ -22,6 +22,8 @@ pub struct Emitter<'o> {
     /// Nothing is due before this.
     pub next_review: Time,
     pub demand: Arc<Demand>,
+    /// Which of the wanted messages can wait.
+    pub calm: Option<Arc<Calm>>,
     /// What is emitted now goes only to the properties that are about to start.
     pub is_for_newcomers: bool,
     pub requests: VecDeque<Request>,
@@ -36,6 +38,7 @@ impl<'o> Emitter<'o> {
             now,
             next_review: Time::MAX,
             demand: Arc::new(demand),
+            calm: None,
             is_for_newcomers: false,
             requests: VecDeque::new(),
             observer: Box::new(observer),

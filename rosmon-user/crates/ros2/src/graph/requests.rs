@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 
 use rosmon_common::probe::Change;
+use rosmon_common::sieve::Sieve;
 use rosmon_event::{Caller, Pid};
 use rosmon_msg::Definition;
 
@@ -45,6 +46,8 @@ pub struct TypeId {
 #[derive(Debug)]
 pub enum Request {
     SetMode(Guid, WriterMode),
+    /// Until the writer is forgotten, the probed samples that pass need not wake the loop.
+    SetSieve(Guid, Option<Box<Sieve>>),
     Forget(Guid),
     /// Answered at once.
     LocalAddresses,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rosmon_common::sieve::Sieve;
 use rosmon_event::{EventKind, Name, NameMap, Pid, Scope, TopicDemand};
 use rosmon_msg::{Decoding, Definition, Fit, Reader};
 
@@ -34,6 +35,8 @@ pub struct Watch {
     pub has_call_header: bool,
     /// Its samples have waited long enough for their node or their definition.
     pub is_overdue: bool,
+    /// What the kernel was last told.
+    pub sieve: Option<Box<Sieve>>,
     type_id: TypeId,
     /// `None` while whole samples are copied.
     prefix: Option<u32>,
@@ -194,6 +197,7 @@ impl Watches {
                 name: ros_type(&writer.data.dds_type),
                 hash: writer.data.type_hash.clone(),
             },
+            sieve: earlier.as_ref().and_then(|it| it.sieve.clone()),
             prefix: None,
             least_prefix: earlier.and_then(|it| it.least_prefix),
         };

@@ -99,6 +99,11 @@ impl Monitor for LtlMonitor {
         unmoved::is_unmoved_by(&self.state, &self.program, letter)
     }
 
+    fn is_silent_under(&self, letter: Letter<'_>) -> bool {
+        unmoved::holds_whatever_the_past(&self.program, letter)
+            || unmoved::is_unmoved_by(&self.state, &self.program, letter)
+    }
+
     fn has_varying_cost(&self) -> bool {
         self.program.tree.as_gate().is_none()
     }

@@ -29,6 +29,22 @@ pub fn is_unmoved_by(state: &State, program: &Program, letter: Letter<'_>) -> bo
         })
 }
 
+/// For a rule that only looks back: whether such a step holds, whatever the rule remembers.
+pub fn holds_whatever_the_past(program: &Program, letter: Letter<'_>) -> bool {
+    let is_plain = !program.circuit.wakes && !program.handling.validates;
+    let Some(verdict) = program.verdict_gate.filter(|_| is_plain) else {
+        return false;
+    };
+    let truths = &mut program.scratch.borrow_mut().truths[..];
+    for (index, gate) in program.circuit.gates.iter().enumerate() {
+        truths[index] = match *gate {
+            Gate::Register(_) | Gate::Window(_) => ANY_TRUTH,
+            gate => gate.stateless_truth(letter, truths),
+        };
+    }
+    truths[verdict] == Truth::TRUE
+}
+
 /// If so, it leaves every gate's truth in `truths`.
 fn keeps_its_past(
     state: &State,

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_event::{
-    Demand, DemandChange, EventKind, Glob, Name, Observation, Observer, Scope, Time, Visibility,
+    Calm, Demand, DemandChange, EventKind, Glob, Name, Observation, Observer, Scope, Time,
+    Visibility,
 };
 use rosmon_net::Segment;
 use rosmon_protocol::{Decoder, Joinable};
@@ -283,6 +284,11 @@ impl Decoder for Graph<'_> {
             services.cover_new(registry, master, emitter);
         }
         self.settle();
+    }
+
+    fn set_calm(&mut self, calm: Option<Arc<Calm>>) {
+        self.emitter.calm = calm;
+        (self.connections.links_mut()).for_each(|link| link.update_sieve(&mut self.emitter));
     }
 
     fn finish(mut self) {

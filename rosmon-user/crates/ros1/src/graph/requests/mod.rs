@@ -8,6 +8,7 @@ use std::net::{IpAddr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
 
 use rosmon_common::flow::Mode;
+use rosmon_common::sieve::Sieve;
 use rosmon_event::{Actor, Caller, Name, NameSet, Pid, Time};
 use rosmon_msg::Definition;
 use rosmon_msg::PartialDefinition;
@@ -22,6 +23,8 @@ use crate::xmlrpc::Value;
 
 pub enum Request {
     SetMode(Flow, Mode),
+    /// Until the flow is forgotten, the messages that pass need not wake the loop.
+    SetSieve(Flow, Option<Box<Sieve>>),
     /// Drops the modes of both directions.
     Forget(Flow),
     /// The mode in which new links on a topic start; with no topic, on any other.

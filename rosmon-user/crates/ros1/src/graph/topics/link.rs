@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rosmon_common::cursor::MIN_TRIMMED;
+use rosmon_common::sieve::Sieve;
 use rosmon_event::{Actor, GapId, Name, Origin, Scope, Time};
 use rosmon_msg::Decoding;
 use rosmon_msg::Definition;
@@ -29,6 +30,8 @@ pub struct Link {
     framer: Framer,
     decoding: Decoding,
     was_joined_late: bool,
+    /// What the kernel was last told.
+    sieve: Option<Box<Sieve>>,
     pub state: LinkState,
 }
 
@@ -96,12 +99,23 @@ impl Link {
             is_prompt: true,
             is_stalled: false,
         };
-        Self {
+        let mut link = Self {
+            sieve: None,
             feed: feed_id,
             was_joined_late: framer.is_searching(),
             framer,
             decoding,
             state,
+        };
+        link.update_sieve(emitter);
+        link
+    }
+
+    pub fn update_sieve(&mut self, emitter: &mut Emitter<'_>) {
+        let sieve = (self.decoding).sieve(&self.state.topic, emitter.calm.as_deref());
+        if sieve.as_ref() != self.sieve.as_deref() {
+            self.sieve = sieve.map(Box::new);
+            emitter.request(Request::SetSieve(self.state.flow, self.sieve.clone()));
         }
     }
 
@@ -188,6 +202,7 @@ impl Link {
         self.state.trimming.copy_whole_for_now();
         self.decoding = decoding;
         self.update_mode(None, emitter);
+        self.update_sieve(emitter);
     }
 
     pub fn decoding(&self) -> &Decoding {

@@ -64,8 +64,25 @@ impl Graph<'_> {
         if self.endpoints.get(writer).is_some() {
             self.emitter.request(Request::SetMode(writer, mode));
         }
+        self.update_sieve(writer);
         let is_defined = self.watches.get(writer).and_then(|it| it.is_defined);
         (self.endpoints).set_defined(writer, is_defined, &self.participants, &mut self.emitter);
+    }
+
+    /// Only a plain topic's samples can wait, since those of any other writer make further events.
+    pub(super) fn update_sieve(&mut self, writer: Guid) -> Option<()> {
+        let endpoint = self.endpoints.get(writer)?;
+        let is_plain = (!self.feeds.contains(writer) || self.latches.contains(writer))
+            && !Changes::are_wanted_of(endpoint, &self.participants, &self.emitter);
+        let watch = self.watches.get_mut(writer)?;
+        let decoding =
+            (watch.decoding.as_ref()).filter(|_| is_plain && watch.kind == EventKind::Send);
+        let sieve = decoding.and_then(|it| it.sieve(&watch.subject, self.emitter.calm.as_deref()));
+        if sieve.as_ref() != watch.sieve.as_deref() {
+            watch.sieve = sieve.map(Box::new);
+            (self.emitter).request(Request::SetSieve(writer, watch.sieve.clone()));
+        }
+        Some(())
     }
 
     /// After a change in a watched writer's links or node.

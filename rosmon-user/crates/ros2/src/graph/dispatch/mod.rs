@@ -13,7 +13,9 @@ use std::time::Duration;
 
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::probe::Record;
-use rosmon_event::{Demand, DemandChange, GapId, NameMap, Observation, Observer, Pid, Scope, Time};
+use rosmon_event::{
+    Calm, Demand, DemandChange, GapId, NameMap, Observation, Observer, Pid, Scope, Time,
+};
 use rosmon_net::Segment;
 use rosmon_protocol::{Decoder, Joinable};
 
@@ -409,6 +411,13 @@ impl Decoder for Graph<'_> {
         }
         self.settle();
         self.emitter.review_soon();
+    }
+
+    fn set_calm(&mut self, calm: Option<Arc<Calm>>) {
+        self.emitter.calm = calm;
+        for writer in Vec::from_iter(self.watches.writers().map(|(writer, _)| writer)) {
+            self.update_sieve(writer);
+        }
     }
 
     fn is_waiting(&self) -> bool {
