@@ -29,7 +29,7 @@ static CLAIMS: LruHashMap<FlowKey, Claim> = LruHashMap::with_max_entries(16_384,
 static CURSORS: LruHashMap<FlowKey, Cursor> = LruHashMap::with_max_entries(8_192, 0);
 
 #[map]
-static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(1_024, 0);
+static EXCERPTS: LruHashMap<u64, Excerpt> = LruHashMap::with_max_entries(2_048, 0);
 /// Never written. An excerpt is too large for the stack, so each starts as a copy of this one.
 #[map]
 static BLANK_EXCERPT: Array<Excerpt> = Array::with_max_entries(1, 0);
@@ -82,7 +82,9 @@ fn decide(segment: &Segment) -> Option<u32> {
         true => segment.length(),
         false => keep_prefixes(segment, &mode),
     };
-    if closing.is_none() {
+    // An excerpt must be fetched before later ones displace it.
+    let has_excerpt = keep == Excerpt::MARK && keep < segment.length();
+    if closing.is_none() && !has_excerpt {
         describe(segment, keep, mode.prefix);
     }
     Some(keep)

@@ -13,7 +13,7 @@ use rosmon_packet::segment::Segment;
 static FIELDS: LruHashMap<u64, Fields> = LruHashMap::with_max_entries(1_024, 0);
 /// Too few bytes to tell by. A foreign flow takes one entry at most, and none of a link's.
 #[map]
-static UNDECIDED: LruHashMap<FlowKey, FirstBytes> = LruHashMap::with_max_entries(16_384, 0);
+static UNDECIDED: LruHashMap<FlowKey, FirstBytes> = LruHashMap::with_max_entries(4_096, 0);
 /// For userspace: what came before the segment that won a claim, by that segment.
 #[map]
 static WITHHELD: LruHashMap<u64, FirstBytes> = LruHashMap::with_max_entries(4_096, 0);

@@ -22,18 +22,18 @@ const AF_INET6: u16 = 10;
 #[map]
 static HOME: Array<Home> = Array::with_max_entries(1, 0);
 #[map]
-static CALLERS: LruHashMap<FlowKey, Outgoing> = LruHashMap::with_max_entries(16_384, 0);
+static CALLERS: LruHashMap<FlowKey, Outgoing> = LruHashMap::with_max_entries(8_192, 0);
 #[map]
-static LISTENERS: LruHashMap<u32, Listener> = LruHashMap::with_max_entries(8_192, 0);
+static LISTENERS: LruHashMap<u32, Listener> = LruHashMap::with_max_entries(4_096, 0);
 
 // By socket: what is known at one change of its state and needed at a later one.
 // A socket has no local port yet when it starts to connect, and none left when it closes.
 #[map]
 static CONNECTING: LruHashMap<u64, Opener> = LruHashMap::with_max_entries(4_096, 0);
 #[map]
-static CONNECTED: LruHashMap<u64, FlowKey> = LruHashMap::with_max_entries(16_384, 0);
+static CONNECTED: LruHashMap<u64, FlowKey> = LruHashMap::with_max_entries(8_192, 0);
 #[map]
-static LISTENING: LruHashMap<u64, u32> = LruHashMap::with_max_entries(8_192, 0);
+static LISTENING: LruHashMap<u64, u32> = LruHashMap::with_max_entries(4_096, 0);
 
 /// The start of the kernel's `struct sock_common` on 64-bit machines.
 #[repr(C)]

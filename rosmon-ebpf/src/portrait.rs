@@ -20,7 +20,7 @@ static PID_LAYOUT: Array<PidLayout> = Array::with_max_entries(1, 0);
 #[map]
 static WINDOW: Array<Window> = Array::with_max_entries(1, 0);
 #[map]
-static PORTRAITS: LruHashMap<Opener, Portrait> = LruHashMap::with_max_entries(4_096, 0);
+static PORTRAITS: LruHashMap<Opener, Portrait> = LruHashMap::with_max_entries(2_048, 0);
 /// A portrait is too large for the stack.
 #[map]
 static SKETCH: PerCpuArray<Portrait> = PerCpuArray::with_max_entries(1, 0);

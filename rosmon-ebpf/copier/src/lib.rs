@@ -30,10 +30,7 @@ static STATE: Array<RingState> = Array::with_max_entries(1, 0);
 static SIEVES: HashMap<u64, Sieve> = HashMap::with_max_entries(4_096, BPF_F_NO_PREALLOC);
 
 #[repr(C)]
-struct Room<const BYTES: usize> {
-    record: PacketRecord,
-    bytes: [u8; BYTES],
-}
+struct Room<const LEAST: usize, const MORE: usize>(PacketRecord, [u8; LEAST], [u8; MORE]);
 
 /// What is copied of a segment's payload.
 struct Kept<'a> {
@@ -95,7 +92,7 @@ fn store<const LEAST: usize, const MORE: usize>(
     bytes: u32,
     state: *const RingState,
 ) -> bool {
-    let Some(mut entry) = PACKETS.reserve::<(Room<LEAST>, [u8; MORE])>(0) else {
+    let Some(mut entry) = PACKETS.reserve::<Room<LEAST, MORE>>(0) else {
         return false;
     };
     let copied = (LEAST + 1 + masked::<MORE>((bytes as usize).wrapping_sub(LEAST + 1))) as u32;

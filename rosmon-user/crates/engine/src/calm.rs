@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rosmon_event::{CLOCK_TOPIC, Calm, EventKind, Glob};
+use rosmon_event::{CLOCK_TOPIC, Calm, EventKind, Glob, Time};
 
 use crate::Engine;
 
@@ -10,6 +10,8 @@ impl Engine {
     /// Says whether that has changed since the last call, and how long it holds with no event.
     pub fn review_calm(&mut self) -> (bool, Duration) {
         let (has_changed, due) = self.properties.review_lulls(&self.shared.variables);
+        let timed = self.families.iter().filter(|it| it.reads_time());
+        let due = timed.map(|it| it.due().deadline).fold(due, Time::min);
         match self.timekeeper.clock.is_simulated() {
             true => (has_changed, Duration::MAX),
             false => (has_changed, due.since(self.now())),

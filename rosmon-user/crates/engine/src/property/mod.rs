@@ -201,7 +201,13 @@ impl RunningProperty {
     pub fn review_lull(&mut self, variables: &Variables) -> (bool, Time) {
         let has_changed = self.triggers().traffic().next().is_some()
             && (self.lull).review(&self.stepper, !self.exceptions.is_empty(), variables);
-        (has_changed, self.lull.expires)
+        // Any other deadline brings no verdict, and can wait for a batch.
+        let deadline = if self.is_timed() {
+            self.deadline()
+        } else {
+            Time::MAX
+        };
+        (has_changed, self.lull.expires.min(deadline))
     }
 
     pub fn add_lull_to(&self, calm: &mut Calm, first_field: usize, variables: &Variables) {

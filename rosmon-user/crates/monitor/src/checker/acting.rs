@@ -89,10 +89,10 @@ impl Checker {
         }
     }
 
-    /// A verdict by the clock can't wait for the next batch.
+    /// A silence that is to stop a robot can't wait for the next packet or sweep.
     pub(super) fn time_to_act(&self) -> Duration {
         if !self.actors.node.is_running() {
-            return self.engines.time_to_deadline();
+            return Duration::MAX;
         }
         let beat = self
             .diagnostics
