@@ -42,7 +42,7 @@ fn a_rosmon_that_is_killed_in_mid_stream_leaves_nothing_behind_and_claims_nothin
     let mut rosmon = Run::with_flags(&robot, POLITE, &["--guards"]);
     let (talker, listener) = roscpp_pair(&robot);
     let packet_sockets = || robot.host.shell("ss -0H").unwrap().lines().count();
-    assert_eq!(packet_sockets(), 1);
+    assert_eq!(packet_sockets(), 2, "one for each ring");
 
     let stream = "publish /chatter 3000 2000 numbered";
     talker.process.tell(stream).unwrap();

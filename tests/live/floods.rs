@@ -25,7 +25,7 @@ fn peak_mib(rosmon: &Run) -> usize {
 
 impl Siege {
     fn lay(robot: &Robot) -> Self {
-        let rosmon = Run::with_flags(robot, EVERY_WORD, &["--guards"]);
+        let rosmon = Run::with_flags(robot, EVERY_WORD, &["--guards", "--ring-size=128"]);
         let talker = Puppet::start(&robot.graph(), Library::Roscpp, "/talker");
         let listener = Puppet::start(&robot.graph(), Library::Roscpp, "/listener");
         talker.link("String", "/chatter", &[&listener]);

@@ -4,6 +4,7 @@
 mod actions;
 mod attaching;
 mod bad_input;
+mod batches;
 mod big_tcp;
 mod calls;
 mod captures;

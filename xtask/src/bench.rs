@@ -21,7 +21,8 @@ pub struct Arguments {
 enum Benchmark {
     /// rosmon beside its peers, on real ROS graphs and files; the default (needs root)
     Wire {
-        /// Only these: camera, latency, probe, bulk, flood, alert, robot, timescales, bag, scale
+        /// Only these: camera, camera-rospy, camera-ros2, felt, felt-ros2, latency, probe, bulk, flood, alert,
+        /// stop, stop-ros2, gate, robot, robot-ros2, timescales, bag, mcap, scale, console
         works: Vec<String>,
         /// How often each pair runs [default: 5]
         #[arg(long)]

@@ -81,6 +81,9 @@ impl Seeds {
 
     /// What no recording of ROS holds, or not in so few bytes.
     fn add_wire(&mut self) -> Result<()> {
+        for trace in targets::rows::examples() {
+            self.add("rows", &[trace.as_bytes()]);
+        }
         let members = [
             Value::Double(0.5),
             Value::Bool(true),

@@ -10,6 +10,7 @@ pub mod libraries;
 pub mod messages;
 pub mod node;
 pub mod rosbag2;
+pub mod rows;
 pub mod rtps;
 pub mod scenarios;
 pub mod streams;
@@ -17,7 +18,7 @@ pub mod trimming;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 14] = [
+pub const ALL: [(&str, Target); 15] = [
     ("calls", calls::run),
     ("captures", captures::run),
     ("cdr", cdr::run),
@@ -27,6 +28,7 @@ pub const ALL: [(&str, Target); 14] = [
     ("messages", messages::run),
     ("node", node::run),
     ("rosbag2", rosbag2::run),
+    ("rows", rows::run),
     ("rtps", rtps::run),
     ("scenarios", scenarios::run),
     ("streams", streams::run),

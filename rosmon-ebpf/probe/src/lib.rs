@@ -130,7 +130,7 @@ fn report(context: &ProbeContext, start: u64, related: u64) -> Option<()> {
 fn can_wait(change: &Change) -> bool {
     const LITTLE_ENDIAN_CDR: u32 = 0x0100;
     // SAFETY: an entry replaced meanwhile is still some valid sieve.
-    let Some(sieve) = (unsafe { SIEVES.get(&change.writer) }) else {
+    let Some(sieve) = (unsafe { SIEVES.get(change.writer) }) else {
         return false;
     };
     let sample = Sample(change);

@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
-use rosmon_bed::{Domain, Process, Ros2, Signal};
+use anyhow::{Context, Result};
+use rosmon_bed::{Process, Signal};
 
 use crate::figures::{Figures, in_turn};
-use crate::probe::rcl_node;
 use crate::rig::{Rig, SPEED_LIMIT, receipt};
+use crate::stack::Stack;
 use crate::twist::{pair, scenario};
 
 const STOPPER: &str = "rosmon-user/benches/wire/nodes/stopper.py";
@@ -56,13 +56,11 @@ pub fn stop(rig: &Rig) -> Result<()> {
     measure(rig, (&planner, &estop), peer, title)
 }
 
-pub fn stop_ros2(rig: &mut Rig) -> Result<()> {
-    Ros2::Jazzy.install()?;
-    rig.end_master()?;
-    let domain = Domain::on(&rig.host, Ros2::Jazzy);
-    let _base = rcl_node(&domain, "/base", "subscribe Twist /cmd_vel")?;
-    let estop = rcl_node(&domain, "/estop", "subscribe Twist /estop")?;
-    let planner = rcl_node(&domain, "/planner", "advertise Twist /cmd_vel")?;
+pub fn stop_ros2(stack: &Stack) -> Result<()> {
+    let (rig, domain) = (stack.rig, stack.domain.as_ref().context("this is ROS 1")?);
+    let _base = stack.node("base", &["subscribe Twist /cmd_vel"])?;
+    let estop = stack.node("estop", &["subscribe Twist /estop"])?;
+    let planner = stack.node("planner", &["advertise Twist /cmd_vel"])?;
     let peer = || Process::start("peer", domain.program(STOPPER)?.arg("rclpy"));
     let title = "From a command's publish to the stop's arrival, beside an rclpy node";
     measure(rig, (&planner, &estop), peer, title)

@@ -1,29 +1,50 @@
-//! Replay: of a bag beside a Python script, and of JSON Lines at ten times the usual sizes.
+//! Replay: of a bag and an MCAP beside Python scripts, and of JSON Lines at ten times the usual sizes.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rosmon_bed::{Summary, output_of};
+use rosmon_bed::{Domain, Ros2, Summary, output_of};
 
 use crate::figures::{Figures, in_turn};
+use crate::meter::cpu_of_ended;
 use crate::rig::{Rig, SPEED_LIMIT};
 
-/// Says how many seconds and megabytes it took, if each property found so many violations.
-pub fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Result<[f64; 2]> {
+/// What a program took from its start to its exit.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    /// Both in seconds.
+    pub wall: f64,
+    pub cpu: f64,
+    pub peak_megabytes: f64,
+}
+
+fn timed<T>(run: impl FnOnce() -> T) -> (T, Cost) {
+    let (started, before) = (Instant::now(), cpu_of_ended());
+    let outcome = run();
+    let cost = Cost {
+        wall: started.elapsed().as_secs_f64(),
+        cpu: cpu_of_ended() - before,
+        peak_megabytes: 0.0,
+    };
+    (outcome, cost)
+}
+
+/// It fails unless each property finds so many violations.
+pub fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Result<Cost> {
     let home = rig.host.home();
     fs::write(home.join("bench.rosmon"), scenario)?;
-    let mut timed = std::process::Command::new("time");
-    timed
+    let mut command = Command::new("time");
+    command
         .args(["--quiet", "--format=%M", "--output=peak"])
         .arg(rig.builds.program());
-    timed
+    command
         .args(["replay", "--json", file, "bench.rosmon"])
         .current_dir(home);
-    let started = Instant::now();
-    let output = timed.output()?;
-    let seconds = started.elapsed().as_secs_f64();
+    let (output, cost) = timed(|| command.output());
+    let output = output?;
     let lines: Vec<_> = String::from_utf8(output.stdout)?
         .lines()
         .map(str::to_owned)
@@ -37,41 +58,78 @@ pub fn replay(rig: &Rig, file: &str, scenario: &str, violations: usize) -> Resul
         );
     }
     let kibibytes: f64 = fs::read_to_string(home.join("peak"))?.trim().parse()?;
-    Ok([seconds, kibibytes * 1024.0 / 1e6])
+    Ok(Cost {
+        peak_megabytes: kibibytes * 1024.0 / 1e6,
+        ..cost
+    })
+}
+
+/// `script` writes a recording of so many Twists, or checks one.
+fn beside_script(
+    rig: &Rig,
+    script: impl Fn() -> Result<Command>,
+    file: &str,
+    title: &str,
+) -> Result<()> {
+    const MESSAGES: usize = 300_000;
+    let run = |arguments: &[&str]| output_of(script()?.args(arguments));
+    let larger = &format!("larger-{file}");
+    run(&["write", file, &MESSAGES.to_string()])?;
+    run(&["write", larger, &(10 * MESSAGES).to_string()])?;
+    let mut figures = Figures::of(rig.builds);
+    for round in rig.builds.rounds(rig.rounds) {
+        let (mut ours, mut theirs) = Default::default();
+        for is_python in in_turn([false, true], round) {
+            if is_python {
+                let faults;
+                (faults, theirs) = timed(|| run(&["check", file]));
+                let faults: usize = faults?.trim().parse()?;
+                ensure!(faults == MESSAGES / 10, "the script found {faults} faults");
+            } else {
+                ours = replay(rig, file, SPEED_LIMIT, MESSAGES / 10)?;
+            }
+        }
+        let [ours, theirs]: [Cost; 2] = [ours, theirs];
+        figures.add(
+            "rosmon, million messages a second",
+            MESSAGES as f64 / ours.wall / 1e6,
+        );
+        figures.add("the script", MESSAGES as f64 / theirs.wall / 1e6);
+        figures.add("script / rosmon, wall time", theirs.wall / ours.wall);
+        figures.add("script / rosmon, CPU time", theirs.cpu / ours.cpu);
+        add_growth(
+            "messages",
+            ours,
+            replay(rig, larger, SPEED_LIMIT, MESSAGES)?,
+            &mut figures,
+        );
+    }
+    figures.print(title);
+    Ok(())
+}
+
+fn add_growth(what: &str, usual: Cost, larger: Cost, figures: &mut Figures) {
+    let factors = [
+        ("time", larger.wall / usual.wall),
+        ("peak memory", larger.peak_megabytes / usual.peak_megabytes),
+    ];
+    for (name, factor) in factors {
+        figures.add(format!("ten times the {what}: {name}, as a factor"), factor);
+    }
 }
 
 pub fn bag(rig: &Rig) -> Result<()> {
-    const MESSAGES: usize = 300_000;
-    let script = |arguments: &[&str]| {
-        output_of(
-            rig.graph()
-                .program("rosmon-user/benches/wire/nodes/bag_script.py")?
-                .args(arguments),
-        )
-    };
-    script(&["write", "bench.bag", &MESSAGES.to_string()])?;
-    let mut figures = Figures::of(rig.builds);
-    for round in rig.builds.rounds(rig.rounds) {
-        let mut seconds = [0.0; 2];
-        for is_python in in_turn([false, true], round) {
-            let started = Instant::now();
-            seconds[usize::from(is_python)] = if is_python {
-                let faults: usize = script(&["check", "bench.bag"])?.trim().parse()?;
-                ensure!(faults == MESSAGES / 10, "the script found {faults} faults");
-                started.elapsed().as_secs_f64()
-            } else {
-                replay(rig, "bench.bag", SPEED_LIMIT, MESSAGES / 10)?[0]
-            };
-        }
-        figures.add("rosmon, messages a second", MESSAGES as f64 / seconds[0]);
-        figures.add(
-            "a rosbag script, messages a second",
-            MESSAGES as f64 / seconds[1],
-        );
-        figures.add("rosmon / script", seconds[1] / seconds[0]);
-    }
-    figures.print("A bag of 300,000 Twists, one field rule, start to exit");
-    Ok(())
+    let script = || (rig.graph()).program("rosmon-user/benches/wire/nodes/bag_script.py");
+    let title = "A bag of 300,000 Twists, one field rule, start to exit, beside rosbag";
+    beside_script(rig, script, "bench.bag", title)
+}
+
+pub fn mcap(rig: &Rig) -> Result<()> {
+    Ros2::Peers.install()?;
+    let domain = Domain::on(&rig.host, Ros2::Peers);
+    let script = || domain.program("rosmon-user/benches/wire/nodes/mcap_script.py");
+    let title = "A ROS 2 MCAP of 300,000 Twists, one field rule, start to exit, beside rosbags";
+    beside_script(rig, script, "bench", title)
 }
 
 #[derive(Clone, Copy)]
@@ -91,7 +149,7 @@ impl Size {
     };
 
     /// At 1 kHz, where every tenth line is a fault.
-    fn measure(self, rig: &Rig) -> Result<[f64; 2]> {
+    fn measure(self, rig: &Rig) -> Result<Cost> {
         let Self {
             lines,
             properties,
@@ -165,15 +223,7 @@ pub fn scale(rig: &Rig) -> Result<()> {
     let mut figures = Figures::of(rig.builds);
     for _ in rig.builds.rounds(rig.rounds) {
         for (what, size) in larger {
-            let (usual, larger) = (usual.measure(rig)?, size.measure(rig)?);
-            figures.add(
-                format!("ten times the {what}: time, as a factor"),
-                larger[0] / usual[0],
-            );
-            figures.add(
-                format!("ten times the {what}: peak memory, as a factor"),
-                larger[1] / usual[1],
-            );
+            add_growth(what, usual.measure(rig)?, size.measure(rig)?, &mut figures);
         }
     }
     figures.print("Replay of 200,000 lines, 5 properties of 200 instances each, bounds of 10 s");

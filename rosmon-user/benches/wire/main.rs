@@ -5,12 +5,14 @@ mod builds;
 mod bulk;
 mod camera;
 mod console;
+mod felt;
 mod figures;
 mod files;
 mod meter;
 mod probe;
 mod rig;
 mod robot;
+mod stack;
 mod timescales;
 mod twist;
 
@@ -22,11 +24,20 @@ use clap::{Parser, ValueEnum};
 
 use self::builds::Builds;
 use self::rig::Rig;
+use self::stack::Stack;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Work {
     /// A leading field of 2.76 MB images at 30 Hz: CPU, bytes copied, a subscriber's latency
     Camera,
+    /// The same images from rospy, beside `rostopic hz`
+    CameraRospy,
+    /// The same on ROS 2, beside subscribers in Python and in C
+    CameraRos2,
+    /// The time of the eBPF programs for each message, at 1 kHz and on the camera
+    Felt,
+    /// The same on ROS 2
+    FeltRos2,
     /// A subscriber's latency at 1 kHz
     Latency,
     /// What the probe adds to a ROS 2 publish
@@ -45,10 +56,14 @@ enum Work {
     Gate,
     /// 50 nodes, 200 topics and 50 properties: busy, idle, and beside a tenth of that
     Robot,
+    /// The same on ROS 2
+    RobotRos2,
     /// Replay of JSON Lines under timed past properties
     Timescales,
     /// Replay of a bag
     Bag,
+    /// Replay of a ROS 2 MCAP
+    Mcap,
     /// Replay at ten times the usual sizes
     Scale,
     /// The console with 1,000 properties, for 6 minutes a round. It runs only if it is named
@@ -91,19 +106,25 @@ fn main() -> Result<()> {
         // Timing eBPF programs slows them, so it is on only where their time is wanted.
         let timed = || enable_stats(Stats::RunTime);
         match work {
-            Work::Camera => timed().map(|_on| camera::run(&rig))?,
-            Work::Robot => timed().map(|_on| robot::run(&rig))?,
+            Work::Camera => timed().map(|_on| camera::run(&Stack::ros1(&rig)))?,
+            Work::CameraRospy => timed().map(|_on| camera::from_rospy(&Stack::ros1(&rig)))?,
+            Work::CameraRos2 => timed().map(|_on| camera::run(&Stack::ros2(&mut rig)?))?,
+            Work::Felt => timed().map(|_on| felt::run(&Stack::ros1(&rig)))?,
+            Work::FeltRos2 => timed().map(|_on| felt::run(&Stack::ros2(&mut rig)?))?,
+            Work::Robot => timed().map(|_on| robot::run(&Stack::ros1(&rig)))?,
+            Work::RobotRos2 => timed().map(|_on| robot::run(&Stack::ros2(&mut rig)?))?,
             Work::Flood => timed().map(|_on| twist::flood(&rig))?,
             Work::Latency => twist::latency(&rig),
-            Work::Probe => probe::run(&rig),
+            Work::Probe => probe::run(&Stack::ros2(&mut rig)?),
             Work::Alert => twist::alert(&rig),
             Work::Stop => acting::stop(&rig),
-            Work::StopRos2 => acting::stop_ros2(&mut rig),
+            Work::StopRos2 => acting::stop_ros2(&Stack::ros2(&mut rig)?),
             Work::Gate => acting::gate(&rig),
             Work::Console => console::run(&rig),
             Work::Bulk => bulk::run(&rig),
             Work::Timescales => timescales::run(&rig),
             Work::Bag => files::bag(&rig),
+            Work::Mcap => files::mcap(&rig),
             Work::Scale => files::scale(&rig),
         }?;
     }

@@ -21,6 +21,28 @@ fn descriptors(pid: u32) -> Result<Vec<String>> {
         .collect())
 }
 
+/// It and its children, such as the process that holds rosmon's probes.
+pub fn family(pid: u32) -> Result<Vec<u32>> {
+    let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"))?;
+    let children = children.split_whitespace().map(str::parse);
+    Ok([Ok(pid)]
+        .into_iter()
+        .chain(children)
+        .collect::<Result<_, _>>()?)
+}
+
+/// Seconds so far, of the processes that this one has waited for.
+pub fn cpu_of_ended() -> f64 {
+    // SAFETY: all zeros are a valid value, and the call only writes through the pointer.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
+        usage
+    };
+    let seconds = |it: libc::timeval| it.tv_sec as f64 + it.tv_usec as f64 / 1e6;
+    seconds(usage.ru_utime) + seconds(usage.ru_stime)
+}
+
 /// Seconds so far. /proc has either coarse ticks, or only the threads that still live.
 pub fn cpu(pid: u32) -> Result<f64> {
     let (mut clock, mut time) = (
@@ -49,26 +71,41 @@ pub fn bpf_cpu(pid: u32) -> Result<f64> {
         / 1e9)
 }
 
-/// Megabytes resident, but for the packet ring.
-pub fn resident(pid: u32) -> Result<f64> {
-    let (mut kibibytes, mut is_ring) = (0.0, false);
+/// The sum of one line of smaps in megabytes, over the mappings whose titles are wanted.
+fn mapped(pid: u32, label: &str, is_wanted: impl Fn(&str) -> bool) -> Result<f64> {
+    let (mut kibibytes, mut counts) = (0.0, false);
     for line in fs::read_to_string(format!("/proc/{pid}/smaps"))?.lines() {
-        if line
-            .split(' ')
-            .next()
-            .is_some_and(|range| range.contains('-'))
-        {
-            is_ring = line.contains("socket:");
-        } else if line.starts_with("Rss:") && !is_ring {
-            kibibytes += number_after(line, "Rss:").context("smaps has no size")?;
+        if (line.split(' ').next()).is_some_and(|range| range.contains('-')) {
+            counts = is_wanted(line);
+        } else if line.starts_with(label) && counts {
+            kibibytes += number_after(line, label).context("smaps has no size")?;
         }
     }
     Ok(kibibytes * 1024.0 / 1e6)
 }
 
-/// Megabytes that its eBPF maps and programs take in the kernel.
+/// Megabytes resident, but for the rings. A child adds what it does not share with the program.
+pub fn resident(pid: u32) -> Result<f64> {
+    let is_no_ring = |title: &str| !title.contains("socket:") && !title.contains("bpf-map");
+    let own = |it: u32| {
+        mapped(
+            it,
+            if it == pid { "Rss:" } else { "Anonymous:" },
+            is_no_ring,
+        )
+    };
+    family(pid)?.into_iter().map(own).sum()
+}
+
+/// Megabytes, if it has one. The other rings are eBPF maps.
+pub fn large_ring(pid: u32) -> Result<f64> {
+    mapped(pid, "Size:", |title| title.contains("socket:"))
+}
+
+/// Megabytes that its family's eBPF maps and programs take in the kernel.
 pub fn bpf_memory(pid: u32) -> Result<f64> {
-    let descriptors = descriptors(pid)?;
+    let descriptors: Result<Vec<_>> = family(pid)?.into_iter().map(descriptors).collect();
+    let descriptors = descriptors?.concat();
     let by_id = descriptors.iter().filter_map(|text| {
         let id = ["map_id:", "prog_id:"].map(|label| number_after(text, label).map(|id| id as u64));
         Some((id, number_after(text, "memlock:")?))

@@ -1,12 +1,12 @@
 //! What the probe adds to a publish, on ROS 2 with its default settings.
 
 use anyhow::{Context, Result};
-use rosmon_bed::{Domain, Process, Ros2, Stream};
+use rosmon_bed::{Process, Stream};
 
+use crate::camera::NARROW;
 use crate::figures::{Figures, in_turn};
-use crate::rig::{Rig, SPEED_LIMIT, receipt};
-
-const WIDE: &str = "Source:\n topic: image\nProperty:\n ltl limit: [] image.width >= 1280\n";
+use crate::rig::{SPEED_LIMIT, receipt};
+use crate::stack::{Stack, dismiss};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Watch {
@@ -26,13 +26,6 @@ struct Load {
     rules: [&'static str; 2],
 }
 
-/// A node of tests/nodes/rcl_node.c.
-pub fn rcl_node(domain: &Domain, name: &str, order: &str) -> Result<Process> {
-    let node = Process::start(name, domain.program("tests/nodes/rcl_node.c")?.arg(name))?;
-    node.order(order)?;
-    Ok(node)
-}
-
 /// The median, in microseconds.
 fn publish(publisher: &Process, load: &Load) -> Result<f64> {
     publisher.order(&format!("run {} {}", load.messages, load.hertz))?;
@@ -41,10 +34,10 @@ fn publish(publisher: &Process, load: &Load) -> Result<f64> {
     Ok(nanos.context("no time")?.parse::<f64>()? / 1e3)
 }
 
-fn measure(rig: &Rig, load: &Load) -> Result<()> {
-    let domain = Domain::on(&rig.host, Ros2::Jazzy);
-    let subscriber = rcl_node(&domain, "/subscriber", &format!("subscribe {}", load.topic))?;
-    let publisher = rcl_node(&domain, "/publisher", &format!("advertise {}", load.topic))?;
+fn measure(stack: &Stack, load: &Load) -> Result<()> {
+    let rig = stack.rig;
+    let subscriber = stack.node("subscriber", &[format!("subscribe {}", load.topic)])?;
+    let publisher = stack.node("publisher", &[format!("advertise {}", load.topic)])?;
     publisher.order("await-subscribers 1")?;
     let mut figures = Figures::of(rig.builds);
     // Short turns, so that all meet the same noise.
@@ -78,24 +71,25 @@ fn measure(rig: &Rig, load: &Load) -> Result<()> {
         );
     }
     figures.print(load.title);
-    Ok(())
+    [publisher, subscriber].into_iter().try_for_each(dismiss)
 }
 
-pub fn run(rig: &Rig) -> Result<()> {
-    Ros2::Jazzy.install()?;
+pub fn run(stack: &Stack) -> Result<()> {
     let twists = Load {
         title: "The probe: Twists at 1 kHz from rcl, in shared memory",
         topic: "Twist /cmd_vel",
         messages: 500,
         hertz: 1000,
-        rules: [SPEED_LIMIT, WIDE],
+        rules: [SPEED_LIMIT, NARROW],
     };
     let images = Load {
         title: "The probe: 2.76 MB images at 30 Hz from rcl, in shared memory",
         topic: "Image /image",
         messages: 30,
         hertz: 30,
-        rules: [WIDE, SPEED_LIMIT],
+        rules: [NARROW, SPEED_LIMIT],
     };
-    [twists, images].iter().try_for_each(|it| measure(rig, it))
+    [twists, images]
+        .iter()
+        .try_for_each(|it| measure(stack, it))
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rosmon_bed::{Graph, Host, Process, Ros, Signal, Stream, Summary};
@@ -12,6 +12,7 @@ use crate::meter;
 
 pub const SPEED_LIMIT: &str =
     "Source:\n topic: cmd_vel\nProperty:\n ltl limit: [] cmd_vel.linear.x <= 16\n";
+const LONGEST_BATCH: Duration = Duration::from_millis(255);
 
 pub struct Rig<'a> {
     master: Process,
@@ -93,22 +94,33 @@ impl<'a> Rig<'a> {
 impl Monitor {
     /// Seconds so far: its own, and its eBPF programs'.
     pub fn cpu(&self) -> Result<[f64; 2]> {
-        Ok([
-            meter::cpu(self.process.id())?,
-            meter::bpf_cpu(self.process.id())?,
-        ])
+        let family = meter::family(self.process.id())?;
+        let of_all =
+            |each: fn(u32) -> Result<f64>| family.iter().copied().map(each).sum::<Result<f64>>();
+        Ok([of_all(meter::cpu)?, of_all(meter::bpf_cpu)?])
     }
 
+    /// With what it takes to read the messages that still wait for a batch.
     pub fn cpu_since(&self, before: [f64; 2]) -> Result<[f64; 2]> {
+        std::thread::sleep(LONGEST_BATCH);
         let now = self.cpu()?;
         Ok([now[0] - before[0], now[1] - before[1]])
     }
 
     /// Fails unless each property named saw so many messages, and found every tenth at fault.
     pub fn stop(
-        mut self,
+        self,
         properties: impl IntoIterator<Item = String>,
         messages: usize,
+    ) -> Result<Summary> {
+        self.stop_with(properties, (messages, messages / 10))
+    }
+
+    /// The same for any number of messages and of violations.
+    pub fn stop_with(
+        mut self,
+        properties: impl IntoIterator<Item = String>,
+        (messages, violations): (usize, usize),
     ) -> Result<Summary> {
         self.process.signal(Signal::INT)?;
         self.process.await_exit()?;
@@ -121,7 +133,7 @@ impl Monitor {
         for property in properties {
             let tally = summary.of(&property)?;
             ensure!(
-                (tally.steps, tally.violations) == (messages, messages / 10),
+                (tally.steps, tally.violations) == (messages, violations),
                 "{messages} messages were sent, but rosmon reports {tally:?}"
             );
         }

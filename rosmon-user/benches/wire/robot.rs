@@ -1,14 +1,15 @@
 //! A ring of nodes, each with four topics at 20 Hz that the next one subscribes to.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rosmon_bed::Process;
 
 use crate::figures::{Figures, in_turn};
 use crate::meter::{self, cpu};
-use crate::rig::{Rig, receipt};
+use crate::rig::{Monitor, receipt};
+use crate::stack::{MATCHING_TIME, Stack, dismiss};
 
 const TOPICS_EACH: usize = 4;
 const HERTZ: usize = 20;
@@ -18,7 +19,7 @@ const MESSAGES: usize = HERTZ * SECONDS;
 const PERCENT: f64 = 100.0 / SECONDS as f64;
 
 struct Robot<'a> {
-    rig: &'a Rig<'a>,
+    stack: &'a Stack<'a>,
     nodes: Vec<Process>,
 }
 
@@ -27,15 +28,15 @@ fn topics_of(node: usize) -> impl Iterator<Item = String> {
 }
 
 impl<'a> Robot<'a> {
-    fn start(rig: &'a Rig<'a>, size: usize) -> Result<Self> {
+    fn start(stack: &'a Stack<'a>, size: usize) -> Result<Self> {
         let start = |node: usize| {
             let own = topics_of(node).map(|topic| format!("advertise Twist {topic}"));
             let heard =
                 topics_of((node + 1) % size).map(|topic| format!("subscribe Twist {topic}"));
-            rig.node(&format!("n{node}"), &own.chain(heard).collect::<Vec<_>>())
+            stack.node(&format!("n{node}"), &own.chain(heard).collect::<Vec<_>>())
         };
         Ok(Self {
-            rig,
+            stack,
             nodes: (0..size).map(start).collect::<Result<_>>()?,
         })
     }
@@ -73,100 +74,114 @@ impl<'a> Robot<'a> {
         Ok(total()? - before)
     }
 
-    /// Says how many seconds of CPU rosmon took. Each property covers one node's topics.
-    fn under_rosmon(&self, figures: &mut Figures) -> Result<f64> {
+    /// Each property covers one node's topics.
+    fn monitor(&self, limit: f64) -> Result<Monitor> {
         let size = self.nodes.len();
         let sources: String = (0..size)
             .map(|node| format!(" topic: /n{node}/* as of{node}\n"))
             .collect();
         let rules: String = (0..size)
-            .map(|node| format!(" ltl p{node}: [] of{node}.linear.x <= 16\n"))
+            .map(|node| format!(" ltl p{node}: [] of{node}.linear.x <= {limit}\n"))
             .collect();
         self.await_subscribers(1)?;
-        let rosmon = self
-            .rig
-            .monitor(&format!("Source:\n{sources}Property:\n{rules}"))?;
-        let before = rosmon.cpu()?;
+        (self.stack.rig).monitor(&format!("Source:\n{sources}Property:\n{rules}"))
+    }
+
+    fn properties(&self) -> impl Iterator<Item = String> + use<> {
+        (0..self.nodes.len()).map(|node| format!("p{node}"))
+    }
+
+    /// Says how many seconds of CPU rosmon took, from the first message on. Each rule is violated.
+    fn under_rosmon(&self, figures: &mut Figures) -> Result<f64> {
+        let rosmon = self.monitor(16.0)?;
+        let (pid, before) = (rosmon.process.id(), rosmon.cpu()?);
         self.drive()?;
         let [own, bpf] = rosmon.cpu_since(before)?;
-        figures.add("rosmon: ready after, s", rosmon.seconds_to_ready);
-        figures.add(
-            "rosmon: resident besides the ring, MB",
-            meter::resident(rosmon.process.id())?,
-        );
-        figures.add(
-            "rosmon: eBPF maps in the kernel, MB",
-            meter::bpf_memory(rosmon.process.id())?,
-        );
         figures.add("rosmon with its eBPF, % of a core", (own + bpf) * PERCENT);
         figures.add("  of which eBPF", bpf * PERCENT);
-        let before = rosmon.cpu()?;
-        sleep(Duration::from_secs(SECONDS as u64));
+        figures.add("rosmon: ready after, s", rosmon.seconds_to_ready);
+        let resident = meter::resident(pid)?;
+        let kernel = meter::bpf_memory(pid)? + meter::large_ring(pid)?;
+        figures.add("rosmon: all its memory, MB", resident + kernel);
+        figures.add("  of which resident", resident);
+        figures.add("  of which rings and maps", kernel);
+        let (before, started) = (rosmon.cpu()?, Instant::now());
+        sleep(Duration::from_secs(3));
+        let idle: f64 = rosmon.cpu_since(before)?.iter().sum();
         figures.add(
             "rosmon while the graph is idle, % of a core",
-            rosmon.cpu_since(before)?.iter().sum::<f64>() * PERCENT,
+            100.0 * idle / started.elapsed().as_secs_f64(),
         );
-        rosmon.stop(
-            (0..size).map(|node| format!("p{node}")),
-            MESSAGES * TOPICS_EACH,
-        )?;
+        rosmon.stop(self.properties(), MESSAGES * TOPICS_EACH)?;
         Ok(own + bpf)
     }
 
+    /// The same with limits that hold, and once each topic has had a message.
+    fn healthy_under_rosmon(&self) -> Result<f64> {
+        let rosmon = self.monitor(18.0)?;
+        self.drive()?;
+        let before = rosmon.cpu()?;
+        self.drive()?;
+        let cost = rosmon.cpu_since(before)?.iter().sum();
+        rosmon.stop_with(self.properties(), (2 * MESSAGES * TOPICS_EACH, 0))?;
+        Ok(cost)
+    }
+
     /// Seconds of CPU, with what it adds to the nodes.
-    fn under_rospy(&self) -> Result<f64> {
+    fn under_python(&self) -> Result<f64> {
         self.await_subscribers(1)?;
         let alone = self.drive()?;
-        let mut program = self
-            .rig
-            .graph()
-            .program("rosmon-user/benches/wire/nodes/monitor_node.py")?;
-        let mut monitor = Process::start(
-            "monitor",
-            program.args((0..self.nodes.len()).flat_map(topics_of)),
-        )?;
+        let topics = (0..self.nodes.len()).flat_map(topics_of);
+        let monitor = self.stack.python_monitor("Twist", topics)?;
         self.await_subscribers(2)?;
+        sleep(MATCHING_TIME);
         let before = cpu(monitor.id())?;
         let added = self.drive()? - alone;
         receipt(&monitor, MESSAGES * TOPICS_EACH * self.nodes.len())?;
         let own = cpu(monitor.id())? - before;
-        monitor.tell("exit")?;
-        monitor.await_exit()?;
+        dismiss(monitor)?;
         Ok(own + added)
-    }
-
-    fn stop(self) -> Result<()> {
-        for mut node in self.nodes {
-            node.tell("exit")?;
-            node.await_exit()?;
-        }
-        Ok(())
     }
 }
 
-pub fn run(rig: &Rig) -> Result<()> {
-    let (small, mut figures) = (Robot::start(rig, 5)?, Figures::of(rig.builds));
+pub fn run(stack: &Stack) -> Result<()> {
+    let (rig, name, python) = (stack.rig, stack.name(), stack.python());
+    let (small, mut figures) = (Robot::start(stack, 5)?, Figures::of(rig.builds));
     for _ in rig.builds.rounds(rig.rounds.div_ceil(2)) {
         small.under_rosmon(&mut figures)?;
     }
-    small.stop()?;
-    figures.print("5 nodes, 20 topics at 20 Hz, 5 properties");
+    small.nodes.into_iter().try_for_each(dismiss)?;
+    figures.print(&format!(
+        "{name}: 5 nodes, 20 topics at 20 Hz, 5 properties"
+    ));
 
-    let (robot, mut figures) = (Robot::start(rig, 50)?, Figures::of(rig.builds));
+    let (robot, mut figures) = (Robot::start(stack, 50)?, Figures::of(rig.builds));
     for round in rig.builds.rounds(rig.rounds) {
-        let mut costs = [0.0; 2];
-        for is_rospy in in_turn([false, true], round) {
-            costs[usize::from(is_rospy)] = match is_rospy {
-                true => robot.under_rospy()?,
-                false => robot.under_rosmon(&mut figures)?,
+        let mut costs = [0.0; 3];
+        for turn in in_turn([0, 1, 2], round) {
+            costs[turn] = match turn {
+                0 => robot.under_rosmon(&mut figures)?,
+                1 => robot.healthy_under_rosmon()?,
+                _ => robot.under_python()?,
             };
         }
+        let [rosmon, healthy, peer] = costs;
         figures.add(
-            "a rospy node with what it adds to the others, % of a core",
-            costs[1] * PERCENT,
+            "rosmon while the rules hold, % of a core",
+            healthy * PERCENT,
         );
-        figures.add("rospy / rosmon", costs[1] / costs[0]);
+        figures.add(
+            format!("{python} with what it adds to the nodes, % of a core"),
+            peer * PERCENT,
+        );
+        figures.add(format!("{python} / rosmon"), peer / rosmon);
+        figures.add(
+            format!("{python} / rosmon while the rules hold"),
+            peer / healthy,
+        );
     }
-    figures.print("50 nodes, 200 topics at 20 Hz, 50 properties");
+    figures.print(&format!(
+        "{name}: 50 nodes, 200 topics at 20 Hz, 50 properties"
+    ));
     Ok(())
 }

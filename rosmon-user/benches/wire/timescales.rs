@@ -154,7 +154,7 @@ pub fn run(rig: &Rig) -> Result<()> {
                     (violations, theirs) = reelay(rig, &pattern)?;
                     ensure!(violations > 0, "{name}'s trace does not break it");
                 } else {
-                    ours = replay(rig, FILE, &scenario, violations)?[0];
+                    ours = replay(rig, FILE, &scenario, violations)?.wall;
                 }
             }
             figures.add(

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rosmon_event::{Observation, Observer};
+use rosmon_event::{Observation, Observer, Rows};
 use rosmon_files::playback::{self, PlaybackObserver};
 use rosmon_files::{Input, Part};
 use rosmon_monitor::Consumer;
@@ -16,6 +16,10 @@ struct WithProgress<'a, C>(&'a mut C);
 impl<C: Consumer> Observer for WithProgress<'_, C> {
     fn observe(&mut self, observation: Observation<'_>) {
         self.0.observe(observation);
+    }
+
+    fn skim(&mut self, rows: Rows<'_>) -> usize {
+        self.0.skim(rows)
     }
 }
 

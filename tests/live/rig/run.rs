@@ -117,6 +117,10 @@ impl Run {
         self.0.await_text(Stream::Stderr, text).unwrap()
     }
 
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
     pub fn signal(&mut self, signal: Signal) {
         self.0.signal(signal).unwrap();
     }

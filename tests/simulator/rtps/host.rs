@@ -276,7 +276,7 @@ impl<'a> Host<'a> for RtpsHost<'a> {
                 };
                 self.modes.insert(WriterKey::new(writer.to_bytes()), mode);
             }
-            Request::SetSieve(..) => {}
+            Request::ExpectBulk | Request::SetSieve(..) => {}
             Request::Forget(writer) => _ = self.modes.remove(&WriterKey::new(writer.to_bytes())),
             Request::Identify { participant, .. } => {
                 let caller = Caller {

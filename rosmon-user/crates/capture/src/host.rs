@@ -22,6 +22,8 @@ pub struct Host {
     pub exits: Exits,
     /// `None` until a probe is attached, and while the loop reads it.
     pub samples: Option<RecordRing<Record>>,
+    /// The small ring may not hold what is about to come.
+    pub expects_bulk: bool,
     /// Some work has left much freed memory behind.
     pub needs_heap_trim: bool,
     background: Background,
@@ -39,6 +41,7 @@ impl Host {
             exits: Exits::new()?,
             bells: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             samples: None,
+            expects_bulk: false,
             needs_heap_trim: false,
             clock,
             kernel,

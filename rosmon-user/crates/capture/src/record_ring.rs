@@ -145,7 +145,7 @@ impl<R: Record> RecordRing<R> {
 
     /// Passes over bells, and notes that they rang.
     #[inline]
-    pub fn next(&mut self) -> Next {
+    pub fn peek(&mut self) -> Next {
         loop {
             if self.position == self.written {
                 self.release();
@@ -165,7 +165,7 @@ impl<R: Record> RecordRing<R> {
         }
     }
 
-    /// The record that `next` has found, and its bytes.
+    /// The record that `peek` has found, and its bytes.
     #[inline]
     pub fn first(&self) -> Option<(R, &[u8])> {
         let header = (self.position != self.written).then(|| self.header())?;
@@ -187,7 +187,7 @@ impl<R: Record> RecordRing<R> {
         ))
     }
 
-    /// Goes on past the record that `next` has found.
+    /// Goes on past the record that `peek` has found.
     #[inline]
     pub fn pass(&mut self) {
         let length = self.header().load(Ordering::Relaxed) & !(BUSY | DISCARDED);

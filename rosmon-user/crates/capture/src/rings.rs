@@ -77,6 +77,14 @@ impl Rings {
         };
     }
 
+    /// Before the start: has the large ring used from the first packet on.
+    pub fn grown(self) -> Result<Self> {
+        match self.growth {
+            Growth::Possible(socket, ..) => Self::large(socket, LARGE_RING_BYTES),
+            _ => Ok(self),
+        }
+    }
+
     /// Comes after each batch. Once it says `true`, the small ring gets nothing more. What is left
     /// in it comes before all that is in the large one. After an error, the small one stays in use.
     pub fn review(&mut self, now: Time) -> Result<bool> {

@@ -171,6 +171,11 @@ impl Clock {
         self.is_simulated
     }
 
+    /// Whether its next reading is just the source's time.
+    pub fn is_the_sources(&self) -> bool {
+        !self.is_simulated && !self.has_jumped && self.offset == 0
+    }
+
     /// Simulated time is in use, but no message has come on /clock.
     pub fn is_missing(&self) -> bool {
         self.is_simulated && self.simulated.is_none()

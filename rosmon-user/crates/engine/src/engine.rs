@@ -4,7 +4,7 @@ use std::hash::Hasher;
 use std::time::Duration;
 
 use rosmon_event::{
-    Demand, Event, EventKind, Gap, GapId, Observation, Observer, Scope, Time, Value,
+    Demand, Event, EventKind, Gap, GapId, Observation, Observer, Origin, Rows, Scope, Time, Value,
 };
 use rosmon_spec::{Occasion, Property, Scenario, Span};
 
@@ -401,5 +401,18 @@ impl Observer for Engine {
         for family in &mut self.families {
             family.observe(observation, &mut self.shared.notices);
         }
+    }
+
+    fn skim(&mut self, rows: Rows<'_>) -> usize {
+        let (properties, shared) = (&mut self.properties, &mut self.shared);
+        if shared.is_live || !self.families.is_empty() || rows.event.origin != Origin::Seen {
+            return 0;
+        }
+        let times = self.timekeeper.uneventful(rows.times(), properties, shared);
+        let reach = |time, shared: &mut Shared| {
+            self.timekeeper.review.reached = time;
+            shared.set_time(time);
+        };
+        properties.skim((rows, times), shared, reach).unwrap_or(0)
     }
 }

@@ -57,10 +57,13 @@ impl Episodes {
 
     /// Whether this is the episode's first verdict on such an occasion, or its gravest.
     pub fn is_news(&mut self, occasion: Occasion, severity: Severity) -> bool {
-        let mut alerted = self.alerted.iter();
-        let is_news = !alerted.any(|&(told, as_grave)| told == occasion && as_grave >= severity);
+        let is_news = !self.has_alerted(occasion, severity);
         self.alerted.extend(is_news.then_some((occasion, severity)));
         is_news
+    }
+
+    pub fn has_alerted(&self, occasion: Occasion, severity: Severity) -> bool {
+        (self.alerted.iter()).any(|&(told, as_grave)| told == occasion && as_grave >= severity)
     }
 
     /// Starts the wait for a recovery over.

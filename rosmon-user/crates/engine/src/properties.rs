@@ -3,11 +3,13 @@
 use std::ops::Deref;
 use std::time::Duration;
 
-use rosmon_event::{Event, EventKind, Origin, Subject, Time};
+use rosmon_event::{Event, EventKind, Origin, Rows, Subject, Time};
 
-use crate::property::RunningProperty;
+use crate::logic::Stride;
+use crate::property::{RunningProperty, Skim};
 use crate::routes::Routes;
 use crate::shared::Shared;
+use crate::slot::Slot;
 use crate::variables::Variables;
 
 pub struct Properties {
@@ -121,6 +123,56 @@ impl Properties {
     pub fn are_concerned_by(&mut self, event: &Event<'_>, variables: &Variables) -> bool {
         let route = self.routes.of(event, &self.all, variables);
         !route.steps.is_empty() || !route.updates.is_empty()
+    }
+
+    /// Takes in bulk as many of the first `times` of the rows as bring no news, and says how many.
+    /// `reach` moves the time on to the last of them.
+    pub fn skim(
+        &mut self,
+        (rows, times): (Rows<'_>, &[Time]),
+        shared: &mut Shared,
+        reach: impl FnOnce(Time, &mut Shared),
+    ) -> Option<usize> {
+        let (route, variables) = (
+            self.routes.of(rows.event, &self.all, &shared.variables),
+            &shared.variables,
+        );
+        let is_given = |slot: &Slot| {
+            variables
+                .plain_field(*slot)
+                .and_then(|it| rows.column(it))
+                .is_some()
+        };
+        (route.sampled.is_empty() && route.updates.iter().all(is_given)).then_some(())?;
+        let skims = route
+            .steps
+            .iter()
+            .map(|step| self.all[step.0].begin_skim(step, rows, variables));
+        let mut skims: Vec<_> = skims.collect::<Option<_>>()?;
+        let mut taken = 0;
+        for all in times.chunks(Stride::MAX_STEPS) {
+            let foresee = |length, skim: &mut Skim<'_>| {
+                self.all[skim.index].foresee(skim, taken, &all[..length], rows.event)
+            };
+            let length = skims.iter_mut().fold(all.len(), foresee);
+            for skim in skims.iter().filter(|_| length > 0) {
+                self.all[skim.index].take_stride(skim, taken, &all[..length], rows.event);
+            }
+            taken += length;
+            if length < all.len() {
+                break;
+            }
+        }
+        rows.with_event(taken.checked_sub(1)?, |event| {
+            reach(event.time, shared);
+            shared.variables.update(&route.updates, event);
+            for skim in &skims {
+                let property = &mut self.all[skim.index];
+                property.end_skim(skim, event, shared);
+                self.next_deadline = self.next_deadline.min(property.deadline());
+            }
+        });
+        Some(taken)
     }
 
     /// Updates the variables that the event feeds, and steps the properties that it concerns.

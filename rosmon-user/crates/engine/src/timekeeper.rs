@@ -128,6 +128,18 @@ impl Timekeeper {
         }
     }
 
+    /// The first of these times, up to which nothing is due and no clock needs a look.
+    pub fn uneventful<'a>(
+        &self,
+        times: &'a [Time],
+        properties: &Properties,
+        shared: &Shared,
+    ) -> &'a [Time] {
+        let is_plain = self.has_started && !shared.lacks_time && self.clock.is_the_sources();
+        let end = properties.next_deadline().min(self.review.next);
+        &times[..times.partition_point(|it| is_plain && *it < end)]
+    }
+
     pub fn start_reviews(&mut self) {
         self.review.next = self.review.reached + REVIEW_PERIOD;
         self.review.next_coverage = self.review.reached + COVERAGE_PERIOD;

@@ -17,6 +17,7 @@ mod message;
 mod name;
 mod note;
 mod printable;
+mod rows;
 mod stored_scope;
 mod time;
 mod transport;
@@ -40,6 +41,7 @@ pub use message::{Encoded, Message};
 pub use name::{NAMELESS, Name, NameMap, NameSet};
 pub use note::{Note, NoteTime, OWN_LINE_TYPE, Printed};
 pub use printable::printable;
+pub use rows::{Backoff, Cell, MAX_ROWS, Rows, Table};
 pub use stored_scope::StoredScope;
 pub use time::{Time, TimeError};
 pub use transport::Transport;
@@ -91,6 +93,12 @@ pub enum Observation<'a> {
 pub trait Observer {
     fn observe(&mut self, observation: Observation<'_>);
 
+    /// Takes as many of the first rows as it can in bulk, with just the effect that observing them
+    /// would have, and says how many. It stops before any that would bring news.
+    fn skim(&mut self, _rows: Rows<'_>) -> usize {
+        0
+    }
+
     /// The source is about to read its input, which may block.
     fn await_input(&mut self) {}
 }
@@ -99,6 +107,10 @@ impl<O: Observer + ?Sized> Observer for &mut O {
     #[inline]
     fn observe(&mut self, observation: Observation<'_>) {
         (**self).observe(observation);
+    }
+
+    fn skim(&mut self, rows: Rows<'_>) -> usize {
+        (**self).skim(rows)
     }
 
     fn await_input(&mut self) {

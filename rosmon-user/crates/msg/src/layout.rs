@@ -27,6 +27,8 @@ pub struct Layout {
     /// The size if every string takes its allowance; `u64::MAX` if there is a
     /// variable-length array.
     pub allowance: u64,
+    /// It has a variable-length array of bytes, as images, point clouds and maps do.
+    pub has_blob: bool,
 }
 
 #[derive(Clone)]
@@ -62,6 +64,7 @@ impl Layout {
             tail,
             min_size: tail.bytes,
             allowance: tail.longest(),
+            has_blob: false,
         }
     }
 
@@ -95,6 +98,7 @@ impl Layout {
     }
 
     pub fn append(&mut self, element: &Arc<Self>, arity: Arity) {
+        self.has_blob |= element.has_blob || arity == Arity::Variable && element.min_size == 1;
         match arity {
             Arity::One => self.repeat(element, 1),
             Arity::Fixed(times) => self.repeat(element, times),

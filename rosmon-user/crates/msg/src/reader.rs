@@ -47,6 +47,10 @@ impl Reader {
         &self.definition
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = FieldId> {
+        self.routes.iter().map(|(field, _)| *field)
+    }
+
     /// Why each path that names no value of this type can't be read.
     pub fn problems(&self) -> impl Iterator<Item = &str> {
         let routes = self.routes.iter();
@@ -63,6 +67,11 @@ impl Reader {
             let end = u32::try_from(route.allowance).ok()?;
             route.varying_data_follows.then_some(end.max(prefix))
         })
+    }
+
+    /// Whether it needs whole messages of a kind that may have many megabytes.
+    pub fn needs_bulk(&self) -> bool {
+        self.definition.root.layout.has_blob && self.prefix().is_none()
     }
 
     /// Where the last wanted field ends in the body that starts with `known`;

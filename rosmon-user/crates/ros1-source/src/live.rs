@@ -132,6 +132,7 @@ impl LiveResponder for Live {
         let (kernel, tasks) = (&mut host.kernel, &self.tasks);
         match request {
             Request::SetMode(flow, mode) => kernel.set_mode(flow, mode),
+            Request::ExpectBulk => host.expects_bulk = true,
             Request::SetSieve(flow, sieve) => kernel.set_sieve(flow, sieve.as_deref()),
             Request::Forget(flow) => kernel.forget(flow),
             Request::SetTopicMode(topic, mode) => self.filter.set_topic_mode(topic.as_ref(), mode),

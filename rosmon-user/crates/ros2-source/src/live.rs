@@ -191,6 +191,7 @@ impl LiveResponder for Live {
                 };
                 self.writers.set_mode(writer.to_bytes(), mode);
             }
+            Request::ExpectBulk => host.expects_bulk = true,
             Request::SetSieve(writer, sieve) => {
                 self.writers.set_sieve(writer.to_bytes(), sieve.as_deref());
             }

@@ -1,8 +1,9 @@
 //! The commonest comparison, of a variable with a constant, without the evaluator.
 
-use rosmon_event::Value;
+use rosmon_event::{Cell, Value};
 use rosmon_spec::{Relation, Scalar};
 
+use super::FAULTY;
 use crate::slot::Slot;
 use crate::truth::Truth;
 use crate::variables::{Memory, Node, Reading, Variables, compare, distance, holds, number};
@@ -16,12 +17,14 @@ pub struct Limit {
 }
 
 impl Limit {
-    pub fn of(node: &Node) -> Option<Self> {
+    pub fn of(node: &Node, variables: &Variables) -> Option<Self> {
         let (slot, relation, constant) = match node {
             Node::Slot(slot) => (*slot, Relation::Equal, Scalar::Bool(true)),
             Node::Compare(relation, sides) => match &**sides {
-                [Node::Slot(slot), Node::Constant(constant)] => {
-                    (*slot, *relation, Scalar::clone(constant))
+                // Even `-1` is a calculation.
+                [Node::Slot(slot), other] if other.is_steady(&|_| false) => {
+                    let constant = variables.context(FAULTY).value(other).ok()?;
+                    (*slot, *relation, Scalar::from_value(constant).ok()?)
                 }
                 _ => return None,
             },
@@ -55,6 +58,37 @@ impl Limit {
             }
             (value, ..) => self.measure(value.as_value()),
         }
+    }
+
+    pub fn slot(&self) -> Slot {
+        self.slot
+    }
+
+    /// As `evaluate`, if the variable had this value.
+    #[inline(always)]
+    pub fn judge(&self, cell: Cell) -> Option<(Truth, f64)> {
+        match (cell, self.relation, &self.constant) {
+            (Cell::Float(value), relation, _) if let Some(level) = self.level => Some((
+                holds(relation, value.partial_cmp(&level)?),
+                (value - level).abs(),
+            )),
+            (Cell::Flag(flag), Relation::Equal, Scalar::Bool(wanted)) => {
+                Some(((flag == *wanted).into(), f64::NAN))
+            }
+            (cell, ..) => self.measure(cell.value()),
+        }
+    }
+
+    /// A bit for each of up to 64 cells that meets it, and how many of the first are plainly true or false.
+    pub fn judge_all(&self, cells: &[Cell]) -> (u64, usize) {
+        let mut word = 0;
+        for (step, cell) in cells.iter().enumerate() {
+            match self.judge(*cell).and_then(|(truth, _)| truth.plain()) {
+                Some(truth) => word |= u64::from(truth) << step,
+                None => return (word, step),
+            }
+        }
+        (word, cells.len())
     }
 
     #[inline(never)]

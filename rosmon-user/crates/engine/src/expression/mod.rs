@@ -13,7 +13,7 @@ use rosmon_event::{Time, Value};
 use rosmon_spec::{Comparison, Relation, Scalar, Term};
 
 use self::compile::Compiler;
-use self::limit::Limit;
+pub use self::limit::Limit;
 pub use self::steadiness::Steadiness;
 use crate::slot::Slot;
 use crate::truth::{Cause, Truth};
@@ -93,7 +93,7 @@ impl Test {
             distance: Cell::new(f64::NAN),
             slots,
             source: Arc::clone(source),
-            limit: Limit::of(&node),
+            limit: Limit::of(&node, variables),
             node,
             is_clock_driven,
             reads_parameter: reads(source, &|part| matches!(part, Term::Parameter(_))),
@@ -146,6 +146,16 @@ impl Test {
         };
         variables.count_visits(context.visits);
         truth
+    }
+
+    /// If it compares one variable with a constant.
+    pub fn limit(&self) -> Option<&Limit> {
+        self.limit.as_ref()
+    }
+
+    /// As if it had just been evaluated.
+    pub fn set_distance(&self, distance: f64) {
+        self.distance.set(distance);
     }
 
     /// Between its sides, if it has just been evaluated. NaN if they are no numbers.

@@ -53,9 +53,7 @@ fn quantity(node: &Node, variables: &Variables) -> Option<Quantity> {
 
 /// The value of a side that no message changes.
 fn limit<'a>(node: &'a Node, variables: &'a Variables) -> Option<Value<'a>> {
-    let is_param = |slot: &Slot| variables.get(*slot).is_of_params();
-    let is_fixed =
-        matches!(node, Node::Constant(_)) || matches!(node, Node::Slot(it) if is_param(it));
+    let is_fixed = node.is_steady(&|slot| variables.get(slot).is_of_params());
     is_fixed.then(|| variables.context(FAULTY).value(node).ok())?
 }
 

@@ -16,7 +16,7 @@ use rosmon_spec::{Property, Rule};
 pub use self::alphabet::Alphabet;
 pub use self::ltl::Scorekeeper;
 pub use self::monitor::{Monitor, SavedMonitors};
-pub use self::step::{ANY_TRUTH, Backdated, Letter, MonitorStatus, Verdict};
+pub use self::step::{ANY_TRUTH, Backdated, Letter, MonitorStatus, Stride, Verdict};
 use crate::variables::Variables;
 
 /// An error says which limit the rule is past.

@@ -6,7 +6,7 @@ use rosmon_event::Time;
 use rosmon_spec::Occasion;
 use serde::{Deserialize, Serialize};
 
-use super::step::{Backdated, Letter, MonitorStatus, Verdict};
+use super::step::{Backdated, Letter, MonitorStatus, Stride, Verdict};
 use super::{ltl, words};
 use crate::explanation::ExplanationBuilder;
 use crate::expression::Test;
@@ -52,6 +52,15 @@ pub trait Monitor {
     fn is_silent_under(&self, letter: Letter<'_>) -> bool {
         self.is_unmoved_by(letter)
     }
+
+    /// The steps that would each be one violation, while the others bring no verdict. `None` if it
+    /// can't take them in bulk. Nothing changes but what `take_stride` needs.
+    fn foresee(&self, _stride: Stride<'_>) -> Option<u64> {
+        None
+    }
+
+    /// Takes the steps that it has just foreseen, or only the first of them, and gives no verdict.
+    fn take_stride(&mut self, _stride: Stride<'_>) {}
 
     /// Whether a step can cost more than the size of the rule accounts for.
     fn has_varying_cost(&self) -> bool;

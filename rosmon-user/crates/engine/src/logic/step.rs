@@ -52,3 +52,25 @@ pub enum MonitorStatus {
     /// Its verdict was final, and it takes no more steps.
     Finished,
 }
+
+/// Up to 64 steps that the same event causes, in which every truth is plain. A bit of a word stands
+/// for a step, and the lowest for the first.
+#[derive(Clone, Copy)]
+pub struct Stride<'a> {
+    pub times: &'a [Time],
+    /// The same in all of them.
+    pub events: &'a [Truth],
+    pub tests: &'a [u64],
+    /// Only marked, for an explanation to name.
+    pub event: &'a Event<'a>,
+}
+
+impl Stride<'_> {
+    pub const MAX_STEPS: usize = u64::BITS as usize;
+
+    /// A bit for each of its steps, of which it has one at least.
+    #[inline]
+    pub fn all(&self) -> u64 {
+        u64::MAX >> (Self::MAX_STEPS - self.times.len())
+    }
+}

@@ -276,6 +276,11 @@ impl Blindness {
         self.spells.is_reported_blind() || self.start.unreported.is_some()
     }
 
+    /// Whether a step that is judged leaves it as it is.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_blind() && self.spells.is_judging() && self.start.is_under_way
+    }
+
     /// Why a run that ended now would not be `ok`.
     pub fn why_not_ok(&self) -> Option<&str> {
         let unreported = self.start.unreported.as_ref();

@@ -31,6 +31,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn events(&self) -> &[Truth] {
+        &self.events
+    }
+
     /// Whether the rule names the event. Otherwise it only reads a variable that the event updates.
     #[inline]
     pub fn is_named(&self) -> bool {

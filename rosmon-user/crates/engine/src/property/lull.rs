@@ -30,8 +30,8 @@ pub struct Lull {
     terms: Terms,
     /// They are to be worked out again by then.
     pub expires: Time,
-    /// Nothing in an open episode can raise another alert, or cut a link.
-    alerts_once: bool,
+    /// Nothing in an open episode can raise another alert.
+    pub alerts_once: bool,
     /// Buffers, kept so that a review allocates nothing.
     next: Terms,
     truths: Vec<Truth>,

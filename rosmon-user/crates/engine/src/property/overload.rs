@@ -47,6 +47,10 @@ impl WorkMeter {
         }))
     }
 
+    pub fn is_metered(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// For an event that has updated these variables.
     #[inline]
     pub fn earn_by_event(&mut self, slots: &[Slot], variables: &Variables) {

@@ -5,6 +5,7 @@ use rosmon_spec::{EventKey, Handler, Occasion, Property, Scalar, Severity, Term}
 use serde::{Deserialize, Serialize};
 
 use super::comparisons::Comparisons;
+use crate::episode::Episodes;
 use crate::explanation::{ExplanationBuilder, Mark};
 use crate::expression::Expression;
 use crate::handlers::Handlers;
@@ -160,6 +161,24 @@ impl Reporter {
             let (property, offender) = (self.name.clone(), occurrence.event.and_then(offender));
             shared.notices.push_cut(Cut { property, offender });
         }
+    }
+
+    /// Counts further violations in an episode that has had its alert. `letter` is that of the last.
+    pub fn record_repeats(
+        &mut self,
+        episodes: &mut Episodes,
+        time: Time,
+        count: u64,
+        letter: Letter<'_>,
+    ) {
+        self.counts.violations = self.counts.violations.saturating_add(count);
+        self.counts.worst = self.counts.worst.max(Some(self.usual_severity));
+        let tests = if self.watches_state {
+            letter.tests
+        } else {
+            &[]
+        };
+        episodes.violated(time, count, Letter { tests, ..letter });
     }
 
     pub fn close_episode(&self, instance: &mut Instance, end: Time, notices: &mut Notices) {

@@ -158,6 +158,11 @@ impl BlindSpells {
         }
     }
 
+    /// The last verdict was not unknown.
+    pub fn is_judging(&self) -> bool {
+        self.current.is_none()
+    }
+
     /// When to say that it sees again, unless something happens first.
     pub fn end(&self) -> Option<Time> {
         self.reported_until

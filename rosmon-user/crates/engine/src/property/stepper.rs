@@ -138,6 +138,18 @@ impl Stepper {
         }
     }
 
+    /// Leaves all as the last of the steps that were taken in strides would have.
+    pub fn end_strides(&mut self, event: &Event<'_>, shared: &mut Shared) {
+        self.comparisons.run(&shared.variables);
+        let instance = &mut self.instances[InstanceId::FIRST];
+        if self.traits.timing.is_timed {
+            instance.note_actor(shared.now, event, None, self.traits.has_one_trigger);
+        }
+        if instance.episodes.is_open() {
+            self.schedule(InstanceId::FIRST, shared.now);
+        }
+    }
+
     /// Runs the comparisons for an instance.
     #[inline(always)]
     pub fn run_tests(&mut self, id: InstanceId, moment: Moment<'_>, variables: &mut Variables) {

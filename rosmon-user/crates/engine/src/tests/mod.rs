@@ -1,12 +1,14 @@
 mod against_definitions;
 mod blindness;
 mod budgets;
+mod calm;
 mod checkpoints;
 mod first_values;
 mod histories;
 mod idle_instances;
 mod initial;
 mod params;
+mod skimming;
 mod startup;
 
 use std::time::Duration;

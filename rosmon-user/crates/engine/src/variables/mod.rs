@@ -245,6 +245,17 @@ impl Variables {
         self.get(slot).updated == self.serial
     }
 
+    /// The field of which it keeps just the latest value, if that is all that an event does to it.
+    pub fn plain_field(&self, slot: Slot) -> Option<FieldId> {
+        let variable = self.get(slot);
+        match (&variable.source, &variable.memory) {
+            (Source::Field(field), Memory::Latest(latest)) => {
+                (variable.gaps == 0 && !latest.can_expire()).then_some(*field)
+            }
+            _ => None,
+        }
+    }
+
     pub fn are_fed_by(&self, kind: EventKind) -> bool {
         let mut patterns = self.all.iter().flat_map(|variable| &variable.patterns);
         patterns.any(|it| it.kind == kind)

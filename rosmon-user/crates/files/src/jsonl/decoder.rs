@@ -1,6 +1,7 @@
 //! Turns lines into observations.
 
 mod notes;
+mod runs;
 
 use std::borrow::Cow;
 
@@ -10,6 +11,7 @@ use rosmon_event::{
     Scope, Time, TopicDemand, Visibility,
 };
 
+use self::runs::Runs;
 use super::gaps::{Cause, Gaps};
 use super::line::{self, Line, LineError, TRACE_TOPIC};
 use super::message::JsonMessage;
@@ -58,6 +60,7 @@ pub struct LineDecoder {
     clock_offset: i64,
     /// For a `send` whose recording had no addresses and processes, if a verdict may depend on them.
     unknown_actor: Option<Actor>,
+    pub runs: Runs,
 }
 
 /// A name, and what is wanted of the events on it that have come.
@@ -131,6 +134,7 @@ impl LineDecoder {
             lacks_notes: false,
             clock_offset: 0,
             unknown_actor: None,
+            runs: Runs::default(),
         }
     }
 

@@ -67,6 +67,17 @@ impl<'a> JsonMessage<'a> {
         (json, path)
     }
 
+    /// Each wanted field, with its text if the outline leads all the way there.
+    pub(super) fn outlined_fields(&self) -> impl Iterator<Item = (FieldId, Option<Json<'a>>)> {
+        self.wanted
+            .iter()
+            .enumerate()
+            .map(|(position, (field, _))| {
+                let (json, rest) = self.follow_outline(position);
+                (*field, rest.is_empty().then_some(json))
+            })
+    }
+
     #[inline(never)]
     fn read_and_keep(&self, position: usize, json: &'a str, path: &[PathStep]) -> Value<'_> {
         let kept = self
@@ -191,7 +202,7 @@ fn list(members: &Members<'_>) -> String {
     format!("{{{}}}", names.join(", "))
 }
 
-fn number(json: &str) -> Option<Value<'static>> {
+pub(super) fn number(json: &str) -> Option<Value<'static>> {
     let whole = json.parse().map(Value::Int);
     let float = |_| json.parse().map(|it| float32::from_json(it, json));
     whole.or_else(float).ok()

@@ -9,6 +9,7 @@ mod outline;
 #[cfg(test)]
 mod outline_tests;
 mod reader;
+mod template;
 mod time_key;
 mod unprinted;
 

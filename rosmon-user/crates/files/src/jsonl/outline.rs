@@ -4,6 +4,7 @@
 //! `cargo xtask bench json` measures it beside serde_json.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// A parameter's value may nest 128 deep, inside the line's own objects.
 pub const MAX_DEPTH: usize = 256;
@@ -71,6 +72,11 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         &self.line.as_bytes()[self.span[0] as usize..self.span[1] as usize]
+    }
+
+    /// Where it lies in its line.
+    pub fn span(self) -> Range<usize> {
+        self.span[0] as usize..self.span[1] as usize
     }
 
     pub fn is_object(self) -> bool {
@@ -158,6 +164,12 @@ impl<'a> Key<'a> {
 #[cold]
 fn unescaped(line: &str, start: usize, end: usize) -> String {
     serde_json::from_str(&line[start - 1..=end]).unwrap_or_else(|_| line[start..end].to_owned())
+}
+
+/// `None` unless a JSON number starts there.
+#[inline]
+pub fn end_of_number(text: &str, start: usize) -> Option<usize> {
+    Scanner(text).number(start + usize::from(*text.as_bytes().get(start)? == b'-'))
 }
 
 /// Each method takes the offset at which to go on, and gives the one after what it has read.

@@ -62,7 +62,7 @@ impl<R: Read> JsonLines<R> {
         self.line_number
     }
 
-    /// Gives `observer` the events of the next line. `None` at the end of input.
+    /// Gives `observer` the events of the next line, and any like it that it takes in bulk. `None` at the end of input.
     pub fn read_line(&mut self, observer: &mut dyn Observer) -> io::Result<Option<Progress>> {
         if self.next == self.lines.len() {
             self.take_lines();
@@ -71,7 +71,14 @@ impl<R: Read> JsonLines<R> {
         let progress = match memchr::memchr(b'\n', rest.as_bytes()) {
             Some(end) => {
                 self.next += end + 1;
-                self.decoder.read(&rest[..end], observer)
+                let (line, rest) = (&rest[..end], &rest[end + 1..]);
+                let progress = self.decoder.read(line, observer);
+                if matches!(progress, Ok(Progress::Read)) && self.decoder.runs.backoff.is_due() {
+                    let (lines, bytes) = self.decoder.skim(line, rest, observer);
+                    self.line_number += lines as u64;
+                    self.next += bytes;
+                }
+                progress
             }
             None => match self.read_past_buffer(observer)? {
                 Some(progress) => progress,

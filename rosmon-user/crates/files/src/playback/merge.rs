@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 
 use rosmon_event::Time;
 
-use crate::block::LoadedBlock;
+use crate::block::{Entry, LoadedBlock};
 
 /// Further blocks wait in a temporary file.
 const MAX_HELD_BYTES: usize = 32 << 20;
@@ -20,6 +20,9 @@ const LABEL_BYTES: usize = 16;
 
 /// A part's index, and an offset in it.
 type Place = (usize, u64);
+
+/// The rest of a block, where no other's messages come between. Some may be past the limit.
+pub type Following<'a> = Option<(&'a LoadedBlock, &'a [Entry])>;
 
 #[derive(Default)]
 pub struct Merge {
@@ -107,21 +110,24 @@ impl Merge {
         })
     }
 
-    /// Gives `deliver` the time, stream and bytes of each message before `limit`, or of all.
+    /// Gives `deliver` the time, stream and bytes of each message before `limit`, or of all. It also
+    /// gets those that come next in the same block, and says how many of them it has taken as well.
     pub fn drain_before(
         &mut self,
         limit: Option<Time>,
-        mut deliver: impl FnMut(Time, u32, &[u8]),
+        mut deliver: impl FnMut(Time, u32, &[u8], Following<'_>) -> usize,
     ) -> io::Result<()> {
-        while let Some(mut first) = self.runs.peek_mut()
+        while let is_alone = self.runs.len() == 1
+            && let Some(mut first) = self.runs.peek_mut()
             && limit.is_none_or(|limit| first.0.time < limit)
         {
             let run = &mut first.0;
             let next_time = match &mut run.rest {
                 Rest::Held { load, next } => {
                     let entry = &load.entries[*next];
-                    deliver(run.time, entry.source, load.message(entry));
                     *next += 1;
+                    let following = is_alone.then(|| (&*load, &load.entries[*next..]));
+                    *next += deliver(run.time, entry.source, load.message(entry), following);
                     load.entries.get(*next).map(|entry| entry.time)
                 }
                 Rest::Stored {
@@ -135,7 +141,7 @@ impl Merge {
                     file.read_exact_at(&mut self.fetched, *offset)?;
                     let (message, label) =
                         (self.fetched.split_last_chunk()).ok_or(io::ErrorKind::UnexpectedEof)?;
-                    deliver(run.time, *stream, message);
+                    deliver(run.time, *stream, message, None);
                     let label = u128::from_le_bytes(*label);
                     (*stream, *length) = ((label >> 64) as u32, (label >> 96) as u32);
                     *offset += self.fetched.len() as u64;

@@ -132,21 +132,40 @@ impl<A: PlaybackObserver> Playback<'_, A> {
 
     fn deliver_before(&mut self, limit: Option<Time>) -> std::io::Result<()> {
         let mut last = None;
-        self.merge.drain_before(limit, |stated, stream, message| {
-            let time = self.timeline.advance(stated, self.observer);
-            if time > stated && !std::mem::replace(&mut self.has_reported_disorder, true) {
-                let name = &self.parts[self.streams.part_of(stream)].name;
-                let fault = format!("the index of {name} misstates its times");
-                self.observer.notice(&format!(
-                    "{fault}; a message that comes late takes the time of the one before"
-                ));
-                coverage::plan_from_now(Scope::Time, fault, &mut self.timeline);
-                self.timeline.advance(time, self.observer);
-            }
-            self.streams
-                .deliver(stream, time, message, &mut self.timeline, self.observer);
-            last = Some(time);
-        })?;
+        self.merge
+            .drain_before(limit, |stated, stream, message, following| {
+                let time = self.timeline.advance(stated, self.observer);
+                if time > stated && !std::mem::replace(&mut self.has_reported_disorder, true) {
+                    let name = &self.parts[self.streams.part_of(stream)].name;
+                    let fault = format!("the index of {name} misstates its times");
+                    self.observer.notice(&format!(
+                        "{fault}; a message that comes late takes the time of the one before"
+                    ));
+                    coverage::plan_from_now(Scope::Time, fault, &mut self.timeline);
+                    self.timeline.advance(time, self.observer);
+                }
+                self.streams
+                    .deliver(stream, time, message, &mut self.timeline, self.observer);
+                last = Some(time);
+                let Some((load, entries)) =
+                    following.filter(|_| time == stated && self.streams.backoff.is_due())
+                else {
+                    return 0;
+                };
+                let end = limit.unwrap_or(Time::MAX).min(self.timeline.next_change());
+                let run = entries
+                    .iter()
+                    .take_while(|it| it.source == stream && it.time < end);
+                let taken = (self.streams).skim(
+                    stream,
+                    run.map(|it| (it.time, load.message(it))),
+                    self.observer,
+                );
+                if let Some(entry) = entries[..taken].last() {
+                    last = Some(self.timeline.advance(entry.time, self.observer));
+                }
+                taken
+            })?;
         // Results are printed at a tick.
         if let Some(time) = last {
             self.observer.observe(Observation::Tick(time));

@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use rosmon_event::{
-    Demand, Event, EventKind, Key, Name, Observation, Observer, Origin, Time, UNKNOWN, Value,
+    Backoff, Cell, Demand, Event, EventKind, Key, Message, Name, Observation, Observer, Origin,
+    Table, Time, UNKNOWN, Value,
 };
 use rosmon_msg::Decoding;
 
@@ -29,6 +30,8 @@ pub struct Streams {
     /// For the messages that rosbag2 has compressed one by one.
     unpacker: Unpacker,
     unpacked: Vec<u8>,
+    pub backoff: Backoff,
+    table: Table,
 }
 
 struct Stream {
@@ -148,6 +151,8 @@ impl Streams {
             services,
             unpacker: Unpacker::default(),
             unpacked: Vec::new(),
+            backoff: Backoff::default(),
+            table: Table::default(),
         };
         (all, numberings)
     }
@@ -190,6 +195,20 @@ impl Streams {
         }
     }
 
+    /// Offers in bulk the messages that follow one of the same stream. Says how many were taken.
+    #[inline(never)]
+    pub fn skim<'a>(
+        &mut self,
+        stream: u32,
+        messages: impl Iterator<Item = (Time, &'a [u8])>,
+        observer: &mut impl Observer,
+    ) -> usize {
+        let messages = messages.take(self.backoff.room());
+        let taken = self.streams[stream as usize].skim(messages, &mut self.table, observer);
+        self.backoff.note(taken.unwrap_or(0));
+        taken.unwrap_or(0)
+    }
+
     /// After the last message.
     pub fn finish(&self, timeline: &mut Timeline) {
         self.services
@@ -199,6 +218,48 @@ impl Streams {
 }
 
 impl Stream {
+    fn skim<'a>(
+        &self,
+        messages: impl Iterator<Item = (Time, &'a [u8])>,
+        table: &mut Table,
+        observer: &mut impl Observer,
+    ) -> Option<usize> {
+        let is_plain = self.is_topic_wanted && self.service.is_none() && self.latches.is_none();
+        (is_plain && self.has_sent && self.sender == Sender::Sure).then_some(())?;
+        let mut messages = messages.peekable();
+        let decoding = self.codec.decoding_for(messages.peek()?.1);
+        let Decoding::Reader(reader) = decoding else {
+            return None;
+        };
+        table.reset(reader.fields().zip(0..));
+        for (time, bytes) in messages {
+            let is_packed = self.is_ros2 && bytes.starts_with(zstd::MAGIC);
+            let message = reader.message(bytes.len() as u32, bytes);
+            let mut cells = reader
+                .fields()
+                .map(|it| Cell::of(message.field(it)))
+                .zip(0..);
+            if is_packed
+                || !std::ptr::eq(self.codec.decoding_for(bytes), decoding)
+                || !cells.all(|(cell, column)| cell.map(|it| table.set(column, it)).is_some())
+            {
+                break;
+            }
+            table.times.push(time);
+        }
+        let event = Event {
+            node: self.node.as_ref(),
+            actor: self.codec.actor.as_ref(),
+            ..Event::new(
+                Time::default(),
+                EventKind::Send,
+                &self.topic,
+                Some(&self.topic),
+            )
+        };
+        Some(observer.skim(table.rows_from(0, &event)))
+    }
+
     /// Emits the message, after any gaps that its arrival opens or closes.
     fn send(
         &mut self,

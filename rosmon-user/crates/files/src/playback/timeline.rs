@@ -58,6 +58,11 @@ impl Timeline {
         self.end
     }
 
+    /// No gap opens or closes before this.
+    pub fn next_change(&self) -> Time {
+        self.next
+    }
+
     /// `ended_by` is a topic whose first message ends it early.
     pub fn plan(&mut self, planned: PlannedGap, ended_by: Option<&Name>) {
         let PlannedGap {

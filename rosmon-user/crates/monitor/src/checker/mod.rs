@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rosmon_engine::{PropertySummary, Status};
-use rosmon_event::{Demand, DemandChange, Event, Observation, Observer, Time};
+use rosmon_event::{Demand, DemandChange, Event, Observation, Observer, Rows, Time};
 use rosmon_report::{ApiChange, CaptureStats, LostHandlers, Printer, Record, Storage, Store};
 use rosmon_spec::Severity;
 
@@ -184,6 +184,16 @@ impl Checker {
         Time::from_nanos(time.as_nanos().saturating_add(self.clock_offset))
     }
 
+    #[inline]
+    fn reach(&mut self, time: Time) {
+        self.reached = time;
+        if let Some(reporting) = &mut self.reporting
+            && let Some(now) = self.engines.now()
+        {
+            reporting.note_time(now);
+        }
+    }
+
     /// What a live run does on each tick.
     fn serve(&mut self, time: Time) {
         let Some(service) = &mut self.service else {
@@ -208,14 +218,7 @@ impl Observer for Checker {
     fn observe(&mut self, observation: Observation<'_>) {
         self.engines.observe(observation);
         if let Observation::Event(Event { time, .. }) | Observation::Tick(time) = observation {
-            self.reached = time;
-            if let Some((reporting, now)) = self
-                .reporting
-                .as_mut()
-                .and_then(|it| Some((it, self.engines.now()?)))
-            {
-                reporting.note_time(now);
-            }
+            self.reach(time);
         }
         if !self.engines.output.notices.is_empty() || !self.engines.output.cuts.is_empty() {
             self.report_notices();
@@ -238,6 +241,16 @@ impl Observer for Checker {
             Observation::ClockOffset(nanos) => self.clock_offset = nanos,
             _ => {}
         }
+    }
+
+    fn skim(&mut self, rows: Rows<'_>) -> usize {
+        let is_due = |last: &Time| self.reactions.next_review <= *last;
+        if rows.times().last().is_none_or(is_due) {
+            return 0;
+        }
+        let taken = self.engines.skim(rows);
+        rows.times()[..taken].last().inspect(|it| self.reach(**it));
+        taken
     }
 }
 

@@ -20,7 +20,7 @@ pub use history::{DROPPED_OBLIGATION, Ending};
 use rosmon_engine::{
     ClockChoice, Cut, Engine, Misfit, Notice, PropertySummary, Status, TooLarge, Unrestorable,
 };
-use rosmon_event::{Demand, Glob, Observation, Time};
+use rosmon_event::{Demand, Glob, Observation, Observer, Rows, Time};
 use rosmon_node::Outlet;
 use rosmon_report::{Episodes, Window};
 use rosmon_spec::{Protection, Scenario};
@@ -156,6 +156,16 @@ impl EngineSet {
         self.source.follow(observation);
         for group in &mut self.groups {
             group.observe(observation, self.episodes.as_mut(), &mut self.output);
+        }
+    }
+
+    /// Only where one engine runs, and no steps are remembered for a report.
+    pub fn skim(&mut self, rows: Rows<'_>) -> usize {
+        match &mut self.groups[..] {
+            [group] if self.episodes.is_none() && !group.has_ended() && group.first_field == 0 => {
+                group.engine.skim(rows)
+            }
+            _ => 0,
         }
     }
 

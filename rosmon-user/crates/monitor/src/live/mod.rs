@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rosmon_capture::{Host, LiveResponder, Rings};
-use rosmon_event::{DemandChange, Time};
+use rosmon_event::{Demand, DemandChange, EventKind, Time};
 use rosmon_protocol::Decoder;
 use rosmon_report::{CaptureStats, diagnose};
 
@@ -31,9 +31,8 @@ pub fn watch(
     consumer: &mut impl Consumer,
 ) -> Result<CaptureStats> {
     let (demand, agenda) = (consumer.demand().clone(), &Agenda::default());
-    // Any message may then be a camera's.
-    if !demand.whole.is_empty() {
-        rings.grow();
+    if wants_bulk(&demand) {
+        rings = rings.grown()?;
     }
     rings.small.iter().try_for_each(|it| host.listen_to(it))?;
     let observer = Secretary {
@@ -74,6 +73,11 @@ pub fn watch(
     monitor.report_drops(&mut rings)?;
     monitor.decoder.finish();
     Ok(monitor.stats)
+}
+
+/// These are copied whole before their types are known, and any of them may be a map or an image.
+fn wants_bulk(demand: &Demand) -> bool {
+    !demand.whole.is_empty() || demand.wants(EventKind::Call) || demand.wants(EventKind::Reply)
 }
 
 struct Monitor<'o, R: LiveResponder> {
@@ -121,7 +125,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
         (self.agenda.wants_calm).set(has_sieves && self.pace.take_review(present));
         self.tick(now);
         self.collect_answers();
-        if self.stats.packets_lost > lost {
+        if self.host.expects_bulk || self.stats.packets_lost > lost {
             rings.grow();
         }
         if self.follow_growth(rings) {
@@ -157,6 +161,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
         self.agenda.stats.set(self.stats);
         self.decoder.tick(self.reached);
         for change in self.demand_changes.iter().flat_map(Receiver::try_iter) {
+            self.host.expects_bulk |= wants_bulk(&change.demand);
             self.decoder.set_calm(None);
             self.decoder.set_demand(change);
             self.pace.look_again();

@@ -15,7 +15,7 @@ type Packets = RecordRing<PacketRecord>;
 
 #[inline]
 fn next_of(ring: Option<&mut RecordRing<impl Record>>) -> Next {
-    ring.map_or(Next::Nothing, RecordRing::next)
+    ring.map_or(Next::Nothing, RecordRing::peek)
 }
 
 impl<R: LiveResponder> Monitor<'_, R> {
@@ -51,7 +51,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
 
     /// Of a small ring that nothing writes to any more.
     pub(super) fn read_rest(&mut self, packets: &mut Packets) {
-        while let Next::At(time) = packets.next() {
+        while let Next::At(time) = packets.peek() {
             self.read_records(Some(packets), self.host.clock.of_monotonic(time));
         }
     }

@@ -222,3 +222,116 @@ fn a_tiny_message_cannot_print_without_end() {
         assert!(json(&text, &body).unwrap_err().contains("limit"));
     }
 }
+
+/// The reader says what each field holds, and the sieve must agree on whether that is in the band.
+#[test]
+fn a_sieve_passes_just_the_messages_whose_field_is_in_its_band() {
+    use std::ops::Bound::{Excluded, Included, Unbounded};
+    use std::ops::RangeBounds;
+
+    use rosmon_event::Band;
+
+    const TYPES: [&str; 11] = [
+        "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+        "float32", "float64",
+    ];
+    const LEVELS: [f64; 9] = [-300.0, -2.0, -0.7, 0.0, 0.1, 0.7, 1.0, 2.5, 70_000.0];
+    let (mut random, mut passed) = (fastrand::Rng::with_seed(7), 0);
+    for _ in 0..4000 {
+        let is_cdr = random.bool();
+        let (mut text, mut body) = (String::new(), vec![0, 1, 0, 0]);
+        let mut put = |bytes: &[u8], alignment: usize| {
+            while is_cdr && !(body.len() - 4).is_multiple_of(alignment) {
+                body.push(0xee);
+            }
+            body.extend(bytes);
+        };
+        let (fields, mut strings) = (random.usize(1..6), 0);
+        for field in 0..fields {
+            if field + 1 < fields && random.u8(..3) == 0 {
+                let length = random.usize(1..12);
+                put(&(length as u32).to_le_bytes(), 4);
+                put(&vec![0; length], 1);
+                (text, strings) = (text + &format!("string f{field}\n"), strings + 1);
+                continue;
+            }
+            let name = TYPES[random.usize(..TYPES.len())];
+            let level = [
+                LEVELS[random.usize(..LEVELS.len())],
+                -0.0,
+                f64::NAN,
+                f64::INFINITY,
+            ][random.usize(..20).saturating_sub(16)];
+            let bytes = match name {
+                "bool" => vec![random.u8(..2)],
+                "float32" => (level as f32).to_le_bytes().into(),
+                "float64" => level.to_le_bytes().into(),
+                _ => {
+                    let bits: usize = name
+                        .trim_start_matches(char::is_alphabetic)
+                        .parse()
+                        .unwrap();
+                    (level as i64).to_le_bytes()[..bits / 8].into()
+                }
+            };
+            put(&bytes, bytes.len());
+            text += &format!("{name} f{field}\n");
+        }
+        let definition = match is_cdr {
+            true => Definition::parse_recorded(Encoding::Cdr, "ros2msg", "p/msg/T", &text, None),
+            false => parse(&text),
+        };
+        let demand = TopicDemand {
+            fields: vec![(
+                FieldId(0),
+                FieldPath(vec![PathStep::Field(format!("f{}", fields - 1))]),
+            )],
+            ..TopicDemand::default()
+        };
+        let reader = Reader::compile(Arc::new(definition.unwrap()), &demand);
+        let [low, high] = [(); 2].map(|()| {
+            let level = LEVELS[random.usize(..LEVELS.len())];
+            [Unbounded, Included(level), Excluded(level)][random.usize(..3)]
+        });
+        let mut calm = Calm::default();
+        calm.confine(FieldId(0), Band { low, high });
+        let known = &body[if is_cdr { 0 } else { 4 }..];
+        let value = match reader.message(known.len() as u32, known).field(FieldId(0)) {
+            Value::Bool(flag) => flag.into(),
+            Value::Int(whole) => whole as f64,
+            Value::Float(float) => float,
+            Value::Float32(float) => rosmon_event::float32::decimal(float),
+            other => panic!("{other:?} in {text}"),
+        };
+        let passes = reader.sieve(&calm).is_some_and(|it| it.passes(&&body[..]));
+        let expected = !value.is_nan() && (low, high).contains(&value) && strings <= 2;
+        assert_eq!(
+            passes, expected,
+            "{value} in {low:?} to {high:?}, {body:?} of\n{text}"
+        );
+        passed += usize::from(passes);
+        assert!(
+            !reader
+                .sieve(&calm)
+                .is_some_and(|it| it.passes(&&body[..body.len() - 1]))
+        );
+    }
+    assert!(passed > 1000, "{passed}");
+}
+
+#[test]
+fn only_whole_messages_with_an_array_of_bytes_are_bulk() {
+    let cases = [
+        (IMAGE, "width", false),
+        (IMAGE, "data.*", true),
+        ("int8[] cells\nbool is_dense", "is_dense", true),
+        (
+            "string name\nfloat32[] ranges\nuint8[16] id",
+            "ranges.*",
+            false,
+        ),
+    ];
+    for (text, path, is_bulk) in cases {
+        assert_eq!(reader(text, &[path]).needs_bulk(), is_bulk, "{path}");
+    }
+}

@@ -46,6 +46,8 @@ pub struct TypeId {
 #[derive(Debug)]
 pub enum Request {
     SetMode(Guid, WriterMode),
+    /// Messages of many megabytes may have to be copied whole.
+    ExpectBulk,
     /// Until the writer is forgotten, the probed samples that pass need not wake the loop.
     SetSieve(Guid, Option<Box<Sieve>>),
     Forget(Guid),

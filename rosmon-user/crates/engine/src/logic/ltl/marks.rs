@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::circuit::{Circuit, Operator};
 use crate::explanation::Mark;
+use crate::logic::Stride;
 use crate::truth::Truth;
 
 /// Of `held S start`. For `(*)`, `last` is the present step and `first` the one before.
@@ -109,6 +110,44 @@ impl Marks {
                 if marks.first.get().is_none() {
                     marks.first.set(time, event);
                 }
+            }
+        }
+    }
+
+    /// As `take` for each step. `gates` have a bit for each.
+    pub fn take_stride(&mut self, circuit: &Circuit, gates: &[u64], stride: Stride<'_>) {
+        self.apply_reset();
+        let mark =
+            |mark: &mut Mark, step: u32| mark.set(stride.times[step as usize], Some(stride.event));
+        let mark_first = |own: &mut Mark, steps: u64| {
+            if steps != 0 && own.get().is_none() {
+                mark(own, steps.trailing_zeros());
+            }
+        };
+        for (marks, operator) in self.operators.iter_mut().zip(circuit.operators()) {
+            let Operator::Since { held, start } = operator else {
+                let steps = stride.times.len() as u32;
+                for step in steps.saturating_sub(2)..steps {
+                    std::mem::swap(&mut marks.first, &mut marks.last);
+                    mark(&mut marks.last, step);
+                }
+                continue;
+            };
+            let [mut breaks, mut starts] = [!gates[held], gates[start]].map(|it| it & stride.all());
+            let last_start = starts.checked_ilog2();
+            if let Some(last_break) = breaks.checked_ilog2() {
+                marks.first.unset();
+                starts &= u64::MAX << last_break;
+            }
+            mark_first(&mut marks.first, starts);
+            if let Some(step) = last_start {
+                mark(&mut marks.last, step);
+                marks.broke.unset();
+                marks.may_have_started = true;
+                breaks &= u64::MAX << step << 1;
+            }
+            if marks.may_have_started {
+                mark_first(&mut marks.broke, breaks);
             }
         }
     }

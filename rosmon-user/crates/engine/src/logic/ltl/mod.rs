@@ -21,6 +21,7 @@ mod remainder;
 mod residual;
 mod scorekeeper;
 mod state;
+mod strides;
 mod table;
 mod tally;
 mod tree;
@@ -43,7 +44,7 @@ pub use self::scorekeeper::Scorekeeper;
 pub use self::state::Saved;
 use self::state::State;
 use self::window::MAX_SPANS;
-use super::{Alphabet, Backdated, Letter, Monitor, MonitorStatus, SavedMonitors, Verdict};
+use super::{Alphabet, Backdated, Letter, Monitor, MonitorStatus, SavedMonitors, Stride, Verdict};
 use crate::explanation::ExplanationBuilder;
 use crate::expression::Test;
 use crate::index_limits::IndexLimits;
@@ -102,6 +103,14 @@ impl Monitor for LtlMonitor {
     fn is_silent_under(&self, letter: Letter<'_>) -> bool {
         unmoved::holds_whatever_the_past(&self.program, letter)
             || unmoved::is_unmoved_by(&self.state, &self.program, letter)
+    }
+
+    fn foresee(&self, stride: Stride<'_>) -> Option<u64> {
+        strides::foresee(&self.state, &self.program, stride)
+    }
+
+    fn take_stride(&mut self, stride: Stride<'_>) {
+        strides::take(&mut self.state, &self.program, stride);
     }
 
     fn has_varying_cost(&self) -> bool {

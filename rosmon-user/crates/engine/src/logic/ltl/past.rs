@@ -112,6 +112,19 @@ impl Past {
         has_widened
     }
 
+    /// Whether it is cheap to copy for each stride.
+    pub fn is_small(&self) -> bool {
+        self.windows.iter().all(Window::is_small)
+    }
+
+    /// From one of the same rule, into the room that it has.
+    pub fn copy_memory(&mut self, other: &Self) {
+        self.registers.copy_from_slice(&other.registers);
+        for (own, theirs) in self.windows.iter_mut().zip(&other.windows) {
+            own.copy_from(theirs);
+        }
+    }
+
     /// For each `for`, when it next turns true.
     pub fn next_starts(&self, circuit: &Circuit, now: Time) -> impl Iterator<Item = Option<Time>> {
         let windows = self.windows.iter().zip(&circuit.windows);

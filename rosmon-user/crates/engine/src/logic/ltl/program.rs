@@ -11,6 +11,7 @@ use super::descriptions::Descriptions;
 use super::names::Names;
 use super::progress::ResidualPool;
 use super::remainder::Rewriter;
+use super::strides::Foresight;
 use super::table::Table;
 use super::tally::{Handling, Tally};
 use super::tree::Tree;
@@ -41,11 +42,12 @@ pub struct Program {
     pub work: Cell<usize>,
 }
 
-/// Holds nothing that matters from one call to the next, unless the next is `explain`.
+/// Holds nothing that matters from one call to the next, unless the next is `explain` or `take_stride`.
 pub struct Scratch {
     pub truths: Vec<Truth>,
     pub pool: ResidualPool,
     pub buffers: Buffers,
+    pub foresight: Foresight,
 }
 
 impl Program {
@@ -100,6 +102,7 @@ impl Program {
                 truths: vec![Truth::FALSE; circuit.gates.len()],
                 pool: ResidualPool::default(),
                 buffers: Buffers::default(),
+                foresight: Foresight::default(),
             }),
             work: Cell::new(0),
             circuit,
@@ -118,6 +121,7 @@ impl Program {
             truths,
             pool,
             buffers,
+            ..
         } = &mut *self.scratch.borrow_mut();
         let rewriter = Rewriter {
             tree: &self.tree,

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use rosmon_event::Time;
 
 use super::margin::{Letters, Robustness, Score};
-use super::program::Program;
+use super::program::{Program, Scratch};
 use crate::expression::Test;
-use crate::logic::Letter;
+use crate::logic::{Letter, Stride};
 use crate::notice::Margin;
 use crate::truth::Truth;
 
@@ -51,6 +51,34 @@ impl Scorekeeper {
         let letters = Letters { truths, tests };
         if (self.robustness.as_ref()).is_some_and(|it| it.may_change(letters)) {
             self.robustness.take_if(|it| !it.take(letters, now));
+        }
+    }
+
+    /// Straight after a stride, of a rule with no grace period. `measure` has the tests run as of one of its steps.
+    /// `nearer` gives the steps in which one of them is nearer to its limit than a distance.
+    pub fn take_stride(
+        &mut self,
+        stride: Stride<'_>,
+        tests: &[Test],
+        (measure, nearer): (impl Fn(usize), impl Fn(f64) -> u64),
+    ) {
+        let program = &*self.program;
+        let Scratch {
+            truths, foresight, ..
+        } = &mut *program.scratch.borrow_mut();
+        for (count, premise) in self.triggers.iter_mut().zip(&program.premises) {
+            *count += u64::from((foresight.gates[*premise] & stride.all()).count_ones());
+        }
+        let may_change = |it: &Robustness| it.steps_that_may_change(&foresight.gates, &nearer);
+        let mut steps = self.robustness.as_ref().map_or(0, may_change) & stride.all();
+        while steps != 0 {
+            let step = steps.trailing_zeros() as usize;
+            steps &= steps - 1;
+            for (truth, word) in truths.iter_mut().zip(&foresight.gates) {
+                *truth = Truth::from(word >> step & 1 == 1);
+            }
+            measure(step);
+            (self.robustness).take_if(|it| !it.take(Letters { truths, tests }, stride.times[step]));
         }
     }
 

@@ -14,6 +14,7 @@ use crate::index_limits::IndexLimits;
 use crate::truth::{Cause, Truth};
 
 pub const MAX_SPANS: usize = 65_536;
+const MAX_COPIED_SPANS: usize = 256;
 
 /// The first two of a truth's answers say what is sure, and the others what is possible.
 const SURE_ANSWERS: usize = 2;
@@ -210,6 +211,60 @@ impl Window {
             spans.add(Span::instant(time).shifted(*bounds), true);
         }
         Some(spans.0.front().is_some_and(|first| first.start <= time))
+    }
+
+    pub fn is_small(&self) -> bool {
+        matches!(self, Self::Plain(spans) if spans.0.len() <= MAX_COPIED_SPANS)
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        match (self, other) {
+            (Self::Plain(own), Self::Plain(theirs)) => own.0.clone_from(&theirs.0),
+            (own, theirs) => *own = theirs.clone(),
+        }
+    }
+
+    /// `step_plainly` at each of up to 64 times, for one that `is_small`. Each word has a bit for each step.
+    pub fn take_stride(
+        &mut self,
+        times: &[Time],
+        bounds: Bounds,
+        held: u64,
+        start: u64,
+    ) -> Option<u64> {
+        let Self::Plain(spans) = self else {
+            return None;
+        };
+        let zero = Span::instant(Time::default()).shifted(bounds);
+        let shift =
+            |time: Time, by: Time| Time::from_nanos(time.as_nanos().saturating_add(by.as_nanos()));
+        // A copy of the first span, or one that never begins.
+        let first_of = |spans: &Spans| spans.0.front().copied().unwrap_or(Span::instant(Time::MAX));
+        let (mut first, mut word) = (first_of(spans), 0);
+        for (step, &time) in times.iter().enumerate() {
+            let [holds, starts] = [held, start].map(|it| it >> step & 1 == 1);
+            if !holds || starts || first.end < time {
+                match holds {
+                    true => spans.forget_before(time),
+                    false => spans.0.clear(),
+                }
+                if starts {
+                    let end = bounds.upper.map_or(Time::MAX, |_| shift(time, zero.end));
+                    spans.add(
+                        Span {
+                            start: shift(time, zero.start),
+                            end,
+                        },
+                        true,
+                    );
+                }
+                first = first_of(spans);
+            }
+            word |= u64::from(first.start <= time) << step;
+        }
+        // No step is at the end of time, where the stand-in for no span would begin.
+        spans.forget_before(*times.last().filter(|it| **it < Time::MAX)?);
+        Some(word)
     }
 
     /// A step: what came earlier stays as far as `held` is true, and `start` is added.

@@ -23,6 +23,8 @@ use crate::xmlrpc::Value;
 
 pub enum Request {
     SetMode(Flow, Mode),
+    /// Messages of many megabytes may have to be copied whole.
+    ExpectBulk,
     /// Until the flow is forgotten, the messages that pass need not wake the loop.
     SetSieve(Flow, Option<Box<Sieve>>),
     /// Drops the modes of both directions.

@@ -192,7 +192,7 @@ impl Types {
                 for problem in reader.problems() {
                     self.notice_once(format!("{topic}: {problem}"), emitter);
                 }
-                self.set_topic_mode(topic, first_mode(reader.prefix()), emitter);
+                self.set_topic_mode(topic, first_mode_for(&reader, emitter), emitter);
                 Decoding::Reader(reader)
             }
             Err(cause) => {
@@ -220,7 +220,9 @@ impl Types {
         let mode = match (self.demand(topic), definition) {
             (None, _) => Mode::SKIP,
             (Some(demand), _) if !demand.needs_definition() => first_mode(Some(0)),
-            (Some(demand), Some(known)) => first_mode(Reader::compile(known, &demand).prefix()),
+            (Some(demand), Some(known)) => {
+                first_mode_for(&Reader::compile(known, &demand), emitter)
+            }
             (Some(_), None) => Mode::FOLLOW,
         };
         self.set_topic_mode(topic, mode, emitter);
@@ -232,6 +234,13 @@ impl Types {
             emitter.request(Request::SetTopicMode(Some(topic.clone()), mode));
         }
     }
+}
+
+fn first_mode_for(reader: &Reader, emitter: &mut Emitter<'_>) -> Mode {
+    if reader.needs_bulk() {
+        emitter.request(Request::ExpectBulk);
+    }
+    first_mode(reader.prefix())
 }
 
 fn remember<K: Eq + std::hash::Hash, V>(table: &mut HashMap<K, V>, key: K, value: V) {

@@ -64,6 +64,10 @@ impl Graph<'_> {
         if self.endpoints.get(writer).is_some() {
             self.emitter.request(Request::SetMode(writer, mode));
         }
+        let decoding = self.watches.get(writer).and_then(|it| it.decoding.as_ref());
+        if matches!(decoding, Some(Decoding::Reader(reader)) if reader.needs_bulk()) {
+            self.emitter.request(Request::ExpectBulk);
+        }
         self.update_sieve(writer);
         let is_defined = self.watches.get(writer).and_then(|it| it.is_defined);
         (self.endpoints).set_defined(writer, is_defined, &self.participants, &mut self.emitter);

@@ -63,6 +63,15 @@ impl Robustness {
         }
     }
 
+    /// The same for a stride. `nearer` gives the steps with a distance below some value.
+    pub fn steps_that_may_change(&self, gates: &[u64], nearer: impl Fn(f64) -> u64) -> u64 {
+        match (self.lone_gate, &self.least) {
+            (Some(gate), Least::AtOnce(_, least)) if least.value <= 0.0 => !gates[gate],
+            (Some(gate), Least::AtOnce(_, least)) => !gates[gate] | nearer(least.value),
+            _ => u64::MAX,
+        }
+    }
+
     /// False if it has run out of room, and is of no more use.
     #[inline(never)]
     pub fn take(&mut self, letters: Letters<'_>, now: Time) -> bool {
