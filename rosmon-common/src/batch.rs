@@ -25,7 +25,7 @@ pub struct PacketRecord {
     pub padding: u32,
 }
 
-/// The words of a packet's control block, in which the filter instructs the copier.
+/// The words of a packet's control block, in which the copier is instructed.
 /// The kernel clears them before each run.
 pub mod order {
     /// Not zero if the packet goes to the copier. The filter then sets it to the bytes to copy.
@@ -34,8 +34,8 @@ pub mod order {
     pub const CONTENT: usize = 1;
     /// Where a TCP segment's payload starts.
     pub const PAYLOAD: usize = 2;
-    /// Two words for `FlowKey::digest`, the lower first.
-    pub const FLOW: usize = 3;
+    /// As a `Shortcut` has it. Zero if the link has none.
+    pub const SIEVE: usize = 3;
 
     /// An acknowledgement, or the unwanted rest of a large message.
     pub const NO_MESSAGE: u32 = 1;

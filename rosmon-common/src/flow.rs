@@ -12,14 +12,6 @@ pub struct FlowKey {
 }
 
 impl FlowKey {
-    /// A short key, for a map in which a rare mix-up does no harm.
-    #[inline(always)]
-    pub fn digest(&self) -> u64 {
-        let hosts = self.source[3].rotate_left(16) ^ self.destination[3];
-        let ports = u32::from(self.source_port) << 16 | u32::from(self.destination_port);
-        u64::from(hosts) << 32 | u64::from(ports)
-    }
-
     #[inline(always)]
     pub fn reversed(&self) -> Self {
         Self {

@@ -13,12 +13,14 @@ pub mod owners;
 pub mod portrait;
 pub mod probe;
 pub mod rtps;
+pub mod shortcut;
 pub mod sieve;
 
 #[cfg(feature = "user")]
 mod plain_data {
     use crate::{
-        batch, datagram, first_bytes, flow, gate, opening, owners, portrait, probe, rtps, sieve,
+        batch, datagram, first_bytes, flow, gate, opening, owners, portrait, probe, rtps, shortcut,
+        sieve,
     };
 
     macro_rules! plain_data {
@@ -58,6 +60,7 @@ mod plain_data {
         probe::Scope,
         rtps::WriterKey,
         rtps::WriterMode,
+        shortcut::Bucket,
         sieve::Sieve
     );
 }

@@ -3,10 +3,14 @@
 //! hardened JIT. The target of a tail call is not charged.
 
 use aya_ebpf::macros::{map, socket_filter};
-use aya_ebpf::maps::{PerCpuArray, ProgramArray};
+use aya_ebpf::maps::{Array, PerCpuArray, ProgramArray};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::batch::order;
+use rosmon_common::cursor::Payload;
+use rosmon_common::shortcut::{BUCKETS, Bucket, Ends};
+use rosmon_common::sieve::HEAD;
 use rosmon_packet::order::{set_word, word};
+use rosmon_packet::segment::{ACK, FIN, RST, SYN, Segment};
 
 const LOOPBACK_INDEX: u32 = 1;
 const PACKET_OUTGOING: u32 = 4;
@@ -20,6 +24,9 @@ static PROGRAMS: ProgramArray = ProgramArray::with_max_entries(2, 0);
 /// the newer socket first, so the small ring stops at the very packet with which the large one starts.
 #[map]
 static HAS_GROWN: PerCpuArray<u32> = PerCpuArray::with_max_entries(1, 0);
+/// Written by userspace.
+#[map]
+static SHORTCUTS: Array<Bucket> = Array::with_max_entries(BUCKETS, 0);
 
 /// Loopback shows each packet twice. On its way out, a flow's are in order.
 #[inline(always)]
@@ -49,10 +56,57 @@ pub fn enter_large(packet: SkBuffContext) -> i64 {
 pub fn enter_small(packet: SkBuffContext) -> i64 {
     if !is_echo(&packet) && HAS_GROWN.get(0) == Some(&0) {
         set_word(&packet, order::BYTES, 1);
+        if let Some(segment) = Segment::parse(&packet)
+            && is_copied_whole(&segment) == Some(true)
+            // The log is the filter's.
+            && cfg!(not(feature = "diagnostic"))
+        {
+            describe(&segment, segment.length(), 0);
+            return copy(&packet, segment.header_length + segment.length());
+        }
         // SAFETY: nothing here needs to be dropped.
         unsafe { PROGRAMS.tail_call(&packet, FILTER) };
     }
     0
+}
+
+/// Whether the link's shortcut says so. It also tells the copier of the link's sieve.
+#[inline(always)]
+fn is_copied_whole(segment: &Segment) -> Option<bool> {
+    let ends = Ends::of(&segment.flow);
+    // SAFETY: a map value outlives the run, and one that changes meanwhile still holds integers.
+    let bucket = unsafe { &mut *SHORTCUTS.get_ptr_mut(ends.bucket())? };
+    for shortcut in &mut bucket.0 {
+        let is_forward = shortcut.ends == ends;
+        if !is_forward && shortcut.ends != ends.reversed() {
+            continue;
+        }
+        // The filter is about to forget the connection that had these ports.
+        if segment.flags & (SYN | ACK) == SYN | ACK {
+            shortcut.is_whole = 0;
+            shortcut.sieve = 0;
+        }
+        if is_forward {
+            set_word(segment.packet, order::SIEVE, shortcut.sieve.into());
+        }
+        let is_plain = segment.flags & (SYN | FIN | RST) == 0;
+        return Some(shortcut.is_whole != 0 && is_plain && (is_forward || segment.length() == 0));
+    }
+    None
+}
+
+/// Tells the copier what it needs to judge whether a link's segment can wait.
+#[inline(always)]
+pub fn describe(segment: &Segment, keep: u32, prefix: u32) {
+    let content = if keep == 0 {
+        order::NO_MESSAGE
+    } else if keep < segment.length() && keep == prefix.saturating_add(HEAD) {
+        order::PREFIX
+    } else {
+        order::SOME_BYTES
+    };
+    set_word(segment.packet, order::CONTENT, content);
+    set_word(segment.packet, order::PAYLOAD, segment.header_length);
 }
 
 /// What the filter returns, to have so many bytes copied to the ring that is in use.

@@ -7,12 +7,9 @@ use aya_ebpf::bindings::{BPF_F_NO_PREALLOC, BPF_NOEXIST};
 use aya_ebpf::macros::{map, socket_filter};
 use aya_ebpf::maps::{Array, HashMap, LruHashMap};
 use aya_ebpf::programs::SkBuffContext;
-use rosmon_common::batch::order;
 use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{Opening, TopicKey};
-use rosmon_common::sieve::HEAD;
-use rosmon_packet::order::set_word;
 use rosmon_packet::segment::{ACK, FIN, RST, SYN, Segment};
 
 use crate::{datagram, entry, opening, udpros};
@@ -85,26 +82,9 @@ fn decide(segment: &Segment) -> Option<u32> {
     // An excerpt must be fetched before later ones displace it.
     let has_excerpt = keep == Excerpt::MARK && keep < segment.length();
     if closing.is_none() && !has_excerpt {
-        describe(segment, keep, mode.prefix);
+        entry::describe(segment, keep, mode.prefix);
     }
     Some(keep)
-}
-
-/// Tells the copier what it needs to judge whether the segment can wait.
-#[inline(always)]
-fn describe(segment: &Segment, keep: u32, prefix: u32) {
-    let content = if keep == 0 {
-        order::NO_MESSAGE
-    } else if keep < segment.length() && keep == prefix.saturating_add(HEAD) {
-        order::PREFIX
-    } else {
-        order::SOME_BYTES
-    };
-    let (packet, flow) = (segment.packet, segment.flow.digest());
-    set_word(packet, order::CONTENT, content);
-    set_word(packet, order::PAYLOAD, segment.header_length);
-    set_word(packet, order::FLOW, flow as u32);
-    set_word(packet, order::FLOW + 1, (flow >> 32) as u32);
 }
 
 /// Whether a SYN-ACK is the one with which the claimed connection began.

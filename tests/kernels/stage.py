@@ -161,6 +161,10 @@ class Rosmon(Program):
         Path("/tmp/trial.rosmon").write_text(scenario)
         super().__init__("rosmon", "run", "--json", "/tmp/trial.rosmon", *flags)
         self.until(lambda: self.records("ready"), "ready")
+        assert not any("small ring" in line for line in self.lines), self
+
+    def has_large_ring(self) -> bool:
+        return "socket:" in Path(f"/proc/{self.process.pid}/maps").read_text()
 
     def records(self, kind: str) -> list[dict[str, Any]]:
         records = [json.loads(line) for line in self.lines if line.startswith("{")]

@@ -80,6 +80,34 @@ def images_are_checked_from_a_hundredth_of_their_bytes_on_a_new_and_an_old_link(
         assert 0 < summary["bytes_copied"] < 50 * IMAGE_BYTES / 100, summary
 
 
+def both_rings_and_the_move_between_them_give_the_same_counts() -> None:
+    talker, listener = robot()
+    scenario = (
+        "Source:\n topic: chatter, frames\nProperty:\n"
+        ' ltl polite: [] chatter.data != "rude"\n ltl whole: [] max(frames.data) >= 0'
+    )
+    growing = Rosmon(scenario, "--no-guards")
+    large = Rosmon(scenario, "--no-guards", "--ring-size=16")
+    expect([growing.has_large_ring(), large.has_large_ring()], [False, True], growing)
+    before = len(talker.starting("sent /chatter"))
+
+    talker.say("/chatter", "hello rude", listener)
+    growing.await_alert("polite")
+    talker.link("Image", "/frames", listener)
+
+    def has_moved() -> bool:
+        talker.order("publish /chatter 50 40 numbered")
+        return growing.has_large_ring()
+
+    growing.until(has_moved, "the large ring")
+    talker.order("publish /chatter 300 40 numbered")
+    talker.say("/chatter", "rude", listener)
+    for rosmon in (growing, large):
+        summary = rosmon.stop()
+        sent = len(talker.starting("sent /chatter")) - before
+        expect((counts(summary, "polite"), summary["packets_lost"]), ((sent, 2), 0), rosmon)
+
+
 def roscpp_is_counted_over_udp_and_tcp_and_its_crash_is_noticed() -> None:
     talker, listener = robot()
     talker.order("advertise String /first plain")
@@ -162,6 +190,7 @@ TESTS: list[Callable[[], None]] = [
     a_graph_that_starts_after_rosmon_is_counted_and_raises_no_alarm,
     the_doctor_finds_no_fault_on_the_host_or_in_a_pid_namespace,
     images_are_checked_from_a_hundredth_of_their_bytes_on_a_new_and_an_old_link,
+    both_rings_and_the_move_between_them_give_the_same_counts,
     roscpp_is_counted_over_udp_and_tcp_and_its_crash_is_noticed,
     a_forger_that_is_long_gone_is_named,
     the_diagnostic_filter_logs,

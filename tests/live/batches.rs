@@ -140,6 +140,10 @@ fn the_bell_rings_unless_a_segment_is_one_message_that_passes_its_sieve() {
         assert!(!link.rings_for(&message(17.0, 40)));
         (0..30).for_each(|_| link.send(&message(17.0, 5000)));
         assert!(link.drain().0, "an eighth of the ring is full");
+        link.kernel.set_mode(link.flow, Mode::SKIP);
+        link.send(&message(17.0, 40));
+        assert_eq!(link.drain(), (false, Vec::new()), "it is no longer watched");
+        link.kernel.set_mode(link.flow, Mode::FULL);
         link.ends[0].shutdown(std::net::Shutdown::Write).unwrap();
         link.ends[1].read_to_end(&mut Vec::new()).unwrap();
         assert!(link.drain().0, "the link has ended");
@@ -163,6 +167,7 @@ fn a_large_message_is_judged_by_its_prefix() {
 fn a_packet_of_any_size_is_copied_whole() {
     in_own_network(|| {
         let mut link = Link::open(Mode::FULL);
+        link.kernel.set_sieve(link.flow, Some(&Sieve::default()));
         let steps = [64, 128, 256, 512, 1536, 5632, 22_016, 54_784, 65_535];
         for more in steps
             .into_iter()

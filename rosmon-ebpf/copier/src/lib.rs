@@ -1,17 +1,17 @@
 //! Copies what the filter wants of a packet into the small ring, and wakes userspace unless the
-//! packet can wait. The filter calls it last. It needs Linux 5.8.
+//! packet can wait. It is the last of a chain of tail calls. It needs Linux 5.8.
 #![cfg_attr(target_arch = "bpf", no_std)]
 
 use core::ptr::read_volatile;
 
-use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::helpers::bpf_ktime_get_ns;
 use aya_ebpf::helpers::generated::bpf_skb_load_bytes;
 use aya_ebpf::macros::{map, socket_filter};
-use aya_ebpf::maps::{Array, HashMap, RingBuf};
+use aya_ebpf::maps::{Array, RingBuf};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::batch::{PacketRecord, RingState, order};
 use rosmon_common::cursor::Payload;
+use rosmon_common::shortcut::MAX_SIEVES;
 use rosmon_common::sieve::{HEAD, Sieve};
 use rosmon_packet::bell::{self, SILENTLY};
 use rosmon_packet::memory::masked;
@@ -25,9 +25,9 @@ const MAX_COPIED: u32 = 256 << 10;
 static PACKETS: RingBuf = RingBuf::with_byte_size(1 << 20, 0);
 #[map]
 static STATE: Array<RingState> = Array::with_max_entries(1, 0);
-/// Written by userspace, by `FlowKey::digest`. Each message of a link without one wakes it.
+/// Written by userspace. Each message of a link without one wakes it.
 #[map]
-static SIEVES: HashMap<u64, Sieve> = HashMap::with_max_entries(4_096, BPF_F_NO_PREALLOC);
+static SIEVES: Array<Sieve> = Array::with_max_entries(MAX_SIEVES, 0);
 
 #[repr(C)]
 struct Room<const LEAST: usize, const MORE: usize>(PacketRecord, [u8; LEAST], [u8; MORE]);
@@ -122,10 +122,7 @@ fn can_wait(packet: &SkBuffContext) -> bool {
     if content <= order::NO_MESSAGE {
         return content == order::NO_MESSAGE;
     }
-    let flow =
-        u64::from(word(packet, order::FLOW + 1)) << 32 | u64::from(word(packet, order::FLOW));
-    // SAFETY: an entry replaced meanwhile is still some valid sieve.
-    let Some(sieve) = (unsafe { SIEVES.get(flow) }) else {
+    let Some(sieve) = SIEVES.get(word(packet, order::SIEVE).wrapping_sub(1)) else {
         return false;
     };
     let start = word(packet, order::PAYLOAD);

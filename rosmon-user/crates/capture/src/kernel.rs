@@ -5,6 +5,7 @@ mod layout;
 mod older_connections;
 mod owners;
 mod programs;
+mod shortcuts;
 mod writers;
 
 use std::io;
@@ -12,7 +13,7 @@ use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, anyhow};
 use aya::maps::{HashMap, Map, MapData, MapError};
-use aya::{Ebpf, EbpfLoader, Pod, include_bytes_aligned};
+use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_log::EbpfLogger;
 use rosmon_common::batch::PacketRecord;
 use rosmon_common::first_bytes::FirstBytes;
@@ -27,6 +28,7 @@ pub use self::older_connections::OlderConnections;
 pub use self::owners::{Owners, STAMP_TOLERANCE, Traced};
 use self::programs::{Stage, attach_entry, load_stage, set_stage};
 pub use self::programs::{descriptor, take_map};
+use self::shortcuts::Shortcuts;
 pub use self::writers::{WriterMode, Writers};
 use crate::RecordRing;
 
@@ -40,7 +42,7 @@ pub struct Kernel {
     excerpts: HashMap<MapData, u64, Excerpt>,
     withheld: HashMap<MapData, u64, FirstBytes>,
     /// `None` without the small ring.
-    sieves: Option<HashMap<MapData, u64, Sieve>>,
+    shortcuts: Option<Shortcuts>,
     /// `None` where the kernel can't tell who opens sockets.
     pub owners: Option<Owners>,
     pub older_connections: OlderConnections,
@@ -105,7 +107,7 @@ impl Kernel {
             cursors: take_map(&mut programs, "CURSORS")?,
             excerpts: take_map(&mut programs, "EXCERPTS")?,
             withheld: take_map(&mut programs, "WITHHELD")?,
-            sieves: None,
+            shortcuts: None,
             older_connections: owners
                 .as_ref()
                 .map(|_| OlderConnections::read())
@@ -136,7 +138,8 @@ impl Kernel {
         let ring = RecordRing::open(own("PACKETS")?, own("STATE")?)?;
         set_stage(&mut self.programs, Stage::Copier, &program)?;
         attach_entry(&mut self.programs, "enter_small", socket)?;
-        self.sieves = Some(take_map(&mut copier, "SIEVES")?);
+        let buckets = self.take_map("SHORTCUTS")?;
+        self.shortcuts = Some(Shortcuts::new(buckets, take_map(&mut copier, "SIEVES")?));
         Ok(ring)
     }
 
@@ -157,12 +160,17 @@ impl Kernel {
             let _ = self.cursors.remove(&key);
         }
         let _ = self.modes.insert(key, mode, 0);
+        if let Some(shortcuts) = &mut self.shortcuts {
+            shortcuts.set_whole(flow, mode.is_full());
+        }
     }
 
-    /// A link that finds no room for its sieve wakes the loop with each message.
+    /// `flow` is from a link's publisher to its subscriber.
     pub fn set_sieve(&mut self, flow: Flow, sieve: Option<&Sieve>) {
-        if let Some(sieves) = &mut self.sieves {
-            replace(sieves, &key(flow).digest(), sieve);
+        if let Some(shortcuts) = &mut self.shortcuts {
+            let is_whole =
+                sieve.is_some() && self.modes.get(&key(flow), 0).is_ok_and(|it| it.is_full());
+            shortcuts.set_sieve(flow, sieve, is_whole);
         }
     }
 
@@ -196,13 +204,6 @@ impl Kernel {
         if let Some(logger) = &mut self.logger {
             logger.flush();
         }
-    }
-}
-
-/// Leaves no older sieve in place, even if the new one finds no room.
-fn replace<K: Pod>(sieves: &mut HashMap<MapData, K, Sieve>, key: &K, sieve: Option<&Sieve>) {
-    if sieve.is_none_or(|it| sieves.insert(key, it, 0).is_err()) {
-        let _ = sieves.remove(key);
     }
 }
 

@@ -82,6 +82,7 @@ impl Entry {
 }
 
 impl LoadedBlock {
+    #[inline]
     pub fn message(&self, entry: &Entry) -> &[u8] {
         &self.bytes[entry.start as usize..][..entry.length as usize]
     }

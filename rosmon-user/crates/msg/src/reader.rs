@@ -1,5 +1,7 @@
 //! Reads the wanted fields of one type's messages in place.
 
+mod places;
+
 use std::cell::OnceCell;
 use std::fmt;
 use std::sync::Arc;

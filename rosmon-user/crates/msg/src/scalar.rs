@@ -67,6 +67,7 @@ impl Scalar {
     }
 
     /// The value that `bytes` start with; `None` if they are too few.
+    #[inline]
     pub fn read(self, bytes: &[u8]) -> Option<Value<'static>> {
         macro_rules! number {
             ($type:ty, $offset:literal) => {

@@ -8,7 +8,7 @@ use rosmon_common::rtps::WriterKey;
 pub use rosmon_common::rtps::WriterMode;
 use rosmon_common::sieve::Sieve;
 
-use super::{Kernel, replace};
+use super::Kernel;
 
 pub struct Writers {
     /// The filter's map, and then the probe's.
@@ -53,10 +53,13 @@ impl Writers {
     }
 
     pub fn set_sieve(&mut self, guid: [u8; 16], sieve: Option<&Sieve>) {
-        match (&mut self.sieves, sieve) {
-            (Some(sieves), _) => replace(sieves, &WriterKey::new(guid), sieve),
-            (None, Some(sieve)) => _ = self.early_sieves.insert(guid, *sieve),
-            (None, None) => _ = self.early_sieves.remove(&guid),
+        let Some(sieves) = &mut self.sieves else {
+            self.early_sieves.remove(&guid);
+            return self.early_sieves.extend(sieve.map(|it| (guid, *it)));
+        };
+        // No older one may stay in place, even if this finds no room.
+        if sieve.is_none_or(|it| sieves.insert(WriterKey::new(guid), it, 0).is_err()) {
+            let _ = sieves.remove(&WriterKey::new(guid));
         }
     }
 

@@ -120,11 +120,13 @@ impl<'a> Record<'a> {
         )
     }
 
+    #[inline(always)]
     pub(super) fn parse(opcode: u8, content: &'a [u8], offset: u64) -> Result<Self, Damage> {
         Self::read(opcode, Fields(content))
             .ok_or_else(|| Damage::at(offset, format!("a record of type {opcode} is malformed")))
     }
 
+    #[inline(always)]
     fn read(opcode: u8, mut fields: Fields<'a>) -> Option<Self> {
         Some(match opcode {
             op::HEADER => Self::Header {

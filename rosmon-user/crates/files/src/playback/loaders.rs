@@ -96,9 +96,13 @@ impl Drop for Loaders<'_> {
 impl Job<'_> {
     fn load(&self, mut load: LoadedBlock, spare: &mut Vec<u8>) -> Loaded {
         let mut damage = self.part.load(self.block, &mut load, spare).err();
-        let (mut span, mut is_valid) = (Span::default(), true);
+        let (mut span, mut is_valid, mut last) = (Span::default(), true, None);
         load.entries.retain_mut(|entry| {
-            let stream = self.numbering.get(&entry.source).filter(|_| is_valid);
+            // Most messages are of the same connection as the one before.
+            if last.is_none_or(|(source, _)| source != entry.source) {
+                last = Some((entry.source, self.numbering.get(&entry.source)));
+            }
+            let stream = last.and_then(|(_, stream)| stream).filter(|_| is_valid);
             is_valid = stream.is_some();
             stream.inspect(|_| span.note(entry.time));
             stream

@@ -227,22 +227,29 @@ impl Stream {
         let is_plain = self.is_topic_wanted && self.service.is_none() && self.latches.is_none();
         (is_plain && self.has_sent && self.sender == Sender::Sure).then_some(())?;
         let mut messages = messages.peekable();
-        let decoding = self.codec.decoding_for(messages.peek()?.1);
+        let (_, sample) = *messages.peek()?;
+        let decoding = self.codec.decoding_for(sample);
         let Decoding::Reader(reader) = decoding else {
             return None;
         };
         table.reset(reader.fields().zip(0..));
-        for (time, bytes) in messages {
-            let is_packed = self.is_ros2 && bytes.starts_with(zstd::MAGIC);
+        let places = reader.places(sample);
+        let walk = |bytes: &[u8], table: &mut Table| {
             let message = reader.message(bytes.len() as u32, bytes);
             let mut cells = reader
                 .fields()
                 .map(|it| Cell::of(message.field(it)))
                 .zip(0..);
-            if is_packed
-                || !std::ptr::eq(self.codec.decoding_for(bytes), decoding)
-                || !cells.all(|(cell, column)| cell.map(|it| table.set(column, it)).is_some())
-            {
+            !(self.is_ros2 && bytes.starts_with(zstd::MAGIC))
+                && std::ptr::eq(self.codec.decoding_for(bytes), decoding)
+                && cells.all(|(cell, column)| cell.map(|it| table.set(column, it)).is_some())
+        };
+        for (time, bytes) in messages {
+            let is_read = match &places {
+                Some(places) => places.read(bytes, |column, cell| table.set(column, cell)),
+                None => walk(bytes, table),
+            };
+            if !is_read {
                 break;
             }
             table.times.push(time);

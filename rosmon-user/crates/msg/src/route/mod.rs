@@ -197,6 +197,14 @@ impl Route {
         }
     }
 
+    /// The type of its one value, if that is in no array whose length varies.
+    pub fn scalar(&self) -> Option<Scalar> {
+        match self.leaf {
+            Leaf::Scalar(scalar) if self.arrays.is_empty() => Some(scalar),
+            _ => None,
+        }
+    }
+
     pub fn is_constant(&self) -> bool {
         matches!(self.leaf, Leaf::Constant(_) | Leaf::ConstantText(_))
     }
