@@ -1,7 +1,8 @@
 //! The rings through which packets come. A run starts on the small one, whose packets can wait for
 //! a batch, and moves to the large one for good once the traffic needs more room.
 
-use std::thread::JoinHandle;
+use std::io;
+use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -29,7 +30,7 @@ enum Growth {
     /// With the large ring's socket, and how far the small ring had been read at some time.
     Possible(Ring, Time, usize),
     /// That takes tens of milliseconds, during which the small ring must still be read.
-    Allocating(JoinHandle<Result<Ring>>),
+    Allocating(io::Result<JoinHandle<Result<Ring>>>),
     Over,
 }
 
@@ -71,7 +72,7 @@ impl Rings {
     pub fn grow(&mut self) {
         self.growth = match std::mem::replace(&mut self.growth, Growth::Over) {
             Growth::Possible(socket, ..) => {
-                Growth::Allocating(std::thread::spawn(|| allocated(socket, LARGE_RING_BYTES)))
+                Growth::Allocating(Builder::new().spawn(|| allocated(socket, LARGE_RING_BYTES)))
             }
             other => other,
         };
@@ -97,8 +98,8 @@ impl Rings {
             }
         }
         match std::mem::replace(&mut self.growth, Growth::Over) {
-            Growth::Allocating(thread) if thread.is_finished() => {
-                let large = thread.join().ok().context(NO_MEMORY)??;
+            Growth::Allocating(thread) if thread.as_ref().map_or(true, JoinHandle::is_finished) => {
+                let large = thread?.join().ok().context(NO_MEMORY)??;
                 large.start().context("can't start the large ring")?;
                 // The close waits for the runs of the filter that are under way.
                 (self.large, self.small_socket) = (Some(large), None);

@@ -26,6 +26,8 @@ pub enum TimeError {
 impl Time {
     pub const MIN: Self = Self(i64::MIN);
     pub const MAX: Self = Self(i64::MAX);
+    /// September 2001. Earlier times count from the start of a simulation, or of a trace.
+    pub const EARLIEST_UNIX: Self = Self(1_000_000_000_000_000_000);
 
     pub const fn from_nanos(nanos: i64) -> Self {
         Self(nanos)

@@ -12,9 +12,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{ApiChange, CaptureStats, Format, Record};
 
-/// September 2001. Earlier times count from a recording's or a simulation's start.
-const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
-
 const NO_LONGER_WATCHES: &str = "its verdict was final, so it no longer watches";
 
 pub struct Terminal {
@@ -30,7 +27,7 @@ impl Terminal {
 
     fn clock(&self, time: Time) -> String {
         match Timestamp::from_nanosecond(time.as_nanos().into()) {
-            Ok(instant) if time >= EARLIEST_UNIX_TIME => {
+            Ok(instant) if time >= Time::EARLIEST_UNIX => {
                 let local = self.zone.to_datetime(instant);
                 local.strftime("%H:%M:%S%.3f").to_string()
             }

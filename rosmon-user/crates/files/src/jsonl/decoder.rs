@@ -22,8 +22,6 @@ use super::unprinted::Unprinted;
 
 /// The cache of names starts over at this size.
 const MAX_NAMES: usize = 16_384;
-/// September 2001. A person who writes lines counts from 0.
-const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000_000_000_000);
 const NO_NOTES: &str = "rosmon printed these lines, but the `coverage` notes on what it missed are \
                         not among them; record with --record, or keep the whole output of `rosmon events`";
 
@@ -188,7 +186,7 @@ impl LineDecoder {
         {
             // The console's stream numbers its lines.
             self.lacks_notes = json.get("cursor").is_some()
-                || time >= EARLIEST_UNIX_TIME && event.has_measured_keys();
+                || time >= Time::EARLIEST_UNIX && event.has_measured_keys();
         }
         if line.is_trace {
             self.trace.emit(send(time), Some(json), observer);

@@ -10,8 +10,6 @@ use crate::keys::Seconds;
 
 /// Past this, the two that lie closest become one.
 const MAX_SPANS: usize = 128;
-/// A simulated clock stands at zero until its first message, which may give a Unix time.
-const EARLIEST_UNIX_TIME: Time = Time::from_nanos(1_000_000_000 * 1_000_000_000);
 
 #[derive(Default)]
 struct Spans {
@@ -80,7 +78,9 @@ fn as_seconds<S: Serializer>(
 
 impl Timeline {
     pub(super) fn reach(&mut self, now: Time) {
-        let is_real = |(_, end): &(Time, Time)| *end != Time::default() || now < EARLIEST_UNIX_TIME;
+        // A simulated clock stands at zero until its first message, which may give a Unix time.
+        let is_real =
+            |(_, end): &(Time, Time)| *end != Time::default() || now < Time::EARLIEST_UNIX;
         let (start, end) = self.extent.filter(is_real).unwrap_or((now, now));
         self.extent = Some((start.min(now), end.max(now)));
     }
