@@ -30,17 +30,9 @@ pub struct PacketRecord {
 pub mod order {
     /// Not zero if the packet goes to the copier. The filter then sets it to the bytes to copy.
     pub const BYTES: usize = 0;
-    /// One of the values below. Zero is for a packet that wakes userspace whatever it holds.
-    pub const CONTENT: usize = 1;
-    /// Where a TCP segment's payload starts.
-    pub const PAYLOAD: usize = 2;
-    /// As a `Shortcut` has it. Zero if the link has none.
-    pub const SIEVE: usize = 3;
-
-    /// An acknowledgement, or the unwanted rest of a large message.
-    pub const NO_MESSAGE: u32 = 1;
-    /// Any part of a stream.
-    pub const SOME_BYTES: u32 = 2;
-    /// The start of a large message, cut where its wanted fields end.
-    pub const PREFIX: u32 = 3;
+    /// Where a TCP segment's payload starts. Zero for a packet that wakes userspace whatever it holds.
+    pub const PAYLOAD: usize = 1;
+    /// These two are as the link's `Shortcut` has them, if it has one.
+    pub const SIEVE: usize = 2;
+    pub const PREFIX: usize = 3;
 }

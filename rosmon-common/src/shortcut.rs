@@ -1,7 +1,7 @@
 //! The watched links whose messages may wait, in a table that takes one cache line to look up.
 //! A robot's sparse packets find the caches cold, and a hash map then costs more than all else.
 
-use crate::flow::FlowKey;
+use crate::flow::{FlowKey, Mode};
 
 pub const BUCKETS: u32 = 2048;
 /// Links with equal sieves share one.
@@ -23,8 +23,21 @@ pub struct Shortcut {
     pub ends: Ends,
     /// Its index, plus one.
     pub sieve: u16,
-    /// Not zero if the link is copied whole, so that its segments need no filter.
-    pub is_whole: u16,
+    /// As its mode has it, or `WHOLE`, or else zero.
+    pub prefix: u16,
+}
+
+impl Shortcut {
+    /// The link's segments need no filter.
+    pub const WHOLE: u16 = u16::MAX;
+
+    pub fn prefix_of(mode: Mode) -> u16 {
+        match u16::try_from(mode.prefix) {
+            _ if mode.is_full() => Self::WHOLE,
+            Ok(prefix) if prefix != Self::WHOLE => prefix,
+            _ => 0,
+        }
+    }
 }
 
 #[repr(C)]

@@ -5,6 +5,7 @@ use aya_ebpf::maps::LruHashMap;
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::Payload;
 use rosmon_packet::segment::{ETHERTYPE_IPV4, Ipv4Header};
+use rosmon_packet::stretch::Stretch;
 
 use crate::{rtps, udpros};
 
@@ -46,11 +47,7 @@ impl Payload for Datagram<'_> {
 
     #[inline(always)]
     fn u32_at(&self, offset: u32) -> Option<u32> {
-        if u64::from(offset) + 4 > u64::from(self.held) {
-            return None;
-        }
-        let word = self.packet.load((self.start + offset) as usize);
-        word.ok().map(u32::from_le)
+        Stretch::of(self.packet, self.start, self.held).u32_at(offset)
     }
 }
 

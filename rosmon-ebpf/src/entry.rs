@@ -7,8 +7,7 @@ use aya_ebpf::maps::{Array, PerCpuArray, ProgramArray};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::batch::order;
 use rosmon_common::cursor::Payload;
-use rosmon_common::shortcut::{BUCKETS, Bucket, Ends};
-use rosmon_common::sieve::HEAD;
+use rosmon_common::shortcut::{BUCKETS, Bucket, Ends, Shortcut};
 use rosmon_packet::order::{set_word, word};
 use rosmon_packet::segment::{ACK, FIN, RST, SYN, Segment};
 
@@ -57,11 +56,10 @@ pub fn enter_small(packet: SkBuffContext) -> i64 {
     if !is_echo(&packet) && HAS_GROWN.get(0) == Some(&0) {
         set_word(&packet, order::BYTES, 1);
         if let Some(segment) = Segment::parse(&packet)
-            && is_copied_whole(&segment) == Some(true)
+            && take_shortcut(&segment) == Some(true)
             // The log is the filter's.
             && cfg!(not(feature = "diagnostic"))
         {
-            describe(&segment, segment.length(), 0);
             return copy(&packet, segment.header_length + segment.length());
         }
         // SAFETY: nothing here needs to be dropped.
@@ -70,9 +68,14 @@ pub fn enter_small(packet: SkBuffContext) -> i64 {
     0
 }
 
-/// Whether the link's shortcut says so. It also tells the copier of the link's sieve.
+/// Tells the copier what it needs to judge whether the segment can wait. Says whether its link's
+/// shortcut has it copied whole.
 #[inline(always)]
-fn is_copied_whole(segment: &Segment) -> Option<bool> {
+fn take_shortcut(segment: &Segment) -> Option<bool> {
+    let is_plain = segment.flags & (SYN | FIN | RST) == 0;
+    if is_plain {
+        set_word(segment.packet, order::PAYLOAD, segment.header_length);
+    }
     let ends = Ends::of(&segment.flow);
     // SAFETY: a map value outlives the run, and one that changes meanwhile still holds integers.
     let bucket = unsafe { &mut *SHORTCUTS.get_ptr_mut(ends.bucket())? };
@@ -83,30 +86,16 @@ fn is_copied_whole(segment: &Segment) -> Option<bool> {
         }
         // The filter is about to forget the connection that had these ports.
         if segment.flags & (SYN | ACK) == SYN | ACK {
-            shortcut.is_whole = 0;
-            shortcut.sieve = 0;
+            (shortcut.prefix, shortcut.sieve) = (0, 0);
         }
         if is_forward {
             set_word(segment.packet, order::SIEVE, shortcut.sieve.into());
+            set_word(segment.packet, order::PREFIX, shortcut.prefix.into());
         }
-        let is_plain = segment.flags & (SYN | FIN | RST) == 0;
-        return Some(shortcut.is_whole != 0 && is_plain && (is_forward || segment.length() == 0));
+        let is_whole = shortcut.prefix == Shortcut::WHOLE;
+        return Some(is_whole && is_plain && (is_forward || segment.length() == 0));
     }
     None
-}
-
-/// Tells the copier what it needs to judge whether a link's segment can wait.
-#[inline(always)]
-pub fn describe(segment: &Segment, keep: u32, prefix: u32) {
-    let content = if keep == 0 {
-        order::NO_MESSAGE
-    } else if keep < segment.length() && keep == prefix.saturating_add(HEAD) {
-        order::PREFIX
-    } else {
-        order::SOME_BYTES
-    };
-    set_word(segment.packet, order::CONTENT, content);
-    set_word(segment.packet, order::PAYLOAD, segment.header_length);
 }
 
 /// What the filter returns, to have so many bytes copied to the ring that is in use.

@@ -10,6 +10,7 @@ use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::cursor::{Cursor, Payload};
 use rosmon_common::flow::{Claim, Excerpt, FlowKey, Mode};
 use rosmon_common::opening::{Opening, TopicKey};
+use rosmon_packet::memory::Room;
 use rosmon_packet::segment::{ACK, FIN, RST, SYN, Segment};
 
 use crate::{datagram, entry, opening, udpros};
@@ -33,25 +34,28 @@ static BLANK_EXCERPT: Array<Excerpt> = Array::with_max_entries(1, 0);
 
 #[socket_filter]
 pub fn filter(packet: SkBuffContext) -> i64 {
-    let Some(segment) = Segment::parse(&packet) else {
-        return entry::copy(&packet, datagram::decide(&packet).unwrap_or(0));
+    entry::copy(&packet, wanted(&packet).unwrap_or(0))
+}
+
+#[inline(always)]
+fn wanted(packet: &SkBuffContext) -> Option<u32> {
+    let Some(segment) = Segment::parse(packet) else {
+        return datagram::decide(packet);
     };
-    let Some(keep) = decide(&segment) else {
-        return 0;
-    };
+    let keep = decide(&segment)?;
     if keep == segment.length() {
         udpros::note_offer(&segment);
     }
     #[cfg(feature = "diagnostic")]
     aya_log_ebpf::info!(
-        &packet,
+        packet,
         "port {} to {}: copied {} of {} payload bytes",
         segment.flow.source_port,
         segment.flow.destination_port,
         keep,
         segment.length()
     );
-    entry::copy(&packet, segment.header_length + keep)
+    Some(segment.header_length + keep)
 }
 
 /// How many payload bytes to copy after the headers, or `None` to copy nothing.
@@ -75,16 +79,10 @@ fn decide(segment: &Segment) -> Option<u32> {
             Some(claim) => claim.mode,
         },
     };
-    let keep = match mode.is_full() || segment.length() == 0 {
-        true => segment.length(),
-        false => keep_prefixes(segment, &mode),
-    };
-    // An excerpt must be fetched before later ones displace it.
-    let has_excerpt = keep == Excerpt::MARK && keep < segment.length();
-    if closing.is_none() && !has_excerpt {
-        entry::describe(segment, keep, mode.prefix);
+    if mode.is_full() || segment.length() == 0 {
+        return Some(segment.length());
     }
-    Some(keep)
+    Some(keep_prefixes(segment, &mode))
 }
 
 /// Whether a SYN-ACK is the one with which the claimed connection began.
@@ -157,20 +155,21 @@ fn claim(segment: &Segment) -> Option<u32> {
 /// `mark` takes the place of the leading slash.
 #[inline(always)]
 fn mode_by_name(segment: &Segment, at: u32, length: u32, mark: u8) -> Option<Mode> {
-    let mut key = TopicKey::BLANK;
+    let mut room = Room::<TopicKey>::EMPTY;
+    let key = room.zeroed();
     // A relative name is the same topic to userspace, but another key here.
     if !segment.read(at, length, &mut key.0) || key.0[0] != b'/' {
         return None;
     }
     key.0[0] = mark;
     // SAFETY: an entry replaced meanwhile is still some valid mode.
-    if let Some(mode) = unsafe { TOPICS.get(&key) } {
+    if let Some(mode) = unsafe { TOPICS.get(&*key) } {
         return Some(*mode);
     }
-    key = TopicKey::BLANK;
+    let key = room.zeroed();
     key.0[0] = mark;
     // SAFETY: as above.
-    unsafe { TOPICS.get(&key) }.copied()
+    unsafe { TOPICS.get(&*key) }.copied()
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@ use rosmon_common::cursor::Payload;
 use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::FlowKey;
 use rosmon_common::opening::{Fields, Opening, recognise_using};
+use rosmon_packet::memory::Room;
 use rosmon_packet::segment::Segment;
 
 /// By segment, and of use only while that segment is read.
@@ -24,7 +25,8 @@ pub fn recognise(segment: &Segment) -> Opening {
         return Opening::Other;
     }
     let blank = || {
-        FIELDS.insert(segment.key(), &Fields::default(), 0).ok()?;
+        let mut room = Room::<Fields>::EMPTY;
+        FIELDS.insert(segment.key(), room.zeroed(), 0).ok()?;
         // SAFETY: the entry is this segment's own.
         Some(unsafe { &mut *FIELDS.get_ptr_mut(segment.key())? })
     };

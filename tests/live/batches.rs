@@ -16,7 +16,7 @@ use rosmon_common::sieve::{Check, Number, Sieve, Stride};
 use rosmon_net::{Flow, Segment};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
-use crate::rig::{Library, Puppet, Robot, Run, Streamer};
+use crate::rig::{Library, Robot, Run, Streamer};
 
 /// A watched link over loopback, under the real filter and copier.
 struct Link {
@@ -139,7 +139,7 @@ fn the_bell_rings_unless_a_segment_is_one_message_that_passes_its_sieve() {
         link.kernel.set_sieve(link.flow, Some(&Sieve::default()));
         assert!(!link.rings_for(&message(17.0, 40)));
         (0..30).for_each(|_| link.send(&message(17.0, 5000)));
-        assert!(link.drain().0, "an eighth of the ring is full");
+        assert!(link.drain().0, "a sixteenth of the ring is full");
         link.kernel.set_mode(link.flow, Mode::SKIP);
         link.send(&message(17.0, 40));
         assert_eq!(link.drain(), (false, Vec::new()), "it is no longer watched");
@@ -225,20 +225,26 @@ Property:
 }
 
 #[test]
-fn an_overflow_of_the_small_ring_is_a_blind_spell_after_which_the_ring_is_large() {
+fn an_overflow_of_the_small_ring_is_no_silence_and_makes_the_ring_large() {
     let robot = Robot::start();
-    let rule = "Source: topic: chatter Property: ltl polite: [] chatter.data != \"rude\"";
+    let streamer = Streamer::start(&robot, &[Library::Roscpp], &["urgent"]);
+    streamer.order("start 300 6000");
+    let rule = "Source: topic: image Property: ltl alive: [] age(image) <= 1s";
     let mut rosmon = Run::start(&robot, rule);
-    let (talker, listener) = Puppet::chatting(&robot.graph());
+    assert!(!has_large_ring(&rosmon));
+
+    // Each image takes 22 kB of the ring, and they go on coming while rosmon catches up.
     rosmon.signal(Signal::STOP);
-    talker.order("publish /chatter 20 1000000 numbered");
-    listener.hears_all("/chatter", &talker);
+    streamer.await_image(streamer.set_mark(false) + 1000);
     rosmon.signal(Signal::CONT);
+
     rosmon.await_blind("packets were lost");
-    rosmon.provoke("polite", || talker.say(&["rude"], &listener));
     rosmon.await_record("sighted");
     assert!(has_large_ring(&rosmon));
-    assert!(rosmon.stop().summary.packets_lost > 0);
+    let report = rosmon.stop();
+    assert!(report.summary.packets_lost > 0);
+    let could_alarm = streamer.stop().longest_silence > 1.0;
+    assert!(could_alarm || report.alarms().is_empty());
 }
 
 #[test]

@@ -181,7 +181,25 @@ fn locked_dependencies() -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use object::{Object, ObjectSection};
+
     use super::*;
+
+    /// Before Linux 5.10, and before 6.0 on arm64, the verifier refuses a program with both.
+    #[test]
+    fn no_socket_filter_has_a_call_beside_its_tail_calls() {
+        const CALL_OF_A_FUNCTION: [u8; 2] = [0x85, 0x10];
+        for name in ["rosmon.o", "rosmon-diagnostic.o"] {
+            let bytes = fs::read(in_checkout(OBJECTS).join(name)).unwrap();
+            let object = object::File::parse(&*bytes).unwrap();
+            let code = object.section_by_name("socket").unwrap().data().unwrap();
+            assert!(code.len() > 8000);
+            assert!(
+                !code.chunks(8).any(|it| it[..2] == CALL_OF_A_FUNCTION),
+                "{name}"
+            );
+        }
+    }
 
     #[test]
     fn the_committed_objects_were_built_from_the_present_sources() {

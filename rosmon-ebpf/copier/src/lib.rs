@@ -11,11 +11,13 @@ use aya_ebpf::maps::{Array, RingBuf};
 use aya_ebpf::programs::SkBuffContext;
 use rosmon_common::batch::{PacketRecord, RingState, order};
 use rosmon_common::cursor::Payload;
+use rosmon_common::flow::Excerpt;
 use rosmon_common::shortcut::MAX_SIEVES;
 use rosmon_common::sieve::{HEAD, Sieve};
 use rosmon_packet::bell::{self, SILENTLY};
 use rosmon_packet::memory::masked;
 use rosmon_packet::order::word;
+use rosmon_packet::stretch::Stretch;
 
 /// Past this a packet is cut, as it is by a block of the large ring.
 const MAX_COPIED: u32 = 256 << 10;
@@ -31,29 +33,6 @@ static SIEVES: Array<Sieve> = Array::with_max_entries(MAX_SIEVES, 0);
 
 #[repr(C)]
 struct Room<const LEAST: usize, const MORE: usize>(PacketRecord, [u8; LEAST], [u8; MORE]);
-
-/// What is copied of a segment's payload.
-struct Kept<'a> {
-    packet: &'a SkBuffContext,
-    start: u32,
-    length: u32,
-}
-
-impl Payload for Kept<'_> {
-    #[inline(always)]
-    fn length(&self) -> u32 {
-        self.length
-    }
-
-    #[inline(always)]
-    fn u32_at(&self, offset: u32) -> Option<u32> {
-        if u64::from(offset) + 4 > u64::from(self.length) {
-            return None;
-        }
-        let word = self.packet.load((self.start + offset) as usize);
-        word.ok().map(u32::from_le)
-    }
-}
 
 #[socket_filter]
 pub fn copy(packet: SkBuffContext) -> i64 {
@@ -118,21 +97,27 @@ fn store<const LEAST: usize, const MORE: usize>(
 
 #[inline(always)]
 fn can_wait(packet: &SkBuffContext) -> bool {
-    let content = word(packet, order::CONTENT);
-    if content <= order::NO_MESSAGE {
-        return content == order::NO_MESSAGE;
+    let start = word(packet, order::PAYLOAD);
+    let kept = Stretch::of(
+        packet,
+        start,
+        word(packet, order::BYTES).wrapping_sub(start),
+    );
+    // It is an acknowledgement, or the unwanted rest of a large message.
+    if start == 0 || kept.length() == 0 {
+        return start != 0;
     }
     let Some(sieve) = SIEVES.get(word(packet, order::SIEVE).wrapping_sub(1)) else {
         return false;
     };
-    let start = word(packet, order::PAYLOAD);
-    let kept = Kept {
-        packet,
-        start,
-        length: word(packet, order::BYTES).wrapping_sub(start),
-    };
-    let is_one_message = || kept.u32_at(0) == Some(kept.length.wrapping_sub(HEAD));
-    sieve.passes_all() || (content == order::PREFIX || is_one_message()) && sieve.passes(&kept)
+    let is_trimmed = word(packet, order::BYTES) < packet.len();
+    // An excerpt must be fetched before later ones displace it.
+    if is_trimmed && kept.length() == Excerpt::MARK {
+        return false;
+    }
+    let after_head = kept.length().wrapping_sub(HEAD);
+    let is_prefix = is_trimmed && after_head == word(packet, order::PREFIX);
+    sieve.passes_all() || (is_prefix || kept.u32_at(0) == Some(after_head)) && sieve.passes(&kept)
 }
 
 rosmon_packet::object!();

@@ -5,6 +5,7 @@ pub mod bell;
 pub mod memory;
 pub mod order;
 pub mod segment;
+pub mod stretch;
 
 /// What every eBPF object must have.
 #[macro_export]

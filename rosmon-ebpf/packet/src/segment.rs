@@ -7,7 +7,8 @@ use rosmon_common::first_bytes::FirstBytes;
 use rosmon_common::flow::{Excerpt, FlowKey};
 use rosmon_common::gate::{FIELD_BYTES, Pieces};
 
-use crate::memory::masked;
+use crate::memory::{Room, masked};
+use crate::stretch::Stretch;
 
 pub const ETHERTYPE_IPV4: u16 = 0x0800;
 const ETHERTYPE_IPV6: u16 = 0x86dd;
@@ -157,13 +158,12 @@ impl<'a> Segment<'a> {
 
     #[inline(always)]
     pub fn first_bytes(&self) -> Option<FirstBytes> {
-        #[repr(align(8))]
-        struct Aligned([u8; 16]);
-        let (mut start, length) = (Aligned([0; 16]), self.payload_length);
-        if !self.read(0, length.min(FirstBytes::ENOUGH), &mut start.0) {
+        let mut room = Room::<[u8; 16]>::EMPTY;
+        let (start, length) = (room.zeroed(), self.payload_length);
+        if !self.read(0, length.min(FirstBytes::ENOUGH), start) {
             return None;
         }
-        let all = u128::from_le_bytes(start.0);
+        let all = u128::from_le_bytes(*start);
         let words = [all as u64, (all >> 64) as u64];
         Some(FirstBytes::of_segment(self.sequence, length, words))
     }
@@ -190,13 +190,7 @@ impl Payload for Segment<'_> {
 
     #[inline(always)]
     fn u32_at(&self, offset: u32) -> Option<u32> {
-        if u64::from(offset) + 4 > u64::from(self.payload_length) {
-            return None;
-        }
-        self.packet
-            .load((self.header_length + offset) as usize)
-            .ok()
-            .map(u32::from_le)
+        Stretch::of(self.packet, self.header_length, self.payload_length).u32_at(offset)
     }
 }
 

@@ -161,16 +161,15 @@ impl Kernel {
         }
         let _ = self.modes.insert(key, mode, 0);
         if let Some(shortcuts) = &mut self.shortcuts {
-            shortcuts.set_whole(flow, mode.is_full());
+            shortcuts.set_mode(flow, mode);
         }
     }
 
     /// `flow` is from a link's publisher to its subscriber.
     pub fn set_sieve(&mut self, flow: Flow, sieve: Option<&Sieve>) {
         if let Some(shortcuts) = &mut self.shortcuts {
-            let is_whole =
-                sieve.is_some() && self.modes.get(&key(flow), 0).is_ok_and(|it| it.is_full());
-            shortcuts.set_sieve(flow, sieve, is_whole);
+            let mode = sieve.and_then(|_| self.modes.get(&key(flow), 0).ok());
+            shortcuts.set_sieve(flow, sieve, mode.unwrap_or(Mode::SKIP));
         }
     }
 

@@ -22,7 +22,7 @@ const DISCARDED: u32 = 1 << 30;
 /// Room is given back in steps of this size, and whenever the reading stops.
 const RELEASED_BYTES: usize = 16 << 10;
 /// No more than this share of a ring waits for a batch.
-const WAITING_SHARE: usize = 8;
+const WAITING_SHARE: usize = 16;
 
 /// What starts each record of a ring.
 pub trait Record: Pod {

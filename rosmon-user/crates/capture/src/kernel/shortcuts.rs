@@ -2,6 +2,7 @@
 
 use aya::maps::{Array, MapData};
 use foldhash::HashMap;
+use rosmon_common::flow::Mode;
 use rosmon_common::shortcut::{Bucket, Ends, MAX_SIEVES, Shortcut};
 use rosmon_common::sieve::Sieve;
 use rosmon_net::Flow;
@@ -28,21 +29,20 @@ impl Shortcuts {
         }
     }
 
-    pub fn set_sieve(&mut self, flow: Flow, sieve: Option<&Sieve>, is_whole: bool) {
+    pub fn set_sieve(&mut self, flow: Flow, sieve: Option<&Sieve>, mode: Mode) {
         let earlier = match sieve.and_then(|it| self.share(it)) {
             Some(index) => self.links.insert(flow, index),
             None => self.links.remove(&flow),
         };
         if earlier.is_some() || sieve.is_some() {
-            self.write(flow, is_whole);
+            self.write(flow, mode);
         }
         earlier.inspect(|index| self.shared[*index].1 -= 1);
     }
 
-    /// The flow's mode has changed.
-    pub fn set_whole(&mut self, flow: Flow, is_whole: bool) {
+    pub fn set_mode(&mut self, flow: Flow, mode: Mode) {
         if self.links.contains_key(&flow) {
-            self.write(flow, is_whole);
+            self.write(flow, mode);
         }
     }
 
@@ -63,7 +63,7 @@ impl Shortcuts {
         Some(index)
     }
 
-    fn write(&mut self, flow: Flow, is_whole: bool) -> Option<()> {
+    fn write(&mut self, flow: Flow, mode: Mode) -> Option<()> {
         let ends = Ends::of(&key(flow));
         let mut bucket = self.buckets.get(&ends.bucket(), 0).ok()?;
         let place_of = |ends| bucket.0.iter().position(|it| it.ends == ends);
@@ -74,7 +74,7 @@ impl Shortcuts {
             .map_or_else(Shortcut::default, |index| Shortcut {
                 ends,
                 sieve: *index as u16 + 1,
-                is_whole: is_whole.into(),
+                prefix: Shortcut::prefix_of(mode),
             });
         self.buckets.set(ends.bucket(), bucket, 0).ok()
     }

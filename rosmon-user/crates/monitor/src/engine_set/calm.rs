@@ -11,7 +11,7 @@ use super::EngineSet;
 pub struct CalmReview {
     /// `None` if the last still holds.
     pub change: Option<Arc<Calm>>,
-    /// How soon the next review is due, even if nothing happens.
+    /// How soon the next review is due, even if nothing happens. `None` while no message is calm.
     pub holds_for: Option<Duration>,
 }
 

@@ -53,7 +53,8 @@ impl<C: Consumer> Secretary<'_, C> {
         let mut patience = consumer.patience();
         if agenda.wants_calm.get() {
             let review = consumer.review_calm();
-            agenda.calm.set(review.change.or(agenda.calm.take()));
+            let earlier = agenda.calm.take().filter(|_| review.holds_for.is_some());
+            agenda.calm.set(review.change.or(earlier));
             patience = patience.min(review.holds_for.unwrap_or(Duration::MAX));
         }
         agenda.next_tick.set(time + patience.max(LEAST_PATIENCE));

@@ -160,6 +160,7 @@ impl<R: LiveResponder> Monitor<'_, R> {
         self.reached = self.reached.max(time);
         self.agenda.stats.set(self.stats);
         self.decoder.tick(self.reached);
+        self.agenda.wants_calm.set(false);
         for change in self.demand_changes.iter().flat_map(Receiver::try_iter) {
             self.host.expects_bulk |= wants_bulk(&change.demand);
             self.decoder.set_calm(None);

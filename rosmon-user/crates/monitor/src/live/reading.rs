@@ -36,10 +36,8 @@ impl<R: LiveResponder> Monitor<'_, R> {
                 _ => break next,
             }
         };
-        // Records are lost only while there are others to read.
-        let is_drained = last.map(|it| matches!(it, Next::Nothing));
-        let has_rung = self.end_reading(packets, has_packets && is_drained[0])
-            | self.end_reading(samples.as_mut(), has_samples && is_drained[1]);
+        let has_rung = self.end_reading(packets, last[0], has_packets)
+            | self.end_reading(samples.as_mut(), last[1], has_samples);
         // An answer may have brought the probe's ring meanwhile.
         self.host.samples = samples.or(self.host.samples.take());
         Batch {
@@ -56,18 +54,25 @@ impl<R: LiveResponder> Monitor<'_, R> {
         }
     }
 
-    /// Says whether its bell has rung.
+    /// Reports any loss that follows what has been read, before time moves past it. Says whether
+    /// the bell has rung.
     fn end_reading(
         &mut self,
         ring: Option<&mut RecordRing<impl Record>>,
-        may_have_lost: bool,
+        next: Next,
+        has_read: bool,
     ) -> bool {
         ring.is_some_and(|ring| {
             ring.release();
-            if may_have_lost {
-                self.report_losses(ring.take_losses());
-            }
-            ring.take_rung()
+            let has_rung = ring.take_rung();
+            let losses = match (next, ring.first().map(|(record, _)| record)) {
+                (Next::At(_), Some(record)) => ring.take_losses_before(&record),
+                // Records are lost only while there are others to read.
+                (Next::Nothing, _) if has_read || has_rung => ring.take_losses(),
+                _ => 0,
+            };
+            self.report_losses(losses);
+            has_rung
         })
     }
 
@@ -120,7 +125,6 @@ impl<R: LiveResponder> Monitor<'_, R> {
             self.take_answers(latest);
             self.decode(packet.bytes, packet.wire_length);
         }
-        self.agenda.wants_calm.set(false);
         self.tick(latest);
         Ok(())
     }
