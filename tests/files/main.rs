@@ -1,6 +1,7 @@
 //! Bags and MCAP files, written by rosbag, by rosbags and by MCAP's reference library.
 
 mod allocations;
+mod bulk;
 mod coverage;
 mod damage;
 mod decoding;

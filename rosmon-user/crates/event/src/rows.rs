@@ -5,7 +5,7 @@ use super::{Event, FieldId, Message, Observation, Observer, Time, Value};
 /// As many as a source gathers at once.
 pub const MAX_ROWS: usize = 1024;
 /// A shorter run is not worth the bulk's set-up.
-const LEAST_GAIN: usize = 8;
+const LEAST_GAIN: usize = 16;
 
 /// A plain value of a field.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -132,6 +132,7 @@ impl Message for Row<'_> {
 pub struct Backoff {
     pause: usize,
     left: usize,
+    room: usize,
 }
 
 impl Backoff {
@@ -149,10 +150,33 @@ impl Backoff {
             _ => self.pause / 4,
         };
         self.left = self.pause;
+        self.room = (2 * taken).max(self.room / 2);
     }
 
-    /// How many rows to gather. After a failure, few are risked.
+    /// How many rows to gather. It follows how many are taken, since the others are read again.
     pub fn room(&self) -> usize {
-        (MAX_ROWS / (self.pause + 1)).max(4 * LEAST_GAIN)
+        self.room.clamp(2 * LEAST_GAIN, MAX_ROWS)
+    }
+}
+
+#[test]
+fn few_rows_are_gathered_in_vain_however_short_the_runs_are() {
+    const ROWS: usize = 1_000_000;
+    for run in [0, 1, 15, 16, 100, 5000] {
+        let (mut backoff, mut read, mut gathered) = (Backoff::default(), 0, 0);
+        while read < ROWS {
+            read += 1;
+            if backoff.is_due() {
+                let taken = backoff.room().min(run);
+                (read, gathered) = (read + taken, gathered + backoff.room());
+                backoff.note(taken);
+            }
+        }
+        let most = if run < LEAST_GAIN {
+            ROWS / 100
+        } else {
+            2 * ROWS
+        };
+        assert!(gathered <= most, "{gathered} for runs of {run}");
     }
 }

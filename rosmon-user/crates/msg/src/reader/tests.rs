@@ -223,7 +223,8 @@ fn a_tiny_message_cannot_print_without_end() {
     }
 }
 
-/// The reader says what each field holds, and the sieve must agree on whether that is in the band.
+/// The reader says what each field holds. The sieve must agree on whether that is in the band, and
+/// the places on what it is.
 #[test]
 fn a_sieve_passes_just_the_messages_whose_field_is_in_its_band() {
     use std::ops::Bound::{Excluded, Included, Unbounded};
@@ -303,6 +304,17 @@ fn a_sieve_passes_just_the_messages_whose_field_is_in_its_band() {
             Value::Float32(float) => rosmon_event::float32::decimal(float),
             other => panic!("{other:?} in {text}"),
         };
+        let mut cells = Vec::new();
+        let is_read = reader.places(known).is_some_and(|places| {
+            assert!(!places.read(&known[1..], |_, _| {}));
+            places.read(known, |_, cell| cells.push(cell.value()))
+        });
+        let message = reader.message(known.len() as u32, known);
+        let field = message.field(FieldId(0));
+        let has_cell = strings == 0 && rosmon_event::Cell::of(field).is_some();
+        assert_eq!(is_read, has_cell, "{text}");
+        let at_places = Vec::from_iter(has_cell.then_some(field));
+        assert_eq!(format!("{cells:?}"), format!("{at_places:?}"), "{text}");
         let passes = reader.sieve(&calm).is_some_and(|it| it.passes(&&body[..]));
         let expected = !value.is_nan() && (low, high).contains(&value) && strings <= 2;
         assert_eq!(
