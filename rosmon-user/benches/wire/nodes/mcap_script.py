@@ -1,4 +1,4 @@
-"""`write FOLDER COUNT` makes a ROS 2 MCAP of Twists, each tenth too fast; `check FOLDER` counts those."""
+"""`write FOLDER COUNT` makes an MCAP of Twists, each tenth too fast. `check FOLDER` counts them."""
 
 import sys
 from pathlib import Path
