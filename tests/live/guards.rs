@@ -221,7 +221,7 @@ fn service_takeover() {
 #[test]
 fn unregistered_link() {
     let stage = Stage::set();
-    let (mut watch, (base, _listener)) = stage.watch(|graph| {
+    let (mut watch, (base, mut listener)) = stage.watch(|graph| {
         let base = Resident::start(graph, "/base", &[]);
         let listener = Puppet::start(graph, Library::Roscpp, "/listener");
         listener.order("subscribe String /chatter");
@@ -236,7 +236,10 @@ fn unregistered_link() {
         (Place::Laptop, "/listener"),
         (Place::Laptop, "/rosmon"),
     ] {
+        // rospy keeps one link for each name, so the listener's retry would throw the stranger off.
+        listener.process.signal(Signal::STOP).unwrap();
         let spy = stage.eavesdrop(from, &base, callerid);
+        listener.process.signal(Signal::CONT).unwrap();
         watch.warns("unregistered_link", &spy, &[callerid, "/chatter", "/base"]);
     }
 
