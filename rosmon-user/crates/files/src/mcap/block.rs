@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use mcap::records::op;
 use rosmon_event::Time;
 
-use super::record::{Fields, PREFIX_BYTES, Record, unpack_chunk};
+use super::chunk;
+use super::record::{Fields, PREFIX_BYTES, Record};
 use crate::block::{Entry, LoadedBlock, RandomAccessFile};
 use crate::contents::{ContentsBuilder, Declared};
 use crate::damage::Damage;
@@ -97,16 +98,15 @@ pub fn load(
     channels: Option<&mut Channels<'_>>,
 ) -> Result<(), Damage> {
     let offset = bytes.start;
-    file.read(bytes.clone(), offset, spare)?;
-    let length = match Fields(spare).prefix() {
+    file.read(bytes.clone(), offset, &mut load.bytes)?;
+    let length = match Fields(&load.bytes).prefix() {
         Some((op::CHUNK, length)) => length,
         Some((opcode, _)) if Record::has_opcode(opcode) => {
-            std::mem::swap(spare, &mut load.bytes);
-            return read_records(load, channels, |at| offset + at as u64);
+            return read_records(load, 0, channels, |at| offset + at as u64);
         }
         _ => return Err(Damage::at(offset, "there is no chunk where the index says")),
     };
-    let content = &spare[PREFIX_BYTES..];
+    let content = &load.bytes[PREFIX_BYTES..];
     let is_whole = length == content.len() as u64;
     if !is_whole && bytes.end < file.length {
         return Err(Damage::at(
@@ -114,22 +114,29 @@ pub fn load(
             "a chunk is not as long as the index says",
         ));
     }
-    let unpacked = unpack_chunk(content, is_whole, offset, &mut load.bytes).map_err(|damage| {
+    if is_whole && let Some(records) = chunk::plain_records(content) {
+        load.bytes.truncate(PREFIX_BYTES + records.end);
+        return read_records(load, PREFIX_BYTES + records.start, channels, |_| offset);
+    }
+    std::mem::swap(spare, &mut load.bytes);
+    let content = &spare[PREFIX_BYTES..];
+    let unpacked = chunk::unpack(content, is_whole, offset, &mut load.bytes).map_err(|damage| {
         match !damage.is_cut && file.is_blank_from(bytes.end - 8) {
             true => Damage::cut(offset, "it ends inside a chunk"),
             false => damage,
         }
     });
-    unpacked.and(read_records(load, channels, |_| offset))
+    unpacked.and(read_records(load, 0, channels, |_| offset))
 }
 
 /// `offset_of` gives the offset to blame for a place in the block.
 fn read_records(
     load: &mut LoadedBlock,
+    start: usize,
     mut channels: Option<&mut Channels<'_>>,
     offset_of: impl Fn(usize) -> u64,
 ) -> Result<(), Damage> {
-    let mut rest = Fields(&load.bytes);
+    let mut rest = Fields(&load.bytes[start..]);
     while !rest.0.is_empty() {
         let at = load.bytes.len() - rest.0.len();
         let damaged = |cause: &str| Damage::at(offset_of(at), cause);

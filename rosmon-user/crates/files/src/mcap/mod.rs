@@ -4,6 +4,7 @@
 //! before it is used, and a cut chunk gives what it holds.
 
 mod block;
+mod chunk;
 mod record;
 mod stream;
 mod summary;

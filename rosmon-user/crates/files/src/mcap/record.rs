@@ -2,7 +2,6 @@
 
 use mcap::records::op;
 
-use crate::compression::Compression;
 use crate::damage::Damage;
 
 pub const MAGIC: &[u8] = b"\x89MCAP0\r\n";
@@ -160,39 +159,4 @@ impl<'a> Record<'a> {
             _ => return None,
         })
     }
-}
-
-/// Fills `out` with the records of the chunk at `offset`. An error that is a cut
-/// leaves those that could be saved there, the last perhaps in part.
-pub fn unpack_chunk(
-    content: &[u8],
-    is_whole: bool,
-    offset: u64,
-    out: &mut Vec<u8>,
-) -> Result<(), Damage> {
-    out.clear();
-    let mut fields = Fields(content);
-    let mut header = || {
-        let _times = (fields.u64()?, fields.u64()?);
-        Some((fields.u64()?, fields.u32()?, fields.bytes()?, fields.u64()?))
-    };
-    let malformed = || match is_whole {
-        true => Damage::at(offset, "a chunk's header is malformed"),
-        false => Damage::unfinished(offset),
-    };
-    let (size, checksum, compression, packed_size) = header().ok_or_else(malformed)?;
-    let damaged = |cause| Damage::at(offset, cause);
-    let compression = Compression::named(compression).map_err(damaged)?;
-    if !is_whole {
-        compression.salvage(fields.0, out);
-        return Err(Damage::cut(offset, "it ends inside a chunk"));
-    }
-    let packed = usize::try_from(packed_size).ok();
-    let packed = (packed.and_then(|size| fields.0.get(..size))).ok_or_else(malformed)?;
-    compression.unpack(packed, size, out).map_err(damaged)?;
-    if checksum != 0 && checksum != crc32fast::hash(out) {
-        out.clear();
-        return Err(Damage::at(offset, "a chunk does not match its checksum"));
-    }
-    Ok(())
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use mcap::records::op;
 
-use super::record::{Fields, MAGIC, PREFIX_BYTES, Record, unpack_chunk};
+use super::chunk;
+use super::record::{Fields, MAGIC, PREFIX_BYTES, Record};
 use crate::damage::{Damage, MAX_RECORD_BYTES};
 
 /// The length of a chunk that its writer, which can seek, has yet to fill in.
@@ -125,7 +126,7 @@ impl<R: Read> Records<R> {
         };
         if opcode == op::CHUNK {
             self.given = 0;
-            unpack_chunk(&self.content, taken == length, offset, &mut self.chunk)?;
+            chunk::unpack(&self.content, taken == length, offset, &mut self.chunk)?;
         } else if taken < length {
             return Err(Damage::unfinished(offset));
         }
