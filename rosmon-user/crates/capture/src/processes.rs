@@ -35,10 +35,10 @@ fn flow_of(socket: &TcpNetEntry) -> Flow {
 
 impl Sockets {
     pub fn read() -> ProcResult<Self> {
+        let mut sockets = procfs::net::tcp()?;
         // A kernel without IPv6 has no such table.
-        Ok(Self(
-            [procfs::net::tcp()?, procfs::net::tcp6().unwrap_or_default()].concat(),
-        ))
+        sockets.extend(procfs::net::tcp6().unwrap_or_default());
+        Ok(Self(sockets))
     }
 
     fn listeners(&self) -> impl Iterator<Item = &TcpNetEntry> {
@@ -107,8 +107,8 @@ impl Sockets {
     }
 
     pub fn holds_listener(&self, pid: Pid, port: u16) -> bool {
-        let mut held = inodes_of(pid).into_iter();
-        held.any(|inode| self.listeners_on(port).any(|socket| socket.inode == inode))
+        let held = inodes_of(pid);
+        self.listeners_on(port).any(|it| held.contains(&it.inode))
     }
 
     /// Looks through every process, so it is slow.

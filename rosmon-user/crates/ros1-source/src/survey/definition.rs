@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use rosmon_capture::blocking;
+use rosmon_capture::processes::Sockets;
 use rosmon_event::Name;
 use rosmon_event::Pid;
 use rosmon_files::msg_files;
@@ -55,6 +56,7 @@ pub struct DefinitionQuery {
     /// A subscriber's process, on this host.
     pub subscriber: Option<Pid>,
     pub searches: Arc<Searches>,
+    pub sockets: Option<Arc<Sockets>>,
     pub settings: Arc<Settings>,
     pub budget: Budget,
 }
@@ -236,6 +238,7 @@ impl DefinitionQuery {
             topic: &self.topic.topic,
             own_name: &self.settings.own_name,
             budget: &self.budget,
+            sockets: self.sockets.as_ref(),
         }
     }
 }

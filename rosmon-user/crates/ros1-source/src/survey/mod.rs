@@ -73,6 +73,7 @@ pub async fn run(mut plan: SurveyPlan, settings: Arc<Settings>) -> Survey {
                     link: link.flow.ok()?,
                     subscriber: subscriber.and_then(|it| it.pid),
                     searches: searches.clone(),
+                    sockets: host.as_ref().map(|it| it.sockets.clone()),
                     settings: settings.clone(),
                     budget: budget.clone(),
                 })

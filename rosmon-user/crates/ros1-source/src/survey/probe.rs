@@ -1,6 +1,7 @@
 //! One brief handshake with a publisher, for its name, its definition or its latched value.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +10,6 @@ use rosmon_capture::processes::Sockets;
 use rosmon_capture::resolver::resolve;
 use rosmon_common::opening::MAX_HEADER;
 use rosmon_event::Name;
-use rosmon_event::Pid;
 use rosmon_net::Flow;
 use rosmon_ros1::api::Endpoint;
 use rosmon_ros1::graph::Contact;
@@ -35,6 +35,8 @@ pub struct Probe<'a> {
     pub topic: &'a Name,
     pub own_name: &'a Name,
     pub budget: &'a Budget,
+    /// As they were when the survey began. To read them for each topic would take seconds.
+    pub sockets: Option<&'a Arc<Sockets>>,
 }
 
 pub struct Answer {
@@ -70,7 +72,7 @@ impl Probe<'_> {
         if port.port() == 0 {
             port.set_port(rpc::tcpros_port(&api, topic, self.budget).await?);
         }
-        ensure_own(port, &api, self.publisher.pid).await?;
+        self.ensure_own(port, &api).await?;
         let handshake = async {
             let mut socket = TcpStream::connect(port).await?;
             let names = [("callerid", self.own_name.as_str()), ("topic", topic)];
@@ -99,21 +101,26 @@ impl Probe<'_> {
         let frame = timeout(CALL_TIMEOUT, read_frame(socket, MAX_LATCHED, self.budget)).await;
         frame.ok().context("it did not come in time")?.map(Some)
     }
-}
 
-/// The port is only a node's word, and could be that of any program with a connection.
-async fn ensure_own(port: SocketAddr, api: &Endpoint, pid: Option<Pid>) -> Result<()> {
-    rpc::ensure_node_port(port.port())?;
-    let addresses = resolve(&api.host).await;
-    let is_own = match (locality_of(&addresses), locality_of(&[port.ip()]), pid) {
-        (Locality::Elsewhere, _, _) => addresses.contains(&port.ip()),
-        (_, Locality::Elsewhere, _) => false,
-        (_, _, Some(pid)) => {
-            let holds = move || Sockets::read().map(|it| it.holds_listener(pid, port.port()));
-            spawn_blocking(holds).await??
-        }
-        (_, _, None) => true,
-    };
-    ensure!(is_own, "{port} is not its own port");
-    Ok(())
+    /// The port is only a node's word, and could be that of any program with a connection.
+    async fn ensure_own(&self, port: SocketAddr, api: &Endpoint) -> Result<()> {
+        rpc::ensure_node_port(port.port())?;
+        let (addresses, pid) = (resolve(&api.host).await, self.publisher.pid);
+        let is_own = match (locality_of(&addresses), locality_of(&[port.ip()]), pid) {
+            (Locality::Elsewhere, _, _) => addresses.contains(&port.ip()),
+            (_, Locality::Elsewhere, _) => false,
+            (_, _, Some(pid)) => {
+                let earlier = self.sockets.cloned();
+                let holds = move |it: &Sockets| it.holds_listener(pid, port.port());
+                let check = move || match earlier.as_deref().is_some_and(holds) {
+                    true => Ok(true),
+                    false => Sockets::read().map(|it| holds(&it)),
+                };
+                spawn_blocking(check).await??
+            }
+            (_, _, None) => true,
+        };
+        ensure!(is_own, "{port} is not its own port");
+        Ok(())
+    }
 }
