@@ -71,38 +71,38 @@ fn beside_script(
     file: &str,
     title: &str,
 ) -> Result<()> {
-    const MESSAGES: usize = 300_000;
     let run = |arguments: &[&str]| output_of(script()?.args(arguments));
-    let larger = &format!("larger-{file}");
-    run(&["write", file, &MESSAGES.to_string()])?;
-    run(&["write", larger, &(10 * MESSAGES).to_string()])?;
+    let sizes = [300_000, 3_000_000].map(|messages| (messages, format!("{messages}-{file}")));
+    for (messages, file) in &sizes {
+        run(&["write", file, &messages.to_string()])?;
+    }
     let mut figures = Figures::of(rig.builds);
     for round in rig.builds.rounds(rig.rounds) {
-        let (mut ours, mut theirs) = Default::default();
-        for is_python in in_turn([false, true], round) {
-            if is_python {
-                let faults;
-                (faults, theirs) = timed(|| run(&["check", file]));
-                let faults: usize = faults?.trim().parse()?;
-                ensure!(faults == MESSAGES / 10, "the script found {faults} faults");
-            } else {
-                ours = replay(rig, file, SPEED_LIMIT, MESSAGES / 10)?;
+        let mut compare = |(messages, file): &(usize, String)| {
+            let (mut ours, mut theirs) = (Cost::default(), Cost::default());
+            for is_python in in_turn([false, true], round) {
+                if is_python {
+                    let faults;
+                    (faults, theirs) = timed(|| run(&["check", file]));
+                    let faults: usize = faults?.trim().parse()?;
+                    ensure!(faults == messages / 10, "the script found {faults} faults");
+                } else {
+                    ours = replay(rig, file, SPEED_LIMIT, messages / 10)?;
+                }
             }
-        }
-        let [ours, theirs]: [Cost; 2] = [ours, theirs];
-        figures.add(
-            "rosmon, million messages a second",
-            MESSAGES as f64 / ours.wall / 1e6,
-        );
-        figures.add("the script", MESSAGES as f64 / theirs.wall / 1e6);
-        figures.add("script / rosmon, wall time", theirs.wall / ours.wall);
-        figures.add("script / rosmon, CPU time", theirs.cpu / ours.cpu);
-        add_growth(
-            "messages",
-            ours,
-            replay(rig, larger, SPEED_LIMIT, MESSAGES)?,
-            &mut figures,
-        );
+            let millions = *messages as f64 / 1e6;
+            for (name, figure) in [
+                ("rosmon, million a second", millions / ours.wall),
+                ("the script", millions / theirs.wall),
+                ("script / rosmon, wall time", theirs.wall / ours.wall),
+                ("script / rosmon, CPU time", theirs.cpu / ours.cpu),
+            ] {
+                figures.add(format!("{millions} million messages: {name}"), figure);
+            }
+            Ok(ours)
+        };
+        let (usual, larger) = (compare(&sizes[0])?, compare(&sizes[1])?);
+        add_growth("messages", usual, larger, &mut figures);
     }
     figures.print(title);
     Ok(())
@@ -120,7 +120,7 @@ fn add_growth(what: &str, usual: Cost, larger: Cost, figures: &mut Figures) {
 
 pub fn bag(rig: &Rig) -> Result<()> {
     let script = || (rig.graph()).program("rosmon-user/benches/wire/nodes/bag_script.py");
-    let title = "A bag of 300,000 Twists, one field rule, start to exit, beside rosbag";
+    let title = "A bag of Twists, one field rule, start to exit, beside rosbag";
     beside_script(rig, script, "bench.bag", title)
 }
 
@@ -128,7 +128,7 @@ pub fn mcap(rig: &Rig) -> Result<()> {
     Ros2::Peers.install()?;
     let domain = Domain::on(&rig.host, Ros2::Peers);
     let script = || domain.program("rosmon-user/benches/wire/nodes/mcap_script.py");
-    let title = "A ROS 2 MCAP of 300,000 Twists, one field rule, start to exit, beside rosbags";
+    let title = "A ROS 2 MCAP of Twists, one field rule, start to exit, beside rosbags";
     beside_script(rig, script, "bench", title)
 }
 

@@ -105,6 +105,17 @@ impl<'a> Robot<'a> {
         figures.add("rosmon: all its memory, MB", resident + kernel);
         figures.add("  of which resident", resident);
         figures.add("  of which rings and maps", kernel);
+        rosmon.stop(self.properties(), MESSAGES * TOPICS_EACH)?;
+        Ok(own + bpf)
+    }
+
+    /// The same with limits that hold, and once each topic has had a message.
+    fn healthy_under_rosmon(&self, figures: &mut Figures) -> Result<f64> {
+        let rosmon = self.monitor(18.0)?;
+        self.drive()?;
+        let before = rosmon.cpu()?;
+        self.drive()?;
+        let cost = rosmon.cpu_since(before)?.iter().sum();
         let (before, started) = (rosmon.cpu()?, Instant::now());
         sleep(Duration::from_secs(3));
         let idle: f64 = rosmon.cpu_since(before)?.iter().sum();
@@ -112,17 +123,6 @@ impl<'a> Robot<'a> {
             "rosmon while the graph is idle, % of a core",
             100.0 * idle / started.elapsed().as_secs_f64(),
         );
-        rosmon.stop(self.properties(), MESSAGES * TOPICS_EACH)?;
-        Ok(own + bpf)
-    }
-
-    /// The same with limits that hold, and once each topic has had a message.
-    fn healthy_under_rosmon(&self) -> Result<f64> {
-        let rosmon = self.monitor(18.0)?;
-        self.drive()?;
-        let before = rosmon.cpu()?;
-        self.drive()?;
-        let cost = rosmon.cpu_since(before)?.iter().sum();
         rosmon.stop_with(self.properties(), (2 * MESSAGES * TOPICS_EACH, 0))?;
         Ok(cost)
     }
@@ -161,7 +161,7 @@ pub fn run(stack: &Stack) -> Result<()> {
         for turn in in_turn([0, 1, 2], round) {
             costs[turn] = match turn {
                 0 => robot.under_rosmon(&mut figures)?,
-                1 => robot.healthy_under_rosmon()?,
+                1 => robot.healthy_under_rosmon(&mut figures)?,
                 _ => robot.under_python()?,
             };
         }
