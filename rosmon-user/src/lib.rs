@@ -34,7 +34,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
-use rosmon_capture::name_service;
+use rosmon_capture::{heap, name_service};
 use rosmon_engine::limit_instance_memory;
 use rosmon_report::{diagnose, finish_diagnostics, run_handlers};
 use rosmon_ros2_source::probe;
@@ -103,6 +103,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    heap::use_one_arena();
     name_service::load_no_modules();
     protocols::declare();
     for resource in [Resource::As, Resource::Data] {

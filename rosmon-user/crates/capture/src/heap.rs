@@ -4,7 +4,7 @@
     reason = "the allocator's settings have no safe interface"
 )]
 
-/// Otherwise each short-lived thread leaves a heap of its own behind.
+/// Otherwise each short-lived thread leaves a heap of its own behind. It comes before the first thread.
 pub fn use_one_arena() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it takes no pointer.

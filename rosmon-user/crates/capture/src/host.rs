@@ -34,7 +34,6 @@ pub struct Host {
 impl Host {
     /// SIGINT and SIGTERM always interrupt the run.
     pub fn new(kernel: Kernel, stops_on_hangup: bool) -> Result<Self> {
-        heap::use_one_arena();
         let clock = Clock::start();
         Ok(Self {
             background: Background::start(clock, stops_on_hangup)?,

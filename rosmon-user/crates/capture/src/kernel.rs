@@ -47,6 +47,8 @@ pub struct Kernel {
     pub owners: Option<Owners>,
     pub older_connections: OlderConnections,
     logger: Option<EbpfLogger<FilterLog>>,
+    /// Making one parses the kernel's types, which takes 30 MB for a moment, so it serves both objects.
+    loader: EbpfLoader<'static>,
     /// The programs stay attached for as long as this lives.
     programs: Ebpf,
 }
@@ -86,9 +88,10 @@ impl Kernel {
                 maximum: None,
             },
         );
+        let mut loader = EbpfLoader::new();
         let load = || {
             let object = if is_diagnostic { DIAGNOSTIC } else { ORDINARY };
-            let mut programs = EbpfLoader::new().btf(None).load(object)?;
+            let mut programs = loader.btf(None).load(object)?;
             let filter = load_stage(&mut programs, "filter")?;
             set_stage(&mut programs, Stage::Filter, &filter)?;
             attach_entry(&mut programs, "enter_large", socket)?;
@@ -114,6 +117,7 @@ impl Kernel {
                 .unwrap_or_default(),
             owners: owners.ok(),
             logger: logger.transpose()?,
+            loader,
             programs,
         })
     }
@@ -124,9 +128,7 @@ impl Kernel {
         socket: impl AsFd,
         bytes: usize,
     ) -> Result<RecordRing<PacketRecord>> {
-        let mut loader = EbpfLoader::new();
-        let mut copier =
-            (loader.btf(None).map_max_entries("PACKETS", bytes as u32)).load(COPIER)?;
+        let mut copier = (self.loader.map_max_entries("PACKETS", bytes as u32)).load(COPIER)?;
         let program = load_stage(&mut copier, "copy")?;
         let own = |name| {
             let map = copier.map(name).and_then(descriptor);

@@ -99,7 +99,8 @@ fn add<'a>(
     let plans = (0..).zip(properties);
     let steps =
         plans.filter_map(|(index, property)| Some((index, property.plan(event, &updates)?)));
-    let steps: Vec<_> = steps.collect();
+    let mut steps: Vec<_> = steps.collect();
+    steps.shrink_to_fit();
     let stepped = steps.iter().map(|(index, _)| *index);
     let route = Route {
         sampled: stepped
