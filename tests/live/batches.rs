@@ -16,6 +16,7 @@ use rosmon_common::sieve::{Check, Number, Sieve, Stride};
 use rosmon_net::{Flow, Segment};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
+use crate::ordering::NUMBERED;
 use crate::rig::{Library, Robot, Run, Streamer};
 
 /// A watched link over loopback, under the real filter and copier.
@@ -187,22 +188,15 @@ fn has_large_ring(rosmon: &Run) -> bool {
 
 #[test]
 fn both_rings_and_the_move_between_them_give_the_same_verdicts() {
-    const SCENARIO: &str = "
-Source:
-    topic: image
-Property:
-    ltl in_order: [] image.width == prev(image.width) + 1
-    ltl unmarked: [] image.height == 0
-";
     let robot = Robot::start();
     let streamer = Streamer::start(&robot, &[Library::Roscpp], &[]);
-    let runs = [&[][..], &["--ring-size=64"]].map(|it| Run::with_flags(&robot, SCENARIO, it));
+    let runs = [&[][..], &["--ring-size=64"]].map(|it| Run::with_flags(&robot, NUMBERED, it));
     assert_eq!(runs.each_ref().map(has_large_ring), [false, true]);
     streamer.order("start 50 100");
     streamer.await_image(10);
     let first = streamer.set_mark(true);
     runs.iter()
-        .for_each(|it| drop(it.await_violation("unmarked")));
+        .for_each(|it| drop(it.await_violation("count_marked")));
     let marked = streamer.set_mark(false) - first;
     streamer.stop();
 
@@ -219,7 +213,7 @@ Property:
     streamer.await_image(sent);
     for report in runs.map(Run::stop) {
         report.assert_nothing_missed();
-        report.assert_checked("unmarked", sent, marked);
+        report.assert_checked("count_marked", sent, marked);
         assert_eq!(report.tally("in_order").violations, 0);
     }
 }

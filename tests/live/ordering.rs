@@ -8,7 +8,7 @@ use rosmon_bed::{Process, Signal};
 use crate::rig::{Library, Puppet, Report, Robot, Run, Streamer};
 
 /// The streamer marks a run of images once rosmon is ready, and says which.
-const NUMBERED: &str = "
+pub const NUMBERED: &str = "
 Source:
     topic: image
 Property:

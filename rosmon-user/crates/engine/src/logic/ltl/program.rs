@@ -140,4 +140,10 @@ impl Program {
             .update(|earlier| earlier + workspace.rewriter.work);
         result
     }
+
+    /// The verdict's gate, if the rule sets no deadline and a step that holds brings no verdict.
+    pub fn plain_verdict_gate(&self) -> Option<GateId> {
+        let is_plain = !self.circuit.wakes && !self.handling.validates;
+        self.verdict_gate.filter(|_| is_plain)
+    }
 }

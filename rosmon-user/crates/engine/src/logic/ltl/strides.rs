@@ -78,10 +78,9 @@ fn run(past: &mut Past, circuit: &Circuit, stride: Stride<'_>, gates: &mut Vec<u
 }
 
 pub fn foresee(state: &State, program: &Program, stride: Stride<'_>) -> Option<u64> {
-    let is_plain = !program.circuit.wakes && !program.handling.validates;
     let verdict = program
-        .verdict_gate
-        .filter(|_| is_plain && state.past.is_small())?;
+        .plain_verdict_gate()
+        .filter(|_| state.past.is_small())?;
     let foresight = &mut program.scratch.borrow_mut().foresight;
     let (past, steps) = foresight
         .past

@@ -31,8 +31,7 @@ pub fn is_unmoved_by(state: &State, program: &Program, letter: Letter<'_>) -> bo
 
 /// For a rule that only looks back: whether such a step holds, whatever the rule remembers.
 pub fn holds_whatever_the_past(program: &Program, letter: Letter<'_>) -> bool {
-    let is_plain = !program.circuit.wakes && !program.handling.validates;
-    let Some(verdict) = program.verdict_gate.filter(|_| is_plain) else {
+    let Some(verdict) = program.plain_verdict_gate() else {
         return false;
     };
     let truths = &mut program.scratch.borrow_mut().truths[..];
